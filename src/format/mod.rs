@@ -1,0 +1,59 @@
+//! Data files to and from Arrow. Each format implements the traits here and knows no table.
+
+mod rows;
+mod sequential;
+
+use arrow::array::ArrayRef;
+
+pub(crate) use rows::{RowPick, RowRanges};
+pub(crate) use sequential::SequentialCursor;
+
+use crate::error::Result;
+use crate::types::{Batch, DataField, Datum};
+
+/// An open data file. Columns are found by name, and errors name the file.
+pub(crate) trait DataFile: Send + Sync {
+    fn has_column(&self, name: &str) -> bool;
+
+    /// Whether reading the columns in separate passes costs no more than reading them together.
+    fn is_columnar(&self) -> bool;
+
+    /// Reads `fields`, which have the names and types of the file's schema, with two liberties: a
+    /// ROW may leave fields out, and a timestamp above precision 6 may be asked for at precision 6.
+    /// A column or nested field that the file lacks is null. No row outside `rows` will be picked.
+    fn cursor(&self, fields: &[DataField], rows: &RowRanges) -> Result<Box<dyn RowCursor>>;
+}
+
+/// Moves forward through some columns of a file.
+pub(crate) trait RowCursor: Send {
+    /// The picked rows of each column, in exactly the field's Arrow type. A pick never starts
+    /// before the end of the previous one.
+    fn read(&mut self, pick: RowPick<'_>) -> Result<Vec<ArrayRef>>;
+}
+
+/// Dropping it unfinished discards the file.
+pub(crate) trait FileWriter: Send {
+    fn write(&mut self, batch: &Batch) -> Result<()>;
+
+    /// The bytes written, plus an estimate for the rows still buffered.
+    fn estimated_size(&self) -> u64;
+
+    /// The memory held for rows that are not written yet.
+    fn buffered_bytes(&self) -> usize;
+
+    fn finish(self: Box<Self>) -> Result<WrittenFile>;
+}
+
+pub(crate) struct WrittenFile {
+    pub(crate) size: u64,
+    /// One per top-level column.
+    pub(crate) columns: Vec<ColumnSummary>,
+}
+
+/// Exact bounds in Java's order. They are null if all values are, or if the type has no order.
+#[derive(Clone, Debug)]
+pub(crate) struct ColumnSummary {
+    pub(crate) min: Datum<'static>,
+    pub(crate) max: Datum<'static>,
+    pub(crate) null_count: u64,
+}

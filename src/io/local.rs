@@ -1,0 +1,206 @@
+//! The local disk.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{FileExt, MetadataExt};
+
+use bytes::Bytes;
+
+use super::{FileStatus, FileSystem, PutMode, ReadableFile, WritableFile, path};
+use crate::error::{Error, Result, ResultExt};
+use crate::runtime::Env;
+
+pub(crate) struct LocalFileSystem;
+
+impl FileSystem for LocalFileSystem {
+    fn open(&self, _: &Env, path: &str, _: Option<u64>) -> Result<Box<dyn ReadableFile>> {
+        let file = File::open(on_disk(path))?;
+        Ok(Box::new(LocalInput { size: file.metadata()?.len(), file }))
+    }
+
+    fn create(&self, _: &Env, path: &str) -> Result<Box<dyn WritableFile>> {
+        Ok(Box::new(LocalOutput::create(on_disk(path).to_owned())?))
+    }
+
+    fn put(&self, env: &Env, path: &str, content: Bytes, mode: PutMode) -> Result<()> {
+        let target = on_disk(path);
+        if mode == PutMode::Fresh {
+            let mut output = self.create(env, target)?;
+            output.write(env, &content)?;
+            return output.finish(env);
+        }
+        let directory = path::parent(target);
+        let staged_name = format!(".{}.{}.tmp", path::file_name(target), uuid::Uuid::new_v4());
+        let mut staged = LocalOutput::create(path::join(directory, &staged_name))?;
+        staged.file.write_all(&content)?;
+        if mode != PutMode::Hint {
+            staged.file.sync_data()?;
+        }
+        if mode == PutMode::IfAbsent {
+            publish_if_absent(&staged.path, target)?;
+        } else {
+            fs::rename(&staged.path, target)?;
+            staged.keep = true;
+        }
+        drop(staged);
+        if mode != PutMode::Hint {
+            sync_directory(directory)?;
+        }
+        Ok(())
+    }
+
+    fn stat(&self, _: &Env, path: &str) -> Result<FileStatus> {
+        Ok(status(path::file_name(path).to_owned(), &fs::metadata(on_disk(path))?))
+    }
+
+    fn list(&self, _: &Env, directory: &str) -> Result<Vec<FileStatus>> {
+        let mut children = Vec::new();
+        for entry in fs::read_dir(on_disk(directory))? {
+            let entry = entry?;
+            // No table has a name that is not UTF-8, and others may delete files while we list.
+            if let Ok(name) = entry.file_name().into_string()
+                && let Some(metadata) = fs::metadata(entry.path()).optional()?
+            {
+                children.push(status(name, &metadata));
+            }
+        }
+        Ok(children)
+    }
+
+    fn make_dir(&self, _: &Env, path: &str) -> Result<()> {
+        Ok(make_durable_dirs(on_disk(path))?)
+    }
+
+    fn remove(&self, _: &Env, path: &str, recursive: bool) -> Result<()> {
+        let path = on_disk(path);
+        match fs::symlink_metadata(path)?.is_dir() {
+            false => fs::remove_file(path)?,
+            true if recursive => fs::remove_dir_all(path)?,
+            true => fs::remove_dir(path)?,
+        }
+        Ok(())
+    }
+
+    fn rename(&self, _: &Env, from: &str, to: &str) -> Result<()> {
+        let (from, to) = (on_disk(from), on_disk(to));
+        let is_dir = fs::symlink_metadata(from)?.is_dir();
+        make_durable_dirs(path::parent(to))?;
+        if is_dir {
+            // Claiming the name is atomic, and a rename replaces the empty directory.
+            fs::create_dir(to)?;
+            fs::rename(from, to).inspect_err(|_| drop(fs::remove_dir(to)))?;
+        } else {
+            publish_if_absent(from, to)?;
+            fs::remove_file(from).optional()?;
+        }
+        sync_directory(path::parent(to))?;
+        Ok(sync_directory(path::parent(from))?)
+    }
+
+    fn is_remote(&self, _: &str) -> bool {
+        false
+    }
+}
+
+/// Stored paths, such as external ones, may still carry `file:`.
+fn on_disk(path: &str) -> &str {
+    path::split(path).2
+}
+
+fn status(name: String, metadata: &Metadata) -> FileStatus {
+    FileStatus {
+        name,
+        size: metadata.len(),
+        is_dir: metadata.is_dir(),
+        modified_millis: metadata.mtime() * 1000 + metadata.mtime_nsec() / 1_000_000,
+    }
+}
+
+/// A hard link fails if the name is taken, which a check and a rename cannot promise.
+fn publish_if_absent(staged: &str, target: &str) -> Result<()> {
+    fs::hard_link(staged, target).map_err(|error| match error.raw_os_error() {
+        Some(libc::EPERM | libc::EOPNOTSUPP | libc::ENOSYS) => Error::unsupported(
+            "the file system has no hard links, which atomic create-if-absent needs",
+        ),
+        _ => error.into(),
+    })
+}
+
+fn sync_directory(directory: &str) -> io::Result<()> {
+    match File::open(directory)?.sync_all() {
+        // Some network and FUSE file systems cannot sync directories.
+        Err(error) if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::Unsupported) => {
+            Ok(())
+        }
+        outcome => outcome,
+    }
+}
+
+fn make_durable_dirs(directory: &str) -> io::Result<()> {
+    let mut missing = Vec::new();
+    let mut ancestor = directory;
+    while !fs::exists(ancestor)? && path::parent(ancestor) != ancestor {
+        missing.push(ancestor);
+        ancestor = path::parent(ancestor);
+    }
+    fs::create_dir_all(directory)?;
+    missing.into_iter().try_for_each(|created| sync_directory(path::parent(created)))
+}
+
+struct LocalInput {
+    file: File,
+    size: u64,
+}
+
+impl ReadableFile for LocalInput {
+    fn size(&self) -> u64 {
+        self.size
+    }
+
+    fn read_at(&self, _: &Env, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        Ok(self.file.read_exact_at(buffer, offset)?)
+    }
+}
+
+struct LocalOutput {
+    file: File,
+    path: String,
+    keep: bool,
+}
+
+impl LocalOutput {
+    fn create(path: String) -> Result<Self> {
+        // Expiry in another process may remove an empty directory that we have just made.
+        let mut tries_left = 3;
+        loop {
+            match File::create_new(&path) {
+                Err(error) if error.kind() == ErrorKind::NotFound && tries_left > 0 => {
+                    make_durable_dirs(path::parent(&path)).optional()?;
+                    tries_left -= 1;
+                }
+                outcome => return Ok(Self { file: outcome?, path, keep: false }),
+            }
+        }
+    }
+}
+
+impl WritableFile for LocalOutput {
+    fn write(&mut self, _: &Env, bytes: &[u8]) -> Result<()> {
+        Ok(self.file.write_all(bytes)?)
+    }
+
+    fn finish(mut self: Box<Self>, _: &Env) -> Result<()> {
+        self.file.sync_data()?;
+        sync_directory(path::parent(&self.path))?;
+        self.keep = true;
+        Ok(())
+    }
+}
+
+impl Drop for LocalOutput {
+    fn drop(&mut self) {
+        if !self.keep {
+            drop(fs::remove_file(&self.path));
+        }
+    }
+}

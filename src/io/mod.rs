@@ -1,0 +1,104 @@
+//! The one door to storage.
+
+mod file_io;
+mod local;
+pub(crate) mod path;
+mod router;
+mod spill;
+
+use std::ops::Range;
+
+use bytes::Bytes;
+
+pub(crate) use file_io::{FileIo, InputFile, OutputFile};
+pub(crate) use local::LocalFileSystem;
+pub(crate) use router::SchemeRouter;
+pub(crate) use spill::{SpillFile, SpillReader, SpillWriter};
+
+use crate::error::Result;
+use crate::runtime::Env;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct FileStatus {
+    /// The last component of the path.
+    pub(crate) name: String,
+    pub(crate) size: u64,
+    pub(crate) is_dir: bool,
+    pub(crate) modified_millis: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum PutMode {
+    /// Atomic and durable; ALREADY_EXISTS if the path is taken. Publishes snapshots and schemas.
+    IfAbsent,
+    /// Atomic and durable.
+    Replace,
+    /// Atomic, but a crash may undo it.
+    Hint,
+    /// Durable. The name is unique and nobody reads it yet, so it need not be atomic.
+    Fresh,
+}
+
+/// A storage back end. Paths arrive whole and verbatim. A missing path is NOT_FOUND everywhere.
+/// Writing creates missing parent directories. The core calls it through [`FileIo`].
+pub(crate) trait FileSystem: Send + Sync {
+    fn open(&self, env: &Env, path: &str, size: Option<u64>) -> Result<Box<dyn ReadableFile>>;
+
+    fn create(&self, env: &Env, path: &str) -> Result<Box<dyn WritableFile>>;
+
+    fn put(&self, env: &Env, path: &str, content: Bytes, mode: PutMode) -> Result<()>;
+
+    fn stat(&self, env: &Env, path: &str) -> Result<FileStatus>;
+
+    /// The direct children of a directory, in any order.
+    fn list(&self, env: &Env, directory: &str) -> Result<Vec<FileStatus>>;
+
+    fn make_dir(&self, env: &Env, path: &str) -> Result<()>;
+
+    /// Removes a file or an empty directory, or with `recursive` a whole tree.
+    fn remove(&self, env: &Env, path: &str, recursive: bool) -> Result<()>;
+
+    /// Moves a file or directory; ALREADY_EXISTS if the target is taken.
+    fn rename(&self, env: &Env, from: &str, to: &str) -> Result<()>;
+
+    /// Reads a whole file.
+    fn read(&self, env: &Env, path: &str, size: Option<u64>) -> Result<Bytes> {
+        let file = self.open(env, path, size)?;
+        file.read(env, 0..file.size())
+    }
+
+    /// Whether requests are slow enough that readers should make few large ones, ahead of need.
+    fn is_remote(&self, path: &str) -> bool;
+}
+
+pub(crate) trait ReadableFile: Send + Sync {
+    fn size(&self) -> u64;
+
+    /// Fills the buffer; CORRUPT if the file ends first.
+    fn read_at(&self, env: &Env, offset: u64, buffer: &mut [u8]) -> Result<()>;
+
+    fn read(&self, env: &Env, range: Range<u64>) -> Result<Bytes> {
+        let mut buffer = try_zeroed(range.end - range.start)?;
+        self.read_at(env, range.start, &mut buffer)?;
+        Ok(buffer.into())
+    }
+}
+
+/// Dropping it unfinished discards the file.
+pub(crate) trait WritableFile: Send {
+    fn write(&mut self, env: &Env, bytes: &[u8]) -> Result<()>;
+
+    /// Makes the file durable and visible.
+    fn finish(self: Box<Self>, env: &Env) -> Result<()>;
+}
+
+/// For lengths that come from stored bytes: an absurd one is an error and not an abort.
+pub(crate) fn try_zeroed(length: u64) -> Result<Vec<u8>> {
+    let refuse =
+        || crate::error::Error::memory_limit(format_args!("cannot allocate {length} bytes"));
+    let length = usize::try_from(length).map_err(|_| refuse())?;
+    if length > 64 << 20 {
+        Vec::<u8>::new().try_reserve_exact(length).map_err(|_| refuse())?;
+    }
+    Ok(vec![0; length])
+}

@@ -1,0 +1,66 @@
+//! What a merge engine is given, and what it gives back.
+
+use std::ops::Range;
+
+use arrow::array::ArrayRef;
+use arrow::buffer::ScalarBuffer;
+
+use crate::error::Result;
+
+/// Rows of a primary-key table. The key columns are among the others.
+#[derive(Clone, Debug)]
+pub(crate) struct KeyValueBatch {
+    pub(crate) columns: Vec<ArrayRef>,
+    pub(crate) sequence: ScalarBuffer<i64>,
+    pub(crate) kinds: ScalarBuffer<i8>,
+}
+
+impl KeyValueBatch {
+    pub(crate) fn len(&self) -> usize {
+        self.kinds.len()
+    }
+
+    pub(crate) fn slice(&self, offset: usize, rows: usize) -> Self {
+        Self {
+            columns: self.columns.iter().map(|column| column.slice(offset, rows)).collect(),
+            sequence: self.sequence.slice(offset, rows),
+            kinds: self.kinds.slice(offset, rows),
+        }
+    }
+}
+
+/// Rows grouped by key. Groups are in key order, and hold their rows in the order of merging: by
+/// `sequence.field`, then by sequence number.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Versions {
+    /// Indices into a batch, group after group. Rows of the batch may be left out.
+    pub(crate) rows: Vec<u32>,
+    /// Where each group ends in `rows`. No group is empty.
+    pub(crate) ends: Vec<u32>,
+}
+
+impl Versions {
+    pub(crate) fn group_count(&self) -> usize {
+        self.ends.len()
+    }
+
+    pub(crate) fn spans(&self) -> impl ExactSizeIterator<Item = Range<usize>> + use<'_> {
+        let mut start = 0;
+        self.ends.iter().map(move |end| std::mem::replace(&mut start, *end as usize)..*end as usize)
+    }
+
+    pub(crate) fn groups(&self) -> impl ExactSizeIterator<Item = &[u32]> {
+        self.spans().map(|span| &self.rows[span])
+    }
+}
+
+/// An engine that builds a row from several versions. Deduplicate and first-row only choose one,
+/// so they are not of this kind.
+///
+/// It is made for a list of fields, which has the key, the wanted columns, and all that those
+/// depend on. Batches have those columns in that order.
+pub(crate) trait MergeEngine: Send + Sync {
+    /// One row per group, in order, with its kind and sequence number. Retractions stay in: the
+    /// caller drops them. As in Java, a group of one row is that row, untouched.
+    fn merge(&self, batch: &KeyValueBatch, versions: &Versions) -> Result<KeyValueBatch>;
+}

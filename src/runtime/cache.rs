@@ -1,0 +1,93 @@
+//! A least-recently-used cache of values decoded from immutable files, bounded in bytes.
+
+use std::any::{Any, TypeId};
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex};
+
+use super::lock;
+use crate::error::Result;
+
+/// Charged on top of each value, so that many tiny ones are bounded too.
+const ENTRY_OVERHEAD_BYTES: usize = 160;
+
+type Key = (TypeId, Arc<str>);
+
+/// Keys must never name two contents: paths with a UUID qualify, `snapshot-3` does not.
+pub(crate) struct Cache {
+    capacity: usize,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    entries: HashMap<Key, Entry>,
+    by_last_use: BTreeMap<u64, Key>,
+    clock: u64,
+    bytes: usize,
+}
+
+struct Entry {
+    value: Arc<dyn Any + Send + Sync>,
+    bytes: usize,
+    last_use: u64,
+}
+
+impl Cache {
+    pub(super) fn new(capacity: usize) -> Self {
+        Self { capacity, state: Mutex::default() }
+    }
+
+    pub(crate) fn get<T: Any + Send + Sync>(&self, key: &str) -> Option<Arc<T>> {
+        let key = (TypeId::of::<T>(), Arc::from(key));
+        let state = &mut *lock(&self.state);
+        let entry = state.entries.get_mut(&key)?;
+        state.clock += 1;
+        let key = state.by_last_use.remove(&entry.last_use)?;
+        entry.last_use = state.clock;
+        state.by_last_use.insert(state.clock, key);
+        entry.value.clone().downcast().ok()
+    }
+
+    /// A value of more than a quarter of the capacity is not kept.
+    pub(crate) fn insert<T: Any + Send + Sync>(&self, key: &str, value: Arc<T>, bytes: usize) {
+        let bytes = bytes + key.len() + ENTRY_OVERHEAD_BYTES;
+        if bytes > self.capacity / 4 {
+            return;
+        }
+        let key = (TypeId::of::<T>(), Arc::from(key));
+        let state = &mut *lock(&self.state);
+        state.remove(&key);
+        while state.bytes + bytes > self.capacity {
+            let Some((_, oldest)) = state.by_last_use.pop_first() else { break };
+            state.remove(&oldest);
+        }
+        state.clock += 1;
+        state.bytes += bytes;
+        state.by_last_use.insert(state.clock, key.clone());
+        state.entries.insert(key, Entry { value, bytes, last_use: state.clock });
+    }
+
+    /// `load` gives the value and its size in memory. Racing callers may each load it.
+    pub(crate) fn get_or_load<T: Any + Send + Sync>(
+        &self,
+        key: &str,
+        load: impl FnOnce() -> Result<(T, usize)>,
+    ) -> Result<Arc<T>> {
+        if let Some(value) = self.get(key) {
+            return Ok(value);
+        }
+        let (value, bytes) = load()?;
+        let value = Arc::new(value);
+        self.insert(key, value.clone(), bytes);
+        Ok(value)
+    }
+}
+
+impl State {
+    fn remove(&mut self, key: &Key) {
+        if let Some(entry) = self.entries.remove(key) {
+            self.by_last_use.remove(&entry.last_use);
+            self.bytes -= entry.bytes;
+        }
+    }
+}

@@ -1,0 +1,211 @@
+//! The compute pool. A thread that waits for work runs it itself if nobody has begun, so nested
+//! use cannot deadlock and a pool of no threads needs no special case.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Condvar, Mutex};
+use std::thread::JoinHandle;
+
+use super::{lock, wait};
+use crate::error::{Error, Result, catch_panic};
+
+const WORKER_STACK_BYTES: usize = 4 << 20;
+
+pub(super) struct Pool {
+    shared: Arc<Shared>,
+    size: usize,
+    process_id: u32,
+}
+
+#[derive(Default)]
+struct Shared {
+    state: Mutex<State>,
+    work_arrived: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    queue: VecDeque<Arc<dyn Job>>,
+    workers: Vec<JoinHandle<()>>,
+    idle: usize,
+    closed: bool,
+}
+
+impl Pool {
+    /// Threads start when work first needs them.
+    pub(super) fn new(size: usize) -> Self {
+        Self { shared: Arc::default(), size, process_id: std::process::id() }
+    }
+
+    pub(super) fn size(&self) -> usize {
+        self.size
+    }
+
+    pub(super) fn is_inherited(&self) -> bool {
+        self.process_id != std::process::id()
+    }
+
+    pub(super) fn spawn<T: Send + 'static>(&self, work: Work<'static, T>) -> Task<T> {
+        let slot = Arc::new(Slot { stage: Mutex::new(Stage::Waiting(work)), done: Condvar::new() });
+        if self.size > 0 && !self.is_inherited() {
+            self.submit(slot.clone());
+        }
+        Task { slot, process_id: self.process_id }
+    }
+
+    /// Runs `work` on this thread and on up to `helpers` others, and returns when all have ended.
+    pub(super) fn run_together(
+        &self,
+        helpers: usize,
+        work: &(dyn Fn() -> Result<()> + Sync),
+    ) -> Result<()> {
+        let spawn_helper = |_| {
+            let borrowed: Work<'_, ()> = Box::new(work);
+            // SAFETY: only the lifetime changes. Each task is withdrawn or awaited below, or by
+            // its destructor when unwinding, so the closure is gone before `work` is.
+            self.spawn(unsafe { std::mem::transmute::<Work<'_, ()>, Work<'static, ()>>(borrowed) })
+        };
+        let tasks: Vec<Task<()>> = (0..helpers).map(spawn_helper).collect();
+        let own = catch_panic(work);
+        tasks.into_iter().filter_map(|task| task.withdraw()).fold(own, Result::and)
+    }
+
+    fn submit(&self, job: Arc<dyn Job>) {
+        let mut state = lock(&self.shared.state);
+        state.queue.push_back(job);
+        if state.queue.len() > state.idle && state.workers.len() < self.size {
+            let shared = self.shared.clone();
+            let builder = std::thread::Builder::new().name("paimon-compute".into());
+            // If the system refuses a thread, whoever waits for the job runs it.
+            state
+                .workers
+                .extend(builder.stack_size(WORKER_STACK_BYTES).spawn(move || shared.work()));
+        }
+        drop(state);
+        self.shared.work_arrived.notify_one();
+    }
+}
+
+impl Shared {
+    fn work(&self) {
+        let mut state = lock(&self.state);
+        loop {
+            if let Some(job) = state.queue.pop_front() {
+                drop(state);
+                job.run();
+                drop(job);
+                state = lock(&self.state);
+            } else if state.closed {
+                return;
+            } else {
+                state.idle += 1;
+                state = wait(&self.work_arrived, state);
+                state.idle -= 1;
+            }
+        }
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        if self.is_inherited() {
+            // The threads are gone and may have held the lock.
+            std::mem::forget(self.shared.clone());
+            return;
+        }
+        let mut state = lock(&self.shared.state);
+        state.closed = true;
+        let workers = std::mem::take(&mut state.workers);
+        drop(state);
+        self.shared.work_arrived.notify_all();
+        // A job may hold the last reference to the runtime, and its thread cannot join itself.
+        let current = std::thread::current().id();
+        for worker in workers.into_iter().filter(|worker| worker.thread().id() != current) {
+            drop(worker.join());
+        }
+    }
+}
+
+type Work<'a, T> = Box<dyn FnOnce() -> Result<T> + Send + 'a>;
+
+trait Job: Send + Sync {
+    /// Does nothing if another thread got there first.
+    fn run(&self);
+}
+
+enum Stage<T> {
+    Waiting(Work<'static, T>),
+    Running,
+    Finished(Result<T>),
+    Gone,
+}
+
+struct Slot<T> {
+    stage: Mutex<Stage<T>>,
+    done: Condvar,
+}
+
+impl<T: Send> Job for Slot<T> {
+    fn run(&self) {
+        let mut stage = lock(&self.stage);
+        match std::mem::replace(&mut *stage, Stage::Running) {
+            Stage::Waiting(work) => {
+                drop(stage);
+                let result = catch_panic(work);
+                *lock(&self.stage) = Stage::Finished(result);
+                self.done.notify_all();
+            }
+            other => *stage = other,
+        }
+    }
+}
+
+/// Work in the background. Dropping it withdraws the work, or waits for it if it has begun.
+pub(crate) struct Task<T> {
+    slot: Arc<Slot<T>>,
+    process_id: u32,
+}
+
+impl<T> Task<T> {
+    pub(crate) fn is_finished(&self) -> bool {
+        matches!(*lock(&self.slot.stage), Stage::Finished(_))
+    }
+
+    pub(crate) fn is_running(&self) -> bool {
+        matches!(*lock(&self.slot.stage), Stage::Running)
+    }
+
+    /// Runs the work here unless a pool thread has begun it.
+    pub(crate) fn join(self) -> Result<T>
+    where
+        T: Send,
+    {
+        if self.process_id == std::process::id() {
+            self.slot.run();
+        }
+        self.withdraw().unwrap_or_else(|| Err(Error::invalid_state("the task was lost in fork()")))
+    }
+
+    /// The result if the work had begun, and `None` if it now never will.
+    pub(crate) fn withdraw(&self) -> Option<Result<T>> {
+        if self.process_id != std::process::id() {
+            std::mem::forget(self.slot.clone());
+            return None;
+        }
+        let mut stage = lock(&self.slot.stage);
+        while matches!(*stage, Stage::Running) {
+            stage = wait(&self.slot.done, stage);
+        }
+        let last = std::mem::replace(&mut *stage, Stage::Gone);
+        drop(stage);
+        match last {
+            Stage::Finished(result) => Some(result),
+            _ => None,
+        }
+    }
+}
+
+impl<T> Drop for Task<T> {
+    fn drop(&mut self) {
+        self.withdraw();
+    }
+}

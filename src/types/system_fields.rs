@@ -1,0 +1,32 @@
+//! The fields that Paimon adds to a table's own.
+
+use super::{DataField, TypeKind};
+
+pub(crate) const KEY_PREFIX: &str = "_KEY_";
+pub(crate) const SEQUENCE_NUMBER: &str = "_SEQUENCE_NUMBER";
+pub(crate) const VALUE_KIND: &str = "_VALUE_KIND";
+pub(crate) const ROW_ID: &str = "_ROW_ID";
+
+/// No column of a table has an id this high.
+pub(crate) const FIRST_SYSTEM_ID: i32 = i32::MAX / 2;
+pub(crate) const SEQUENCE_NUMBER_ID: i32 = i32::MAX - 1;
+pub(crate) const VALUE_KIND_ID: i32 = i32::MAX - 2;
+
+pub(crate) fn sequence_number() -> DataField {
+    DataField::new(SEQUENCE_NUMBER_ID, SEQUENCE_NUMBER, TypeKind::BigInt.not_null())
+}
+
+pub(crate) fn value_kind() -> DataField {
+    DataField::new(VALUE_KIND_ID, VALUE_KIND, TypeKind::TinyInt.not_null())
+}
+
+/// The copy of a key column that leads a key-value file.
+pub(crate) fn key_copy(column: &DataField) -> DataField {
+    let id = column.id.wrapping_add(FIRST_SYSTEM_ID);
+    DataField::new(id, format!("{KEY_PREFIX}{}", column.name), column.data_type.clone())
+}
+
+pub(crate) fn is_reserved_name(name: &str) -> bool {
+    name.starts_with(KEY_PREFIX)
+        || [SEQUENCE_NUMBER, VALUE_KIND, ROW_ID, "_LEVEL", "rowkind"].contains(&name)
+}
