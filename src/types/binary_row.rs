@@ -189,15 +189,28 @@ fn truncated() -> Error {
     Error::corrupt("a binary row points outside itself")
 }
 
+pub(super) const HASH_SEED: u32 = 42;
+
 /// A row's hash code: 32-bit Murmur3 with seed 42 over whole words.
 #[inline]
 pub(crate) fn hash_words(bytes: &[u8]) -> i32 {
-    let mut hash = bytes.as_chunks::<4>().0.iter().fold(42_u32, |hash, word| {
-        let word = u32::from_le_bytes(*word).wrapping_mul(0xcc9e_2d51);
-        let word = word.rotate_left(15).wrapping_mul(0x1b87_3593);
-        (hash ^ word).rotate_left(13).wrapping_mul(5).wrapping_add(0xe654_6b64)
-    });
-    hash ^= bytes.len() as u32;
+    let words = bytes.as_chunks::<4>().0.iter().copied().map(u32::from_le_bytes);
+    finish_hash(words.fold(HASH_SEED, mix_word), bytes.len())
+}
+
+#[inline]
+pub(crate) fn mix_word(hash: u32, word: u32) -> u32 {
+    (hash ^ scramble_word(word)).rotate_left(13).wrapping_mul(5).wrapping_add(0xe654_6b64)
+}
+
+#[inline]
+pub(crate) fn scramble_word(word: u32) -> u32 {
+    word.wrapping_mul(0xcc9e_2d51).rotate_left(15).wrapping_mul(0x1b87_3593)
+}
+
+#[inline]
+pub(crate) fn finish_hash(mut hash: u32, length: usize) -> i32 {
+    hash ^= length as u32;
     hash = (hash ^ (hash >> 16)).wrapping_mul(0x85eb_ca6b);
     hash = (hash ^ (hash >> 13)).wrapping_mul(0xc2b2_ae35);
     (hash ^ (hash >> 16)) as i32

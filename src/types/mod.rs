@@ -4,10 +4,12 @@ mod arrow_type;
 mod batch;
 mod binary_row;
 mod binary_writer;
+mod bucket;
 mod data_type;
 mod datum;
 mod datum_arrow;
 mod json;
+mod row_hash;
 mod sql;
 pub(crate) mod system_fields;
 
@@ -15,6 +17,8 @@ pub(crate) use arrow_type::{FIELD_ID_KEY, arrow_schema, nanos_per, timestamp_uni
 pub(crate) use batch::{Batch, BatchStream, RowKind};
 pub(crate) use binary_row::{BinaryRow, BinaryView, hash_words};
 pub(crate) use binary_writer::BinaryWriter;
+pub(crate) use bucket::BucketFunction;
 pub(crate) use data_type::{DataField, DataType, MAX_LENGTH, MAX_TYPE_DEPTH, TypeKind};
 pub(crate) use datum::{Datum, compare_floats, decimal_from_bytes, decimal_to_bytes};
 pub(crate) use datum_arrow::{array_of, datum_at};
+pub(crate) use row_hash::{hash_rows, native_values};
