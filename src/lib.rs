@@ -5,6 +5,7 @@ mod format;
 mod io;
 mod merge;
 mod options;
+mod predicate;
 mod runtime;
 mod types;
 

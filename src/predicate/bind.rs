@@ -1,0 +1,157 @@
+//! From names and literals to field ids and values of the fields' types.
+
+use std::sync::Arc;
+
+use super::filter::Node;
+use super::leaf::ValueSet;
+use super::literal::Position;
+use super::pattern::Pattern;
+use super::{Filter, Leaf, Literal, Operator, Predicate, Test};
+use crate::error::{Error, Result, ResultExt};
+use crate::types::{DataField, TypeKind};
+
+/// Resolves one name of a filter or a projection.
+pub(crate) fn find_field<'a>(
+    fields: &'a [DataField],
+    name: &str,
+    case_sensitive: bool,
+) -> Result<&'a DataField> {
+    let lower = name.to_lowercase();
+    let mut found = fields.iter().filter(|field| {
+        field.name == name || (!case_sensitive && field.name.to_lowercase() == lower)
+    });
+    match (found.next(), found.next()) {
+        (Some(field), None) => Ok(field),
+        (Some(one), Some(other)) => Err(Error::invalid_argument(format_args!(
+            "column name '{name}' is ambiguous: it matches '{}' and '{}'",
+            one.name, other.name
+        ))),
+        (None, _) => {
+            let names: Vec<&str> = fields.iter().map(|field| field.name.as_str()).collect();
+            Err(Error::invalid_argument(format_args!(
+                "there is no column '{name}' among: {}",
+                names.join(", ")
+            )))
+        }
+    }
+}
+
+impl Filter {
+    pub(crate) fn bind(&self, fields: &[DataField], case_sensitive: bool) -> Result<Predicate> {
+        self.bind_signed(fields, case_sensitive, false)
+    }
+
+    fn bind_signed(
+        &self,
+        fields: &[DataField],
+        case_sensitive: bool,
+        negated: bool,
+    ) -> Result<Predicate> {
+        let negated = negated != self.negated;
+        match &*self.node {
+            Node::Leaf { operator, column, literals } => resolve(fields, column, case_sensitive)
+                .and_then(|leaf| Leaf { negated, ..leaf }.testing(*operator, literals))
+                .context(|| format!("filter on '{}'", column.join("."))),
+            Node::Compound { all, children } => {
+                let mut parts = Vec::with_capacity(children.len());
+                for child in children {
+                    parts.push(child.bind_signed(fields, case_sensitive, negated)?);
+                }
+                if *all == negated {
+                    return Ok(Predicate::or(parts));
+                }
+                Predicate::and(parts).ok_or_else(|| Error::internal("an AND without operands"))
+            }
+        }
+    }
+}
+
+/// An IS NULL test of the column.
+fn resolve(fields: &[DataField], column: &[String], case_sensitive: bool) -> Result<Leaf> {
+    let mut field = find_field(fields, &column[0], case_sensitive)?;
+    let (field_id, mut path) = (field.id, Vec::new());
+    for name in &column[1..] {
+        let TypeKind::Row(inner) = field.kind() else {
+            return Err(Error::invalid_argument(format_args!(
+                "'{}' has type {}, and so no field '{name}'",
+                field.name,
+                field.kind()
+            )));
+        };
+        field = find_field(inner, name, case_sensitive)?;
+        path.push(field.id);
+    }
+    Ok(Leaf { field_id, path, kind: field.kind().clone(), test: Test::Null, negated: false })
+}
+
+impl Leaf {
+    /// Gives the leaf a new test, negated if the leaf is.
+    pub(super) fn testing(mut self, operator: Operator, literals: &[Literal]) -> Result<Predicate> {
+        use Operator::{Equal, NotEqual, NotIn};
+        use Operator::{Greater, GreaterOrEqual, In, IsNotNull, IsNull, Less, LessOrEqual};
+        let opaque = matches!(self.kind, TypeKind::Blob | TypeKind::Geospatial(_));
+        if (opaque || self.kind.is_nested()) && !matches!(operator, IsNull | IsNotNull) {
+            return Err(Error::unsupported(format_args!(
+                "values of type {} can only be tested for null",
+                self.kind
+            )));
+        }
+        self.negated ^= matches!(operator, NotEqual | NotIn | IsNotNull | Greater | GreaterOrEqual);
+        self.test = match (operator, literals) {
+            (IsNull | IsNotNull, _) => Test::Null,
+            (Equal | NotEqual | In | NotIn, _) => {
+                let mut values = Vec::with_capacity(literals.len());
+                for literal in literals.iter().filter(|literal| **literal != Literal::Null) {
+                    if let Position::At(value) = literal.position(&self.kind)? {
+                        values.push(value);
+                    }
+                }
+                if self.negated && literals.contains(&Literal::Null) {
+                    return Ok(Predicate::never());
+                }
+                if values.is_empty() {
+                    return Ok(self.constant(false));
+                }
+                Test::In(ValueSet::new(values))
+            }
+            (_, [] | [Literal::Null, ..]) => return Ok(Predicate::never()),
+            (Less | LessOrEqual | Greater | GreaterOrEqual, [literal, ..]) => {
+                match literal.position(&self.kind)? {
+                    Position::At(value) if matches!(operator, Less | GreaterOrEqual) => {
+                        Test::Below(value)
+                    }
+                    Position::At(value) | Position::After(value) => Test::AtMost(value),
+                    Position::BelowAll => return Ok(self.constant(false)),
+                    Position::AboveAll => return Ok(self.constant(true)),
+                }
+            }
+            (_, [literal, ..]) => Test::Like(Arc::new(pattern(operator, literal, &self.kind)?)),
+        };
+        Ok(self.into())
+    }
+
+    /// For a test that every value passes, or none.
+    fn constant(self, passes: bool) -> Predicate {
+        if passes == self.negated {
+            return Predicate::never();
+        }
+        Self { test: Test::Null, negated: true, ..self }.into()
+    }
+}
+
+fn pattern(operator: Operator, literal: &Literal, kind: &TypeKind) -> Result<Pattern> {
+    let binary = matches!(kind, TypeKind::Binary(_) | TypeKind::VarBinary(_));
+    match (operator, literal) {
+        (Operator::Like, Literal::Bytes(text)) if kind.is_text() => Pattern::like(text),
+        (_, Literal::Bytes(text)) if operator != Operator::Like && (binary || kind.is_text()) => {
+            Ok(Pattern::around(
+                text,
+                operator != Operator::StartsWith,
+                operator != Operator::EndsWith,
+            ))
+        }
+        _ => Err(Error::invalid_argument(format_args!(
+            "operator {operator:?} needs a string column and a string literal; the column is {kind}"
+        ))),
+    }
+}

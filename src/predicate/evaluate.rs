@@ -1,0 +1,173 @@
+//! Testing a predicate against columns.
+
+use std::cmp::Ordering;
+
+use arrow::array::{Array, ArrayData, ArrayRef, AsArray};
+use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer};
+use arrow::datatypes::{ArrowNativeType, DataType as Arrow};
+
+use super::leaf::{float_ordinal, ordinal};
+use super::{Leaf, Predicate, Test};
+use crate::error::{Error, Result};
+use crate::types::{Datum, FIELD_ID_KEY};
+
+/// Up to this many numbers, one pass for each is faster than hashing.
+const SHORT_LIST: usize = 6;
+
+impl Predicate {
+    /// Set where the predicate is TRUE. `column` gives a top-level field's values by its id.
+    pub(crate) fn evaluate<'a>(
+        &self,
+        rows: usize,
+        column: &dyn Fn(i32) -> &'a ArrayRef,
+    ) -> Result<BooleanBuffer> {
+        let (children, all) = match self {
+            Self::Leaf(leaf) => return leaf.evaluate(column(leaf.field_id)),
+            Self::And(children) => (children, true),
+            Self::Or(children) => (children, false),
+        };
+        let mut result = constant(rows, all);
+        for child in children.iter() {
+            let part = child.evaluate(rows, column)?;
+            result = if all { &result & &part } else { &result | &part };
+            if result.count_set_bits() == if all { 0 } else { rows } {
+                break;
+            }
+        }
+        Ok(result)
+    }
+}
+
+fn constant(rows: usize, value: bool) -> BooleanBuffer {
+    if value { BooleanBuffer::new_set(rows) } else { BooleanBuffer::new_unset(rows) }
+}
+
+impl Leaf {
+    fn evaluate(&self, mut column: &ArrayRef) -> Result<BooleanBuffer> {
+        let mut nulls = column.logical_nulls();
+        for id in &self.path {
+            column = child_with_id(column, *id)?;
+            nulls = NullBuffer::union(nulls.as_ref(), column.logical_nulls().as_ref());
+        }
+        let valid = nulls.as_ref().map(NullBuffer::inner);
+        if self.test == Test::Null {
+            let valid = valid.cloned().unwrap_or_else(|| constant(column.len(), true));
+            return Ok(if self.negated { valid } else { !&valid });
+        }
+        let passes = self.test_values(column)?;
+        let matches = if self.negated { !&passes } else { passes };
+        Ok(valid.map(|valid| valid & &matches).unwrap_or(matches))
+    }
+
+    /// Ignores nulls and negation.
+    fn test_values(&self, column: &ArrayRef) -> Result<BooleanBuffer> {
+        let mismatch = || {
+            let (kind, found) = (&self.kind, column.data_type());
+            Error::internal(format_args!("a filter on {kind} met a column of {found}"))
+        };
+        if *column.data_type() != self.kind.to_arrow() {
+            return Err(mismatch());
+        }
+        let data = column.to_data();
+        Ok(match (column.data_type(), column.data_type().primitive_width()) {
+            (Arrow::Boolean, _) => {
+                let values = column.as_boolean().values();
+                let passes = |value| self.matches(&Datum::Bool(value)) != self.negated;
+                match (passes(false), passes(true)) {
+                    (false, true) => values.clone(),
+                    (true, false) => !values,
+                    (both, _) => constant(values.len(), both),
+                }
+            }
+            (Arrow::Utf8 | Arrow::Binary, _) => self.test_strings(&data),
+            (Arrow::Float32, _) => self.test_numbers(&data, |x: f32| float_ordinal(x.into())),
+            (Arrow::Float64, _) => self.test_numbers(&data, float_ordinal),
+            (_, Some(1)) => self.test_numbers(&data, |x: i8| x),
+            (_, Some(2)) => self.test_numbers(&data, |x: i16| x),
+            (_, Some(4)) => self.test_numbers(&data, |x: i32| x),
+            (_, Some(8)) => self.test_numbers(&data, |x: i64| x),
+            (_, Some(16)) => self.test_numbers(&data, |x: i128| x),
+            _ => return Err(mismatch()),
+        })
+    }
+
+    fn test_numbers<T, K>(&self, data: &ArrayData, key: impl Fn(T) -> K) -> BooleanBuffer
+    where
+        T: ArrowNativeType,
+        K: Copy + Ord + TryFrom<i128> + Into<i128>,
+    {
+        let values = &data.buffer::<T>(0)[..data.len()];
+        let none = || constant(values.len(), false);
+        // Binding leaves no literal outside the column's range.
+        let literal = |value: &Datum<'_>| K::try_from(ordinal(value, &self.kind)).ok();
+        match &self.test {
+            Test::Below(bound) => literal(bound).map(|bound| pack(values, |x| key(x) < bound)),
+            Test::AtMost(bound) => literal(bound).map(|bound| pack(values, |x| key(x) <= bound)),
+            Test::In(set) if set.values().len() <= SHORT_LIST => (set.values().iter())
+                .filter_map(literal)
+                .map(|wanted| pack(values, |x| key(x) == wanted))
+                .reduce(|a, b| &a | &b),
+            Test::In(set) => {
+                let set = set.ordinals(&self.kind);
+                Some(pack(values, |x| set.contains(&key(x).into())))
+            }
+            Test::Null | Test::Like(_) => None,
+        }
+        .unwrap_or_else(none)
+    }
+
+    fn test_strings(&self, data: &ArrayData) -> BooleanBuffer {
+        fn each(data: &ArrayData, test: impl Fn(&[u8]) -> bool) -> BooleanBuffer {
+            let (offsets, bytes) = (data.buffer::<i32>(0), data.buffers()[1].as_slice());
+            BooleanBuffer::collect_bool(data.len(), |row| {
+                test(&bytes[offsets[row] as usize..offsets[row + 1] as usize])
+            })
+        }
+        match &self.test {
+            Test::Below(bound) | Test::AtMost(bound) => {
+                let strict = matches!(self.test, Test::Below(_));
+                let highest = if strict { Ordering::Less } else { Ordering::Equal };
+                let bound = bound.as_bytes().unwrap_or_default();
+                each(data, |text| text.cmp(bound) <= highest)
+            }
+            Test::In(set) => match set.values() {
+                [Datum::Bytes(wanted)] => {
+                    let wanted: &[u8] = wanted;
+                    each(data, |text| text.last() == wanted.last() && text == wanted)
+                }
+                _ => {
+                    let set = set.strings();
+                    each(data, |text| set.contains(text))
+                }
+            },
+            Test::Like(pattern) => each(data, |text| pattern.matches(text)),
+            Test::Null => constant(data.len(), false),
+        }
+    }
+}
+
+/// Tests whole words of values at a time, which the compiler turns into vector instructions.
+fn pack<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> BooleanBuffer {
+    let word = |values: &[T]| {
+        let mut flags = [0u8; 64];
+        flags.iter_mut().zip(values).for_each(|(flag, value)| *flag = test(*value).into());
+        // The product gathers the low bit of each of eight bytes in its top byte.
+        let gather = |eight| (u64::from_le_bytes(eight).wrapping_mul(0x0102_0408_1020_4080)) >> 56;
+        let bytes = flags.as_chunks::<8>().0.iter().rev();
+        bytes.fold(0, |word, eight| word << 8 | gather(*eight)).to_le()
+    };
+    let (whole, rest) = values.as_chunks::<64>();
+    let mut words = Vec::with_capacity(whole.len() + 1);
+    words.extend(whole.iter().map(|chunk| word(chunk)));
+    words.push(word(rest));
+    BooleanBuffer::new(Buffer::from_vec(words), 0, values.len())
+}
+
+fn child_with_id(row: &ArrayRef, id: i32) -> Result<&ArrayRef> {
+    let id_text = id.to_string();
+    let child = row.as_struct_opt().and_then(|row| {
+        let mut ids = row.fields().iter().map(|field| field.metadata().get(FIELD_ID_KEY));
+        Some(row.column(ids.position(|found| found == Some(&id_text))?))
+    });
+    child.ok_or_else(|| Error::internal(format_args!("nested field {id} of a filter was not read")))
+}

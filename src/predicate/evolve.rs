@@ -1,0 +1,83 @@
+//! Carrying a predicate back to the schema that a file was written with.
+
+use super::{Leaf, Literal, Operator, Predicate, Test};
+use crate::types::{DataField, MAX_LENGTH, TypeKind};
+
+impl Predicate {
+    /// A predicate over a file's stored values, statistics and indexes that holds for every row
+    /// which matches `self` once it is read as `table_fields`. It may hold for more.
+    pub(crate) fn for_file(
+        &self,
+        table_fields: &[DataField],
+        file_fields: &[DataField],
+    ) -> Option<Self> {
+        self.weaken(|leaf| {
+            let Some(mut stored) = with_id(file_fields, leaf.field_id) else {
+                // System fields are in neither schema, and are not null for that.
+                return with_id(table_fields, leaf.field_id).and_then(|_| leaf.on_nulls());
+            };
+            for id in &leaf.path {
+                let TypeKind::Row(fields) = stored.kind() else { return None };
+                let Some(field) = with_id(fields, *id) else { return leaf.on_nulls() };
+                stored = field;
+            }
+            leaf.on_stored(stored.kind())
+        })
+    }
+}
+
+fn with_id(fields: &[DataField], id: i32) -> Option<&DataField> {
+    fields.iter().find(|field| field.id == id)
+}
+
+impl Leaf {
+    fn on_nulls(&self) -> Option<Predicate> {
+        (!self.matches_null()).then(Predicate::never)
+    }
+
+    fn on_stored(&self, stored: &TypeKind) -> Option<Predicate> {
+        let leaf = Self { kind: stored.clone(), ..self.clone() };
+        if *stored == self.kind {
+            return Some(leaf.into());
+        }
+        if !cast_keeps_values(stored, &self.kind) {
+            return None;
+        }
+        let (operator, values) = match &self.test {
+            Test::Null | Test::Like(_) => return Some(leaf.into()),
+            Test::In(set) => (Operator::In, set.values()),
+            Test::Below(bound) => (Operator::Less, std::slice::from_ref(bound)),
+            Test::AtMost(bound) => (Operator::LessOrEqual, std::slice::from_ref(bound)),
+        };
+        let literals: Vec<_> = values.iter().map(|value| Literal::of(value, &self.kind)).collect();
+        leaf.testing(operator, &literals).ok()
+    }
+}
+
+/// Whether the cast gives every stored value back unchanged in meaning. Java stores strings that
+/// exceed their declared length, so only a cast to an unbounded type is sure to keep them.
+fn cast_keeps_values(from: &TypeKind, to: &TypeKind) -> bool {
+    use TypeKind::{Binary, Char, Date, Time, Timestamp, TimestampLtz, VarBinary, VarChar};
+    // The digits before and after the point.
+    let digits = |kind: &TypeKind| match *kind {
+        TypeKind::TinyInt => Some((3, 0)),
+        TypeKind::SmallInt => Some((5, 0)),
+        TypeKind::Int => Some((10, 0)),
+        TypeKind::BigInt => Some((19, 0)),
+        TypeKind::Decimal { precision, scale } => Some((precision - scale, scale)),
+        _ => None,
+    };
+    let is_decimal = |kind: &TypeKind| matches!(kind, TypeKind::Decimal { .. });
+    match (from, to) {
+        (Char(_) | VarChar(_), VarChar(MAX_LENGTH))
+        | (Binary(_) | VarBinary(_), VarBinary(MAX_LENGTH))
+        | (TypeKind::Float, TypeKind::Double)
+        | (Time(_), Time(_))
+        | (Date, Timestamp(_)) => true,
+        (Timestamp(from), Timestamp(to)) | (TimestampLtz(from), TimestampLtz(to)) => from <= to,
+        _ if is_decimal(from) && !is_decimal(to) => false,
+        _ => {
+            digits(from).zip(digits(to)).is_some_and(|(from, to)| from.0 <= to.0 && from.1 <= to.1)
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! A filter as the caller builds it, before any table is known.
+
+use std::sync::Arc;
+
+use super::Literal;
+use crate::error::{Error, Result};
+
+/// Directly nested ANDs, or ORs, count as one level.
+const MAX_DEPTH: usize = 64;
+/// Filters share subtrees, so a few calls could otherwise describe an enormous one.
+const MAX_LEAVES: usize = 100_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Operator {
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    In,
+    NotIn,
+    IsNull,
+    IsNotNull,
+    StartsWith,
+    EndsWith,
+    Contains,
+    Like,
+}
+
+/// Cheap to clone.
+#[derive(Clone, Debug)]
+pub(crate) struct Filter {
+    pub(super) node: Arc<Node>,
+    pub(super) negated: bool,
+    depth: usize,
+    leaves: usize,
+}
+
+#[derive(Debug)]
+pub(super) enum Node {
+    Leaf { operator: Operator, column: Vec<String>, literals: Vec<Literal> },
+    Compound { all: bool, children: Vec<Filter> },
+}
+
+impl Filter {
+    /// `column` is a top-level name followed by the names of fields inside rows.
+    pub(crate) fn leaf(
+        operator: Operator,
+        column: Vec<String>,
+        literals: Vec<Literal>,
+    ) -> Result<Self> {
+        if column.is_empty() {
+            return Err(Error::invalid_argument("a filter needs a column name"));
+        }
+        let (needed, given) = match operator {
+            Operator::In | Operator::NotIn => (literals.len(), literals.len()),
+            Operator::IsNull | Operator::IsNotNull => (0, literals.len()),
+            _ => (1, literals.len()),
+        };
+        if needed != given {
+            return Err(Error::invalid_argument(format_args!(
+                "operator {operator:?} takes {needed} literal(s), but was given {given}"
+            )));
+        }
+        let node = Arc::new(Node::Leaf { operator, column, literals });
+        Ok(Self { node, negated: false, depth: 1, leaves: 1 })
+    }
+
+    pub(crate) fn and(children: Vec<Self>) -> Result<Self> {
+        Self::compound(true, children)
+    }
+
+    pub(crate) fn or(children: Vec<Self>) -> Result<Self> {
+        Self::compound(false, children)
+    }
+
+    pub(crate) fn negate(self) -> Self {
+        Self { negated: !self.negated, ..self }
+    }
+
+    fn compound(all: bool, parts: Vec<Self>) -> Result<Self> {
+        let leaves: usize = parts.iter().map(|part| part.leaves).sum();
+        if leaves == 0 {
+            return Err(Error::invalid_argument("AND and OR need at least one operand"));
+        }
+        if leaves > MAX_LEAVES {
+            return Err(Error::invalid_argument(format_args!(
+                "a filter may have at most {MAX_LEAVES} comparisons; use IN for long lists"
+            )));
+        }
+        let mut children = Vec::with_capacity(parts.len());
+        for part in parts {
+            match &*part.node {
+                Node::Compound { all: same, children: inner } if *same == all && !part.negated => {
+                    children.extend_from_slice(inner);
+                }
+                _ => children.push(part),
+            }
+        }
+        let depth = 1 + children.iter().map(|child| child.depth).max().unwrap_or(0);
+        if depth > MAX_DEPTH {
+            return Err(Error::invalid_argument(format_args!(
+                "a filter may nest at most {MAX_DEPTH} levels deep"
+            )));
+        }
+        Ok(Self { node: Arc::new(Node::Compound { all, children }), negated: false, depth, leaves })
+    }
+}

@@ -1,0 +1,79 @@
+//! Testing a predicate against the statistics of many rows.
+
+use super::leaf::tick;
+use super::{Leaf, Predicate, Test};
+use crate::types::{Datum, TypeKind};
+
+/// What is known of the field that a leaf tests: of the nested field itself, if it is nested.
+/// `None` and `Datum::Null` are unknown. Bounds need not be values that occur.
+#[derive(Clone, Debug)]
+pub(crate) struct ColumnStats<'a> {
+    pub(crate) min: Option<Datum<'a>>,
+    pub(crate) max: Option<Datum<'a>>,
+    pub(crate) null_count: Option<u64>,
+    pub(crate) row_count: u64,
+}
+
+impl ColumnStats<'_> {
+    pub(crate) fn unknown(row_count: u64) -> Self {
+        Self { min: None, max: None, null_count: None, row_count }
+    }
+}
+
+impl Predicate {
+    /// False only if no row with these statistics can match.
+    pub(crate) fn may_match<'a>(&self, stats: &dyn Fn(&Leaf) -> ColumnStats<'a>) -> bool {
+        self.holds(&|leaf| leaf.may_match(stats(leaf)))
+    }
+}
+
+impl Leaf {
+    pub(crate) fn may_match(&self, stats: ColumnStats<'_>) -> bool {
+        if self.matches_null() {
+            return stats.null_count != Some(0);
+        }
+        if stats.null_count == Some(stats.row_count) {
+            return false;
+        }
+        // ORC, and Parquet writers other than Java's, leave NaN out of their bounds.
+        let float = matches!(self.kind, TypeKind::Float | TypeKind::Double);
+        if float && self.matches(&Datum::Float(f64::NAN)) {
+            return true;
+        }
+        let min = stats.min.and_then(|min| self.trusted(min, -0.0));
+        let max = stats.max.and_then(|max| self.trusted(max, 0.0));
+        let (min, max) = (min.as_ref(), max.as_ref());
+        let matches = |bound: Option<&Datum<'_>>| bound.is_none_or(|bound| self.matches(bound));
+        match (&self.test, self.negated) {
+            (Test::Null, _) => true,
+            (Test::In(set), false) => set.any_between(min, max),
+            (Test::In(_), true) => min != max || matches(min),
+            (Test::Below(_) | Test::AtMost(_), false) => matches(min),
+            (Test::Below(_) | Test::AtMost(_), true) => matches(max),
+            (Test::Like(pattern), negated) => {
+                let prefix = pattern.prefix();
+                let (min, max) = (min.and_then(Datum::as_bytes), max.and_then(Datum::as_bytes));
+                let prefixed = |bound: Option<&[u8]>| bound.is_some_and(|b| b.starts_with(prefix));
+                if negated {
+                    return !(pattern.is_prefix_test() && prefixed(min) && prefixed(max));
+                }
+                (prefixed(min) || min.is_none_or(|min| min < prefix))
+                    && max.is_none_or(|max| max >= prefix)
+            }
+        }
+    }
+
+    /// Writers differ on the sign of a zero bound, and may bound timestamps by digits that the
+    /// column does not keep.
+    fn trusted<'a>(&self, bound: Datum<'a>, zero: f64) -> Option<Datum<'a>> {
+        match bound {
+            Datum::Null => None,
+            Datum::Float(value) if value.is_nan() => None,
+            Datum::Float(0.0) => Some(Datum::Float(zero)),
+            Datum::Timestamp(nanos) => {
+                Some(Datum::Timestamp(nanos - nanos.rem_euclid(tick(&self.kind))))
+            }
+            other => Some(other),
+        }
+    }
+}
