@@ -1,15 +1,19 @@
 //! A table's options, parsed once, so that a bad value fails when the table is loaded.
 
+mod commit;
 mod layout;
 mod raw;
 mod read;
 mod redact;
+mod retention;
 mod units;
 
+pub(crate) use commit::{CommitOptions, ManifestMergeOptions};
 pub(crate) use layout::{BucketMode, ChangelogProducer, LayoutOptions, MergeEngineKind};
 pub(crate) use raw::{OptionValue, RawOptions};
 pub(crate) use read::ReadOptions;
 pub(crate) use redact::redacted;
+pub(crate) use retention::{AutomaticTags, PartitionRetention, Retention, RetentionOptions};
 pub(crate) use units::ByteSize;
 
 use crate::error::Result;
@@ -20,10 +24,18 @@ pub(crate) struct TableOptions {
     pub(crate) raw: RawOptions,
     pub(crate) layout: LayoutOptions,
     pub(crate) read: ReadOptions,
+    pub(crate) commit: CommitOptions,
+    pub(crate) retention: RetentionOptions,
 }
 
 impl TableOptions {
     pub(crate) fn parse(raw: RawOptions) -> Result<Self> {
-        Ok(Self { layout: LayoutOptions::parse(&raw)?, read: ReadOptions::parse(&raw)?, raw })
+        Ok(Self {
+            layout: LayoutOptions::parse(&raw)?,
+            read: ReadOptions::parse(&raw)?,
+            commit: CommitOptions::parse(&raw)?,
+            retention: RetentionOptions::parse(&raw)?,
+            raw,
+        })
     }
 }

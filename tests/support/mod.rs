@@ -1,5 +1,7 @@
 //! What the tests share.
 
+pub(crate) mod faults;
+
 use std::path::PathBuf;
 use std::sync::Arc;
 

@@ -1,0 +1,115 @@
+//! Options that govern commits and manifests.
+
+use std::time::Duration;
+
+use super::{ByteSize, RawOptions};
+use crate::error::{Error, Result};
+
+#[derive(Clone, Debug)]
+pub(crate) struct CommitOptions {
+    pub(crate) max_retries: u64,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) min_retry_wait: Duration,
+    pub(crate) max_retry_wait: Duration,
+    pub(crate) user_prefix: Option<String>,
+    /// Unset, an empty batch commit is skipped and an empty streaming commit makes a snapshot.
+    pub(crate) ignore_empty: Option<bool>,
+    pub(crate) force_snapshot: bool,
+    pub(crate) discard_duplicate_files: bool,
+    pub(crate) last_safe_snapshot: Option<i64>,
+    pub(crate) dynamic_overwrite: bool,
+    /// The level that an overwrite moves sorted, disjoint files to, unless that is switched off.
+    pub(crate) overwrite_level: Option<i32>,
+    pub(crate) sequence_is_snapshot_id: bool,
+    pub(crate) records_max_sequence: bool,
+    pub(crate) row_ids_by_partition: bool,
+    pub(crate) manifests: ManifestMergeOptions,
+    /// The first option that asks for something that only Java does when it commits.
+    java_only: Option<&'static str>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct ManifestMergeOptions {
+    pub(crate) target_bytes: u64,
+    pub(crate) min_count: usize,
+    pub(crate) full_merge_bytes: u64,
+    pub(crate) drop_deleted_stats: bool,
+    pub(crate) sorted: bool,
+    /// Unset means the first partition column.
+    pub(crate) sort_field: Option<String>,
+}
+
+impl CommitOptions {
+    pub(super) fn parse(raw: &RawOptions) -> Result<Self> {
+        let levels = match raw.value::<i32>("num-levels")? {
+            Some(levels) => levels,
+            None => raw.value_or("num-sorted-run.compaction-trigger", 5_i32)?.saturating_add(1),
+        };
+        let sequence_modes = [("scan", false), ("snapshot", true)];
+        Ok(Self {
+            max_retries: raw.value_or("commit.max-retries", 10)?,
+            timeout: raw.value("commit.timeout")?,
+            min_retry_wait: raw.value_or("commit.min-retry-wait", Duration::from_millis(10))?,
+            max_retry_wait: raw.value_or("commit.max-retry-wait", Duration::from_secs(10))?,
+            user_prefix: raw.text("commit.user-prefix").map(str::to_owned),
+            ignore_empty: raw.value("snapshot.ignore-empty-commit")?,
+            force_snapshot: raw.value_or("commit.force-create-snapshot", false)?,
+            discard_duplicate_files: raw.value_or("commit.discard-duplicate-files", false)?,
+            last_safe_snapshot: raw.value("commit.strict-mode.last-safe-snapshot")?,
+            dynamic_overwrite: raw.value_or("dynamic-partition-overwrite", true)?,
+            overwrite_level: raw.value_or("overwrite-upgrade", true)?.then_some(levels.max(1) - 1),
+            sequence_is_snapshot_id: raw.value_or("sequence.snapshot-ordering", false)?,
+            records_max_sequence: raw.choice("write.sequence-number-init-mode", &sequence_modes)?
+                == Some(true),
+            row_ids_by_partition: raw.value_or("row-tracking.partition-group-on-commit", true)?,
+            manifests: ManifestMergeOptions::parse(raw)?,
+            java_only: first_java_only(raw)?,
+        })
+    }
+
+    /// Such a table can be read, so the refusal waits for the first commit.
+    pub(crate) fn check_supported(&self) -> Result<()> {
+        self.java_only.map_or(Ok(()), |key| {
+            Err(Error::unsupported(format_args!(
+                "committing with the option '{key}' is not supported"
+            )))
+        })
+    }
+}
+
+fn first_java_only(raw: &RawOptions) -> Result<Option<&'static str>> {
+    let switches = [
+        "chain-table.enabled",
+        "partition.end-input-to-done",
+        "pk-clustering-override",
+        "visibility-callback.enabled",
+    ];
+    for key in switches {
+        if raw.value_or(key, false)? {
+            return Ok(Some(key));
+        }
+    }
+    let text = |key| raw.text(key).unwrap_or_default().trim().to_ascii_lowercase();
+    let is_used = |key: &&'static str| match *key {
+        "metadata.iceberg.storage" => !matches!(text(key).as_str(), "" | "disabled"),
+        "tag.automatic-creation" => text(key) == "batch",
+        _ => !text(key).is_empty(),
+    };
+    let keys =
+        ["commit.callbacks", "tag.callbacks", "metadata.iceberg.storage", "tag.automatic-creation"];
+    Ok(keys.into_iter().find(is_used))
+}
+
+impl ManifestMergeOptions {
+    fn parse(raw: &RawOptions) -> Result<Self> {
+        let size = |key, mib| raw.at_least(key, ByteSize::mib(mib), ByteSize(1));
+        Ok(Self {
+            target_bytes: size("manifest.target-file-size", 8)?.0,
+            min_count: raw.value_or("manifest.merge-min-count", 30)?,
+            full_merge_bytes: size("manifest.full-compaction-threshold-size", 16)?.0,
+            drop_deleted_stats: raw.value_or("manifest.delete-file-drop-stats", false)?,
+            sorted: raw.value_or("manifest-sort.enabled", false)?,
+            sort_field: raw.text("manifest-sort.partition-field").map(|name| name.trim().into()),
+        })
+    }
+}
