@@ -4,9 +4,12 @@ mod error;
 mod format;
 mod io;
 mod merge;
+mod meta;
 mod options;
 mod predicate;
 mod runtime;
+mod scan;
+mod store;
 mod types;
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! Data files to and from Arrow. Each format implements the traits here and knows no table.
 
+pub(crate) mod avro;
 mod rows;
 mod sequential;
 

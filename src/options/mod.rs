@@ -2,6 +2,7 @@
 
 mod commit;
 mod layout;
+mod metadata;
 mod raw;
 mod read;
 mod redact;
@@ -10,6 +11,7 @@ mod units;
 
 pub(crate) use commit::{CommitOptions, ManifestMergeOptions};
 pub(crate) use layout::{BucketMode, ChangelogProducer, LayoutOptions, MergeEngineKind};
+pub(crate) use metadata::MetadataOptions;
 pub(crate) use raw::{OptionValue, RawOptions};
 pub(crate) use read::ReadOptions;
 pub(crate) use redact::redacted;
@@ -23,6 +25,7 @@ pub(crate) struct TableOptions {
     /// As given, unknown keys included.
     pub(crate) raw: RawOptions,
     pub(crate) layout: LayoutOptions,
+    pub(crate) metadata: MetadataOptions,
     pub(crate) read: ReadOptions,
     pub(crate) commit: CommitOptions,
     pub(crate) retention: RetentionOptions,
@@ -32,6 +35,7 @@ impl TableOptions {
     pub(crate) fn parse(raw: RawOptions) -> Result<Self> {
         Ok(Self {
             layout: LayoutOptions::parse(&raw)?,
+            metadata: MetadataOptions::parse(&raw)?,
             read: ReadOptions::parse(&raw)?,
             commit: CommitOptions::parse(&raw)?,
             retention: RetentionOptions::parse(&raw)?,

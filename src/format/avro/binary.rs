@@ -1,0 +1,243 @@
+//! Avro's binary encoding of values.
+
+use super::{Kind, Schema};
+use crate::error::{Error, Result};
+
+/// Reads values from the front of a slice. Every failure is CORRUPT.
+#[derive(Clone, Copy)]
+pub(crate) struct Decoder<'a> {
+    rest: &'a [u8],
+}
+
+#[cold]
+fn truncated() -> Error {
+    Error::corrupt("an Avro value runs past the end of its block")
+}
+
+impl<'a> Decoder<'a> {
+    pub(crate) fn new(bytes: &'a [u8]) -> Self {
+        Self { rest: bytes }
+    }
+
+    pub(crate) fn rest(&self) -> &'a [u8] {
+        self.rest
+    }
+
+    #[inline(always)]
+    pub(crate) fn long(&mut self) -> Result<i64> {
+        let zigzag = match self.rest {
+            [first @ ..0x80, rest @ ..] => {
+                self.rest = rest;
+                u64::from(*first)
+            }
+            _ => self.long_varint().ok_or_else(truncated)?,
+        };
+        Ok((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
+    }
+
+    #[inline]
+    fn long_varint(&mut self) -> Option<u64> {
+        let mut value = 0;
+        for (index, byte) in self.rest.iter().take(10).enumerate() {
+            value |= u64::from(byte & 0x7f) << (7 * index);
+            if *byte < 0x80 {
+                self.rest = &self.rest[index + 1..];
+                return Some(value);
+            }
+        }
+        None
+    }
+
+    #[inline]
+    pub(crate) fn int(&mut self) -> Result<i32> {
+        i32::try_from(self.long()?).map_err(|_| Error::corrupt("an Avro int exceeds 32 bits"))
+    }
+
+    #[inline]
+    pub(crate) fn fixed(&mut self, length: usize) -> Result<&'a [u8]> {
+        let (value, rest) = self.rest.split_at_checked(length).ok_or_else(truncated)?;
+        self.rest = rest;
+        Ok(value)
+    }
+
+    #[inline]
+    pub(crate) fn bytes(&mut self) -> Result<&'a [u8]> {
+        let length = usize::try_from(self.long()?).map_err(|_| truncated())?;
+        self.fixed(length)
+    }
+
+    #[inline]
+    pub(crate) fn string(&mut self) -> Result<&'a str> {
+        std::str::from_utf8(self.bytes()?).map_err(|_| Error::corrupt("a string is not UTF-8"))
+    }
+
+    /// Reads a union's index and gives that one of its branches.
+    #[inline]
+    pub(crate) fn branch<'s, T>(&mut self, branches: &'s [T]) -> Result<&'s T> {
+        let branch = branches.get(self.long()? as usize);
+        branch.ok_or_else(|| Error::corrupt("an Avro union index is out of range"))
+    }
+
+    /// Reads a `["null", T]` union.
+    #[inline]
+    pub(crate) fn optional<T>(
+        &mut self,
+        read: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<Option<T>> {
+        if *self.branch(&[false, true])? { read(self).map(Some) } else { Ok(None) }
+    }
+
+    /// The number of items in the next block of an array or map; 0 ends it. It is never above the
+    /// number of bytes left, so it is safe to allocate by.
+    #[inline]
+    pub(crate) fn item_count(&mut self) -> Result<usize> {
+        let count = self.long()?;
+        if count < 0 {
+            self.long()?;
+        }
+        let count = count.unsigned_abs();
+        if count > self.rest.len() as u64 { Err(truncated()) } else { Ok(count as usize) }
+    }
+
+    /// Calls `read` for each item of an array or map.
+    #[inline]
+    pub(crate) fn each_item(
+        &mut self,
+        mut read: impl FnMut(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        loop {
+            match self.item_count()? {
+                0 => return Ok(()),
+                count => (0..count).try_for_each(|_| read(self))?,
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn array<T>(
+        &mut self,
+        mut read: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let mut items = Vec::new();
+        self.each_item(|decoder| read(decoder).map(|item| items.push(item)))?;
+        Ok(items)
+    }
+
+    /// The bytes that `read` consumes.
+    #[inline]
+    pub(crate) fn span(&mut self, read: impl FnOnce(&mut Self) -> Result<()>) -> Result<&'a [u8]> {
+        let start = self.rest;
+        read(self)?;
+        Ok(&start[..start.len() - self.rest.len()])
+    }
+
+    /// Scalars, optional or not, are skipped without a call.
+    #[inline(always)]
+    pub(crate) fn skip(&mut self, schema: &Schema) -> Result<()> {
+        let schema = match &schema.kind {
+            Kind::Union(branches) => self.branch(branches)?,
+            _ => schema,
+        };
+        match schema.kind {
+            Kind::Null => Ok(()),
+            Kind::Int | Kind::Long | Kind::Enum(_) => self.long().map(drop),
+            Kind::Bytes | Kind::String => self.bytes().map(drop),
+            _ => self.skip_other(schema),
+        }
+    }
+
+    fn skip_other(&mut self, schema: &Schema) -> Result<()> {
+        match &schema.kind {
+            Kind::Boolean => self.fixed(1).map(drop),
+            Kind::Float => self.fixed(4).map(drop),
+            Kind::Double => self.fixed(8).map(drop),
+            Kind::Fixed(length) => self.fixed(*length).map(drop),
+            Kind::Array(item) => self.each_item(|decoder| decoder.skip(item)),
+            Kind::Map(value) => self.each_item(|decoder| {
+                decoder.bytes()?;
+                decoder.skip(value)
+            }),
+            Kind::Record(fields) => fields.iter().try_for_each(|field| self.skip(&field.schema)),
+            _ => self.skip(schema),
+        }
+    }
+}
+
+/// Appends values to a buffer. An int is written as a long, and a string as bytes.
+pub(crate) trait Encode {
+    fn put_long(&mut self, value: impl Into<i64>);
+
+    fn put_bytes(&mut self, value: impl AsRef<[u8]>);
+
+    /// Writes a `["null", T]` union.
+    fn put_optional<T>(&mut self, value: Option<T>, put: impl FnOnce(&mut Self, T)) {
+        self.put_long(value.is_some());
+        if let Some(value) = value {
+            put(self, value);
+        }
+    }
+
+    fn put_array<I>(&mut self, items: I, mut put: impl FnMut(&mut Self, I::Item))
+    where
+        I: IntoIterator<IntoIter: ExactSizeIterator>,
+    {
+        let items = items.into_iter();
+        if items.len() > 0 {
+            self.put_long(items.len() as i64);
+            items.for_each(|item| put(self, item));
+        }
+        self.put_long(0);
+    }
+}
+
+impl Encode for Vec<u8> {
+    #[inline]
+    fn put_long(&mut self, value: impl Into<i64>) {
+        let value = value.into();
+        let mut zigzag = ((value << 1) ^ (value >> 63)) as u64;
+        while zigzag >= 0x80 {
+            self.push(zigzag as u8 | 0x80);
+            zigzag >>= 7;
+        }
+        self.push(zigzag as u8);
+    }
+
+    #[inline]
+    fn put_bytes(&mut self, value: impl AsRef<[u8]>) {
+        let value = value.as_ref();
+        self.put_long(value.len() as i64);
+        self.extend_from_slice(value);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn longs_are_zigzag_varints() {
+        let most = [0xfe, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 1];
+        let cases: [(i64, &[u8]); 5] =
+            [(0, &[0]), (-1, &[1]), (-64, &[0x7f]), (64, &[0x80, 1]), (i64::MAX, &most)];
+        for (value, bytes) in cases {
+            let mut written = Vec::new();
+            written.put_long(value);
+            assert_eq!(written, bytes);
+            assert_eq!(Decoder::new(bytes).long().unwrap(), value);
+        }
+    }
+
+    #[test]
+    fn arrays_may_come_in_blocks_that_state_their_size() {
+        let bytes = [3, 4, 2, 4, 2, 6, 0];
+        assert_eq!(Decoder::new(&bytes).array(Decoder::long).unwrap(), [1, 2, 3]);
+    }
+
+    #[test]
+    fn lengths_beyond_the_input_are_refused() {
+        assert!(Decoder::new(&[0xff; 11]).long().is_err());
+        assert!(Decoder::new(&[6, 1]).bytes().is_err());
+        assert!(Decoder::new(&[1]).bytes().is_err());
+        assert!(Decoder::new(&[0xfe, 0xff, 0xff, 0x7f]).item_count().is_err());
+    }
+}

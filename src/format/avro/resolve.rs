@@ -1,0 +1,223 @@
+//! Re-encodes records from the schema they were written with to the one a reader wants, matching
+//! fields by name. The reader can then decode one fixed layout with straight-line code.
+
+use super::{Decoder, Encode, Field, Kind, Schema};
+use crate::error::{Error, Result};
+
+pub(crate) struct Resolver(Step);
+
+enum Step {
+    /// Both sides encode the value alike.
+    Copy(Schema),
+    Skip(Schema),
+    Emit(Vec<u8>),
+    Fail(String),
+    /// By the writer's union index.
+    Branch(Vec<Step>),
+    Array(Box<Step>),
+    Sequence(Vec<Step>),
+    /// The writer's fields, and for each wanted field its position among them and its step.
+    Reorder(Vec<Schema>, Vec<(usize, Step)>),
+}
+
+impl Resolver {
+    /// The unions of `wanted` must be `["null", T]`. Where the writer has no value, an optional
+    /// field is null, and arrays, bytes and records of those are empty. Otherwise it is an error.
+    pub(crate) fn new(written: &Schema, wanted: &Schema) -> Self {
+        Self(resolve(written, wanted, "record"))
+    }
+
+    /// Moves one record from `input` to `output`.
+    pub(crate) fn convert(&self, input: &mut Decoder<'_>, output: &mut Vec<u8>) -> Result<()> {
+        let mut converter = Converter { input: *input, unwritten: input.rest(), output };
+        converter.run(&self.0)?;
+        converter.flush();
+        *input = converter.input;
+        Ok(())
+    }
+}
+
+fn resolve(written: &Schema, wanted: &Schema, name: &str) -> Step {
+    if encoded_alike(written, wanted) {
+        return Step::Copy(written.clone());
+    }
+    match (&written.kind, &wanted.kind) {
+        (Kind::Union(branches), _) => {
+            Step::Branch(branches.iter().map(|branch| resolve(branch, wanted, name)).collect())
+        }
+        (Kind::Null, _) => absent(wanted, name),
+        (_, Kind::Union(_)) => {
+            sequence(vec![Step::Emit(vec![2]), resolve(written, wanted.non_null(), name)])
+        }
+        (Kind::Array(from), Kind::Array(to)) => Step::Array(Box::new(resolve(from, to, name))),
+        (Kind::Record(from), Kind::Record(to)) => resolve_record(from, to),
+        _ => Step::Fail(format!("field {name} has an unexpected type")),
+    }
+}
+
+fn resolve_record(written: &[Field], wanted: &[Field]) -> Step {
+    let mut last = 0;
+    let mut in_order = true;
+    let mut steps = Vec::new();
+    for Field { name, schema } in wanted {
+        steps.push(match written.iter().position(|field| field.name == *name) {
+            Some(position) => {
+                in_order &= position >= last;
+                last = position;
+                (Some(position), resolve(&written[position].schema, schema, name))
+            }
+            None => (None, absent(schema, name)),
+        });
+    }
+    let schemas = written.iter().map(|field| field.schema.clone());
+    if !in_order {
+        let steps = steps.into_iter().map(|(position, step)| (position.unwrap_or(0), step));
+        return Step::Reorder(schemas.collect(), steps.collect());
+    }
+    let (mut unread, mut next, mut all) = (schemas.map(Step::Skip), 0, Vec::new());
+    for (position, step) in steps {
+        if let Some(position) = position {
+            all.extend(unread.by_ref().take(position - next));
+            unread.next();
+            next = position + 1;
+        }
+        all.push(step);
+    }
+    all.extend(unread);
+    sequence(all)
+}
+
+/// Flattens, so that running it makes few calls.
+fn sequence(steps: Vec<Step>) -> Step {
+    let flat = steps.into_iter().flat_map(|step| match step {
+        Step::Sequence(inner) => inner,
+        other => vec![other],
+    });
+    Step::Sequence(flat.collect())
+}
+
+fn absent(wanted: &Schema, name: &str) -> Step {
+    match &wanted.kind {
+        Kind::Union(_) | Kind::Array(_) | Kind::Bytes => Step::Emit(vec![0]),
+        Kind::Record(fields) => {
+            sequence(fields.iter().map(|field| absent(&field.schema, &field.name)).collect())
+        }
+        _ => Step::Fail(format!("field {name} has no value")),
+    }
+}
+
+fn encoded_alike(a: &Schema, b: &Schema) -> bool {
+    match (&a.kind, &b.kind) {
+        (Kind::Int | Kind::Long, Kind::Int | Kind::Long) => true,
+        (Kind::Bytes | Kind::String, Kind::Bytes | Kind::String) => true,
+        (Kind::Array(a), Kind::Array(b)) => encoded_alike(a, b),
+        (Kind::Union(a), Kind::Union(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| encoded_alike(a, b))
+        }
+        (Kind::Record(a), Kind::Record(b)) => {
+            let alike =
+                |(a, b): (&Field, &Field)| a.name == b.name && encoded_alike(&a.schema, &b.schema);
+            a.len() == b.len() && a.iter().zip(b).all(alike)
+        }
+        (a, b) => a == b,
+    }
+}
+
+struct Converter<'a, 'o> {
+    input: Decoder<'a>,
+    /// Input from here to the current position is still to be copied, so neighbours go at once.
+    unwritten: &'a [u8],
+    output: &'o mut Vec<u8>,
+}
+
+impl<'a> Converter<'a, '_> {
+    fn flush(&mut self) {
+        let length = self.unwritten.len() - self.input.rest().len();
+        self.output.extend_from_slice(&self.unwritten[..length]);
+        self.unwritten = self.input.rest();
+    }
+
+    /// Reads without copying what is read.
+    fn consume<T>(&mut self, read: impl FnOnce(&mut Decoder<'a>) -> Result<T>) -> Result<T> {
+        self.flush();
+        let value = read(&mut self.input)?;
+        self.unwritten = self.input.rest();
+        Ok(value)
+    }
+
+    fn run(&mut self, step: &Step) -> Result<()> {
+        match step {
+            Step::Copy(schema) => self.input.skip(schema),
+            Step::Skip(schema) => self.consume(|input| input.skip(schema)),
+            Step::Emit(bytes) => {
+                self.flush();
+                self.output.extend_from_slice(bytes);
+                Ok(())
+            }
+            Step::Fail(reason) => Err(Error::corrupt(reason)),
+            Step::Branch(steps) => {
+                let step = self.consume(|input| input.branch(steps))?;
+                self.run(step)
+            }
+            Step::Array(item) => loop {
+                let count = self.consume(Decoder::item_count)?;
+                self.output.put_long(count as i64);
+                if count == 0 {
+                    return Ok(());
+                }
+                (0..count).try_for_each(|_| self.run(item))?;
+            },
+            Step::Sequence(steps) => steps.iter().try_for_each(|step| match step {
+                Step::Copy(schema) => self.input.skip(schema),
+                other => self.run(other),
+            }),
+            Step::Reorder(fields, steps) => {
+                let spans = self.consume(|input| {
+                    let spans = fields.iter().map(|field| input.span(|input| input.skip(field)));
+                    spans.collect::<Result<Vec<_>>>()
+                })?;
+                steps.iter().try_for_each(|(position, step)| {
+                    let (unwritten, output) = (spans[*position], &mut *self.output);
+                    let mut field = Converter { input: Decoder::new(unwritten), unwritten, output };
+                    field.run(step).map(|()| field.flush())
+                })
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const WANTED: &str = r#"{"name":"a","type":"long"},{"name":"b","type":["null","string"]},
+        {"name":"c","type":{"type":"array","items":["null","long"]}}"#;
+
+    fn convert(written_fields: &str, record: &[u8]) -> Result<Vec<u8>> {
+        let parse = |fields| {
+            let json = format!(r#"{{"type":"record","name":"r","fields":[{fields}]}}"#);
+            Schema::parse(json.as_bytes()).unwrap()
+        };
+        let (mut input, mut output) = (Decoder::new(record), Vec::new());
+        Resolver::new(&parse(written_fields), &parse(WANTED)).convert(&mut input, &mut output)?;
+        assert!(input.rest().is_empty());
+        Ok(output)
+    }
+
+    #[test]
+    fn unknown_fields_go_and_missing_ones_are_empty() {
+        let fields = r#"{"name":"x","type":"string"},{"name":"a","type":["int","null"]},
+            {"name":"y","type":"boolean"}"#;
+        assert_eq!(convert(fields, &[2, b'x', 0, 14, 1]).unwrap(), [14, 0, 0]);
+        let error = convert(fields, &[2, b'x', 2, 1]).unwrap_err();
+        assert_eq!(error.to_string(), "field a has no value");
+    }
+
+    #[test]
+    fn fields_may_come_in_another_order_and_nullability() {
+        let fields = r#"{"name":"c","type":{"type":"array","items":"long"}},
+            {"name":"b","type":"string"},{"name":"a","type":"long"}"#;
+        let converted = convert(fields, &[4, 6, 8, 0, 2, b'x', 14]).unwrap();
+        assert_eq!(converted, [14, 2, 2, b'x', 4, 2, 6, 2, 8, 0]);
+    }
+}

@@ -1,0 +1,45 @@
+//! What a writer did to one bucket.
+
+use std::sync::Arc;
+
+use super::{DataFileMeta, IndexFileMeta};
+use crate::types::BinaryRow;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct CommitMessage {
+    pub(crate) partition: BinaryRow,
+    pub(crate) bucket: i32,
+    pub(crate) total_buckets: Option<i32>,
+    /// Goes into the APPEND or OVERWRITE snapshot.
+    pub(crate) data: Increment,
+    /// Goes into the COMPACT snapshot.
+    pub(crate) compact: Increment,
+    /// The snapshot that the writer read, after which other commits may conflict.
+    pub(crate) check_from_snapshot: Option<i64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Increment {
+    pub(crate) new_files: Vec<Arc<DataFileMeta>>,
+    pub(crate) deleted_files: Vec<Arc<DataFileMeta>>,
+    pub(crate) changelog_files: Vec<Arc<DataFileMeta>>,
+    pub(crate) new_index_files: Vec<IndexFileMeta>,
+    pub(crate) deleted_index_files: Vec<IndexFileMeta>,
+}
+
+impl CommitMessage {
+    pub(crate) fn new(partition: BinaryRow, bucket: i32, total_buckets: Option<i32>) -> Self {
+        let (data, compact) = Default::default();
+        Self { partition, bucket, total_buckets, data, compact, check_from_snapshot: None }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.data.is_empty() && self.compact.is_empty()
+    }
+}
+
+impl Increment {
+    pub(crate) fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}

@@ -1,0 +1,59 @@
+//! Index files: hash indexes, deletion vectors and global indexes.
+
+use bytes::Bytes;
+
+use super::FileKind;
+use crate::types::BinaryRow;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct IndexFileMeta {
+    pub(crate) index_type: String,
+    pub(crate) file_name: String,
+    pub(crate) file_size: u64,
+    pub(crate) row_count: u64,
+    pub(crate) deletion_vectors: Option<Vec<DeletionVectorMeta>>,
+    pub(crate) external_path: Option<String>,
+    pub(crate) global_index: Option<GlobalIndexMeta>,
+}
+
+impl IndexFileMeta {
+    pub(crate) const HASH: &str = "HASH";
+    pub(crate) const DELETION_VECTORS: &str = "DELETION_VECTORS";
+}
+
+/// Where in an index file the deletion vector of a data file lies.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct DeletionVectorMeta {
+    pub(crate) data_file_name: String,
+    pub(crate) offset: u64,
+    pub(crate) length: u64,
+    pub(crate) cardinality: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct GlobalIndexMeta {
+    pub(crate) row_range_start: i64,
+    /// Inclusive.
+    pub(crate) row_range_end: i64,
+    pub(crate) index_field_id: i32,
+    pub(crate) extra_field_ids: Option<Vec<i32>>,
+    pub(crate) index_meta: Option<Bytes>,
+    pub(crate) source_meta: Option<Bytes>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct IndexManifestEntry {
+    pub(crate) kind: FileKind,
+    pub(crate) partition: BinaryRow,
+    pub(crate) bucket: i32,
+    pub(crate) file: IndexFileMeta,
+}
+
+/// A deletion vector's place, with the whole path.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct DeletionFile {
+    pub(crate) path: String,
+    pub(crate) offset: u64,
+    pub(crate) length: u64,
+    pub(crate) cardinality: Option<u64>,
+}

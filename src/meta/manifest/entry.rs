@@ -1,0 +1,209 @@
+//! The entries of a manifest, decoded in stages so that unwanted ones cost no allocation.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::ManifestFileMeta;
+use super::records::{self, Records, check_version, optional_count, text, texts, unsigned};
+use crate::error::{Error, Result, ResultExt};
+use crate::format::avro::{Decoder, Encode};
+use crate::meta::{DataFileMeta, FileKind, FileSource, ManifestEntry, SimpleStats, StatsView};
+
+const VERSION: i32 = 2;
+
+pub(crate) struct Manifest {
+    name: String,
+    records: Records,
+}
+
+impl Manifest {
+    pub(super) fn new(records: Records, listed: &ManifestFileMeta) -> Result<Self> {
+        let (found, expected) = (records.len() as u64, listed.added_files + listed.deleted_files);
+        if found < expected {
+            return Err(Error::corrupt(format_args!("it has {found} of {expected} entries")));
+        }
+        Ok(Self { name: listed.file_name.clone(), records })
+    }
+
+    pub(crate) fn for_each<'a>(
+        &'a self,
+        mut visit: impl FnMut(EntryView<'a>) -> Result<()>,
+    ) -> Result<()> {
+        let mut records = self.records.iter();
+        records
+            .try_for_each(|(record, block)| visit(EntryView::new(record, block)?))
+            .context(|| &self.name)
+    }
+}
+
+/// The first stage: which bucket an entry belongs to.
+pub(crate) struct EntryView<'a> {
+    pub(crate) kind: FileKind,
+    /// A serialized row.
+    pub(crate) partition: &'a [u8],
+    pub(crate) bucket: i32,
+    pub(crate) total_buckets: i32,
+    file: Decoder<'a>,
+    record: &'a [u8],
+    block: &'a Bytes,
+}
+
+/// The second stage: all that pruning looks at.
+pub(crate) struct FileView<'a> {
+    pub(crate) file_name: &'a str,
+    pub(crate) row_count: u64,
+    pub(crate) schema_id: i64,
+    pub(crate) level: i32,
+    pub(crate) creation_time: Option<i64>,
+    pub(crate) embedded_index: Option<&'a [u8]>,
+    /// Encoded; see [`Self::value_stats_cols`].
+    pub(crate) value_stats_cols_key: &'a [u8],
+    file_size: u64,
+    keys: [&'a [u8]; 2],
+    key_stats: &'a [u8],
+    value_stats: &'a [u8],
+    sequence_numbers: [i64; 2],
+    extra_files: &'a [u8],
+    delete_row_count: Option<u64>,
+    file_source: Option<i64>,
+    rest: Decoder<'a>,
+}
+
+impl<'a> EntryView<'a> {
+    #[inline]
+    fn new(record: &'a [u8], block: &'a Bytes) -> Result<Self> {
+        let mut input = Decoder::new(record);
+        check_version(&mut input, VERSION)?;
+        Ok(Self {
+            kind: records::file_kind(&mut input)?,
+            partition: input.bytes()?,
+            bucket: input.int()?,
+            total_buckets: input.int()?,
+            file: input,
+            record,
+            block,
+        })
+    }
+
+    pub(crate) fn file(&self) -> Result<FileView<'a>> {
+        let input = &mut { self.file };
+        let skip_texts = |input: &mut Decoder<'_>| input.each_item(|input| input.bytes().map(drop));
+        Ok(FileView {
+            file_name: input.string()?,
+            file_size: unsigned(input)?,
+            row_count: unsigned(input)?,
+            keys: [input.bytes()?, input.bytes()?],
+            key_stats: StatsView::skip(input)?,
+            value_stats: StatsView::skip(input)?,
+            sequence_numbers: [input.long()?, input.long()?],
+            schema_id: input.long()?,
+            level: input.int()?,
+            extra_files: input.span(skip_texts)?,
+            creation_time: input.optional(Decoder::long)?,
+            delete_row_count: optional_count(input)?,
+            embedded_index: input.optional(Decoder::bytes)?,
+            file_source: input.optional(Decoder::long)?,
+            value_stats_cols_key: input.span(|input| input.optional(skip_texts).map(drop))?,
+            rest: *input,
+        })
+    }
+
+    /// With `share`, the entry keeps its whole block alive instead of copying its part of it,
+    /// which is cheaper if most entries are kept.
+    pub(crate) fn to_entry(&self, file: &FileView<'a>, share: bool) -> Result<ManifestEntry> {
+        let copy = (!share).then(|| Bytes::copy_from_slice(self.record));
+        let (owner, base) = match &copy {
+            Some(copy) => (copy, self.record.as_ptr().addr()),
+            None => (self.block, self.block.as_ptr().addr()),
+        };
+        let own = |part: &[u8]| {
+            let start = part.as_ptr().addr() - base;
+            owner.slice(start..start + part.len())
+        };
+        let stats = |encoded: &[u8]| match encoded == SimpleStats::EMPTY.0 {
+            true => SimpleStats::EMPTY,
+            false => SimpleStats(own(encoded)),
+        };
+        let rest = &mut { file.rest };
+        let file = Arc::new(DataFileMeta {
+            file_name: file.file_name.to_owned(),
+            file_size: file.file_size,
+            row_count: file.row_count,
+            min_key: records::row(file.keys[0], own)?,
+            max_key: records::row(file.keys[1], own)?,
+            key_stats: stats(file.key_stats),
+            value_stats: stats(file.value_stats),
+            min_sequence_number: file.sequence_numbers[0],
+            max_sequence_number: file.sequence_numbers[1],
+            schema_id: file.schema_id,
+            level: file.level,
+            extra_files: texts(&mut Decoder::new(file.extra_files))?,
+            creation_time: file.creation_time,
+            delete_row_count: file.delete_row_count,
+            embedded_index: file.embedded_index.map(own),
+            file_source: file.file_source.map(FileSource::from_stored).transpose()?,
+            value_stats_cols: file.value_stats_cols()?,
+            external_path: rest.optional(text)?,
+            first_row_id: rest.optional(Decoder::long)?,
+            write_cols: rest.optional(texts)?,
+            write_cols_sequences: rest.optional(|input| input.array(Decoder::long))?,
+            written_field_ids: rest.optional(|input| input.array(Decoder::int))?,
+        });
+        let Self { kind, bucket, total_buckets, .. } = *self;
+        let partition = records::row(self.partition, own)?;
+        Ok(ManifestEntry { kind, partition, bucket, total_buckets, file })
+    }
+}
+
+impl<'a> FileView<'a> {
+    pub(crate) fn key_stats(&self) -> Result<StatsView<'a>> {
+        StatsView::new(self.key_stats)
+    }
+
+    pub(crate) fn value_stats(&self) -> Result<StatsView<'a>> {
+        StatsView::new(self.value_stats)
+    }
+
+    pub(crate) fn value_stats_cols(&self) -> Result<Option<Vec<String>>> {
+        Decoder::new(self.value_stats_cols_key).optional(texts)
+    }
+}
+
+pub(super) fn encode(entry: &ManifestEntry, with_field_ids: bool, out: &mut Vec<u8>) {
+    let put_texts = |out: &mut Vec<u8>, texts: &Vec<String>| out.put_array(texts, Vec::put_bytes);
+    let file = &*entry.file;
+    out.put_long(VERSION);
+    out.put_long(entry.kind as i64);
+    out.put_bytes(entry.partition.serialized());
+    out.put_long(entry.bucket);
+    out.put_long(entry.total_buckets);
+    out.put_bytes(&file.file_name);
+    out.put_long(file.file_size as i64);
+    out.put_long(file.row_count as i64);
+    out.put_bytes(file.min_key.serialized());
+    out.put_bytes(file.max_key.serialized());
+    out.extend_from_slice(&file.key_stats.0);
+    out.extend_from_slice(&file.value_stats.0);
+    out.put_long(file.min_sequence_number);
+    out.put_long(file.max_sequence_number);
+    out.put_long(file.schema_id);
+    out.put_long(file.level);
+    put_texts(out, &file.extra_files);
+    out.put_optional(file.creation_time, Vec::put_long);
+    out.put_optional(file.delete_row_count.map(|count| count as i64), Vec::put_long);
+    out.put_optional(file.embedded_index.as_ref(), Vec::put_bytes);
+    out.put_optional(file.file_source.map(|source| source as i64), Vec::put_long);
+    out.put_optional(file.value_stats_cols.as_ref(), put_texts);
+    out.put_optional(file.external_path.as_ref(), Vec::put_bytes);
+    out.put_optional(file.first_row_id, Vec::put_long);
+    out.put_optional(file.write_cols.as_ref(), put_texts);
+    out.put_optional(file.write_cols_sequences.as_ref(), |out, numbers| {
+        out.put_array(numbers.iter().copied(), Vec::put_long);
+    });
+    if with_field_ids {
+        out.put_optional(file.written_field_ids.as_ref(), |out, ids| {
+            out.put_array(ids.iter().copied(), Vec::put_long);
+        });
+    }
+}

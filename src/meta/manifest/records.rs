@@ -1,0 +1,171 @@
+//! The records of a manifest of any kind, and the values that all kinds have.
+
+use bytes::Bytes;
+
+use super::schemas::Layout;
+use crate::error::{Error, Result};
+use crate::format::avro::{
+    BLOCK_BYTES, Codec, ContainerReader, ContainerWriter, Decoder, Decompressor, Resolver, Schema,
+};
+use crate::meta::FileKind;
+use crate::types::BinaryRow;
+
+/// Decompressed, and in our own layout whoever wrote them.
+pub(super) struct Records {
+    blocks: Vec<RecordBlock>,
+}
+
+struct RecordBlock {
+    bytes: Bytes,
+    /// Where each record ends.
+    ends: Vec<usize>,
+}
+
+impl Records {
+    pub(super) fn read(file: &[u8], layout: &Layout) -> Result<Self> {
+        if file.starts_with(b"ORC") || file.starts_with(b"PAR1") {
+            return Err(Error::unsupported("manifests in another format than Avro"));
+        }
+        let mut reader = ContainerReader::new(file)?;
+        let layout = layout.as_ref().map_err(Error::clone)?;
+        let resolver = Resolver::new(&Schema::parse(reader.schema_json())?, layout);
+        let (mut decompressor, mut blocks) = (Decompressor::new(reader.codec()), Vec::new());
+        while let Some(block) = reader.next_block()? {
+            let stored = decompressor.decompress(&block.compressed)?;
+            if block.records > stored.len() {
+                return Err(Error::corrupt("a block is too short for its records"));
+            }
+            // Each field that the writer did not know yet adds a byte.
+            let mut bytes = Vec::with_capacity(stored.len() + block.records * 8);
+            let (mut input, mut ends) = (Decoder::new(stored), Vec::with_capacity(block.records));
+            for _ in 0..block.records {
+                resolver.convert(&mut input, &mut bytes)?;
+                ends.push(bytes.len());
+            }
+            if !input.rest().is_empty() {
+                return Err(Error::corrupt("a block is too long for its records"));
+            }
+            blocks.push(RecordBlock { bytes: bytes.into(), ends });
+        }
+        Ok(Self { blocks })
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.blocks.iter().map(|block| block.ends.len()).sum()
+    }
+
+    /// In memory.
+    pub(super) fn size(&self) -> usize {
+        self.blocks.iter().map(|block| block.bytes.len() + block.ends.len() * 16).sum()
+    }
+
+    /// Each record, with the block that it is part of.
+    pub(super) fn iter(&self) -> impl Iterator<Item = (&[u8], &Bytes)> {
+        self.blocks.iter().flat_map(|RecordBlock { bytes, ends }| {
+            let mut start = 0;
+            ends.iter().map(move |end| (&bytes[std::mem::replace(&mut start, *end)..*end], bytes))
+        })
+    }
+
+    pub(super) fn decode<T>(&self, decode: fn(&mut Decoder<'_>) -> Result<T>) -> Result<Vec<T>> {
+        self.iter().map(|(record, _)| decode(&mut Decoder::new(record))).collect()
+    }
+}
+
+/// An Avro file that is cut off between two blocks looks whole, so its size is the only evidence.
+pub(super) fn check_size(file: &[u8], expected: Option<u64>) -> Result<()> {
+    match expected {
+        Some(size) if (file.len() as u64) < size => {
+            Err(Error::corrupt(format_args!("it has {} of {size} bytes", file.len())))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Builds a file in memory.
+pub(super) struct RecordsWriter {
+    container: ContainerWriter<Vec<u8>>,
+    block: Vec<u8>,
+    records_in_block: usize,
+    flushed_size: usize,
+}
+
+impl RecordsWriter {
+    pub(super) fn new(schema_json: &str, codec: Codec) -> Result<Self> {
+        let container = ContainerWriter::new(Vec::new(), schema_json, codec)?;
+        Ok(Self { container, block: Vec::new(), records_in_block: 0, flushed_size: 0 })
+    }
+
+    pub(super) fn push(&mut self, encode: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
+        encode(&mut self.block);
+        self.records_in_block += 1;
+        if self.block.len() >= BLOCK_BYTES { self.flush() } else { Ok(()) }
+    }
+
+    /// Before compression.
+    pub(super) fn encoded_size(&self) -> usize {
+        self.flushed_size + self.block.len()
+    }
+
+    /// Without the open block.
+    pub(super) fn file_size(&self) -> u64 {
+        self.container.output().len() as u64
+    }
+
+    pub(super) fn finish(mut self) -> Result<Vec<u8>> {
+        self.flush()?;
+        Ok(self.container.into_output())
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.container.write_block(std::mem::take(&mut self.records_in_block), &self.block)?;
+        self.flushed_size += self.block.len();
+        self.block.clear();
+        Ok(())
+    }
+}
+
+#[inline]
+pub(super) fn check_version(input: &mut Decoder<'_>, expected: i32) -> Result<()> {
+    match input.int()? {
+        version if version == expected => Ok(()),
+        version => Err(Error::unsupported(format_args!("manifest format version {version}"))),
+    }
+}
+
+#[inline]
+pub(super) fn file_kind(input: &mut Decoder<'_>) -> Result<FileKind> {
+    match input.long()? {
+        0 => Ok(FileKind::Add),
+        1 => Ok(FileKind::Delete),
+        kind => Err(Error::corrupt(format_args!("unknown entry kind {kind}"))),
+    }
+}
+
+#[inline]
+pub(super) fn unsigned(input: &mut Decoder<'_>) -> Result<u64> {
+    input.long()?.try_into().map_err(|_| Error::corrupt("a size or count is negative"))
+}
+
+/// A negative count means unknown, as null does.
+#[inline]
+pub(super) fn optional_count(input: &mut Decoder<'_>) -> Result<Option<u64>> {
+    Ok(input.optional(Decoder::long)?.and_then(|count| count.try_into().ok()))
+}
+
+pub(super) fn text(input: &mut Decoder<'_>) -> Result<String> {
+    input.string().map(str::to_owned)
+}
+
+pub(super) fn texts(input: &mut Decoder<'_>) -> Result<Vec<String>> {
+    input.array(text)
+}
+
+/// Writers differ on the bytes of a row without fields, and rows are compared by bytes.
+#[inline]
+pub(super) fn row(stored: &[u8], own: impl FnOnce(&[u8]) -> Bytes) -> Result<BinaryRow> {
+    match stored {
+        [] | [0, 0, 0, 0, ..] => Ok(BinaryRow::EMPTY),
+        _ => BinaryRow::from_serialized(own(stored)),
+    }
+}

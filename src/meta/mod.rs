@@ -1,0 +1,32 @@
+//! Paths, schemas, snapshots, manifests, tags and consumers, as they are stored.
+
+mod commit_message;
+mod consumer;
+mod data_file;
+mod index_file;
+mod json;
+mod manifest;
+mod partition;
+mod paths;
+mod schema;
+mod schema_manager;
+mod snapshot;
+mod snapshot_manager;
+mod stats;
+mod tag;
+
+pub(crate) use commit_message::{CommitMessage, Increment};
+pub(crate) use consumer::ConsumerManager;
+pub(crate) use data_file::{DataFileMeta, FileIdentity, FileKind, FileSource, ManifestEntry};
+pub(crate) use index_file::{
+    DeletionFile, DeletionVectorMeta, GlobalIndexMeta, IndexFileMeta, IndexManifestEntry,
+};
+pub(crate) use manifest::{EntryView, FileView, ManifestFileMeta, Manifests};
+pub(crate) use partition::PartitionNames;
+pub(crate) use paths::{FileNames, MAIN_BRANCH, TablePaths, branch_root, resolve_branch};
+pub(crate) use schema::TableSchema;
+pub(crate) use schema_manager::SchemaManager;
+pub(crate) use snapshot::{CommitKind, Snapshot};
+pub(crate) use snapshot_manager::SnapshotManager;
+pub(crate) use stats::{SimpleStats, StatsView};
+pub(crate) use tag::{Tag, TagManager};

@@ -1,0 +1,114 @@
+//! `schema/schema-<id>`: a table's columns, keys and options.
+
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
+
+use super::json;
+use crate::error::{Error, Result};
+use crate::options::RawOptions;
+use crate::types::DataField;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct TableSchema {
+    #[serde(default = "first_version")]
+    pub(crate) version: i32,
+    pub(crate) id: i64,
+    pub(crate) fields: Vec<DataField>,
+    pub(crate) highest_field_id: i32,
+    pub(crate) partition_keys: Vec<String>,
+    pub(crate) primary_keys: Vec<String>,
+    #[serde(deserialize_with = "options_as_text")]
+    pub(crate) options: RawOptions,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) comment: Option<String>,
+    #[serde(default)]
+    pub(crate) time_millis: i64,
+}
+
+fn first_version() -> i32 {
+    1
+}
+
+/// Like Java, takes a number or boolean for its text.
+fn options_as_text<'de, D: Deserializer<'de>>(json: D) -> Result<RawOptions, D::Error> {
+    let pairs = serde_json::Map::deserialize(json)?.into_iter().map(|(key, value)| match value {
+        Value::String(text) => (key, text),
+        other => (key, other.to_string()),
+    });
+    Ok(pairs.collect())
+}
+
+impl TableSchema {
+    pub(crate) const VERSION: i32 = 3;
+
+    /// Writes out the option defaults that older versions implied.
+    pub(crate) fn from_json(json: &[u8]) -> Result<Self> {
+        let mut schema: Self = json::parse(json)?;
+        for (last_version, key, value) in [(1, "bucket", "1"), (2, "file.format", "orc")] {
+            if schema.version <= last_version {
+                schema.options.entry(key.into()).or_insert_with(|| value.into());
+            }
+        }
+        for keys in [&schema.partition_keys, &schema.primary_keys] {
+            schema.fields_named(keys).map_err(Error::corrupt)?;
+        }
+        Ok(schema)
+    }
+
+    pub(crate) fn to_json(&self) -> Result<String> {
+        json::print(self)
+    }
+
+    pub(crate) fn field(&self, name: &str) -> Option<&DataField> {
+        self.fields.iter().find(|field| field.name == name)
+    }
+
+    pub(crate) fn field_by_id(&self, id: i32) -> Option<&DataField> {
+        self.fields.iter().find(|field| field.id == id)
+    }
+
+    pub(crate) fn fields_named(&self, names: &[String]) -> Result<Vec<DataField>> {
+        let missing = |name| Error::invalid_argument(format_args!("there is no column '{name}'"));
+        names.iter().map(|name| self.field(name).cloned().ok_or_else(|| missing(name))).collect()
+    }
+
+    pub(crate) fn has_primary_key(&self) -> bool {
+        !self.primary_keys.is_empty()
+    }
+
+    pub(crate) fn partition_fields(&self) -> Vec<DataField> {
+        self.partition_keys.iter().filter_map(|name| self.field(name)).cloned().collect()
+    }
+
+    /// The stored key: the primary key without the partition columns.
+    pub(crate) fn key_fields(&self) -> Vec<DataField> {
+        let names = self.primary_keys.iter().filter(|name| !self.partition_keys.contains(name));
+        names.filter_map(|name| self.field(name)).cloned().collect()
+    }
+
+    /// Whether an update can move a row to another partition.
+    pub(crate) fn updates_across_partitions(&self) -> bool {
+        self.has_primary_key()
+            && self.partition_keys.iter().any(|name| !self.primary_keys.contains(name))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn old_versions_imply_their_defaults() {
+        let options_of = |version: &str| {
+            let json = format!(
+                r#"{{{version}"id":0,"fields":[{{"id":0,"name":"a","type":"INT"}}],
+                "highestFieldId":0,"partitionKeys":[],"primaryKeys":["a"],"options":{{"n":4}}}}"#
+            );
+            format!("{:?}", TableSchema::from_json(json.as_bytes()).unwrap().options)
+        };
+        assert_eq!(options_of(""), r#"{"bucket": "1", "file.format": "orc", "n": "4"}"#);
+        assert_eq!(options_of(r#""version":2,"#), r#"{"file.format": "orc", "n": "4"}"#);
+        assert_eq!(options_of(r#""version":3,"#), r#"{"n": "4"}"#);
+    }
+}

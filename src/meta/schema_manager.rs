@@ -1,0 +1,43 @@
+//! A branch's directory of numbered schemas.
+
+use super::{TableSchema, json};
+use crate::error::{Error, Result};
+use crate::io::{FileIo, PutMode, path};
+
+const PREFIX: &str = "schema-";
+
+pub(crate) struct SchemaManager {
+    io: FileIo,
+    directory: String,
+}
+
+impl SchemaManager {
+    pub(crate) fn new(io: FileIo, branch_root: &str) -> Self {
+        Self { io, directory: path::join(branch_root, "schema") }
+    }
+
+    pub(crate) fn path(&self, id: i64) -> String {
+        format!("{}/{PREFIX}{id}", self.directory)
+    }
+
+    /// Ascending.
+    pub(crate) fn ids(&self) -> Result<Vec<i64>> {
+        json::list_ids(&self.io, &self.directory, PREFIX)
+    }
+
+    pub(crate) fn get(&self, id: i64) -> Result<TableSchema> {
+        let file = self.path(id);
+        let missing = || Error::not_found(format_args!("{} is missing", path::printable(&file)));
+        json::read(&self.io, &file, TableSchema::from_json)?.ok_or_else(missing)
+    }
+
+    /// `None` if there is no table here.
+    pub(crate) fn latest(&self) -> Result<Option<TableSchema>> {
+        self.ids()?.pop().map(|id| self.get(id)).transpose()
+    }
+
+    /// ALREADY_EXISTS if the schema's id is taken.
+    pub(crate) fn put_if_absent(&self, schema: &TableSchema) -> Result<()> {
+        self.io.put(&self.path(schema.id), schema.to_json()?, PutMode::IfAbsent)
+    }
+}

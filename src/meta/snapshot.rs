@@ -1,0 +1,85 @@
+//! `snapshot/snapshot-<id>`: one committed state of a table.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::json;
+use crate::error::Result;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub(crate) enum CommitKind {
+    #[default]
+    Append,
+    Compact,
+    Overwrite,
+    Analyze,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Snapshot {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) version: Option<i32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) uuid: Option<String>,
+    pub(crate) id: i64,
+    pub(crate) schema_id: i64,
+    pub(crate) base_manifest_list: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) base_manifest_list_size: Option<u64>,
+    pub(crate) delta_manifest_list: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) delta_manifest_list_size: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) changelog_manifest_list: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) changelog_manifest_list_size: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) index_manifest: Option<String>,
+    pub(crate) commit_user: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) writer_version: Option<String>,
+    pub(crate) commit_identifier: i64,
+    pub(crate) commit_kind: CommitKind,
+    pub(crate) time_millis: i64,
+    /// Rows in live files, before merging.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) total_record_count: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) delta_record_count: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) changelog_record_count: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) watermark: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) statistics: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) properties: Option<BTreeMap<String, String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) next_row_id: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) operation: Option<String>,
+    /// Keys of other writers, kept for when the snapshot is copied.
+    #[serde(flatten)]
+    pub(crate) unknown: serde_json::Map<String, serde_json::Value>,
+}
+
+impl Snapshot {
+    pub(crate) const VERSION: i32 = 3;
+    pub(crate) const FIRST_ID: i64 = 1;
+
+    pub(crate) fn from_json(json: &[u8]) -> Result<Self> {
+        json::parse(json)
+    }
+
+    pub(crate) fn to_json(&self) -> Result<String> {
+        json::print(self)
+    }
+
+    /// Flink commits the lowest long before it has seen a watermark.
+    pub(crate) fn real_watermark(&self) -> Option<i64> {
+        self.watermark.filter(|watermark| *watermark != i64::MIN)
+    }
+}

@@ -1,0 +1,156 @@
+//! A branch's directory of numbered snapshots, with its hints. Ids are reused after a rollback, so
+//! nothing here is cached.
+
+use super::{Snapshot, json};
+use crate::error::{Error, ErrorCode, Result};
+use crate::io::{FileIo, PutMode, path};
+
+const EARLIEST: &str = "EARLIEST";
+const LATEST: &str = "LATEST";
+/// How often to look again when expiry or a rollback removes the snapshot just found.
+const RACE_ATTEMPTS: usize = 20;
+
+#[derive(Clone)]
+pub(crate) struct SnapshotManager {
+    io: FileIo,
+    directory: String,
+    prefix: &'static str,
+}
+
+impl SnapshotManager {
+    pub(crate) fn new(io: FileIo, branch_root: &str) -> Self {
+        Self { io, directory: path::join(branch_root, "snapshot"), prefix: "snapshot-" }
+    }
+
+    /// `changelog/`, which holds the expired snapshots whose changelog is retained longer.
+    pub(crate) fn of_changelogs(io: FileIo, branch_root: &str) -> Self {
+        Self { io, directory: path::join(branch_root, "changelog"), prefix: "changelog-" }
+    }
+
+    pub(crate) fn directory(&self) -> &str {
+        &self.directory
+    }
+
+    pub(crate) fn path(&self, id: i64) -> String {
+        format!("{}/{}{id}", self.directory, self.prefix)
+    }
+
+    pub(crate) fn exists(&self, id: i64) -> Result<bool> {
+        self.io.exists(&self.path(id))
+    }
+
+    pub(crate) fn try_get(&self, id: i64) -> Result<Option<Snapshot>> {
+        json::read(&self.io, &self.path(id), |json| match Snapshot::from_json(json)? {
+            snapshot if snapshot.id == id => Ok(snapshot),
+            other => Err(Error::corrupt(format_args!("it holds snapshot {}", other.id))),
+        })
+    }
+
+    /// SNAPSHOT_EXPIRED below the retained range, and otherwise NOT_FOUND.
+    pub(crate) fn get(&self, id: i64) -> Result<Snapshot> {
+        match self.try_get(id)? {
+            Some(snapshot) => Ok(snapshot),
+            None => Err(self.missing(id)?),
+        }
+    }
+
+    /// The error for a snapshot that is not there.
+    pub(crate) fn missing(&self, id: i64) -> Result<Error> {
+        let Some((earliest, latest)) = self.id_range()? else {
+            let message = format!("snapshot {id} does not exist: the table has no snapshot");
+            return Ok(Error::not_found(message));
+        };
+        let (code, fate) = match (Snapshot::FIRST_ID..earliest).contains(&id) {
+            true => (ErrorCode::SnapshotExpired, "has expired"),
+            false => (ErrorCode::NotFound, "does not exist"),
+        };
+        let message = format!("snapshot {id} {fate}: the table has {earliest} to {latest}");
+        Ok(Error::new(code, message))
+    }
+
+    /// By listing, ascending.
+    pub(crate) fn ids(&self) -> Result<Vec<i64>> {
+        json::list_ids(&self.io, &self.directory, self.prefix)
+    }
+
+    /// The earliest and latest id.
+    pub(crate) fn id_range(&self) -> Result<Option<(i64, i64)>> {
+        Ok(self.earliest_id()?.zip(self.latest_id()?))
+    }
+
+    pub(crate) fn latest_id(&self) -> Result<Option<i64>> {
+        match self.unsurpassed_hint()? {
+            Some(id) if self.exists(id)? => Ok(Some(id)),
+            _ => Ok(self.ids()?.pop()),
+        }
+    }
+
+    pub(crate) fn latest(&self) -> Result<Option<Snapshot>> {
+        self.hinted_or_listed(self.unsurpassed_hint()?, <[i64]>::last)
+    }
+
+    pub(crate) fn earliest_id(&self) -> Result<Option<i64>> {
+        match self.hint(EARLIEST)? {
+            Some(id) if self.exists(id)? => Ok(Some(id)),
+            _ => Ok(self.ids()?.first().copied()),
+        }
+    }
+
+    pub(crate) fn earliest(&self) -> Result<Option<Snapshot>> {
+        self.hinted_or_listed(self.hint(EARLIEST)?, <[i64]>::first)
+    }
+
+    /// From the latest snapshot back to the earliest that has not expired meanwhile.
+    pub(crate) fn newest_first(&self) -> impl Iterator<Item = Result<Snapshot>> {
+        std::iter::successors(self.latest().transpose(), |newer| {
+            self.try_get(newer.as_ref().ok()?.id - 1).transpose()
+        })
+    }
+
+    /// Creates the snapshot's file; ALREADY_EXISTS if its id is taken. Hints are left alone.
+    pub(crate) fn put_if_absent(&self, snapshot: &Snapshot) -> Result<()> {
+        self.io.put(&self.path(snapshot.id), snapshot.to_json()?, PutMode::IfAbsent)
+    }
+
+    pub(crate) fn write_latest_hint(&self, id: i64) -> Result<()> {
+        self.io.put(&path::join(&self.directory, LATEST), id.to_string(), PutMode::Hint)
+    }
+
+    pub(crate) fn write_earliest_hint(&self, id: i64) -> Result<()> {
+        self.io.put(&path::join(&self.directory, EARLIEST), id.to_string(), PutMode::Hint)
+    }
+
+    fn hinted_or_listed(
+        &self,
+        hint: Option<i64>,
+        pick: fn(&[i64]) -> Option<&i64>,
+    ) -> Result<Option<Snapshot>> {
+        let mut candidate = hint;
+        for _ in 0..RACE_ATTEMPTS {
+            if let Some(snapshot) = candidate.map(|id| self.try_get(id)).transpose()?.flatten() {
+                return Ok(Some(snapshot));
+            }
+            candidate = pick(&self.ids()?).copied();
+            if candidate.is_none() {
+                return Ok(None);
+            }
+        }
+        let directory = path::printable(&self.directory);
+        Err(Error::unavailable(format_args!("{directory}: listed snapshots keep disappearing")))
+    }
+
+    fn unsurpassed_hint(&self) -> Result<Option<i64>> {
+        match self.hint(LATEST)? {
+            Some(id) if id < i64::MAX && !self.exists(id + 1)? => Ok(Some(id)),
+            _ => Ok(None),
+        }
+    }
+
+    /// A hint may be missing, damaged or in the middle of being replaced.
+    fn hint(&self, name: &str) -> Result<Option<i64>> {
+        match self.io.read(&path::join(&self.directory, name), None) {
+            Ok(text) => Ok(String::from_utf8_lossy(&text).trim().parse().ok()),
+            Err(_) => self.io.env().check().map(|()| None),
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! Minimums, maximums and null counts of some columns.
+
+use bytes::Bytes;
+
+use crate::error::Result;
+use crate::format::avro::{Decoder, Encode};
+use crate::types::{BinaryRow, BinaryView};
+
+/// Kept as a manifest encodes it, because most statistics are only ever passed on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct SimpleStats(pub(super) Bytes);
+
+impl SimpleStats {
+    /// Of no columns.
+    pub(crate) const EMPTY: Self = Self(Bytes::from_static(&[
+        24, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 24, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 2, 0,
+    ]));
+
+    pub(crate) fn new(min: &BinaryRow, max: &BinaryRow, null_counts: &[Option<i64>]) -> Self {
+        let mut encoded = Vec::new();
+        encoded.put_bytes(min.serialized());
+        encoded.put_bytes(max.serialized());
+        encoded.put_optional(Some(null_counts), |out, counts| {
+            out.put_array(counts, |out, count| out.put_optional(*count, Vec::put_long));
+        });
+        Self(encoded.into())
+    }
+
+    pub(crate) fn view(&self) -> Result<StatsView<'_>> {
+        StatsView::new(&self.0)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct StatsView<'a> {
+    pub(crate) min: BinaryView<'a>,
+    pub(crate) max: BinaryView<'a>,
+    null_counts: Decoder<'a>,
+}
+
+impl<'a> StatsView<'a> {
+    pub(super) fn new(encoded: &'a [u8]) -> Result<Self> {
+        let mut input = Decoder::new(encoded);
+        let mut row = || match input.bytes()? {
+            [] => BinaryView::serialized_row(&[0; 12]),
+            bytes => BinaryView::serialized_row(bytes),
+        };
+        Ok(Self { min: row()?, max: row()?, null_counts: input })
+    }
+
+    /// Gives the encoded statistics at the front of `input`.
+    #[inline]
+    pub(super) fn skip(input: &mut Decoder<'a>) -> Result<&'a [u8]> {
+        input.span(|input| {
+            input.bytes()?;
+            input.bytes()?;
+            let count = |input: &mut Decoder<'_>| input.optional(Decoder::long).map(drop);
+            input.optional(|input| input.each_item(count)).map(drop)
+        })
+    }
+
+    pub(crate) fn null_counts(mut self) -> Result<Vec<Option<i64>>> {
+        let counts = |input: &mut Decoder<'_>| input.array(|input| input.optional(Decoder::long));
+        Ok(self.null_counts.optional(counts)?.unwrap_or_default())
+    }
+
+    /// `None` if it was not recorded.
+    pub(crate) fn null_count(mut self, mut index: usize) -> Option<u64> {
+        let input = &mut self.null_counts;
+        input.long().ok().filter(|present| *present == 1)?;
+        loop {
+            for _ in 0..input.item_count().ok().filter(|count| *count > 0)? {
+                let count = input.optional(Decoder::long).ok()?;
+                if index == 0 {
+                    return count?.try_into().ok();
+                }
+                index -= 1;
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn null_counts_may_be_unknown() {
+        let empty = &BinaryRow::EMPTY;
+        assert_eq!(SimpleStats::new(empty, empty, &[]), SimpleStats::EMPTY);
+        let stats = SimpleStats::new(empty, empty, &[Some(300), None, Some(0), Some(-1)]);
+        let counts = [0, 1, 2, 3, 4].map(|index| stats.view().unwrap().null_count(index));
+        assert_eq!(counts, [Some(300), None, Some(0), None, None]);
+    }
+}

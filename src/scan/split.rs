@@ -1,0 +1,104 @@
+//! Units of reading, and the plans that list them.
+
+use std::sync::Arc;
+
+use crate::meta::{DataFileMeta, DeletionFile};
+use crate::types::BinaryRow;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Plan {
+    /// `None` if no snapshot was scanned.
+    pub(crate) snapshot_id: Option<i64>,
+    pub(crate) watermark: Option<i64>,
+    pub(crate) splits: Vec<Split>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Split {
+    Data(Arc<DataSplit>),
+    Diff(Arc<DiffSplit>),
+}
+
+/// Files of one bucket, with their deletion vectors.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct FileSet {
+    pub(crate) files: Vec<Arc<DataFileMeta>>,
+    /// If present, one for each file.
+    pub(crate) deletion_files: Option<Vec<Option<DeletionFile>>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct DataSplit {
+    pub(crate) snapshot_id: i64,
+    pub(crate) partition: BinaryRow,
+    pub(crate) bucket: i32,
+    pub(crate) bucket_path: String,
+    pub(crate) total_buckets: Option<i32>,
+    pub(crate) data: FileSet,
+    /// The files hold changes: read them in order without merging, and keep retractions.
+    pub(crate) is_streaming: bool,
+    /// Java's flag that the files need no merge. It is also set for key-value files that do not
+    /// record their `delete_row_count`, and which may therefore hold retractions.
+    pub(crate) raw_convertible: bool,
+}
+
+/// The changes between two states of a bucket: Java's `IncrementalSplit`.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct DiffSplit {
+    pub(crate) snapshot_id: i64,
+    pub(crate) partition: BinaryRow,
+    pub(crate) bucket: i32,
+    pub(crate) total_buckets: i32,
+    pub(crate) before: FileSet,
+    pub(crate) after: FileSet,
+    /// An overwrite in a stream: all merged rows of `before` are retracted, then those of `after`
+    /// are inserted. Otherwise only the rows that differ are returned.
+    pub(crate) is_streaming: bool,
+}
+
+impl FileSet {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&Arc<DataFileMeta>, Option<&DeletionFile>)> {
+        let deletions = self.deletion_files.iter().flatten().map(Option::as_ref);
+        self.files.iter().zip(deletions.chain(std::iter::repeat(None)))
+    }
+}
+
+impl Split {
+    pub(crate) fn partition(&self) -> &BinaryRow {
+        match self {
+            Self::Data(split) => &split.partition,
+            Self::Diff(split) => &split.partition,
+        }
+    }
+
+    pub(crate) fn bucket(&self) -> i32 {
+        match self {
+            Self::Data(split) => split.bucket,
+            Self::Diff(split) => split.bucket,
+        }
+    }
+
+    pub(crate) fn snapshot_id(&self) -> i64 {
+        match self {
+            Self::Data(split) => split.snapshot_id,
+            Self::Diff(split) => split.snapshot_id,
+        }
+    }
+
+    pub(crate) fn files(&self) -> impl Iterator<Item = &Arc<DataFileMeta>> {
+        let (before, after) = match self {
+            Self::Data(split) => (&[][..], &split.data.files),
+            Self::Diff(split) => (&split.before.files[..], &split.after.files),
+        };
+        before.iter().chain(after)
+    }
+
+    /// Rows in the files, before merging, deleting and filtering.
+    pub(crate) fn row_count(&self) -> u64 {
+        self.files().fold(0, |sum, file| sum.saturating_add(file.row_count))
+    }
+
+    pub(crate) fn byte_size(&self) -> u64 {
+        self.files().fold(0, |sum, file| sum.saturating_add(file.file_size))
+    }
+}
