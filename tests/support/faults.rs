@@ -165,6 +165,7 @@ impl WritableFile for FaultyFile<Box<dyn WritableFile>> {
     }
 
     fn finish(self: Box<Self>, env: &Env) -> Result<()> {
-        self.faults.call("finish", &self.path, || self.file.finish(env))
+        let Self { file, path, faults } = *self;
+        faults.call("finish", &path, || file.finish(env))
     }
 }
