@@ -1,13 +1,18 @@
 //! Data files to and from Arrow. Each format implements the traits here and knows no table.
 
+mod arrays;
 pub(crate) mod avro;
+mod parquet;
 mod rows;
 mod sequential;
+mod statistics;
+mod writer;
 
 use arrow::array::ArrayRef;
 
 pub(crate) use rows::{RowPick, RowRanges};
 pub(crate) use sequential::SequentialCursor;
+pub(crate) use writer::{check_writable, create_writer};
 
 use crate::error::Result;
 use crate::types::{Batch, DataField, Datum};

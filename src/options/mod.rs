@@ -1,6 +1,7 @@
 //! A table's options, parsed once, so that a bad value fails when the table is loaded.
 
 mod commit;
+mod format;
 mod layout;
 mod metadata;
 mod raw;
@@ -10,6 +11,7 @@ mod retention;
 mod units;
 
 pub(crate) use commit::{CommitOptions, ManifestMergeOptions};
+pub(crate) use format::{FileEncoding, FormatOptions, ParquetOptions};
 pub(crate) use layout::{BucketMode, ChangelogProducer, LayoutOptions, MergeEngineKind};
 pub(crate) use metadata::MetadataOptions;
 pub(crate) use raw::{OptionValue, RawOptions};
@@ -26,6 +28,7 @@ pub(crate) struct TableOptions {
     pub(crate) raw: RawOptions,
     pub(crate) layout: LayoutOptions,
     pub(crate) metadata: MetadataOptions,
+    pub(crate) format: FormatOptions,
     pub(crate) read: ReadOptions,
     pub(crate) commit: CommitOptions,
     pub(crate) retention: RetentionOptions,
@@ -36,6 +39,7 @@ impl TableOptions {
         Ok(Self {
             layout: LayoutOptions::parse(&raw)?,
             metadata: MetadataOptions::parse(&raw)?,
+            format: FormatOptions::parse(&raw)?,
             read: ReadOptions::parse(&raw)?,
             commit: CommitOptions::parse(&raw)?,
             retention: RetentionOptions::parse(&raw)?,

@@ -1,0 +1,103 @@
+//! Views of Arrow arrays by their layout, whatever their logical type.
+
+use std::ops::Range;
+
+use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::datatypes::DataType as Arrow;
+
+/// The values of a text or binary array with 32-bit offsets.
+pub(super) struct ByteValues<'a> {
+    offsets: &'a [i32],
+    data: &'a [u8],
+}
+
+impl<'a> ByteValues<'a> {
+    pub(super) fn of(array: &'a dyn Array) -> Option<Self> {
+        if let Some(text) = array.as_string_opt::<i32>() {
+            return Some(Self { offsets: text.value_offsets(), data: text.value_data() });
+        }
+        let binary = array.as_binary_opt::<i32>()?;
+        Some(Self { offsets: binary.value_offsets(), data: binary.value_data() })
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.offsets.len() - 1
+    }
+
+    pub(super) fn total_bytes(&self) -> usize {
+        (self.offsets[self.len()] - self.offsets[0]) as usize
+    }
+
+    #[inline]
+    pub(super) fn get(&self, row: usize) -> &'a [u8] {
+        &self.data[self.offsets[row] as usize..self.offsets[row + 1] as usize]
+    }
+
+    /// The first eight bytes of a value, padded with zeros, as a little-endian number.
+    #[inline]
+    pub(super) fn first_word(&self, row: usize) -> u64 {
+        let (start, end) = (self.offsets[row] as usize, self.offsets[row + 1] as usize);
+        let Some(word) = self.data[start..].first_chunk() else {
+            return self.data[start..end]
+                .iter()
+                .rfold(0, |word, byte| word << 8 | u64::from(*byte));
+        };
+        let mask = (1u128 << (8 * (end - start).min(8))) - 1;
+        u64::from_le_bytes(*word) & mask as u64
+    }
+}
+
+/// The items of a list, fixed-size list or map.
+pub(super) struct ListItems<'a> {
+    /// For a map, the struct of key and value.
+    pub(super) items: &'a dyn Array,
+    offsets: &'a [i32],
+    fixed_length: usize,
+}
+
+impl<'a> ListItems<'a> {
+    pub(super) fn of(array: &'a dyn Array) -> Option<Self> {
+        let (items, offsets, fixed_length): (&dyn Array, _, _) = match array.data_type() {
+            Arrow::List(_) => {
+                let list = array.as_list::<i32>();
+                (list.values().as_ref(), list.value_offsets(), 0)
+            }
+            Arrow::Map(..) => (array.as_map().entries(), array.as_map().value_offsets(), 0),
+            Arrow::FixedSizeList(_, length) => {
+                (array.as_fixed_size_list().values().as_ref(), &[][..], *length as usize)
+            }
+            _ => return None,
+        };
+        Some(Self { items, offsets, fixed_length })
+    }
+
+    /// Where in `items` those of some rows lie.
+    #[inline]
+    pub(super) fn span(&self, rows: Range<usize>) -> Range<usize> {
+        if self.offsets.is_empty() {
+            return rows.start * self.fixed_length..rows.end * self.fixed_length;
+        }
+        self.offsets[rows.start] as usize..self.offsets[rows.end] as usize
+    }
+}
+
+/// Roughly the bytes that some rows take, however much more the array's buffers hold.
+pub(super) fn spanned_bytes(array: &dyn Array, rows: Range<usize>) -> usize {
+    if let Some(list) = ListItems::of(array) {
+        return 4 * rows.len() + spanned_bytes(list.items, list.span(rows));
+    }
+    if let Some(ByteValues { offsets, .. }) = ByteValues::of(array) {
+        return 4 * rows.len() + (offsets[rows.end] - offsets[rows.start]) as usize;
+    }
+    match array.data_type() {
+        Arrow::Struct(_) => {
+            let field_bytes = |field: &ArrayRef| spanned_bytes(field.as_ref(), rows.clone());
+            array.as_struct().columns().iter().map(field_bytes).sum()
+        }
+        Arrow::LargeBinary => {
+            let offsets = array.as_binary::<i64>().value_offsets();
+            8 * rows.len() + (offsets[rows.end] - offsets[rows.start]) as usize
+        }
+        other => rows.len() * other.primitive_width().unwrap_or(1),
+    }
+}

@@ -1,0 +1,5 @@
+//! Parquet data files.
+
+mod write;
+
+pub(super) use write::ParquetLayout;

@@ -1,0 +1,289 @@
+//! Writes Parquet files in Java's layout.
+//!
+//! Pages are encoded here and not by the parquet crate, which only frames them and writes the
+//! footer: that lets the pages of one column compress on several threads. Only PLAIN and
+//! dictionary encoding are used, because Paimon 0.9 reads no other.
+
+mod bounds;
+mod chunk;
+mod codec;
+mod column;
+mod dictionary;
+mod hybrid;
+mod levels;
+mod page;
+mod plain;
+mod schema;
+
+use std::cmp::Reverse;
+use std::io::Write;
+use std::sync::{Arc, Mutex};
+
+use parquet::errors::ParquetError;
+use parquet::file::properties::WriterProperties;
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::types::{SchemaDescriptor, TypePtr};
+
+use crate::error::{Error, Result};
+use crate::format::arrays::spanned_bytes;
+use crate::format::{FileWriter, WrittenFile};
+use crate::io::OutputFile;
+use crate::options::ParquetOptions;
+use crate::runtime::{Env, lock};
+use crate::types::{Batch, DataField};
+use column::Column;
+use page::{Leaf, Scratch};
+
+/// Rows wait until there are enough of them to keep several threads busy.
+const WAITING_BYTES: usize = 12 << 20;
+/// What an array costs beside its values, which matters when batches are tiny.
+const ARRAY_OVERHEAD_BYTES: usize = 256;
+/// With less than this to do, waking another thread takes longer than doing it.
+const PARALLEL_BYTES: usize = 128 << 10;
+const OUTPUT_BUFFER_BYTES: usize = 256 << 10;
+const DEFAULT_ROW_GROUP_BYTES: usize = 128 << 20;
+/// Applies unless the options set a size. It bounds the memory of writers and readers.
+const DEFAULT_ROW_GROUP_ROWS: usize = 1 << 20;
+
+pub(crate) struct ParquetLayout {
+    schema: TypePtr,
+    columns: Vec<Column>,
+    options: ParquetOptions,
+}
+
+impl ParquetLayout {
+    pub(crate) fn new(
+        fields: &[DataField],
+        compression: &str,
+        options: &ParquetOptions,
+    ) -> Result<Self> {
+        if let Some(key) = &options.unwritable {
+            return Err(Error::unsupported(format_args!("writing Parquet with option '{key}'")));
+        }
+        let converted = fields.iter().map(schema::convert_column);
+        let (nodes, paths): (Vec<_>, Vec<_>) = converted.collect::<Result<_>>()?;
+        let schema = schema::message(nodes)?;
+        let descriptor = SchemaDescriptor::new(schema.clone());
+        let mut descriptors = descriptor.columns().iter().cloned();
+        let mut columns = Vec::new();
+        for (field, paths) in fields.iter().zip(paths) {
+            let leaves = paths.into_iter().zip(&mut descriptors);
+            let leaves = leaves.map(|(path, leaf)| Leaf::new(path, leaf, compression, options));
+            columns.push(Column::new(field.clone(), leaves.collect::<Result<_>>()?));
+        }
+        Ok(Self { schema, columns, options: options.clone() })
+    }
+
+    pub(crate) fn start(self, file: OutputFile) -> Result<Box<dyn FileWriter>> {
+        let env = file.env().clone();
+        let created_by = concat!("libpaimon version ", env!("CARGO_PKG_VERSION"));
+        let properties = WriterProperties::builder().set_created_by(created_by.to_owned()).build();
+        let output = Output { file: Some(file), buffer: Vec::new() };
+        let file = SerializedFileWriter::new(output, self.schema, Arc::new(properties));
+        Ok(Box::new(ParquetWriter {
+            env,
+            file: file.map_err(parquet_error)?,
+            columns: self.columns,
+            options: self.options,
+            waiting: Amount::default(),
+            waiting_arrays: 0,
+            row_group: Amount::default(),
+            input_bytes: 0,
+        }))
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Amount {
+    rows: usize,
+    bytes: usize,
+}
+
+struct ParquetWriter {
+    env: Env,
+    file: SerializedFileWriter<Output>,
+    columns: Vec<Column>,
+    options: ParquetOptions,
+    /// Still in Arrow arrays.
+    waiting: Amount,
+    waiting_arrays: usize,
+    /// In the pages of the open row group.
+    row_group: Amount,
+    /// The Arrow bytes of all that has been encoded.
+    input_bytes: usize,
+}
+
+impl ParquetWriter {
+    fn row_group_limit(&self) -> Amount {
+        match self.options.row_group_bytes {
+            Some(bytes) => Amount { rows: i32::MAX as usize, bytes },
+            None => Amount { rows: DEFAULT_ROW_GROUP_ROWS, bytes: DEFAULT_ROW_GROUP_BYTES },
+        }
+    }
+
+    fn waiting_memory(&self) -> usize {
+        self.waiting.bytes + self.waiting_arrays * ARRAY_OVERHEAD_BYTES
+    }
+
+    fn encoded_bytes(&self) -> usize {
+        let dictionaries = self.columns.iter().map(|column| column.dictionary_bytes().0);
+        self.row_group.bytes + dictionaries.sum::<usize>()
+    }
+
+    fn encode_waiting(&mut self) -> Result<()> {
+        let waiting = std::mem::take(&mut self.waiting);
+        if waiting.rows == 0 {
+            return Ok(());
+        }
+        let mut jobs = Vec::new();
+        for (index, column) in self.columns.iter_mut().enumerate() {
+            jobs.extend(column.jobs(&self.options)?.into_iter().map(|job| (index, job)));
+        }
+        // The longest go first, so that the threads end together.
+        let mut jobs: Vec<_> = jobs.into_iter().enumerate().collect();
+        jobs.sort_by_key(|(_, (_, job))| Reverse(job.bytes()));
+        let mut done = run(&self.env, waiting.bytes, jobs, |(order, (column, job)), scratch| {
+            Ok((order, column, job.run(scratch)?))
+        })?;
+        done.sort_unstable_by_key(|(order, ..)| *order);
+        for (_, column, pages) in done {
+            self.row_group.bytes += self.columns[column].accept(pages);
+        }
+        self.row_group.rows += waiting.rows;
+        self.input_bytes += waiting.bytes;
+        self.waiting_arrays = 0;
+        Ok(())
+    }
+
+    fn close_row_group(&mut self) -> Result<()> {
+        let Amount { rows, bytes } = std::mem::take(&mut self.row_group);
+        if rows == 0 {
+            return Ok(());
+        }
+        let chunks = run(&self.env, bytes, &mut self.columns, |column, scratch| {
+            column.close_chunks(&self.options, scratch)
+        })?;
+        let mut row_group = self.file.next_row_group().map_err(parquet_error)?;
+        for chunk in chunks.into_iter().flatten() {
+            row_group.append_column(&chunk.bytes, chunk.description).map_err(parquet_error)?;
+        }
+        row_group.close().map(drop).map_err(parquet_error)
+    }
+}
+
+impl FileWriter for ParquetWriter {
+    fn write(&mut self, batch: &Batch) -> Result<()> {
+        let bytes = |start, rows| -> usize {
+            batch.columns.iter().map(|column| spanned_bytes(column, start..start + rows)).sum()
+        };
+        let limit = self.row_group_limit();
+        let most_waiting = WAITING_BYTES.min(limit.bytes);
+        let row_bytes = bytes(0, batch.rows).div_ceil(batch.rows.max(1)).max(1);
+        let mut start = 0;
+        while start < batch.rows {
+            let room = limit.rows - self.row_group.rows - self.waiting.rows;
+            let rows = (batch.rows - start).min(room).min(most_waiting / row_bytes + 1);
+            for (column, array) in self.columns.iter_mut().zip(&batch.columns) {
+                column.push(array.slice(start, rows));
+            }
+            self.waiting.rows += rows;
+            self.waiting.bytes += bytes(start, rows);
+            self.waiting_arrays += batch.columns.len();
+            start += rows;
+            if rows == room || self.waiting_memory() >= most_waiting {
+                self.encode_waiting()?;
+                if rows == room || self.encoded_bytes() >= limit.bytes {
+                    self.close_row_group()?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn estimated_size(&self) -> u64 {
+        let encoded = self.file.bytes_written() + self.encoded_bytes();
+        let ratio =
+            if self.input_bytes > 0 { encoded as f64 / self.input_bytes as f64 } else { 0.5 };
+        encoded as u64 + (self.waiting.bytes as f64 * ratio) as u64
+    }
+
+    fn buffered_bytes(&self) -> usize {
+        let dictionaries = self.columns.iter().map(|column| column.dictionary_bytes().1);
+        let output = self.file.inner().buffer.capacity();
+        self.waiting_memory() + self.row_group.bytes + dictionaries.sum::<usize>() + output
+    }
+
+    fn finish(mut self: Box<Self>) -> Result<WrittenFile> {
+        self.encode_waiting()?;
+        self.close_row_group()?;
+        // `into_inner` would write the footer too, but turns a storage error into text.
+        self.file.finish().map_err(parquet_error)?;
+        let size = self.file.inner_mut().finish()?;
+        let columns = self.columns.into_iter().map(|column| column.summary).collect();
+        Ok(WrittenFile { size, columns })
+    }
+}
+
+/// Maps items, on several threads if their `bytes` are worth it.
+fn run<I: Send, T: Send>(
+    env: &Env,
+    bytes: usize,
+    items: impl IntoIterator<Item = I>,
+    work: impl Fn(I, &mut Scratch) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let idle = Mutex::new(Vec::new());
+    let with_scratch = |item| {
+        env.check()?;
+        let mut scratch = lock(&idle).pop().unwrap_or_default();
+        let result = work(item, &mut scratch);
+        lock(&idle).push(scratch);
+        result
+    };
+    if bytes < PARALLEL_BYTES {
+        return items.into_iter().map(with_scratch).collect();
+    }
+    env.map(items, with_scratch)
+}
+
+/// Unlike a `BufWriter`, it takes no memory until it is used and writes nothing when dropped.
+struct Output {
+    /// `None` once it is finished.
+    file: Option<OutputFile>,
+    buffer: Vec<u8>,
+}
+
+impl Output {
+    fn finish(&mut self) -> Result<u64> {
+        self.flush()?;
+        self.file.take().ok_or_else(|| Error::internal("a file was finished twice"))?.finish()
+    }
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        if self.buffer.len() + bytes.len() > OUTPUT_BUFFER_BYTES {
+            self.flush()?;
+        }
+        self.buffer.extend_from_slice(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        if let Some(file) = self.file.as_mut().filter(|_| !self.buffer.is_empty()) {
+            file.append(&self.buffer)?;
+            self.buffer.clear();
+        }
+        Ok(())
+    }
+}
+
+/// Storage errors keep their code on the way through the parquet crate.
+fn parquet_error(error: ParquetError) -> Error {
+    match error {
+        ParquetError::External(cause) => match cause.downcast::<std::io::Error>() {
+            Ok(io_error) => (*io_error).into(),
+            Err(other) => Error::internal(other),
+        },
+        other => Error::internal(other),
+    }
+}

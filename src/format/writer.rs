@@ -1,0 +1,57 @@
+//! Starts a data file in the format that the options name.
+
+use super::FileWriter;
+use super::parquet::ParquetLayout;
+use crate::error::{Error, Result};
+use crate::io::FileIo;
+use crate::options::{FileEncoding, FormatOptions};
+use crate::types::DataField;
+
+/// All that is settled about a file before it is created.
+enum Layout {
+    Parquet(ParquetLayout),
+}
+
+impl Layout {
+    fn new(
+        fields: &[DataField],
+        encoding: FileEncoding<'_>,
+        options: &FormatOptions,
+    ) -> Result<Self> {
+        let FileEncoding { format, compression } = encoding;
+        match format {
+            "parquet" => {
+                ParquetLayout::new(fields, compression, &options.parquet).map(Self::Parquet)
+            }
+            _ => Err(Error::unsupported(format_args!("writing files of format '{format}'"))),
+        }
+    }
+}
+
+/// Fails as [`create_writer`] would for a format, codec, option or type that cannot be written.
+pub(crate) fn check_writable(
+    fields: &[DataField],
+    encoding: FileEncoding<'_>,
+    options: &FormatOptions,
+) -> Result<()> {
+    Layout::new(fields, encoding, options).map(drop)
+}
+
+pub(crate) fn create_writer(
+    io: &FileIo,
+    path: &str,
+    fields: &[DataField],
+    encoding: FileEncoding<'_>,
+    options: &FormatOptions,
+) -> Result<Box<dyn FileWriter>> {
+    let layout = Layout::new(fields, encoding, options)?;
+    let file = io.create(path)?;
+    match layout {
+        Layout::Parquet(layout) => layout.start(file),
+    }
+}
+
+#[cold]
+pub(super) fn unexpected_null() -> Error {
+    Error::invalid_argument("a null where the type is NOT NULL")
+}
