@@ -3,6 +3,7 @@
 mod commit;
 mod format;
 mod layout;
+mod merge;
 mod metadata;
 mod raw;
 mod read;
@@ -13,6 +14,7 @@ mod units;
 pub(crate) use commit::{CommitOptions, ManifestMergeOptions};
 pub(crate) use format::{FileEncoding, FormatOptions, ParquetOptions};
 pub(crate) use layout::{BucketMode, ChangelogProducer, LayoutOptions, MergeEngineKind};
+pub(crate) use merge::{FieldMergeOptions, MergeOptions, NullKeyStrategy, SequenceGroup};
 pub(crate) use metadata::MetadataOptions;
 pub(crate) use raw::{OptionValue, RawOptions};
 pub(crate) use read::ReadOptions;
@@ -27,6 +29,7 @@ pub(crate) struct TableOptions {
     /// As given, unknown keys included.
     pub(crate) raw: RawOptions,
     pub(crate) layout: LayoutOptions,
+    pub(crate) merge: MergeOptions,
     pub(crate) metadata: MetadataOptions,
     pub(crate) format: FormatOptions,
     pub(crate) read: ReadOptions,
@@ -38,6 +41,7 @@ impl TableOptions {
     pub(crate) fn parse(raw: RawOptions) -> Result<Self> {
         Ok(Self {
             layout: LayoutOptions::parse(&raw)?,
+            merge: MergeOptions::parse(&raw)?,
             metadata: MetadataOptions::parse(&raw)?,
             format: FormatOptions::parse(&raw)?,
             read: ReadOptions::parse(&raw)?,
