@@ -11,6 +11,7 @@ mod runtime;
 mod scan;
 mod store;
 mod types;
+mod write;
 
 #[cfg(test)]
 #[path = "../tests/main.rs"]

@@ -73,6 +73,12 @@ impl TableSchema {
         names.iter().map(|name| self.field(name).cloned().ok_or_else(|| missing(name))).collect()
     }
 
+    /// Where some of the table's fields are among all of them.
+    pub(crate) fn positions_of(&self, fields: &[DataField]) -> Vec<usize> {
+        let position = |field: &DataField| self.fields.iter().position(|own| own.id == field.id);
+        fields.iter().filter_map(position).collect()
+    }
+
     pub(crate) fn has_primary_key(&self) -> bool {
         !self.primary_keys.is_empty()
     }

@@ -141,22 +141,10 @@ struct ByLevel {
 
 impl ByLevel {
     fn parse(raw: &RawOptions, setting: &str, default: &str) -> Result<Self> {
-        let key = format!("file.{setting}.per.level");
-        let listed = raw.list(&key);
-        let listed = listed.iter().map(|pair| pair.split_once(':'));
-        // Java's map options may also be given one entry to a key.
-        let separate = raw.iter().filter_map(|(other, value)| {
-            Some(Some((other.strip_prefix(&key)?.strip_prefix('.')?, value.as_str())))
-        });
-        let entry = |pair: Option<(&str, &str)>| {
-            let (level, value) = pair?;
-            Some((level.trim().parse().ok()?, lower_case(value)))
-        };
-        let levels: Option<_> = separate.chain(listed).map(entry).collect();
+        let levels = raw.per_level::<String>(&format!("file.{setting}.per.level"))?;
         Ok(Self {
             default: lower_case(raw.text(&format!("file.{setting}")).unwrap_or(default)),
-            levels: levels
-                .ok_or_else(|| raw.refuse(&key, "level:name pairs with commas between"))?,
+            levels: levels.iter().map(|(level, name)| (*level, lower_case(name))).collect(),
             changelog: raw.text(&format!("changelog-file.{setting}")).map(lower_case),
         })
     }

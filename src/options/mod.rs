@@ -10,6 +10,7 @@ mod read;
 mod redact;
 mod retention;
 mod units;
+mod write;
 
 pub(crate) use commit::{CommitOptions, ManifestMergeOptions};
 pub(crate) use format::{FileEncoding, FormatOptions, ParquetOptions};
@@ -21,6 +22,7 @@ pub(crate) use read::ReadOptions;
 pub(crate) use redact::redacted;
 pub(crate) use retention::{AutomaticTags, PartitionRetention, Retention, RetentionOptions};
 pub(crate) use units::ByteSize;
+pub(crate) use write::{ExternalPaths, StatsMode, WriteOptions};
 
 use crate::error::Result;
 
@@ -33,6 +35,7 @@ pub(crate) struct TableOptions {
     pub(crate) metadata: MetadataOptions,
     pub(crate) format: FormatOptions,
     pub(crate) read: ReadOptions,
+    pub(crate) write: WriteOptions,
     pub(crate) commit: CommitOptions,
     pub(crate) retention: RetentionOptions,
 }
@@ -45,6 +48,7 @@ impl TableOptions {
             metadata: MetadataOptions::parse(&raw)?,
             format: FormatOptions::parse(&raw)?,
             read: ReadOptions::parse(&raw)?,
+            write: WriteOptions::parse(&raw)?,
             commit: CommitOptions::parse(&raw)?,
             retention: RetentionOptions::parse(&raw)?,
             raw,

@@ -64,6 +64,22 @@ impl RawOptions {
         items.filter(|item| !item.is_empty()).map(str::to_owned).collect()
     }
 
+    /// Comma-separated `level:value` pairs.
+    pub(crate) fn per_level<T: OptionValue>(&self, key: &str) -> Result<BTreeMap<i32, T>> {
+        let listed = self.list(key);
+        let listed = listed.iter().map(|pair| pair.split_once(':'));
+        // Java's map options may also be given one entry to a key.
+        let separate = self.iter().filter_map(|(other, value)| {
+            Some(Some((other.strip_prefix(key)?.strip_prefix('.')?, value.as_str())))
+        });
+        let entry = |pair: Option<(&str, &str)>| {
+            let (level, value) = pair?;
+            Some((level.trim().parse().ok()?, T::parse(value.trim())?))
+        };
+        let levels: Option<_> = separate.chain(listed).map(entry).collect();
+        levels.ok_or_else(|| self.refuse(key, "level:value pairs with commas between"))
+    }
+
     /// Of an option's present name and its older ones, the first that is set.
     pub(crate) fn first_set<'k>(&self, key: &'k str, older_keys: &[&'k str]) -> &'k str {
         [key].iter().chain(older_keys).find(|key| self.0.contains_key(**key)).unwrap_or(&key)

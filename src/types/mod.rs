@@ -15,7 +15,9 @@ pub(crate) mod system_fields;
 
 pub(crate) use arrow_type::{FIELD_ID_KEY, arrow_schema, nanos_per, timestamp_unit};
 pub(crate) use batch::{Batch, BatchStream, RowKind};
-pub(crate) use binary_row::{BinaryRow, BinaryView, hash_words};
+pub(crate) use binary_row::{
+    BinaryRow, BinaryView, finish_hash, hash_words, mix_word, scramble_word,
+};
 pub(crate) use binary_writer::BinaryWriter;
 pub(crate) use bucket::BucketFunction;
 pub(crate) use data_type::{DataField, DataType, MAX_LENGTH, MAX_TYPE_DEPTH, TypeKind};

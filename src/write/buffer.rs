@@ -1,0 +1,122 @@
+//! The rows that wait to be written, for all partitions and buckets together.
+//!
+//! Batches stay as the caller made them. Each bucket keeps a list of positions, so a value is
+//! copied once: when it leaves, already in order.
+
+use arrow::array::{Array, ArrayRef};
+use arrow::compute::{concat, interleave};
+
+use crate::error::Result;
+use crate::runtime::Env;
+use crate::types::Batch;
+
+/// Smaller batches are joined, because each array costs memory and time of its own.
+const SMALL_BATCH_BYTES: usize = 128 << 10;
+const MAX_SMALL_BATCHES: usize = 256;
+const BYTES_PER_ARRAY: usize = 256;
+/// A position, the spare room in its list, and what sorting it takes.
+const BYTES_PER_ROW: usize = 16;
+/// Fewer values than this are not worth another thread's while.
+const PARALLEL_VALUES: usize = 32 << 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Position {
+    pub(super) batch: u32,
+    pub(super) row: u32,
+}
+
+#[derive(Default)]
+pub(super) struct RowBuffer {
+    batches: Vec<Batch>,
+    /// Together these become the next batch.
+    small: Vec<Batch>,
+    small_rows: usize,
+    small_bytes: usize,
+    rows: usize,
+    value_bytes: usize,
+    arrays: usize,
+}
+
+impl RowBuffer {
+    /// What [`Self::bytes`] grows by at most when the batch is added.
+    pub(super) fn cost(batch: &Batch) -> usize {
+        batch.byte_size() + batch.rows * BYTES_PER_ROW + batch.columns.len() * BYTES_PER_ARRAY
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.value_bytes + self.rows * BYTES_PER_ROW + self.arrays * BYTES_PER_ARRAY
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.rows == 0
+    }
+
+    /// About how many rows make up so many bytes.
+    pub(super) fn rows_in(&self, bytes: usize) -> usize {
+        (bytes / (self.value_bytes / self.rows.max(1)).max(1)).clamp(1, 1 << 16)
+    }
+
+    /// Returns the position of the batch's first row.
+    pub(super) fn push(&mut self, batch: Batch) -> Result<Position> {
+        let bytes = batch.byte_size();
+        let is_full = self.small.len() == MAX_SMALL_BATCHES;
+        if is_full || bytes.max(self.small_bytes / 8) >= SMALL_BATCH_BYTES {
+            self.seal()?;
+        }
+        let first = Position { batch: self.batches.len() as u32, row: self.small_rows as u32 };
+        self.rows += batch.rows;
+        self.value_bytes += bytes;
+        self.arrays += batch.columns.len();
+        if bytes >= SMALL_BATCH_BYTES {
+            self.batches.push(batch);
+        } else {
+            self.small_rows += batch.rows;
+            self.small_bytes += bytes;
+            self.small.push(batch);
+        }
+        Ok(first)
+    }
+
+    /// Makes every position that was handed out ready for [`Self::gather`].
+    pub(super) fn seal(&mut self) -> Result<()> {
+        let Some(first) = self.small.first() else { return Ok(()) };
+        let width = first.columns.len();
+        let columns = (0..width).map(|column| concat(&column_of(&self.small, column)));
+        let joined = Batch { columns: columns.collect::<Result<_, _>>()?, rows: self.small_rows };
+        self.arrays -= (self.small.len() - 1) * width;
+        self.batches.push(joined);
+        self.small.clear();
+        (self.small_rows, self.small_bytes) = (0, 0);
+        Ok(())
+    }
+
+    /// Some columns of the rows at the positions, in that order.
+    pub(super) fn gather(
+        &self,
+        env: &Env,
+        columns: impl ExactSizeIterator<Item = usize>,
+        positions: impl Iterator<Item = Position>,
+    ) -> Result<Vec<ArrayRef>> {
+        env.check()?;
+        let mut indices: Vec<(usize, usize)> =
+            positions.map(|at| (at.batch as usize, at.row as usize)).collect();
+        let first = indices.iter().map(|(batch, _)| *batch).min().unwrap_or(0);
+        let last = indices.iter().map(|(batch, _)| *batch).max().unwrap_or(0);
+        let batches = &self.batches[first..=last];
+        if first == last && indices.is_sorted_by(|a, b| a.1 + 1 == b.1) {
+            let start = indices.first().map_or(0, |(_, row)| *row);
+            let slice = |column: usize| batches[0].columns[column].slice(start, indices.len());
+            return Ok(columns.map(slice).collect());
+        }
+        indices.iter_mut().for_each(|(batch, _)| *batch -= first);
+        let gather = |column| Ok(interleave(&column_of(batches, column), &indices)?);
+        if indices.len() * columns.len() < PARALLEL_VALUES {
+            return columns.map(gather).collect();
+        }
+        env.map(columns, gather)
+    }
+}
+
+fn column_of(batches: &[Batch], column: usize) -> Vec<&dyn Array> {
+    batches.iter().map(|batch| batch.columns[column].as_ref()).collect()
+}

@@ -1,0 +1,104 @@
+//! What the files of one role look like: their columns, format, names and statistics.
+
+use super::{location, stats};
+use crate::error::Result;
+use crate::format;
+use crate::meta::FileSource;
+use crate::options::{FileEncoding, StatsMode};
+use crate::store::FileStore;
+use crate::types::{DataField, TypeKind, system_fields};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum FileRole {
+    /// New rows, on level 0.
+    Appended,
+    Compacted {
+        level: i32,
+    },
+    Changelog,
+    /// New rows in the order of their arrival, which wait for a bucket. The name tells one
+    /// writer's files from another's.
+    Postponed {
+        writer: String,
+    },
+}
+
+pub(super) struct FileLayout {
+    pub(super) role: FileRole,
+    /// The columns of the file. The table's come last.
+    pub(super) fields: Vec<DataField>,
+    /// Where the key's columns are among the table's.
+    pub(super) key_columns: Vec<usize>,
+    pub(super) stats_modes: Vec<StatsMode>,
+    pub(super) prefix: String,
+    pub(super) suffix: String,
+}
+
+impl FileRole {
+    pub(super) fn level(&self) -> i32 {
+        if let Self::Compacted { level } = self { *level } else { 0 }
+    }
+
+    pub(super) fn source(&self) -> FileSource {
+        if matches!(self, Self::Compacted { .. }) {
+            FileSource::Compact
+        } else {
+            FileSource::Append
+        }
+    }
+
+    pub(super) fn encoding<'a>(&self, store: &'a FileStore) -> FileEncoding<'a> {
+        let formats = &store.options().format;
+        match self {
+            Self::Changelog => formats.changelog_file(0),
+            Self::Postponed { .. } if fits_avro(&store.schema().fields) => {
+                FileEncoding { format: "avro", ..formats.data_file(0) }
+            }
+            // Only primary-key tables have settings per level.
+            _ => formats.data_file(if store.has_primary_key() { self.level() } else { -1 }),
+        }
+    }
+
+    fn stats_mode(&self, store: &FileStore) -> StatsMode {
+        let options = &store.options().write.stats;
+        let of_level = options.level_modes.get(&self.level()).filter(|_| store.has_primary_key());
+        let mode = of_level.copied().unwrap_or(options.mode);
+        match self {
+            Self::Changelog => options.changelog_mode.unwrap_or(mode),
+            Self::Postponed { .. } => StatsMode::None,
+            _ => mode,
+        }
+    }
+}
+
+fn fits_avro(fields: &[DataField]) -> bool {
+    let too_fine =
+        |kind: &TypeKind| matches!(kind, TypeKind::Timestamp(7..) | TypeKind::TimestampLtz(7..));
+    !fields.iter().any(|field| field.kind().contains(&too_fine))
+}
+
+impl FileLayout {
+    /// Refuses a role whose format cannot hold the table's columns.
+    pub(super) fn new(store: &FileStore, role: FileRole) -> Result<Self> {
+        let (options, keys) = (&store.options().write.files, store.key_fields());
+        let mut fields = Vec::new();
+        if store.has_primary_key() {
+            fields.extend(keys.iter().filter(|_| !options.thin).map(system_fields::key_copy));
+            fields.extend([system_fields::sequence_number(), system_fields::value_kind()]);
+        }
+        fields.extend_from_slice(&store.schema().fields);
+        format::check_writable(&fields, role.encoding(store), &store.options().format)?;
+        Ok(Self {
+            fields,
+            key_columns: store.schema().positions_of(keys),
+            stats_modes: stats::column_modes(store, role.stats_mode(store)),
+            prefix: match &role {
+                FileRole::Changelog => options.changelog_prefix.clone(),
+                FileRole::Postponed { writer } => [&options.data_prefix, &**writer].concat(),
+                _ => options.data_prefix.clone(),
+            },
+            suffix: location::suffix(role.encoding(store), options.suffix_has_compression),
+            role,
+        })
+    }
+}

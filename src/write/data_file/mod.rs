@@ -1,0 +1,238 @@
+//! Rows to data and changelog files, each with the metadata that a manifest needs.
+
+mod layout;
+mod location;
+mod stats;
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, Int8Array, Int64Array};
+
+pub(crate) use layout::FileRole;
+pub(super) use location::FileLocation;
+
+use crate::error::Result;
+use crate::format::{self, FileWriter};
+use crate::merge::KeyValueBatch;
+use crate::meta::DataFileMeta;
+use crate::runtime::{Metric, Reservation};
+use crate::store::FileStore;
+use crate::types::{Batch, BinaryRow, RowKind, datum_at};
+use layout::FileLayout;
+
+/// A file's size is looked at no more often than this.
+const MIN_ROWS_PER_STEP: usize = 64;
+
+/// Starts a new file whenever one is large enough. Dropping it unfinished deletes them all.
+pub(crate) struct DataFileWriter {
+    store: Arc<FileStore>,
+    layout: FileLayout,
+    location: FileLocation,
+    open: Option<OpenFile>,
+    finished: Vec<Arc<DataFileMeta>>,
+    /// Every path that may hold one of our files.
+    created: Vec<String>,
+    /// Of the next row of an append table.
+    next_sequence: i64,
+    memory: Reservation,
+}
+
+struct OpenFile {
+    writer: Box<dyn FileWriter>,
+    meta: DataFileMeta,
+}
+
+impl DataFileWriter {
+    /// Creates no file until it has a row.
+    pub(crate) fn new(
+        store: &Arc<FileStore>,
+        partition: &BinaryRow,
+        bucket: i32,
+        role: FileRole,
+    ) -> Result<Self> {
+        Ok(Self {
+            store: store.clone(),
+            layout: FileLayout::new(store, role)?,
+            location: FileLocation::of_data(store, partition, bucket)?,
+            open: None,
+            finished: Vec::new(),
+            created: Vec::new(),
+            next_sequence: 0,
+            memory: store.env().reserve(0)?,
+        })
+    }
+
+    /// Fails if files of this role cannot be written for the table.
+    pub(super) fn check(store: &FileStore, role: FileRole) -> Result<()> {
+        FileLayout::new(store, role).map(drop)
+    }
+
+    /// The rows of an append table are numbered from here.
+    pub(crate) fn with_first_sequence(mut self, first: i64) -> Self {
+        self.next_sequence = first;
+        self
+    }
+
+    /// Takes rows of an append table, with all its columns.
+    pub(crate) fn write(&mut self, batch: &Batch) -> Result<()> {
+        let first = self.next_sequence;
+        self.next_sequence += batch.rows as i64;
+        self.write_in_steps(batch, |meta, start, rows| {
+            let start = first + start as i64;
+            meta.min_sequence_number = meta.min_sequence_number.min(start);
+            meta.max_sequence_number = start + rows as i64 - 1;
+            Ok(())
+        })
+    }
+
+    /// Takes rows of a primary-key table, with all its columns, in key order.
+    pub(crate) fn write_key_values(&mut self, rows: &KeyValueBatch) -> Result<()> {
+        let store = self.store.clone();
+        let keys: Vec<&ArrayRef> =
+            self.layout.key_columns.iter().map(|column| &rows.columns[*column]).collect();
+        let mut columns: Vec<ArrayRef> = Vec::with_capacity(self.layout.fields.len());
+        if !store.options().write.files.thin {
+            columns.extend(keys.iter().copied().cloned());
+        }
+        columns.push(Arc::new(Int64Array::new(rows.sequence.clone(), None)));
+        columns.push(Arc::new(Int8Array::new(rows.kinds.clone(), None)));
+        columns.extend_from_slice(&rows.columns);
+        let key_at = |row: usize| -> Result<BinaryRow> {
+            let values = keys.iter().map(|column| datum_at(column.as_ref(), row));
+            Ok(BinaryRow::from_values(store.key_fields(), &values.collect::<Result<Vec<_>>>()?))
+        };
+        self.write_in_steps(&Batch { columns, rows: rows.len() }, |meta, start, count| {
+            if meta.row_count == 0 {
+                meta.min_key = key_at(start)?;
+            }
+            meta.max_key = key_at(start + count - 1)?;
+            let numbers = rows.sequence[start..][..count].iter().copied();
+            meta.min_sequence_number = numbers.clone().fold(meta.min_sequence_number, i64::min);
+            meta.max_sequence_number = numbers.fold(meta.max_sequence_number, i64::max);
+            let kinds = rows.kinds[start..][..count].iter();
+            *meta.delete_row_count.get_or_insert(0) +=
+                kinds.filter(|kind| RowKind::is_retraction(**kind)).count() as u64;
+            Ok(())
+        })
+    }
+
+    /// The memory held for rows that have not reached storage.
+    pub(super) fn buffered_bytes(&self) -> usize {
+        self.open.as_ref().map_or(0, |open| open.writer.buffered_bytes())
+    }
+
+    pub(super) fn release_memory(&mut self) -> Result<()> {
+        self.close_file()
+    }
+
+    /// From here on the files are the caller's to delete.
+    pub(crate) fn finish(mut self) -> Result<Vec<Arc<DataFileMeta>>> {
+        self.close_file()?;
+        self.created.clear();
+        Ok(std::mem::take(&mut self.finished))
+    }
+
+    /// `describe` is given a file's metadata, and the offset and number of the rows that it gains.
+    fn write_in_steps(
+        &mut self,
+        batch: &Batch,
+        describe: impl Fn(&mut DataFileMeta, usize, usize) -> Result<()>,
+    ) -> Result<()> {
+        let options = &self.store.options().write.files;
+        let target_size = options.target_size(self.store.has_primary_key());
+        let target_rows = match self.layout.role {
+            FileRole::Appended | FileRole::Postponed { .. } => options.target_rows,
+            _ => u64::MAX,
+        };
+        let row_bytes = (batch.byte_size() / batch.rows.max(1)).max(1);
+        let step = (target_size as usize / 4 / row_bytes).max(MIN_ROWS_PER_STEP);
+        let mut start = 0;
+        while start < batch.rows {
+            self.store.env().check()?;
+            let mut open = self.open.take().map_or_else(|| self.open_file(), Ok)?;
+            let room = target_rows - open.meta.row_count;
+            let rows = (step.min(batch.rows - start) as u64).min(room) as usize;
+            let part = batch.slice(start, rows);
+            open.writer.write(&part)?;
+            describe(&mut open.meta, start, rows)?;
+            open.meta.row_count += rows as u64;
+            start += rows;
+            let is_full = rows as u64 == room || open.writer.estimated_size() >= target_size;
+            self.open = Some(open);
+            if is_full {
+                self.close_file()?;
+            } else if self.memory.resize(self.buffered_bytes()).is_err() {
+                self.release_memory()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn first_value_column(&self) -> usize {
+        self.layout.fields.len() - self.store.schema().fields.len()
+    }
+
+    fn open_file(&mut self) -> Result<OpenFile> {
+        let (store, layout) = (&self.store, &self.layout);
+        let file = self.location.next(&layout.prefix, &layout.suffix);
+        self.created.push(file.path.clone());
+        let (encoding, options) = (layout.role.encoding(store), &store.options().format);
+        let writer =
+            format::create_writer(store.io(), &file.path, &layout.fields, encoding, options)?;
+        let meta = DataFileMeta {
+            file_name: file.name,
+            min_sequence_number: i64::MAX,
+            max_sequence_number: i64::MIN,
+            schema_id: store.schema().id,
+            level: layout.role.level(),
+            delete_row_count: Some(0),
+            file_source: Some(layout.role.source()),
+            external_path: file.is_external.then(|| file.path.clone()),
+            ..DataFileMeta::default()
+        };
+        Ok(OpenFile { writer, meta })
+    }
+
+    fn close_file(&mut self) -> Result<()> {
+        let Some(OpenFile { writer, mut meta }) = self.open.take() else {
+            return Ok(());
+        };
+        let written = writer.finish()?;
+        self.memory.resize(0)?;
+        let (fields, options) = (&self.store.schema().fields, self.store.options());
+        let summaries = &written.columns[self.first_value_column()..];
+        let keys = self.layout.key_columns.iter().map(|at| (&fields[*at], &summaries[*at]));
+        meta.file_size = written.size;
+        meta.key_stats = stats::key_stats(keys);
+        (meta.value_stats, meta.value_stats_cols) = stats::value_stats(
+            fields,
+            summaries,
+            &self.layout.stats_modes,
+            options.write.stats.dense,
+        );
+        meta.creation_time = Some(chrono::Local::now().naive_local().and_utc().timestamp_millis());
+        self.store.env().count(Metric::FilesWritten, 1);
+        self.finished.push(Arc::new(meta));
+        Ok(())
+    }
+}
+
+impl Drop for DataFileWriter {
+    fn drop(&mut self) {
+        self.open = None;
+        self.created.iter().for_each(|path| self.store.io().remove_quietly(path));
+    }
+}
+
+/// Deletes a file that no snapshot has, and the files beside it.
+pub(crate) fn remove_data_file(
+    store: &FileStore,
+    partition: &BinaryRow,
+    bucket: i32,
+    file: &DataFileMeta,
+) {
+    // The file could not have been written if its directory had no name.
+    if let Ok(directory) = store.paths().bucket_path(partition, bucket) {
+        file.all_paths(&directory).iter().for_each(|path| store.io().remove_quietly(path));
+    }
+}

@@ -1,0 +1,138 @@
+//! What the manifest records about a file's columns.
+
+use crate::format::ColumnSummary;
+use crate::meta::SimpleStats;
+use crate::options::StatsMode;
+use crate::store::FileStore;
+use crate::types::{BinaryRow, DataField, Datum};
+
+/// Keys keep long bounds whatever the options say, because merging depends on them.
+const KEY_MODE: StatsMode = StatsMode::Truncate(128);
+
+/// The mode of each column of the table.
+pub(super) fn column_modes(store: &FileStore, general: StatsMode) -> Vec<StatsMode> {
+    let options = &store.options().write;
+    let mut counted = 0;
+    let mode = |field: &DataField| {
+        let own = options.stats.column_modes.get(&field.name).copied();
+        let is_key = store.key_fields().iter().any(|key| key.id == field.id);
+        if own.is_none() && is_key && options.files.thin {
+            return KEY_MODE;
+        }
+        counted += 1;
+        own.unwrap_or(if counted > options.stats.leading_columns {
+            StatsMode::None
+        } else {
+            general
+        })
+    };
+    store.schema().fields.iter().map(mode).collect()
+}
+
+pub(super) fn key_stats<'a>(
+    columns: impl Iterator<Item = (&'a DataField, &'a ColumnSummary)>,
+) -> SimpleStats {
+    encode(columns.map(|(field, summary)| (field, summary, KEY_MODE)))
+}
+
+/// With the names of the columns, unless those are all.
+pub(super) fn value_stats(
+    fields: &[DataField],
+    summaries: &[ColumnSummary],
+    modes: &[StatsMode],
+    dense: bool,
+) -> (SimpleStats, Option<Vec<String>>) {
+    let columns = (fields.iter().zip(summaries).zip(modes))
+        .map(|((field, summary), mode)| (field, summary, *mode))
+        .filter(|(.., mode)| !dense || *mode != StatsMode::None);
+    let names: Vec<String> = columns.clone().map(|(field, ..)| field.name.clone()).collect();
+    (encode(columns), (names.len() < fields.len()).then_some(names))
+}
+
+fn encode<'a>(
+    columns: impl Iterator<Item = (&'a DataField, &'a ColumnSummary, StatsMode)>,
+) -> SimpleStats {
+    let (mut fields, mut minimums, mut maximums) = (Vec::new(), Vec::new(), Vec::new());
+    let mut null_counts = Vec::new();
+    for (field, summary, mode) in columns {
+        let (min, max) = bounds(field, summary, mode).unwrap_or((Datum::Null, Datum::Null));
+        fields.push(field.clone());
+        minimums.push(min);
+        maximums.push(max);
+        null_counts.push((mode != StatsMode::None).then_some(summary.null_count as i64));
+    }
+    let row = |values| BinaryRow::from_values(&fields, values);
+    SimpleStats::new(&row(&minimums), &row(&maximums), &null_counts)
+}
+
+fn bounds<'a>(
+    field: &DataField,
+    summary: &'a ColumnSummary,
+    mode: StatsMode,
+) -> Option<(Datum<'a>, Datum<'a>)> {
+    match (mode, summary.min.as_bytes(), summary.max.as_bytes()) {
+        (StatsMode::None | StatsMode::Counts, ..) => None,
+        (StatsMode::Truncate(length), Some(min), Some(max)) if field.kind().is_text() => {
+            let (min, max) = (str::from_utf8(min).ok()?, str::from_utf8(max).ok()?);
+            let min = min.char_indices().nth(length).map_or(min, |(end, _)| &min[..end]);
+            let next = |last: char| (last..=char::MAX).nth(1);
+            let max: String = upper_bound(max.chars(), length, next)?.into_iter().collect();
+            Some((Datum::bytes(min), Datum::Bytes(max.into_bytes().into())))
+        }
+        (StatsMode::Truncate(length), Some(min), Some(max)) => {
+            let max = upper_bound(max.iter().copied(), length, |last| last.checked_add(1))?;
+            Some((Datum::bytes(&min[..length.min(min.len())]), Datum::Bytes(max.into())))
+        }
+        _ => Some((summary.min.clone(), summary.max.clone())),
+    }
+}
+
+/// At most `length` units that sort at or above the value, if there are such.
+fn upper_bound<T>(
+    mut value: impl Iterator<Item = T>,
+    length: usize,
+    next: impl Fn(T) -> Option<T>,
+) -> Option<Vec<T>> {
+    let mut bound: Vec<T> = value.by_ref().take(length).collect();
+    if value.next().is_some() {
+        let raised = std::iter::from_fn(|| bound.pop()).find_map(next)?;
+        bound.push(raised);
+    }
+    Some(bound)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::types::TypeKind;
+
+    fn truncated(kind: TypeKind, value: impl AsRef<[u8]>) -> Option<(Vec<u8>, Vec<u8>)> {
+        let value = Datum::bytes(&value).into_owned();
+        let summary = ColumnSummary { min: value.clone(), max: value, null_count: 0 };
+        let field = DataField::new(0, "f", kind.nullable());
+        let (min, max) = bounds(&field, &summary, StatsMode::Truncate(2))?;
+        Some((min.as_bytes()?.to_vec(), max.as_bytes()?.to_vec()))
+    }
+
+    #[test]
+    fn text_is_cut_by_characters_and_its_maximum_raised() {
+        let cases = [
+            ("ab", "ab", "ab"),
+            ("abc", "ab", "ac"),
+            ("日本語", "日本", "日札"),
+            ("a\u{10ffff}z", "a\u{10ffff}", "b"),
+            ("a\u{d7ff}z", "a\u{d7ff}", "a\u{e000}"),
+        ];
+        for (value, min, max) in cases {
+            assert_eq!(truncated(TypeKind::STRING, value), Some((min.into(), max.into())));
+        }
+        assert_eq!(truncated(TypeKind::STRING, "\u{10ffff}\u{10ffff}a"), None);
+    }
+
+    #[test]
+    fn bytes_that_cannot_be_raised_have_no_bounds() {
+        assert_eq!(truncated(TypeKind::BYTES, [1, 255, 0]), Some((vec![1, 255], vec![2])));
+        assert_eq!(truncated(TypeKind::BYTES, [255, 255]), Some((vec![255; 2], vec![255; 2])));
+        assert_eq!(truncated(TypeKind::BYTES, [255, 255, 0]), None);
+    }
+}
