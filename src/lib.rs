@@ -2,11 +2,13 @@
 
 mod error;
 mod format;
+mod index;
 mod io;
 mod merge;
 mod meta;
 mod options;
 mod predicate;
+mod read;
 mod runtime;
 mod scan;
 mod store;

@@ -5,6 +5,7 @@ mod batch;
 mod binary_row;
 mod binary_writer;
 mod bucket;
+pub(crate) mod cast;
 mod data_type;
 mod datum;
 mod datum_arrow;
@@ -12,6 +13,7 @@ mod json;
 mod row_hash;
 mod sql;
 pub(crate) mod system_fields;
+pub(crate) mod text;
 
 pub(crate) use arrow_type::{FIELD_ID_KEY, arrow_schema, nanos_per, timestamp_unit};
 pub(crate) use batch::{Batch, BatchStream, RowKind};

@@ -1,0 +1,14 @@
+//! Deletion vectors and file indexes.
+
+mod deletion_vector;
+
+pub(crate) use deletion_vector::DeletionVector;
+
+/// In the portable format, with runs wherever they are shorter.
+fn append_bitmap(
+    out: &mut Vec<u8>,
+    mut bitmap: roaring::RoaringBitmap,
+) -> crate::error::Result<()> {
+    bitmap.optimize();
+    Ok(bitmap.serialize_into(out)?)
+}

@@ -1,0 +1,3 @@
+//! Splits to batches.
+
+pub(crate) mod evolution;
