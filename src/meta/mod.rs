@@ -3,7 +3,9 @@
 mod commit_message;
 mod consumer;
 mod data_file;
+mod data_file_row;
 mod index_file;
+mod java_stream;
 mod json;
 mod manifest;
 mod partition;
@@ -21,6 +23,7 @@ pub(crate) use data_file::{DataFileMeta, FileIdentity, FileKind, FileSource, Man
 pub(crate) use index_file::{
     DeletionFile, DeletionVectorMeta, GlobalIndexMeta, IndexFileMeta, IndexManifestEntry,
 };
+pub(crate) use java_stream::{JavaReader, JavaWriter};
 pub(crate) use manifest::{EntryView, FileView, ManifestFileMeta, Manifests};
 pub(crate) use partition::PartitionNames;
 pub(crate) use paths::{FileNames, MAIN_BRANCH, TablePaths, branch_root, resolve_branch};

@@ -2,8 +2,9 @@
 
 use std::fmt::Write;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::options::MetadataOptions;
+use crate::types::text::{format_legacy, format_value};
 use crate::types::{BinaryRow, DataField, Datum, TypeKind};
 
 #[derive(Clone)]
@@ -47,9 +48,8 @@ impl PartitionNames {
     fn text(&self, kind: &TypeKind, value: &Datum<'_>) -> Result<String> {
         let text = match value {
             Datum::Null => String::new(),
-            Datum::Int(number) if self.legacy => number.to_string(),
-            Datum::Bytes(text) if kind.is_text() => String::from_utf8_lossy(text).into(),
-            _ => return Err(Error::unsupported(format_args!("partitions of type {kind:?}"))),
+            _ if self.legacy => format_legacy(value, kind)?,
+            _ => format_value(value, kind)?,
         };
         Ok(if text.chars().all(is_java_whitespace) { self.default_name.clone() } else { text })
     }

@@ -9,6 +9,7 @@ mod raw;
 mod read;
 mod redact;
 mod retention;
+mod scan;
 mod units;
 mod write;
 
@@ -21,6 +22,7 @@ pub(crate) use raw::{OptionValue, RawOptions};
 pub(crate) use read::ReadOptions;
 pub(crate) use redact::redacted;
 pub(crate) use retention::{AutomaticTags, PartitionRetention, Retention, RetentionOptions};
+pub(crate) use scan::{IncrementalMode, ScanOptions, ScanStart};
 pub(crate) use units::ByteSize;
 pub(crate) use write::{ExternalPaths, StatsMode, WriteOptions};
 
@@ -34,6 +36,7 @@ pub(crate) struct TableOptions {
     pub(crate) merge: MergeOptions,
     pub(crate) metadata: MetadataOptions,
     pub(crate) format: FormatOptions,
+    pub(crate) scan: ScanOptions,
     pub(crate) read: ReadOptions,
     pub(crate) write: WriteOptions,
     pub(crate) commit: CommitOptions,
@@ -47,6 +50,7 @@ impl TableOptions {
             merge: MergeOptions::parse(&raw)?,
             metadata: MetadataOptions::parse(&raw)?,
             format: FormatOptions::parse(&raw)?,
+            scan: ScanOptions::parse(&raw)?,
             read: ReadOptions::parse(&raw)?,
             write: WriteOptions::parse(&raw)?,
             commit: CommitOptions::parse(&raw)?,

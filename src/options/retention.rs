@@ -140,21 +140,7 @@ impl AutomaticTags {
         let Some(by_watermark) = raw.choice("tag.automatic-creation", &modes)?.flatten() else {
             return Ok(None);
         };
-        let styles = [
-            ("with_dashes", ("%Y-%m-%d", "%Y-%m-%d %H")),
-            ("without_dashes", ("%Y%m%d", "%Y%m%d %H")),
-            ("without_dashes_and_spaces", ("%Y%m%d", "%Y%m%d%H")),
-        ];
-        let (daily, hourly) = raw.choice("tag.period-formatter", &styles)?.unwrap_or(styles[0].1);
-        let periods = [
-            ("daily", (24 * HOUR, daily)),
-            ("hourly", (HOUR, hourly)),
-            ("two-hours", (2 * HOUR, "%Y-%m-%d %H")),
-        ];
-        let (period, name_format) = match raw.value("tag.creation-period-duration")? {
-            Some(period) => (period, "%Y%m%d%H%M"),
-            None => raw.choice("tag.creation-period", &periods)?.unwrap_or(periods[0].1),
-        };
+        let (period, name_format) = tag_period(raw)?;
         if period < Duration::from_millis(1) {
             return Err(raw.refuse("tag.creation-period-duration", "a positive duration"));
         }
@@ -176,4 +162,23 @@ impl AutomaticTags {
             max_count: raw.value("tag.num-retained-max")?,
         }))
     }
+}
+
+/// The period of automatic tags, and the form of their names in `strftime` notation.
+pub(super) fn tag_period(raw: &RawOptions) -> Result<(Duration, &'static str)> {
+    let styles = [
+        ("with_dashes", ("%Y-%m-%d", "%Y-%m-%d %H")),
+        ("without_dashes", ("%Y%m%d", "%Y%m%d %H")),
+        ("without_dashes_and_spaces", ("%Y%m%d", "%Y%m%d%H")),
+    ];
+    let (daily, hourly) = raw.choice("tag.period-formatter", &styles)?.unwrap_or(styles[0].1);
+    let periods = [
+        ("daily", (24 * HOUR, daily)),
+        ("hourly", (HOUR, hourly)),
+        ("two-hours", (2 * HOUR, "%Y-%m-%d %H")),
+    ];
+    Ok(match raw.value("tag.creation-period-duration")? {
+        Some(period) => (period, "%Y%m%d%H%M"),
+        None => raw.choice("tag.creation-period", &periods)?.unwrap_or(periods[0].1),
+    })
 }

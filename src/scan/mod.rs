@@ -1,7 +1,27 @@
-//! Snapshots to splits.
+//! Snapshots to splits: pruning, time travel, incremental and streaming scans.
 
+mod batch;
+mod bucket_selector;
+mod deletions;
+mod diff;
+mod entries;
+mod entry_filter;
+mod history;
+mod incremental;
+mod limit;
+mod planner;
+mod pruner;
 mod sections;
+mod serial;
 mod split;
+mod splitter;
+mod stream;
+mod table_scan;
+mod travel;
 
+pub(crate) use entries::live_files;
+pub(crate) use entry_filter::EntryFilter;
 pub(crate) use sections::{KeyOrder, Section, sorted_sections};
 pub(crate) use split::{DataSplit, DiffSplit, FileSet, Plan, Split};
+pub(crate) use table_scan::{ScanSpec, TableScan};
+pub(crate) use travel::time_travel;

@@ -11,6 +11,17 @@ pub(crate) struct Plan {
     pub(crate) snapshot_id: Option<i64>,
     pub(crate) watermark: Option<i64>,
     pub(crate) splits: Vec<Split>,
+    /// The scan's filter may reject some rows of the splits.
+    pub(crate) needs_row_filter: bool,
+}
+
+impl Plan {
+    /// How many rows match the scan's filter, if the metadata tells.
+    pub(crate) fn exact_row_count(&self) -> Option<u64> {
+        let add = |sum: u64, split: &Split| sum.checked_add(split.exact_row_count()?);
+        let is_known = !self.needs_row_filter || self.splits.is_empty();
+        is_known.then(|| self.splits.iter().try_fold(0, add)).flatten()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -63,7 +74,36 @@ impl FileSet {
     }
 }
 
+impl DataSplit {
+    /// Whether the split's rows are exactly those of its files, less the deleted positions.
+    pub(crate) fn is_raw(&self) -> bool {
+        let only_inserts = |file: &Arc<DataFileMeta>| {
+            let is_append = file.min_key == BinaryRow::EMPTY;
+            is_append || (!self.is_streaming && file.delete_row_count == Some(0))
+        };
+        self.raw_convertible && self.data.files.iter().all(only_inserts)
+    }
+}
+
+/// The rows that a deletion vector leaves of a file, if that is recorded.
+pub(super) fn live_rows(file: &DataFileMeta, deletion: Option<&DeletionFile>) -> Option<u64> {
+    file.row_count.checked_sub(deletion.map_or(Some(0), |deletion| deletion.cardinality)?)
+}
+
 impl Split {
+    pub(crate) fn as_raw(&self) -> Option<&DataSplit> {
+        match self {
+            Self::Data(split) if split.is_raw() => Some(split),
+            _ => None,
+        }
+    }
+
+    /// How many rows an unfiltered read returns, if the metadata tells.
+    pub(crate) fn exact_row_count(&self) -> Option<u64> {
+        let mut files = self.as_raw()?.data.iter();
+        files.try_fold(0_u64, |sum, (file, deletion)| sum.checked_add(live_rows(file, deletion)?))
+    }
+
     pub(crate) fn partition(&self) -> &BinaryRow {
         match self {
             Self::Data(split) => &split.partition,

@@ -77,10 +77,12 @@ impl FileStore {
         Arc::new(Self { io, ..self.clone() })
     }
 
-    /// Lays `overrides` over the present options. A pinned snapshot stays pinned.
+    /// Lays `overrides` over the present options. The pinned snapshot stays unless they name
+    /// another position.
     pub(crate) fn with_options(&self, overrides: &RawOptions) -> Result<Arc<Self>> {
         let copy = self.with_schema(self.schema().clone(), overrides)?;
-        Ok(copy.with_pinned_snapshot(self.pinned_snapshot.clone()))
+        let same_start = copy.options().scan.start == self.options().scan.start;
+        Ok(copy.with_pinned_snapshot(self.pinned_snapshot.clone().filter(|_| same_start)))
     }
 
     /// Takes the columns of `schema`, and the present options with `overrides` laid over them.

@@ -8,6 +8,7 @@ use super::ManifestFileMeta;
 use super::records::{self, Records, check_version, optional_count, text, texts, unsigned};
 use crate::error::{Error, Result, ResultExt};
 use crate::format::avro::{Decoder, Encode};
+use crate::meta::java_stream::stored_row;
 use crate::meta::{DataFileMeta, FileKind, FileSource, ManifestEntry, SimpleStats, StatsView};
 
 const VERSION: i32 = 2;
@@ -130,8 +131,8 @@ impl<'a> EntryView<'a> {
             file_name: file.file_name.to_owned(),
             file_size: file.file_size,
             row_count: file.row_count,
-            min_key: records::row(file.keys[0], own)?,
-            max_key: records::row(file.keys[1], own)?,
+            min_key: stored_row(file.keys[0], own)?,
+            max_key: stored_row(file.keys[1], own)?,
             key_stats: stats(file.key_stats),
             value_stats: stats(file.value_stats),
             min_sequence_number: file.sequence_numbers[0],
@@ -151,7 +152,7 @@ impl<'a> EntryView<'a> {
             written_field_ids: rest.optional(|input| input.array(Decoder::int))?,
         });
         let Self { kind, bucket, total_buckets, .. } = *self;
-        let partition = records::row(self.partition, own)?;
+        let partition = stored_row(self.partition, own)?;
         Ok(ManifestEntry { kind, partition, bucket, total_buckets, file })
     }
 }

@@ -2,9 +2,10 @@
 
 use bytes::Bytes;
 
-use super::records::{check_version, file_kind, optional_count, row, text, unsigned};
+use super::records::{check_version, file_kind, optional_count, text, unsigned};
 use crate::error::{Error, Result};
 use crate::format::avro::{Decoder, Encode};
+use crate::meta::java_stream::stored_row;
 use crate::meta::{DeletionVectorMeta, GlobalIndexMeta, IndexFileMeta, IndexManifestEntry};
 
 const VERSION: i32 = 1;
@@ -13,7 +14,7 @@ pub(super) fn decode(input: &mut Decoder<'_>) -> Result<IndexManifestEntry> {
     check_version(input, VERSION)?;
     Ok(IndexManifestEntry {
         kind: file_kind(input)?,
-        partition: row(input.bytes()?, Bytes::copy_from_slice)?,
+        partition: stored_row(input.bytes()?, Bytes::copy_from_slice)?,
         bucket: input.int()?,
         file: IndexFileMeta {
             index_type: text(input)?,

@@ -8,7 +8,6 @@ use crate::format::avro::{
     BLOCK_BYTES, Codec, ContainerReader, ContainerWriter, Decoder, Decompressor, Resolver, Schema,
 };
 use crate::meta::FileKind;
-use crate::types::BinaryRow;
 
 /// Decompressed, and in our own layout whoever wrote them.
 pub(super) struct Records {
@@ -159,13 +158,4 @@ pub(super) fn text(input: &mut Decoder<'_>) -> Result<String> {
 
 pub(super) fn texts(input: &mut Decoder<'_>) -> Result<Vec<String>> {
     input.array(text)
-}
-
-/// Writers differ on the bytes of a row without fields, and rows are compared by bytes.
-#[inline]
-pub(super) fn row(stored: &[u8], own: impl FnOnce(&[u8]) -> Bytes) -> Result<BinaryRow> {
-    match stored {
-        [] | [0, 0, 0, 0, ..] => Ok(BinaryRow::EMPTY),
-        _ => BinaryRow::from_serialized(own(stored)),
-    }
 }

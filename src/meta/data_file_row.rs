@@ -1,0 +1,148 @@
+//! A file's metadata as the binary row of splits and commit messages. Each version of those has a
+//! prefix of the same fields.
+
+use bytes::Bytes;
+
+use super::java_stream::stored_row;
+use super::{DataFileMeta, FileSource, SimpleStats};
+use crate::error::{Error, Result};
+use crate::types::{BinaryRow, BinaryView, BinaryWriter, Datum, TypeKind};
+
+const LONG: TypeKind = TypeKind::BigInt;
+const BYTES: TypeKind = TypeKind::BYTES;
+/// Rows and arrays are written alike: never inside their slot.
+const NESTED: TypeKind = TypeKind::Row(Vec::new());
+
+/// Fields beyond the row's end are null.
+struct Fields<'a>(BinaryView<'a>);
+
+fn required<T>(value: Option<T>) -> Result<T> {
+    value.ok_or_else(|| Error::corrupt("a file's metadata lacks a value or has a negative size"))
+}
+
+fn text(bytes: &[u8]) -> Result<String> {
+    String::from_utf8(bytes.to_vec()).map_err(|_| Error::corrupt("a name is not UTF-8"))
+}
+
+impl<'a> Fields<'a> {
+    fn number(&self, index: usize, kind: &TypeKind) -> Result<Option<i64>> {
+        Ok(if index < self.0.len() { self.0.get(index, kind)?.as_int() } else { None })
+    }
+
+    fn count(&self, index: usize) -> Result<Option<u64>> {
+        Ok(self.number(index, &LONG)?.and_then(|count| count.try_into().ok()))
+    }
+
+    fn bytes(&self, index: usize) -> Result<Option<&'a [u8]>> {
+        if index < self.0.len() { self.0.get_bytes(index) } else { Ok(None) }
+    }
+
+    fn row(&self, index: usize) -> Result<BinaryRow> {
+        stored_row(required(self.bytes(index)?)?, Bytes::copy_from_slice)
+    }
+
+    fn array<T>(
+        &self,
+        index: usize,
+        item: impl Fn(&Self, usize) -> Result<T>,
+    ) -> Result<Option<Vec<T>>> {
+        let Some(bytes) = self.bytes(index)? else { return Ok(None) };
+        let items = Self(BinaryView::array(bytes, &LONG)?);
+        (0..items.0.len()).map(|index| item(&items, index)).collect::<Result<_>>().map(Some)
+    }
+
+    fn texts(&self, index: usize) -> Result<Option<Vec<String>>> {
+        self.array(index, |items, index| text(required(items.bytes(index)?)?))
+    }
+
+    fn stats(&self, index: usize) -> Result<SimpleStats> {
+        let Some(bytes) = self.bytes(index)? else { return Ok(SimpleStats::EMPTY) };
+        let stats = Self(BinaryView::row(bytes, 3)?);
+        let null_counts = stats.array(2, |items, index| items.number(index, &LONG))?;
+        Ok(SimpleStats::new(&stats.row(0)?, &stats.row(1)?, &null_counts.unwrap_or_default()))
+    }
+}
+
+pub(super) fn decode(bytes: &[u8], field_count: usize) -> Result<DataFileMeta> {
+    let row = Fields(BinaryView::row(bytes, field_count)?);
+    Ok(DataFileMeta {
+        file_name: text(required(row.bytes(0)?)?)?,
+        file_size: required(row.count(1)?)?,
+        row_count: required(row.count(2)?)?,
+        min_key: row.row(3)?,
+        max_key: row.row(4)?,
+        key_stats: row.stats(5)?,
+        value_stats: row.stats(6)?,
+        min_sequence_number: required(row.number(7, &LONG)?)?,
+        max_sequence_number: required(row.number(8, &LONG)?)?,
+        schema_id: required(row.number(9, &LONG)?)?,
+        level: required(row.number(10, &TypeKind::Int)?)? as i32,
+        extra_files: row.texts(11)?.unwrap_or_default(),
+        creation_time: row.number(12, &LONG)?,
+        delete_row_count: row.count(13)?,
+        embedded_index: row.bytes(14)?.map(Bytes::copy_from_slice),
+        file_source: row
+            .number(15, &TypeKind::TinyInt)?
+            .map(FileSource::from_stored)
+            .transpose()?,
+        value_stats_cols: row.texts(16)?,
+        external_path: row.bytes(17)?.map(text).transpose()?,
+        first_row_id: row.number(18, &LONG)?,
+        write_cols: row.texts(19)?,
+        write_cols_sequences: row
+            .array(20, |items, index| required(items.number(index, &LONG)?))?,
+        written_field_ids: None,
+    })
+}
+
+pub(super) fn encode(file: &DataFileMeta, field_count: usize) -> Result<BinaryWriter> {
+    let texts = |texts: &Vec<String>| array(&BYTES, texts.iter().map(Datum::bytes));
+    let longs = |numbers: &Vec<i64>| array(&LONG, numbers.iter().copied().map(Datum::Int));
+    let values = [
+        (BYTES, Some(Datum::bytes(&file.file_name))),
+        (LONG, Some(Datum::Int(file.file_size as i64))),
+        (LONG, Some(Datum::Int(file.row_count as i64))),
+        (BYTES, Some(Datum::bytes(file.min_key.serialized()))),
+        (BYTES, Some(Datum::bytes(file.max_key.serialized()))),
+        (NESTED, Some(stats(&file.key_stats)?)),
+        (NESTED, Some(stats(&file.value_stats)?)),
+        (LONG, Some(Datum::Int(file.min_sequence_number))),
+        (LONG, Some(Datum::Int(file.max_sequence_number))),
+        (LONG, Some(Datum::Int(file.schema_id))),
+        (TypeKind::Int, Some(Datum::Int(file.level.into()))),
+        (NESTED, Some(texts(&file.extra_files))),
+        (LONG, file.creation_time.map(Datum::Int)),
+        (LONG, file.delete_row_count.map(|count| Datum::Int(count as i64))),
+        (BYTES, file.embedded_index.as_ref().map(Datum::bytes)),
+        (TypeKind::TinyInt, file.file_source.map(|source| Datum::Int(source as i64))),
+        (NESTED, file.value_stats_cols.as_ref().map(texts)),
+        (BYTES, file.external_path.as_ref().map(Datum::bytes)),
+        (LONG, file.first_row_id.map(Datum::Int)),
+        (NESTED, file.write_cols.as_ref().map(texts)),
+        (NESTED, file.write_cols_sequences.as_ref().map(longs)),
+    ];
+    let mut row = BinaryWriter::row(field_count);
+    for (index, (kind, value)) in values.into_iter().take(field_count).enumerate() {
+        row.set(index, &kind, &value.unwrap_or(Datum::Null));
+    }
+    Ok(row)
+}
+
+fn array<'a>(kind: &TypeKind, items: impl ExactSizeIterator<Item = Datum<'a>>) -> Datum<'static> {
+    let mut array = BinaryWriter::array(items.len(), kind);
+    items.enumerate().for_each(|(index, item)| array.set(index, kind, &item));
+    Datum::bytes(array.bytes()).into_owned()
+}
+
+fn stats(stats: &SimpleStats) -> Result<Datum<'static>> {
+    let stats = stats.view()?;
+    let mut row = BinaryWriter::row(3);
+    for (index, bound) in [stats.min, stats.max].into_iter().enumerate() {
+        let serialized = [&(bound.len() as u32).to_be_bytes(), bound.bytes()].concat();
+        row.set(index, &BYTES, &Datum::bytes(&serialized));
+    }
+    let counts =
+        stats.null_counts()?.into_iter().map(|count| count.map_or(Datum::Null, Datum::Int));
+    row.set(2, &NESTED, &array(&LONG, counts));
+    Ok(Datum::bytes(row.bytes()).into_owned())
+}

@@ -1,0 +1,69 @@
+//! The one plan of a batch scan.
+
+use std::sync::Arc;
+
+use super::history::{first_created_from, last_compacted};
+use super::limit::apply_limit;
+use super::planner::{Extent, Planner};
+use super::travel::named_snapshot;
+use super::{Plan, incremental};
+use crate::error::Result;
+use crate::meta::Snapshot;
+use crate::options::{MergeEngineKind, ScanStart};
+use crate::store::FileStore;
+
+pub(super) fn plan(planner: &Planner, limit: Option<u64>) -> Result<Plan> {
+    let mut plan = match &planner.store.options().scan.start {
+        ScanStart::LatestDelta => incremental::latest_delta(planner),
+        ScanStart::Between(start, end) => incremental::between(planner, start, end),
+        ScanStart::BetweenTimes(start, end) => incremental::between_times(planner, *start, *end),
+        ScanStart::ToAutoTag(name) => incremental::to_auto_tag(planner, name),
+        _ => plan_state(planner, limit),
+    }?;
+    if let Some(limit) = limit {
+        apply_limit(&mut plan, limit);
+    }
+    Ok(plan)
+}
+
+fn plan_state(planner: &Planner, limit: Option<u64>) -> Result<Plan> {
+    let store = &*planner.store;
+    let (Some(snapshot), created_from) = choose_snapshot(store)? else {
+        return Ok(Plan::default());
+    };
+    let layout = &store.options().layout;
+    // These tables resolve level 0 by compaction, and until then its rows are not visible.
+    let skips_level_0 = store.has_primary_key()
+        && match layout.deletion_vectors {
+            true => !store.options().scan.merge_level_0_with_deletion_vectors,
+            false => layout.merge_engine == MergeEngineKind::FirstRow,
+        };
+    let every_row_counts =
+        !store.has_primary_key() && !layout.deletion_vectors && planner.row_filter.is_none();
+    let extent = Extent {
+        levels: skips_level_0.then_some(1..=i32::MAX),
+        files_stand_alone: skips_level_0,
+        created_from,
+        enough_rows: limit.filter(|_| every_row_counts),
+    };
+    planner.state(&snapshot, extent)
+}
+
+/// The snapshot, and the time from which its files count.
+fn choose_snapshot(store: &FileStore) -> Result<(Option<Arc<Snapshot>>, Option<i64>)> {
+    if let Some(pinned) = store.pinned_snapshot() {
+        return Ok((Some(pinned.clone()), None));
+    }
+    let latest = || store.snapshots().latest();
+    let (snapshot, created_from) = match store.options().scan.start {
+        ScanStart::LatestFull | ScanStart::Latest => (latest()?, None),
+        ScanStart::CompactedFull => (last_compacted(store)?, None),
+        ScanStart::FileCreationTime(millis) => (latest()?, Some(millis)),
+        ScanStart::CreationTime(millis) => match first_created_from(store, millis)? {
+            Some(first) => (Some(store.snapshots().get(first.id)?), None),
+            None => (latest()?, Some(millis)),
+        },
+        _ => (named_snapshot(store)?, None),
+    };
+    Ok((snapshot.map(Arc::new), created_from))
+}

@@ -1,0 +1,244 @@
+//! The three kinds of plan: a snapshot's state, the changes it committed, and the difference
+//! between two states.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use super::deletions::{BucketDeletions, Deletions};
+use super::diff::{check_same_bucket_totals, pair_up};
+use super::entries::{Candidates, EntryReader};
+use super::pruner::{Pruner, ValuePruning};
+use super::splitter::{Bucket, Group, gather, split_for_batch, split_in_order};
+use super::{DataSplit, EntryFilter, FileSet, Plan, Split};
+use crate::error::{ErrorCode, Result};
+use crate::meta::{DataFileMeta, ManifestFileMeta, Snapshot};
+use crate::options::{BucketMode, ChangelogProducer};
+use crate::predicate::Predicate;
+use crate::store::FileStore;
+
+pub(super) struct Planner {
+    pub(super) store: Arc<FileStore>,
+    /// Its partition filter is exact.
+    pub(super) entries: EntryFilter,
+    /// The whole filter, unless the partition filter says it all.
+    pub(super) row_filter: Option<Predicate>,
+}
+
+/// Which part of a snapshot's state to plan.
+#[derive(Default)]
+pub(super) struct Extent {
+    pub(super) levels: Option<RangeInclusive<i32>>,
+    /// No key has live rows in two files of these levels.
+    pub(super) files_stand_alone: bool,
+    pub(super) created_from: Option<i64>,
+    pub(super) enough_rows: Option<u64>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Changes {
+    Delta,
+    Changelog,
+}
+
+impl Planner {
+    pub(super) fn new(store: Arc<FileStore>, filter: Option<Predicate>) -> Self {
+        let is_partition = |id| store.partition_fields().iter().any(|field| field.id == id);
+        let partition_filter = filter.as_ref().and_then(|filter| filter.only_fields(is_partition));
+        let row_filter = filter.filter(|filter| !filter.field_ids().into_iter().all(is_partition));
+        let entries = EntryFilter { partition_filter, ..EntryFilter::default() };
+        Self { store, entries, row_filter }
+    }
+
+    pub(super) fn state(&self, snapshot: &Snapshot, extent: Extent) -> Result<Plan> {
+        let store = &*self.store;
+        let values = match extent.files_stand_alone || !store.has_primary_key() {
+            true => ValuePruning::ByFile,
+            false => ValuePruning::BySection,
+        };
+        let pruner = &self.pruner(values).created_from(extent.created_from);
+        let filter = &EntryFilter { levels: extent.levels, ..self.entries.clone() };
+        self.while_retained(snapshot, || {
+            let manifests = store.manifests().data_manifests(snapshot)?;
+            let live =
+                EntryReader { store, filter, pruner }.live(&manifests, extent.enough_rows)?;
+            let deletions = Deletions::read(store, snapshot)?;
+            let mut splits = Vec::new();
+            for mut bucket in gather(store, live)? {
+                bucket.drop_unmatched(store)?;
+                let groups = split_for_batch(store, std::mem::take(&mut bucket.files))?;
+                let deletions = deletions.of(&bucket.partition, bucket.number)?;
+                self.push_splits(snapshot.id, &bucket, groups, &deletions, false, &mut splits)?;
+            }
+            Ok(self.plan_of(snapshot, splits))
+        })
+    }
+
+    /// For a stream: a bucket's changes stay in one split, so that they stay in order.
+    pub(super) fn changes(&self, snapshot: &Snapshot, changes: Changes) -> Result<Plan> {
+        let store = &*self.store;
+        let added = self.while_retained(snapshot, || {
+            self.added(&self.change_manifests(snapshot, changes)?, changes)
+        })?;
+        let splits = self.change_splits(snapshot.id, added, |files| match store.bucket_mode() {
+            BucketMode::Unaware => split_for_batch(store, files),
+            _ => Ok(vec![Group { files, raw_convertible: true }]),
+        })?;
+        Ok(self.plan_of(snapshot, splits))
+    }
+
+    /// For a batch: the changes of several snapshots, which end at `end_id`.
+    pub(super) fn all_changes(
+        &self,
+        manifests: &[ManifestFileMeta],
+        changes: Changes,
+        end_id: i64,
+    ) -> Result<Plan> {
+        let added = self.added(manifests, changes)?;
+        let splits =
+            self.change_splits(end_id, added, |files| split_in_order(&self.store, files))?;
+        let needs_row_filter = self.row_filter.is_some();
+        Ok(Plan { snapshot_id: Some(end_id), watermark: None, splits, needs_row_filter })
+    }
+
+    pub(super) fn change_manifests(
+        &self,
+        snapshot: &Snapshot,
+        changes: Changes,
+    ) -> Result<Vec<ManifestFileMeta>> {
+        match changes {
+            Changes::Delta => self.store.manifests().delta_manifests(snapshot),
+            Changes::Changelog => self.store.manifests().changelog_manifests(snapshot),
+        }
+    }
+
+    /// The files that an overwrite removed and added, for a stream.
+    pub(super) fn overwrite(&self, snapshot: &Snapshot) -> Result<Plan> {
+        let store = &*self.store;
+        let reader = EntryReader { store, filter: &self.entries, pruner: &Pruner::none(store) };
+        self.while_retained(snapshot, || {
+            let manifests = store.manifests().delta_manifests(snapshot)?;
+            let before = gather(store, reader.deleted(&manifests)?)?;
+            let after = gather(store, reader.added(&manifests)?)?;
+            let splits = pair_up(snapshot.id, before, after, true);
+            Ok(self.plan_of(snapshot, splits.into_iter().map(|s| Split::Diff(s.into())).collect()))
+        })
+    }
+
+    pub(super) fn diff(&self, start: &Snapshot, end: &Snapshot) -> Result<Plan> {
+        let store = &*self.store;
+        // Pruning either side by value would turn an update into an insert or a delete.
+        let values = if store.has_primary_key() { ValuePruning::Off } else { ValuePruning::ByFile };
+        let reader = EntryReader { store, filter: &self.entries, pruner: &self.pruner(values) };
+        let buckets_of = |snapshot| {
+            self.while_retained(snapshot, || {
+                gather(store, reader.live(&store.manifests().data_manifests(snapshot)?, None)?)
+            })
+        };
+        let (before, after) = (buckets_of(start)?, buckets_of(end)?);
+        check_same_bucket_totals(&before, &after).map_err(|error| {
+            error.context(format_args!("snapshots {} and {}", start.id, end.id))
+        })?;
+        let deletions = [Deletions::read(store, start)?, Deletions::read(store, end)?];
+        let mut splits = Vec::new();
+        for mut split in pair_up(end.id, before, after, false) {
+            for (side, deletions) in
+                [&mut split.before, &mut split.after].into_iter().zip(&deletions)
+            {
+                side.deletion_files =
+                    deletions.of(&split.partition, split.bucket)?.of_files(&side.files);
+            }
+            splits.push(Split::Diff(split.into()));
+        }
+        Ok(self.plan_of(end, splits))
+    }
+
+    fn pruner(&self, values: ValuePruning) -> Pruner<'_> {
+        Pruner::new(&self.store, self.row_filter.as_ref(), values)
+    }
+
+    fn added(&self, manifests: &[ManifestFileMeta], changes: Changes) -> Result<Candidates> {
+        let store = &*self.store;
+        // As in Java, changes are pruned by value only if every update retracts the old row.
+        let retracts = matches!(
+            store.options().layout.changelog_producer,
+            ChangelogProducer::Lookup | ChangelogProducer::FullCompaction
+        );
+        let by_value = !store.has_primary_key() || (changes == Changes::Changelog && retracts);
+        let pruner = &self.pruner(if by_value { ValuePruning::ByFile } else { ValuePruning::Off });
+        EntryReader { store, filter: &self.entries, pruner }.added(manifests)
+    }
+
+    fn change_splits(
+        &self,
+        snapshot_id: i64,
+        added: Candidates,
+        divide: impl Fn(Vec<Arc<DataFileMeta>>) -> Result<Vec<Group>>,
+    ) -> Result<Vec<Split>> {
+        let mut splits = Vec::new();
+        for mut bucket in gather(&self.store, added)? {
+            let groups = divide(std::mem::take(&mut bucket.files))?;
+            self.push_splits(
+                snapshot_id,
+                &bucket,
+                groups,
+                &BucketDeletions::default(),
+                true,
+                &mut splits,
+            )?;
+        }
+        Ok(splits)
+    }
+
+    fn push_splits(
+        &self,
+        snapshot_id: i64,
+        bucket: &Bucket,
+        groups: Vec<Group>,
+        deletions: &BucketDeletions<'_>,
+        is_streaming: bool,
+        splits: &mut Vec<Split>,
+    ) -> Result<()> {
+        let bucket_path = self.store.paths().bucket_path(&bucket.partition, bucket.number)?;
+        splits.extend(groups.into_iter().map(|Group { files, raw_convertible }| {
+            let deletion_files = deletions.of_files(&files);
+            Split::Data(Arc::new(DataSplit {
+                snapshot_id,
+                partition: bucket.partition.clone(),
+                bucket: bucket.number,
+                bucket_path: bucket_path.clone(),
+                total_buckets: Some(bucket.total),
+                data: FileSet { files, deletion_files },
+                is_streaming,
+                raw_convertible,
+            }))
+        }));
+        Ok(())
+    }
+
+    fn plan_of(&self, snapshot: &Snapshot, splits: Vec<Split>) -> Plan {
+        let needs_row_filter = self.row_filter.is_some();
+        Plan {
+            snapshot_id: Some(snapshot.id),
+            watermark: snapshot.watermark,
+            splits,
+            needs_row_filter,
+        }
+    }
+
+    /// A file that is missing because the snapshot has gone is SNAPSHOT_EXPIRED.
+    fn while_retained<T>(
+        &self,
+        snapshot: &Snapshot,
+        read: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        match read() {
+            Err(error)
+                if error.is_not_found() && !self.store.snapshots().exists(snapshot.id)? =>
+            {
+                let expired = error.context(format_args!("snapshot {} has expired", snapshot.id));
+                Err(expired.with_code(ErrorCode::SnapshotExpired))
+            }
+            other => other,
+        }
+    }
+}

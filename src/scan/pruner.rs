@@ -1,0 +1,212 @@
+//! Judging files by their bucket, statistics and embedded index.
+
+use std::sync::{Arc, Mutex};
+
+use ahash::HashMap;
+use chrono::{Local, TimeZone};
+
+use super::bucket_selector::BucketSelector;
+use crate::error::Result;
+use crate::meta::{EntryView, FileView, ManifestFileMeta, StatsView, TableSchema};
+use crate::predicate::{ColumnStats, Predicate};
+use crate::runtime::lock;
+use crate::store::FileStore;
+use crate::types::{DataField, TypeKind};
+
+/// What follows when no row of a file passes the filter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum ValuePruning {
+    /// Only keys are tested.
+    Off,
+    /// The file's rows stand alone, so it is skipped.
+    ByFile,
+    /// The file may replace or complete rows of other files, so it is only marked.
+    BySection,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Verdict {
+    Skip,
+    NoValueMatches,
+    Read,
+}
+
+pub(super) struct Pruner<'a> {
+    store: &'a FileStore,
+    filter: Option<&'a Predicate>,
+    values: ValuePruning,
+    buckets: Option<BucketSelector<'a>>,
+    /// On this machine's wall clock, which is what files record.
+    created_from: Option<i64>,
+    /// By schema id and the encoded list of columns that have statistics.
+    layouts: Mutex<HashMap<(i64, Vec<u8>), Arc<LayoutTests>>>,
+}
+
+/// The filter as it applies to files of one schema and one set of statistics.
+struct LayoutTests {
+    keys: Option<StatsTest>,
+    values: Option<StatsTest>,
+    schema: Arc<TableSchema>,
+    /// Otherwise the file's rows were hashed as other types.
+    same_bucket_key: bool,
+}
+
+struct StatsTest {
+    predicate: Predicate,
+    /// The field id at each position of the statistics.
+    columns: Vec<Option<i32>>,
+}
+
+impl<'a> Pruner<'a> {
+    pub(super) fn none(store: &'a FileStore) -> Self {
+        Self::new(store, None, ValuePruning::Off)
+    }
+
+    pub(super) fn new(
+        store: &'a FileStore,
+        filter: Option<&'a Predicate>,
+        values: ValuePruning,
+    ) -> Self {
+        let buckets = filter.and_then(|filter| BucketSelector::new(store, filter));
+        Self { store, filter, values, buckets, created_from: None, layouts: Mutex::default() }
+    }
+
+    pub(super) fn created_from(self, epoch_millis: Option<i64>) -> Self {
+        let on_wall_clock = |millis| match Local.timestamp_millis_opt(millis).single() {
+            Some(time) => time.naive_local().and_utc().timestamp_millis(),
+            None => millis,
+        };
+        Self { created_from: epoch_millis.map(on_wall_clock), ..self }
+    }
+
+    pub(super) fn keeps_everything(&self) -> bool {
+        self.filter.is_none() && self.created_from.is_none()
+    }
+
+    /// For the manifest's ADD entries.
+    pub(super) fn keeps_manifest(&self, manifest: &ManifestFileMeta) -> Result<bool> {
+        // The types of a primary key never change, but those of an append table's bucket key may.
+        let same_types = self.store.has_primary_key() || self.store.schema().id == 0;
+        match (&self.buckets, manifest.total_buckets, &manifest.buckets) {
+            (Some(selector), Some(total @ 1..), Some(range)) if same_types => {
+                let buckets = selector.buckets(total)?;
+                Ok(*range.start() < 0 || buckets.iter().any(|bucket| range.contains(bucket)))
+            }
+            _ => Ok(true),
+        }
+    }
+
+    pub(super) fn file_test(&self) -> FileTest<'_> {
+        FileTest { pruner: self, last_layout: None, last_buckets: None }
+    }
+
+    fn layout_tests(&self, filter: &Predicate, file: &FileView<'_>) -> Result<Arc<LayoutTests>> {
+        let key = (file.schema_id, file.value_stats_cols_key.to_vec());
+        if let Some(known) = lock(&self.layouts).get(&key) {
+            return Ok(known.clone());
+        }
+        let schema = self.store.schema_by_id(file.schema_id)?;
+        let ids = |fields: &[DataField]| fields.iter().map(|field| Some(field.id)).collect();
+        let key_columns: Vec<_> = ids(&schema.key_fields());
+        let value_columns = match file.value_stats_cols()? {
+            Some(names) => names.iter().map(|name| Some(schema.field(name)?.id)).collect(),
+            None => ids(&schema.fields),
+        };
+        let stored = filter.for_file(&self.store.schema().fields, &schema.fields);
+        let on_keys = filter.only_fields(|id| key_columns.contains(&Some(id)));
+        let on_keys =
+            on_keys.and_then(|keys| keys.for_file(&self.store.schema().fields, &schema.fields));
+        let is_unchanged = |field: &DataField| {
+            schema.field_by_id(field.id).map(DataField::kind) == Some(field.kind())
+        };
+        let tests = LayoutTests {
+            keys: on_keys.map(|predicate| StatsTest { predicate, columns: key_columns }),
+            values: (stored.filter(|_| self.values != ValuePruning::Off))
+                .map(|predicate| StatsTest { predicate, columns: value_columns }),
+            same_bucket_key: self.store.bucket_key_fields().iter().all(is_unchanged),
+            schema,
+        };
+        Ok(lock(&self.layouts).entry(key).or_insert(Arc::new(tests)).clone())
+    }
+}
+
+/// Judges the files of one manifest, and takes the pruner's locks only when their layout changes.
+pub(super) struct FileTest<'a> {
+    pruner: &'a Pruner<'a>,
+    last_layout: Option<((i64, &'a [u8]), Arc<LayoutTests>)>,
+    last_buckets: Option<(i32, Arc<[i32]>)>,
+}
+
+impl<'a> FileTest<'a> {
+    pub(super) fn judge(&mut self, entry: &EntryView<'a>, file: &FileView<'a>) -> Result<Verdict> {
+        let pruner = self.pruner;
+        if pruner.created_from.zip(file.creation_time).is_some_and(|(from, time)| time < from) {
+            return Ok(Verdict::Skip);
+        }
+        let Some(filter) = pruner.filter else { return Ok(Verdict::Read) };
+        let in_bucket = self.is_in_selected_bucket(entry)?;
+        let layout = (file.schema_id, file.value_stats_cols_key);
+        let (_, tests) = match &mut self.last_layout {
+            Some(last) if last.0 == layout => last,
+            other => other.insert((layout, pruner.layout_tests(filter, file)?)),
+        };
+        if !in_bucket && tests.same_bucket_key {
+            return Ok(Verdict::Skip);
+        }
+        if let Some(keys) = &tests.keys
+            && !keys.may_match(&file.key_stats()?, file.row_count)
+        {
+            return Ok(Verdict::Skip);
+        }
+        let Some(values) = &tests.values else { return Ok(Verdict::Read) };
+        let may_match = values.may_match(&file.value_stats()?, file.row_count);
+        Ok(match (may_match, pruner.values) {
+            (true, _) => Verdict::Read,
+            (false, ValuePruning::ByFile) => Verdict::Skip,
+            (false, _) => Verdict::NoValueMatches,
+        })
+    }
+
+    /// By the bucket count that the file was written with.
+    fn is_in_selected_bucket(&mut self, entry: &EntryView<'_>) -> Result<bool> {
+        let (Some(selector), 0.., total @ 1..) =
+            (&self.pruner.buckets, entry.bucket, entry.total_buckets)
+        else {
+            return Ok(true);
+        };
+        let (_, buckets) = match &mut self.last_buckets {
+            Some(last) if last.0 == total => last,
+            other => other.insert((total, selector.buckets(total)?)),
+        };
+        Ok(buckets.binary_search(&entry.bucket).is_ok())
+    }
+}
+
+impl StatsTest {
+    fn may_match(&self, stats: &StatsView<'_>, rows: u64) -> bool {
+        // With fewer columns than there should be, nothing says which they are.
+        let is_whole = stats.min.len() >= self.columns.len();
+        self.predicate.may_match(&|leaf| match self
+            .columns
+            .iter()
+            .position(|id| *id == Some(leaf.field_id))
+        {
+            Some(index) if is_whole && !leaf.is_nested() => {
+                column_stats(stats, index, &leaf.kind, rows)
+            }
+            _ => ColumnStats::unknown(rows),
+        })
+    }
+}
+
+/// A bound that cannot be decoded is unknown.
+pub(super) fn column_stats<'a>(
+    stats: &StatsView<'a>,
+    index: usize,
+    kind: &TypeKind,
+    row_count: u64,
+) -> ColumnStats<'a> {
+    let [min, max] =
+        [stats.min, stats.max].map(|row| row.get(index, kind).ok().filter(|_| !kind.is_nested()));
+    ColumnStats { min, max, null_count: stats.null_count(index), row_count }
+}

@@ -1,0 +1,199 @@
+//! Splits in Java's bytes.
+
+use std::sync::Arc;
+
+use super::{DataSplit, DiffSplit, FileSet, Split};
+use crate::error::{Error, ErrorCode, Result};
+use crate::meta::{DeletionFile, JavaReader, JavaWriter};
+
+const FRAME_MAGIC: i64 = i64::from_be_bytes(*b"SPLIT_V1");
+const FRAME_VERSION: i32 = 1;
+const DATA_MAGIC: i64 = -2_394_839_472_490_812_314;
+const INDEXED_MAGIC: i64 = -938_472_394_838_495_695;
+const DATA_KIND: i32 = 1;
+const DIFF_KIND: i32 = 2;
+const NEWEST_VERSION: i32 = 9;
+
+/// The number of fields in a file's row, by the version of a data split.
+fn file_fields(version: i32) -> Result<usize> {
+    Ok(match version {
+        1 => 15,
+        2 => 16,
+        3 | 4 => 17,
+        5 | 6 => 18,
+        7 => 19,
+        8 => 20,
+        9 => 21,
+        _ => return Err(Error::unsupported(format_args!("split version {version}"))),
+    })
+}
+
+impl Split {
+    /// A data split is a bare `DataSplit` of `version` 8 or 9 (0 for the newest), unless `framed`
+    /// asks for `SplitSerializer`'s frame. A diff split is always framed.
+    pub(crate) fn serialize(&self, version: i32, framed: bool) -> Result<Vec<u8>> {
+        let version = match version {
+            0 => NEWEST_VERSION,
+            8 | 9 => version,
+            _ => return Err(Error::unsupported(format_args!("writing split version {version}"))),
+        };
+        let mut out = JavaWriter::default();
+        let kind = if matches!(self, Self::Data(_)) { DATA_KIND } else { DIFF_KIND };
+        if framed || kind == DIFF_KIND {
+            out.long(FRAME_MAGIC);
+            out.int(FRAME_VERSION);
+            out.int(kind);
+        }
+        match self {
+            Self::Data(split) => write_data(split, version, &mut out)?,
+            Self::Diff(split) => write_diff(split, version, &mut out)?,
+        }
+        Ok(out.into_bytes())
+    }
+
+    /// Takes a bare `DataSplit` of any version, or a `SplitSerializer` frame.
+    pub(crate) fn deserialize(bytes: &[u8]) -> Result<Self> {
+        let mut input = JavaReader::new(bytes);
+        let split = read(&mut input).and_then(|split| input.finish().map(|()| split));
+        split.map_err(|error| match error.code() {
+            ErrorCode::Corrupt => error.context("the serialized split is damaged"),
+            _ => error,
+        })
+    }
+}
+
+fn read(input: &mut JavaReader<'_>) -> Result<Split> {
+    let first = input.long()?;
+    let kind = match first {
+        FRAME_MAGIC => match input.int()? {
+            FRAME_VERSION => input.int()?,
+            other => return Err(Error::unsupported(format_args!("split frame version {other}"))),
+        },
+        INDEXED_MAGIC => 3,
+        _ => return read_data(first, input),
+    };
+    let feature = match kind {
+        DATA_KIND => return read_data(input.long()?, input),
+        DIFF_KIND => return read_diff(input),
+        3 => "indexed splits, which come from global indexes",
+        4 => "the splits of chain tables",
+        5 => "splits with query authorization",
+        6 | 7 => "the splits of tables with a fallback branch",
+        _ => return Err(Error::unsupported(format_args!("split kind {kind}"))),
+    };
+    Err(Error::unsupported(feature))
+}
+
+/// Version 1 has no header, so its `first` number is the snapshot id.
+fn read_data(first: i64, input: &mut JavaReader<'_>) -> Result<Split> {
+    let version = if first == DATA_MAGIC { input.int()? } else { 1 };
+    file_fields(version)?;
+    let snapshot_id = if first == DATA_MAGIC { input.long()? } else { first };
+    let (partition, bucket, bucket_path) = (input.row()?, input.int()?, input.utf()?);
+    let total_buckets = if version >= 6 { input.optional(JavaReader::int)? } else { None };
+    let (before, data) = (read_files(input, version)?, read_files(input, version)?);
+    let (is_streaming, raw_convertible) = (input.boolean()?, input.boolean()?);
+    if !before.files.is_empty() {
+        // Until diffs had a class of their own, a data split carried them.
+        let total_buckets = total_buckets.unwrap_or(-1);
+        let after = data;
+        let split = DiffSplit {
+            snapshot_id,
+            partition,
+            bucket,
+            total_buckets,
+            before,
+            after,
+            is_streaming,
+        };
+        return Ok(Split::Diff(split.into()));
+    }
+    Ok(Split::Data(Arc::new(DataSplit {
+        snapshot_id,
+        partition,
+        bucket,
+        bucket_path,
+        total_buckets,
+        data,
+        is_streaming,
+        raw_convertible,
+    })))
+}
+
+fn write_data(split: &DataSplit, version: i32, out: &mut JavaWriter) -> Result<()> {
+    out.long(DATA_MAGIC);
+    out.int(version);
+    out.long(split.snapshot_id);
+    out.row(&split.partition);
+    out.int(split.bucket);
+    out.utf(&split.bucket_path)?;
+    out.boolean(split.total_buckets.is_some());
+    split.total_buckets.into_iter().for_each(|total| out.int(total));
+    write_files(&FileSet::default(), version, out)?;
+    write_files(&split.data, version, out)?;
+    out.boolean(split.is_streaming);
+    out.boolean(split.raw_convertible);
+    Ok(())
+}
+
+/// A diff split's versions 1 and 2 hold files as data splits 8 and 9 do.
+const DIFF_VERSION_OFFSET: i32 = 7;
+
+fn read_diff(input: &mut JavaReader<'_>) -> Result<Split> {
+    let version = match input.int()? {
+        own @ (1 | 2) => own + DIFF_VERSION_OFFSET,
+        own => return Err(Error::unsupported(format_args!("incremental split version {own}"))),
+    };
+    Ok(Split::Diff(Arc::new(DiffSplit {
+        snapshot_id: input.long()?,
+        partition: input.row()?,
+        bucket: input.int()?,
+        total_buckets: input.int()?,
+        before: read_files(input, version)?,
+        after: read_files(input, version)?,
+        is_streaming: input.boolean()?,
+    })))
+}
+
+fn write_diff(split: &DiffSplit, version: i32, out: &mut JavaWriter) -> Result<()> {
+    out.int(version - DIFF_VERSION_OFFSET);
+    out.long(split.snapshot_id);
+    out.row(&split.partition);
+    out.int(split.bucket);
+    out.int(split.total_buckets);
+    write_files(&split.before, version, out)?;
+    write_files(&split.after, version, out)?;
+    out.boolean(split.is_streaming);
+    Ok(())
+}
+
+fn read_files(input: &mut JavaReader<'_>, version: i32) -> Result<FileSet> {
+    let files = input.data_files(file_fields(version)?)?;
+    let deletion_file = |input: &mut JavaReader<'_>| {
+        let (path, offset, length) = (input.utf()?, input.unsigned_long()?, input.unsigned_long()?);
+        let cardinality = if version >= 4 { input.long()?.try_into().ok() } else { None };
+        Ok(DeletionFile { path, offset, length, cardinality })
+    };
+    let deletion_files =
+        input.optional(|input| input.list(|input| input.optional(deletion_file)))?;
+    if deletion_files.as_ref().is_some_and(|list| !list.is_empty() && list.len() != files.len()) {
+        return Err(Error::corrupt("its deletion files do not match its data files"));
+    }
+    Ok(FileSet { files, deletion_files })
+}
+
+fn write_files(set: &FileSet, version: i32, out: &mut JavaWriter) -> Result<()> {
+    out.data_files(&set.files, file_fields(version)?)?;
+    out.boolean(set.deletion_files.is_some());
+    let Some(deletion_files) = &set.deletion_files else { return Ok(()) };
+    out.list(deletion_files, |out, file| {
+        out.boolean(file.is_some());
+        if let Some(file) = file {
+            out.utf(&file.path)?;
+            out.long(file.offset as i64);
+            out.long(file.length as i64);
+            out.long(file.cardinality.map_or(-1, |count| count as i64));
+        }
+        Ok(())
+    })
+}

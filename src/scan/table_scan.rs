@@ -1,0 +1,116 @@
+//! A batch or streaming scan of a table.
+
+use std::sync::Arc;
+
+use super::planner::Planner;
+use super::stream::Stream;
+use super::{Plan, batch};
+use crate::error::{Error, Result};
+use crate::meta::Snapshot;
+use crate::options::{BucketMode, ChangelogProducer};
+use crate::predicate::Predicate;
+use crate::runtime::Metric;
+use crate::store::FileStore;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ScanSpec {
+    /// Bound to the store's schema.
+    pub(crate) filter: Option<Predicate>,
+    /// A batch plan may leave out rows beyond this many. Streams ignore it.
+    pub(crate) limit: Option<u64>,
+    pub(crate) streaming: bool,
+}
+
+pub(crate) struct TableScan {
+    planner: Planner,
+    progress: Progress,
+}
+
+enum Progress {
+    Batch { limit: Option<u64> },
+    BatchEnded,
+    Stream(Stream),
+}
+
+impl TableScan {
+    /// Reads nothing.
+    pub(crate) fn new(store: Arc<FileStore>, spec: ScanSpec) -> Result<Self> {
+        check_supported(&store, spec.streaming)?;
+        let options = store.options();
+        let has_changelog = options.layout.changelog_producer != ChangelogProducer::None;
+        let mut planner = Planner::new(store.clone(), spec.filter);
+        planner.entries.skip_postponed =
+            store.bucket_mode() == BucketMode::Postpone && (!spec.streaming || has_changelog);
+        let progress = if spec.streaming {
+            Progress::Stream(Stream::new(&store)?)
+        } else {
+            planner.entries.bucket = options.scan.bucket;
+            Progress::Batch { limit: spec.limit }
+        };
+        Ok(Self { planner, progress })
+    }
+
+    /// `None` at the end: after a batch scan's one plan, or past a stream's last watermark.
+    /// A stream with nothing new gives a plan without a snapshot id. It never waits.
+    pub(crate) fn next_plan(&mut self) -> Result<Option<Plan>> {
+        let env = self.planner.store.env();
+        env.check()?;
+        let plan = match &mut self.progress {
+            Progress::Batch { limit } => {
+                let plan = batch::plan(&self.planner, *limit)?;
+                self.progress = Progress::BatchEnded;
+                Some(plan)
+            }
+            Progress::BatchEnded => None,
+            Progress::Stream(stream) => stream.next_plan(&self.planner)?,
+        };
+        let splits = plan.iter().flat_map(|plan| &plan.splits);
+        env.count(Metric::FilesPlanned, splits.map(|split| split.files().count() as u64).sum());
+        Ok(plan)
+    }
+
+    /// The id of the snapshot that the stream plans next; `None` before it has begun.
+    pub(crate) fn checkpoint(&self) -> Result<Option<i64>> {
+        match &self.progress {
+            Progress::Stream(stream) => Ok(stream.next_snapshot()),
+            _ => Err(Error::invalid_state("only a streaming scan has checkpoints")),
+        }
+    }
+
+    pub(crate) fn restore(&mut self, checkpoint: Option<i64>) -> Result<()> {
+        self.check_checkpoint(checkpoint)?;
+        self.progress = Progress::Stream(Stream::at(checkpoint));
+        Ok(())
+    }
+
+    /// Records under `consumer-id`, if that is set, that all before the checkpoint is processed.
+    pub(crate) fn notify_checkpoint_complete(&self, checkpoint: Option<i64>) -> Result<()> {
+        self.check_checkpoint(checkpoint)?;
+        let store = &self.planner.store;
+        match store.options().scan.consumer_id.as_ref().zip(checkpoint) {
+            Some((consumer, next_snapshot)) => store.consumers().reset(consumer, next_snapshot),
+            None => Ok(()),
+        }
+    }
+
+    fn check_checkpoint(&self, checkpoint: Option<i64>) -> Result<()> {
+        self.checkpoint()?;
+        match checkpoint {
+            Some(id @ ..Snapshot::FIRST_ID) => {
+                Err(Error::invalid_argument(format_args!("checkpoint {id} is no snapshot id")))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+fn check_supported(store: &FileStore, streaming: bool) -> Result<()> {
+    let options = store.options();
+    let option = (options.layout.data_evolution.then_some("data-evolution.enabled"))
+        .or(options.scan.unsupported_option)
+        .or(options.scan.other_branch_option.filter(|_| !streaming));
+    match option {
+        Some(key) => Err(Error::unsupported(format_args!("scanning a table with option '{key}'"))),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,78 @@
+//! Time travel: from the options that name a past state to its snapshot.
+
+use std::sync::Arc;
+
+use super::history::History;
+use crate::error::{Error, ErrorCode, Result};
+use crate::meta::Snapshot;
+use crate::options::{RawOptions, ScanStart};
+use crate::store::FileStore;
+
+/// Pins the snapshot that the store's options name, and takes the columns that it had.
+pub(crate) fn time_travel(store: Arc<FileStore>) -> Result<Arc<FileStore>> {
+    if store.pinned_snapshot().is_some() {
+        return Ok(store);
+    }
+    // A stream may start at a snapshot that has gone or is yet to come. A batch scan will fail.
+    let may_start_stream = matches!(
+        store.options().scan.start,
+        ScanStart::Snapshot(_) | ScanStart::SnapshotFull(_) | ScanStart::Timestamp(_)
+    );
+    let is_absent = |code| matches!(code, ErrorCode::NotFound | ErrorCode::SnapshotExpired);
+    let snapshot = match named_snapshot(&store) {
+        Ok(Some(snapshot)) => snapshot,
+        Err(error) if !(may_start_stream && is_absent(error.code())) => return Err(error),
+        _ => return Ok(store),
+    };
+    let schema = store.schema_by_id(snapshot.schema_id)?;
+    Ok(store
+        .with_schema(schema, &RawOptions::default())?
+        .with_pinned_snapshot(Some(snapshot.into())))
+}
+
+/// `None` if the options name no past state.
+pub(super) fn named_snapshot(store: &FileStore) -> Result<Option<Snapshot>> {
+    Ok(Some(match &store.options().scan.start {
+        ScanStart::Snapshot(id) | ScanStart::SnapshotFull(id) => store.snapshots().get(*id)?,
+        ScanStart::Tag(name) => store.tags().get(name)?.snapshot,
+        ScanStart::Timestamp(millis) => at_time(store, *millis)?,
+        ScanStart::Watermark(watermark) => at_watermark(store, *watermark)?,
+        ScanStart::Version(version) => at_version(store, version)?,
+        _ => return Ok(None),
+    }))
+}
+
+fn at_time(store: &FileStore, millis: i64) -> Result<Snapshot> {
+    let missing = |code, reason: &str| {
+        Error::new(code, format_args!("there is no snapshot at or before time {millis}: {reason}"))
+    };
+    match History::of_states(store).around(|snapshot| snapshot.time_millis <= millis)? {
+        (Some(snapshot), _) => Ok(snapshot),
+        (None, None) => Err(missing(ErrorCode::NotFound, "the table has none")),
+        (None, Some(earliest)) => {
+            let is_first = earliest.id == Snapshot::FIRST_ID;
+            let code = if is_first { ErrorCode::NotFound } else { ErrorCode::SnapshotExpired };
+            Err(missing(code, &format!("the earliest is from {}", earliest.time_millis)))
+        }
+    }
+}
+
+fn at_watermark(store: &FileStore, watermark: i64) -> Result<Snapshot> {
+    let missing =
+        || Error::not_found(format_args!("no snapshot has reached watermark {watermark}"));
+    History::of_states(store).first_reaching_watermark(watermark)?.ok_or_else(missing)
+}
+
+fn at_version(store: &FileStore, version: &str) -> Result<Snapshot> {
+    if let Some(tag) = store.tags().try_get(version)? {
+        return Ok(tag.snapshot);
+    }
+    let number = |text: &str| text.trim().parse().ok();
+    match (number(version), version.strip_prefix("watermark-").and_then(number)) {
+        (Some(id), _) => store.snapshots().get(id),
+        (_, Some(watermark)) => at_watermark(store, watermark),
+        _ => Err(Error::not_found(format_args!(
+            "version '{version}' is no tag, snapshot id or watermark-<number>"
+        ))),
+    }
+}
