@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::{FileStatus, FileSystem, PutMode, ReadableFile, WritableFile, path};
+use super::{FileStatus, FileSystem, PutMode, ReadableFile, Staging, WritableFile, path};
 use crate::error::{Error, Result, ResultExt};
 use crate::runtime::{Env, LogLevel, Metric};
 
@@ -13,6 +13,7 @@ use crate::runtime::{Env, LogLevel, Metric};
 pub(crate) struct FileIo {
     file_system: Arc<dyn FileSystem>,
     env: Env,
+    staging: Option<Arc<Staging>>,
 }
 
 fn request<T>(env: &Env, kind: Metric, path: &str, call: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -23,7 +24,7 @@ fn request<T>(env: &Env, kind: Metric, path: &str, call: impl FnOnce() -> Result
 
 impl FileIo {
     pub(crate) fn new(file_system: Arc<dyn FileSystem>, env: Env) -> Self {
-        Self { file_system, env }
+        Self { file_system, env, staging: None }
     }
 
     pub(crate) fn env(&self) -> &Env {
@@ -31,7 +32,12 @@ impl FileIo {
     }
 
     pub(crate) fn with_env(&self, env: Env) -> Self {
-        Self { file_system: self.file_system.clone(), env }
+        Self { env, ..self.clone() }
+    }
+
+    /// A copy whose [`PutMode::Fresh`] files wait in `staging`.
+    pub(crate) fn with_staging(&self, staging: Arc<Staging>) -> Self {
+        Self { staging: Some(staging), ..self.clone() }
     }
 
     /// For cleaning up and for finishing a commit, which go on after a cancellation.
@@ -64,10 +70,23 @@ impl FileIo {
 
     pub(crate) fn put(&self, path: &str, content: impl Into<Bytes>, mode: PutMode) -> Result<()> {
         let content = content.into();
+        if let (Some(staging), PutMode::Fresh) = (&self.staging, mode) {
+            return staging.add(path, content);
+        }
         let size = content.len() as u64;
         let put = || self.file_system.put(&self.env, path, content, mode);
         request(&self.env, Metric::WriteRequests, path, put)?;
         self.env.count(Metric::BytesWritten, size);
+        Ok(())
+    }
+
+    /// See [`FileSystem::put_fresh`].
+    pub(super) fn put_fresh(&self, files: &[(String, Bytes)]) -> Result<()> {
+        let Some((first, _)) = files.first() else { return Ok(()) };
+        let put = || self.file_system.put_fresh(&self.env, files);
+        request(&self.env, Metric::WriteRequests, path::parent(first), put)?;
+        self.env.count(Metric::WriteRequests, files.len() as u64 - 1);
+        self.env.count(Metric::BytesWritten, files.iter().map(|file| file.1.len() as u64).sum());
         Ok(())
     }
 

@@ -10,6 +10,8 @@ use super::{FileStatus, FileSystem, PutMode, ReadableFile, WritableFile, path};
 use crate::error::{Error, Result, ResultExt};
 use crate::runtime::Env;
 
+const FILES_SYNCED_TOGETHER: usize = 16;
+
 pub(crate) struct LocalFileSystem;
 
 impl FileSystem for LocalFileSystem {
@@ -47,6 +49,24 @@ impl FileSystem for LocalFileSystem {
             sync_directory(directory)?;
         }
         Ok(())
+    }
+
+    /// The disk writes them side by side, and their directory is synced once.
+    fn put_fresh(&self, _: &Env, files: &[(String, Bytes)]) -> Result<()> {
+        for group in files.chunks(FILES_SYNCED_TOGETHER) {
+            let mut outputs = Vec::with_capacity(group.len());
+            for (path, content) in group {
+                let mut output = LocalOutput::create(on_disk(path).to_owned())?;
+                output.file.write_all(content)?;
+                outputs.push(output);
+            }
+            outputs.iter().for_each(|output| start_writeback(&output.file));
+            for output in &mut outputs {
+                output.file.sync_data()?;
+                output.keep = true;
+            }
+        }
+        files.first().map_or(Ok(()), |(path, _)| Ok(sync_directory(path::parent(on_disk(path)))?))
     }
 
     fn stat(&self, _: &Env, path: &str) -> Result<FileStatus> {
@@ -124,6 +144,16 @@ fn publish_if_absent(staged: &str, target: &str) -> Result<()> {
         ),
         _ => error.into(),
     })
+}
+
+/// Only a head start for the sync that follows, which reports any failure.
+fn start_writeback(_file: &File) {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the descriptor is open, and the call touches no memory of ours.
+    unsafe {
+        let descriptor = std::os::fd::AsRawFd::as_raw_fd(_file);
+        libc::sync_file_range(descriptor, 0, 0, libc::SYNC_FILE_RANGE_WRITE);
+    }
 }
 
 fn sync_directory(directory: &str) -> io::Result<()> {

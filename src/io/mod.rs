@@ -5,6 +5,7 @@ mod local;
 pub(crate) mod path;
 mod router;
 mod spill;
+mod staging;
 
 use std::ops::Range;
 
@@ -14,6 +15,7 @@ pub(crate) use file_io::{FileIo, InputFile, OutputFile};
 pub(crate) use local::LocalFileSystem;
 pub(crate) use router::SchemeRouter;
 pub(crate) use spill::{SpillFile, SpillReader, SpillWriter};
+pub(crate) use staging::Staging;
 
 use crate::error::Result;
 use crate::runtime::Env;
@@ -65,6 +67,12 @@ pub(crate) trait FileSystem: Send + Sync {
     fn read(&self, env: &Env, path: &str, size: Option<u64>) -> Result<Bytes> {
         let file = self.open(env, path, size)?;
         file.read(env, 0..file.size())
+    }
+
+    /// Stores several files of one directory, each as [`PutMode::Fresh`] would.
+    fn put_fresh(&self, env: &Env, files: &[(String, Bytes)]) -> Result<()> {
+        env.map_io(files, |(path, content)| self.put(env, path, content.clone(), PutMode::Fresh))
+            .map(drop)
     }
 
     /// Whether requests are slow enough that readers should make few large ones, ahead of need.

@@ -59,6 +59,10 @@ impl FileSystem for SchemeRouter {
         self.route(path)?.read(env, path, size)
     }
 
+    fn put_fresh(&self, env: &Env, files: &[(String, Bytes)]) -> Result<()> {
+        files.first().map_or(Ok(()), |(path, _)| self.route(path)?.put_fresh(env, files))
+    }
+
     fn is_remote(&self, path: &str) -> bool {
         self.route(path).is_ok_and(|back_end| back_end.is_remote(path))
     }

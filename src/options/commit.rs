@@ -30,7 +30,6 @@ pub(crate) struct CommitOptions {
 
 #[derive(Clone, Debug)]
 pub(crate) struct ManifestMergeOptions {
-    pub(crate) target_bytes: u64,
     pub(crate) min_count: usize,
     pub(crate) full_merge_bytes: u64,
     pub(crate) drop_deleted_stats: bool,
@@ -102,11 +101,10 @@ fn first_java_only(raw: &RawOptions) -> Result<Option<&'static str>> {
 
 impl ManifestMergeOptions {
     fn parse(raw: &RawOptions) -> Result<Self> {
-        let size = |key, mib| raw.at_least(key, ByteSize::mib(mib), ByteSize(1));
+        let threshold = "manifest.full-compaction-threshold-size";
         Ok(Self {
-            target_bytes: size("manifest.target-file-size", 8)?.0,
             min_count: raw.value_or("manifest.merge-min-count", 30)?,
-            full_merge_bytes: size("manifest.full-compaction-threshold-size", 16)?.0,
+            full_merge_bytes: raw.at_least(threshold, ByteSize::mib(16), ByteSize(1))?.0,
             drop_deleted_stats: raw.value_or("manifest.delete-file-drop-stats", false)?,
             sorted: raw.value_or("manifest-sort.enabled", false)?,
             sort_field: raw.text("manifest-sort.partition-field").map(|name| name.trim().into()),

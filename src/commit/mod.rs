@@ -1,0 +1,236 @@
+//! Commit messages to atomic snapshots.
+
+mod attempt;
+mod changes;
+mod conflicts;
+mod history;
+mod index_file_row;
+mod index_state;
+mod manifest_merge;
+pub(crate) mod message_bytes;
+mod next_snapshot;
+mod overwrite;
+mod partition_time;
+mod publish;
+mod recovery;
+mod row_ids;
+mod time_format;
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+pub(crate) use overwrite::PartitionSpec;
+pub(crate) use partition_time::PartitionTime;
+pub(crate) use publish::SnapshotCommit;
+
+use crate::error::{Error, ErrorCode, Result, ResultExt};
+use crate::meta::{CommitKind, CommitMessage};
+use crate::options::ChangelogProducer;
+use crate::runtime::LogLevel;
+use crate::store::FileStore;
+use crate::types::BinaryRow;
+use attempt::Job;
+use changes::Changes;
+use history::History;
+use overwrite::Partitions;
+use recovery::Progress;
+
+/// The identifier of every commit that is not part of a stream.
+pub(crate) const BATCH_IDENTIFIER: i64 = i64::MAX;
+
+#[derive(Clone)]
+pub(crate) struct CommitSpec {
+    pub(crate) user: String,
+    /// Replace the matching partitions instead of adding to them. An empty spec matches all.
+    pub(crate) overwrite: Option<PartitionSpec>,
+    pub(crate) publisher: Arc<dyn SnapshotCommit>,
+}
+
+impl CommitSpec {
+    pub(crate) fn new(user: impl Into<String>) -> Self {
+        Self { user: user.into(), overwrite: None, publisher: Arc::new(publish::ThroughFiles) }
+    }
+}
+
+/// All that one commit is given, apart from its identifier.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Committable {
+    pub(crate) messages: Vec<CommitMessage>,
+    pub(crate) watermark: Option<i64>,
+    pub(crate) properties: BTreeMap<String, String>,
+}
+
+impl From<Vec<CommitMessage>> for Committable {
+    fn from(messages: Vec<CommitMessage>) -> Self {
+        Self { messages, ..Self::default() }
+    }
+}
+
+/// After any error but COMMIT_UNKNOWN, the commit that failed has published nothing.
+pub(crate) struct TableCommit {
+    store: Arc<FileStore>,
+    spec: CommitSpec,
+    overwritten: Option<Partitions>,
+    history: History,
+}
+
+impl TableCommit {
+    pub(crate) fn new(store: Arc<FileStore>, spec: CommitSpec) -> Result<Self> {
+        store.options().commit.check_supported()?;
+        let overwritten = (spec.overwrite.as_ref())
+            .map(|partition| Partitions::matching(&store, std::slice::from_ref(partition)))
+            .transpose()?;
+        let history = History::new(&spec.user, store.options().commit.last_safe_snapshot);
+        Ok(Self { store, spec, overwritten, history })
+    }
+
+    pub(crate) fn store(&self) -> &Arc<FileStore> {
+        &self.store
+    }
+
+    /// Returns the id of the last snapshot made, if any was.
+    pub(crate) fn commit(
+        &mut self,
+        identifier: i64,
+        messages: &[CommitMessage],
+    ) -> Result<Option<i64>> {
+        self.commit_all(identifier, &messages.to_vec().into())
+    }
+
+    pub(crate) fn commit_all(
+        &mut self,
+        identifier: i64,
+        committable: &Committable,
+    ) -> Result<Option<i64>> {
+        self.finish(identifier, committable, false)
+    }
+
+    /// Commits what an earlier call with this user and identifier has not.
+    pub(crate) fn filter_and_commit(
+        &mut self,
+        identifier: i64,
+        committable: &Committable,
+    ) -> Result<Option<i64>> {
+        self.finish(identifier, committable, true).map_err(|error| match error.code() {
+            // The earlier call's outcome stays unknown.
+            ErrorCode::Io | ErrorCode::Unavailable => error.with_code(ErrorCode::CommitUnknown),
+            _ => error,
+        })
+    }
+
+    pub(crate) fn truncate(&mut self) -> Result<i64> {
+        self.drop_matching(&[PartitionSpec::new()])
+    }
+
+    /// A spec may leave columns out.
+    pub(crate) fn drop_matching(&mut self, specs: &[PartitionSpec]) -> Result<i64> {
+        let partitions = Partitions::matching(&self.store, specs)?;
+        self.clear(BATCH_IDENTIFIER, partitions, Some("TRUNCATE"))
+    }
+
+    pub(crate) fn drop_partitions(
+        &mut self,
+        identifier: i64,
+        partitions: HashSet<BinaryRow>,
+    ) -> Result<i64> {
+        self.clear(identifier, Partitions::Exactly(partitions), None)
+    }
+
+    fn clear(
+        &mut self,
+        identifier: i64,
+        partitions: Partitions,
+        operation: Option<&'static str>,
+    ) -> Result<i64> {
+        let (nothing, changes) = (Committable::default(), Changes::new(CommitKind::Overwrite));
+        let job = Job::new(identifier, &nothing, &changes);
+        self.run(&self.store.clone(), &Job { replaced: Some(&partitions), operation, ..job })
+    }
+
+    /// Makes up to two snapshots: one of the new data, then one of the compaction.
+    fn finish(
+        &mut self,
+        identifier: i64,
+        committable: &Committable,
+        is_retry: bool,
+    ) -> Result<Option<i64>> {
+        let store = self.store.clone();
+        let (mut data, mut compaction) = Changes::collect(&store, &committable.messages)?;
+        partition_time::check_if_required(&store, &data)?;
+        let replaced = match &self.overwritten {
+            Some(requested) => overwrite::prepare(&store, requested, &mut data, &mut compaction)?,
+            None => None,
+        };
+        let progress = match is_retry {
+            true => recovery::progress(&store, &self.spec.user, identifier, &data, &compaction)?,
+            false => Progress::Nothing,
+        };
+        if progress == Progress::Everything {
+            return Ok(None);
+        }
+
+        let wants_data_snapshot = match self.overwritten {
+            Some(_) => replaced.is_some(),
+            None => !data.is_empty() || !self.skips_empty(identifier),
+        };
+        let mut published = None;
+        if progress == Progress::Nothing {
+            if is_retry {
+                recovery::check_files_exist(&store, [&data, &compaction])?;
+            }
+            if wants_data_snapshot {
+                let is_bound = !compaction.is_empty() && self.needs_compaction(identifier, &data);
+                let job = Job {
+                    replaced: replaced.as_ref(),
+                    followed_by: is_bound.then_some(&compaction),
+                    is_retry,
+                    ..Job::new(identifier, committable, &data)
+                };
+                published = Some(self.run(&store, &job)?);
+            }
+        }
+        if compaction.is_empty() {
+            return Ok(published);
+        }
+        let job = Job::new(identifier, committable, &compaction);
+        if published.is_none() && progress == Progress::Nothing {
+            return self.run(&store, &job).map(Some);
+        }
+        Ok(self.compact_after_data(&job, is_retry)?.or(published))
+    }
+
+    /// The rows are in the table by now, so no error may suggest that they are not.
+    fn compact_after_data(&mut self, job: &Job<'_>, is_retry: bool) -> Result<Option<i64>> {
+        let store = self.store.with_io(self.store.io().uncancellable());
+        let checked =
+            if is_retry { recovery::check_files_exist(&store, [job.changes]) } else { Ok(()) };
+        match checked.and_then(|()| self.run(&store, job)) {
+            Err(error) if matches!(error.code(), ErrorCode::Conflict | ErrorCode::NotFound) => {
+                let note = format_args!("committed the rows without their compaction: {error}");
+                store.env().log(LogLevel::Warn, "commit", note);
+                Ok(None)
+            }
+            outcome => (outcome.map(Some))
+                .context(|| "the rows are committed, but perhaps not their compaction")
+                .map_err(|error| error.with_code(ErrorCode::CommitUnknown)),
+        }
+    }
+
+    fn skips_empty(&self, identifier: i64) -> bool {
+        let options = &self.store.options().commit;
+        match identifier {
+            BATCH_IDENTIFIER => options.ignore_empty.unwrap_or(true),
+            _ => options.ignore_empty == Some(true) && !options.force_snapshot,
+        }
+    }
+
+    /// Whether new rows should rather fail than lose their compaction: a streaming writer builds
+    /// on its result, and some tables show rows or changes only once they are compacted.
+    fn needs_compaction(&self, identifier: i64, data: &Changes) -> bool {
+        let layout = &self.store.options().layout;
+        identifier != BATCH_IDENTIFIER
+            || data.is_empty()
+            || layout.needs_lookup()
+            || layout.changelog_producer == ChangelogProducer::FullCompaction
+    }
+}

@@ -1,0 +1,155 @@
+//! Which partitions an overwrite replaces, and with what.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
+
+use super::changes::Changes;
+use crate::error::{Error, Result, ResultExt};
+use crate::meta::{CommitKind, FileKind, IndexManifestEntry, ManifestEntry, Snapshot};
+use crate::options::BucketMode;
+use crate::runtime::LogLevel;
+use crate::scan::{EntryFilter, live_files, sorted_sections};
+use crate::store::FileStore;
+use crate::types::text::parse_value;
+use crate::types::{BinaryRow, Datum};
+
+/// Partition columns and their values as text. `partition.default-name` stands for null.
+pub(crate) type PartitionSpec = BTreeMap<String, String>;
+
+/// A value for each partition column that a spec names.
+type Pattern = Vec<Option<Datum<'static>>>;
+
+#[derive(Clone)]
+pub(super) enum Partitions {
+    Exactly(HashSet<BinaryRow>),
+    Matching(Vec<Pattern>),
+}
+
+impl Partitions {
+    pub(super) fn matching(store: &FileStore, specs: &[PartitionSpec]) -> Result<Self> {
+        if specs.is_empty() {
+            return Err(Error::invalid_argument("the list of partitions is empty"));
+        }
+        let patterns = specs.iter().map(|spec| pattern(store, spec)).collect::<Result<Vec<_>>>()?;
+        let whole = |pattern: &Pattern| {
+            let values = pattern.iter().cloned().collect::<Option<Vec<_>>>()?;
+            Some(BinaryRow::from_values(store.partition_fields(), &values))
+        };
+        let exact = patterns.iter().map(whole).collect::<Option<HashSet<_>>>();
+        Ok(exact.map_or(Self::Matching(patterns), Self::Exactly))
+    }
+
+    fn contains(&self, store: &FileStore, partition: &BinaryRow) -> Result<bool> {
+        let patterns = match self {
+            Self::Exactly(partitions) => return Ok(partitions.contains(partition)),
+            Self::Matching(patterns) => patterns,
+        };
+        let values = partition.values(store.partition_fields())?;
+        Ok(patterns.iter().any(|pattern| {
+            (pattern.iter().zip(&values))
+                .all(|(wanted, value)| wanted.as_ref().is_none_or(|wanted| wanted == value))
+        }))
+    }
+
+    /// Puts the removal of all that `base` holds in these partitions before `changes`.
+    pub(super) fn remove_contents(
+        &self,
+        store: &FileStore,
+        base: &Snapshot,
+        changes: &mut Changes,
+    ) -> Result<()> {
+        let partitions = match self {
+            Self::Exactly(partitions) => Some(partitions.clone()),
+            Self::Matching(_) => None,
+        };
+        // Rescaling a postpone table sets a bucket count, and must keep the postponed files.
+        let takes_postponed = store.bucket_mode() == BucketMode::Postpone;
+        let (mut files, mut indexes) = (Vec::new(), Vec::new());
+        for entry in live_files(store, base, &EntryFilter { partitions, ..Default::default() })? {
+            if (entry.bucket >= 0 || takes_postponed) && self.contains(store, &entry.partition)? {
+                files.push(ManifestEntry { kind: FileKind::Delete, ..entry });
+            }
+        }
+        for entry in store.manifests().index_entries(base)?.iter() {
+            if self.contains(store, &entry.partition)? {
+                indexes.push(IndexManifestEntry { kind: FileKind::Delete, ..entry.clone() });
+            }
+        }
+        changes.files.splice(..0, files);
+        changes.indexes.splice(..0, indexes);
+        Ok(())
+    }
+}
+
+fn pattern(store: &FileStore, spec: &PartitionSpec) -> Result<Pattern> {
+    let fields = store.partition_fields();
+    let mut pattern = vec![None; fields.len()];
+    for (name, text) in spec {
+        let Some(index) = fields.iter().position(|field| *field.name == **name) else {
+            return Err(Error::invalid_argument(format_args!(
+                "'{name}' is not among the partition columns {:?}",
+                store.schema().partition_keys
+            )));
+        };
+        pattern[index] = Some(match *text == store.options().metadata.default_partition_name {
+            true => Datum::Null,
+            false => parse_value(text, fields[index].kind())
+                .context(|| format!("partition column '{name}'"))?
+                .into_owned(),
+        });
+    }
+    Ok(pattern)
+}
+
+/// Turns new data into an overwrite, and returns what it replaces. A dynamic overwrite without
+/// rows replaces nothing.
+pub(super) fn prepare(
+    store: &FileStore,
+    requested: &Partitions,
+    data: &mut Changes,
+    compaction: &mut Changes,
+) -> Result<Option<Partitions>> {
+    if !data.changelog.is_empty() || !compaction.changelog.is_empty() {
+        store.env().log(LogLevel::Warn, "commit", format_args!("an overwrite has no changelog"));
+    }
+    for changes in [&mut *data, &mut *compaction] {
+        changes.changelog.clear();
+        changes.read_at.clear();
+    }
+    data.kind = CommitKind::Overwrite;
+    if compaction.is_empty() {
+        upgrade(store, &mut data.files)?;
+    }
+    let written: HashSet<_> = data.files.iter().map(|entry| entry.partition.clone()).collect();
+    if store.options().commit.dynamic_overwrite && !store.partition_fields().is_empty() {
+        return Ok((!written.is_empty()).then_some(Partitions::Exactly(written)));
+    }
+    for partition in &written {
+        if !requested.contains(store, partition)? {
+            return Err(Error::invalid_argument(format_args!(
+                "rows were written to {}, which is not being overwritten",
+                store.paths().partition_names().directory(partition)?
+            )));
+        }
+    }
+    Ok(Some(requested.clone()))
+}
+
+/// A bucket's files need no merging if they do not overlap, so they go to the top level.
+fn upgrade(store: &FileStore, entries: &mut [ManifestEntry]) -> Result<()> {
+    let Some(level) = store.options().commit.overwrite_level else { return Ok(()) };
+    if !store.has_primary_key() || entries.iter().any(|e| e.file.level > 0 || e.bucket < 0) {
+        return Ok(());
+    }
+    let mut buckets: HashMap<_, Vec<_>> = HashMap::new();
+    for entry in entries {
+        buckets.entry((entry.partition.clone(), entry.bucket)).or_default().push(&mut entry.file);
+    }
+    for files in buckets.into_values() {
+        let shared: Vec<_> = files.iter().map(|file| Arc::clone(file)).collect();
+        if sorted_sections(&shared, store.key_fields())?.iter().all(|runs| runs.len() == 1) {
+            files.into_iter().for_each(|file| Arc::make_mut(file).level = level);
+        }
+    }
+    Ok(())
+}
