@@ -2,9 +2,11 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Committable, index_file_row};
+use super::Committable;
 use crate::error::{Error, Result, ResultExt};
-use crate::meta::{CommitMessage, Increment, IndexFileMeta, JavaReader, JavaWriter};
+use crate::meta::{
+    CommitMessage, Increment, IndexFileMeta, JavaReader, JavaWriter, index_file_row,
+};
 
 const READABLE: RangeInclusive<i32> = 1..=14;
 const WRITABLE: RangeInclusive<i32> = 11..=14;
@@ -99,7 +101,8 @@ fn decode_whole<T>(
         let value = read(input, Layout { version, is_from_0_7 })?;
         input.finish().map(|()| value)
     };
-    let outcome = read_as(false).or_else(|error| if version <= 2 { read_as(true) } else { Err(error) });
+    let outcome =
+        read_as(false).or_else(|error| if version <= 2 { read_as(true) } else { Err(error) });
     outcome.context(|| format!("commit message of version {version}"))
 }
 
@@ -150,7 +153,7 @@ impl Layout {
             }
             for files in [&increment.new_index_files, &increment.deleted_index_files] {
                 out.list(files, |out, file| {
-                    out.sized(index_file_row::encode(file, self.index_shape())?.bytes());
+                    out.sized(&index_file_row::encode(file, self.index_shape())?);
                     Ok(())
                 })?;
             }

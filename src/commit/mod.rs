@@ -4,7 +4,6 @@ mod attempt;
 mod changes;
 mod conflicts;
 mod history;
-mod index_file_row;
 mod index_state;
 mod manifest_merge;
 pub(crate) mod message_bytes;
@@ -14,6 +13,7 @@ mod partition_time;
 mod publish;
 mod recovery;
 mod row_ids;
+mod stored_files;
 mod time_format;
 
 use std::collections::{BTreeMap, HashSet};
@@ -22,6 +22,7 @@ use std::sync::Arc;
 pub(crate) use overwrite::PartitionSpec;
 pub(crate) use partition_time::PartitionTime;
 pub(crate) use publish::SnapshotCommit;
+pub(crate) use stored_files::{stored_name, stored_paths};
 
 use crate::error::{Error, ErrorCode, Result, ResultExt};
 use crate::meta::{CommitKind, CommitMessage};

@@ -94,8 +94,7 @@ fn pattern(store: &FileStore, spec: &PartitionSpec) -> Result<Pattern> {
         pattern[index] = Some(match *text == store.options().metadata.default_partition_name {
             true => Datum::Null,
             false => parse_value(text, fields[index].kind())
-                .context(|| format!("partition column '{name}'"))?
-                .into_owned(),
+                .context(|| format!("partition column '{name}'"))?,
         });
     }
     Ok(pattern)

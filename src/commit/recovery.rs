@@ -1,11 +1,9 @@
 //! Finding out how far a commit with an unknown outcome got.
 
-use super::BATCH_IDENTIFIER;
 use super::changes::{Changes, witness};
+use super::{BATCH_IDENTIFIER, stored_paths};
 use crate::error::{Error, Result};
-use crate::meta::{
-    CommitKind, FileKind, ManifestEntry, ManifestFileMeta, Snapshot, stored_changelog_path,
-};
+use crate::meta::{CommitKind, FileKind, ManifestEntry, ManifestFileMeta, Snapshot};
 use crate::store::FileStore;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -132,8 +130,7 @@ pub(super) fn check_files_exist<'a>(
     let mut paths = Vec::new();
     for changes in halves {
         for entry in changes.of_kind(FileKind::Add).chain(&changes.changelog) {
-            let bucket = store.paths().bucket_path(&entry.partition, entry.bucket)?;
-            paths.extend(entry.file.all_paths(&bucket).into_iter().map(stored_changelog_path));
+            paths.extend(stored_paths(store, entry)?);
         }
         for entry in changes.indexes.iter().filter(|entry| entry.kind == FileKind::Add) {
             paths.push(store.paths().index_file(&entry.partition, entry.bucket, &entry.file)?);

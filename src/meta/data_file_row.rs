@@ -8,32 +8,32 @@ use super::{DataFileMeta, FileSource, SimpleStats};
 use crate::error::{Error, Result};
 use crate::types::{BinaryRow, BinaryView, BinaryWriter, Datum, TypeKind};
 
-const LONG: TypeKind = TypeKind::BigInt;
-const BYTES: TypeKind = TypeKind::BYTES;
+pub(super) const LONG: TypeKind = TypeKind::BigInt;
+pub(super) const BYTES: TypeKind = TypeKind::BYTES;
 /// Rows and arrays are written alike: never inside their slot.
-const NESTED: TypeKind = TypeKind::Row(Vec::new());
+pub(super) const NESTED: TypeKind = TypeKind::Row(Vec::new());
 
 /// Fields beyond the row's end are null.
-struct Fields<'a>(BinaryView<'a>);
+pub(super) struct Fields<'a>(pub(super) BinaryView<'a>);
 
-fn required<T>(value: Option<T>) -> Result<T> {
+pub(super) fn required<T>(value: Option<T>) -> Result<T> {
     value.ok_or_else(|| Error::corrupt("a file's metadata lacks a value or has a negative size"))
 }
 
-fn text(bytes: &[u8]) -> Result<String> {
+pub(super) fn text(bytes: &[u8]) -> Result<String> {
     String::from_utf8(bytes.to_vec()).map_err(|_| Error::corrupt("a name is not UTF-8"))
 }
 
 impl<'a> Fields<'a> {
-    fn number(&self, index: usize, kind: &TypeKind) -> Result<Option<i64>> {
+    pub(super) fn number(&self, index: usize, kind: &TypeKind) -> Result<Option<i64>> {
         Ok(if index < self.0.len() { self.0.get(index, kind)?.as_int() } else { None })
     }
 
-    fn count(&self, index: usize) -> Result<Option<u64>> {
+    pub(super) fn count(&self, index: usize) -> Result<Option<u64>> {
         Ok(self.number(index, &LONG)?.and_then(|count| count.try_into().ok()))
     }
 
-    fn bytes(&self, index: usize) -> Result<Option<&'a [u8]>> {
+    pub(super) fn bytes(&self, index: usize) -> Result<Option<&'a [u8]>> {
         if index < self.0.len() { self.0.get_bytes(index) } else { Ok(None) }
     }
 
@@ -41,7 +41,7 @@ impl<'a> Fields<'a> {
         stored_row(required(self.bytes(index)?)?, Bytes::copy_from_slice)
     }
 
-    fn array<T>(
+    pub(super) fn array<T>(
         &self,
         index: usize,
         item: impl Fn(&Self, usize) -> Result<T>,
@@ -128,7 +128,10 @@ pub(super) fn encode(file: &DataFileMeta, field_count: usize) -> Result<BinaryWr
     Ok(row)
 }
 
-fn array<'a>(kind: &TypeKind, items: impl ExactSizeIterator<Item = Datum<'a>>) -> Datum<'static> {
+pub(super) fn array<'a>(
+    kind: &TypeKind,
+    items: impl ExactSizeIterator<Item = Datum<'a>>,
+) -> Datum<'static> {
     let mut array = BinaryWriter::array(items.len(), kind);
     items.enumerate().for_each(|(index, item)| array.set(index, kind, &item));
     Datum::bytes(array.bytes()).into_owned()

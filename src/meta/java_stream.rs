@@ -30,6 +30,10 @@ impl<'a> JavaReader<'a> {
         }
     }
 
+    pub(crate) fn rest(&self) -> &'a [u8] {
+        self.rest
+    }
+
     pub(crate) fn take(&mut self, length: usize) -> Result<&'a [u8]> {
         self.rest.split_off(..length).ok_or_else(truncated)
     }

@@ -5,6 +5,7 @@ mod consumer;
 mod data_file;
 mod data_file_row;
 mod index_file;
+pub(crate) mod index_file_row;
 mod java_stream;
 mod json;
 mod manifest;
