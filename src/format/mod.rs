@@ -3,6 +3,7 @@
 mod arrays;
 pub(crate) mod avro;
 mod parquet;
+mod reader;
 mod rows;
 mod sequential;
 mod statistics;
@@ -10,11 +11,13 @@ mod writer;
 
 use arrow::array::ArrayRef;
 
+pub(crate) use reader::open_reader;
 pub(crate) use rows::{RowPick, RowRanges};
 pub(crate) use sequential::SequentialCursor;
 pub(crate) use writer::{check_writable, create_writer};
 
 use crate::error::Result;
+use crate::predicate::Predicate;
 use crate::types::{Batch, DataField, Datum};
 
 /// An open data file. Columns are found by name, and errors name the file.
@@ -23,6 +26,16 @@ pub(crate) trait DataFile: Send + Sync {
 
     /// Whether reading the columns in separate passes costs no more than reading them together.
     fn is_columnar(&self) -> bool;
+
+    /// Narrows `rows` by the file's own statistics. The filter's fields are among `fields`.
+    fn prune(
+        &self,
+        _fields: &[DataField],
+        _filter: &Predicate,
+        rows: RowRanges,
+    ) -> Result<RowRanges> {
+        Ok(rows)
+    }
 
     /// Reads `fields`, which have the names and types of the file's schema, with two liberties: a
     /// ROW may leave fields out, and a timestamp above precision 6 may be asked for at precision 6.

@@ -3,6 +3,7 @@
 mod file_io;
 mod local;
 pub(crate) mod path;
+mod range_reader;
 mod router;
 mod spill;
 mod staging;
@@ -13,6 +14,7 @@ use bytes::Bytes;
 
 pub(crate) use file_io::{FileIo, InputFile, OutputFile};
 pub(crate) use local::LocalFileSystem;
+pub(crate) use range_reader::RangeReader;
 pub(crate) use router::SchemeRouter;
 pub(crate) use spill::{SpillFile, SpillReader, SpillWriter};
 pub(crate) use staging::Staging;

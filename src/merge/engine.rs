@@ -2,32 +2,8 @@
 
 use std::ops::Range;
 
-use arrow::array::ArrayRef;
-use arrow::buffer::ScalarBuffer;
-
+use super::KeyValueBatch;
 use crate::error::Result;
-
-/// Rows of a primary-key table. The key columns are among the others.
-#[derive(Clone, Debug)]
-pub(crate) struct KeyValueBatch {
-    pub(crate) columns: Vec<ArrayRef>,
-    pub(crate) sequence: ScalarBuffer<i64>,
-    pub(crate) kinds: ScalarBuffer<i8>,
-}
-
-impl KeyValueBatch {
-    pub(crate) fn len(&self) -> usize {
-        self.kinds.len()
-    }
-
-    pub(crate) fn slice(&self, offset: usize, rows: usize) -> Self {
-        Self {
-            columns: self.columns.iter().map(|column| column.slice(offset, rows)).collect(),
-            sequence: self.sequence.slice(offset, rows),
-            kinds: self.kinds.slice(offset, rows),
-        }
-    }
-}
 
 /// Rows grouped by key. Groups are in key order, and hold their rows in the order of merging: by
 /// `sequence.field`, then by sequence number.

@@ -1,13 +1,23 @@
 //! Merging the versions of each key into one row, column by column.
 
 mod aggregate;
+mod align;
 mod comparable;
 mod engine;
+mod key_order;
+mod key_value;
+mod merger;
 mod partial_update;
+mod rounds;
 mod sketch;
 mod steps;
 mod validate;
 
+pub(crate) use align::{Aligned, align};
 pub(crate) use comparable::comparable_rows;
-pub(crate) use engine::{KeyValueBatch, MergeEngine, Versions};
+pub(crate) use engine::{MergeEngine, Versions};
+pub(crate) use key_order::{Arrangement, group_by_key};
+pub(crate) use key_value::KeyValueBatch;
+pub(crate) use merger::Merger;
+pub(crate) use rounds::{ColumnRoles, Run, SortedSource, run_of};
 pub(crate) use validate::validate_engine;

@@ -27,7 +27,9 @@ pub(crate) use index_file::{
 pub(crate) use java_stream::{JavaReader, JavaWriter};
 pub(crate) use manifest::{EntryView, FileView, ManifestFileMeta, Manifests};
 pub(crate) use partition::PartitionNames;
-pub(crate) use paths::{FileNames, MAIN_BRANCH, TablePaths, branch_root, resolve_branch};
+pub(crate) use paths::{
+    FileNames, MAIN_BRANCH, POSTPONE_BUCKET, TablePaths, branch_root, resolve_branch,
+};
 pub(crate) use schema::TableSchema;
 pub(crate) use schema_manager::SchemaManager;
 pub(crate) use snapshot::{CommitKind, Snapshot};

@@ -9,7 +9,7 @@ use crate::options::MetadataOptions;
 use crate::types::{BinaryRow, DataField};
 
 pub(crate) const MAIN_BRANCH: &str = "main";
-const POSTPONE_BUCKET: i32 = -2;
+pub(crate) const POSTPONE_BUCKET: i32 = -2;
 
 /// No name, a blank one and `main` in any letter case all mean [`MAIN_BRANCH`].
 pub(crate) fn resolve_branch(name: Option<&str>) -> Result<&str> {

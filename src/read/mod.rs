@@ -1,3 +1,17 @@
 //! Splits to batches.
 
-pub(crate) mod evolution;
+mod bucket;
+mod diff;
+mod evolution;
+mod file;
+mod file_scan;
+mod merged;
+mod output;
+mod parallel;
+mod positions;
+mod table_read;
+
+pub(crate) use bucket::{BucketFiles, Deletions};
+pub(crate) use merged::MergeRead;
+pub(crate) use positions::Positions;
+pub(crate) use table_read::{ReadSpec, TableRead};

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use arrow::datatypes::{DataType as Arrow, Field, Fields, Schema, SchemaRef, TimeUnit};
 
 use super::{DataField, DataType, TypeKind};
+use crate::error::Error;
 
 pub(crate) const FIELD_ID_KEY: &str = "PARQUET:field_id";
 
@@ -27,6 +28,13 @@ pub(crate) fn nanos_per(unit: TimeUnit) -> i64 {
         TimeUnit::Microsecond => 1_000,
         TimeUnit::Nanosecond => 1,
     }
+}
+
+pub(crate) fn timestamp_out_of_range() -> Error {
+    Error::unsupported(
+        "a timestamp lies outside the range of its Arrow type, which in nanoseconds is the years \
+         1677 to 2262; set 'read.timestamp-unit' to 'micros'",
+    )
 }
 
 pub(crate) fn arrow_schema(fields: &[DataField]) -> SchemaRef {

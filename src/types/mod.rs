@@ -5,24 +5,30 @@ mod batch;
 mod binary_row;
 mod binary_writer;
 mod bucket;
+mod bytes_builder;
 pub(crate) mod cast;
 mod data_type;
 mod datum;
 mod datum_arrow;
+mod gather;
 mod json;
 mod row_hash;
 mod sql;
 pub(crate) mod system_fields;
 pub(crate) mod text;
 
-pub(crate) use arrow_type::{FIELD_ID_KEY, arrow_schema, nanos_per, timestamp_unit};
+pub(crate) use arrow_type::{
+    FIELD_ID_KEY, arrow_schema, nanos_per, timestamp_out_of_range, timestamp_unit,
+};
 pub(crate) use batch::{Batch, BatchStream, RowKind};
 pub(crate) use binary_row::{
     BinaryRow, BinaryView, finish_hash, hash_words, mix_word, scramble_word,
 };
 pub(crate) use binary_writer::BinaryWriter;
 pub(crate) use bucket::BucketFunction;
+pub(crate) use bytes_builder::{BytesBuilder, text_from_binary};
 pub(crate) use data_type::{DataField, DataType, MAX_LENGTH, MAX_TYPE_DEPTH, TypeKind};
 pub(crate) use datum::{Datum, compare_floats, decimal_from_bytes, decimal_to_bytes};
 pub(crate) use datum_arrow::{array_of, datum_at};
+pub(crate) use gather::{Place, gather};
 pub(crate) use row_hash::{hash_rows, native_values};

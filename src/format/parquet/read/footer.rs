@@ -1,0 +1,115 @@
+//! A file's metadata, which is cached: data files never change.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData};
+use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
+
+use crate::error::{Error, Result};
+use crate::io::InputFile;
+
+const TRAILER_BYTES: usize = 8;
+
+pub(super) struct Footer {
+    pub(super) metadata: ParquetMetaData,
+    /// The rows of each row group, as positions in the file.
+    group_rows: Vec<Range<u64>>,
+    columns: HashMap<String, StoredColumn>,
+}
+
+/// A top-level column.
+pub(super) struct StoredColumn {
+    pub(super) stored: TypePtr,
+    pub(super) first_leaf: usize,
+}
+
+impl Footer {
+    pub(super) fn load(input: &InputFile) -> Result<Arc<Self>> {
+        // The size tells a file that was cut short from the one that we saw before.
+        let key = format!("{}#{}", input.path(), input.size());
+        input.env().cache().get_or_load(&key, || {
+            let footer = Self::new(read_metadata(input)?)?;
+            let bytes = footer.metadata.memory_size() + footer.columns.len() * 100;
+            Ok((footer, bytes))
+        })
+    }
+
+    fn new(metadata: ParquetMetaData) -> Result<Self> {
+        let schema = metadata.file_metadata().schema_descr();
+        let mut end = 0_u64;
+        let mut rows_of = |group: &RowGroupMetaData| {
+            let start = end;
+            end = start
+                .checked_add(group.num_rows().try_into().ok()?)
+                .filter(|end| *end < 1 << 62)?;
+            (group.num_columns() == schema.num_columns()).then_some(start..end)
+        };
+        let group_rows = metadata.row_groups().iter().map(&mut rows_of).collect::<Option<_>>();
+        let group_rows = group_rows.ok_or_else(|| Error::corrupt("a row group is malformed"))?;
+        let mut columns = HashMap::new();
+        for first_leaf in (0..schema.num_columns()).rev() {
+            let stored = schema.get_column_root_ptr(first_leaf);
+            columns.insert(stored.name().to_owned(), StoredColumn { stored, first_leaf });
+        }
+        Ok(Self { metadata, group_rows, columns })
+    }
+
+    pub(super) fn schema(&self) -> &SchemaDescriptor {
+        self.metadata.file_metadata().schema_descr()
+    }
+
+    /// Files that Hive or Spark wrote may spell a name in another case.
+    pub(super) fn column(&self, name: &str) -> Option<&StoredColumn> {
+        self.columns.get(name).or_else(|| self.columns.get(&name.to_lowercase()))
+    }
+
+    pub(super) fn row_count(&self) -> u64 {
+        self.group_rows.last().map_or(0, |rows| rows.end)
+    }
+
+    pub(super) fn row_groups(&self) -> impl Iterator<Item = (&RowGroupMetaData, Range<u64>)> {
+        self.metadata.row_groups().iter().zip(self.group_rows.iter().cloned())
+    }
+
+    pub(super) fn row_group_with(&self, row: u64) -> Result<(&RowGroupMetaData, Range<u64>)> {
+        let index = self.group_rows.partition_point(|rows| rows.end <= row);
+        let missing = || Error::corrupt(format_args!("the file has no row {row}"));
+        let rows = self.group_rows.get(index).ok_or_else(missing)?;
+        Ok((self.metadata.row_group(index), rows.clone()))
+    }
+}
+
+impl StoredColumn {
+    pub(super) fn is_flat(&self) -> bool {
+        self.stored.is_primitive() && !is_repeated(&self.stored)
+    }
+}
+
+pub(super) fn is_repeated(stored: &Type) -> bool {
+    let info = stored.get_basic_info();
+    info.has_repetition() && info.repetition() == parquet::basic::Repetition::REPEATED
+}
+
+fn read_metadata(input: &InputFile) -> Result<ParquetMetaData> {
+    let size = input.size();
+    let guess = if input.is_remote() { 256 << 10 } else { 8 << 10 };
+    let tail = input.read(size.saturating_sub(guess)..size)?;
+    let length = match tail.last_chunk::<TRAILER_BYTES>() {
+        Some([a, b, c, d, b'P', b'A', b'R', b'1']) => u32::from_le_bytes([*a, *b, *c, *d]) as usize,
+        Some([.., b'P', b'A', b'R', b'E']) => return Err(Error::unsupported("encrypted Parquet")),
+        _ => return Err(Error::corrupt("the file is cut short or is not Parquet")),
+    };
+    let encoded = match tail.len().checked_sub(length + TRAILER_BYTES) {
+        Some(start) => tail.slice(start..start + length),
+        None => {
+            let end = size - TRAILER_BYTES as u64;
+            let start = end.checked_sub(length as u64);
+            input.read(
+                start.ok_or_else(|| Error::corrupt("the footer is longer than the file"))?..end,
+            )?
+        }
+    };
+    ParquetMetaDataReader::decode_metadata(&encoded).map_err(Error::corrupt)
+}

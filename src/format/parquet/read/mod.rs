@@ -1,0 +1,135 @@
+//! Reading Parquet.
+//!
+//! The parquet crate parses the footer and assembles nested columns. Flat columns are decoded here,
+//! straight from page to result, because a merge or filter wants only some of each page's rows.
+
+mod bits;
+mod byte_values;
+mod data_page;
+mod decompress;
+mod flat;
+mod footer;
+mod nested;
+mod page_header;
+mod page_index;
+mod pages;
+mod physical;
+mod prune;
+mod shape;
+#[cfg(test)]
+mod tests;
+mod thrift;
+mod transcode;
+mod values;
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, new_null_array};
+
+use crate::error::{Error, ErrorCode, Result, catch_panic};
+use crate::format::{DataFile, RowCursor, RowPick, RowRanges, SequentialCursor};
+use crate::io::{InputFile, path};
+use crate::predicate::Predicate;
+use crate::types::DataField;
+use flat::FlatColumn;
+use footer::Footer;
+use nested::NestedColumn;
+
+#[derive(Clone)]
+pub(crate) struct ParquetFile {
+    input: InputFile,
+    footer: Arc<Footer>,
+}
+
+impl ParquetFile {
+    pub(crate) fn open(input: InputFile) -> Result<Self> {
+        Ok(Self { footer: decoding(&input, || Footer::load(&input))?, input })
+    }
+
+    fn column(&self, field: &DataField, rows: &Arc<RowRanges>) -> Result<Column> {
+        Ok(match self.footer.column(&field.name) {
+            None => Column::Missing(field.data_type.to_arrow()),
+            Some(column) if column.is_flat() => Column::Flat(Box::new(FlatColumn::new(
+                self,
+                column.first_leaf,
+                field.kind(),
+                rows.clone(),
+            ))),
+            Some(column) => {
+                let stretches =
+                    Box::new(NestedColumn::new(self, column, field.kind(), rows.clone())?);
+                let fields = std::slice::from_ref(field);
+                Column::Nested(SequentialCursor::new(self.input.path(), fields, stretches))
+            }
+        })
+    }
+}
+
+impl DataFile for ParquetFile {
+    fn has_column(&self, name: &str) -> bool {
+        self.footer.column(name).is_some()
+    }
+
+    fn is_columnar(&self) -> bool {
+        true
+    }
+
+    fn prune(
+        &self,
+        fields: &[DataField],
+        filter: &Predicate,
+        rows: RowRanges,
+    ) -> Result<RowRanges> {
+        decoding(&self.input, || {
+            if let Some(last) = rows.ranges().last() {
+                self.footer.row_group_with(last.end - 1)?;
+            }
+            prune::prune(self, fields, filter, &rows)
+        })
+    }
+
+    fn cursor(&self, fields: &[DataField], rows: &RowRanges) -> Result<Box<dyn RowCursor>> {
+        let rows = Arc::new(rows.clone());
+        let named = |field: &DataField| Ok((field.name.clone(), self.column(field, &rows)?));
+        let columns = decoding(&self.input, || fields.iter().map(named).collect())?;
+        Ok(Box::new(Cursor { input: self.input.clone(), columns }))
+    }
+}
+
+enum Column {
+    Flat(Box<FlatColumn>),
+    Nested(SequentialCursor),
+    Missing(arrow::datatypes::DataType),
+}
+
+struct Cursor {
+    input: InputFile,
+    columns: Vec<(String, Column)>,
+}
+
+impl RowCursor for Cursor {
+    fn read(&mut self, pick: RowPick<'_>) -> Result<Vec<ArrayRef>> {
+        let read = |(name, column): &mut (String, Column)| {
+            let array = match column {
+                Column::Flat(flat) => flat.read(pick),
+                Column::Nested(nested) => nested.read(pick).map(|mut arrays| arrays.remove(0)),
+                Column::Missing(data_type) => Ok(new_null_array(data_type, pick.len())),
+            };
+            array.map_err(|error| error.context(format_args!("column '{name}'")))
+        };
+        decoding(&self.input, || self.columns.iter_mut().map(read).collect())
+    }
+}
+
+/// Names the file in errors. The parquet crate panics on some damage.
+fn decoding<T>(input: &InputFile, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_panic(work).map_err(|error: Error| {
+        let file = path::printable(input.path());
+        let error = if error.to_string().contains(&file) { error } else { error.context(file) };
+        if error.code() == ErrorCode::Internal {
+            error.with_code(ErrorCode::Corrupt)
+        } else {
+            error
+        }
+    })
+}

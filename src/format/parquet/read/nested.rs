@@ -1,0 +1,240 @@
+//! Reads a nested column: the parquet crate assembles its levels from pages that we fetch.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use bytes::Bytes;
+use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowGroups, RowSelection};
+use parquet::arrow::{FieldLevels, ProjectionMask, parquet_to_arrow_field_levels};
+use parquet::column::page::{Page, PageIterator, PageMetadata, PageReader};
+use parquet::errors::ParquetError;
+use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
+use parquet::schema::types::{SchemaDescriptor, Type};
+
+use super::ParquetFile;
+use super::footer::StoredColumn;
+use super::page_header::PageKind;
+use super::pages::{Pages, StoredPage};
+use super::shape::Shape;
+use crate::error::{Error, Result};
+use crate::format::RowRanges;
+use crate::runtime::lock;
+use crate::types::{Batch, TypeKind};
+
+const BATCH_ROWS: usize = 4096;
+
+/// The crate reduces errors to text, so ours wait here to keep their code.
+type Failure = Arc<Mutex<Option<Error>>>;
+
+/// Yields stretches of consecutive rows, each with its first position.
+pub(super) struct NestedColumn {
+    file: ParquetFile,
+    shape: Shape,
+    levels: FieldLevels,
+    wanted: Arc<RowRanges>,
+    failure: Failure,
+    reader: Option<ParquetRecordBatchReader>,
+    /// The wanted rows of the reader's row group that have not been handed out.
+    unread: VecDeque<Range<u64>>,
+    group_end: u64,
+    decoded: Batch,
+}
+
+impl NestedColumn {
+    pub(super) fn new(
+        file: &ParquetFile,
+        column: &StoredColumn,
+        kind: &TypeKind,
+        wanted: Arc<RowRanges>,
+    ) -> Result<Self> {
+        let shape = Shape::new(&column.stored, column.first_leaf, kind)?;
+        let levels = (Type::group_type_builder("row")
+            .with_fields(vec![shape.bare.clone()])
+            .build())
+        .map(|root| SchemaDescriptor::new(Arc::new(root)))
+        .and_then(|schema| parquet_to_arrow_field_levels(&schema, ProjectionMask::all(), None))
+        .map_err(Error::corrupt)?;
+        Ok(Self {
+            file: file.clone(),
+            shape,
+            levels,
+            wanted,
+            failure: Failure::default(),
+            reader: None,
+            unread: VecDeque::new(),
+            group_end: 0,
+            decoded: Batch { columns: Vec::new(), rows: 0 },
+        })
+    }
+
+    fn next_stretch(&mut self) -> Result<Option<(u64, Batch)>> {
+        if self.unread.is_empty() {
+            let end = self.file.footer.row_count();
+            let Some(next) = self.wanted.within(self.group_end..end).next() else {
+                return Ok(None);
+            };
+            self.open_row_group_with(next.start)?;
+        }
+        if self.decoded.rows == 0 {
+            let read = self.reader.as_mut().and_then(Iterator::next);
+            let read = read.ok_or_else(|| Error::corrupt("a column chunk has too few rows"))?;
+            let read = read.map_err(|error| self.cause_of(error))?;
+            let columns = vec![self.shape.assemble(read.column(0))?];
+            self.decoded = Batch { columns, rows: read.num_rows() };
+        }
+        let Some(range) = self.unread.pop_front() else { return Ok(None) };
+        let rows = (range.end - range.start).min(self.decoded.rows as u64);
+        if range.start + rows < range.end {
+            self.unread.push_front(range.start + rows..range.end);
+        }
+        let stretch = self.decoded.slice(0, rows as usize);
+        self.decoded = self.decoded.slice(stretch.rows, self.decoded.rows - stretch.rows);
+        Ok(Some((range.start, stretch)))
+    }
+
+    fn open_row_group_with(&mut self, row: u64) -> Result<()> {
+        let (group, rows) = self.file.footer.row_group_with(row)?;
+        self.unread = self.wanted.within(rows.clone()).collect();
+        self.group_end = rows.end;
+        let local = |row: u64| (row - rows.start) as usize;
+        let ranges = self.unread.iter().map(|range| local(range.start)..local(range.end));
+        let selection = RowSelection::from_consecutive_ranges(ranges, local(rows.end));
+        let chunks = Chunks { column: self, group, rows };
+        let reader = ParquetRecordBatchReader::try_new_with_row_groups(
+            &self.levels,
+            &chunks,
+            BATCH_ROWS,
+            Some(selection),
+        );
+        self.reader = Some(reader.map_err(|error| self.cause_of(error))?);
+        Ok(())
+    }
+
+    fn cause_of(&self, error: impl std::fmt::Display) -> Error {
+        lock(&self.failure).take().unwrap_or_else(|| Error::corrupt(error))
+    }
+}
+
+impl Iterator for NestedColumn {
+    type Item = Result<(u64, Batch)>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.next_stretch().transpose()
+    }
+}
+
+fn set_aside<T>(failure: &Failure, outcome: Result<T>) -> Result<T, ParquetError> {
+    outcome.map_err(|error| ParquetError::General(lock(failure).insert(error).to_string()))
+}
+
+struct Chunks<'a> {
+    column: &'a NestedColumn,
+    group: &'a RowGroupMetaData,
+    rows: Range<u64>,
+}
+
+impl RowGroups for Chunks<'_> {
+    fn num_rows(&self) -> usize {
+        self.group.num_rows() as usize
+    }
+
+    fn column_chunks(&self, leaf: usize) -> Result<Box<dyn PageIterator>, ParquetError> {
+        let NestedColumn { file, shape, wanted, failure, .. } = self.column;
+        let chunk = self.group.column(shape.leaves[leaf]);
+        let pages = set_aside(failure, Pages::open(&file.input, chunk, &self.rows, wanted))?;
+        let reader = ChunkPages { pages, peeked: None, failure: failure.clone() };
+        Ok(Box::new(OneChunk(Some(reader))))
+    }
+
+    fn row_groups(&self) -> Box<dyn Iterator<Item = &RowGroupMetaData> + '_> {
+        Box::new(std::iter::once(self.group))
+    }
+
+    fn metadata(&self) -> &ParquetMetaData {
+        &self.column.file.footer.metadata
+    }
+}
+
+struct OneChunk(Option<ChunkPages>);
+
+impl PageIterator for OneChunk {}
+
+impl Iterator for OneChunk {
+    type Item = Result<Box<dyn PageReader>, ParquetError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        Some(Ok(Box::new(self.0.take()?)))
+    }
+}
+
+struct ChunkPages {
+    pages: Pages,
+    peeked: Option<StoredPage>,
+    failure: Failure,
+}
+
+impl ChunkPages {
+    fn advance(&mut self) -> Result<Option<StoredPage>, ParquetError> {
+        match self.peeked.take() {
+            None => set_aside(&self.failure, self.pages.next()),
+            peeked => Ok(peeked),
+        }
+    }
+}
+
+impl PageReader for ChunkPages {
+    fn get_next_page(&mut self) -> Result<Option<Page>, ParquetError> {
+        let Some(page) = self.advance()? else { return Ok(None) };
+        let mut content = Vec::new();
+        set_aside(&self.failure, self.pages.load(&page, &mut content))?;
+        let header = page.header;
+        let (buf, num_values) = (Bytes::from(content).slice(..header.size), header.values as u32);
+        let encoding = header.encoding;
+        Ok(Some(match header.kind {
+            PageKind::Dictionary => {
+                Page::DictionaryPage { buf, num_values, encoding, is_sorted: false }
+            }
+            PageKind::DataV2 => Page::DataPageV2 {
+                buf,
+                num_values,
+                encoding,
+                num_nulls: header.v2.nulls as u32,
+                num_rows: header.v2.rows as u32,
+                def_levels_byte_len: header.v2.definition_bytes as u32,
+                rep_levels_byte_len: header.v2.repetition_bytes as u32,
+                is_compressed: false,
+                statistics: None,
+            },
+            PageKind::Data | PageKind::Other => Page::DataPage {
+                buf,
+                num_values,
+                encoding,
+                def_level_encoding: header.definition_encoding,
+                rep_level_encoding: header.repetition_encoding,
+                statistics: None,
+            },
+        }))
+    }
+
+    fn peek_next_page(&mut self) -> Result<Option<PageMetadata>, ParquetError> {
+        self.peeked = self.advance()?;
+        Ok(self.peeked.map(|StoredPage { header, .. }| {
+            let is_dict = header.kind == PageKind::Dictionary;
+            let num_rows = (header.kind == PageKind::DataV2).then_some(header.v2.rows);
+            PageMetadata { num_rows, num_levels: (!is_dict).then_some(header.values), is_dict }
+        }))
+    }
+
+    fn skip_next_page(&mut self) -> Result<(), ParquetError> {
+        self.advance().map(drop)
+    }
+}
+
+impl Iterator for ChunkPages {
+    type Item = Result<Page, ParquetError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.get_next_page().transpose()
+    }
+}

@@ -1,0 +1,141 @@
+//! Walks the pages of one column chunk.
+
+use std::ops::Range;
+
+use parquet::basic::Compression;
+use parquet::file::metadata::ColumnChunkMetaData;
+
+use super::decompress::decompress;
+use super::page_header::{PageHeader, PageKind};
+use super::page_index::{PageLocation, page_locations};
+use super::thrift::Input;
+use crate::error::{Error, Result};
+use crate::format::RowRanges;
+use crate::io::{InputFile, RangeReader, try_zeroed};
+
+/// Enough for most headers, so that one read fetches a page and the header after it.
+const USUAL_HEADER_BYTES: u64 = 256;
+const MAX_HEADER_BYTES: u64 = 16 << 20;
+
+/// Zeroed or stale bytes after a page's content, so that decoders may load whole words.
+pub(super) const PADDING: usize = 64;
+
+#[derive(Clone, Copy)]
+pub(super) struct StoredPage {
+    pub(super) header: PageHeader,
+    body: u64,
+}
+
+pub(super) struct Pages {
+    reader: RangeReader,
+    codec: Compression,
+    /// From the next header to the end of the chunk.
+    unread: Range<u64>,
+    /// Loaded only if some pages are not wanted.
+    locations: Option<Vec<PageLocation>>,
+}
+
+impl Pages {
+    /// `group` is the rows of the chunk's row group, and `wanted` those that may be read.
+    pub(super) fn open(
+        file: &InputFile,
+        chunk: &ColumnChunkMetaData,
+        group: &Range<u64>,
+        wanted: &RowRanges,
+    ) -> Result<Self> {
+        let unread = byte_range(chunk).filter(|bytes| bytes.end <= file.size());
+        let unread =
+            unread.ok_or_else(|| Error::corrupt("a column chunk lies outside the file"))?;
+        let wants_all = wanted.within(group.clone()).next().as_ref() == Some(group);
+        let locations = if wants_all { None } else { page_locations(file, chunk, group)? };
+        let expected = match &locations {
+            None => vec![unread.clone()],
+            Some(pages) => {
+                let dictionary = unread.start..pages[0].bytes.start;
+                let pages = pages.iter().filter(|page| wanted.overlaps(page.rows.clone()));
+                std::iter::once(dictionary).chain(pages.map(|page| page.bytes.clone())).collect()
+            }
+        };
+        let reader = RangeReader::new(file.clone(), expected);
+        Ok(Self { reader, codec: chunk.compression(), unread, locations })
+    }
+
+    /// Whether the next page is known to hold data and so is no dictionary.
+    pub(super) fn is_at_data(&self) -> bool {
+        self.locations.as_ref().is_some_and(|pages| self.unread.start >= pages[0].bytes.start)
+    }
+
+    /// If the pages are indexed, moves to the one that holds `row` and returns its first row.
+    pub(super) fn jump_to(&mut self, row: u64) -> Option<u64> {
+        let pages = self.locations.as_ref()?;
+        let page = pages.get(pages.partition_point(|page| page.rows.end <= row))?;
+        self.unread.start = page.bytes.start;
+        Some(page.rows.start)
+    }
+
+    /// Whether the index, if it is loaded, has a page of just these rows.
+    pub(super) fn is_indexed_as(&self, rows: &Range<u64>) -> Option<bool> {
+        let pages = self.locations.as_ref()?;
+        let page = pages.get(pages.partition_point(|page| page.rows.end <= rows.start));
+        Some(page.is_some_and(|page| page.rows == *rows))
+    }
+
+    /// Moves past the next data or dictionary page, reading only its header.
+    pub(super) fn next(&mut self) -> Result<Option<StoredPage>> {
+        while !self.unread.is_empty() {
+            let page = self.read_header()?;
+            self.unread.start = page.body + page.header.stored_size as u64;
+            if self.unread.start > self.unread.end {
+                return Err(Error::corrupt("a page lies outside its column chunk"));
+            }
+            if page.header.kind != PageKind::Other {
+                return Ok(Some(page));
+            }
+        }
+        Ok(None)
+    }
+
+    fn read_header(&mut self) -> Result<StoredPage> {
+        let Range { start, end } = self.unread;
+        let mut guess = USUAL_HEADER_BYTES;
+        loop {
+            let until = end.min(start + guess);
+            let mut input = Input { rest: self.reader.get(start..until, 0)? };
+            match PageHeader::parse(&mut input) {
+                Ok(header) => {
+                    return Ok(StoredPage { header, body: until - input.rest.len() as u64 });
+                }
+                Err(error) if until == end || guess >= MAX_HEADER_BYTES => return Err(error),
+                Err(_) => guess *= 16,
+            }
+        }
+    }
+
+    /// Leaves the page's content at the start of `buffer`, with [`PADDING`] after it.
+    pub(super) fn load(&mut self, page: &StoredPage, buffer: &mut Vec<u8>) -> Result<()> {
+        let header = &page.header;
+        let end = page.body + header.stored_size as u64;
+        let next_header = USUAL_HEADER_BYTES.min(self.unread.end - end);
+        let stored = self.reader.get(page.body..end, next_header)?;
+        if header.checksum.is_some_and(|checksum| checksum != crc32fast::hash(stored)) {
+            return Err(Error::corrupt("a page fails its checksum"));
+        }
+        if buffer.len() < header.size + PADDING {
+            *buffer = try_zeroed((header.size + header.size / 16 + PADDING) as u64)?;
+        }
+        let levels = header.v2.repetition_bytes + header.v2.definition_bytes;
+        if levels > header.size.min(stored.len()) {
+            return Err(Error::corrupt("a page's levels are longer than the page"));
+        }
+        buffer[..levels].copy_from_slice(&stored[..levels]);
+        let codec = if header.v2.is_uncompressed { Compression::UNCOMPRESSED } else { self.codec };
+        decompress(codec, &stored[levels..], &mut buffer[levels..header.size])
+    }
+}
+
+pub(super) fn byte_range(chunk: &ColumnChunkMetaData) -> Option<Range<u64>> {
+    // Some writers store 0 for "no dictionary".
+    let start = chunk.dictionary_page_offset().filter(|offset| *offset > 0);
+    let start = u64::try_from(start.unwrap_or(chunk.data_page_offset())).ok()?;
+    Some(start..start + u64::try_from(chunk.compressed_size()).ok()?)
+}

@@ -1,0 +1,169 @@
+//! Skips row groups and pages by their statistics.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, BinaryArray, BooleanArray, Int32Array, Int64Array};
+use parquet::basic::Type as Physical;
+use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
+use parquet::schema::types::Type;
+
+use super::ParquetFile;
+use super::page_index::{page_bounds, page_locations};
+use super::physical::to_logical;
+use crate::error::Result;
+use crate::format::RowRanges;
+use crate::predicate::{ColumnStats, Leaf, Predicate};
+use crate::types::{DataField, Datum, TypeKind, datum_at};
+
+/// Below this, reading a row group's page indexes costs more than it can save.
+const MIN_ROWS_FOR_PAGE_PRUNING: u64 = 256;
+
+/// A tested column that the file stores flat.
+struct Tested<'a> {
+    leaf: usize,
+    kind: &'a TypeKind,
+}
+
+/// Statistics for the rows up to a position.
+type Stretch = (u64, ColumnStats<'static>);
+
+pub(super) fn prune(
+    file: &ParquetFile,
+    fields: &[DataField],
+    filter: &Predicate,
+    rows: &RowRanges,
+) -> Result<RowRanges> {
+    let tested = |id: i32| {
+        let field = fields.iter().find(|field| field.id == id)?;
+        let column = file.footer.column(&field.name).filter(|column| column.is_flat())?;
+        Some((id, Tested { leaf: column.first_leaf, kind: field.kind() }))
+    };
+    let columns: HashMap<i32, Tested<'_>> =
+        filter.field_ids().into_iter().filter_map(tested).collect();
+    let mut kept = RowRanges::default();
+    for (group, span) in file.footer.row_groups().filter(|(_, span)| rows.overlaps(span.clone())) {
+        let count = span.end - span.start;
+        let of_group = |leaf: &Leaf| match columns.get(&leaf.field_id) {
+            Some(column) => chunk_stats(group.column(column.leaf), column.kind, count),
+            None => ColumnStats::unknown(count),
+        };
+        if !filter.may_match(&of_group) {
+            continue;
+        }
+        if count < MIN_ROWS_FOR_PAGE_PRUNING {
+            kept.push(span);
+        } else {
+            keep_pages(file, group, span, &columns, filter, &mut kept)?;
+        }
+    }
+    Ok(rows.intersect(&kept))
+}
+
+/// Columns cut their pages at different rows, so each piece between two cuts is tested.
+fn keep_pages(
+    file: &ParquetFile,
+    group: &RowGroupMetaData,
+    span: Range<u64>,
+    columns: &HashMap<i32, Tested<'_>>,
+    filter: &Predicate,
+    kept: &mut RowRanges,
+) -> Result<()> {
+    let mut pages = HashMap::new();
+    for (id, column) in columns {
+        let stats = page_stats(file, group.column(column.leaf), column.kind, &span)?;
+        pages.extend(stats.map(|stats| (*id, stats)));
+    }
+    let mut cuts: Vec<u64> = pages.values().flatten().map(|(end, _)| *end).collect();
+    cuts.extend([span.start, span.end]);
+    cuts.sort_unstable();
+    cuts.dedup();
+    for piece in cuts.windows(2).map(|pair| pair[0]..pair[1]) {
+        let of_piece = |leaf: &Leaf| {
+            let page = pages.get(&leaf.field_id).and_then(|pages: &Vec<Stretch>| {
+                pages.get(pages.partition_point(|(end, _)| *end <= piece.start))
+            });
+            page.map_or(ColumnStats::unknown(piece.end - piece.start), |(_, stats)| stats.clone())
+        };
+        if filter.may_match(&of_piece) {
+            kept.push(piece);
+        }
+    }
+    Ok(())
+}
+
+fn chunk_stats(chunk: &ColumnChunkMetaData, kind: &TypeKind, rows: u64) -> ColumnStats<'static> {
+    let Some(stats) = chunk.statistics() else { return ColumnStats::unknown(rows) };
+    // The oldest writers compared bytes as signed numbers.
+    let is_bytes =
+        matches!(chunk.column_type(), Physical::BYTE_ARRAY | Physical::FIXED_LEN_BYTE_ARRAY);
+    let bounds = (stats.min_bytes_opt().zip(stats.max_bytes_opt()))
+        .filter(|_| !(is_bytes && stats.is_min_max_deprecated()));
+    column_stats(chunk, kind, bounds, stats.null_count_opt(), rows)
+}
+
+fn page_stats(
+    file: &ParquetFile,
+    chunk: &ColumnChunkMetaData,
+    kind: &TypeKind,
+    span: &Range<u64>,
+) -> Result<Option<Vec<Stretch>>> {
+    let Some(bounds) = page_bounds(&file.input, chunk)? else { return Ok(None) };
+    let locations = page_locations(&file.input, chunk, span)?;
+    let Some(pages) = locations.filter(|pages| pages.len() == bounds.all_null.len()) else {
+        return Ok(None);
+    };
+    let stats = pages.iter().enumerate().map(|(index, page)| {
+        let nulls = bounds.null_counts.get(index).and_then(|count| u64::try_from(*count).ok());
+        let pair = (!bounds.all_null[index]).then(|| (&*bounds.min[index], &*bounds.max[index]));
+        (page.rows.end, column_stats(chunk, kind, pair, nulls, page.rows.end - page.rows.start))
+    });
+    Ok(Some(stats.collect()))
+}
+
+fn column_stats(
+    chunk: &ColumnChunkMetaData,
+    kind: &TypeKind,
+    bounds: Option<(&[u8], &[u8])>,
+    null_count: Option<u64>,
+    row_count: u64,
+) -> ColumnStats<'static> {
+    let stored = chunk.column_descr().self_type();
+    let (min, max) = bounds.map_or((None, None), |(min, max)| {
+        match (bound(min, stored, kind), bound(max, stored, kind)) {
+            // Parquet's bounds leave NaN out, which for us is the highest, and may miss -0.0.
+            (Some(Datum::Float(min)), Some(Datum::Float(max)))
+                if !min.is_nan() && !max.is_nan() =>
+            {
+                (
+                    Some(Datum::Float(if min == 0.0 { -0.0 } else { min })),
+                    Some(Datum::Float(f64::NAN)),
+                )
+            }
+            (Some(Datum::Float(_)), _) | (_, Some(Datum::Float(_))) => (None, None),
+            pair => pair,
+        }
+    });
+    ColumnStats { min, max, null_count, row_count }
+}
+
+fn bound(plain: &[u8], stored: &Type, kind: &TypeKind) -> Option<Datum<'static>> {
+    let array: ArrayRef = match stored.get_physical_type() {
+        // Cutting a bound short may split a character.
+        Physical::BYTE_ARRAY if kind.is_text() => return Some(Datum::bytes(plain).into_owned()),
+        Physical::BOOLEAN => Arc::new(BooleanArray::from(vec![*plain.first()? != 0])),
+        Physical::INT32 | Physical::FLOAT => {
+            Arc::new(Int32Array::from(vec![i32::from_le_bytes(plain.try_into().ok()?)]))
+        }
+        Physical::INT64 | Physical::DOUBLE => {
+            Arc::new(Int64Array::from(vec![i64::from_le_bytes(plain.try_into().ok()?)]))
+        }
+        Physical::BYTE_ARRAY | Physical::FIXED_LEN_BYTE_ARRAY => {
+            Arc::new(BinaryArray::from_vec(vec![plain]))
+        }
+        Physical::INT96 => return None,
+    };
+    let array = to_logical(array, stored, kind).ok()?;
+    datum_at(&array, 0).ok().map(Datum::into_owned)
+}

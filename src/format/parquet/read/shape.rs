@@ -1,0 +1,220 @@
+//! Matches a nested Paimon type to the groups that a file stores for it.
+//!
+//! The parquet crate is shown a schema without annotations, so it gives every group as a struct,
+//! every repeated field as a list and every leaf as stored. The wanted type is assembled from that.
+
+use std::sync::Arc;
+
+use arrow::array::{
+    Array, ArrayRef, AsArray, FixedSizeListArray, ListArray, MapArray, StructArray, UInt32Array,
+    new_null_array,
+};
+use arrow::buffer::NullBuffer;
+use arrow::datatypes::DataType as Arrow;
+use parquet::basic::Type as Physical;
+use parquet::schema::types::{Type, TypePtr};
+
+use super::footer::is_repeated;
+use super::physical::to_logical;
+use crate::error::{Error, Result};
+use crate::types::{DataField, TypeKind};
+
+pub(super) struct Shape {
+    /// The part of the stored type that is read.
+    pub(super) bare: TypePtr,
+    /// The file's numbers for the leaves of `bare`.
+    pub(super) leaves: Vec<usize>,
+    kind: TypeKind,
+    parts: Parts,
+}
+
+enum Parts {
+    Leaf(TypePtr),
+    /// For each wanted field that is stored, its place in `bare` and its shape.
+    Row(Vec<Option<(usize, Shape)>>),
+    /// Older writers have no group around each element.
+    List {
+        element: Box<Shape>,
+        is_wrapped: bool,
+    },
+    Map(Box<[Shape; 2]>),
+    Variant,
+}
+
+impl Shape {
+    pub(super) fn new(stored: &TypePtr, first_leaf: usize, kind: &TypeKind) -> Result<Self> {
+        let mismatch =
+            || Error::corrupt(format_args!("'{}' is not stored as {kind}", stored.name()));
+        if stored.is_primitive() == kind.is_nested() {
+            return Err(mismatch());
+        }
+        let repeated = || match stored.get_fields() {
+            [only] if is_repeated(only) => Ok(only),
+            _ => Err(mismatch()),
+        };
+        let (bare, leaves, parts) = match kind {
+            TypeKind::Row(fields) => return Self::row(stored, first_leaf, fields),
+            TypeKind::Array(element) | TypeKind::Vector(element, _) => {
+                let item = repeated()?;
+                let is_wrapped = item.is_group()
+                    && item.get_fields().len() == 1
+                    && item.name() != "array"
+                    && !item.name().ends_with("_tuple");
+                let inner = if is_wrapped { &item.get_fields()[0] } else { item };
+                let element = Box::new(Self::new(inner, first_leaf, &element.kind)?);
+                let bare =
+                    if is_wrapped { group(item, &[&element])? } else { element.bare.clone() };
+                (
+                    regroup(stored, vec![bare])?,
+                    element.leaves.clone(),
+                    Parts::List { element, is_wrapped },
+                )
+            }
+            TypeKind::Map(key, _) | TypeKind::Multiset(key) => {
+                let pair = repeated().ok().filter(|pair| pair.is_group()).ok_or_else(mismatch)?;
+                let [stored_key, stored_value] = pair.get_fields() else { return Err(mismatch()) };
+                let value =
+                    if let TypeKind::Map(_, value) = kind { &value.kind } else { &TypeKind::Int };
+                let value = Self::new(stored_value, first_leaf + leaf_count(stored_key), value)?;
+                let key = Self::new(stored_key, first_leaf, &key.kind)?;
+                let bare = regroup(stored, vec![group(pair, &[&key, &value])?])?;
+                (
+                    bare,
+                    [&key.leaves[..], &value.leaves].concat(),
+                    Parts::Map(Box::new([key, value])),
+                )
+            }
+            TypeKind::Variant => {
+                let leaves = (first_leaf..first_leaf + leaf_count(stored)).collect();
+                (regroup(stored, stored.get_fields().to_vec())?, leaves, Parts::Variant)
+            }
+            _ => (bare_leaf(stored)?, vec![first_leaf], Parts::Leaf(stored.clone())),
+        };
+        Ok(Self { bare, leaves, kind: kind.clone(), parts })
+    }
+
+    fn row(stored: &TypePtr, first_leaf: usize, fields: &[DataField]) -> Result<Self> {
+        let mut shapes: Vec<_> = fields.iter().map(|_| None).collect();
+        let (mut children, mut leaves, mut next_leaf) = (Vec::new(), Vec::new(), first_leaf);
+        for child in stored.get_fields() {
+            if let Some(index) = fields.iter().position(|field| field.name == child.name()) {
+                let shape = Self::new(child, next_leaf, fields[index].kind())?;
+                leaves.extend_from_slice(&shape.leaves);
+                children.push(shape.bare.clone());
+                shapes[index] = Some((children.len() - 1, shape));
+            }
+            next_leaf += leaf_count(child);
+        }
+        if children.is_empty() {
+            // Some leaf must tell which rows are null.
+            children.extend(stored.get_fields().first().cloned());
+            leaves.extend(first_leaf..first_leaf + children.iter().map(leaf_count).sum::<usize>());
+        }
+        let (bare, kind) = (regroup(stored, children)?, TypeKind::Row(fields.to_vec()));
+        Ok(Self { bare, leaves, kind, parts: Parts::Row(shapes) })
+    }
+
+    /// `read` is the parquet crate's form of `bare`.
+    pub(super) fn assemble(&self, read: &ArrayRef) -> Result<ArrayRef> {
+        let (nulls, rows) = (read.nulls().cloned(), read.len());
+        let list = || read.as_struct().column(0).as_list::<i32>();
+        Ok(match (&self.parts, self.kind.to_arrow()) {
+            (Parts::Leaf(stored), _) => to_logical(read.clone(), stored, &self.kind)?,
+            (Parts::Row(shapes), Arrow::Struct(fields)) => {
+                let columns = shapes.iter().zip(&fields).map(|(shape, field)| match shape {
+                    Some((place, shape)) => shape.assemble(read.as_struct().column(*place)),
+                    None => Ok(new_null_array(field.data_type(), rows)),
+                });
+                let columns = columns.collect::<Result<_>>()?;
+                Arc::new(StructArray::try_new_with_length(fields, columns, nulls, rows)?)
+            }
+            (Parts::List { element, is_wrapped }, target) => {
+                let items = list().values();
+                let items = element.assemble(if *is_wrapped {
+                    items.as_struct().column(0)
+                } else {
+                    items
+                })?;
+                into_list(target, list(), items, nulls)?
+            }
+            (Parts::Map(shapes), Arrow::Map(entries, _)) => {
+                let Arrow::Struct(fields) = entries.data_type() else { return Ok(read.clone()) };
+                let pairs = shapes.iter().zip(list().values().as_struct().columns());
+                let columns =
+                    pairs.map(|(shape, read)| shape.assemble(read)).collect::<Result<_>>()?;
+                let pairs = StructArray::try_new(fields.clone(), columns, None)
+                    .map_err(|_| Error::unsupported("a map with a null key"))?;
+                Arc::new(MapArray::try_new(entries, list().offsets().clone(), pairs, nulls, false)?)
+            }
+            (_, target) => plain_variant(read.as_struct(), target)?,
+        })
+    }
+}
+
+fn plain_variant(read: &StructArray, target: Arrow) -> Result<ArrayRef> {
+    let (Arrow::Struct(fields), None) = (target, read.column_by_name("typed_value")) else {
+        return Err(Error::unsupported("shredded VARIANT"));
+    };
+    let columns = fields.iter().map(|field| read.column_by_name(field.name()).cloned());
+    let columns = columns.collect::<Option<_>>().ok_or_else(|| Error::corrupt("bad VARIANT"))?;
+    Ok(Arc::new(
+        StructArray::try_new(fields, columns, read.nulls().cloned()).map_err(Error::corrupt)?,
+    ))
+}
+
+fn into_list(
+    target: Arrow,
+    list: &ListArray,
+    items: ArrayRef,
+    nulls: Option<NullBuffer>,
+) -> Result<ArrayRef> {
+    let offsets = list.offsets();
+    Ok(match target {
+        Arrow::FixedSizeList(field, length) => {
+            // Null rows take up space in a list of fixed size.
+            let mut places = Vec::new();
+            for (row, size) in offsets.lengths().enumerate() {
+                let is_valid = nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row));
+                if is_valid && size != length as usize {
+                    return Err(Error::corrupt(format_args!("a VECTOR of {length} holds {size}")));
+                }
+                places.extend((0..length).map(|at| is_valid.then_some((offsets[row] + at) as u32)));
+            }
+            let items = match nulls {
+                Some(_) => arrow::compute::take(&items, &UInt32Array::from(places), None)?,
+                None => items,
+            };
+            Arc::new(FixedSizeListArray::try_new(field, length, items, nulls)?)
+        }
+        Arrow::List(field) => Arc::new(ListArray::try_new(field, offsets.clone(), items, nulls)?),
+        other => return Err(Error::internal(format_args!("{other} is no list"))),
+    })
+}
+
+fn leaf_count(stored: &TypePtr) -> usize {
+    if stored.is_primitive() { 1 } else { stored.get_fields().iter().map(leaf_count).sum() }
+}
+
+fn group(stored: &Type, children: &[&Shape]) -> Result<TypePtr> {
+    regroup(stored, children.iter().map(|child| child.bare.clone()).collect())
+}
+
+fn regroup(stored: &Type, children: Vec<TypePtr>) -> Result<TypePtr> {
+    let builder = Type::group_type_builder(stored.name()).with_fields(children);
+    let built = builder.with_repetition(stored.get_basic_info().repetition()).build();
+    built.map(Arc::new).map_err(Error::corrupt)
+}
+
+/// INT96 is read as its twelve bytes: the crate would let distant dates wrap around.
+fn bare_leaf(stored: &Type) -> Result<TypePtr> {
+    let (physical, length) = match *stored {
+        Type::PrimitiveType { physical_type: Physical::INT96, .. } => {
+            (Physical::FIXED_LEN_BYTE_ARRAY, 12)
+        }
+        Type::PrimitiveType { physical_type, type_length, .. } => (physical_type, type_length),
+        Type::GroupType { .. } => return Err(Error::internal("a group is no leaf")),
+    };
+    let builder = Type::primitive_type_builder(stored.name(), physical).with_length(length);
+    let built = builder.with_repetition(stored.get_basic_info().repetition()).build();
+    built.map(Arc::new).map_err(Error::corrupt)
+}

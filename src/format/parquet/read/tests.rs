@@ -1,0 +1,154 @@
+//! The decoder against files from the parquet crate's writer, in every encoding.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch, UInt32Array};
+use arrow::compute::take;
+use parquet::arrow::ArrowWriter;
+use parquet::basic::{Compression, Encoding};
+use parquet::file::properties::{WriterProperties, WriterVersion};
+
+use super::ParquetFile;
+use crate::error::{ErrorCode, Result};
+use crate::format::{DataFile, RowPick, RowRanges};
+use crate::io::PutMode;
+use crate::tests::support::local_io;
+use crate::types::{DataField, DataType, Datum, TypeKind, array_of, arrow_schema};
+
+const ROWS: usize = 700;
+
+fn random_column(kind: &TypeKind, random: &mut fastrand::Rng) -> ArrayRef {
+    let (nulls, distinct) = ([0, 10, 95][random.usize(..3)], [3, 200, u64::MAX][random.usize(..3)]);
+    let values = (0..ROWS).map(|_| {
+        let bits = random.u64(..distinct).wrapping_mul(0x9e37_79b9_7f4a_7c15) as i64;
+        match kind {
+            _ if random.u8(..100) < nulls => Datum::Null,
+            TypeKind::Boolean => Datum::Bool(bits < 0),
+            TypeKind::SmallInt => Datum::Int(bits >> 48),
+            TypeKind::Int => Datum::Int(bits >> 32),
+            TypeKind::BigInt => Datum::Int(bits),
+            TypeKind::Double => Datum::Float(bits as f64),
+            TypeKind::Decimal { .. } => Datum::Decimal((bits >> 20).into()),
+            _ => Datum::Bytes("é0".repeat(bits as usize % 23).into_bytes().into()),
+        }
+    });
+    array_of(kind, &values.collect::<Vec<_>>()).unwrap()
+}
+
+fn encode(
+    field: &DataField,
+    column: &ArrayRef,
+    encoding: Option<Encoding>,
+    random: &mut fastrand::Rng,
+) -> Vec<u8> {
+    let codecs = [
+        Compression::UNCOMPRESSED,
+        Compression::SNAPPY,
+        Compression::LZ4,
+        Compression::LZ4_RAW,
+        Compression::GZIP(Default::default()),
+        Compression::ZSTD(Default::default()),
+    ];
+    let versions = [WriterVersion::PARQUET_1_0, WriterVersion::PARQUET_2_0];
+    let mut properties = WriterProperties::builder()
+        .set_writer_version(versions[random.usize(..2)])
+        .set_compression(codecs[random.usize(..codecs.len())])
+        .set_write_batch_size(random.usize(1..100))
+        .set_data_page_row_count_limit(random.usize(1..200))
+        .set_dictionary_page_size_limit(500)
+        .set_max_row_group_row_count(Some(random.usize(100..ROWS)));
+    if let Some(encoding) = encoding {
+        properties = properties.set_dictionary_enabled(false).set_encoding(encoding);
+    }
+    let schema = arrow_schema(std::slice::from_ref(field));
+    let mut writer =
+        ArrowWriter::try_new(Vec::new(), schema.clone(), Some(properties.build())).unwrap();
+    writer.write(&RecordBatch::try_new(schema, vec![Arc::clone(column)]).unwrap()).unwrap();
+    writer.into_inner().unwrap()
+}
+
+fn open(content: Vec<u8>) -> Result<ParquetFile> {
+    let (directory, io) = (tempfile::tempdir().unwrap(), local_io());
+    let path = format!("{}/data.parquet", directory.path().display());
+    io.put(&path, content, PutMode::Hint).unwrap();
+    ParquetFile::open(io.open(&path, None).unwrap())
+}
+
+fn field(sql: &str) -> DataField {
+    DataField::new(0, "c", sql.parse::<DataType>().unwrap())
+}
+
+#[test]
+fn any_picks_from_any_encoding_give_the_written_values() {
+    use Encoding::{
+        BYTE_STREAM_SPLIT, DELTA_BINARY_PACKED, DELTA_BYTE_ARRAY, DELTA_LENGTH_BYTE_ARRAY,
+    };
+    let cases: [(&str, &[Encoding]); 8] = [
+        ("BOOLEAN", &[Encoding::RLE]),
+        ("SMALLINT", &[DELTA_BINARY_PACKED]),
+        ("INT", &[DELTA_BINARY_PACKED, BYTE_STREAM_SPLIT]),
+        ("BIGINT", &[DELTA_BINARY_PACKED]),
+        ("DOUBLE", &[BYTE_STREAM_SPLIT]),
+        ("DECIMAL(15, 2)", &[]),
+        ("DECIMAL(30, 2)", &[DELTA_BYTE_ARRAY, BYTE_STREAM_SPLIT]),
+        ("STRING", &[DELTA_BYTE_ARRAY, DELTA_LENGTH_BYTE_ARRAY]),
+    ];
+    let mut random = fastrand::Rng::with_seed(1);
+    for (sql, encodings) in cases {
+        let all =
+            [None, Some(Encoding::PLAIN)].into_iter().chain(encodings.iter().copied().map(Some));
+        for encoding in all.flat_map(|encoding| [encoding; 8]) {
+            let field = field(sql);
+            let column = random_column(field.kind(), &mut random);
+            let file = open(encode(&field, &column, encoding, &mut random)).unwrap();
+            let first = if random.bool() { 0 } else { random.usize(..ROWS) };
+            let wanted = std::iter::once(first as u64..ROWS as u64).collect();
+            let mut cursor = file.cursor(&[field], &wanted).unwrap();
+            let mut start = first;
+            while start < ROWS {
+                let (rows, share) = (random.usize(..=(ROWS - start).min(250)), random.u8(..150));
+                let offsets: Vec<u32> =
+                    (0..rows as u32).filter(|_| random.u8(..100) < share).collect();
+                let pick = match share {
+                    100.. => RowPick::Span { start: start as u64, rows },
+                    _ => RowPick::Offsets { base: start as u64, offsets: &offsets },
+                };
+                let expected =
+                    take(&column.slice(start, rows), &UInt32Array::from(offsets.clone()), None);
+                assert_eq!(cursor.read(pick).unwrap(), [expected.unwrap()], "{sql} {encoding:?}");
+                start += rows;
+            }
+        }
+    }
+}
+
+#[test]
+fn a_cut_file_is_corrupt_and_named() {
+    let (field, mut random) = (field("STRING"), fastrand::Rng::with_seed(2));
+    let content = encode(&field, &random_column(field.kind(), &mut random), None, &mut random);
+    for length in [0, 7, content.len() / 2, content.len() - 1] {
+        let error = open(content[..length].to_vec()).err().unwrap();
+        assert_eq!(error.code(), ErrorCode::Corrupt);
+        assert!(error.to_string().contains("data.parquet"), "{error}");
+    }
+}
+
+#[test]
+fn flipped_bytes_give_an_error_or_a_valid_array() {
+    let mut random = fastrand::Rng::with_seed(3);
+    for sql in ["STRING", "BIGINT", "BOOLEAN"].repeat(60) {
+        let field = field(sql);
+        let mut content =
+            encode(&field, &random_column(field.kind(), &mut random), None, &mut random);
+        let at = random.usize(..content.len() / 2);
+        content[at] ^= 1 << random.u8(..8);
+        let read = open(content).and_then(|file| {
+            let mut cursor = file.cursor(&[field], &RowRanges::all(ROWS as u64))?;
+            cursor.read(RowPick::Span { start: 0, rows: ROWS })
+        });
+        match read {
+            Ok(columns) => columns[0].to_data().validate_full().unwrap(),
+            Err(error) => assert_ne!(error.code(), ErrorCode::Internal, "{error}"),
+        }
+    }
+}

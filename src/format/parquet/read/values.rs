@@ -1,0 +1,198 @@
+//! Copies chosen values out of pages and into an Arrow array.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, BooleanArray, BooleanBufferBuilder, PrimitiveArray};
+use arrow::buffer::NullBuffer;
+use arrow::datatypes::{ArrowPrimitiveType, Decimal128Type, Int32Type, Int64Type};
+use parquet::basic::Type as Physical;
+use parquet::schema::types::ColumnDescriptor;
+
+use super::byte_values::ByteValues;
+use super::data_page::PageValues;
+use super::physical::value_width;
+use crate::error::{Error, Result};
+use crate::types::TypeKind;
+
+/// Ascending places among a page's values. Each choice lies after the one before it.
+#[derive(Clone)]
+pub(super) enum Choice<'a> {
+    Range(Range<usize>),
+    Places(&'a [u32]),
+}
+
+/// Collects the values that are not null; `finish` spreads them over the rows.
+pub(super) trait Values: Send {
+    /// `count` PLAIN values in the first `length` bytes.
+    fn set_dictionary(&mut self, padded: Vec<u8>, length: usize, count: usize) -> Result<()>;
+
+    fn start_page(&mut self) {}
+
+    fn start_array(&mut self, rows: usize);
+
+    fn append(&mut self, page: PageValues<'_>, choice: Choice<'_>) -> Result<()>;
+
+    /// An array for [`super::physical::to_logical`].
+    fn finish(&mut self, nulls: Option<NullBuffer>) -> Result<ArrayRef>;
+}
+
+pub(super) fn values_for(column: &ColumnDescriptor, kind: &TypeKind) -> Box<dyn Values> {
+    // Widening while copying saves decimals a pass.
+    match (column.physical_type(), matches!(kind, TypeKind::Decimal { .. })) {
+        (Physical::BOOLEAN, _) => Box::new(Flags(BooleanBufferBuilder::new(0))),
+        (Physical::INT32, true) => fixed::<Decimal128Type, 4>(|x| i32::from_le_bytes(x).into()),
+        (Physical::INT64, true) => fixed::<Decimal128Type, 8>(|x| i64::from_le_bytes(x).into()),
+        (Physical::INT32 | Physical::FLOAT, _) => fixed::<Int32Type, 4>(i32::from_le_bytes),
+        (Physical::INT64 | Physical::DOUBLE, _) => fixed::<Int64Type, 8>(i64::from_le_bytes),
+        (Physical::BYTE_ARRAY, _) => Box::new(ByteValues::new(None)),
+        (Physical::INT96 | Physical::FIXED_LEN_BYTE_ARRAY, _) => {
+            Box::new(ByteValues::new(Some(value_width(column))))
+        }
+    }
+}
+
+pub(super) fn too_few_values() -> Error {
+    Error::corrupt("a page holds fewer values than it declares")
+}
+
+pub(super) fn check_indices(indices: &[u32], dictionary_size: usize) -> Result<()> {
+    let size = u32::try_from(dictionary_size).unwrap_or(u32::MAX);
+    // No early exit, so that the loop is vectorized.
+    if indices.iter().fold(false, |bad, index| bad | (*index >= size)) {
+        return Err(Error::corrupt("a page refers to a value that its dictionary lacks"));
+    }
+    Ok(())
+}
+
+impl Choice<'_> {
+    pub(super) fn span(&self) -> Range<usize> {
+        match self {
+            Self::Range(range) => range.clone(),
+            Self::Places([]) => 0..0,
+            Self::Places(places) => places[0] as usize..places[places.len() - 1] as usize + 1,
+        }
+    }
+
+    #[inline]
+    fn copy<S: Copy, T>(self, from: &[S], to: &mut Vec<T>, convert: impl Fn(S) -> T) {
+        match self {
+            Self::Range(range) => to.extend(from[range].iter().map(|value| convert(*value))),
+            Self::Places(places) => to.extend(places.iter().map(|at| convert(from[*at as usize]))),
+        }
+    }
+}
+
+struct Fixed<T: ArrowPrimitiveType, F, const WIDTH: usize> {
+    convert: F,
+    dictionary: Vec<T::Native>,
+    values: Vec<T::Native>,
+}
+
+fn fixed<T: ArrowPrimitiveType, const WIDTH: usize>(
+    convert: impl Fn([u8; WIDTH]) -> T::Native + Send + 'static,
+) -> Box<dyn Values> {
+    Box::new(Fixed::<T, _, WIDTH> { convert, dictionary: Vec::new(), values: Vec::new() })
+}
+
+impl<T, F, const WIDTH: usize> Values for Fixed<T, F, WIDTH>
+where
+    T: ArrowPrimitiveType,
+    F: Fn([u8; WIDTH]) -> T::Native + Send,
+{
+    fn set_dictionary(&mut self, padded: Vec<u8>, length: usize, count: usize) -> Result<()> {
+        let stored = padded[..length].as_chunks().0.get(..count).ok_or_else(too_few_values)?;
+        self.dictionary = stored.iter().map(|value| (self.convert)(*value)).collect();
+        Ok(())
+    }
+
+    fn start_array(&mut self, rows: usize) {
+        self.values = Vec::with_capacity(rows);
+    }
+
+    fn append(&mut self, page: PageValues<'_>, choice: Choice<'_>) -> Result<()> {
+        match page {
+            PageValues::Plain { padded, length } => {
+                let stored = padded[..length].as_chunks().0;
+                if choice.span().end > stored.len() {
+                    return Err(too_few_values());
+                }
+                choice.copy(stored, &mut self.values, &self.convert);
+            }
+            PageValues::Indices(indices) => {
+                check_indices(&indices[choice.span()], self.dictionary.len())?;
+                let dictionary = self.dictionary.as_slice();
+                choice.copy(indices, &mut self.values, |index| dictionary[index as usize]);
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
+        let mut values = std::mem::take(&mut self.values);
+        if let Some(nulls) = &nulls {
+            // One more value, for trailing nulls to read.
+            values.push(T::Native::default());
+            values = spread(nulls, 0, |place, _| values[place]);
+        }
+        Ok(Arc::new(PrimitiveArray::<T>::try_new(values.into(), nulls)?))
+    }
+}
+
+/// Maps each row, given the number of values before it and whether it has one itself. The result
+/// starts with `lead` default items.
+#[inline]
+pub(super) fn spread<T: Default + Clone>(
+    nulls: &NullBuffer,
+    lead: usize,
+    item: impl Fn(usize, bool) -> T,
+) -> Vec<T> {
+    let mut items = vec![T::default(); lead + nulls.len()];
+    let mut place = 0;
+    for (chunk, mut word) in
+        items[lead..].chunks_mut(64).zip(nulls.inner().bit_chunks().iter_padded())
+    {
+        for slot in chunk {
+            *slot = item(place, word & 1 == 1);
+            place += (word & 1) as usize;
+            word >>= 1;
+        }
+    }
+    items
+}
+
+struct Flags(BooleanBufferBuilder);
+
+impl Values for Flags {
+    fn set_dictionary(&mut self, _: Vec<u8>, _: usize, _: usize) -> Result<()> {
+        Err(Error::unsupported("a dictionary of booleans"))
+    }
+
+    fn start_array(&mut self, rows: usize) {
+        self.0 = BooleanBufferBuilder::new(rows);
+    }
+
+    fn append(&mut self, page: PageValues<'_>, choice: Choice<'_>) -> Result<()> {
+        let bits = match page {
+            PageValues::Plain { padded, length } if choice.span().end <= length * 8 => padded,
+            _ => return Err(too_few_values()),
+        };
+        match choice {
+            Choice::Range(range) => self.0.append_packed_range(range, bits),
+            Choice::Places(places) => {
+                places
+                    .iter()
+                    .for_each(|at| self.0.append(bits[*at as usize / 8] >> (at % 8) & 1 == 1));
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
+        let mut flags = self.0.finish();
+        if let Some(nulls) = &nulls {
+            flags = spread(nulls, 0, |place, is_valid| is_valid && flags.value(place)).into();
+        }
+        Ok(Arc::new(BooleanArray::new(flags, nulls)))
+    }
+}

@@ -1,0 +1,147 @@
+//! Reading the files of one bucket.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::Positions;
+use super::file::{FileRole, OpenFile};
+use super::file_scan::FileScan;
+use crate::error::{Result, ResultExt};
+use crate::index::DeletionVector;
+use crate::merge::KeyValueBatch;
+use crate::meta::{DataFileMeta, DeletionFile};
+use crate::predicate::Predicate;
+use crate::scan::FileSet;
+use crate::store::FileStore;
+use crate::types::{Batch, BatchStream, BinaryRow, DataField, system_fields};
+
+#[derive(Clone)]
+pub(crate) enum Deletions {
+    Stored(DeletionFile),
+    Loaded(Arc<DeletionVector>),
+}
+
+/// Cheap to clone. Its streams open a file when they reach it, and close it at its end.
+#[derive(Clone)]
+pub(crate) struct BucketFiles {
+    pub(super) store: Arc<FileStore>,
+    pub(super) partition: BinaryRow,
+    pub(super) path: Arc<str>,
+    deletions: Arc<HashMap<String, Deletions>>,
+    pub(super) batch_rows: usize,
+    /// Whether filters that need not be exact only prune.
+    pub(super) prunes_only: bool,
+}
+
+impl BucketFiles {
+    pub(crate) fn new(store: Arc<FileStore>, partition: &BinaryRow, bucket: i32) -> Result<Self> {
+        let path = store.paths().bucket_path(partition, bucket)?;
+        Ok(Self::at(store, partition, &path))
+    }
+
+    pub(super) fn at(store: Arc<FileStore>, partition: &BinaryRow, path: &str) -> Self {
+        Self {
+            batch_rows: store.options().read.batch_rows,
+            store,
+            partition: partition.clone(),
+            path: path.into(),
+            deletions: Arc::default(),
+            prunes_only: false,
+        }
+    }
+
+    pub(crate) fn with_deletions(mut self, file_name: &str, deletions: Deletions) -> Self {
+        Arc::make_mut(&mut self.deletions).insert(file_name.to_owned(), deletions);
+        self
+    }
+
+    pub(super) fn with_deletions_of(self, set: &FileSet) -> Self {
+        let stored = set.iter().filter_map(|(file, deletions)| Some((file, deletions?.clone())));
+        stored.fold(self, |bucket, (file, at)| {
+            bucket.with_deletions(&file.file_name, Deletions::Stored(at))
+        })
+    }
+
+    pub(super) fn deletion_vector(
+        &self,
+        file: &DataFileMeta,
+    ) -> Result<Option<Arc<DeletionVector>>> {
+        Ok(match self.deletions.get(&file.file_name) {
+            None => None,
+            Some(Deletions::Loaded(vector)) => Some(vector.clone()),
+            Some(Deletions::Stored(place)) => {
+                Some(Arc::new(DeletionVector::read(self.store.io(), place)?))
+            }
+        })
+    }
+
+    /// The rows of a file that are not deleted and match the filter, whose fields are among `fields`.
+    pub(crate) fn rows(
+        &self,
+        file: &Arc<DataFileMeta>,
+        fields: &[DataField],
+        filter: Option<&Predicate>,
+    ) -> BatchStream<(Positions, Batch)> {
+        self.scan(file, fields.to_vec(), filter, FileRole::Rows)
+    }
+
+    /// Like [`Self::rows`], with the sequence numbers and kinds of a primary-key table.
+    pub(crate) fn key_values(
+        &self,
+        file: &Arc<DataFileMeta>,
+        fields: &[DataField],
+        filter: Option<&Predicate>,
+    ) -> BatchStream<(Positions, KeyValueBatch)> {
+        let name = file.file_name.clone();
+        let batches = self.scan(file, with_sequence_and_kind(fields), filter, FileRole::KeyValues);
+        Box::new(batches.map(move |next| {
+            let (positions, batch) = next?;
+            Ok((positions, KeyValueBatch::from_columns(batch.columns).context(|| &name)?))
+        }))
+    }
+
+    fn scan(
+        &self,
+        file: &Arc<DataFileMeta>,
+        fields: Vec<DataField>,
+        filter: Option<&Predicate>,
+        role: FileRole,
+    ) -> BatchStream<(Positions, Batch)> {
+        let (bucket, file, filter) = (self.clone(), file.clone(), filter.cloned());
+        lazily(move || {
+            let Some(open) = OpenFile::open(&bucket, &file, filter.as_ref(), role)? else {
+                return Ok(Box::new(std::iter::empty()));
+            };
+            let tested = filter.as_ref().filter(|_| !bucket.prunes_only);
+            let mut scan = FileScan::new(&open, &fields, tested)?;
+            let rows = rows_that_fit(bucket.batch_rows, [&*file]);
+            Ok(Box::new(std::iter::from_fn(move || scan.next(rows).transpose())))
+        })
+    }
+}
+
+pub(super) fn with_sequence_and_kind(fields: &[DataField]) -> Vec<DataField> {
+    [fields, &[system_fields::sequence_number(), system_fields::value_kind()]].concat()
+}
+
+/// Lowers a number of rows where they are so wide that a batch of them would be large.
+pub(super) fn rows_that_fit<'a>(
+    rows: usize,
+    files: impl IntoIterator<Item = &'a DataFileMeta>,
+) -> usize {
+    const STORED_BYTES_PER_BATCH: u64 = 8 << 20;
+    let widest = files.into_iter().map(|file| file.file_size / file.row_count.max(1)).max();
+    rows.min((STORED_BYTES_PER_BATCH / widest.unwrap_or(0).max(1)) as usize).max(1)
+}
+
+/// A stream that is made when it is first polled.
+pub(super) fn lazily<T: Send + 'static>(
+    open: impl FnOnce() -> Result<BatchStream<T>> + Send + 'static,
+) -> BatchStream<T> {
+    let opened = std::iter::once_with(open);
+    Box::new(
+        opened.flat_map(|stream| {
+            stream.unwrap_or_else(|error| Box::new(std::iter::once(Err(error))))
+        }),
+    )
+}

@@ -1,0 +1,188 @@
+//! One data file, seen through the table's present schema.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, new_null_array};
+
+use super::BucketFiles;
+use super::evolution::ColumnAdapter;
+use crate::error::{Error, Result, ResultExt};
+use crate::format::{DataFile, RowCursor, RowPick, RowRanges, open_reader};
+use crate::index::DeletionVector;
+use crate::meta::{DataFileMeta, FileSource, TableSchema};
+use crate::predicate::Predicate;
+use crate::runtime::{Env, Metric};
+use crate::types::system_fields::{self, SEQUENCE_NUMBER_ID, VALUE_KIND_ID};
+use crate::types::{DataField, Datum, Place, RowKind, array_of, gather};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum FileRole {
+    Rows,
+    /// Keys are read from their copies, which are set even where a retraction's columns are not.
+    KeyValues,
+}
+
+pub(super) struct OpenFile {
+    bucket: BucketFiles,
+    meta: Arc<DataFileMeta>,
+    schema: Arc<TableSchema>,
+    role: FileRole,
+    data: Box<dyn DataFile>,
+    /// The rows that neither statistics nor indexes rule out.
+    pub(super) rows: RowRanges,
+    pub(super) deleted: Option<Arc<DeletionVector>>,
+}
+
+impl OpenFile {
+    /// `None` if no row can match the filter.
+    pub(super) fn open(
+        bucket: &BucketFiles,
+        meta: &Arc<DataFileMeta>,
+        filter: Option<&Predicate>,
+        role: FileRole,
+    ) -> Result<Option<Self>> {
+        let (store, path) = (&bucket.store, meta.path(&bucket.path));
+        if meta.row_count > u32::MAX.into() {
+            return Err(Error::unsupported(format_args!(
+                "{}: over 2^32 rows in a file",
+                meta.file_name
+            )));
+        }
+        let schema = store.schema_by_id(meta.schema_id)?;
+        // Partition values come from the split, whatever the file holds.
+        let is_stored = |id| store.partition_fields().iter().all(|field| field.id != id);
+        let filter = filter.and_then(|filter| {
+            filter.only_fields(is_stored)?.for_file(&store.schema().fields, &schema.fields)
+        });
+        if filter.as_ref().is_some_and(Predicate::is_never) {
+            return Ok(None);
+        }
+        let mut rows = RowRanges::all(meta.row_count);
+        if rows.is_empty() {
+            return Ok(None);
+        }
+        let input = store.io().open(&path, Some(meta.file_size))?;
+        if input.size() < meta.file_size {
+            let (actual, expected) = (input.size(), meta.file_size);
+            let error = Error::corrupt(format_args!(
+                "the file is cut short at {actual} of {expected} bytes"
+            ));
+            return Err(error.context(crate::io::path::printable(&path)));
+        }
+        let data = open_reader(input, meta.format(), &store.options().format)?;
+        store.env().count(Metric::FilesRead, 1);
+        let (bucket, meta) = (bucket.clone(), meta.clone());
+        let mut file =
+            Self { bucket, meta, schema, role, data, rows: RowRanges::default(), deleted: None };
+        if let Some(filter) = &filter {
+            let fields: Vec<DataField> =
+                file.schema.fields.iter().map(|field| file.as_stored(field)).collect();
+            rows = file.data.prune(&fields, filter, rows)?;
+        }
+        if rows.is_empty() {
+            return Ok(None);
+        }
+        file.rows = rows;
+        file.deleted = file.bucket.deletion_vector(&file.meta)?;
+        Ok(Some(file))
+    }
+
+    pub(super) fn env(&self) -> &Env {
+        self.bucket.store.env()
+    }
+
+    pub(super) fn is_columnar(&self) -> bool {
+        self.data.is_columnar()
+    }
+
+    pub(super) fn columns(&self, fields: &[DataField]) -> Result<FileColumns> {
+        let sources = fields.iter().map(|field| self.source(field)).collect::<Result<Vec<_>>>();
+        let sources = sources.context(|| &self.meta.file_name)?;
+        let stored = sources.iter().filter_map(|source| match source {
+            Source::Stored(adapter) => Some(adapter.stored_field().clone()),
+            Source::Constant { .. } => None,
+        });
+        let stored: Vec<DataField> = stored.collect();
+        let cursor =
+            (!stored.is_empty()).then(|| self.data.cursor(&stored, &self.rows)).transpose()?;
+        Ok(FileColumns { cursor, sources })
+    }
+
+    fn source(&self, field: &DataField) -> Result<Source> {
+        let store = &self.bucket.store;
+        let constant =
+            |value: Datum<'_>| Ok(Source::Constant { values: array_of(field.kind(), &[value])? });
+        if let Some(place) = store.partition_fields().iter().position(|of| of.id == field.id) {
+            return constant(
+                self.bucket.partition.view().get(place, store.partition_fields()[place].kind())?,
+            );
+        }
+        let stored = match field.id {
+            VALUE_KIND_ID if !store.has_primary_key() => {
+                return constant(Datum::Int(RowKind::INSERT.into()));
+            }
+            SEQUENCE_NUMBER_ID if self.is_ordered_by_snapshot()? => {
+                return constant(Datum::Int(self.meta.min_sequence_number));
+            }
+            VALUE_KIND_ID | SEQUENCE_NUMBER_ID => Some(field.clone()),
+            id => self.schema.field_by_id(id).map(|stored| self.as_stored(stored)),
+        };
+        Ok(match stored {
+            Some(stored) => Source::Stored(ColumnAdapter::new(field, &stored)?),
+            None => Source::Constant { values: new_null_array(&field.data_type.to_arrow(), 1) },
+        })
+    }
+
+    /// With `sequence.snapshot-ordering`, the commit puts its id in the file's metadata.
+    fn is_ordered_by_snapshot(&self) -> Result<bool> {
+        match self.meta.file_source {
+            _ if !self.bucket.store.options().commit.sequence_is_snapshot_id => Ok(false),
+            Some(source) => Ok(source == FileSource::Append),
+            None => Err(Error::unsupported(
+                "'sequence.snapshot-ordering' over files older than that option",
+            )),
+        }
+    }
+
+    /// Gives a field of the file's schema the name that it is read by.
+    fn as_stored(&self, field: &DataField) -> DataField {
+        let is_key = self.bucket.store.key_fields().iter().any(|key| key.id == field.id);
+        let copy = (is_key && self.role == FileRole::KeyValues)
+            .then(|| system_fields::key_copy(field).name);
+        let name =
+            copy.filter(|name| self.data.has_column(name)).unwrap_or_else(|| field.name.clone());
+        DataField::new(field.id, name, field.data_type.clone())
+    }
+}
+
+/// Moves forward through some of a file's columns.
+pub(super) struct FileColumns {
+    cursor: Option<Box<dyn RowCursor>>,
+    sources: Vec<Source>,
+}
+
+enum Source {
+    Stored(ColumnAdapter),
+    /// One value, repeated as often as any batch has needed so far.
+    Constant {
+        values: ArrayRef,
+    },
+}
+
+impl FileColumns {
+    pub(super) fn read(&mut self, pick: RowPick<'_>) -> Result<Vec<ArrayRef>> {
+        let stored = self.cursor.as_mut().map(|cursor| cursor.read(pick)).transpose()?;
+        let mut stored = stored.into_iter().flatten();
+        let column = |source: &mut Source| match source {
+            Source::Stored(adapter) => adapter
+                .adapt(stored.next().ok_or_else(|| Error::internal("a column was not read"))?),
+            Source::Constant { values } => {
+                if values.len() < pick.len() {
+                    *values = gather(&[&values.slice(0, 1)], &vec![Place::default(); pick.len()])?;
+                }
+                Ok(values.slice(0, pick.len()))
+            }
+        };
+        self.sources.iter_mut().map(column).collect()
+    }
+}

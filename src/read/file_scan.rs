@@ -1,0 +1,161 @@
+//! Reads a file's rows through a filter, decoding each column only where rows remain.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, BooleanArray};
+use arrow::buffer::BooleanBuffer;
+use arrow::compute::FilterBuilder;
+
+use super::Positions;
+use super::file::{FileColumns, OpenFile};
+use crate::error::{Error, Result};
+use crate::format::RowRanges;
+use crate::index::DeletionVector;
+use crate::predicate::Predicate;
+use crate::runtime::Env;
+use crate::types::{Batch, DataField};
+
+pub(super) struct FileScan {
+    env: Env,
+    rows: RowRanges,
+    deleted: Option<Arc<DeletionVector>>,
+    next_row: u64,
+    stages: Vec<Stage>,
+    /// The id of each column, in the order in which the stages read them.
+    read_ids: Vec<i32>,
+    /// For each column of the result, its place in that order.
+    output: Vec<usize>,
+}
+
+/// Reads some more columns, and then drops the rows that fail a test.
+struct Stage {
+    columns: FileColumns,
+    test: Option<Predicate>,
+}
+
+impl FileScan {
+    /// The filter's fields are among `fields`, which are distinct.
+    pub(super) fn new(
+        file: &OpenFile,
+        fields: &[DataField],
+        filter: Option<&Predicate>,
+    ) -> Result<Self> {
+        let mut steps: Vec<(Vec<i32>, Option<Predicate>)> = Vec::new();
+        let all_ids = fields.iter().map(|field| field.id).collect();
+        match filter {
+            Some(filter) if file.is_columnar() => {
+                steps.extend(
+                    tests_by_cost(filter, fields).into_iter().map(|(ids, test)| (ids, Some(test))),
+                );
+                steps.push((all_ids, None));
+            }
+            _ => steps.push((all_ids, filter.cloned())),
+        }
+        let (mut stages, mut read_ids) = (Vec::new(), Vec::new());
+        for (ids, test) in steps {
+            let is_new =
+                |field: &&DataField| ids.contains(&field.id) && !read_ids.contains(&field.id);
+            let new: Vec<DataField> = fields.iter().filter(is_new).cloned().collect();
+            read_ids.extend(new.iter().map(|field| field.id));
+            stages.push(Stage { columns: file.columns(&new)?, test });
+        }
+        let output =
+            fields.iter().filter_map(|field| read_ids.iter().position(|id| *id == field.id));
+        Ok(Self {
+            env: file.env().clone(),
+            rows: file.rows.clone(),
+            deleted: file.deleted.clone(),
+            next_row: 0,
+            stages,
+            output: output.collect(),
+            read_ids,
+        })
+    }
+
+    /// At least one row and at most `limit`, or `None` at the end.
+    pub(super) fn next(&mut self, limit: usize) -> Result<Option<(Positions, Batch)>> {
+        while let Some(candidates) = self.next_candidates(limit) {
+            self.env.check()?;
+            if let Some(found) = self.read(candidates)? {
+                return Ok(Some(found));
+            }
+        }
+        Ok(None)
+    }
+
+    fn next_candidates(&mut self, limit: usize) -> Option<Positions> {
+        let (mut candidates, mut room) = (Positions::NONE, limit as u64);
+        for range in self.rows.within(self.next_row..u64::MAX) {
+            let range = range.start..range.end.min(range.start.saturating_add(room));
+            let span = Positions::Span(range.start as u32..range.end as u32);
+            let survivors =
+                self.deleted.as_ref().and_then(|deleted| deleted.survivors(range.clone()));
+            candidates.append(survivors.map_or(span.clone(), |survivors| span.filter(&survivors)));
+            (self.next_row, room) = (range.end, room - (range.end - range.start));
+            if room == 0 {
+                break;
+            }
+        }
+        (room < limit as u64).then_some(candidates)
+    }
+
+    fn read(&mut self, mut positions: Positions) -> Result<Option<(Positions, Batch)>> {
+        let mut columns = Vec::with_capacity(self.read_ids.len());
+        for stage in &mut self.stages {
+            if positions.len() == 0 {
+                return Ok(None);
+            }
+            columns.extend(stage.columns.read(positions.pick())?);
+            let Some(test) = &stage.test else { continue };
+            if let Some(keep) = matches_unless_all(test, &self.read_ids, &columns, positions.len())?
+            {
+                positions = positions.filter(&keep);
+                columns = filter_columns(&columns, keep)?;
+            }
+        }
+        let columns = self.output.iter().map(|place| columns[*place].clone()).collect();
+        let rows = positions.len();
+        Ok((rows > 0).then_some((positions, Batch { columns, rows })))
+    }
+}
+
+/// Joins the conjuncts over the same fields, and puts those over narrow columns first.
+fn tests_by_cost(filter: &Predicate, fields: &[DataField]) -> Vec<(Vec<i32>, Predicate)> {
+    let mut groups: Vec<(Vec<i32>, Vec<Predicate>)> = Vec::new();
+    for conjunct in filter.conjuncts() {
+        let ids = conjunct.field_ids();
+        match groups.iter_mut().find(|(same, _)| *same == ids) {
+            Some((_, conjuncts)) => conjuncts.push(conjunct),
+            None => groups.push((ids, vec![conjunct])),
+        }
+    }
+    let cost = |field: &DataField| if field.data_type.to_arrow().is_primitive() { 1 } else { 4 };
+    groups.sort_by_cached_key(|(ids, _)| {
+        fields.iter().filter(|field| ids.contains(&field.id)).map(cost).sum::<usize>()
+    });
+    groups
+        .into_iter()
+        .filter_map(|(ids, conjuncts)| Some((ids, Predicate::and(conjuncts)?)))
+        .collect()
+}
+
+/// Which rows match, unless all do. `ids` names the columns.
+pub(super) fn matches_unless_all(
+    test: &Predicate,
+    ids: &[i32],
+    columns: &[ArrayRef],
+    rows: usize,
+) -> Result<Option<BooleanBuffer>> {
+    let place = |id: i32| ids.iter().take(columns.len()).position(|other| *other == id);
+    if test.field_ids().into_iter().any(|id| place(id).is_none()) {
+        return Err(Error::internal("a tested column was not read"));
+    }
+    let keep = test.evaluate(rows, &|id| &columns[place(id).unwrap_or(0)])?;
+    Ok((keep.count_set_bits() < rows).then_some(keep))
+}
+
+pub(super) fn filter_columns(columns: &[ArrayRef], keep: BooleanBuffer) -> Result<Vec<ArrayRef>> {
+    let filter = FilterBuilder::new(&BooleanArray::new(keep, None));
+    let filter = if columns.len() > 1 { filter.optimize() } else { filter }.build();
+    columns.iter().map(|column| Ok(filter.filter(column)?)).collect()
+}

@@ -1,0 +1,245 @@
+//! Merges the files of a bucket into its rows, in key order.
+
+use std::sync::Arc;
+
+use arrow::array::ArrayRef;
+
+use super::bucket::{lazily, rows_that_fit, with_sequence_and_kind};
+use super::file::{FileColumns, FileRole, OpenFile};
+use super::file_scan::{FileScan, filter_columns, matches_unless_all};
+use super::{BucketFiles, Positions};
+use crate::error::{Result, ResultExt};
+use crate::format::RowPick;
+use crate::io::SpillFile;
+use crate::merge::{KeyValueBatch, Merger, Run, SortedSource, run_of};
+use crate::meta::DataFileMeta;
+use crate::predicate::Predicate;
+use crate::scan::{Section, sorted_sections};
+use crate::types::{BatchStream, DataField};
+
+/// The versions that one step of a merge holds: enough to amortize it, few enough for the cache.
+const ROUND_ROWS: usize = 32_768;
+
+/// What a merge holds of each run that went through a temporary file.
+const SPILLED_BATCH_ROWS: usize = 512;
+
+#[derive(Clone)]
+pub(crate) struct MergeRead {
+    /// Its fields are the columns of the result.
+    pub(crate) merger: Arc<Merger>,
+    /// Tests the merged rows. Its fields are among the merger's.
+    pub(crate) filter: Option<Predicate>,
+    pub(crate) keep_retractions: bool,
+}
+
+impl BucketFiles {
+    pub(crate) fn merged(
+        &self,
+        files: &[Arc<DataFileMeta>],
+        read: &MergeRead,
+    ) -> Result<BatchStream<KeyValueBatch>> {
+        Ok(Box::new(self.merged_pieces(files, read)?.into_iter().flatten()))
+    }
+
+    /// Streams of disjoint, ascending key ranges, which may be read in parallel.
+    pub(super) fn merged_pieces(
+        &self,
+        files: &[Arc<DataFileMeta>],
+        read: &MergeRead,
+    ) -> Result<Vec<BatchStream<KeyValueBatch>>> {
+        let piece = |section: Section| match section.as_slice() {
+            [run] => self.lone_run(run.clone(), read.clone()),
+            _ => {
+                let (bucket, read) = (self.clone(), read.clone());
+                lazily(move || bucket.overlapping_runs(section, &read))
+            }
+        };
+        Ok(sorted_sections(files, self.store.key_fields())?.into_iter().map(piece).collect())
+    }
+
+    /// Each key has one version here, so the whole filter can skip rows early.
+    fn lone_run(&self, run: Vec<Arc<DataFileMeta>>, read: MergeRead) -> BatchStream<KeyValueBatch> {
+        let batches = self.run_batches(run, read.merger.clone(), read.filter);
+        if read.keep_retractions {
+            batches
+        } else {
+            Box::new(batches.map(|batch| batch?.without_retractions()))
+        }
+    }
+
+    fn run_batches(
+        &self,
+        run: Vec<Arc<DataFileMeta>>,
+        merger: Arc<Merger>,
+        filter: Option<Predicate>,
+    ) -> BatchStream<KeyValueBatch> {
+        let bucket = self.clone();
+        let batches = run
+            .into_iter()
+            .flat_map(move |file| bucket.key_values(&file, merger.fields(), filter.as_ref()));
+        Box::new(batches.map(|next| Ok(next?.1)))
+    }
+
+    /// Only a test of the key gives the same answer for every version; the rest must wait.
+    fn overlapping_runs(
+        mut self,
+        mut section: Section,
+        read: &MergeRead,
+    ) -> Result<BatchStream<KeyValueBatch>> {
+        let MergeRead { merger, filter, keep_retractions } = read;
+        let is_key = |id: i32| self.store.key_fields().iter().any(|key| key.id == id);
+        let key_filter = filter.as_ref().and_then(|filter| filter.only_fields(is_key));
+        let mut others = filter.iter().flat_map(Predicate::conjuncts).collect::<Vec<_>>();
+        others
+            .retain(|conjunct| !conjunct.field_ids().into_iter().all(is_key) && !self.prunes_only);
+        // A key that one file skips must be missing from all.
+        self.prunes_only = false;
+
+        section.sort_by_key(|run| run[0].min_sequence_number);
+        let round_rows = rows_that_fit(ROUND_ROWS, section.iter().flatten().map(|file| &**file));
+        let runs = if section.len() > self.store.options().read.sort_spill_threshold {
+            self.spilled_runs(section, merger, key_filter, round_rows)?
+        } else {
+            section.into_iter().map(|run| self.run(run, merger, key_filter.clone())).collect()
+        };
+        let merged = merger.merge_runs(runs, *keep_retractions, round_rows);
+        Ok(filtered(merged, merger.fields(), Predicate::and(others)))
+    }
+
+    /// An open file holds pages and dictionaries of every column; a spilled run, one small batch.
+    fn spilled_runs(
+        mut self,
+        section: Section,
+        merger: &Arc<Merger>,
+        filter: Option<Predicate>,
+        round_rows: usize,
+    ) -> Result<Vec<Run>> {
+        let batch_rows = SPILLED_BATCH_ROWS.min(8 * round_rows / section.len()).max(1);
+        self.batch_rows = 16 * batch_rows;
+        let directory = self.store.options().read.spill_directory.as_deref();
+        let (mut spill, mut runs) = (None, Vec::new());
+        for run in section {
+            let is_small = run.iter().map(|file| file.row_count).sum::<u64>() <= batch_rows as u64;
+            let batches = self.run_batches(run, merger.clone(), filter.clone());
+            let parked: BatchStream<KeyValueBatch> = if is_small {
+                Box::new(batches.collect::<Result<Vec<_>>>()?.into_iter().map(Ok))
+            } else {
+                let spill = match &mut spill {
+                    Some(spill) => spill,
+                    None => spill.insert(SpillFile::create(self.store.env(), directory)?),
+                };
+                park(spill, batches, batch_rows)?
+            };
+            runs.push(run_of(parked, merger.roles()));
+        }
+        Ok(runs)
+    }
+
+    fn run(
+        &self,
+        files: Vec<Arc<DataFileMeta>>,
+        merger: &Arc<Merger>,
+        filter: Option<Predicate>,
+    ) -> Run {
+        let (bucket, merger) = (self.clone(), merger.clone());
+        Box::new(
+            files.into_iter().flat_map(move |file| bucket.source(&file, &merger, filter.as_ref())),
+        )
+    }
+
+    fn source(&self, meta: &Arc<DataFileMeta>, merger: &Merger, filter: Option<&Predicate>) -> Run {
+        let open = || -> Result<Option<Run>> {
+            let Some(file) = OpenFile::open(self, meta, filter, FileRole::KeyValues)? else {
+                return Ok(None);
+            };
+            if !file.is_columnar() {
+                let mut scan =
+                    FileScan::new(&file, &with_sequence_and_kind(merger.fields()), filter)?;
+                let rows = rows_that_fit(ROUND_ROWS / 8, [&**meta]);
+                let batches = std::iter::from_fn(move || scan.next(rows).transpose());
+                let batches = batches.map(|next| KeyValueBatch::from_columns(next?.1.columns));
+                return Ok(Some(run_of(Box::new(batches), merger.roles())));
+            }
+            let fields = |places: &[usize]| {
+                places.iter().map(|place| merger.fields()[*place].clone()).collect::<Vec<_>>()
+            };
+            let source: Box<dyn SortedSource> = Box::new(FileSource {
+                name: meta.file_name.clone(),
+                heads: FileScan::new(
+                    &file,
+                    &with_sequence_and_kind(&fields(&merger.roles().heads)),
+                    filter,
+                )?,
+                tails: file.columns(&fields(&merger.roles().tails))?,
+                pending: Positions::NONE,
+            });
+            Ok(Some(Box::new(std::iter::once(Ok(source)))))
+        };
+        match open() {
+            Ok(run) => run.unwrap_or_else(|| Box::new(std::iter::empty())),
+            Err(error) => Box::new(std::iter::once(Err(error))),
+        }
+    }
+}
+
+fn park(
+    spill: &mut SpillFile,
+    batches: BatchStream<KeyValueBatch>,
+    batch_rows: usize,
+) -> Result<BatchStream<KeyValueBatch>> {
+    let mut writer = spill.start_sequence()?;
+    for batch in batches {
+        let batch = batch?.into_record_batch()?;
+        for start in (0..batch.num_rows()).step_by(batch_rows) {
+            writer.write(&batch.slice(start, batch_rows.min(batch.num_rows() - start)))?;
+        }
+    }
+    Ok(Box::new(writer.finish()?.map(|batch| KeyValueBatch::from_columns(batch?.into_parts().1))))
+}
+
+pub(super) fn filtered(
+    batches: BatchStream<KeyValueBatch>,
+    fields: &[DataField],
+    filter: Option<Predicate>,
+) -> BatchStream<KeyValueBatch> {
+    let Some(filter) = filter else { return batches };
+    let ids: Vec<i32> = fields.iter().map(|field| field.id).collect();
+    Box::new(batches.map(move |batch| {
+        let batch = batch?;
+        match matches_unless_all(&filter, &ids, &batch.columns, batch.len())? {
+            Some(keep) => {
+                KeyValueBatch::from_columns(filter_columns(&batch.into_batch().columns, keep)?)
+            }
+            None => Ok(batch),
+        }
+    }))
+}
+
+struct FileSource {
+    name: String,
+    heads: FileScan,
+    tails: FileColumns,
+    /// The rows whose heads were handed over and whose tails were not.
+    pending: Positions,
+}
+
+impl SortedSource for FileSource {
+    fn next_heads(&mut self, rows: usize) -> Result<Option<KeyValueBatch>> {
+        let Some((positions, batch)) = self.heads.next(rows)? else { return Ok(None) };
+        self.pending.append(positions);
+        KeyValueBatch::from_columns(batch.columns).context(|| &self.name).map(Some)
+    }
+
+    fn tails(&mut self, rows: usize, keep: Option<&[u32]>) -> Result<Vec<ArrayRef>> {
+        match (self.pending.take_first(rows), keep) {
+            (positions, None) => self.tails.read(positions.pick()),
+            (Positions::Span(span), Some(offsets)) => {
+                self.tails.read(RowPick::Offsets { base: span.start.into(), offsets })
+            }
+            (Positions::List(list), Some(keep)) => {
+                let offsets: Vec<u32> = keep.iter().map(|offset| list[*offset as usize]).collect();
+                self.tails.read(RowPick::Offsets { base: 0, offsets: &offsets })
+            }
+        }
+    }
+}

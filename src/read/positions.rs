@@ -1,0 +1,75 @@
+//! The rows of a file that a batch came from.
+
+use std::ops::Range;
+
+use arrow::buffer::BooleanBuffer;
+
+use crate::format::RowPick;
+
+/// Ascending physical positions.
+#[derive(Clone, Debug)]
+pub(crate) enum Positions {
+    Span(Range<u32>),
+    List(Vec<u32>),
+}
+
+impl Positions {
+    pub(super) const NONE: Self = Self::Span(0..0);
+
+    pub(crate) fn len(&self) -> usize {
+        match self {
+            Self::Span(span) => span.len(),
+            Self::List(list) => list.len(),
+        }
+    }
+
+    pub(crate) fn get(&self, index: usize) -> u32 {
+        match self {
+            Self::Span(span) => span.start + index as u32,
+            Self::List(list) => list[index],
+        }
+    }
+
+    pub(super) fn pick(&self) -> RowPick<'_> {
+        match self {
+            Self::Span(span) => RowPick::Span { start: span.start.into(), rows: span.len() },
+            Self::List(offsets) => RowPick::Offsets { base: 0, offsets },
+        }
+    }
+
+    /// Those whose flag is set.
+    pub(super) fn filter(&self, keep: &BooleanBuffer) -> Self {
+        let mut kept = Vec::with_capacity(keep.count_set_bits());
+        kept.extend(keep.set_indices().map(|index| self.get(index)));
+        Self::List(kept)
+    }
+
+    pub(super) fn append(&mut self, later: Self) {
+        *self = match (std::mem::replace(self, Self::NONE), later) {
+            (earlier, later) if earlier.len() == 0 => later,
+            (Self::Span(a), Self::Span(b)) if a.end == b.start => Self::Span(a.start..b.end),
+            (earlier, later) => {
+                let mut list = match earlier {
+                    Self::Span(span) => span.collect(),
+                    Self::List(list) => list,
+                };
+                match later {
+                    Self::Span(span) => list.extend(span),
+                    Self::List(more) => list.extend(more),
+                }
+                Self::List(list)
+            }
+        };
+    }
+
+    /// Splits off the first `count`.
+    pub(super) fn take_first(&mut self, count: usize) -> Self {
+        match self {
+            Self::Span(span) => {
+                span.start += count as u32;
+                Self::Span(span.start - count as u32..span.start)
+            }
+            Self::List(list) => Self::List(list.drain(..count).collect()),
+        }
+    }
+}

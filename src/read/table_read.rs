@@ -1,0 +1,275 @@
+//! Chooses how each split is read.
+
+use std::sync::Arc;
+
+use arrow::datatypes::SchemaRef;
+
+use super::diff::{differences, retracted};
+use super::merged::filtered;
+use super::output::Output;
+use super::parallel::in_parallel;
+use super::{BucketFiles, MergeRead};
+use crate::error::{Error, Result};
+use crate::merge::{KeyValueBatch, Merger};
+use crate::meta::POSTPONE_BUCKET;
+use crate::predicate::Predicate;
+use crate::scan::{DataSplit, DiffSplit, FileSet, Split};
+use crate::store::FileStore;
+use crate::types::system_fields::{self, SEQUENCE_NUMBER_ID, VALUE_KIND_ID};
+use crate::types::{BatchStream, DataField, DataType, TypeKind, arrow_schema};
+
+#[derive(Clone, Default)]
+pub(crate) struct ReadSpec {
+    /// Columns of the table, perhaps without some nested fields, and system fields.
+    pub(crate) fields: Vec<DataField>,
+    pub(crate) filter: Option<Predicate>,
+    /// Appends `_VALUE_KIND`.
+    pub(crate) row_kinds: bool,
+    pub(crate) batch_rows: Option<usize>,
+    /// Otherwise the filter only prunes, and rows that fail it may be returned.
+    pub(crate) exact: bool,
+    /// Merged keys whose last version is a retraction are returned too.
+    pub(crate) keep_retractions: bool,
+}
+
+pub(crate) struct TableRead {
+    store: Arc<FileStore>,
+    spec: ReadSpec,
+    schema: SchemaRef,
+    /// What is read from files that need no merge: each wanted or tested field once.
+    row_fields: Vec<DataField>,
+    merger: Option<Arc<Merger>>,
+}
+
+impl TableRead {
+    pub(crate) fn new(store: Arc<FileStore>, mut spec: ReadSpec) -> Result<Self> {
+        let (options, table) = (store.options(), store.schema());
+        if options.layout.data_evolution {
+            return Err(Error::unsupported("reading a table with 'data-evolution.enabled'"));
+        }
+        if let Some(blob) =
+            spec.fields.iter().find(|field| field.kind().contains(&|kind| *kind == TypeKind::Blob))
+        {
+            return Err(Error::unsupported(format_args!(
+                "reading the BLOB column '{}'",
+                blob.name
+            )));
+        }
+        spec.fields.extend(spec.row_kinds.then(system_fields::value_kind));
+        for field in &mut spec.fields {
+            if options.read.timestamps_in_micros {
+                to_micros(&mut field.data_type);
+            }
+            // Retractions and partial updates can leave any column but the key empty.
+            field.data_type.nullable |= table.has_primary_key()
+                && (spec.row_kinds || spec.keep_retractions || !Merger::chooses_rows(options))
+                && table
+                    .field_by_id(field.id)
+                    .is_some_and(|field| !table.primary_keys.contains(&field.name));
+        }
+        let row_fields = fields_to_read(&store, &spec);
+        let merger = table.has_primary_key().then(|| {
+            let stored: Vec<_> = row_fields
+                .iter()
+                .filter(|field| table.field_by_id(field.id).is_some())
+                .cloned()
+                .collect();
+            Merger::new(table, options, &stored).map(Arc::new)
+        });
+        Ok(Self {
+            schema: arrow_schema(&spec.fields),
+            merger: merger.transpose()?,
+            row_fields,
+            spec,
+            store,
+        })
+    }
+
+    pub(crate) fn arrow_schema(&self) -> &SchemaRef {
+        &self.schema
+    }
+
+    /// On the caller's thread, and in the order in which Java reads the split.
+    pub(crate) fn read_split(&self, split: &Split) -> Result<BatchStream> {
+        Ok(Box::new(self.pieces(split)?.into_iter().flatten()))
+    }
+
+    /// On the pool, in any order, unless the splits hold changes, whose order matters.
+    pub(crate) fn read_splits(&self, mut splits: Vec<Split>) -> Result<BatchStream> {
+        let is_ordered = splits.iter().any(|split| match split {
+            Split::Data(split) => split.is_streaming,
+            Split::Diff(split) => split.is_streaming,
+        });
+        if !is_ordered {
+            // Large ones first, so that the threads finish together.
+            splits.sort_by_cached_key(|split| std::cmp::Reverse(split.byte_size()));
+        }
+        let mut pieces = Vec::new();
+        for split in &splits {
+            pieces.extend(self.pieces(split)?);
+        }
+        Ok(if is_ordered {
+            Box::new(pieces.into_iter().flatten())
+        } else {
+            in_parallel(self.store.env(), pieces)
+        })
+    }
+
+    /// The parts of a split that can be read independently. None has opened a file yet.
+    fn pieces(&self, split: &Split) -> Result<Vec<BatchStream>> {
+        self.store.env().check()?;
+        match split {
+            Split::Data(split) => self.data_pieces(split),
+            Split::Diff(split) => self.diff_pieces(split),
+        }
+    }
+
+    fn data_pieces(&self, split: &DataSplit) -> Result<Vec<BatchStream>> {
+        let bucket = BucketFiles::at(self.store.clone(), &split.partition, &split.bucket_path);
+        let (bucket, files) = (self.tuned(bucket, &split.data), &split.data.files);
+        let needs_no_merge = split.is_streaming
+            || split.bucket == POSTPONE_BUCKET
+            || (split.is_raw() && !self.spec.keep_retractions);
+        match &self.merger {
+            Some(merger) if !needs_no_merge => {
+                let read =
+                    self.merge_read(merger, self.spec.filter.clone(), self.spec.keep_retractions);
+                self.shape_merged(merger, bucket.merged_pieces(files, &read)?)
+            }
+            _ => self.unmerged_pieces(&bucket, &split.data),
+        }
+    }
+
+    fn diff_pieces(&self, split: &DiffSplit) -> Result<Vec<BatchStream>> {
+        let bucket = BucketFiles::new(self.store.clone(), &split.partition, split.bucket)?;
+        let merged = |set: &FileSet, read: &MergeRead| {
+            self.tuned(bucket.clone(), set).merged(&set.files, read)
+        };
+        let (filter, keep_retractions) = (self.spec.filter.clone(), self.spec.keep_retractions);
+        match &self.merger {
+            None => self.unmerged_pieces(&self.tuned(bucket.clone(), &split.after), &split.after),
+            Some(merger) if split.is_streaming => {
+                let read = self.merge_read(merger, filter, false);
+                self.shape_merged(
+                    merger,
+                    vec![retracted(merged(&split.before, &read)?), merged(&split.after, &read)?],
+                )
+            }
+            Some(_) => {
+                let (schema, keys) = (self.store.schema(), self.store.key_fields());
+                let merger = Arc::new(Merger::new(schema, self.store.options(), &schema.fields)?);
+                let key_filter = filter
+                    .as_ref()
+                    .and_then(|all| all.only_fields(|id| keys.iter().any(|key| key.id == id)));
+                let read = self.merge_read(&merger, key_filter, keep_retractions);
+                let states = [merged(&split.before, &read)?, merged(&split.after, &read)?];
+                let changes = filtered(
+                    differences(states, &merger, keep_retractions),
+                    merger.fields(),
+                    filter,
+                );
+                self.shape_merged(&merger, vec![changes])
+            }
+        }
+    }
+
+    fn unmerged_pieces(&self, bucket: &BucketFiles, set: &FileSet) -> Result<Vec<BatchStream>> {
+        let output = self.output(self.row_fields.iter().map(|field| field.id).collect())?;
+        let piece = |file| {
+            let rows = bucket.rows(file, &self.row_fields, self.spec.filter.as_ref());
+            output.shape(Box::new(rows.map(|next| Ok(next?.1))))
+        };
+        Ok(set.files.iter().map(piece).collect())
+    }
+
+    fn shape_merged(
+        &self,
+        merger: &Merger,
+        pieces: Vec<BatchStream<KeyValueBatch>>,
+    ) -> Result<Vec<BatchStream>> {
+        let ids =
+            merger.fields().iter().map(|field| field.id).chain([SEQUENCE_NUMBER_ID, VALUE_KIND_ID]);
+        let output = self.output(ids.collect())?;
+        let shape = |piece: BatchStream<KeyValueBatch>| {
+            output.shape(Box::new(piece.map(|batch| Ok(batch?.into_batch()))))
+        };
+        Ok(pieces.into_iter().map(shape).collect())
+    }
+
+    fn merge_read(
+        &self,
+        merger: &Arc<Merger>,
+        filter: Option<Predicate>,
+        keep_retractions: bool,
+    ) -> MergeRead {
+        MergeRead { merger: merger.clone(), filter, keep_retractions }
+    }
+
+    fn tuned(&self, bucket: BucketFiles, set: &FileSet) -> BucketFiles {
+        let mut bucket = bucket.with_deletions_of(set);
+        // Small batches are cut from large ones, which are much cheaper to decode.
+        bucket.batch_rows = self.batch_rows().max(4096);
+        bucket.prunes_only = !self.spec.exact;
+        bucket
+    }
+
+    fn batch_rows(&self) -> usize {
+        self.spec.batch_rows.unwrap_or(self.store.options().read.batch_rows).max(1)
+    }
+
+    /// `ids` names the columns that were read.
+    fn output(&self, ids: Vec<i32>) -> Result<Output> {
+        let places = self.spec.fields.iter().map(|field| ids.iter().position(|id| *id == field.id));
+        Ok(Output {
+            env: self.store.env().clone(),
+            schema: self.schema.clone(),
+            places: places
+                .collect::<Option<_>>()
+                .ok_or_else(|| Error::internal("a wanted column was not read"))?,
+            batch_rows: self.batch_rows(),
+        })
+    }
+}
+
+/// A field is read in its narrower, wanted form unless something else needs all of it.
+fn fields_to_read(store: &FileStore, spec: &ReadSpec) -> Vec<DataField> {
+    let (table, options) = (store.schema(), store.options());
+    let tested = spec.filter.as_ref().map(Predicate::field_ids).unwrap_or_default();
+    let is_needed_whole = |field: &DataField| {
+        tested.contains(&field.id)
+            || spec.fields.iter().filter(|wanted| wanted.id == field.id).count() > 1
+            || (table.has_primary_key() && !Merger::chooses_rows(options))
+            || table.primary_keys.contains(&field.name)
+            || options.layout.sequence_fields.contains(&field.name)
+    };
+    let also_tested = table.fields.iter().filter(|field| tested.contains(&field.id));
+    let mut fields: Vec<DataField> = Vec::new();
+    for field in spec.fields.iter().chain(also_tested) {
+        if fields.iter().all(|known| known.id != field.id) {
+            fields.push(
+                table
+                    .field_by_id(field.id)
+                    .filter(|whole| is_needed_whole(whole))
+                    .unwrap_or(field)
+                    .clone(),
+            );
+        }
+    }
+    fields
+}
+
+fn to_micros(data_type: &mut DataType) {
+    match &mut data_type.kind {
+        TypeKind::Timestamp(precision) | TypeKind::TimestampLtz(precision) => {
+            *precision = (*precision).min(6)
+        }
+        TypeKind::Array(element) | TypeKind::Vector(element, _) | TypeKind::Multiset(element) => {
+            to_micros(element)
+        }
+        TypeKind::Map(key, value) => [key, value].into_iter().for_each(|part| to_micros(part)),
+        TypeKind::Row(fields) => {
+            fields.iter_mut().for_each(|field| to_micros(&mut field.data_type))
+        }
+        _ => {}
+    }
+}
