@@ -1,8 +1,10 @@
 //! Deletion vectors and file indexes.
 
 mod deletion_vector;
+mod file_index;
 
 pub(crate) use deletion_vector::DeletionVector;
+pub(crate) use file_index::{FileIndex, FileIndexWriter};
 
 /// In the portable format, with runs wherever they are shorter.
 fn append_bitmap(

@@ -1,6 +1,7 @@
 //! A table's options, parsed once, so that a bad value fails when the table is loaded.
 
 mod commit;
+mod file_index;
 mod format;
 mod layout;
 mod merge;
@@ -14,6 +15,7 @@ mod units;
 mod write;
 
 pub(crate) use commit::{CommitOptions, ManifestMergeOptions};
+pub(crate) use file_index::{FileIndexOptions, IndexKind, IndexSpec};
 pub(crate) use format::{FileEncoding, FormatOptions, ParquetOptions};
 pub(crate) use layout::{BucketMode, ChangelogProducer, LayoutOptions, MergeEngineKind};
 pub(crate) use merge::{FieldMergeOptions, MergeOptions, NullKeyStrategy, SequenceGroup};
@@ -37,6 +39,7 @@ pub(crate) struct TableOptions {
     pub(crate) metadata: MetadataOptions,
     pub(crate) format: FormatOptions,
     pub(crate) scan: ScanOptions,
+    pub(crate) file_index: FileIndexOptions,
     pub(crate) read: ReadOptions,
     pub(crate) write: WriteOptions,
     pub(crate) commit: CommitOptions,
@@ -51,6 +54,7 @@ impl TableOptions {
             metadata: MetadataOptions::parse(&raw)?,
             format: FormatOptions::parse(&raw)?,
             scan: ScanOptions::parse(&raw)?,
+            file_index: FileIndexOptions::parse(&raw)?,
             read: ReadOptions::parse(&raw)?,
             write: WriteOptions::parse(&raw)?,
             commit: CommitOptions::parse(&raw)?,

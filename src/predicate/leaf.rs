@@ -69,7 +69,7 @@ impl PartialEq for ValueSet {
 }
 
 impl ValueSet {
-    pub(super) fn new(mut sorted: Vec<Datum<'static>>) -> Arc<Self> {
+    pub(crate) fn new(mut sorted: Vec<Datum<'static>>) -> Arc<Self> {
         sorted.sort_unstable();
         sorted.dedup();
         Arc::new(Self { sorted, ordinals: OnceLock::new(), strings: OnceLock::new() })

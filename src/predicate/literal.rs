@@ -110,7 +110,7 @@ impl Literal {
     }
 
     /// The literal that stands for a value of a column.
-    pub(super) fn of(value: &Datum<'_>, kind: &TypeKind) -> Self {
+    pub(crate) fn of(value: &Datum<'_>, kind: &TypeKind) -> Self {
         match (value, kind) {
             (Datum::Null, _) => Self::Null,
             (&Datum::Bool(value), _) => Self::Bool(value),

@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 pub(crate) use bind::find_field;
 pub(crate) use filter::{Filter, Operator};
-pub(crate) use leaf::{Leaf, Test};
+pub(crate) use leaf::{Leaf, Test, ValueSet};
 pub(crate) use literal::Literal;
 pub(crate) use prune::ColumnStats;
 

@@ -1,6 +1,7 @@
 //! What the tests share.
 
 pub(crate) mod faults;
+pub(crate) mod random_filters;
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -151,3 +151,20 @@ impl Digits {
         self.point += 1;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn scratch_jdk() {
+        let mut bad = 0;
+        for line in std::fs::read_to_string("/tmp/filter-scratch/floats.txt").unwrap().lines() {
+            let p: Vec<&str> = line.split(' ').collect();
+            let d = format_double(f64::from_bits(p[0].parse::<i64>().unwrap() as u64));
+            let f = format_float(f32::from_bits(p[2].parse::<i32>().unwrap() as u32));
+            if d != p[1] || f != p[3] { bad += 1; if bad < 20 { println!("{line}: {d} {f}"); } }
+        }
+        assert_eq!(bad, 0);
+    }
+}
