@@ -9,7 +9,7 @@ use super::*;
 use crate::error::{ErrorCode, Result};
 use crate::tests::support::random_filters::{self, Samples};
 use crate::types::cast::Cast;
-use crate::types::{DataField, DataType, TypeKind, array_of};
+use crate::types::{DataField, DataType, Datum, TypeKind, array_of};
 
 fn field(sql: &str) -> DataField {
     DataField::new(0, "c", sql.parse::<DataType>().unwrap())

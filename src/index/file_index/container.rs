@@ -21,7 +21,7 @@ pub(super) struct Section {
 pub(super) fn read_sections(input: &mut Cursor) -> Result<Vec<Section>> {
     if input.integer(8)? != MAGIC {
         return Err(Error::corrupt("this is not a file index"));
-    } else if input.integer(4)? != VERSION.into() {
+    } else if input.integer(4)? != i64::from(VERSION) {
         return Ok(Vec::new());
     }
     let head_length = input.count()?.saturating_sub(PREAMBLE_BYTES);
