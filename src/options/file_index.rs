@@ -69,7 +69,8 @@ fn parse_indexes(raw: &RawOptions) -> Result<Vec<IndexSpec>> {
 fn parse_kind(raw: &RawOptions, index: &str, name: &str) -> Result<IndexKind> {
     // The options of a map column hold for each of its keys that has none of its own.
     let key = |option: &str| {
-        let [own, shared] = [name, split_name(name).0].map(|of| format!("file-index.{index}.{of}.{option}"));
+        let [own, shared] =
+            [name, split_name(name).0].map(|of| format!("file-index.{index}.{of}.{option}"));
         raw.first_set(&own, &[&shared]).to_owned()
     };
     let size = |option| Ok::<_, Error>(raw.value(&key(option))?.map(|ByteSize(n)| n as usize));
@@ -87,6 +88,8 @@ fn parse_kind(raw: &RawOptions, index: &str, name: &str) -> Result<IndexKind> {
         },
         "bsi" => IndexKind::BitSlices,
         "range-bitmap" => IndexKind::RangeBitmap { chunk_size: size("chunk-size")? },
-        _ => return Err(Error::unsupported(format_args!("writing file indexes of kind '{index}'"))),
+        _ => {
+            return Err(Error::unsupported(format_args!("writing file indexes of kind '{index}'")));
+        }
     })
 }

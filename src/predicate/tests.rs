@@ -232,17 +232,22 @@ fn long_lists_filter_and_prune() {
     assert_eq!(selected(&predicate, &column), [1, 3]);
     let between = |min, max| {
         let (min, max) = (Some(Datum::Int(min)), Some(Datum::Int(max)));
-        predicate.may_match(&|_| ColumnStats { min: min.clone(), max: max.clone(), ..ColumnStats::unknown(9) })
+        predicate.may_match(&|_| ColumnStats {
+            min: min.clone(),
+            max: max.clone(),
+            ..ColumnStats::unknown(9)
+        })
     };
     assert!(between(7, 8) && !between(7, 7) && !between(-9, -1) && !between(199_999, 200_005));
 }
 
 #[test]
 fn missing_statistics_keep_the_rows() {
-    let may_match = |sql, filter: Filter, min: Option<Datum<'static>>, max: Option<Datum<'static>>| {
-        let stats = ColumnStats { min, max, null_count: None, row_count: 3 };
-        filter.bind(&[field(sql)], true).unwrap().may_match(&|_| stats.clone())
-    };
+    let may_match =
+        |sql, filter: Filter, min: Option<Datum<'static>>, max: Option<Datum<'static>>| {
+            let stats = ColumnStats { min, max, null_count: None, row_count: 3 };
+            filter.bind(&[field(sql)], true).unwrap().may_match(&|_| stats.clone())
+        };
     let (five, nine) = ([Literal::Int(5)], || Some(Datum::Int(9)));
     assert!(may_match("INT", leaf(Equal, &five), None, Some(Datum::Null)));
     assert!(may_match("INT", leaf(Less, &five), None, nine()));
@@ -257,7 +262,8 @@ fn missing_statistics_keep_the_rows() {
 
 #[test]
 fn equal_values_meet_and_join() {
-    let among = |values: &[i64]| leaf(In, &values.iter().map(|v| Literal::Int(*v)).collect::<Vec<_>>());
+    let among =
+        |values: &[i64]| leaf(In, &values.iter().map(|v| Literal::Int(*v)).collect::<Vec<_>>());
     let values = |filter: Result<Filter>| {
         filter.unwrap().bind(&[field("INT")], true).unwrap().equal_values(0)
     };

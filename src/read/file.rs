@@ -8,7 +8,7 @@ use super::BucketFiles;
 use super::evolution::ColumnAdapter;
 use crate::error::{Error, Result, ResultExt};
 use crate::format::{DataFile, RowCursor, RowPick, RowRanges, open_reader};
-use crate::index::DeletionVector;
+use crate::index::{DeletionVector, FileIndex};
 use crate::meta::{DataFileMeta, FileSource, TableSchema};
 use crate::predicate::Predicate;
 use crate::runtime::{Env, Metric};
@@ -57,7 +57,11 @@ impl OpenFile {
         if filter.as_ref().is_some_and(Predicate::is_never) {
             return Ok(None);
         }
-        let mut rows = RowRanges::all(meta.row_count);
+        let indexed = filter.as_ref().filter(|_| store.options().read.use_file_indexes);
+        let mut rows = match indexed {
+            Some(filter) => indexed_rows(bucket, meta, &schema, filter)?,
+            None => RowRanges::all(meta.row_count),
+        };
         if rows.is_empty() {
             return Ok(None);
         }
@@ -153,6 +157,28 @@ impl OpenFile {
             copy.filter(|name| self.data.has_column(name)).unwrap_or_else(|| field.name.clone());
         DataField::new(field.id, name, field.data_type.clone())
     }
+}
+
+/// The rows that the file's indexes, if it has any, do not rule out.
+fn indexed_rows(
+    bucket: &BucketFiles,
+    meta: &DataFileMeta,
+    schema: &TableSchema,
+    filter: &Predicate,
+) -> Result<RowRanges> {
+    let beside = meta.extra_files.iter().find(|name| name.ends_with(FileIndex::SUFFIX));
+    let index = match (&meta.embedded_index, beside) {
+        (Some(bytes), _) => FileIndex::embedded(bytes.clone()),
+        (None, Some(name)) => FileIndex::open(
+            bucket.store.io().open(&meta.extra_file_path(&bucket.path, name), None)?,
+        ),
+        (None, None) => return Ok(RowRanges::all(meta.row_count)),
+    };
+    let selected = index.select(filter, &schema.fields, meta.row_count);
+    Ok(match selected.context(|| &meta.file_name)? {
+        Some(rows) => rows.iter().map(u64::from).map(|row| row..row + 1).collect(),
+        None => RowRanges::all(meta.row_count),
+    })
 }
 
 /// Moves forward through some of a file's columns.

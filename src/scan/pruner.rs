@@ -6,7 +6,8 @@ use ahash::HashMap;
 use chrono::{Local, TimeZone};
 
 use super::bucket_selector::BucketSelector;
-use crate::error::Result;
+use crate::error::{Result, ResultExt};
+use crate::index::FileIndex;
 use crate::meta::{EntryView, FileView, ManifestFileMeta, StatsView, TableSchema};
 use crate::predicate::{ColumnStats, Predicate};
 use crate::runtime::lock;
@@ -100,6 +101,19 @@ impl<'a> Pruner<'a> {
         FileTest { pruner: self, last_layout: None, last_buckets: None }
     }
 
+    fn index_may_match(
+        &self,
+        predicate: &Predicate,
+        schema: &TableSchema,
+        file: &FileView<'_>,
+    ) -> Result<bool> {
+        let index = file.embedded_index.filter(|_| self.store.options().read.use_file_indexes);
+        let Some(index) = index else { return Ok(true) };
+        let index = FileIndex::embedded(index.to_vec().into());
+        let rows = index.select(predicate, &schema.fields, file.row_count);
+        Ok(rows.context(|| file.file_name)?.is_none_or(|rows| !rows.is_empty()))
+    }
+
     fn layout_tests(&self, filter: &Predicate, file: &FileView<'_>) -> Result<Arc<LayoutTests>> {
         let key = (file.schema_id, file.value_stats_cols_key.to_vec());
         if let Some(known) = lock(&self.layouts).get(&key) {
@@ -159,7 +173,8 @@ impl<'a> FileTest<'a> {
             return Ok(Verdict::Skip);
         }
         let Some(values) = &tests.values else { return Ok(Verdict::Read) };
-        let may_match = values.may_match(&file.value_stats()?, file.row_count);
+        let may_match = values.may_match(&file.value_stats()?, file.row_count)
+            && pruner.index_may_match(&values.predicate, &tests.schema, file)?;
         Ok(match (may_match, pruner.values) {
             (true, _) => Verdict::Read,
             (false, ValuePruning::ByFile) => Verdict::Skip,

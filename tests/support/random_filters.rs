@@ -53,7 +53,13 @@ impl Samples {
 
 #[derive(Debug)]
 pub(crate) enum Model {
-    Leaf { column: usize, name: String, kind: TypeKind, operator: Operator, values: Vec<Datum<'static>> },
+    Leaf {
+        column: usize,
+        name: String,
+        kind: TypeKind,
+        operator: Operator,
+        values: Vec<Datum<'static>>,
+    },
     Not(Box<Model>),
     And(Box<[Model; 2]>),
     Or(Box<[Model; 2]>),
@@ -103,7 +109,9 @@ impl Model {
     /// `None` is UNKNOWN.
     pub(crate) fn truth(&self, row: &[Datum<'_>]) -> Option<bool> {
         match self {
-            Self::Leaf { column, operator, values, .. } => compare(&row[*column], *operator, values),
+            Self::Leaf { column, operator, values, .. } => {
+                compare(&row[*column], *operator, values)
+            }
             Self::Not(child) => child.truth(row).map(|truth| !truth),
             Self::And(pair) => decide(false, pair.iter().map(|child| child.truth(row)).collect()),
             Self::Or(pair) => decide(true, pair.iter().map(|child| child.truth(row)).collect()),

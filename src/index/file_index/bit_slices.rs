@@ -90,7 +90,12 @@ pub(super) fn passing_ranges(
     }))
 }
 
-pub(super) fn select(input: &mut Cursor, leaf: &Leaf, key: KeyType, rows: u32) -> Result<Candidates> {
+pub(super) fn select(
+    input: &mut Cursor,
+    leaf: &Leaf,
+    key: KeyType,
+    rows: u32,
+) -> Result<Candidates> {
     let bounds = |value: &Datum<'_>| Ok(key.bits(value).into()..i128::from(key.bits(value)) + 1);
     let Some(ranges) = passing_ranges(&leaf.test, bounds)? else { return Ok(None) };
     if input.byte()? != VERSION || input.count()? != u64::from(rows) {

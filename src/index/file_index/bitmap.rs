@@ -16,7 +16,12 @@ use crate::predicate::{ColumnStats, Leaf, Test};
 /// Up to this many keys, ranges and patterns are answered by trying each.
 const FEW_KEYS: u64 = 1024;
 
-pub(super) fn select(input: &mut Cursor, leaf: &Leaf, key: KeyType, rows: u32) -> Result<Candidates> {
+pub(super) fn select(
+    input: &mut Cursor,
+    leaf: &Leaf,
+    key: KeyType,
+    rows: u32,
+) -> Result<Candidates> {
     let version = input.byte()?;
     if !matches!(version, 1 | 2) || input.count()? != u64::from(rows) {
         return Ok(None);

@@ -54,7 +54,9 @@ impl DictionaryBuilder {
         entries.sort_unstable();
         let mut ranks = vec![0; entries.len()];
         entries.iter().zip(0..).for_each(|((_, code), rank)| ranks[*code as usize] = rank);
-        codes.iter_mut().for_each(|code| *code = ranks.get(*code as usize).copied().unwrap_or(NULL));
+        codes
+            .iter_mut()
+            .for_each(|code| *code = ranks.get(*code as usize).copied().unwrap_or(NULL));
         Dictionary { key, keys: entries.into_iter().map(|(key, _)| key).collect(), codes }
     }
 }

@@ -132,7 +132,9 @@ pub(super) fn leaf_over_keys(leaf: &Leaf) -> Option<Cow<'_, Leaf>> {
         let number = match *value {
             Datum::Bool(value) => value.into(),
             Datum::Decimal(unscaled) => unscaled,
-            Datum::Timestamp(nanos) => nanos.div_euclid(if precision > 3 { 1000 } else { 1_000_000 }),
+            Datum::Timestamp(nanos) => {
+                nanos.div_euclid(if precision > 3 { 1000 } else { 1_000_000 })
+            }
             _ => return None,
         };
         number.try_into().ok().map(Datum::Int)
@@ -140,8 +142,12 @@ pub(super) fn leaf_over_keys(leaf: &Leaf) -> Option<Cow<'_, Leaf>> {
     let coarse = precision > 6;
     let test = match &leaf.test {
         Test::In(_) if coarse && leaf.negated => Test::Null,
-        Test::In(set) => Test::In(ValueSet::new(set.values().iter().map(key).collect::<Option<_>>()?)),
-        Test::Below(bound) | Test::AtMost(bound) if coarse && leaf.negated => Test::Below(key(bound)?),
+        Test::In(set) => {
+            Test::In(ValueSet::new(set.values().iter().map(key).collect::<Option<_>>()?))
+        }
+        Test::Below(bound) | Test::AtMost(bound) if coarse && leaf.negated => {
+            Test::Below(key(bound)?)
+        }
         Test::Below(bound) if !coarse => Test::Below(key(bound)?),
         Test::Below(bound) | Test::AtMost(bound) => Test::AtMost(key(bound)?),
         other => other.clone(),

@@ -42,6 +42,9 @@ pub(crate) struct FileIndex {
 }
 
 impl FileIndex {
+    /// Follows the data file's name in the name of an index that is not embedded.
+    pub(crate) const SUFFIX: &str = ".index";
+
     pub(crate) fn embedded(bytes: Bytes) -> Self {
         Self { input: Cursor::over_bytes(bytes), name: "embedded file index".to_owned() }
     }
@@ -138,7 +141,12 @@ fn all_rows(count: u32) -> RoaringBitmap {
 }
 
 /// Applies a leaf's negation and null rule to the rows whose values pass its test.
-fn matching(leaf: &Leaf, passing: RoaringBitmap, not_null: RoaringBitmap, rows: u32) -> RoaringBitmap {
+fn matching(
+    leaf: &Leaf,
+    passing: RoaringBitmap,
+    not_null: RoaringBitmap,
+    rows: u32,
+) -> RoaringBitmap {
     match (&leaf.test, leaf.negated) {
         (Test::Null, false) => all_rows(rows) - not_null,
         (_, true) => not_null - passing,

@@ -32,7 +32,12 @@ fn enter_header(input: &mut Cursor) -> Result<Option<u64>> {
     Ok((input.byte()? == VERSION).then_some(end))
 }
 
-pub(super) fn select(input: &mut Cursor, leaf: &Leaf, key: KeyType, rows: u32) -> Result<Candidates> {
+pub(super) fn select(
+    input: &mut Cursor,
+    leaf: &Leaf,
+    key: KeyType,
+    rows: u32,
+) -> Result<Candidates> {
     let Some(dictionary) = enter_header(input)? else { return Ok(None) };
     if input.count()? != u64::from(rows) {
         return Ok(None);
@@ -84,7 +89,12 @@ fn read_chunks(input: &mut Cursor, key: KeyType) -> Result<Option<Vec<Chunk>>> {
 }
 
 /// The code of the value, as a range; if it is absent, the empty range where it would be.
-fn find(input: &mut Cursor, chunks: &[Chunk], key: KeyType, value: &Datum<'_>) -> Result<Range<i128>> {
+fn find(
+    input: &mut Cursor,
+    chunks: &[Chunk],
+    key: KeyType,
+    value: &Datum<'_>,
+) -> Result<Range<i128>> {
     let Some(chunk) = chunks[..chunks.partition_point(|chunk| chunk.first <= *value)].last() else {
         return Ok(0..0);
     };

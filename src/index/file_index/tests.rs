@@ -23,8 +23,14 @@ fn fields(sql: &str) -> [DataField; 1] {
     [DataField::new(0, "c", sql.parse::<DataType>().unwrap())]
 }
 
-fn writer(fields: &[DataField], index: &str, name: &str, settings: &[(&str, &str)]) -> Result<FileIndexWriter> {
-    let settings = settings.iter().map(|(key, value)| (format!("file-index.{index}.c.{key}"), *value));
+fn writer(
+    fields: &[DataField],
+    index: &str,
+    name: &str,
+    settings: &[(&str, &str)],
+) -> Result<FileIndexWriter> {
+    let settings =
+        settings.iter().map(|(key, value)| (format!("file-index.{index}.c.{key}"), *value));
     let raw = settings.chain([(format!("file-index.{index}.columns"), name)]).collect();
     FileIndexWriter::new(fields, &TableOptions::parse(raw).unwrap()).map(Option::unwrap)
 }
@@ -54,10 +60,12 @@ fn every_index_keeps_the_matching_rows_and_exact_ones_no_others() {
                     let truths = values.chunks(1).map(|row| model.truth(row) == Some(true));
                     let expected: RoaringBitmap =
                         (0..).zip(truths).filter_map(|(row, holds)| holds.then_some(row)).collect();
-                    let found = FileIndex::embedded(bytes.clone()).select(&predicate, &fields, rows as u64);
+                    let found =
+                        FileIndex::embedded(bytes.clone()).select(&predicate, &fields, rows as u64);
                     let found = found.unwrap().unwrap_or_else(|| all_rows(rows as u32));
                     assert!(found.is_superset(&expected), "{index} {model:?} {values:?}");
-                    let coarse = samples.kind.is_text() || samples.kind == crate::types::TypeKind::Timestamp(9);
+                    let coarse = samples.kind.is_text()
+                        || samples.kind == crate::types::TypeKind::Timestamp(9);
                     if index != BLOOM_FILTER && !coarse {
                         assert_eq!(found, expected, "{index} {model:?} {values:?}");
                     }
@@ -106,7 +114,8 @@ fn a_key_of_a_map_is_indexed_like_a_column() {
         }
         maps.append(true).unwrap();
     }
-    let mut writer = writer(&fields("MAP<STRING, INT>"), BITMAP, "c[k]", &[("version", "1")]).unwrap();
+    let mut writer =
+        writer(&fields("MAP<STRING, INT>"), BITMAP, "c[k]", &[("version", "1")]).unwrap();
     writer.write(&[Arc::new(maps.finish())]).unwrap();
     let key = [DataField { name: "c[k]".into(), ..fields("INT")[0].clone() }];
     let filter = Filter::leaf(Operator::Equal, vec!["c[k]".into()], vec![Literal::Int(2)]).unwrap();
@@ -117,7 +126,8 @@ fn a_key_of_a_map_is_indexed_like_a_column() {
 
 #[test]
 fn bad_index_options_are_refused_by_name() {
-    let refusal = |index, name, settings| writer(&fields("INT"), index, name, settings).err().unwrap();
+    let refusal =
+        |index, name, settings| writer(&fields("INT"), index, name, settings).err().unwrap();
     let unknown = refusal("trigram", "c", &[]);
     assert_eq!(unknown.code(), ErrorCode::Unsupported);
     for (error, expected) in [

@@ -70,7 +70,8 @@ impl ColumnIndex {
     fn new(spec: IndexSpec, fields: &[DataField]) -> Result<Self> {
         let (column, map_key) = spec.column_and_map_key();
         let position = fields.iter().position(|field| field.name == column);
-        let position = position.ok_or_else(|| Error::invalid_argument("there is no such column"))?;
+        let position =
+            position.ok_or_else(|| Error::invalid_argument("there is no such column"))?;
         let kind = match (fields[position].kind(), map_key) {
             (kind, None) => kind,
             (TypeKind::Map(key, value), _) if key.kind.is_text() => &value.kind,
@@ -103,7 +104,9 @@ impl ColumnIndex {
             IndexKind::BloomFilter { .. } => {
                 Ok(self.bloom_filter.map(BloomFilter::finish).unwrap_or_default())
             }
-            IndexKind::Bitmap { version, block_size } => bitmap::write(&column, version, block_size),
+            IndexKind::Bitmap { version, block_size } => {
+                bitmap::write(&column, version, block_size)
+            }
             IndexKind::BitSlices => bit_slices::write(&column),
             IndexKind::RangeBitmap { chunk_size } => {
                 let tiny = matches!(self.key, KeyType::Integer(1 | 2));

@@ -6,10 +6,9 @@ use arrow::array::{Array, ArrayRef, AsArray, LargeBinaryBuilder, LargeStringBuil
 use arrow::compute::cast;
 use arrow::datatypes::DataType as Arrow;
 
-use super::temporal::out_of_range;
 use crate::error::{Error, Result};
 use crate::types::text::{cast_text, write_value};
-use crate::types::{Datum, MAX_LENGTH, TypeKind, array_of, datum_at};
+use crate::types::{Datum, MAX_LENGTH, TypeKind, array_of, datum_at, timestamp_out_of_range};
 
 /// Strings are gathered with 64-bit offsets, so that too many bytes are an error and no panic.
 fn narrow(column: &dyn Array, to: &Arrow) -> Result<ArrayRef> {
@@ -51,7 +50,7 @@ pub(super) fn format(column: &ArrayRef, from: &TypeKind, to: &TypeKind) -> Resul
 pub(super) fn parse(column: &ArrayRef, _: &TypeKind, to: &TypeKind) -> Result<ArrayRef> {
     let value = |text: Option<_>| text.map_or(Ok(Datum::Null), |text| cast_text(text, to));
     let values = column.as_string::<i32>().iter().map(value).collect::<Result<Vec<_>>>()?;
-    array_of(to, &values).map_err(|_| out_of_range(to))
+    array_of(to, &values).map_err(|_| timestamp_out_of_range())
 }
 
 pub(super) fn fit_text(column: &ArrayRef, _: &TypeKind, to: &TypeKind) -> Result<ArrayRef> {

@@ -5,9 +5,9 @@ use arrow::compute::cast;
 use arrow::datatypes::{DataType as Arrow, Int64Type};
 
 use super::numeric::from_integers;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::types::text::temporal::{DAY, MILLI, SECOND, from_local, to_local};
-use crate::types::{TypeKind, nanos_per, timestamp_unit};
+use crate::types::{TypeKind, nanos_per, timestamp_out_of_range, timestamp_unit};
 
 /// The nanoseconds that one stored unit stands for. Plain integers count seconds.
 fn step(kind: &TypeKind) -> i128 {
@@ -50,7 +50,7 @@ pub(super) fn convert(column: &ArrayRef, from: &TypeKind, to: &TypeKind) -> Resu
             Time(_) => nanos.rem_euclid(DAY) / MILLI,
             _ => nanos.div_euclid(to_step),
         };
-        i64::try_from(count).map_err(|_| out_of_range(to))
+        i64::try_from(count).map_err(|_| timestamp_out_of_range())
     };
     let converted: Int64Array = counts.as_primitive::<Int64Type>().try_unary(convert)?;
     from_integers(&converted, to)
@@ -61,11 +61,4 @@ fn truncate(nanos: i128, precision: u8) -> i128 {
     let unit = 10i128.pow(9 - u32::from(precision));
     let floor = nanos - nanos.rem_euclid(unit.min(MILLI));
     floor - floor % unit
-}
-
-pub(super) fn out_of_range(kind: &TypeKind) -> Error {
-    Error::unsupported(format_args!(
-        "a value lies outside the range of the Arrow form of {kind}; above precision 6, set \
-         'read.timestamp-unit' to 'micros'"
-    ))
 }

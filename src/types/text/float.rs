@@ -1,7 +1,7 @@
 //! Floats as JDK 17 and its predecessors print them.
 //!
 //! Their digits are Steele and White's, with quirks that make some longer than needed:
-//! `1.23456792E8`, `2.0E-3`. The digits name directories, so the quirks are kept.
+//! `1.23456792E8`, `1.9999999999999998E23`. The digits name directories, so the quirks are kept.
 
 use std::ops::{Add, Div, Mul, Rem, Shl};
 
@@ -157,14 +157,40 @@ mod tests {
     use super::*;
 
     #[test]
-    fn scratch_jdk() {
-        let mut bad = 0;
-        for line in std::fs::read_to_string("/tmp/filter-scratch/floats.txt").unwrap().lines() {
-            let p: Vec<&str> = line.split(' ').collect();
-            let d = format_double(f64::from_bits(p[0].parse::<i64>().unwrap() as u64));
-            let f = format_float(f32::from_bits(p[2].parse::<i32>().unwrap() as u32));
-            if d != p[1] || f != p[3] { bad += 1; if bad < 20 { println!("{line}: {d} {f}"); } }
+    fn what_jdk_17_printed_is_printed_again() {
+        for text in [
+            "1.9999999999999998E23",
+            "9.999999999999999E22",
+            "0.001",
+            "1.0E-4",
+            "1.0E7",
+            "9999999.0",
+            "100.0",
+            "4.9E-324",
+            "1.7976931348623157E308",
+            "2.82879384806159008E17",
+            "5.6843418860808015E-14",
+            "4.6116860184273879E18",
+            "0.3333333333333333",
+            "8.409999999999999E21",
+            "-0.0",
+            "-Infinity",
+            "NaN",
+        ] {
+            assert_eq!(format_double(text.parse().unwrap()), text);
         }
-        assert_eq!(bad, 0);
+        for text in [
+            "1.23456792E8",
+            "1.4E-45",
+            "3.4028235E38",
+            "0.1",
+            "1.0E10",
+            "1.17549435E-38",
+            "0.002",
+            "1.0E25",
+            "3.3554448E7",
+        ] {
+            assert_eq!(format_float(text.parse().unwrap()), text);
+        }
     }
 }
