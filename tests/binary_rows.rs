@@ -2,25 +2,11 @@
 
 use serde_json::Value;
 
-use super::support::conformance_dir;
+use super::support::vectors::{cases, items, unhex};
 use crate::types::{
     BinaryRow, BinaryWriter, BucketFunction, DataField, DataType, Datum, RowKind, TypeKind,
     array_of, hash_rows, hash_words,
 };
-
-fn cases(name: &str) -> Vec<Value> {
-    let Some(directory) = conformance_dir() else { return Vec::new() };
-    serde_json::from_slice(&std::fs::read(directory.join("vectors").join(name)).unwrap()).unwrap()
-}
-
-fn unhex(text: &Value) -> Vec<u8> {
-    let byte = |pair| u8::from_str_radix(str::from_utf8(pair).unwrap(), 16).unwrap();
-    text.as_str().unwrap().as_bytes().chunks(2).map(byte).collect()
-}
-
-fn items(list: &Value) -> &[Value] {
-    list.as_array().unwrap()
-}
 
 fn array_bytes(element: &TypeKind, values: &Value) -> Vec<u8> {
     let mut writer = BinaryWriter::array(items(values).len(), element);

@@ -1,4 +1,9 @@
 //! Tests that span modules. They are compiled into the library's own test binary.
 
 mod binary_rows;
+mod manifests;
+mod partition_names;
+mod planning;
+mod scan_history;
+mod split_bytes;
 pub(crate) mod support;

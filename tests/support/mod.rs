@@ -2,6 +2,8 @@
 
 pub(crate) mod faults;
 pub(crate) mod random_filters;
+pub(crate) mod synthetic;
+pub(crate) mod vectors;
 
 use std::path::PathBuf;
 use std::sync::Arc;
