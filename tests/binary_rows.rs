@@ -152,7 +152,7 @@ fn sliced_columns_hash_as_their_rows_do() {
             array_of(field.kind(), &values).unwrap().slice(3, 37)
         };
         let columns: Vec<_> = fields.iter().enumerate().map(column).collect();
-        let hashes = hash_rows(&fields, &columns.iter().collect::<Vec<_>>(), 37).unwrap();
+        let hashes = hash_rows(&fields, &columns, 37).unwrap();
         let of_row = |row: &Vec<_>| hash_words(BinaryRow::from_values(&fields, row).view().bytes());
         assert_eq!(hashes, rows[3..].iter().map(of_row).collect::<Vec<_>>(), "{chosen:?}");
     }

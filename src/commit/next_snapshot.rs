@@ -13,7 +13,6 @@ use crate::scan::{EntryFilter, live_files};
 use crate::store::FileStore;
 
 const WRITER_VERSION: &str = concat!("libpaimon-", env!("CARGO_PKG_VERSION"));
-const MAX_SEQUENCE_PROPERTY: &str = "sequence.generation.max-sequence-number";
 
 pub(super) struct Draft<'a> {
     pub(super) user: &'a str,
@@ -92,18 +91,12 @@ impl Draft<'_> {
             return Ok(properties);
         }
         let sequence = |entry: &ManifestEntry| entry.file.max_sequence_number;
-        let recorded =
-            self.base.and_then(|base| base.properties.as_ref()?.get(MAX_SEQUENCE_PROPERTY));
-        let before = match recorded {
-            Some(text) => Some(text.parse().map_err(|_| {
-                Error::corrupt(format_args!(
-                    "snapshot property '{MAX_SEQUENCE_PROPERTY}' is '{text}'"
-                ))
-            })?),
+        let before = match self.base.map_or(Ok(None), Snapshot::max_sequence_number)? {
+            Some(recorded) => Some(recorded),
             None => self.base_files(store)?.iter().map(sequence).max(),
         };
         if let Some(highest) = changes.of_kind(FileKind::Add).map(sequence).max().max(before) {
-            properties.insert(MAX_SEQUENCE_PROPERTY.to_owned(), highest.to_string());
+            properties.insert(Snapshot::MAX_SEQUENCE_PROPERTY.to_owned(), highest.to_string());
         }
         Ok(properties)
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::json;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
@@ -69,6 +69,18 @@ pub(crate) struct Snapshot {
 impl Snapshot {
     pub(crate) const VERSION: i32 = 3;
     pub(crate) const FIRST_ID: i64 = 1;
+
+    pub(crate) const MAX_SEQUENCE_PROPERTY: &str = "sequence.generation.max-sequence-number";
+
+    /// The highest sequence number of any file so far, if the table records it.
+    pub(crate) fn max_sequence_number(&self) -> Result<Option<i64>> {
+        let key = Self::MAX_SEQUENCE_PROPERTY;
+        let Some(text) = self.properties.as_ref().and_then(|all| all.get(key)) else {
+            return Ok(None);
+        };
+        let bad = |_| Error::corrupt(format_args!("snapshot property '{key}' is '{text}'"));
+        text.parse().map(Some).map_err(bad)
+    }
 
     pub(crate) fn from_json(json: &[u8]) -> Result<Self> {
         json::parse(json)

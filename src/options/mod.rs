@@ -26,7 +26,7 @@ pub(crate) use redact::redacted;
 pub(crate) use retention::{AutomaticTags, PartitionRetention, Retention, RetentionOptions};
 pub(crate) use scan::{IncrementalMode, ScanOptions, ScanStart};
 pub(crate) use units::ByteSize;
-pub(crate) use write::{ExternalPaths, StatsMode, WriteOptions};
+pub(crate) use write::{DynamicBucketOptions, ExternalPaths, StatsMode, WriteOptions};
 
 use crate::error::Result;
 

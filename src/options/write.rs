@@ -7,6 +7,9 @@ use super::{ByteSize, OptionValue, RawOptions};
 use crate::error::Result;
 use crate::types::BucketFunction;
 
+/// A bucket's buffered keys must fit one array with 32-bit offsets. Larger buffers spill instead.
+const MAX_BUFFER_BYTES: u64 = 1 << 30;
+
 #[derive(Clone, Debug)]
 pub(crate) struct WriteOptions {
     pub(crate) bucket_function: BucketFunction,
@@ -14,8 +17,6 @@ pub(crate) struct WriteOptions {
     pub(crate) ignore_update_before: bool,
     /// Wait for compaction at every commit.
     pub(crate) force_compact: bool,
-    /// Number rows from the highest sequence number that the snapshot records.
-    pub(crate) sequence_from_snapshot: bool,
     /// Whether the buckets of an append table keep the order of their rows.
     pub(crate) append_ordered: bool,
     pub(crate) files: FileOptions,
@@ -90,15 +91,12 @@ impl WriteOptions {
             ("mod", BucketFunction::Mod),
             ("hive", BucketFunction::Hive),
         ];
-        let init_modes = [("scan", false), ("snapshot", true)];
         Ok(Self {
             bucket_function: (raw.choice("bucket-function.type", &functions)?)
                 .unwrap_or(BucketFunction::Default),
             row_kind_field: raw.text("rowkind.field").map(|name| name.trim().to_owned()),
             ignore_update_before: raw.value_or("ignore-update-before", false)?,
             force_compact: raw.value_or("commit.force-compact", false)?,
-            sequence_from_snapshot: raw.choice("write.sequence-number-init-mode", &init_modes)?
-                == Some(true),
             append_ordered: raw.value_or("bucket-append-ordered", true)?,
             files: FileOptions::parse(raw)?,
             stats: StatsOptions::parse(raw)?,
@@ -208,7 +206,7 @@ impl BufferOptions {
         let max_open_files = raw.value_or("write-max-writers-to-spill", 10)?;
         let buffer_appends = raw.value_or("write-buffer-for-append", false)?;
         Ok(Self {
-            size: size.0.try_into().unwrap_or(usize::MAX),
+            size: size.0.min(MAX_BUFFER_BYTES) as usize,
             spillable: raw.value_or("write-buffer-spillable", true)?,
             max_spilled_bytes: raw
                 .value_or("write-buffer-spill.max-disk-size", ByteSize(u64::MAX))?

@@ -77,3 +77,8 @@ pub(crate) fn now_millis() -> i64 {
     let since_epoch = std::time::SystemTime::now().duration_since(std::time::UNIX_EPOCH);
     since_epoch.map_or(0, |elapsed| elapsed.as_millis() as i64)
 }
+
+/// Like [`now_millis`], but counted in the machine's time zone, as a data file's creation time is.
+pub(crate) fn wall_clock_millis() -> i64 {
+    chrono::Local::now().naive_local().and_utc().timestamp_millis()
+}

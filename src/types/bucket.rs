@@ -35,14 +35,14 @@ impl BucketFunction {
             array_of(field.kind(), std::slice::from_ref(value))
         };
         let columns = fields.iter().zip(key).map(column).collect::<Result<Vec<_>>>()?;
-        Ok(self.buckets(fields, &columns.iter().collect::<Vec<_>>(), 1, total)?[0])
+        Ok(self.buckets(fields, &columns, 1, total)?[0])
     }
 
     /// The bucket of each row of the key's columns, among `total`.
     pub(crate) fn buckets(
         self,
         fields: &[DataField],
-        columns: &[&ArrayRef],
+        columns: &[ArrayRef],
         rows: usize,
         total: i32,
     ) -> Result<Vec<i32>> {
@@ -68,7 +68,7 @@ impl BucketFunction {
     }
 }
 
-fn remainders(fields: &[DataField], columns: &[&ArrayRef], total: i32) -> Result<Vec<i32>> {
+fn remainders(fields: &[DataField], columns: &[ArrayRef], total: i32) -> Result<Vec<i32>> {
     fn of<T: ArrowNativeType + Into<i64>>(column: &dyn Array, total: i32) -> Vec<i32> {
         let (mut buckets, values) = (vec![0; column.len()], native_values::<T>(column));
         for_each_value(&mut buckets, column, values.iter(), |bucket, value| {

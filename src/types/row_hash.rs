@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 /// For each row of the columns, the hash code of the binary row that holds its values.
 pub(crate) fn hash_rows(
     fields: &[DataField],
-    columns: &[&ArrayRef],
+    columns: &[ArrayRef],
     rows: usize,
 ) -> Result<Vec<i32>> {
     let layout = Layout::row(fields.len());
@@ -63,7 +63,7 @@ fn short_word(bytes: &[u8]) -> u64 {
     bytes.iter().rev().fold(0, |word, byte| word << 8 | u64::from(*byte))
 }
 
-fn mix_null_flags(states: &mut [Row], columns: &[&ArrayRef], word: usize, first_bit: usize) {
+fn mix_null_flags(states: &mut [Row], columns: &[ArrayRef], word: usize, first_bit: usize) {
     let mut flags = vec![0_u32; states.len()];
     for (bit, column) in (first_bit..).zip(columns).filter(|(bit, _)| bit / 32 == word) {
         let Some(nulls) = column.nulls() else { continue };

@@ -1,29 +1,23 @@
 //! The rows that wait to be written, for all partitions and buckets together.
 //!
-//! Batches stay as the caller made them. Each bucket keeps a list of positions, so a value is
+//! Batches stay as the caller made them. Each bucket keeps a list of places, so a value is
 //! copied once: when it leaves, already in order.
 
 use arrow::array::{Array, ArrayRef};
-use arrow::compute::{concat, interleave};
+use arrow::compute::concat;
 
 use crate::error::Result;
 use crate::runtime::Env;
-use crate::types::Batch;
+use crate::types::{Batch, Place, gather};
 
 /// Smaller batches are joined, because each array costs memory and time of its own.
 const SMALL_BATCH_BYTES: usize = 128 << 10;
 const MAX_SMALL_BATCHES: usize = 256;
 const BYTES_PER_ARRAY: usize = 256;
-/// A position, the spare room in its list, and what sorting it takes.
+/// A place, the spare room in its list, and what sorting it takes.
 const BYTES_PER_ROW: usize = 16;
 /// Fewer values than this are not worth another thread's while.
 const PARALLEL_VALUES: usize = 32 << 10;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Position {
-    pub(super) batch: u32,
-    pub(super) row: u32,
-}
 
 #[derive(Default)]
 pub(super) struct RowBuffer {
@@ -56,14 +50,14 @@ impl RowBuffer {
         (bytes / (self.value_bytes / self.rows.max(1)).max(1)).clamp(1, 1 << 16)
     }
 
-    /// Returns the position of the batch's first row.
-    pub(super) fn push(&mut self, batch: Batch) -> Result<Position> {
+    /// Returns the place of the batch's first row.
+    pub(super) fn push(&mut self, batch: Batch) -> Result<Place> {
         let bytes = batch.byte_size();
         let is_full = self.small.len() == MAX_SMALL_BATCHES;
         if is_full || bytes.max(self.small_bytes / 8) >= SMALL_BATCH_BYTES {
             self.seal()?;
         }
-        let first = Position { batch: self.batches.len() as u32, row: self.small_rows as u32 };
+        let first = Place { part: self.batches.len() as u32, row: self.small_rows as u32 };
         self.rows += batch.rows;
         self.value_bytes += bytes;
         self.arrays += batch.columns.len();
@@ -77,7 +71,7 @@ impl RowBuffer {
         Ok(first)
     }
 
-    /// Makes every position that was handed out ready for [`Self::gather`].
+    /// Makes every place that was handed out ready for [`Self::gather`].
     pub(super) fn seal(&mut self) -> Result<()> {
         let Some(first) = self.small.first() else { return Ok(()) };
         let width = first.columns.len();
@@ -90,30 +84,26 @@ impl RowBuffer {
         Ok(())
     }
 
-    /// Some columns of the rows at the positions, in that order.
+    /// Some columns of the rows at the places, in that order.
     pub(super) fn gather(
         &self,
         env: &Env,
         columns: impl ExactSizeIterator<Item = usize>,
-        positions: impl Iterator<Item = Position>,
+        places: &[Place],
     ) -> Result<Vec<ArrayRef>> {
         env.check()?;
-        let mut indices: Vec<(usize, usize)> =
-            positions.map(|at| (at.batch as usize, at.row as usize)).collect();
-        let first = indices.iter().map(|(batch, _)| *batch).min().unwrap_or(0);
-        let last = indices.iter().map(|(batch, _)| *batch).max().unwrap_or(0);
-        let batches = &self.batches[first..=last];
-        if first == last && indices.is_sorted_by(|a, b| a.1 + 1 == b.1) {
-            let start = indices.first().map_or(0, |(_, row)| *row);
-            let slice = |column: usize| batches[0].columns[column].slice(start, indices.len());
+        let follows = |a: &Place, b: &Place| (a.part, a.row + 1) == (b.part, b.row);
+        if let Some(first) = places.first().filter(|_| places.is_sorted_by(follows)) {
+            let batch = &self.batches[first.part as usize];
+            let slice =
+                |column: usize| batch.columns[column].slice(first.row as usize, places.len());
             return Ok(columns.map(slice).collect());
         }
-        indices.iter_mut().for_each(|(batch, _)| *batch -= first);
-        let gather = |column| Ok(interleave(&column_of(batches, column), &indices)?);
-        if indices.len() * columns.len() < PARALLEL_VALUES {
-            return columns.map(gather).collect();
+        let pick = |column| gather(&column_of(&self.batches, column), places);
+        if places.len() * columns.len() < PARALLEL_VALUES {
+            return columns.map(pick).collect();
         }
-        env.map(columns, gather)
+        env.map(columns, pick)
     }
 }
 

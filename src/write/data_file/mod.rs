@@ -13,9 +13,11 @@ pub(super) use location::FileLocation;
 
 use crate::error::Result;
 use crate::format::{self, FileWriter};
+use crate::index::{FileIndex, FileIndexWriter};
+use crate::io::PutMode;
 use crate::merge::KeyValueBatch;
 use crate::meta::DataFileMeta;
-use crate::runtime::{Metric, Reservation};
+use crate::runtime::{Metric, Reservation, wall_clock_millis};
 use crate::store::FileStore;
 use crate::types::{Batch, BinaryRow, RowKind, datum_at};
 use layout::FileLayout;
@@ -39,6 +41,8 @@ pub(crate) struct DataFileWriter {
 
 struct OpenFile {
     writer: Box<dyn FileWriter>,
+    index: Option<FileIndexWriter>,
+    path: String,
     meta: DataFileMeta,
 }
 
@@ -64,6 +68,7 @@ impl DataFileWriter {
 
     /// Fails if files of this role cannot be written for the table.
     pub(super) fn check(store: &FileStore, role: FileRole) -> Result<()> {
+        FileIndexWriter::new(&store.schema().fields, store.options())?;
         FileLayout::new(store, role).map(drop)
     }
 
@@ -154,6 +159,9 @@ impl DataFileWriter {
             let rows = (step.min(batch.rows - start) as u64).min(room) as usize;
             let part = batch.slice(start, rows);
             open.writer.write(&part)?;
+            if let Some(index) = &mut open.index {
+                index.write(&part.columns[self.first_value_column()..])?;
+            }
             describe(&mut open.meta, start, rows)?;
             open.meta.row_count += rows as u64;
             start += rows;
@@ -174,6 +182,10 @@ impl DataFileWriter {
 
     fn open_file(&mut self) -> Result<OpenFile> {
         let (store, layout) = (&self.store, &self.layout);
+        let index = match layout.role {
+            FileRole::Changelog => None,
+            _ => FileIndexWriter::new(&store.schema().fields, store.options())?,
+        };
         let file = self.location.next(&layout.prefix, &layout.suffix);
         self.created.push(file.path.clone());
         let (encoding, options) = (layout.role.encoding(store), &store.options().format);
@@ -190,11 +202,11 @@ impl DataFileWriter {
             external_path: file.is_external.then(|| file.path.clone()),
             ..DataFileMeta::default()
         };
-        Ok(OpenFile { writer, meta })
+        Ok(OpenFile { writer, index, path: file.path, meta })
     }
 
     fn close_file(&mut self) -> Result<()> {
-        let Some(OpenFile { writer, mut meta }) = self.open.take() else {
+        let Some(OpenFile { writer, index, path, mut meta }) = self.open.take() else {
             return Ok(());
         };
         let written = writer.finish()?;
@@ -210,7 +222,16 @@ impl DataFileWriter {
             &self.layout.stats_modes,
             options.write.stats.dense,
         );
-        meta.creation_time = Some(chrono::Local::now().naive_local().and_utc().timestamp_millis());
+        meta.creation_time = Some(wall_clock_millis());
+        match index.map(FileIndexWriter::finish).transpose()? {
+            Some(index) if index.len() as u64 > options.file_index.in_manifest_threshold => {
+                let path = path + FileIndex::SUFFIX;
+                self.created.push(path.clone());
+                self.store.io().put(&path, index, PutMode::Fresh)?;
+                meta.extra_files.push(meta.file_name.clone() + FileIndex::SUFFIX);
+            }
+            index => meta.embedded_index = index.map(Into::into),
+        }
         self.store.env().count(Metric::FilesWritten, 1);
         self.finished.push(Arc::new(meta));
         Ok(())
@@ -221,18 +242,5 @@ impl Drop for DataFileWriter {
     fn drop(&mut self) {
         self.open = None;
         self.created.iter().for_each(|path| self.store.io().remove_quietly(path));
-    }
-}
-
-/// Deletes a file that no snapshot has, and the files beside it.
-pub(crate) fn remove_data_file(
-    store: &FileStore,
-    partition: &BinaryRow,
-    bucket: i32,
-    file: &DataFileMeta,
-) {
-    // The file could not have been written if its directory had no name.
-    if let Ok(directory) = store.paths().bucket_path(partition, bucket) {
-        file.all_paths(&directory).iter().for_each(|path| store.io().remove_quietly(path));
     }
 }

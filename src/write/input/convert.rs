@@ -137,7 +137,8 @@ fn change_unit(array: &ArrayRef, from: i64, to: i64, kind: &TypeKind) -> Result<
     let out_of_range =
         || Error::invalid_argument(format_args!("a value is outside the range of {kind}"));
     let counts: ArrayRef = Arc::new(if from >= to {
-        counts.try_unary::<_, Int64Type, _>(|n| n.checked_mul(from / to).ok_or_else(out_of_range))?
+        counts
+            .try_unary::<_, Int64Type, _>(|n| n.checked_mul(from / to).ok_or_else(out_of_range))?
     } else {
         let step = to / from;
         counts.try_unary(|n| if n % step == 0 { Ok(n / step) } else { Err(too_fine(kind)) })?
@@ -240,7 +241,8 @@ fn convert_vectors(
 ) -> Result<ArrayRef> {
     let (length, nulls) = (vectors.value_length(), vectors.nulls().cloned());
     let hidden = nulls.as_ref().map(|nulls| nulls.expand(length as usize));
-    let elements = convert_parts(vectors.values(), &element.kind.clone().not_null(), hidden.as_ref());
+    let elements =
+        convert_parts(vectors.values(), &element.kind.clone().not_null(), hidden.as_ref());
     let elements = elements.context(|| "element")?;
     Ok(Arc::new(FixedSizeListArray::try_new(field.clone(), length, elements, nulls)?))
 }

@@ -4,13 +4,13 @@
 mod convert;
 mod kinds;
 
-use arrow::array::{Array, ArrayRef, RecordBatch, Scalar, UInt32Array};
+use arrow::array::{Array, ArrayRef, BooleanArray, RecordBatch, Scalar, UInt32Array};
 use arrow::buffer::ScalarBuffer;
 use arrow::compute::kernels::zip::zip;
 use arrow::compute::{FilterBuilder, is_null, take};
 
 use crate::error::{Error, Result, ResultExt};
-use crate::options::TableOptions;
+use crate::store::FileStore;
 use crate::types::cast::default_value;
 use crate::types::system_fields::VALUE_KIND;
 use crate::types::{Batch, DataField};
@@ -72,10 +72,11 @@ pub(super) struct Input {
 }
 
 impl Input {
-    pub(super) fn new(fields: &[DataField], options: &TableOptions) -> Result<Self> {
+    pub(super) fn new(store: &FileStore) -> Result<Self> {
+        let (fields, options) = (&store.schema().fields, store.options());
         Ok(Self {
             columns: fields.iter().map(InputColumn::new).collect::<Result<_>>()?,
-            kinds: RowKinds::new(fields, options)?,
+            kinds: RowKinds::new(store)?,
             part_bytes: PART_BYTES.min(options.write.buffer.size / 2).max(16 << 10),
         })
     }
@@ -115,11 +116,22 @@ impl Input {
         let columns = self.columns.iter().map(|column| column.read(given));
         let batch = Batch { columns: columns.collect::<Result<_>>()?, rows: given.num_rows() };
         let kinds = self.kinds.read(given, &batch)?;
-        let Some(kept) = self.kinds.kept(&kinds) else { return Ok(Rows { batch, kinds }) };
+        let rows = match self.kinds.kept(&kinds) {
+            Some(kept) => Rows { batch, kinds }.filter(&kept)?,
+            None => Rows { batch, kinds },
+        };
+        self.kinds.check_retractions(&rows)?;
+        Ok(rows)
+    }
+}
+
+impl Rows {
+    fn filter(self, kept: &BooleanArray) -> Result<Self> {
+        let Self { batch, kinds } = self;
         let kinds = kinds.iter().zip(kept.values()).filter(|(_, keep)| *keep).map(|(k, _)| *k);
-        let filter = FilterBuilder::new(&kept).optimize().build();
+        let filter = FilterBuilder::new(kept).optimize().build();
         let columns = batch.columns.iter().map(|column| filter.filter(column));
         let batch = Batch { columns: columns.collect::<Result<_, _>>()?, rows: filter.count() };
-        Ok(Rows { batch, kinds: kinds.collect() })
+        Ok(Self { batch, kinds: kinds.collect() })
     }
 }

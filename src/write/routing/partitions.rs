@@ -2,9 +2,9 @@
 
 use ahash::AHashMap;
 use arrow::array::ArrayRef;
-use arrow::row::{RowConverter, Rows, SortField};
 
 use crate::error::Result;
+use crate::merge::comparable_rows;
 use crate::types::{BinaryRow, DataField, datum_at};
 
 pub(in crate::write) struct Partitions {
@@ -14,11 +14,11 @@ pub(in crate::write) struct Partitions {
 }
 
 impl Partitions {
-    pub(super) fn of(fields: &[DataField], columns: &[&ArrayRef], rows: usize) -> Result<Self> {
+    pub(super) fn of(fields: &[DataField], columns: &[ArrayRef], rows: usize) -> Result<Self> {
         if fields.is_empty() {
             return Ok(Self { distinct: vec![BinaryRow::EMPTY], of_row: vec![0; rows] });
         }
-        let encoded = encode_rows(columns)?;
+        let encoded = comparable_rows(columns)?;
         let (mut known, mut first_rows, mut previous) = (AHashMap::new(), Vec::new(), None);
         let of_row = encoded.iter().enumerate().map(|(row, value)| match previous {
             Some((same, index)) if same == value => index,
@@ -38,11 +38,4 @@ impl Partitions {
         };
         Ok(Self { distinct: first_rows.into_iter().map(partition).collect::<Result<_>>()?, of_row })
     }
-}
-
-/// Bytes for each row that are equal exactly when the rows are.
-pub(super) fn encode_rows(columns: &[&ArrayRef]) -> Result<Rows> {
-    let fields = columns.iter().map(|column| SortField::new(column.data_type().clone()));
-    let columns: Vec<ArrayRef> = columns.iter().copied().cloned().collect();
-    Ok(RowConverter::new(fields.collect())?.convert_columns(&columns)?)
 }

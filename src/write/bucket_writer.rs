@@ -1,0 +1,270 @@
+//! One bucket's share of a write: its waiting rows, its new files and its compactor.
+
+use std::sync::Arc;
+
+use super::buffer::RowBuffer;
+use super::drain::BufferedRows;
+use super::routing::write_hash_index;
+use super::spill::{Run, Spill};
+use super::{BucketCompactor, DataFileWriter, FileRole, WriteSpec, remove_new_files};
+use crate::error::Result;
+use crate::merge::{KeyValueBatch, Merger, run_of};
+use crate::meta::{CommitMessage, IndexFileMeta};
+use crate::options::{BucketMode, ChangelogProducer};
+use crate::store::FileStore;
+use crate::types::{Batch, BinaryRow, Place};
+
+/// How a table's rows are arranged in its new files.
+pub(super) enum RowOrder {
+    Appended,
+    Postponed { writer: String },
+    Sorted(Arc<Merger>),
+}
+
+/// What the buckets share while the buffer is emptied.
+pub(super) struct Drain<'a> {
+    pub(super) order: &'a RowOrder,
+    pub(super) buffer: Arc<RowBuffer>,
+    pub(super) spill: &'a Spill,
+    pub(super) spill_batch_rows: usize,
+}
+
+/// Dropping it deletes the files that it has not handed over.
+pub(super) struct BucketWriter {
+    store: Arc<FileStore>,
+    /// What the next commit will be told.
+    message: CommitMessage,
+    compactor: Option<Box<dyn BucketCompactor>>,
+    /// The bucket's rows in the buffer, in the order of arrival.
+    pub(super) places: Vec<Place>,
+    /// Of the first row that has no number yet.
+    next_sequence: i64,
+    runs: Vec<Run>,
+    changelog_runs: Vec<Run>,
+    /// Rows that need no sorting go straight here. A bucket that has one has no runs.
+    open_file: Option<DataFileWriter>,
+    /// The newest hash index of a dynamic bucket.
+    pub(super) hash_index: Option<IndexFileMeta>,
+    /// The identifier of the last commit that this bucket had a part in.
+    pub(super) last_commit: Option<i64>,
+}
+
+impl BucketWriter {
+    /// The message names the bucket and is otherwise empty.
+    pub(super) fn new(
+        store: &Arc<FileStore>,
+        message: CommitMessage,
+        next_sequence: i64,
+        compactor: Option<Box<dyn BucketCompactor>>,
+    ) -> Self {
+        Self {
+            store: store.clone(),
+            message,
+            compactor,
+            places: Vec::new(),
+            next_sequence,
+            runs: Vec::new(),
+            changelog_runs: Vec::new(),
+            open_file: None,
+            hash_index: None,
+            last_commit: None,
+        }
+    }
+
+    pub(super) fn address(&self) -> (&BinaryRow, i32) {
+        (&self.message.partition, self.message.bucket)
+    }
+
+    pub(super) fn has_waiting_rows(&self) -> bool {
+        !self.places.is_empty() || !self.runs.is_empty() || self.open_file.is_some()
+    }
+
+    pub(super) fn is_idle(&self) -> bool {
+        self.message.is_empty() && self.compactor.as_ref().is_none_or(|it| it.is_idle())
+    }
+
+    pub(super) fn open_file(&mut self) -> Option<&mut DataFileWriter> {
+        self.open_file.as_mut()
+    }
+
+    /// Moves the buffered rows to the local disk, unless the bucket has an open file for them.
+    pub(super) fn spill(&mut self, drain: &Drain<'_>) -> Result<()> {
+        if self.open_file.is_some() {
+            return self.stream(drain);
+        }
+        if self.places.is_empty() {
+            return Ok(());
+        }
+        let rows = self.take_buffered(drain);
+        let park = |batches: &mut dyn Iterator<Item = Result<Batch>>| {
+            drain.spill.park(&rows.store, drain.spill_batch_rows, batches)
+        };
+        let run = match drain.order {
+            RowOrder::Appended => park(&mut rows.appended())?,
+            RowOrder::Postponed { .. } => park(&mut rows.postponed().map(pack))?,
+            RowOrder::Sorted(merger) => {
+                let sorted = rows.sort(merger)?;
+                if self.logs_input() {
+                    let run = park(&mut rows.unmerged(&sorted).map(pack))?;
+                    self.changelog_runs.push(run);
+                }
+                self.next_sequence += rows.places.len() as i64;
+                park(&mut rows.merged(sorted, merger).map(pack))?
+            }
+        };
+        self.runs.push(run);
+        Ok(())
+    }
+
+    /// Writes the waiting rows, which need no sorting, to a file that stays open.
+    pub(super) fn stream(&mut self, drain: &Drain<'_>) -> Result<()> {
+        if self.places.is_empty() && self.runs.is_empty() {
+            return Ok(());
+        }
+        let rows = self.take_buffered(drain);
+        let role = drain.order.role();
+        let mut file = self.open_file.take().map_or_else(|| self.new_file(role), Ok)?;
+        let spilled = self.runs.drain(..).flatten();
+        if let RowOrder::Appended = drain.order {
+            for batch in spilled.chain(rows.appended()) {
+                let batch = batch?;
+                file.write(&batch)?;
+                self.next_sequence += batch.rows as i64;
+            }
+        } else {
+            write_all(&mut file, spilled.map(unpack).chain(rows.postponed()))?;
+        }
+        self.open_file = Some(file);
+        Ok(())
+    }
+
+    /// Turns all waiting rows into finished files.
+    pub(super) fn write_out(&mut self, drain: &Drain<'_>) -> Result<()> {
+        let file = match drain.order {
+            _ if !self.has_waiting_rows() => None,
+            RowOrder::Sorted(merger) => Some(self.write_sorted(drain, merger)?),
+            _ => self.stream(drain).map(|()| self.open_file.take())?,
+        };
+        let Some(file) = file else { return Ok(()) };
+        let files = file.finish()?;
+        self.message.data.new_files.extend_from_slice(&files);
+        self.compactor.as_mut().map_or(Ok(()), |compactor| compactor.add_files(&files))
+    }
+
+    pub(super) fn compact(&mut self, identifier: i64, wait: bool) -> Result<()> {
+        if let Some(compactor) = &mut self.compactor {
+            self.message.compact = compactor.prepare_commit(identifier, wait)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn replace_hash_index(&mut self, hashes: Vec<u8>) -> Result<()> {
+        let (partition, bucket) = self.address();
+        let file = write_hash_index(&self.store, partition, bucket, hashes)?;
+        self.message.data.deleted_index_files.extend(self.hash_index.replace(file.clone()));
+        self.message.data.new_index_files.push(file);
+        Ok(())
+    }
+
+    /// From here on the message's files are the caller's.
+    pub(super) fn hand_over(&mut self, identifier: i64) -> Option<CommitMessage> {
+        if self.message.is_empty() {
+            return None;
+        }
+        self.last_commit = Some(identifier);
+        let data = std::mem::take(&mut self.message.data);
+        let compact = std::mem::take(&mut self.message.compact);
+        Some(CommitMessage { data, compact, ..self.message.clone() })
+    }
+
+    fn write_sorted(&mut self, drain: &Drain<'_>, merger: &Arc<Merger>) -> Result<DataFileWriter> {
+        let rows = self.take_buffered(drain);
+        let sorted = rows.sort(merger)?;
+        self.next_sequence += rows.places.len() as i64;
+        if self.logs_input() {
+            let mut changelog = self.new_file(FileRole::Changelog)?;
+            let spilled = self.changelog_runs.drain(..).flatten().map(unpack);
+            write_all(&mut changelog, spilled.chain(rows.unmerged(&sorted)))?;
+            self.message.data.changelog_files.extend(changelog.finish()?);
+        }
+        let mut file = self.new_file(FileRole::Appended)?;
+        let newest = rows.merged(sorted, merger);
+        if self.runs.is_empty() {
+            write_all(&mut file, newest)?;
+        } else {
+            let round_rows = rows.batch_rows();
+            let as_run = |batches| run_of(batches, merger.roles());
+            let spilled = self.runs.drain(..).map(|run| as_run(Box::new(run.map(unpack))));
+            let runs = spilled.chain([as_run(newest)]).collect();
+            write_all(&mut file, merger.merge_runs(runs, true, round_rows))?;
+        }
+        Ok(file)
+    }
+
+    fn logs_input(&self) -> bool {
+        self.store.options().layout.changelog_producer == ChangelogProducer::Input
+    }
+
+    fn take_buffered(&mut self, drain: &Drain<'_>) -> BufferedRows {
+        BufferedRows {
+            store: self.store.clone(),
+            buffer: drain.buffer.clone(),
+            places: Arc::new(std::mem::take(&mut self.places)),
+            first_sequence: self.next_sequence,
+        }
+    }
+
+    fn new_file(&self, role: FileRole) -> Result<DataFileWriter> {
+        let CommitMessage { partition, bucket, .. } = &self.message;
+        let file = DataFileWriter::new(&self.store, partition, *bucket, role)?;
+        Ok(file.with_first_sequence(self.next_sequence))
+    }
+}
+
+impl RowOrder {
+    pub(super) fn of(store: &FileStore, spec: &WriteSpec) -> Result<Self> {
+        let schema = store.schema();
+        Ok(match store.bucket_mode() {
+            _ if !store.has_primary_key() => Self::Appended,
+            BucketMode::Postpone => Self::Postponed { writer: postponed_name(spec) },
+            _ => Self::Sorted(Arc::new(Merger::new(schema, store.options(), &schema.fields)?)),
+        })
+    }
+
+    pub(super) fn role(&self) -> FileRole {
+        match self {
+            Self::Postponed { writer } => FileRole::Postponed { writer: writer.clone() },
+            _ => FileRole::Appended,
+        }
+    }
+}
+
+/// Java finds the writer's number after `-s-`, and replays one writer's files in order.
+fn postponed_name(spec: &WriteSpec) -> String {
+    let harmless = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
+    let user: String = spec.commit_user.chars().take(64).map(harmless).collect();
+    format!("-u-{user}").replace("-s", "_s") + &format!("-s-{}-w-", spec.slot.index())
+}
+
+fn pack(rows: Result<KeyValueBatch>) -> Result<Batch> {
+    rows.map(KeyValueBatch::into_batch)
+}
+
+fn unpack(batch: Result<Batch>) -> Result<KeyValueBatch> {
+    KeyValueBatch::from_columns(batch?.columns)
+}
+
+fn write_all(
+    file: &mut DataFileWriter,
+    mut batches: impl Iterator<Item = Result<KeyValueBatch>>,
+) -> Result<()> {
+    batches.try_for_each(|batch| file.write_key_values(&batch?))
+}
+
+impl Drop for BucketWriter {
+    fn drop(&mut self) {
+        // The compactor may still be reading the files.
+        self.compactor = None;
+        remove_new_files(&self.store, &self.message);
+    }
+}

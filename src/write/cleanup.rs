@@ -1,0 +1,38 @@
+//! Deleting files that were written but never committed.
+
+use crate::meta::{CommitMessage, DataFileMeta};
+use crate::store::FileStore;
+use crate::types::BinaryRow;
+
+/// Deletes a file that no snapshot has, and the files beside it.
+pub(crate) fn remove_data_file(
+    store: &FileStore,
+    partition: &BinaryRow,
+    bucket: i32,
+    file: &DataFileMeta,
+) {
+    // The file could not have been written if its directory had no name.
+    if let Ok(directory) = store.paths().bucket_path(partition, bucket) {
+        file.all_paths(&directory).iter().for_each(|path| store.io().remove_quietly(path));
+    }
+}
+
+/// Deletes the files that were made for a message.
+pub(crate) fn remove_new_files(store: &FileStore, message: &CommitMessage) {
+    let (partition, bucket) = (&message.partition, message.bucket);
+    for increment in [&message.data, &message.compact] {
+        // A file that only changes its level is listed as both deleted and new.
+        let is_new = |file: &DataFileMeta| {
+            increment.deleted_files.iter().all(|old| old.file_name != file.file_name)
+        };
+        for file in
+            increment.new_files.iter().filter(|f| is_new(f)).chain(&increment.changelog_files)
+        {
+            remove_data_file(store, partition, bucket, file);
+        }
+        let paths = increment.new_index_files.iter();
+        for path in paths.flat_map(|file| store.paths().index_file(partition, bucket, file)) {
+            store.io().remove_quietly(&path);
+        }
+    }
+}

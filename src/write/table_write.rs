@@ -1,0 +1,234 @@
+//! The writer of a table: takes batches, keeps them within its memory, and hands over files.
+
+use std::sync::Arc;
+
+use arrow::array::{Int8Array, RecordBatch};
+
+use super::bucket_writer::{BucketWriter, Drain, RowOrder};
+use super::buckets::Buckets;
+use super::buffer::RowBuffer;
+use super::features::check_writable;
+use super::input::{Input, Rows};
+use super::routing::{Router, Routes, WriterSlot};
+use super::spill::Spill;
+use super::{CompactorFactory, DataFileWriter, FileRole};
+use crate::error::{Error, Result, catch_panic};
+use crate::meta::CommitMessage;
+use crate::options::ChangelogProducer;
+use crate::runtime::{Metric, Reservation};
+use crate::store::FileStore;
+use crate::types::Place;
+
+/// Rows that go straight to open files gather until there are this many bytes of them.
+const STREAMING_BYTES: usize = 4 << 20;
+
+#[derive(Clone, Default)]
+pub(crate) struct WriteSpec {
+    pub(crate) commit_user: String,
+    /// The files will replace those of their partitions, so those are not looked at.
+    pub(crate) overwrite: bool,
+    pub(crate) slot: WriterSlot,
+    pub(crate) compactors: Option<Arc<dyn CompactorFactory>>,
+}
+
+/// Dropping it deletes the files that it has not handed over.
+pub(crate) struct TableWrite {
+    input: Input,
+    router: Router,
+    /// The first failure midway. Some rows may be lost by then, so nothing more can be committed.
+    state: Result<Pipeline>,
+}
+
+impl TableWrite {
+    pub(crate) fn new(store: Arc<FileStore>, spec: WriteSpec) -> Result<Self> {
+        check_writable(&store)?;
+        let order = RowOrder::of(&store, &spec)?;
+        DataFileWriter::check(&store, order.role())?;
+        if store.options().layout.changelog_producer == ChangelogProducer::Input {
+            DataFileWriter::check(&store, FileRole::Changelog)?;
+        }
+        let router = Router::new(&store, spec.slot)?;
+        let pipeline = Pipeline {
+            buckets: Buckets::new(&store, &router, &spec)?,
+            order,
+            buffer: RowBuffer::default(),
+            memory: store.env().reserve(0)?,
+            spill: Spill::default(),
+            spill_count: 0,
+            is_short_of_memory: false,
+            commit_user: spec.commit_user,
+            store: store.clone(),
+        };
+        Ok(Self { input: Input::new(&store)?, router, state: Ok(pipeline) })
+    }
+
+    /// A batch that does not fit the table is refused whole, and the writer stays usable.
+    pub(crate) fn write(&mut self, batch: &RecordBatch) -> Result<()> {
+        self.pipeline()?.store.env().check()?;
+        let route = |rows: Rows| Ok((self.router.route(&rows.batch)?, rows));
+        let parts = self.input.accept(batch)?.into_iter().map(route).collect::<Result<Vec<_>>>()?;
+        self.change(|pipeline| {
+            parts.into_iter().try_for_each(|(routes, rows)| pipeline.add(rows, routes))
+        })
+    }
+
+    /// Hands over the files of all rows so far. `wait` finishes the compaction that is due.
+    pub(crate) fn prepare_commit(
+        &mut self,
+        identifier: i64,
+        wait: bool,
+    ) -> Result<Vec<CommitMessage>> {
+        self.change(|pipeline| pipeline.prepare_commit(identifier, wait))
+    }
+
+    fn pipeline(&mut self) -> Result<&mut Pipeline> {
+        self.state.as_mut().map_err(|failure| {
+            Error::invalid_state(format_args!("this writer failed earlier: {failure}"))
+        })
+    }
+
+    fn change<T>(&mut self, work: impl FnOnce(&mut Pipeline) -> Result<T>) -> Result<T> {
+        let pipeline = self.pipeline()?;
+        let outcome = catch_panic(|| pipeline.store.env().check().and_then(|()| work(pipeline)));
+        outcome.inspect_err(|failure| self.state = Err(failure.clone()))
+    }
+}
+
+struct Pipeline {
+    store: Arc<FileStore>,
+    commit_user: String,
+    order: RowOrder,
+    buckets: Buckets,
+    buffer: RowBuffer,
+    memory: Reservation,
+    spill: Spill,
+    /// How often the buffer has gone into `spill`, and so the most runs that a bucket has.
+    spill_count: usize,
+    /// Whether the scope has ever refused us memory.
+    is_short_of_memory: bool,
+}
+
+impl Pipeline {
+    fn add(&mut self, rows: Rows, routes: Routes) -> Result<()> {
+        self.store.env().count(Metric::RowsWritten, rows.batch.rows as u64);
+        let (Rows { mut batch, kinds }, writers) = self.buckets.assign(rows, routes)?;
+        self.reserve(|pipeline| pipeline.buckets.reserve_memory())?;
+        if batch.rows == 0 {
+            return Ok(());
+        }
+        if self.store.has_primary_key() {
+            batch.columns.push(Arc::new(Int8Array::new(kinds, None)));
+        }
+        let cost = RowBuffer::cost(&batch);
+        let limit = self.store.options().write.buffer.size;
+        if self.buffer.bytes() + cost + self.open_file_bytes() > limit {
+            self.make_room()?;
+        }
+        self.reserve(|pipeline| pipeline.memory.resize(pipeline.buffer.bytes() + cost))?;
+        let Place { part, row } = self.buffer.push(batch)?;
+        for (row, writer) in (row..).zip(writers) {
+            self.buckets.writers[writer as usize].places.push(Place { part, row });
+        }
+        if self.buffer.bytes() >= STREAMING_BYTES && self.can_stream() {
+            self.drain(BucketWriter::stream)?;
+        }
+        Ok(())
+    }
+
+    /// Gives up all the memory that can be given up before it accepts a refusal.
+    fn reserve(&mut self, attempt: impl Fn(&mut Self) -> Result<()>) -> Result<()> {
+        if attempt(self).is_ok() {
+            return Ok(());
+        }
+        self.is_short_of_memory = true;
+        self.make_room()?;
+        self.shrink_open_files(0)?;
+        attempt(self)
+    }
+
+    fn can_stream(&self) -> bool {
+        let active = self.buckets.writers.iter().filter(|writer| writer.has_waiting_rows());
+        !matches!(self.order, RowOrder::Sorted(_))
+            && active.count() <= self.store.options().write.buffer.max_open_files
+    }
+
+    fn can_spill(&self) -> bool {
+        let options = &self.store.options().write.buffer;
+        options.spillable
+            && self.spill_count + 1 < options.max_merged_runs
+            && self.spill.bytes() + self.buffer.bytes() as u64 <= options.max_spilled_bytes
+    }
+
+    fn make_room(&mut self) -> Result<()> {
+        if self.buffer.is_empty() {
+            Ok(())
+        } else if self.can_stream() {
+            self.drain(BucketWriter::stream)
+        } else if self.can_spill() {
+            self.spill_count += 1;
+            self.drain(BucketWriter::spill)
+        } else {
+            self.write_out()
+        }
+    }
+
+    fn write_out(&mut self) -> Result<()> {
+        // Merging and encoding need memory too, which the buffer would be holding.
+        if self.is_short_of_memory && !self.buffer.is_empty() && self.can_spill() {
+            self.drain(BucketWriter::spill)?;
+        }
+        self.drain(BucketWriter::write_out)?;
+        (self.spill, self.spill_count) = (Spill::default(), 0);
+        Ok(())
+    }
+
+    /// Empties the buffer, on all threads.
+    fn drain(&mut self, step: fn(&mut BucketWriter, &Drain<'_>) -> Result<()>) -> Result<()> {
+        self.buffer.seal()?;
+        let (env, options) = (self.store.env(), &self.store.options().write.buffer);
+        // All threads together, each merging the most runs, read back no more than the buffer holds.
+        let readers = options.max_merged_runs.saturating_mul(env.threads().max(1));
+        let drain = Drain {
+            order: &self.order,
+            spill: &self.spill,
+            spill_batch_rows: self.buffer.rows_in((options.size / readers).max(32 << 10)),
+            buffer: Arc::new(std::mem::take(&mut self.buffer)),
+        };
+        let waiting = self.buckets.writers.iter_mut().filter(|writer| writer.has_waiting_rows());
+        env.map_io(waiting, |writer| step(writer, &drain))?;
+        drop(drain);
+        self.memory.resize(0)?;
+        self.shrink_open_files(options.size / 4 * 3)
+    }
+
+    fn open_files(&mut self) -> impl Iterator<Item = &mut DataFileWriter> {
+        self.buckets.writers.iter_mut().filter_map(BucketWriter::open_file)
+    }
+
+    fn open_file_bytes(&mut self) -> usize {
+        self.open_files().map(|file| file.buffered_bytes()).sum()
+    }
+
+    fn shrink_open_files(&mut self, limit: usize) -> Result<()> {
+        let mut held = self.open_file_bytes();
+        let mut files: Vec<&mut DataFileWriter> = self.open_files().collect();
+        files.sort_by_key(|file| file.buffered_bytes());
+        while held > limit
+            && let Some(largest) = files.pop()
+        {
+            held -= largest.buffered_bytes();
+            largest.release_memory()?;
+        }
+        Ok(())
+    }
+
+    fn prepare_commit(&mut self, identifier: i64, wait: bool) -> Result<Vec<CommitMessage>> {
+        self.write_out()?;
+        let wait = wait || self.store.options().write.force_compact;
+        self.store.env().map(self.buckets.with_index_changes(), |(writer, hashes)| {
+            hashes.map_or(Ok(()), |hashes| writer.replace_hash_index(hashes))?;
+            writer.compact(identifier, wait)
+        })?;
+        self.buckets.hand_over(&self.commit_user, identifier)
+    }
+}
