@@ -32,6 +32,13 @@ macro_rules! error_codes {
                     $(Self::$variant => $name,)*
                 }
             }
+
+            /// The name with a zero byte after it.
+            pub(crate) fn c_name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => concat!($name, "\0"),)*
+                }
+            }
         }
 
         #[allow(dead_code, reason = "every code gets a constructor, whichever features are on")]

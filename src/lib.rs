@@ -1,6 +1,7 @@
 //! Apache Paimon as a native library. The interface is the C ABI in `include/paimon/paimon.h`.
 
 mod commit;
+mod capi;
 mod error;
 mod format;
 mod index;

@@ -1,0 +1,19 @@
+//! The C ABI. An export converts its arguments, calls the core and converts back.
+//!
+//! `make header` turns these modules, in this order, into `include/paimon/paimon.h`. The doc
+//! comments of their `pub` items are that header's documentation.
+
+#![allow(non_camel_case_types, reason = "handles have their C names")]
+
+mod arrow_export;
+mod arrow_import;
+mod boundary;
+mod vtable;
+
+mod version;
+
+mod error;
+mod options;
+mod owned;
+
+mod runtime;
