@@ -1,7 +1,8 @@
 //! Apache Paimon as a native library. The interface is the C ABI in `include/paimon/paimon.h`.
 
-mod commit;
 mod capi;
+mod catalog;
+mod commit;
 mod error;
 mod format;
 mod index;
@@ -14,6 +15,7 @@ mod read;
 mod runtime;
 mod scan;
 mod store;
+mod table;
 mod types;
 mod write;
 

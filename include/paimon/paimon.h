@@ -189,14 +189,149 @@ struct ArrowArrayStream {
 #define PAIMON_LOG_WARN 3
 
 /**
+ * `column = literal`.
+ */
+#define PAIMON_OP_EQUAL 1
+
+/**
+ * `column <> literal`.
+ */
+#define PAIMON_OP_NOT_EQUAL 2
+
+/**
+ * `column < literal`.
+ */
+#define PAIMON_OP_LESS 3
+
+/**
+ * `column <= literal`.
+ */
+#define PAIMON_OP_LESS_OR_EQUAL 4
+
+/**
+ * `column > literal`.
+ */
+#define PAIMON_OP_GREATER 5
+
+/**
+ * `column >= literal`.
+ */
+#define PAIMON_OP_GREATER_OR_EQUAL 6
+
+/**
+ * `column IN (literals)`.
+ */
+#define PAIMON_OP_IN 7
+
+/**
+ * `column NOT IN (literals)`.
+ */
+#define PAIMON_OP_NOT_IN 8
+
+/**
+ * `column IS NULL`. Takes no literal.
+ */
+#define PAIMON_OP_IS_NULL 9
+
+/**
+ * `column IS NOT NULL`. Takes no literal.
+ */
+#define PAIMON_OP_IS_NOT_NULL 10
+
+/**
+ * The text starts with the literal.
+ */
+#define PAIMON_OP_STARTS_WITH 11
+
+/**
+ * The text ends with the literal.
+ */
+#define PAIMON_OP_ENDS_WITH 12
+
+/**
+ * The text contains the literal.
+ */
+#define PAIMON_OP_CONTAINS 13
+
+/**
+ * `column LIKE literal`, with `%` and `_`, and `\` as the escape.
+ */
+#define PAIMON_OP_LIKE 14
+
+/**
+ * All of one or more predicates.
+ */
+#define PAIMON_OP_AND 101
+
+/**
+ * Any of one or more predicates.
+ */
+#define PAIMON_OP_OR 102
+
+/**
+ * The negation of exactly one predicate.
+ */
+#define PAIMON_OP_NOT 103
+
+/**
+ * The identifier of a batch job's one commit. A streaming job counts its own upwards.
+ */
+#define PAIMON_BATCH_COMMIT 9223372036854775807
+
+/**
  * Bytes that you own. Shared between threads.
  */
 typedef struct paimon_buffer paimon_buffer;
 
 /**
+ * Databases and their tables. Shared between threads.
+ */
+typedef struct paimon_catalog paimon_catalog;
+
+/**
+ * Turns commit messages into snapshots. One thread at a time.
+ */
+typedef struct paimon_commit paimon_commit;
+
+/**
+ * The settings of committers, reusable. One thread at a time.
+ */
+typedef struct paimon_commit_context paimon_commit_context;
+
+/**
+ * The files that writers have finished, ready to be committed. One thread at a time.
+ */
+typedef struct paimon_commit_messages paimon_commit_messages;
+
+/**
  * Why a call failed. Shared between threads.
  */
 typedef struct paimon_error paimon_error;
+
+/**
+ * A list of constants for a predicate. One thread at a time.
+ */
+typedef struct paimon_literals paimon_literals;
+
+/**
+ * The splits of one snapshot. Shared between threads.
+ */
+typedef struct paimon_plan paimon_plan;
+
+/**
+ * A filter on rows, not yet tied to a table. Nulls follow SQL. Shared between threads.
+ */
+typedef struct paimon_predicate paimon_predicate;
+
+/**
+ * Turns splits into Arrow streams. Shared between threads; each stream is for one at a time.
+ */
+typedef struct paimon_read paimon_read;
+
+/**
+ * The settings of reads, reusable. One thread at a time.
+ */
+typedef struct paimon_read_context paimon_read_context;
 
 /**
  * Threads, caches and hooks, for any number of tables. Shared between threads.
@@ -209,9 +344,36 @@ typedef struct paimon_runtime paimon_runtime;
 typedef struct paimon_runtime_context paimon_runtime_context;
 
 /**
+ * Turns snapshots into plans. One thread at a time.
+ */
+typedef struct paimon_scan paimon_scan;
+
+/**
+ * The settings of scans, reusable. One thread at a time.
+ */
+typedef struct paimon_scan_context paimon_scan_context;
+
+/**
+ * Files that are read together. Shared between threads.
+ */
+typedef struct paimon_split paimon_split;
+
+/**
  * A list of strings that you own. Shared between threads.
  */
 typedef struct paimon_strings paimon_strings;
+
+/**
+ * A table with its schema, options, branch and time travel settled. It never changes: load it
+ * again to see a newer schema. Shared between threads.
+ */
+typedef struct paimon_table paimon_table;
+
+/**
+ * The columns, keys and options of a table to create. `paimon_catalog_create_table` validates
+ * them. One thread at a time.
+ */
+typedef struct paimon_table_definition paimon_table_definition;
 
 /**
  * The host's log. The strings last until `log` returns.
@@ -222,6 +384,25 @@ typedef struct paimon_logger {
   void (*destroy)(void *user_data);
   void (*log)(void *user_data, int32_t level, const char *target, const char *message);
 } paimon_logger;
+
+/**
+ * An option with Java Paimon's key, or a partition column with its value. Of two pairs with one
+ * key, the later counts.
+ */
+typedef struct paimon_option {
+  const char *key;
+  const char *value;
+} paimon_option;
+
+/**
+ * Names a table in a catalog. `table` may also be `t$branch_<name>`, and may end in
+ * `$<system table>`. `branch` may be NULL.
+ */
+typedef struct paimon_identifier {
+  const char *database;
+  const char *table;
+  const char *branch;
+} paimon_identifier;
 
 #ifdef __cplusplus
 extern "C" {
@@ -343,6 +524,638 @@ paimon_error *paimon_runtime_new(const paimon_runtime_context *context, paimon_r
  * Gives up this reference. The threads are joined once everything made from the runtime is gone.
  */
 void paimon_runtime_destroy(paimon_runtime *runtime);
+
+/**
+ * Makes an empty list.
+ */
+paimon_error *paimon_literals_new(paimon_literals **out);
+
+/**
+ * Appends NULL, which compares as unknown with everything.
+ */
+paimon_error *paimon_literals_append_null(paimon_literals *literals);
+
+/**
+ * Appends a BOOLEAN.
+ */
+paimon_error *paimon_literals_append_bool(paimon_literals *literals, bool value);
+
+/**
+ * Appends an integer, for a column of any width.
+ */
+paimon_error *paimon_literals_append_int64(paimon_literals *literals, int64_t value);
+
+/**
+ * Appends a DOUBLE or a widened FLOAT. As in Java, NaN equals itself and is above all numbers,
+ * and -0.0 is below 0.0.
+ */
+paimon_error *paimon_literals_append_double(paimon_literals *literals, double value);
+
+/**
+ * Appends the DECIMAL `(high * 2^64 + low) / 10^scale`. A scale outside -38 to 38 is
+ * INVALID_ARGUMENT.
+ */
+paimon_error *paimon_literals_append_decimal(
+    paimon_literals *literals,
+    int64_t high,
+    uint64_t low,
+    int32_t scale);
+
+/**
+ * Appends `size` bytes of UTF-8 text, which need no terminator.
+ */
+paimon_error *paimon_literals_append_string(
+    paimon_literals *literals,
+    const char *data,
+    size_t size);
+
+/**
+ * Appends a binary value.
+ */
+paimon_error *paimon_literals_append_binary(
+    paimon_literals *literals,
+    const uint8_t *data,
+    size_t size);
+
+/**
+ * Appends a DATE, in days since 1970-01-01.
+ */
+paimon_error *paimon_literals_append_date(paimon_literals *literals, int32_t days);
+
+/**
+ * Appends a TIME, in nanoseconds of the day.
+ */
+paimon_error *paimon_literals_append_time(paimon_literals *literals, int64_t nanos);
+
+/**
+ * Appends the TIMESTAMP `seconds + nanos / 10^9` after 1970-01-01 00:00: in UTC for a column
+ * with a local time zone, and on the wall clock otherwise.
+ */
+paimon_error *paimon_literals_append_timestamp(
+    paimon_literals *literals,
+    int64_t seconds,
+    int64_t nanos);
+
+/**
+ * Appends every element of an Arrow array, which is moved. A nested type is UNSUPPORTED.
+ */
+paimon_error *paimon_literals_append_arrow(
+    paimon_literals *literals,
+    const struct ArrowSchema *schema,
+    struct ArrowArray *array);
+
+/**
+ * Frees a list. Predicates have their own copies.
+ */
+void paimon_literals_destroy(paimon_literals *literals);
+
+/**
+ * Tests one column. `path` is the column's name, followed by the names of fields inside it, so a
+ * dot in a name is no separator. `literals` may be NULL for none; the wrong number of them is
+ * INVALID_ARGUMENT. Names and types are checked when a scan or read is made.
+ */
+paimon_error *paimon_predicate_new_leaf(
+    int32_t op,
+    const char *const *path,
+    size_t path_length,
+    const paimon_literals *literals,
+    paimon_predicate **out);
+
+/**
+ * Combines predicates with `PAIMON_OP_AND`, `_OR` or `_NOT`. More than 64 levels (AND in AND, or
+ * OR in OR, is one) or 100,000 leaves are INVALID_ARGUMENT.
+ */
+paimon_error *paimon_predicate_new_compound(
+    int32_t op,
+    const paimon_predicate *const *children,
+    size_t child_count,
+    paimon_predicate **out);
+
+/**
+ * Frees a predicate. Whatever it was given to has its own reference.
+ */
+void paimon_predicate_destroy(paimon_predicate *predicate);
+
+/**
+ * Opens a catalog. `warehouse` is the directory of a file-system catalog, which need not exist
+ * yet. Options `table-default.<key>` are defaults for new tables. A `metastore` that the library
+ * lacks is UNSUPPORTED.
+ */
+paimon_error *paimon_catalog_open(
+    const paimon_runtime *runtime,
+    const paimon_option *options,
+    size_t option_count,
+    paimon_catalog **out);
+
+/**
+ * The names of the databases, sorted.
+ */
+paimon_error *paimon_catalog_list_databases(const paimon_catalog *catalog, paimon_strings **out);
+
+/**
+ * Creates a database, or fails with ALREADY_EXISTS. A name that is not one path component is
+ * INVALID_ARGUMENT. A file-system catalog cannot store properties: UNSUPPORTED.
+ */
+paimon_error *paimon_catalog_create_database(
+    const paimon_catalog *catalog,
+    const char *name,
+    const paimon_option *properties,
+    size_t property_count,
+    bool ignore_if_exists);
+
+/**
+ * Drops a database, or fails with NOT_FOUND. Without `cascade`, one that has tables is
+ * INVALID_STATE.
+ */
+paimon_error *paimon_catalog_remove_database(
+    const paimon_catalog *catalog,
+    const char *name,
+    bool ignore_if_missing,
+    bool cascade);
+
+/**
+ * The names of a database's tables, sorted. A missing database is NOT_FOUND.
+ */
+paimon_error *paimon_catalog_list_tables(
+    const paimon_catalog *catalog,
+    const char *database,
+    paimon_strings **out);
+
+/**
+ * Creates a table, or fails with ALREADY_EXISTS. A missing database is NOT_FOUND. A definition
+ * that Java Paimon would refuse is INVALID_ARGUMENT, and leaves nothing behind.
+ */
+paimon_error *paimon_catalog_create_table(
+    const paimon_catalog *catalog,
+    const paimon_identifier *identifier,
+    const paimon_table_definition *definition,
+    bool ignore_if_exists);
+
+/**
+ * Loads a table, or fails with NOT_FOUND. `options` are as for `paimon_table_open`, except that
+ * a branch other than main must be in the identifier.
+ */
+paimon_error *paimon_catalog_load_table(
+    const paimon_catalog *catalog,
+    const paimon_identifier *identifier,
+    const paimon_option *options,
+    size_t option_count,
+    paimon_table **out);
+
+/**
+ * Renames a table, also into another database. Fails with NOT_FOUND or ALREADY_EXISTS. Handles
+ * that were loaded before keep the old location.
+ */
+paimon_error *paimon_catalog_rename_table(
+    const paimon_catalog *catalog,
+    const paimon_identifier *from,
+    const paimon_identifier *to);
+
+/**
+ * Drops a table with its branches and deletes its directory, or fails with NOT_FOUND. Files
+ * under `data-file.external-paths` stay.
+ */
+paimon_error *paimon_catalog_remove_table(
+    const paimon_catalog *catalog,
+    const paimon_identifier *identifier,
+    bool ignore_if_missing);
+
+/**
+ * Frees a catalog. Its tables live on.
+ */
+void paimon_catalog_destroy(paimon_catalog *catalog);
+
+/**
+ * Starts from a struct of Arrow columns. Large binary stands for BLOB, a fixed-size list of
+ * numbers for VECTOR, and `struct<metadata: binary, value: binary>` for VARIANT. A type without
+ * a counterpart is UNSUPPORTED.
+ */
+paimon_error *paimon_table_definition_new(
+    const struct ArrowSchema *schema,
+    paimon_table_definition **out);
+
+/**
+ * Starts from Paimon's schema JSON, which can spell every type. Only `fields` is needed, and ids
+ * may be left out: `{"fields": [{"name": "id", "type": "BIGINT"}], "primaryKeys": ["id"]}`.
+ */
+paimon_error *paimon_table_definition_from_json(const char *json, paimon_table_definition **out);
+
+/**
+ * Sets the primary key. Its columns become NOT NULL.
+ */
+paimon_error *paimon_table_definition_set_primary_keys(
+    paimon_table_definition *definition,
+    const char *const *names,
+    size_t name_count);
+
+/**
+ * Sets the partition columns.
+ */
+paimon_error *paimon_table_definition_set_partition_keys(
+    paimon_table_definition *definition,
+    const char *const *names,
+    size_t name_count);
+
+/**
+ * Sets an option to store with the table.
+ */
+paimon_error *paimon_table_definition_set_option(
+    paimon_table_definition *definition,
+    const char *key,
+    const char *value);
+
+/**
+ * Sets the table's comment. NULL removes it.
+ */
+paimon_error *paimon_table_definition_set_comment(
+    paimon_table_definition *definition,
+    const char *comment);
+
+/**
+ * Frees a definition.
+ */
+void paimon_table_definition_destroy(paimon_table_definition *definition);
+
+/**
+ * Loads the table at a path or URI, without a catalog, or fails with NOT_FOUND.
+ *
+ * `options` are laid over the stored ones, and may choose a `branch` or a snapshot. A bad value,
+ * or a change to an immutable option, is INVALID_ARGUMENT. `schema_json` may be NULL; otherwise
+ * the table has exactly that schema, as a worker needs it. Kinds of table that the library
+ * cannot read are UNSUPPORTED.
+ */
+paimon_error *paimon_table_open(
+    const paimon_runtime *runtime,
+    const char *path,
+    const char *schema_json,
+    const paimon_option *options,
+    size_t option_count,
+    paimon_table **out);
+
+/**
+ * Makes a table with more options laid over this one's, by the rules of `paimon_table_open`.
+ * `type` and `branch` are ignored. Nothing is written.
+ */
+paimon_error *paimon_table_copy(
+    const paimon_table *table,
+    const paimon_option *options,
+    size_t option_count,
+    paimon_table **out);
+
+/**
+ * Makes the table on another branch, with that branch's latest schema, or fails with NOT_FOUND.
+ */
+paimon_error *paimon_table_switch_to_branch(
+    const paimon_table *table,
+    const char *branch,
+    paimon_table **out);
+
+/**
+ * The name within its database, such as `orders` or `orders$branch_dev`.
+ */
+const char *paimon_table_name(const paimon_table *table);
+
+/**
+ * The name with its database, such as `shop.orders`.
+ */
+const char *paimon_table_full_name(const paimon_table *table);
+
+/**
+ * The table's directory, as an absolute path or a URI.
+ */
+const char *paimon_table_location(const paimon_table *table);
+
+/**
+ * The branch; "main" if none was named.
+ */
+const char *paimon_table_branch(const paimon_table *table);
+
+/**
+ * The columns as an Arrow struct, with their ids in the metadata key `PARQUET:field_id`.
+ */
+paimon_error *paimon_table_export_schema(const paimon_table *table, struct ArrowSchema *out);
+
+/**
+ * The schema as Paimon stores it, with the stored options. `paimon_table_open` takes it.
+ */
+paimon_error *paimon_table_export_schema_json(const paimon_table *table, paimon_buffer **out);
+
+/**
+ * The columns of the primary key; none in an append table.
+ */
+paimon_error *paimon_table_list_primary_keys(const paimon_table *table, paimon_strings **out);
+
+/**
+ * The partition columns.
+ */
+paimon_error *paimon_table_list_partition_keys(const paimon_table *table, paimon_strings **out);
+
+/**
+ * The options in force, sorted: each key followed by its value. Secrets are not redacted.
+ */
+paimon_error *paimon_table_list_options(const paimon_table *table, paimon_strings **out);
+
+/**
+ * Frees a table. Contexts and operations made from it live on.
+ */
+void paimon_table_destroy(paimon_table *table);
+
+/**
+ * Makes a context for a batch scan of the whole table.
+ */
+paimon_error *paimon_scan_context_new(const paimon_table *table, paimon_scan_context **out);
+
+/**
+ * Leaves out files in which no row can match. A scan only prunes, so give the read the same
+ * filter. NULL removes the filter.
+ */
+paimon_error *paimon_scan_context_set_filter(
+    paimon_scan_context *context,
+    const paimon_predicate *filter);
+
+/**
+ * With false, the filter's names match in any letter case, and one that matches two columns is
+ * INVALID_ARGUMENT. The default is true.
+ */
+paimon_error *paimon_scan_context_set_case_sensitive(
+    paimon_scan_context *context,
+    bool case_sensitive);
+
+/**
+ * Lets the plan stop once its splits surely hold this many rows. They may hold more.
+ */
+paimon_error *paimon_scan_context_set_limit(paimon_scan_context *context, uint64_t rows);
+
+/**
+ * Sets an option that only tunes this scan. Options are never merged again: `paimon_scan_new`
+ * refuses one that differs from the table's, or would change its layout, storage or snapshot.
+ */
+paimon_error *paimon_scan_context_set_option(
+    paimon_scan_context *context,
+    const char *key,
+    const char *value);
+
+/**
+ * Chooses the branch of a table that was loaded without naming one. Otherwise `paimon_scan_new`
+ * refuses any name but the table's. NULL or a blank name chooses nothing.
+ */
+paimon_error *paimon_scan_context_set_branch(paimon_scan_context *context, const char *branch);
+
+/**
+ * Frees a context. What was made from it lives on.
+ */
+void paimon_scan_context_destroy(paimon_scan_context *context);
+
+/**
+ * Validates and copies the context. A filter that does not fit the table's columns, and an
+ * option or branch that contradicts the table, are INVALID_ARGUMENT.
+ */
+paimon_error *paimon_scan_new(const paimon_scan_context *context, paimon_scan **out);
+
+/**
+ * Plans the next part of the scan. A batch scan has one plan, which for an empty table has no
+ * splits. Once the scan has ended, the call succeeds and `out` is NULL.
+ */
+paimon_error *paimon_scan_next_plan(paimon_scan *scan, paimon_plan **out);
+
+/**
+ * Frees a scan. Its plans live on.
+ */
+void paimon_scan_destroy(paimon_scan *scan);
+
+/**
+ * The snapshot that was planned, or 0 if there was none.
+ */
+int64_t paimon_plan_snapshot_id(const paimon_plan *plan);
+
+/**
+ * The number of splits.
+ */
+size_t paimon_plan_split_count(const paimon_plan *plan);
+
+/**
+ * A split that lives as long as the plan, or NULL past the end.
+ */
+const paimon_split *paimon_plan_split(const paimon_plan *plan, size_t index);
+
+/**
+ * The sum of `paimon_split_row_count` over the splits.
+ */
+uint64_t paimon_plan_row_count(const paimon_plan *plan);
+
+/**
+ * Frees a plan and the splits that it lent out. Streams over them live on.
+ */
+void paimon_plan_destroy(paimon_plan *plan);
+
+/**
+ * The rows in the split's files, before merging, deleting and filtering. It is an upper bound.
+ */
+uint64_t paimon_split_row_count(const paimon_split *split);
+
+/**
+ * The size of the split's data files.
+ */
+uint64_t paimon_split_byte_size(const paimon_split *split);
+
+/**
+ * The bucket that the split's files belong to.
+ */
+int32_t paimon_split_bucket(const paimon_split *split);
+
+/**
+ * Makes a cheap copy that you own, and that outlives the plan.
+ */
+paimon_error *paimon_split_clone(const paimon_split *split, paimon_split **out);
+
+/**
+ * Frees a split that you own. Never pass one that a plan lent you.
+ */
+void paimon_split_destroy(paimon_split *split);
+
+/**
+ * Makes a context that reads every row and column.
+ */
+paimon_error *paimon_read_context_new(const paimon_table *table, paimon_read_context **out);
+
+/**
+ * Reads only these columns, in this order. With none, batches have just a row count.
+ */
+paimon_error *paimon_read_context_set_projection(
+    paimon_read_context *context,
+    const char *const *names,
+    size_t name_count);
+
+/**
+ * Adds a column, or a field inside one, to the projection, which starts empty. `path` leads
+ * through rows, also those in arrays and map values. The column keeps its shape, with only the
+ * added fields, in the order of their first mention.
+ */
+paimon_error *paimon_read_context_add_projected_field(
+    paimon_read_context *context,
+    const char *const *path,
+    size_t path_length);
+
+/**
+ * Returns just the rows for which the filter is true. It may name columns that are not
+ * projected. NULL removes the filter.
+ */
+paimon_error *paimon_read_context_set_filter(
+    paimon_read_context *context,
+    const paimon_predicate *filter);
+
+/**
+ * With false, the filter only skips what is cheap to skip, and you must apply it again. The
+ * default is true. With a limit, filtering is always exact.
+ */
+paimon_error *paimon_read_context_set_exact_filter(paimon_read_context *context, bool exact);
+
+/**
+ * With false, the names in the projection and the filter match in any letter case, and one that
+ * matches two columns is INVALID_ARGUMENT. The default is true.
+ */
+paimon_error *paimon_read_context_set_case_sensitive(
+    paimon_read_context *context,
+    bool case_sensitive);
+
+/**
+ * With true, batches have an int8 column `_VALUE_KIND`: 0 is +I, 1 is -U, 2 is +U and 3 is -D.
+ */
+paimon_error *paimon_read_context_set_row_kinds(paimon_read_context *context, bool row_kinds);
+
+/**
+ * No batch will have more rows than this. The default is the option `read.batch-size`. Zero is
+ * INVALID_ARGUMENT.
+ */
+paimon_error *paimon_read_context_set_batch_size(paimon_read_context *context, size_t rows);
+
+/**
+ * Ends each stream after this many rows.
+ */
+paimon_error *paimon_read_context_set_limit(paimon_read_context *context, uint64_t rows);
+
+/**
+ * Sets an option that only tunes this read. Options are never merged again: `paimon_read_new`
+ * refuses one that differs from the table's, or would change its layout, storage or snapshot.
+ */
+paimon_error *paimon_read_context_set_option(
+    paimon_read_context *context,
+    const char *key,
+    const char *value);
+
+/**
+ * Chooses the branch of a table that was loaded without naming one. Otherwise `paimon_read_new`
+ * refuses any name but the table's. NULL or a blank name chooses nothing.
+ */
+paimon_error *paimon_read_context_set_branch(paimon_read_context *context, const char *branch);
+
+/**
+ * Frees a context. What was made from it lives on.
+ */
+void paimon_read_context_destroy(paimon_read_context *context);
+
+/**
+ * Validates and copies the context. A projection or filter that does not fit the table's
+ * columns, and an option or branch that contradicts the table, are INVALID_ARGUMENT.
+ */
+paimon_error *paimon_read_new(const paimon_read_context *context, paimon_read **out);
+
+/**
+ * The schema of every stream of this read.
+ */
+paimon_error *paimon_read_export_schema(const paimon_read *read, struct ArrowSchema *out);
+
+/**
+ * Streams the rows of one split of this table, in order. Files open as the stream reaches them,
+ * so a missing or damaged one may fail `get_next` and not this call.
+ */
+paimon_error *paimon_read_split(
+    const paimon_read *read,
+    const paimon_split *split,
+    struct ArrowArrayStream *out);
+
+/**
+ * Streams several splits, which the runtime's threads read in parallel. Batches come in any
+ * order, so read the splits of a change stream one by one.
+ */
+paimon_error *paimon_read_splits(
+    const paimon_read *read,
+    const paimon_split *const *splits,
+    size_t split_count,
+    struct ArrowArrayStream *out);
+
+/**
+ * `paimon_read_splits` for all splits of a plan.
+ */
+paimon_error *paimon_read_plan(
+    const paimon_read *read,
+    const paimon_plan *plan,
+    struct ArrowArrayStream *out);
+
+/**
+ * Frees a read. Its streams live on.
+ */
+void paimon_read_destroy(paimon_read *read);
+
+/**
+ * The number of messages: one for each bucket that a writer changed.
+ */
+size_t paimon_commit_messages_count(const paimon_commit_messages *messages);
+
+/**
+ * Frees the messages. Their files stay.
+ */
+void paimon_commit_messages_destroy(paimon_commit_messages *messages);
+
+/**
+ * Makes a context. `commit_user` names the job in its snapshots, so that it can recover. NULL
+ * picks a random name for each committer.
+ */
+paimon_error *paimon_commit_context_new(
+    const paimon_table *table,
+    const char *commit_user,
+    paimon_commit_context **out);
+
+/**
+ * Sets an option that only tunes this commit. Options are never merged again: `paimon_commit_new`
+ * refuses one that differs from the table's, or would change its layout, storage or snapshot.
+ */
+paimon_error *paimon_commit_context_set_option(
+    paimon_commit_context *context,
+    const char *key,
+    const char *value);
+
+/**
+ * Chooses the branch of a table that was loaded without naming one. Otherwise `paimon_commit_new`
+ * refuses any name but the table's. NULL or a blank name chooses nothing.
+ */
+paimon_error *paimon_commit_context_set_branch(paimon_commit_context *context, const char *branch);
+
+/**
+ * Frees a context. What was made from it lives on.
+ */
+void paimon_commit_context_destroy(paimon_commit_context *context);
+
+/**
+ * Validates and copies the context.
+ */
+paimon_error *paimon_commit_new(const paimon_commit_context *context, paimon_commit **out);
+
+/**
+ * Publishes the messages atomically and durably, and retries when it loses a race. `out` gets
+ * the id of the newest snapshot made, or 0 if there was nothing to commit. CONFLICT means that
+ * nothing was published, and COMMIT_UNKNOWN that something may have been.
+ */
+paimon_error *paimon_commit_apply(
+    paimon_commit *commit,
+    const paimon_commit_messages *messages,
+    int64_t identifier,
+    int64_t *out);
+
+/**
+ * Frees a committer.
+ */
+void paimon_commit_destroy(paimon_commit *commit);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -8,6 +8,7 @@
 mod arrow_export;
 mod arrow_import;
 mod boundary;
+mod context;
 mod vtable;
 
 mod version;
@@ -17,3 +18,18 @@ mod options;
 mod owned;
 
 mod runtime;
+
+mod predicate;
+
+mod catalog;
+mod definition;
+
+mod table;
+
+mod scan;
+
+mod plan;
+
+mod read;
+
+mod commit;

@@ -1,5 +1,6 @@
 //! A table's options, parsed once, so that a bad value fails when the table is loaded.
 
+mod changes;
 mod commit;
 mod file_index;
 mod format;
@@ -14,6 +15,7 @@ mod scan;
 mod units;
 mod write;
 
+pub(crate) use changes::{chooses_snapshot, only_tunes};
 pub(crate) use commit::{CommitOptions, ManifestMergeOptions};
 pub(crate) use file_index::{FileIndexOptions, IndexKind, IndexSpec};
 pub(crate) use format::{FileEncoding, FormatOptions, ParquetOptions};

@@ -1,0 +1,115 @@
+# make demo [TABLE=path]   build and install the library, then build and run a C++ program on it
+# make test                the Rust, C, C++ and interop tests
+# make install PREFIX=dir  headers, both libraries, the CMake package and paimon.pc
+# docs/building.md lists the other targets and the variables.
+
+PROFILE ?= release
+PREFIX ?= /usr/local
+PYTHON ?= python3
+PAIMON_TOOLS ?= $(CURDIR)/.tools
+ONLY ?=
+
+OUTPUT := $(if $(filter dev,$(PROFILE)),debug,$(PROFILE))
+LIBRARY_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))/$(OUTPUT)
+BUILD := build/$(OUTPUT)
+VENV := $(PAIMON_TOOLS)/venv
+CBINDGEN := $(PAIMON_TOOLS)/bin/cbindgen
+CMAKE := $(VENV)/bin/cmake
+REQUIREMENTS := capi-tests/python/requirements.txt
+PYTHON_TOOLS := $(VENV)/installed-$(firstword $(shell cksum $(REQUIREMENTS)))
+
+# Some shells leave the tilde of `PREFIX=~/dir` as it is.
+home = $(if $(filter ~/%,$(firstword $1)),$(patsubst ~/%,$(HOME)/%,$1),$1)
+
+export PAIMON_TOOLS
+export PAIMON_PROFILE := $(PROFILE)
+export PAIMON_LIBRARY := $(LIBRARY_DIR)/libpaimon.so
+
+.PHONY: library install demo test test-rust test-native test-python tools header check-header \
+	lint clean
+.DELETE_ON_ERROR:
+
+library:
+	cargo build --locked --profile $(PROFILE)
+
+install: $(CMAKE)
+	$(CMAKE) -S . -B $(BUILD)/cmake -DPAIMON_CARGO_PROFILE=$(PROFILE) --log-level=WARNING
+	$(CMAKE) --build $(BUILD)/cmake
+	$(CMAKE) --install $(BUILD)/cmake --prefix "$(call home,$(PREFIX))"
+
+demo:
+	$(MAKE) install PREFIX=$(BUILD)/prefix
+	$(CMAKE) -S examples -B $(BUILD)/examples --log-level=WARNING \
+		-DCMAKE_PREFIX_PATH="$(CURDIR)/$(BUILD)/prefix"
+	$(CMAKE) --build $(BUILD)/examples
+ifdef TABLE
+	@$(BUILD)/examples/show_table "$(call home,$(TABLE))"
+else
+	@rm -rf $(BUILD)/warehouse
+	@$(BUILD)/examples/quickstart $(BUILD)/warehouse
+endif
+
+test: test-rust test-native test-python
+
+test-rust:
+	cargo test --locked --quiet $(ONLY)
+
+# Each file in capi-tests/c and capi-tests/cpp is a program.
+NATIVE_SOURCES := $(wildcard capi-tests/c/*$(ONLY)*.c capi-tests/cpp/*$(ONLY)*.cpp)
+NATIVE_TESTS := $(addprefix $(BUILD)/,$(basename $(NATIVE_SOURCES)))
+HEADERS := $(wildcard include/paimon/*.h* include/paimon/cpp/* examples/*.hpp capi-tests/*/*.h*)
+TEST_FLAGS = -Wall -Wextra -Wpedantic -Werror -pthread -Iinclude -Iexamples $< -o $@ \
+	-L"$(LIBRARY_DIR)" -lpaimon -Wl,-rpath,"$(LIBRARY_DIR)"
+
+$(BUILD)/%: %.c $(HEADERS) | library
+	@mkdir -p $(@D)
+	$(CC) -std=c11 -g $(CFLAGS) $(TEST_FLAGS)
+
+$(BUILD)/%: %.cpp $(HEADERS) | library
+	@mkdir -p $(@D)
+	$(CXX) -std=c++17 $(CXXFLAGS) $(TEST_FLAGS)
+
+test-native: library $(NATIVE_TESTS)
+	@scripts/run-native-tests.sh $(NATIVE_TESTS)
+
+test-python: library tools
+	$(VENV)/bin/python -m pytest -q -k "$(ONLY)"
+
+tools: $(PYTHON_TOOLS) $(CMAKE) $(if $(shell command -v javac),$(PAIMON_TOOLS)/java/installed)
+
+header: $(CBINDGEN)
+	scripts/generate-header.sh $(CBINDGEN) include
+
+check-header: $(CBINDGEN)
+	scripts/generate-header.sh $(CBINDGEN) build/header
+	@diff -u include/paimon/paimon.h build/header/paimon/paimon.h && \
+		diff -u include/exports.txt build/header/exports.txt || \
+		{ echo "The header is stale: run 'make header'."; exit 1; }
+
+lint: check-header $(PYTHON_TOOLS)
+	cargo fmt --check
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+	cargo clippy --locked --all-targets -- -D warnings
+
+clean:
+	rm -rf build
+	cargo clean
+
+$(VENV)/bin/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(CMAKE): | $(VENV)/bin/pip
+	$(VENV)/bin/pip install --quiet 'cmake>=3.20'
+
+$(PYTHON_TOOLS): | $(CMAKE)
+	$(VENV)/bin/pip install --quiet -r $(REQUIREMENTS)
+	touch $@
+
+$(PAIMON_TOOLS)/java/installed: | $(PYTHON_TOOLS)
+	$(VENV)/bin/python scripts/install_java_peer.py $(@D)
+	touch $@
+
+$(CBINDGEN):
+	cargo install cbindgen --version 0.29.4 --locked --debug --quiet --root $(PAIMON_TOOLS)

@@ -1,0 +1,60 @@
+"""libpaimon, with the methods of the Java peer."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import libpaimon
+from libpaimon import Catalog, Predicate, Read, Runtime, Scan, Table, TableDefinition
+
+from .values import Row, batch_of, rows_of
+
+Options = Mapping[str, str] | None
+
+
+class Ours:
+    def __init__(self) -> None:
+        self.runtime = Runtime({"threads": "2"})
+
+    def table(self, path: Path, options: Options = None) -> Table:
+        return Table.open(self.runtime, path, options)
+
+    def create(
+        self,
+        path: Path,
+        columns: Mapping[str, str],
+        primary_keys: Sequence[str] = (),
+        partition_keys: Sequence[str] = (),
+        options: Options = None,
+    ) -> None:
+        warehouse, database, name = libpaimon.split_table_path(path)
+        definition = {
+            "fields": [{"name": column, "type": sql} for column, sql in columns.items()],
+            "primaryKeys": primary_keys,
+            "partitionKeys": partition_keys,
+            "options": options or {},
+        }
+        catalog = Catalog(self.runtime, {"warehouse": warehouse})
+        catalog.create_database(database, ignore_if_exists=True)
+        catalog.create_table(database, name, TableDefinition.from_json(definition))
+
+    def write(
+        self,
+        path: Path,
+        rows: Sequence[Row],
+        kinds: Sequence[str] | None = None,
+        options: Options = None,
+    ) -> None:
+        table = self.table(path, options)
+        libpaimon.write_and_commit(table, [batch_of(table.schema(), rows, kinds)])
+
+    def read(
+        self,
+        path: Path,
+        filter: Sequence[Any] | None = None,
+        columns: Sequence[str] | None = None,
+        options: Options = None,
+    ) -> list[Row]:
+        table, predicate = self.table(path, options), Predicate.parse(filter)
+        plan = Scan(table, predicate).next_plan()
+        return rows_of(Read(table, columns, predicate).plan(plan))

@@ -1,0 +1,175 @@
+//! Catalogs.
+
+use std::sync::Arc;
+
+use super::boundary::{Status, Text, destroy, guard, produce_handle, required};
+use super::definition::paimon_table_definition;
+use super::options::{options, paimon_option};
+use super::owned::paimon_strings;
+use super::runtime::paimon_runtime;
+use super::table::paimon_table;
+use crate::catalog::{Catalog, open_catalog};
+use crate::error::{ErrorCode, Result};
+use crate::table::Identifier;
+
+/// Names a table in a catalog. `table` may also be `t$branch_<name>`, and may end in
+/// `$<system table>`. `branch` may be NULL.
+#[repr(C)]
+pub struct paimon_identifier<'a> {
+    pub database: Text<'a>,
+    pub table: Text<'a>,
+    pub branch: Text<'a>,
+}
+
+pub(super) fn identifier(given: Option<&paimon_identifier>) -> Result<Identifier> {
+    let paimon_identifier { database, table, branch } = required(given, "identifier")?;
+    Identifier::parse(database.get("database")?, table.get("table")?, branch.optional("branch")?)
+}
+
+/// Databases and their tables. Shared between threads.
+pub struct paimon_catalog(pub(super) Arc<dyn Catalog>);
+
+fn ignoring(code: ErrorCode, ignore: bool, result: Result<()>) -> Result<()> {
+    result.or_else(|error| if ignore && error.code() == code { Ok(()) } else { Err(error) })
+}
+
+/// Opens a catalog. `warehouse` is the directory of a file-system catalog, which need not exist
+/// yet. Options `table-default.<key>` are defaults for new tables. A `metastore` that the library
+/// lacks is UNSUPPORTED.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn paimon_catalog_open(
+    runtime: Option<&paimon_runtime>,
+    options: *const paimon_option,
+    option_count: usize,
+    out: Option<&mut *mut paimon_catalog>,
+) -> Status {
+    produce_handle(out, || {
+        // SAFETY: the caller passes that many options.
+        let options = unsafe { self::options(options, option_count) }?;
+        open_catalog(&required(runtime, "runtime")?.0, options).map(paimon_catalog)
+    })
+}
+
+/// The names of the databases, sorted.
+#[unsafe(no_mangle)]
+pub extern "C" fn paimon_catalog_list_databases(
+    catalog: Option<&paimon_catalog>,
+    out: Option<&mut *mut paimon_strings>,
+) -> Status {
+    produce_handle(out, || {
+        required(catalog, "catalog")?.0.list_databases().map(paimon_strings::new)
+    })
+}
+
+/// Creates a database, or fails with ALREADY_EXISTS. A name that is not one path component is
+/// INVALID_ARGUMENT. A file-system catalog cannot store properties: UNSUPPORTED.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn paimon_catalog_create_database(
+    catalog: Option<&paimon_catalog>,
+    name: Text,
+    properties: *const paimon_option,
+    property_count: usize,
+    ignore_if_exists: bool,
+) -> Status {
+    guard(|| {
+        // SAFETY: the caller passes that many properties.
+        let properties = unsafe { options(properties, property_count) }?;
+        let created =
+            required(catalog, "catalog")?.0.create_database(name.get("name")?, &properties);
+        ignoring(ErrorCode::AlreadyExists, ignore_if_exists, created)
+    })
+}
+
+/// Drops a database, or fails with NOT_FOUND. Without `cascade`, one that has tables is
+/// INVALID_STATE.
+#[unsafe(no_mangle)]
+pub extern "C" fn paimon_catalog_remove_database(
+    catalog: Option<&paimon_catalog>,
+    name: Text,
+    ignore_if_missing: bool,
+    cascade: bool,
+) -> Status {
+    guard(|| {
+        let dropped = required(catalog, "catalog")?.0.drop_database(name.get("name")?, cascade);
+        ignoring(ErrorCode::NotFound, ignore_if_missing, dropped)
+    })
+}
+
+/// The names of a database's tables, sorted. A missing database is NOT_FOUND.
+#[unsafe(no_mangle)]
+pub extern "C" fn paimon_catalog_list_tables(
+    catalog: Option<&paimon_catalog>,
+    database: Text,
+    out: Option<&mut *mut paimon_strings>,
+) -> Status {
+    produce_handle(out, || {
+        let names = required(catalog, "catalog")?.0.list_tables(database.get("database")?)?;
+        Ok(paimon_strings::new(names))
+    })
+}
+
+/// Creates a table, or fails with ALREADY_EXISTS. A missing database is NOT_FOUND. A definition
+/// that Java Paimon would refuse is INVALID_ARGUMENT, and leaves nothing behind.
+#[unsafe(no_mangle)]
+pub extern "C" fn paimon_catalog_create_table(
+    catalog: Option<&paimon_catalog>,
+    identifier: Option<&paimon_identifier>,
+    definition: Option<&paimon_table_definition>,
+    ignore_if_exists: bool,
+) -> Status {
+    guard(|| {
+        let (catalog, definition) =
+            (required(catalog, "catalog")?, required(definition, "definition")?);
+        let created = catalog.0.create_table(&self::identifier(identifier)?, &definition.0);
+        ignoring(ErrorCode::AlreadyExists, ignore_if_exists, created)
+    })
+}
+
+/// Loads a table, or fails with NOT_FOUND. `options` are as for `paimon_table_open`, except that
+/// a branch other than main must be in the identifier.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn paimon_catalog_load_table(
+    catalog: Option<&paimon_catalog>,
+    identifier: Option<&paimon_identifier>,
+    options: *const paimon_option,
+    option_count: usize,
+    out: Option<&mut *mut paimon_table>,
+) -> Status {
+    produce_handle(out, || {
+        // SAFETY: the caller passes that many options.
+        let options = unsafe { self::options(options, option_count) }?;
+        let catalog = &required(catalog, "catalog")?.0;
+        catalog.load_table(&self::identifier(identifier)?, options).map(paimon_table::new)
+    })
+}
+
+/// Renames a table, also into another database. Fails with NOT_FOUND or ALREADY_EXISTS. Handles
+/// that were loaded before keep the old location.
+#[unsafe(no_mangle)]
+pub extern "C" fn paimon_catalog_rename_table(
+    catalog: Option<&paimon_catalog>,
+    from: Option<&paimon_identifier>,
+    to: Option<&paimon_identifier>,
+) -> Status {
+    guard(|| required(catalog, "catalog")?.0.rename_table(&identifier(from)?, &identifier(to)?))
+}
+
+/// Drops a table with its branches and deletes its directory, or fails with NOT_FOUND. Files
+/// under `data-file.external-paths` stay.
+#[unsafe(no_mangle)]
+pub extern "C" fn paimon_catalog_remove_table(
+    catalog: Option<&paimon_catalog>,
+    identifier: Option<&paimon_identifier>,
+    ignore_if_missing: bool,
+) -> Status {
+    guard(|| {
+        let dropped = required(catalog, "catalog")?.0.drop_table(&self::identifier(identifier)?);
+        ignoring(ErrorCode::NotFound, ignore_if_missing, dropped)
+    })
+}
+
+/// Frees a catalog. Its tables live on.
+#[unsafe(no_mangle)]
+pub extern "C" fn paimon_catalog_destroy(catalog: Option<Box<paimon_catalog>>) {
+    destroy(catalog);
+}

@@ -1,0 +1,85 @@
+//! Plans and splits.
+
+use super::boundary::{Status, access, destroy, produce_handle, required};
+use crate::scan::{Plan, Split};
+
+/// The splits of one snapshot. Shared between threads.
+pub struct paimon_plan {
+    pub(super) plan: Plan,
+    splits: Vec<paimon_split>,
+}
+
+/// Files that are read together. Shared between threads.
+pub struct paimon_split(pub(super) Split);
+
+impl paimon_plan {
+    pub(super) fn new(plan: Plan) -> Self {
+        Self { splits: plan.splits.iter().cloned().map(paimon_split).collect(), plan }
+    }
+}
+
+/// The snapshot that was planned, or 0 if there was none.
+#[unsafe(no_mangle)]
+pub extern "C" fn paimon_plan_snapshot_id(plan: Option<&paimon_plan>) -> i64 {
+    access(plan, |plan| plan.plan.snapshot_id.unwrap_or(0))
+}
+
+/// The number of splits.
+#[unsafe(no_mangle)]
+pub extern "C" fn paimon_plan_split_count(plan: Option<&paimon_plan>) -> usize {
+    access(plan, |plan| plan.splits.len())
+}
+
+/// A split that lives as long as the plan, or NULL past the end.
+#[unsafe(no_mangle)]
+pub extern "C" fn paimon_plan_split(
+    plan: Option<&paimon_plan>,
+    index: usize,
+) -> Option<&paimon_split> {
+    access(plan, |plan| plan.splits.get(index))
+}
+
+/// The sum of `paimon_split_row_count` over the splits.
+#[unsafe(no_mangle)]
+pub extern "C" fn paimon_plan_row_count(plan: Option<&paimon_plan>) -> u64 {
+    access(plan, |plan| plan.plan.splits.iter().map(Split::row_count).fold(0, u64::saturating_add))
+}
+
+/// Frees a plan and the splits that it lent out. Streams over them live on.
+#[unsafe(no_mangle)]
+pub extern "C" fn paimon_plan_destroy(plan: Option<Box<paimon_plan>>) {
+    destroy(plan);
+}
+
+/// The rows in the split's files, before merging, deleting and filtering. It is an upper bound.
+#[unsafe(no_mangle)]
+pub extern "C" fn paimon_split_row_count(split: Option<&paimon_split>) -> u64 {
+    access(split, |split| split.0.row_count())
+}
+
+/// The size of the split's data files.
+#[unsafe(no_mangle)]
+pub extern "C" fn paimon_split_byte_size(split: Option<&paimon_split>) -> u64 {
+    access(split, |split| split.0.byte_size())
+}
+
+/// The bucket that the split's files belong to.
+#[unsafe(no_mangle)]
+pub extern "C" fn paimon_split_bucket(split: Option<&paimon_split>) -> i32 {
+    access(split, |split| split.0.bucket())
+}
+
+/// Makes a cheap copy that you own, and that outlives the plan.
+#[unsafe(no_mangle)]
+pub extern "C" fn paimon_split_clone(
+    split: Option<&paimon_split>,
+    out: Option<&mut *mut paimon_split>,
+) -> Status {
+    produce_handle(out, || Ok(paimon_split(required(split, "split")?.0.clone())))
+}
+
+/// Frees a split that you own. Never pass one that a plan lent you.
+#[unsafe(no_mangle)]
+pub extern "C" fn paimon_split_destroy(split: Option<Box<paimon_split>>) {
+    destroy(split);
+}

@@ -1,0 +1,131 @@
+//! What a caller says about a new table, and the first schema made from it.
+
+use std::collections::HashSet;
+
+use arrow::datatypes::Schema;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::arrow_types::fields_from_arrow;
+use crate::error::{Error, Result};
+use crate::meta::TableSchema;
+use crate::options::RawOptions;
+use crate::runtime::now_millis;
+use crate::table::validate_new_schema;
+use crate::types::system_fields::FIRST_SYSTEM_ID;
+use crate::types::{DataField, TypeKind};
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct TableDefinition {
+    pub(crate) fields: Vec<DataField>,
+    pub(crate) primary_keys: Vec<String>,
+    pub(crate) partition_keys: Vec<String>,
+    pub(crate) options: RawOptions,
+    pub(crate) comment: Option<String>,
+}
+
+impl TableDefinition {
+    pub(crate) fn from_arrow(schema: &Schema) -> Result<Self> {
+        Ok(Self { fields: fields_from_arrow(schema.fields())?, ..Self::default() })
+    }
+
+    /// Takes a stored schema, or just its `fields`, with or without ids.
+    pub(crate) fn from_json(json: &str) -> Result<Self> {
+        const STORED: [&str; 4] = ["version", "id", "highestFieldId", "timeMillis"];
+        const OWN: [&str; 5] = ["fields", "primaryKeys", "partitionKeys", "options", "comment"];
+        let refuse = |fault: &dyn std::fmt::Display| {
+            Error::invalid_argument(format_args!("the schema JSON: {fault}"))
+        };
+        let mut members: Map<String, Value> = serde_json::from_str(json).map_err(|e| refuse(&e))?;
+        // A misspelled "primaryKeys" would otherwise give an append table.
+        if let Some(key) = members.keys().find(|key| !OWN.iter().chain(&STORED).any(|k| k == key)) {
+            return Err(refuse(&format_args!("'{key}' is not one of {}", OWN.join(", "))));
+        }
+        let options = members.get_mut("options").and_then(Value::as_object_mut);
+        for value in options.into_iter().flat_map(Map::values_mut) {
+            if value.is_number() || value.is_boolean() {
+                *value = value.to_string().into();
+            }
+        }
+        serde_json::from_value(members.into()).map_err(|error| refuse(&error))
+    }
+
+    /// Normalizes as Java does, and validates.
+    pub(super) fn to_schema(&self, default_options: &RawOptions) -> Result<TableSchema> {
+        let mut options = default_options.overlaid_with(&self.options);
+        let primary_keys = keys_from_either(&self.primary_keys, &mut options, "primary-key")?;
+        let partition_keys = keys_from_either(&self.partition_keys, &mut options, "partition")?;
+        let mut fields = self.fields.clone();
+        for key in fields.iter_mut().filter(|field| primary_keys.contains(&field.name)) {
+            key.data_type.nullable = options.value_or("primary-key.nullable", false)?;
+        }
+        let schema = TableSchema {
+            version: TableSchema::VERSION,
+            id: 0,
+            highest_field_id: settle_ids(&mut fields),
+            fields,
+            partition_keys,
+            primary_keys,
+            options,
+            comment: self.comment.clone(),
+            time_millis: now_millis(),
+        };
+        validate_new_schema(&schema)?;
+        Ok(schema)
+    }
+}
+
+fn keys_from_either(keys: &[String], options: &mut RawOptions, key: &str) -> Result<Vec<String>> {
+    let listed = options.list(key);
+    match options.remove(key) {
+        None => Ok(keys.to_vec()),
+        Some(_) if keys.is_empty() => Ok(listed),
+        Some(_) => Err(Error::invalid_argument(format_args!(
+            "the option '{key}' and the definition's own keys cannot both be set"
+        ))),
+    }
+}
+
+/// Keeps ids that are complete and distinct, and otherwise numbers all fields. Gives the highest.
+fn settle_ids(fields: &mut [DataField]) -> i32 {
+    let (mut seen, mut are_usable) = (HashSet::new(), true);
+    visit_ids(fields, &mut |id| {
+        are_usable &= (0..FIRST_SYSTEM_ID).contains(id) && seen.insert(*id)
+    });
+    if are_usable {
+        return seen.into_iter().max().unwrap_or(-1);
+    }
+    let mut highest = -1;
+    visit_ids(fields, &mut |id| {
+        highest += 1;
+        *id = highest;
+    });
+    highest
+}
+
+/// In the order that Java numbers them: a column before its parts, a nested field after its own.
+fn visit_ids(columns: &mut [DataField], visit: &mut dyn FnMut(&mut i32)) {
+    fn nested(kind: &mut TypeKind, visit: &mut dyn FnMut(&mut i32)) {
+        match kind {
+            TypeKind::Array(of) | TypeKind::Multiset(of) | TypeKind::Vector(of, _) => {
+                nested(&mut of.kind, visit);
+            }
+            TypeKind::Map(key, value) => {
+                nested(&mut key.kind, visit);
+                nested(&mut value.kind, visit);
+            }
+            TypeKind::Row(fields) => {
+                for field in fields {
+                    nested(&mut field.data_type.kind, visit);
+                    visit(&mut field.id);
+                }
+            }
+            _ => {}
+        }
+    }
+    for column in columns {
+        visit(&mut column.id);
+        nested(&mut column.data_type.kind, visit);
+    }
+}

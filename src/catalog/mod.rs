@@ -1,0 +1,57 @@
+//! Names to tables.
+
+mod arrow_types;
+mod definition;
+mod file_system;
+
+use std::sync::Arc;
+
+pub(crate) use definition::TableDefinition;
+use file_system::FileSystemCatalog;
+
+use crate::error::{Error, Result};
+use crate::options::RawOptions;
+use crate::runtime::Env;
+use crate::table::{Identifier, Table};
+
+/// A missing database or table is NOT_FOUND, and a name that is taken is ALREADY_EXISTS.
+pub(crate) trait Catalog: Send + Sync {
+    /// Sorted.
+    fn list_databases(&self) -> Result<Vec<String>>;
+
+    fn create_database(&self, name: &str, properties: &RawOptions) -> Result<()>;
+
+    /// Without `cascade`, a database that has tables is INVALID_STATE.
+    fn drop_database(&self, name: &str, cascade: bool) -> Result<()>;
+
+    /// Sorted.
+    fn list_tables(&self, database: &str) -> Result<Vec<String>>;
+
+    fn create_table(&self, identifier: &Identifier, definition: &TableDefinition) -> Result<()>;
+
+    fn load_table(&self, identifier: &Identifier, options: RawOptions) -> Result<Arc<dyn Table>>;
+
+    fn rename_table(&self, from: &Identifier, to: &Identifier) -> Result<()>;
+
+    fn drop_table(&self, identifier: &Identifier) -> Result<()>;
+}
+
+pub(crate) fn open_catalog(env: &Env, options: RawOptions) -> Result<Arc<dyn Catalog>> {
+    env.check()?;
+    match options.text("metastore").map(|kind| kind.trim().to_ascii_lowercase()).as_deref() {
+        None | Some("filesystem") => Ok(Arc::new(FileSystemCatalog::open(env, &options)?)),
+        Some(other) => Err(Error::unsupported(format_args!("the metastore '{other}'"))),
+    }
+}
+
+/// A catalog is asked for a branch by name, so the option alone cannot choose one.
+fn identifier_for_load(identifier: &Identifier, options: &RawOptions) -> Result<Identifier> {
+    let named = identifier.naming_branch(options.text("branch"), "load")?;
+    if named.branch() != identifier.branch() {
+        return Err(Error::invalid_argument(format_args!(
+            "with a catalog, branch '{}' must be in the identifier, not only in the options",
+            named.branch()
+        )));
+    }
+    Ok(named)
+}

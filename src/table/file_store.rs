@@ -1,0 +1,119 @@
+//! Append and primary-key tables.
+
+use std::sync::Arc;
+
+use super::validation::validate_overrides;
+use super::{Identifier, Read, ReadSettings, Scan, ScanSettings, Table, TableSource};
+use crate::error::Result;
+use crate::meta::TableSchema;
+use crate::options::{RawOptions, chooses_snapshot};
+use crate::scan::time_travel;
+use crate::store::FileStore;
+
+#[derive(Clone)]
+pub(crate) struct FileStoreTable {
+    source: TableSource,
+    /// As loaded, before any time travel.
+    schema: Arc<TableSchema>,
+    schema_travels: bool,
+    store: Arc<FileStore>,
+}
+
+impl FileStoreTable {
+    pub(super) fn open(
+        source: TableSource,
+        schema: impl Into<Arc<TableSchema>>,
+        schema_travels: bool,
+    ) -> Result<Self> {
+        let schema = schema.into();
+        let present = open_store(&source, &schema)?;
+        let past = time_travel(present.clone())?;
+        let store = match schema_travels {
+            true => past,
+            false => present.with_pinned_snapshot(past.pinned_snapshot().cloned()),
+        };
+        Ok(Self { source, schema, schema_travels, store })
+    }
+
+    pub(crate) fn store(&self) -> &Arc<FileStore> {
+        &self.store
+    }
+}
+
+fn open_store(source: &TableSource, schema: &Arc<TableSchema>) -> Result<Arc<FileStore>> {
+    let branch = source.identifier.branch();
+    let mut overrides = changes(schema, &source.overrides)?;
+    overrides.remove("branch");
+    let is_changed = !overrides.is_empty();
+    overrides.insert("branch".into(), branch.into());
+    let io = source.io.clone();
+    let store = FileStore::open(io, &source.location, Some(branch), schema.clone(), &overrides)?;
+    if is_changed {
+        validate_overrides(schema, store.options())?;
+    }
+    Ok(store)
+}
+
+/// The overrides that do more than restate what the table has.
+fn changes(schema: &TableSchema, overrides: &RawOptions) -> Result<RawOptions> {
+    let mut stored = schema.options.clone();
+    stored.insert("primary-key".into(), schema.primary_keys.join(","));
+    stored.insert("partition".into(), schema.partition_keys.join(","));
+    (overrides.iter())
+        .filter(|(key, value)| !stored.has_value(key, value))
+        .map(|(key, value)| stored.check_change(key, value).map(|()| (key, value)))
+        .collect()
+}
+
+impl Table for FileStoreTable {
+    fn identifier(&self) -> &Identifier {
+        &self.source.identifier
+    }
+
+    fn location(&self) -> &str {
+        &self.source.location
+    }
+
+    fn schema(&self) -> &TableSchema {
+        self.store.schema()
+    }
+
+    fn options(&self) -> &RawOptions {
+        &self.store.options().raw
+    }
+
+    fn copy(&self, options: &RawOptions) -> Result<Arc<dyn Table>> {
+        let mut options = options.clone();
+        options.retain(|key, _| key != "type" && key != "branch");
+        let overrides = self.source.overrides.overlaid_with(&options);
+        let source = TableSource { overrides, ..self.source.clone() };
+        if options.keys().any(|key| chooses_snapshot(key)) {
+            return Ok(Arc::new(Self::open(source, self.schema.clone(), self.schema_travels)?));
+        }
+        // The snapshot and its schema stay as they were resolved, and nothing is read again.
+        let store = open_store(&source, &self.schema)?;
+        let store = match self.store.pinned_snapshot() {
+            None if self.store.schema().id == self.schema.id => store,
+            pinned => (store.with_schema(self.store.schema().clone(), &RawOptions::default())?)
+                .with_pinned_snapshot(pinned.cloned()),
+        };
+        Ok(Arc::new(Self { source, store, schema: self.schema.clone(), ..*self }))
+    }
+
+    fn switch_to_branch(&self, branch: &str) -> Result<Arc<dyn Table>> {
+        let identifier = self.source.identifier.on_branch(branch)?;
+        TableSource { identifier, ..self.source.clone() }.load()
+    }
+
+    fn new_scan(&self, settings: &ScanSettings) -> Result<Box<dyn Scan>> {
+        super::scan::scan_store(&self.store, settings)
+    }
+
+    fn new_read(&self, settings: &ReadSettings) -> Result<Box<dyn Read>> {
+        super::read::read_store(&self.store, settings)
+    }
+
+    fn as_file_store(&self, _operation: &str) -> Result<&Self> {
+        Ok(self)
+    }
+}

@@ -1,0 +1,97 @@
+//! From a location to a table of the kind that its schema states.
+
+use std::sync::Arc;
+
+use super::{FileStoreTable, Identifier, Table};
+use crate::error::{Error, ErrorCode, Result};
+use crate::io::{FileIo, SchemeRouter, path};
+use crate::meta::{MAIN_BRANCH, SchemaManager, TableSchema, branch_root};
+use crate::options::RawOptions;
+use crate::runtime::Env;
+
+pub(crate) fn open_storage(env: &Env) -> FileIo {
+    FileIo::new(Arc::new(SchemeRouter), env.clone())
+}
+
+/// With a schema, the table has exactly that one, and no stored schema is looked for.
+pub(crate) fn open_by_path(
+    env: &Env,
+    location: &str,
+    schema_json: Option<&str>,
+    overrides: RawOptions,
+) -> Result<Arc<dyn Table>> {
+    env.check()?;
+    let location = path::normalize(location)?;
+    let schema = schema_json.map(|json| TableSchema::from_json(json.as_bytes())).transpose();
+    let schema = schema
+        .map_err(|error| error.with_code(ErrorCode::InvalidArgument).context("the schema JSON"))?;
+    let in_schema = schema.as_ref().and_then(|schema| schema.options.text("branch"));
+    let branch = overrides.text("branch").or(in_schema);
+    let identifier = Identifier::of_path(&location).naming_branch(branch, "load")?;
+    let source = TableSource { io: open_storage(env), identifier, location, overrides };
+    match schema {
+        Some(schema) => source.with_schema(schema, false),
+        None => source.load(),
+    }
+}
+
+/// What it takes to load a table, and to load it again on another branch.
+#[derive(Clone)]
+pub(crate) struct TableSource {
+    pub(crate) io: FileIo,
+    pub(crate) identifier: Identifier,
+    pub(crate) location: String,
+    /// The caller's options.
+    pub(crate) overrides: RawOptions,
+}
+
+impl TableSource {
+    /// Takes the latest schema of the branch.
+    pub(crate) fn load(self) -> Result<Arc<dyn Table>> {
+        let root = branch_root(&self.location, self.identifier.branch());
+        let schema = SchemaManager::new(self.io.clone(), &root).latest()?;
+        let schema = schema.ok_or_else(|| self.missing())?;
+        self.with_schema(schema, true)
+    }
+
+    /// `schema_travels` lets time travel replace the schema by that of the snapshot.
+    fn with_schema(self, schema: TableSchema, schema_travels: bool) -> Result<Arc<dyn Table>> {
+        if let Some(name) = &self.identifier.system_table {
+            return Err(Error::unsupported(format_args!("the system table '${name}'")));
+        }
+        check_kind(&schema)?;
+        Ok(Arc::new(FileStoreTable::open(self, schema, schema_travels)?))
+    }
+
+    fn missing(&self) -> Error {
+        let location = path::printable(&self.location);
+        let what = match self.identifier.branch() {
+            MAIN_BRANCH => format!("table '{}'", self.identifier),
+            branch => format!("branch '{branch}' of table '{}'", self.identifier.table),
+        };
+        Error::not_found(format_args!("{what} does not exist at {location}"))
+    }
+}
+
+/// A schema of another kind is refused, never reinterpreted.
+pub(super) fn check_kind(schema: &TableSchema) -> Result<()> {
+    let kinds = [
+        ("table", true),
+        ("materialized-table", true),
+        ("format-table", false),
+        ("object-table", false),
+        ("lance-table", false),
+        ("iceberg-table", false),
+    ];
+    if schema.options.choice("type", &kinds)? == Some(false) {
+        let kind = schema.options.text("type").unwrap_or_default();
+        return Err(Error::unsupported(format_args!("tables of type '{kind}'")));
+    }
+    // Their rows depend on a catalog's row filters and masks, or on other branches.
+    for feature in ["query-auth.enabled", "chain-table.enabled"] {
+        if schema.options.value_or(feature, false)? {
+            return Err(Error::unsupported(format_args!("tables with '{feature}'")));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,52 @@
+//! The kinds of table, and the contexts that start operations on them.
+
+mod commit;
+mod context;
+mod file_store;
+mod identifier;
+mod load;
+mod projection;
+mod read;
+mod scan;
+mod validation;
+
+use std::sync::Arc;
+
+pub(crate) use commit::CommitContext;
+pub(crate) use context::Context;
+pub(crate) use file_store::FileStoreTable;
+pub(crate) use identifier::Identifier;
+pub(crate) use load::{TableSource, open_by_path, open_storage};
+pub(crate) use read::{Read, ReadContext, ReadSettings};
+pub(crate) use scan::{Scan, ScanContext, ScanSettings};
+pub(crate) use validation::validate_new_schema;
+
+use crate::error::Result;
+use crate::meta::TableSchema;
+use crate::options::RawOptions;
+
+/// What every kind of table can do. A table never changes; copies differ from it.
+pub(crate) trait Table: Send + Sync {
+    fn identifier(&self) -> &Identifier;
+
+    fn location(&self) -> &str;
+
+    /// With time travel, the schema of that time. Its options are the stored ones.
+    fn schema(&self) -> &TableSchema;
+
+    /// The stored options, with the caller's laid over them.
+    fn options(&self) -> &RawOptions;
+
+    /// Lays more options over the present ones, ignoring `type` and `branch`. Writes nothing.
+    fn copy(&self, options: &RawOptions) -> Result<Arc<dyn Table>>;
+
+    /// The table on another branch, with that branch's latest schema.
+    fn switch_to_branch(&self, branch: &str) -> Result<Arc<dyn Table>>;
+
+    fn new_scan(&self, settings: &ScanSettings) -> Result<Box<dyn Scan>>;
+
+    fn new_read(&self, settings: &ReadSettings) -> Result<Box<dyn Read>>;
+
+    /// For what only file-store tables can do. Other kinds refuse, naming the operation.
+    fn as_file_store(&self, operation: &str) -> Result<&FileStoreTable>;
+}

@@ -1,0 +1,42 @@
+//! Starting a scan.
+
+use std::sync::Arc;
+
+use super::Context;
+use crate::error::Result;
+use crate::predicate::Filter;
+use crate::scan::{Plan, ScanSpec, TableScan};
+use crate::store::FileStore;
+
+pub(crate) type ScanContext = Context<ScanSettings>;
+
+#[derive(Clone, Default)]
+pub(crate) struct ScanSettings {
+    pub(crate) filter: Option<Filter>,
+    pub(crate) ignore_case: bool,
+    pub(crate) limit: Option<u64>,
+}
+
+pub(crate) trait Scan: Send {
+    /// `None` once the scan has ended.
+    fn next_plan(&mut self) -> Result<Option<Plan>>;
+}
+
+impl ScanContext {
+    pub(crate) fn new_scan(&self) -> Result<Box<dyn Scan>> {
+        self.resolve("scan")?.new_scan(&self.settings)
+    }
+}
+
+pub(super) fn scan_store(store: &Arc<FileStore>, settings: &ScanSettings) -> Result<Box<dyn Scan>> {
+    let bind = |filter: &Filter| filter.bind(&store.schema().fields, !settings.ignore_case);
+    let filter = settings.filter.as_ref().map(bind).transpose()?;
+    let spec = ScanSpec { filter, limit: settings.limit, ..ScanSpec::default() };
+    Ok(Box::new(TableScan::new(store.clone(), spec)?))
+}
+
+impl Scan for TableScan {
+    fn next_plan(&mut self) -> Result<Option<Plan>> {
+        TableScan::next_plan(self)
+    }
+}

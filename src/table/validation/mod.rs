@@ -1,0 +1,86 @@
+//! The rules of Java's `SchemaValidation`: Java refuses to load a table that breaks one.
+
+mod blobs;
+mod columns;
+mod features;
+
+use super::load::check_kind;
+use crate::error::{Error, Result};
+use crate::merge::validate_engine;
+use crate::meta::TableSchema;
+use crate::options::TableOptions;
+use crate::types::DataField;
+
+/// For a schema that is about to be stored.
+pub(crate) fn validate_new_schema(schema: &TableSchema) -> Result<()> {
+    check_kind(schema)?;
+    let options = TableOptions::parse(schema.options.clone())?;
+    let rules = Rules { schema, options: &options };
+    rules.columns()?;
+    rules.stored_options()?;
+    rules.options()
+}
+
+/// Tables that older versions wrote may break today's rules, so only what the caller's options
+/// break is refused.
+pub(super) fn validate_overrides(schema: &TableSchema, merged: &TableOptions) -> Result<()> {
+    Rules { schema, options: merged }.options().or_else(|error| {
+        let stored = TableOptions::parse(schema.options.clone());
+        let was_valid =
+            stored.is_ok_and(|options| Rules { schema, options: &options }.options().is_ok());
+        if was_valid { Err(error) } else { Ok(()) }
+    })
+}
+
+struct Rules<'a> {
+    schema: &'a TableSchema,
+    options: &'a TableOptions,
+}
+
+impl Rules<'_> {
+    fn options(&self) -> Result<()> {
+        self.buckets()?;
+        self.named_columns()?;
+        self.file_formats()?;
+        self.feature_pairs()?;
+        self.blobs()?;
+        if self.schema.has_primary_key() {
+            let keys = self.schema.fields_named(&self.schema.primary_keys)?;
+            let key_ids: Vec<i32> = keys.iter().map(|key| key.id).collect();
+            validate_engine(&self.schema.fields, &key_ids, self.options)?;
+        }
+        Ok(())
+    }
+
+    fn is_set(&self, key: &str) -> bool {
+        self.options.raw.contains_key(key)
+    }
+
+    fn is_on(&self, key: &str) -> Result<bool> {
+        self.options.raw.value_or(key, false)
+    }
+
+    fn column_in(&self, key: &str, name: &str) -> Result<&DataField> {
+        self.schema.field(name).ok_or_else(|| {
+            Error::invalid_argument(format_args!(
+                "option '{key}' names '{name}', which is no column"
+            ))
+        })
+    }
+
+    /// The columns that an option lists.
+    fn columns_in(&self, key: &str) -> Result<Vec<&DataField>> {
+        self.options.raw.list(key).iter().map(|name| self.column_in(key, name)).collect()
+    }
+}
+
+/// Fails with the first of the faults that is present.
+fn refuse_any<const N: usize>(faults: [(bool, &str); N]) -> Result<()> {
+    let fault = faults.into_iter().find(|(is_present, _)| *is_present);
+    fault.map_or(Ok(()), |(_, message)| Err(Error::invalid_argument(message)))
+}
+
+fn refuse_column<T>(field: &DataField, fault: impl std::fmt::Display) -> Result<T> {
+    let DataField { name, data_type, .. } = field;
+    Err(Error::invalid_argument(format_args!("column '{name}' of type {data_type} {fault}")))
+}
