@@ -3,6 +3,8 @@
 
 mod convert;
 mod kinds;
+#[cfg(test)]
+mod tests;
 
 use arrow::array::{Array, ArrayRef, BooleanArray, RecordBatch, Scalar, UInt32Array};
 use arrow::buffer::ScalarBuffer;
@@ -86,7 +88,7 @@ impl Input {
         self.check_names(batch)?;
         let rows = batch.num_rows();
         let bytes = Batch { columns: batch.columns().to_vec(), rows }.byte_size();
-        let part_rows = rows.div_ceil(bytes.div_ceil(self.part_bytes).max(1)).clamp(1, 1 << 18);
+        let part_rows = rows.div_ceil(bytes.div_ceil(self.part_bytes).max(1)).clamp(1, 1 << 16);
         // An empty batch is converted too: its types may be wrong.
         let starts = (0..rows.max(1)).step_by(part_rows);
         let parts = starts.map(|start| self.read(&batch.slice(start, part_rows.min(rows - start))));
