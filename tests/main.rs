@@ -1,6 +1,8 @@
 //! Tests that span modules. They are compiled into the library's own test binary.
 
 mod binary_rows;
+mod deletion_vectors;
+mod file_indexes;
 mod manifests;
 mod partition_names;
 mod planning;

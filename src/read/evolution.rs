@@ -158,3 +158,73 @@ impl Step {
         Ok(make_array(rebuilt.map_err(Error::invalid_argument)?))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use arrow::array::{AsArray, StringArray};
+
+    use super::*;
+    use crate::error::ErrorCode;
+
+    /// Each nested field's id is the digit that ends its name.
+    fn field(sql: &str) -> DataField {
+        fn number(kind: &mut TypeKind) {
+            match kind {
+                TypeKind::Array(inner) | TypeKind::Map(_, inner) => number(&mut inner.kind),
+                TypeKind::Row(fields) => fields.iter_mut().for_each(|field| {
+                    field.id = field.name[1..].parse().unwrap();
+                    number(&mut field.data_type.kind);
+                }),
+                _ => {}
+            }
+        }
+        let mut data_type: DataType = sql.parse().unwrap();
+        number(&mut data_type.kind);
+        DataField::new(0, "c", data_type)
+    }
+
+    /// Checks what is asked of the file, and gives the adapted rows after the first as text.
+    fn adapted(stored: &str, wanted: &str, asked: &str, rows: &[Option<&str>]) -> Vec<String> {
+        let (adapter, wanted) = (ColumnAdapter::new(&field(wanted), &field(stored)), field(wanted));
+        let adapter = adapter.unwrap();
+        assert_eq!(*adapter.stored_field(), field(asked));
+        let cast = |column, from, to| Cast::new(from, to).unwrap().apply(&column).unwrap();
+        let text = std::sync::Arc::new(StringArray::from(rows.to_vec()));
+        let column = cast(text as ArrayRef, &TypeKind::STRING, adapter.stored_field().kind());
+        let column = adapter.adapt(column.slice(1, rows.len() - 1)).unwrap();
+        assert_eq!(*column.data_type(), wanted.data_type.to_arrow());
+        let text = cast(column, wanted.kind(), &TypeKind::STRING);
+        text.as_string::<i32>().iter().map(|row| row.unwrap_or("null").to_owned()).collect()
+    }
+
+    #[test]
+    fn nested_fields_are_renamed_moved_added_dropped_and_cast() {
+        let rows = adapted(
+            "MAP<INT, ARRAY<ROW<a1 INT, b2 STRING, c3 ROW<d4 INT, e5 INT>>>>",
+            "MAP<INT, ARRAY<ROW<x3 ROW<e5 TINYINT>, b6 STRING, z1 DOUBLE>>>",
+            "MAP<INT, ARRAY<ROW<a1 INT, c3 ROW<e5 INT>>>>",
+            &[Some("{0 -> [{0, {0}}]}"), Some("{1 -> [{2, {383}}, null, {3, null}]}"), None],
+        );
+        assert_eq!(rows, ["{1 -> [{{127}, null, 2.0}, null, {null, null, 3.0}]}", "null"]);
+    }
+
+    #[test]
+    fn a_row_of_only_new_fields_is_still_null_where_it_was() {
+        let rows = [Some("{0}"), None, Some("{1}")];
+        let rows = adapted("ROW<a1 ARRAY<INT>, b2 INT>", "ROW<c3 INT>", "ROW<b2 INT>", &rows);
+        assert_eq!(rows, ["null", "{null}"]);
+    }
+
+    #[test]
+    fn narrowed_timestamps_reach_beyond_the_range_of_nanoseconds() {
+        let rows = adapted("TIMESTAMP(9)", "DATE", "TIMESTAMP(6)", &[None, Some("9999-12-31")]);
+        assert_eq!(rows, ["9999-12-31"]);
+    }
+
+    #[test]
+    fn a_change_without_a_cast_names_the_column() {
+        let error = ColumnAdapter::new(&field("ARRAY<DATE>"), &field("ARRAY<INT>")).unwrap_err();
+        assert_eq!(error.code(), ErrorCode::Unsupported);
+        assert!(error.to_string().contains("column 'c': a cast from INT to DATE"), "{error}");
+    }
+}
