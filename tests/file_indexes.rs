@@ -92,7 +92,6 @@ fn our_indexes_of_java_files_have_java_bytes() {
         }
     }
     assert!(files.is_empty() || identical.values().filter(|count| **count > 2).count() == 4);
-    println!("{identical:?}");
 }
 
 #[test]

@@ -113,7 +113,13 @@ pub(super) fn write(column: &Dictionary, version: u8, block_size: usize) -> Resu
     let nulls: Vec<u32> = column.null_rows().collect();
     out.push((!nulls.is_empty()).into());
     if !nulls.is_empty() {
-        out.extend(store(&nulls)?);
+        let mut entry = store(&nulls)?;
+        // For a lone null, Java records the length of the bitmap that it does not store.
+        if version == 2 && nulls.len() == 1 {
+            entry.truncate(4);
+            put_count(&mut entry, RoaringBitmap::from([nulls[0]]).serialized_size());
+        }
+        out.extend(entry);
     }
 
     // Each block is its first key, its number of entries and their bytes.
