@@ -7,6 +7,7 @@ mod error;
 mod format;
 mod index;
 mod io;
+mod maintain;
 mod merge;
 mod meta;
 mod options;

@@ -32,7 +32,7 @@ impl EntryFilter {
         self.partitions.is_none() && self.partition_filter.is_none()
     }
 
-    pub(super) fn keeps_manifest(
+    pub(crate) fn keeps_manifest(
         &self,
         manifest: &ManifestFileMeta,
         fields: &[DataField],

@@ -166,6 +166,10 @@ impl<'a> FileView<'a> {
         StatsView::new(self.value_stats)
     }
 
+    pub(crate) fn extra_files(&self) -> Result<Vec<String>> {
+        texts(&mut Decoder::new(self.extra_files))
+    }
+
     pub(crate) fn value_stats_cols(&self) -> Result<Option<Vec<String>>> {
         Decoder::new(self.value_stats_cols_key).optional(texts)
     }

@@ -1,0 +1,67 @@
+//! The upkeep that follows each commit, unless the table is `write-only`.
+
+use std::time::{Duration, Instant};
+
+use super::automatic_tags::AutomaticTagger;
+use super::partitions::Strategy;
+use super::{expire_changelog, expire_consumers, expire_partitions, expire_snapshots, tags};
+use crate::commit::{BATCH_IDENTIFIER, TableCommit};
+use crate::error::Result;
+use crate::runtime::LogLevel;
+use crate::store::FileStore;
+
+pub(crate) struct AfterCommit {
+    tagger: Option<AutomaticTagger>,
+    /// When the wait for the next check of partitions began, and how long it is.
+    partition_wait: Option<(Instant, Duration)>,
+}
+
+impl AfterCommit {
+    /// Refuses the options that it could not honour later.
+    pub(crate) fn new(store: &FileStore) -> Result<Self> {
+        let options = &store.options().retention;
+        let mut upkeep = Self { tagger: None, partition_wait: None };
+        if store.options().layout.write_only {
+            return Ok(upkeep);
+        }
+        upkeep.tagger = options.tags.automatic.as_ref().map(AutomaticTagger::new).transpose()?;
+        if options.partitions.lifetime.is_some() && !store.partition_fields().is_empty() {
+            Strategy::new(store)?;
+            // The first wait is cut short by chance, so that short jobs get their turn too.
+            let chance = u32::from(uuid::Uuid::new_v4().as_bytes()[0]) + 1;
+            let wait = options.partitions.check_interval / 256 * chance;
+            upkeep.partition_wait = Some((Instant::now(), wait));
+        }
+        Ok(upkeep)
+    }
+
+    /// The commit has succeeded whatever happens here, so failures only go to the log.
+    pub(crate) fn run(&mut self, commit: &mut TableCommit, identifier: i64) {
+        let store = commit.store().clone();
+        if store.options().layout.write_only {
+            return;
+        }
+        let options = &store.options().retention;
+        let report = |task: &str, outcome: Result<()>| {
+            if let Err(error) = outcome {
+                store.env().log(LogLevel::Warn, "maintain", format_args!("{task} failed: {error}"));
+            }
+        };
+        if let Some(tagger) = &mut self.tagger {
+            report("creating tags", tagger.run(&store));
+        }
+        if options.tags.expire_by_time {
+            report("expiring tags", tags::expire(&store).map(drop));
+        }
+        let ends_input = options.partitions.check_after_batch && identifier == BATCH_IDENTIFIER;
+        if self.partition_wait.is_some_and(|(since, wait)| ends_input || since.elapsed() >= wait) {
+            report("expiring partitions", expire_partitions(commit, identifier).map(drop));
+            self.partition_wait = Some((Instant::now(), options.partitions.check_interval));
+        }
+        report("expiring consumers", expire_consumers(&store).map(drop));
+        report("expiring snapshots", expire_snapshots(&store).map(drop));
+        if options.changelog_outlives_snapshots() {
+            report("expiring changelog", expire_changelog(&store).map(drop));
+        }
+    }
+}

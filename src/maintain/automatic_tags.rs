@@ -1,0 +1,113 @@
+//! `tag.automatic-creation`: the first snapshot after each period gets that period's name.
+
+use std::str::FromStr;
+
+use arrow::array::timezone::Tz;
+use chrono::format::{Parsed, StrftimeItems};
+use chrono::{DateTime, Local};
+
+use super::{millis, tags};
+use crate::error::{Error, ErrorCode, Result, ResultExt};
+use crate::meta::Snapshot;
+use crate::options::AutomaticTags;
+use crate::store::FileStore;
+
+/// Times are milliseconds on the wall clock of the options' zone.
+pub(super) struct AutomaticTagger {
+    options: AutomaticTags,
+    zone: Option<Tz>,
+    /// Earlier snapshots have been looked at.
+    next_snapshot: i64,
+}
+
+impl AutomaticTagger {
+    pub(super) fn new(options: &AutomaticTags) -> Result<Self> {
+        let parse = |name: &str| {
+            let offset = ["UTC", "GMT", "Z"].iter().find_map(|prefix| name.strip_prefix(prefix));
+            let zone =
+                offset.map_or(name, |offset| if offset.is_empty() { "+00:00" } else { offset });
+            Tz::from_str(zone).map_err(|_| {
+                Error::unsupported(format_args!("'tag.automatic-creation' in time zone '{name}'"))
+            })
+        };
+        let zone = options.time_zone.as_deref().map(parse).transpose()?;
+        Ok(Self { options: options.clone(), zone, next_snapshot: Snapshot::FIRST_ID })
+    }
+
+    pub(super) fn run(&mut self, store: &FileStore) -> Result<()> {
+        let Some((earliest, latest)) = store.snapshots().id_range()? else { return Ok(()) };
+        let (period, delay) = (millis(self.options.period), millis(self.options.delay));
+        let (mut first, mut last_tagged) = (earliest.max(self.next_snapshot), None);
+        if let Some((start, name)) = self.existing(store)?.pop() {
+            first = first.max(store.tags().get(&name)?.snapshot.id + 1);
+            last_tagged = Some(start);
+        }
+        for id in first..=latest {
+            let snapshot = store.snapshots().try_get(id)?;
+            let Some(time) = snapshot.and_then(|snapshot| self.time_of(&snapshot)) else {
+                continue;
+            };
+            let next_start = last_tagged.map(|start| start.saturating_add(period));
+            if next_start
+                .is_some_and(|next| time.saturating_sub(delay) < next.saturating_add(period))
+            {
+                continue;
+            }
+            let just_ended = (time / period * period).saturating_sub(period);
+            let start = next_start.filter(|_| self.options.complete_missing).unwrap_or(just_ended);
+            let Some(name) = self.name_of(start) else { continue };
+            match tags::create(store, &name, Some(id), None) {
+                Err(error) if error.code() == ErrorCode::AlreadyExists => {}
+                outcome => outcome?,
+            }
+            last_tagged = Some(start);
+            self.delete_surplus(store)?;
+        }
+        self.next_snapshot = latest + 1;
+        Ok(())
+    }
+
+    fn delete_surplus(&self, store: &FileStore) -> Result<()> {
+        let Some(max_count) = self.options.max_count else { return Ok(()) };
+        let existing = self.existing(store)?;
+        let surplus = &existing[..existing.len().saturating_sub(max_count)];
+        surplus.iter().try_for_each(|(_, name)| tags::delete(store, name).optional().map(drop))
+    }
+
+    /// The start and name of each tagged period, oldest first.
+    fn existing(&self, store: &FileStore) -> Result<Vec<(i64, String)>> {
+        let names = store.tags().names()?.into_iter();
+        let mut tags: Vec<_> =
+            names.filter_map(|name| Some((self.start_of(&name)?, name))).collect();
+        tags.sort_unstable();
+        Ok(tags)
+    }
+
+    fn time_of(&self, snapshot: &Snapshot) -> Option<i64> {
+        let millis = match self.options.by_watermark {
+            true => snapshot.real_watermark()?,
+            false => snapshot.time_millis,
+        };
+        let instant = DateTime::from_timestamp_millis(millis)?;
+        let offset = match &self.zone {
+            Some(zone) => *instant.with_timezone(zone).fixed_offset().offset(),
+            None => *instant.with_timezone(&Local).offset(),
+        };
+        Some(millis + i64::from(offset.local_minus_utc()) * 1000)
+    }
+
+    fn name_of(&self, start: i64) -> Option<String> {
+        Some(DateTime::from_timestamp_millis(start)?.format(self.options.name_format).to_string())
+    }
+
+    fn start_of(&self, name: &str) -> Option<i64> {
+        let mut parsed = Parsed::new();
+        chrono::format::parse(&mut parsed, name, StrftimeItems::new(self.options.name_format))
+            .ok()?;
+        let hour = parsed.hour_div_12().unwrap_or(0) * 12 + parsed.hour_mod_12().unwrap_or(0);
+        let start =
+            parsed.to_naive_date().ok()?.and_hms_opt(hour, parsed.minute().unwrap_or(0), 0)?;
+        Some(start.and_utc().timestamp_millis())
+            .filter(|at| self.name_of(*at).as_deref() == Some(name))
+    }
+}

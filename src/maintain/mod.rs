@@ -1,0 +1,38 @@
+//! Expiry, tags, rollback and cleaning. Only `reachable` decides whether a file may go.
+
+mod abort;
+mod after_commit;
+mod automatic_tags;
+mod candidates;
+mod expire;
+mod orphans;
+mod partitions;
+mod reachable;
+mod rollback;
+mod roots;
+pub(crate) mod tags;
+
+use std::time::Duration;
+
+pub(crate) use abort::abort;
+pub(crate) use after_commit::AfterCommit;
+pub(crate) use expire::{expire_changelog, expire_consumers, expire_snapshots};
+pub(crate) use orphans::remove_orphans;
+pub(crate) use partitions::expire_partitions;
+pub(crate) use rollback::{roll_back_to_snapshot, roll_back_to_tag};
+
+use crate::runtime::{now_millis, wall_clock_millis};
+
+fn millis(duration: Duration) -> i64 {
+    duration.as_millis().try_into().unwrap_or(i64::MAX)
+}
+
+/// The instant, in milliseconds since 1970, at which something of this age began.
+fn millis_ago(age: Duration) -> i64 {
+    now_millis().saturating_sub(millis(age))
+}
+
+/// Java compares partition times, file creation times and tag ages on the local wall clock.
+fn wall_clock_millis_ago(age: Duration) -> i64 {
+    wall_clock_millis().saturating_sub(millis(age))
+}

@@ -1,0 +1,71 @@
+//! Dropping the partitions that have outlived `partition.expiration-time`.
+
+use std::collections::HashMap;
+
+use super::wall_clock_millis_ago;
+use crate::commit::{PartitionTime, TableCommit};
+use crate::error::{Error, Result};
+use crate::runtime::LogLevel;
+use crate::scan::{EntryFilter, live_files};
+use crate::store::FileStore;
+
+pub(super) enum Strategy<'a> {
+    ValuesTime(PartitionTime<'a>),
+    UpdateTime,
+}
+
+impl<'a> Strategy<'a> {
+    pub(super) fn new(store: &'a FileStore) -> Result<Self> {
+        match store.options().retention.partitions.strategy.as_str() {
+            "values-time" => PartitionTime::new(store).map(Self::ValuesTime),
+            "update-time" => Ok(Self::UpdateTime),
+            other => Err(Error::unsupported(format_args!(
+                "option 'partition.expiration-strategy' is '{other}'; only values-time and \
+                 update-time are supported"
+            ))),
+        }
+    }
+}
+
+/// Returns the dropped partitions' directories, as in `dt=2024-01-01/hour=3`.
+pub(crate) fn expire_partitions(commit: &mut TableCommit, identifier: i64) -> Result<Vec<String>> {
+    let store = commit.store().clone();
+    let options = &store.options().retention.partitions;
+    let Some(lifetime) = options.lifetime.filter(|_| !store.partition_fields().is_empty()) else {
+        return Err(Error::invalid_argument(
+            "expiring partitions takes a partitioned table and 'partition.expiration-time'",
+        ));
+    };
+    let strategy = Strategy::new(&store)?;
+    let Some(latest) = store.snapshots().latest()? else { return Ok(Vec::new()) };
+    let mut last_updates = HashMap::new();
+    for entry in live_files(&store, &latest, &EntryFilter::default())? {
+        let last = last_updates.entry(entry.partition).or_insert(i64::MIN);
+        *last = entry.file.creation_time.unwrap_or(i64::MAX).max(*last);
+    }
+
+    let (cutoff, mut expired) = (wall_clock_millis_ago(lifetime), Vec::new());
+    for (partition, last_update) in last_updates {
+        let name = store.paths().partition_names().directory(&partition)?;
+        let time = match &strategy {
+            Strategy::UpdateTime => Some(last_update),
+            Strategy::ValuesTime(times) => {
+                times.of(&partition)?.map(|time| time.and_utc().timestamp_millis())
+            }
+        };
+        match time {
+            Some(time) if time < cutoff => expired.push((time, name, partition)),
+            Some(_) => {}
+            None => {
+                let note = format_args!("partition {name} is not a time, so it never expires");
+                store.env().log(LogLevel::Warn, "maintain", note);
+            }
+        }
+    }
+    expired.sort_unstable();
+    expired.truncate(options.max_count);
+    for batch in expired.chunks(options.batch_size.unwrap_or(usize::MAX)) {
+        commit.drop_partitions(identifier, batch.iter().map(|(.., row)| row.clone()).collect())?;
+    }
+    Ok(expired.into_iter().map(|(_, name, _)| name).collect())
+}

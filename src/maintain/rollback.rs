@@ -1,0 +1,61 @@
+//! Making an earlier snapshot the latest again.
+
+use super::candidates::Candidates;
+use super::expire::read_existing;
+use super::reachable::sweep;
+use super::tags::{self, Source};
+use crate::error::Result;
+use crate::io::{PutMode, path};
+use crate::meta::{Snapshot, SnapshotManager};
+use crate::store::FileStore;
+
+/// The snapshot may have expired, if a tag holds it.
+pub(crate) fn roll_back_to_snapshot(store: &FileStore, id: i64) -> Result<()> {
+    roll_back(store, &Source::find(store, Some(id))?.snapshot)
+}
+
+pub(crate) fn roll_back_to_tag(store: &FileStore, name: &str) -> Result<()> {
+    roll_back(store, &store.tags().get(name)?.snapshot)
+}
+
+/// Each step leaves a state that the table once had, so running it again completes it.
+fn roll_back(store: &FileStore, target: &Snapshot) -> Result<()> {
+    let (snapshots, changelogs) = (store.snapshots(), store.changelogs());
+    let later = |directory: &SnapshotManager| {
+        let ids = directory.ids()?.into_iter().rev().filter(|id| *id > target.id);
+        read_existing(store, directory, ids)
+    };
+    let (later_snapshots, later_changelogs) = (later(&snapshots)?, later(&changelogs)?);
+    let mut later_tags = store.tags().all()?;
+    later_tags.retain(|(_, tag)| tag.snapshot.id > target.id);
+
+    let mut candidates = Candidates::new(store);
+    let tagged = later_tags.iter().map(|(_, tag)| &tag.snapshot);
+    for snapshot in later_snapshots.iter().chain(&later_changelogs).chain(tagged) {
+        candidates.add_everything(snapshot)?;
+    }
+    let mut leaving: Vec<_> = later_changelogs.iter().map(|log| changelogs.path(log.id)).collect();
+    leaving.extend(later_snapshots.iter().map(|snapshot| snapshots.path(snapshot.id)));
+    let numbered = leaving.len();
+    for (name, _) in &later_tags {
+        leaving.push(store.tags().path(name)?);
+    }
+
+    sweep(store, candidates, &leaving, || {
+        let is_restored = !snapshots.exists(target.id)?;
+        if is_restored {
+            snapshots.put_if_absent(target)?;
+        }
+        later_tags.iter().try_for_each(|(name, _)| tags::remove_files(store, name))?;
+        leaving[..numbered].iter().try_for_each(|file| store.io().remove(file))?;
+        if !later_changelogs.is_empty() {
+            changelogs.write_latest_hint(changelogs.ids()?.pop().unwrap_or(-1))?;
+        }
+        if is_restored {
+            snapshots.write_earliest_hint(target.id)?;
+        }
+        // Written durably, which makes the removals above durable before their files go.
+        let hint = path::join(snapshots.directory(), "LATEST");
+        store.io().put(&hint, target.id.to_string(), PutMode::Replace)
+    })
+}
