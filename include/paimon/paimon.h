@@ -376,6 +376,16 @@ typedef struct paimon_table paimon_table;
 typedef struct paimon_table_definition paimon_table_definition;
 
 /**
+ * Turns Arrow batches into files. One thread at a time.
+ */
+typedef struct paimon_write paimon_write;
+
+/**
+ * The settings of writers, reusable. One thread at a time.
+ */
+typedef struct paimon_write_context paimon_write_context;
+
+/**
  * The host's log. The strings last until `log` returns.
  */
 typedef struct paimon_logger {
@@ -1096,6 +1106,74 @@ paimon_error *paimon_read_plan(
  * Frees a read. Its streams live on.
  */
 void paimon_read_destroy(paimon_read *read);
+
+/**
+ * Makes a context. `commit_user` names the job, and should be the committer's too. NULL picks a
+ * random name, which is enough for a job that never recovers.
+ */
+paimon_error *paimon_write_context_new(
+    const paimon_table *table,
+    const char *commit_user,
+    paimon_write_context **out);
+
+/**
+ * With false, you vouch for the offsets, UTF-8 and dictionary keys of every batch, and bad ones
+ * are undefined behaviour. The default is true.
+ */
+paimon_error *paimon_write_context_set_validate_input(paimon_write_context *context, bool validate);
+
+/**
+ * Sets an option that only tunes this write. Options are never merged again: `paimon_write_new`
+ * refuses one that differs from the table's, or would change its layout, storage or snapshot.
+ */
+paimon_error *paimon_write_context_set_option(
+    paimon_write_context *context,
+    const char *key,
+    const char *value);
+
+/**
+ * Chooses the branch of a table that was loaded without naming one. Otherwise `paimon_write_new`
+ * refuses any name but the table's. NULL or a blank name chooses nothing.
+ */
+paimon_error *paimon_write_context_set_branch(paimon_write_context *context, const char *branch);
+
+/**
+ * Frees a context. What was made from it lives on.
+ */
+void paimon_write_context_destroy(paimon_write_context *context);
+
+/**
+ * Validates and copies the context. A table that the library cannot write is UNSUPPORTED.
+ */
+paimon_error *paimon_write_new(const paimon_write_context *context, paimon_write **out);
+
+/**
+ * Writes a struct array of the table's columns, matched by name, and routes its rows to their
+ * partitions and buckets. `array` is moved. An optional int8 column `_VALUE_KIND` gives row
+ * kinds: 0 is +I, 1 is -U, 2 is +U and 3 is -D.
+ *
+ * A batch that does not fit the table is INVALID_ARGUMENT, and the writer stays usable. After
+ * any other failure it only fails, so that half a batch is never committed.
+ */
+paimon_error *paimon_write_batch(
+    paimon_write *writer,
+    const struct ArrowSchema *schema,
+    struct ArrowArray *array);
+
+/**
+ * Finishes the files of all rows so far and hands them over, for `paimon_commit_apply` with the
+ * same identifier. Nothing is visible before that. With `PAIMON_BATCH_COMMIT` it also waits for
+ * compactions. The writer can go on.
+ */
+paimon_error *paimon_write_prepare_commit(
+    paimon_write *writer,
+    int64_t identifier,
+    paimon_commit_messages **out);
+
+/**
+ * Frees a writer and deletes the files that it has not handed over. It never commits.
+ */
+void paimon_write_destroy(paimon_write *writer);
 
 /**
  * The number of messages: one for each bucket that a writer changed.

@@ -32,4 +32,6 @@ mod plan;
 
 mod read;
 
+mod write;
+
 mod commit;

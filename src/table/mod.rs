@@ -9,6 +9,7 @@ mod projection;
 mod read;
 mod scan;
 mod validation;
+mod write;
 
 use std::sync::Arc;
 
@@ -20,6 +21,7 @@ pub(crate) use load::{TableSource, open_by_path, open_storage};
 pub(crate) use read::{Read, ReadContext, ReadSettings};
 pub(crate) use scan::{Scan, ScanContext, ScanSettings};
 pub(crate) use validation::validate_new_schema;
+pub(crate) use write::WriteContext;
 
 use crate::error::Result;
 use crate::meta::TableSchema;

@@ -1,15 +1,13 @@
-"""The peers agree with each other, so a test that fails against one is about us."""
+"""The Java harness does what its methods say."""
 
 import datetime
 from decimal import Decimal
 from pathlib import Path
 
-from peers import Java, PaimonRust, PyPaimon
+from peers import Java, Ours
 
 
-def test_values_survive_the_way_to_java_and_into_arrow(
-    java: Java, pypaimon: PyPaimon, paimon_rust: PaimonRust, path: Path
-) -> None:
+def test_values_survive_the_way_to_java_and_into_arrow(java: Java, ours: Ours, path: Path) -> None:
     columns = {
         "id": "INT NOT NULL",
         "ratio": "DOUBLE",
@@ -25,7 +23,7 @@ def test_values_survive_the_way_to_java_and_into_arrow(
     rows = [(1, -0.5, Decimal("12.30"), b"\0", moment.date(), moment, *nested), (2, *[None] * 7)]
     java.create(path, columns)
     java.write(path, rows)
-    assert java.read(path) == pypaimon.read(path) == paimon_rust.read(path) == rows
+    assert java.read(path) == ours.read(path) == rows
 
 
 def test_java_keeps_history(java: Java, path: Path) -> None:

@@ -6,6 +6,7 @@ mod features;
 
 use super::load::check_kind;
 use crate::error::{Error, Result};
+use crate::index::FileIndexWriter;
 use crate::merge::validate_engine;
 use crate::meta::TableSchema;
 use crate::options::TableOptions;
@@ -18,6 +19,7 @@ pub(crate) fn validate_new_schema(schema: &TableSchema) -> Result<()> {
     let rules = Rules { schema, options: &options };
     rules.columns()?;
     rules.stored_options()?;
+    FileIndexWriter::new(&schema.fields, &options)?;
     rules.options()
 }
 

@@ -1,0 +1,24 @@
+//! Starting a write.
+
+use super::Context;
+use super::commit::user_or_random;
+use crate::error::Result;
+use crate::write::{TableWrite, WriteSpec};
+
+pub(crate) type WriteContext = Context<WriteSettings>;
+
+#[derive(Clone, Default)]
+pub(crate) struct WriteSettings {
+    pub(crate) commit_user: Option<String>,
+    /// The caller vouches that its Arrow arrays are well-formed.
+    pub(crate) trust_input: bool,
+}
+
+impl WriteContext {
+    pub(crate) fn new_write(&self) -> Result<TableWrite> {
+        let table = self.resolve("write")?;
+        let store = table.as_file_store("write")?.store();
+        let commit_user = user_or_random(self.settings.commit_user.as_deref(), store);
+        TableWrite::new(store.clone(), WriteSpec { commit_user, ..WriteSpec::default() })
+    }
+}
