@@ -984,6 +984,130 @@ paimon_error *paimon_split_clone(const paimon_split *split, paimon_split **out);
 void paimon_split_destroy(paimon_split *split);
 
 /**
+ * Stores the number of rows in the plan that match the scan's filter, and returns true, if
+ * metadata alone gives it exactly. With a limit, it counts only the splits that were kept.
+ */
+bool paimon_plan_exact_row_count(const paimon_plan *plan, uint64_t *out);
+
+/**
+ * Stores the number of rows that a read without a filter returns, and returns true, if metadata
+ * alone gives it exactly.
+ */
+bool paimon_split_exact_row_count(const paimon_split *split, uint64_t *out);
+
+/**
+ * The snapshot that the split was planned from.
+ */
+int64_t paimon_split_snapshot_id(const paimon_split *split);
+
+/**
+ * The split's partition as a stream of one row, with a column for each partition key.
+ */
+paimon_error *paimon_split_partition_values(
+    const paimon_split *split,
+    const paimon_table *table,
+    struct ArrowArrayStream *out);
+
+/**
+ * The split's partition as text: each key, followed by its value as the directory spells it
+ * without escapes. A null is the table's `partition.default-name`.
+ */
+paimon_error *paimon_split_partition_spec(
+    const paimon_split *split,
+    const paimon_table *table,
+    paimon_strings **out);
+
+/**
+ * Writes the bytes of Java's `DataSplit.serialize`, in `version` 8 or 9, or 0 for the newest.
+ * Other versions are UNSUPPORTED. With `framed` they are those of Java's `SplitSerializer`. The
+ * splits of a diff and of a streamed overwrite have only that form, and are always framed.
+ */
+paimon_error *paimon_split_serialize(
+    const paimon_split *split,
+    int32_t version,
+    bool framed,
+    paimon_buffer **out);
+
+/**
+ * Reads a split that we or Java serialized, framed or not, of versions 1 to 9. Damaged bytes are
+ * CORRUPT; an unknown version or kind of split is UNSUPPORTED. The split names files to read, so
+ * take it only from a planner that you trust.
+ */
+paimon_error *paimon_split_deserialize(const uint8_t *bytes, size_t size, paimon_split **out);
+
+/**
+ * Whether the split's rows are exactly those of its files, less their deleted positions, so that
+ * your own reader can read it.
+ */
+bool paimon_split_is_raw(const paimon_split *split);
+
+/**
+ * A stream with a row for each file, or UNSUPPORTED unless `paimon_split_is_raw`. The columns are
+ * `path` (utf8), `size`, `format` (utf8), `schema_id`, `row_count`, `first_row_id` (null without
+ * row tracking) and `deleted_row_count` (null if not recorded). Numbers are int64.
+ */
+paimon_error *paimon_split_raw_files(const paimon_split *split, struct ArrowArrayStream *out);
+
+/**
+ * The deleted rows of the file in row `file` of `paimon_split_raw_files`: an ascending int64
+ * array without nulls, of positions counted from 0. It is read through the table's file system.
+ */
+paimon_error *paimon_split_deleted_positions(
+    const paimon_split *split,
+    const paimon_table *table,
+    size_t file,
+    struct ArrowArray *out);
+
+/**
+ * The columns that files of a schema id hold, like `paimon_table_export_schema`, or NOT_FOUND.
+ * Match them to the table's columns by field id, and find them in the file by these names.
+ */
+paimon_error *paimon_table_export_schema_by_id(
+    const paimon_table *table,
+    int64_t schema_id,
+    struct ArrowSchema *out);
+
+/**
+ * The schema of an id as Paimon stores it, or NOT_FOUND.
+ */
+paimon_error *paimon_table_export_schema_json_by_id(
+    const paimon_table *table,
+    int64_t schema_id,
+    paimon_buffer **out);
+
+/**
+ * Makes the scan follow the table from where `scan.mode` or `consumer-id` says. Each call of
+ * `paimon_scan_next_plan` then plans the next commit with changes. It never waits: with nothing
+ * new, the plan has snapshot id 0 and no splits. A next snapshot that has expired is
+ * SNAPSHOT_EXPIRED, and one beyond the table NOT_FOUND. A failed call can be repeated.
+ *
+ * Read the plans in order, each split with `paimon_read_split`, and ask for row kinds.
+ */
+paimon_error *paimon_scan_context_set_streaming(paimon_scan_context *context, bool streaming);
+
+/**
+ * The position after the plans returned so far: the id of the next snapshot, or 0 if the stream
+ * has not begun. INVALID_STATE for a batch scan, as are the next two functions.
+ */
+paimon_error *paimon_scan_checkpoint(paimon_scan *scan, int64_t *out);
+
+/**
+ * Goes on from a checkpoint, of this scan or an earlier one. 0 starts afresh.
+ */
+paimon_error *paimon_scan_restore(paimon_scan *scan, int64_t checkpoint);
+
+/**
+ * Says that all plans before a checkpoint are processed. With `consumer-id` set, the checkpoint
+ * is stored in the table: later scans of that consumer start there, and expiry waits for them.
+ */
+paimon_error *paimon_scan_notify_checkpoint_complete(paimon_scan *scan, int64_t checkpoint);
+
+/**
+ * Stores the watermark of the plan's snapshot, and returns true, if it has one.
+ */
+bool paimon_plan_watermark(const paimon_plan *plan, int64_t *out);
+
+/**
  * Makes a context that reads every row and column.
  */
 paimon_error *paimon_read_context_new(const paimon_table *table, paimon_read_context **out);

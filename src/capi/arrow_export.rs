@@ -4,7 +4,7 @@
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::ptr::{null, null_mut};
 
-use arrow::array::{Array, StructArray};
+use arrow::array::{Array, ArrayRef, StructArray};
 use arrow::datatypes::{Schema, SchemaRef};
 use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
 
@@ -45,6 +45,19 @@ pub(super) fn produce_schema(
         let out = required(out, "out")?;
         fill(out, FFI_ArrowSchema::empty());
         fill(out, export_schema(&*work()?)?);
+        Ok(())
+    })
+}
+
+/// Runs the body of an export whose result is an array of a documented type.
+pub(super) fn produce_array(
+    out: Option<&mut FFI_ArrowArray>,
+    work: impl FnOnce() -> Result<ArrayRef>,
+) -> Status {
+    guard(|| {
+        let out = required(out, "out")?;
+        fill(out, FFI_ArrowArray::empty());
+        fill(out, FFI_ArrowArray::new(&work()?.to_data()));
         Ok(())
     })
 }

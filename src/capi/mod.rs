@@ -29,6 +29,8 @@ mod table;
 mod scan;
 
 mod plan;
+mod split;
+mod stream;
 
 mod read;
 

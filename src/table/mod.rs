@@ -8,6 +8,7 @@ mod load;
 mod projection;
 mod read;
 mod scan;
+pub(crate) mod split;
 mod validation;
 mod write;
 

@@ -15,11 +15,15 @@ pub(crate) struct ScanSettings {
     pub(crate) filter: Option<Filter>,
     pub(crate) ignore_case: bool,
     pub(crate) limit: Option<u64>,
+    pub(crate) streaming: bool,
 }
 
 pub(crate) trait Scan: Send {
     /// `None` once the scan has ended.
     fn next_plan(&mut self) -> Result<Option<Plan>>;
+
+    /// The scan that keeps the position, for checkpoints.
+    fn as_stream(&mut self) -> Result<&mut TableScan>;
 }
 
 impl ScanContext {
@@ -31,12 +35,16 @@ impl ScanContext {
 pub(super) fn scan_store(store: &Arc<FileStore>, settings: &ScanSettings) -> Result<Box<dyn Scan>> {
     let bind = |filter: &Filter| filter.bind(&store.schema().fields, !settings.ignore_case);
     let filter = settings.filter.as_ref().map(bind).transpose()?;
-    let spec = ScanSpec { filter, limit: settings.limit, ..ScanSpec::default() };
+    let spec = ScanSpec { filter, limit: settings.limit, streaming: settings.streaming };
     Ok(Box::new(TableScan::new(store.clone(), spec)?))
 }
 
 impl Scan for TableScan {
     fn next_plan(&mut self) -> Result<Option<Plan>> {
         TableScan::next_plan(self)
+    }
+
+    fn as_stream(&mut self) -> Result<&mut TableScan> {
+        Ok(self)
     }
 }

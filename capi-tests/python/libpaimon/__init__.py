@@ -14,6 +14,7 @@ from .runtime import Runtime as Runtime
 from .scan import Plan as Plan
 from .scan import Scan as Scan
 from .scan import Split as Split
+from .stream import StreamScan as StreamScan
 from .table import Table as Table
 from .write import Write as Write
 from .write import write_and_commit as write_and_commit

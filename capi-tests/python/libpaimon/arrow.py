@@ -20,6 +20,12 @@ def produce_schema(name: str, *arguments: Any) -> pa.Schema:
     return pa.Schema._import_from_c(address)
 
 
+def produce_array(type: pa.DataType, name: str, *arguments: Any) -> pa.Array:
+    out, address = _struct()
+    call(name, *arguments, out)
+    return pa.Array._import_from_c(address, type)
+
+
 def produce_stream(name: str, *arguments: Any) -> pa.RecordBatchReader:
     out, address = _struct()
     call(name, *arguments, out)

@@ -77,6 +77,7 @@ public final class JavaPeer {
             case "read": return read();
             case "stream": return stream();
             case "plan": return plan();
+            case "splits": return Splits.serialized(table());
             case "expire": return table().newExpireSnapshots()
                     .config(table().coreOptions().expireConfig()).expire();
             case "create": create(); break;

@@ -120,7 +120,11 @@ fn only_visible_values_must_fit() {
     gives("ARRAY<INT NOT NULL>", list([false, true]), &["null", "[3]"]);
     refuses("ARRAY<BIGINT NOT NULL>", list([true, true]), "element: null where the type is BIGINT");
     let row = |valid: [bool; 3]| {
-        StructArray::new(vec![item.clone()].into(), vec![numbers.clone()], Some(valid.to_vec().into()))
+        StructArray::new(
+            vec![item.clone()].into(),
+            vec![numbers.clone()],
+            Some(valid.to_vec().into()),
+        )
     };
     gives("ROW<n INT NOT NULL>", row([false, false, true]), &["null", "null", "{n: 3}"]);
     refuses("ROW<n BIGINT NOT NULL>", row([true, false, true]), "field 'n': null where");
@@ -138,7 +142,8 @@ fn nested_fields_are_matched_by_name() {
     refuses("ROW<a INT, c STRING>", row, "expected");
 
     let values = Int64Array::from(vec![Some(1), Some(2), None]);
-    let maps = MapArray::new_from_strings(["k", "l", "m"].into_iter(), &values, &[0, 1, 3]).unwrap();
+    let maps =
+        MapArray::new_from_strings(["k", "l", "m"].into_iter(), &values, &[0, 1, 3]).unwrap();
     gives("MAP<STRING, INT>", maps.slice(1, 1), &["{l: 2, m: null}"]);
     gives("MULTISET<STRING>", maps.slice(0, 1), &["{k: 1}"]);
     refuses("MULTISET<STRING>", maps, "value: null where");
