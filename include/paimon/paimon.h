@@ -1247,6 +1247,23 @@ paimon_error *paimon_write_context_new(
 paimon_error *paimon_write_context_set_validate_input(paimon_write_context *context, bool validate);
 
 /**
+ * Says that the files are for a commit that overwrites. The writer then treats the table as
+ * empty: it may use a new number of buckets, and compacts nothing that is about to be replaced.
+ * Never commit its messages without overwriting. The default is false.
+ */
+paimon_error *paimon_write_context_set_overwrite(paimon_write_context *context, bool overwrite);
+
+/**
+ * Makes this writer number `index`, from 0, of `count` that share a job. It takes only the rows
+ * that `paimon_table_route` gives to it, and fills only its own dynamic buckets. The default is
+ * 0 of 1.
+ */
+paimon_error *paimon_write_context_set_slot(
+    paimon_write_context *context,
+    int32_t index,
+    int32_t count);
+
+/**
  * Sets an option that only tunes this write. Options are never merged again: `paimon_write_new`
  * refuses one that differs from the table's, or would change its layout, storage or snapshot.
  */
@@ -1298,6 +1315,24 @@ paimon_error *paimon_write_prepare_commit(
  * Frees a writer and deletes the files that it has not handed over. It never commits.
  */
 void paimon_write_destroy(paimon_write *writer);
+
+/**
+ * Tells where each row of a struct array belongs, so that an engine can share rows out among
+ * `writer_count` writers. `array` is moved, and needs only the partition and key columns. No
+ * file is read. The result is a struct array with a row for each given one:
+ *
+ * - `partition` (utf8): the partition's directory, such as `day=3/hour=4`, or "" without one.
+ * - `bucket` (int32): null with dynamic buckets, which a writer assigns; -2 if postponed.
+ * - `writer` (int32): the index for `paimon_write_context_set_slot` of the writer that must take
+ *   the row, or null if any may, as in an append table without buckets.
+ */
+paimon_error *paimon_table_route(
+    const paimon_table *table,
+    const struct ArrowSchema *schema,
+    struct ArrowArray *array,
+    int32_t writer_count,
+    struct ArrowSchema *out_schema,
+    struct ArrowArray *out_array);
 
 /**
  * The number of messages: one for each bucket that a writer changed.

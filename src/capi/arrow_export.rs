@@ -4,7 +4,7 @@
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::ptr::{null, null_mut};
 
-use arrow::array::{Array, ArrayRef, StructArray};
+use arrow::array::{Array, ArrayRef, RecordBatch, StructArray};
 use arrow::datatypes::{Schema, SchemaRef};
 use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
 
@@ -58,6 +58,23 @@ pub(super) fn produce_array(
         let out = required(out, "out")?;
         fill(out, FFI_ArrowArray::empty());
         fill(out, FFI_ArrowArray::new(&work()?.to_data()));
+        Ok(())
+    })
+}
+
+/// Runs the body of an export whose result is one batch.
+pub(super) fn produce_batch(
+    mut schema: Option<&mut FFI_ArrowSchema>,
+    mut array: Option<&mut FFI_ArrowArray>,
+    work: impl FnOnce() -> Result<RecordBatch>,
+) -> Status {
+    guard(|| {
+        schema.iter_mut().for_each(|out| fill(*out, FFI_ArrowSchema::empty()));
+        array.iter_mut().for_each(|out| fill(*out, FFI_ArrowArray::empty()));
+        let (schema, array) = (required(schema, "out_schema")?, required(array, "out_array")?);
+        let batch = work()?;
+        fill(schema, export_schema(batch.schema_ref())?);
+        fill(array, FFI_ArrowArray::new(&StructArray::from(batch).into_data()));
         Ok(())
     })
 }

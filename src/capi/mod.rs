@@ -36,4 +36,6 @@ mod read;
 
 mod write;
 
+mod route;
+
 mod commit;

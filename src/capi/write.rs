@@ -8,7 +8,7 @@ use super::commit::{PAIMON_BATCH_COMMIT, paimon_commit_messages};
 use super::context::{assign, set_branch, set_option};
 use super::table::{paimon_table, table_of};
 use crate::table::WriteContext;
-use crate::write::TableWrite;
+use crate::write::{TableWrite, WriterSlot};
 
 /// The settings of writers, reusable. One thread at a time.
 pub struct paimon_write_context(pub(super) WriteContext);
@@ -46,6 +46,32 @@ pub extern "C" fn paimon_write_context_set_validate_input(
     validate: bool,
 ) -> Status {
     assign(inner(context), |settings| settings.trust_input = !validate)
+}
+
+/// Says that the files are for a commit that overwrites. The writer then treats the table as
+/// empty: it may use a new number of buckets, and compacts nothing that is about to be replaced.
+/// Never commit its messages without overwriting. The default is false.
+#[unsafe(no_mangle)]
+pub extern "C" fn paimon_write_context_set_overwrite(
+    context: Option<&mut paimon_write_context>,
+    overwrite: bool,
+) -> Status {
+    assign(inner(context), |settings| settings.overwrite = overwrite)
+}
+
+/// Makes this writer number `index`, from 0, of `count` that share a job. It takes only the rows
+/// that `paimon_table_route` gives to it, and fills only its own dynamic buckets. The default is
+/// 0 of 1.
+#[unsafe(no_mangle)]
+pub extern "C" fn paimon_write_context_set_slot(
+    context: Option<&mut paimon_write_context>,
+    index: i32,
+    count: i32,
+) -> Status {
+    guard(|| {
+        required(inner(context), "context")?.settings.slot = WriterSlot::new(index, count)?;
+        Ok(())
+    })
 }
 
 /// Sets an option that only tunes this write. Options are never merged again: `paimon_write_new`

@@ -3,7 +3,7 @@
 use super::Context;
 use super::commit::user_or_random;
 use crate::error::Result;
-use crate::write::{TableWrite, WriteSpec};
+use crate::write::{TableWrite, WriteSpec, WriterSlot};
 
 pub(crate) type WriteContext = Context<WriteSettings>;
 
@@ -12,6 +12,8 @@ pub(crate) struct WriteSettings {
     pub(crate) commit_user: Option<String>,
     /// The caller vouches that its Arrow arrays are well-formed.
     pub(crate) trust_input: bool,
+    pub(crate) overwrite: bool,
+    pub(crate) slot: WriterSlot,
 }
 
 impl WriteContext {
@@ -19,6 +21,10 @@ impl WriteContext {
         let table = self.resolve("write")?;
         let store = table.as_file_store("write")?.store();
         let commit_user = user_or_random(self.settings.commit_user.as_deref(), store);
-        TableWrite::new(store.clone(), WriteSpec { commit_user, ..WriteSpec::default() })
+        let WriteSettings { overwrite, slot, .. } = self.settings;
+        TableWrite::new(
+            store.clone(),
+            WriteSpec { commit_user, overwrite, slot, ..WriteSpec::default() },
+        )
     }
 }

@@ -17,4 +17,5 @@ from .scan import Split as Split
 from .stream import StreamScan as StreamScan
 from .table import Table as Table
 from .write import Write as Write
+from .write import route as route
 from .write import write_and_commit as write_and_commit

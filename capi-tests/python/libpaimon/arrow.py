@@ -26,6 +26,12 @@ def produce_array(type: pa.DataType, name: str, *arguments: Any) -> pa.Array:
     return pa.Array._import_from_c(address, type)
 
 
+def produce_batch(name: str, *arguments: Any) -> pa.RecordBatch:
+    (schema, schema_address), (array, array_address) = _struct(), _struct()
+    call(name, *arguments, schema, array)
+    return pa.RecordBatch._import_from_c(array_address, schema_address)
+
+
 def produce_stream(name: str, *arguments: Any) -> pa.RecordBatchReader:
     out, address = _struct()
     call(name, *arguments, out)
