@@ -1,6 +1,7 @@
 //! Tests that span modules. They are compiled into the library's own test binary.
 
 mod binary_rows;
+mod data_files;
 mod deletion_vectors;
 mod file_indexes;
 mod manifests;

@@ -3,7 +3,23 @@
 use std::ops::Range;
 
 use arrow::array::{Array, ArrayRef, AsArray};
-use arrow::datatypes::DataType as Arrow;
+use arrow::buffer::ScalarBuffer;
+use arrow::datatypes::{ArrowNativeType, DataType as Arrow};
+
+use crate::types::native_values;
+
+/// The values of an array of any type that is an integer of up to 64 bits underneath.
+pub(super) fn widened_integers(array: &dyn Array) -> ScalarBuffer<i64> {
+    fn widened<T: ArrowNativeType + Into<i64>>(array: &dyn Array) -> ScalarBuffer<i64> {
+        native_values::<T>(array).iter().map(|value| (*value).into()).collect()
+    }
+    match array.data_type().primitive_width() {
+        Some(1) => widened::<i8>(array),
+        Some(2) => widened::<i16>(array),
+        Some(4) => widened::<i32>(array),
+        _ => native_values(array),
+    }
+}
 
 /// The values of a text or binary array with 32-bit offsets.
 pub(super) struct ByteValues<'a> {

@@ -1,12 +1,17 @@
 //! Data files to and from Arrow. Each format implements the traits here and knows no table.
 
 mod arrays;
+mod assemble;
 pub(crate) mod avro;
+mod field_ids;
+#[cfg(feature = "orc")]
+mod orc;
 mod parquet;
 mod reader;
 mod rows;
 mod sequential;
 mod statistics;
+mod variant;
 mod writer;
 
 use arrow::array::ArrayRef;
@@ -59,6 +64,9 @@ pub(crate) trait FileWriter: Send {
 
     /// The memory held for rows that are not written yet.
     fn buffered_bytes(&self) -> usize;
+
+    /// Ends the row group, stripe or block, after which next to nothing is buffered.
+    fn flush(&mut self) -> Result<()>;
 
     fn finish(self: Box<Self>) -> Result<WrittenFile>;
 }

@@ -1,6 +1,9 @@
 //! Opens a data file in the format that its name tells.
 
 use super::DataFile;
+use super::avro::AvroFile;
+#[cfg(feature = "orc")]
+use super::orc::OrcFile;
 use super::parquet::ParquetFile;
 use crate::error::{Error, Result};
 use crate::io::{InputFile, path};
@@ -9,10 +12,13 @@ use crate::options::FormatOptions;
 pub(crate) fn open_reader(
     input: InputFile,
     format: &str,
-    _options: &FormatOptions,
+    #[cfg_attr(not(feature = "orc"), allow(unused_variables))] options: &FormatOptions,
 ) -> Result<Box<dyn DataFile>> {
     match format {
         "parquet" => Ok(Box::new(ParquetFile::open(input)?)),
+        "avro" => Ok(Box::new(AvroFile::open(input)?)),
+        #[cfg(feature = "orc")]
+        "orc" => Ok(Box::new(OrcFile::open(input, &options.orc)?)),
         _ => Err(Error::unsupported(format_args!(
             "{}: reading files of format '{format}'",
             path::printable(input.path())

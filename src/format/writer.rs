@@ -1,6 +1,9 @@
 //! Starts a data file in the format that the options name.
 
 use super::FileWriter;
+use super::avro::AvroLayout;
+#[cfg(feature = "orc")]
+use super::orc::OrcLayout;
 use super::parquet::ParquetLayout;
 use crate::error::{Error, Result};
 use crate::io::FileIo;
@@ -10,6 +13,9 @@ use crate::types::DataField;
 /// All that is settled about a file before it is created.
 enum Layout {
     Parquet(ParquetLayout),
+    Avro(AvroLayout),
+    #[cfg(feature = "orc")]
+    Orc(OrcLayout),
 }
 
 impl Layout {
@@ -23,6 +29,9 @@ impl Layout {
             "parquet" => {
                 ParquetLayout::new(fields, compression, &options.parquet).map(Self::Parquet)
             }
+            "avro" => AvroLayout::new(fields, compression, options).map(Self::Avro),
+            #[cfg(feature = "orc")]
+            "orc" => OrcLayout::new(fields, compression, &options.orc).map(Self::Orc),
             _ => Err(Error::unsupported(format_args!("writing files of format '{format}'"))),
         }
     }
@@ -48,6 +57,9 @@ pub(crate) fn create_writer(
     let file = io.create(path)?;
     match layout {
         Layout::Parquet(layout) => layout.start(file),
+        Layout::Avro(layout) => layout.start(file),
+        #[cfg(feature = "orc")]
+        Layout::Orc(layout) => layout.start(file),
     }
 }
 

@@ -49,6 +49,7 @@ pub(crate) struct ParquetOptions {
 pub(crate) struct OrcOptions {
     /// Overrides every other choice of compression.
     pub(crate) compression: Option<String>,
+    pub(crate) zstd_level: i32,
     pub(crate) stripe_bytes: usize,
     /// Whether local-zone timestamps are shifted by the machine's time zone in the file.
     pub(crate) legacy_local_zone: bool,
@@ -66,7 +67,7 @@ impl FormatOptions {
             zstd_level,
             avro_codec: raw.text("avro.codec").map(lower_case),
             parquet: ParquetOptions::parse(raw, zstd_level, block_bytes)?,
-            orc: OrcOptions::parse(raw, block_bytes)?,
+            orc: OrcOptions::parse(raw, zstd_level, block_bytes)?,
         })
     }
 
@@ -112,10 +113,11 @@ impl ParquetOptions {
 }
 
 impl OrcOptions {
-    fn parse(raw: &RawOptions, block_bytes: Option<usize>) -> Result<Self> {
+    fn parse(raw: &RawOptions, zstd_level: i32, block_bytes: Option<usize>) -> Result<Self> {
         let unwritable = ["orc.encrypt", "orc.mask", "orc.bloom.filter.columns"];
         Ok(Self {
             compression: raw.text("orc.compress").map(lower_case),
+            zstd_level: raw.value_or("orc.compression.zstd.level", zstd_level)?,
             stripe_bytes: block_bytes.or(raw.value("orc.stripe.size")?).unwrap_or(64 << 20),
             legacy_local_zone: raw.value_or("orc.timestamp-ltz.legacy.type", true)?,
             unwritable: first_key_starting(raw, &unwritable),

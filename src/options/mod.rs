@@ -18,6 +18,8 @@ mod write;
 pub(crate) use changes::{chooses_snapshot, only_tunes};
 pub(crate) use commit::{CommitOptions, ManifestMergeOptions};
 pub(crate) use file_index::{FileIndexOptions, IndexKind, IndexSpec};
+#[cfg(feature = "orc")]
+pub(crate) use format::OrcOptions;
 pub(crate) use format::{FileEncoding, FormatOptions, ParquetOptions};
 pub(crate) use layout::{BucketMode, ChangelogProducer, LayoutOptions, MergeEngineKind};
 pub(crate) use merge::{FieldMergeOptions, MergeOptions, NullKeyStrategy, SequenceGroup};

@@ -1,5 +1,6 @@
 //! What the tests share.
 
+pub(crate) mod columns;
 pub(crate) mod faults;
 pub(crate) mod random_filters;
 pub(crate) mod synthetic;

@@ -1,13 +1,19 @@
 //! Avro: the container and binary encoding, which manifests and data files share.
 
 mod binary;
+mod builder;
 mod codec;
 mod container;
+mod read;
 mod resolve;
 mod schema;
+mod table_schema;
+mod write;
 
 pub(crate) use binary::{Decoder, Encode};
 pub(crate) use codec::{Codec, Decompressor};
 pub(crate) use container::{BLOCK_BYTES, Block, ContainerReader, ContainerWriter};
+pub(super) use read::AvroFile;
 pub(crate) use resolve::Resolver;
 pub(crate) use schema::{Field, Kind, Logical, Schema};
+pub(super) use write::AvroLayout;

@@ -16,6 +16,7 @@ mod pages;
 mod physical;
 mod prune;
 mod shape;
+mod stored_type;
 #[cfg(test)]
 mod tests;
 mod thrift;

@@ -16,7 +16,9 @@ use parquet::schema::types::{Type, TypePtr};
 
 use super::footer::is_repeated;
 use super::physical::to_logical;
+use super::stored_type::type_of;
 use crate::error::{Error, Result};
+use crate::format::variant;
 use crate::types::{DataField, TypeKind};
 
 pub(super) struct Shape {
@@ -38,7 +40,8 @@ enum Parts {
         is_wrapped: bool,
     },
     Map(Box<[Shape; 2]>),
-    Variant,
+    /// The row of its stored parts.
+    Variant(Box<Shape>),
 }
 
 impl Shape {
@@ -85,8 +88,8 @@ impl Shape {
                 )
             }
             TypeKind::Variant => {
-                let leaves = (first_leaf..first_leaf + leaf_count(stored)).collect();
-                (regroup(stored, stored.get_fields().to_vec())?, leaves, Parts::Variant)
+                let parts = Box::new(Self::new(stored, first_leaf, &type_of(stored, 0)?)?);
+                (parts.bare.clone(), parts.leaves.clone(), Parts::Variant(parts))
             }
             _ => (bare_leaf(stored)?, vec![first_leaf], Parts::Leaf(stored.clone())),
         };
@@ -146,20 +149,14 @@ impl Shape {
                     .map_err(|_| Error::unsupported("a map with a null key"))?;
                 Arc::new(MapArray::try_new(entries, list().offsets().clone(), pairs, nulls, false)?)
             }
-            (_, target) => plain_variant(read.as_struct(), target)?,
+            (Parts::Variant(parts), target) => {
+                let group = parts.assemble(read)?;
+                let mismatch = || Error::corrupt(format_args!("a list is stored for {target}"));
+                variant::rebuild(group.as_struct_opt().ok_or_else(mismatch)?)?
+            }
+            (_, target) => return Err(Error::internal(format_args!("{target} has no such parts"))),
         })
     }
-}
-
-fn plain_variant(read: &StructArray, target: Arrow) -> Result<ArrayRef> {
-    let (Arrow::Struct(fields), None) = (target, read.column_by_name("typed_value")) else {
-        return Err(Error::unsupported("shredded VARIANT"));
-    };
-    let columns = fields.iter().map(|field| read.column_by_name(field.name()).cloned());
-    let columns = columns.collect::<Option<_>>().ok_or_else(|| Error::corrupt("bad VARIANT"))?;
-    Ok(Arc::new(
-        StructArray::try_new(fields, columns, read.nulls().cloned()).map_err(Error::corrupt)?,
-    ))
 }
 
 fn into_list(

@@ -213,6 +213,15 @@ impl FileWriter for ParquetWriter {
         self.waiting_memory() + self.row_group.bytes + dictionaries.sum::<usize>() + output
     }
 
+    fn flush(&mut self) -> Result<()> {
+        self.encode_waiting()?;
+        self.close_row_group()?;
+        self.file.flush()?;
+        self.file.inner_mut().flush()?;
+        self.file.inner_mut().buffer = Vec::new();
+        Ok(())
+    }
+
     fn finish(mut self: Box<Self>) -> Result<WrittenFile> {
         self.encode_waiting()?;
         self.close_row_group()?;

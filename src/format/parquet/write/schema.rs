@@ -7,11 +7,8 @@ use parquet::schema::types::{Type, TypePtr};
 
 use super::parquet_error;
 use crate::error::Result;
+use crate::format::field_ids::Place;
 use crate::types::{DataField, DataType, TypeKind};
-
-/// Ids of elements, keys and values lie around this one, a stride apart for each parent field.
-const GENERATED_ID_BASE: i32 = i32::MAX / 4;
-const GENERATED_ID_STRIDE: i32 = 1 << 10;
 
 /// One move from an array towards a leaf.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,29 +47,9 @@ struct Converter {
     leaves: Vec<LeafPath>,
 }
 
-/// A node's name and id, and how deep it lies in the lists and maps of which field.
-#[derive(Clone, Copy)]
-struct Place<'a> {
-    name: &'a str,
-    id: i32,
-    owner_id: i32,
-    depth: i32,
-}
-
-impl Place<'_> {
-    /// Keys count down from the base, and elements and values up. Java's sums wrap too.
-    fn inner(self, name: &'static str, direction: i32) -> Place<'static> {
-        let depth = self.depth + 1;
-        let distance = self.owner_id.wrapping_mul(GENERATED_ID_STRIDE).wrapping_add(depth);
-        let id = GENERATED_ID_BASE.wrapping_add(distance.wrapping_mul(direction));
-        Place { name, id, owner_id: self.owner_id, depth }
-    }
-}
-
 impl Converter {
     fn field(&mut self, field: &DataField) -> Result<TypePtr> {
-        let place = Place { name: &field.name, id: field.id, owner_id: field.id, depth: 0 };
-        self.node(place, &field.data_type)
+        self.node(Place::of(field), &field.data_type)
     }
 
     fn inside<T>(&mut self, step: Step, convert: impl FnOnce(&mut Self) -> T) -> T {
@@ -109,7 +86,7 @@ impl Converter {
         match kind {
             TypeKind::Array(element) | TypeKind::Vector(element, _) => {
                 let element =
-                    self.inside(Step::Items, |this| this.node(place.inner("element", 1), element))?;
+                    self.inside(Step::Items, |this| this.node(place.element(), element))?;
                 Ok((Some(LogicalType::List), repeated("list", vec![element])?))
             }
             TypeKind::Multiset(key) => self.map(place, key, &TypeKind::Int.not_null()),
@@ -140,8 +117,8 @@ impl Converter {
         let key = key.kind.clone().not_null();
         let pair: Result<_> = self.inside(Step::Items, |this| {
             Ok(vec![
-                this.inside(Step::Field(0), |this| this.node(place.inner("key", -1), &key))?,
-                this.inside(Step::Field(1), |this| this.node(place.inner("value", 1), value))?,
+                this.inside(Step::Field(0), |this| this.node(place.key(), &key))?,
+                this.inside(Step::Field(1), |this| this.node(place.value(), value))?,
             ])
         });
         Ok((Some(LogicalType::Map), repeated("key_value", pair?)?))

@@ -1,0 +1,261 @@
+//! Decodes one ORC column into Arrow arrays.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, BooleanArray, Int64Array, new_null_array};
+use arrow::buffer::NullBuffer;
+use arrow::compute::{cast, take};
+use arrow::datatypes::{DataType as Arrow, Fields};
+use orc_rust::proto::Type;
+use orc_rust::proto::column_encoding::Kind as EncodingKind;
+use orc_rust::proto::stream::Kind::{Data, DictionaryData, Length, Secondary};
+use orc_rust::proto::r#type::Kind;
+
+use super::runs::{Bits, Encoding, Integers};
+use super::stream::Stream;
+use super::stripe::{Streams, Stripe};
+use super::timestamps::Timestamps;
+use crate::error::{Error, Result, ResultExt};
+use crate::format::assemble::{self, Offsets};
+use crate::format::orc::text;
+use crate::format::orc::zone::Zone;
+
+/// The part of a file that decoders are opened on.
+pub(super) struct Extent<'a> {
+    pub(super) types: &'a [Type],
+    pub(super) stripe: &'a Stripe,
+    /// `None` is the whole stripe.
+    pub(super) groups: Option<Range<usize>>,
+    pub(super) legacy_local_zone: bool,
+}
+
+pub(super) struct Column {
+    arrow: Arrow,
+    presence: Option<Bits>,
+    values: Values,
+    /// The length of a CHAR or VARCHAR, and whether it is a CHAR.
+    text_limit: Option<(usize, bool)>,
+}
+
+enum Values {
+    /// The file has no such field.
+    Missing,
+    Boolean(Bits),
+    Integer(Integers),
+    Float(Stream),
+    Double(Stream),
+    Decimal {
+        unscaled: Stream,
+        scales: Integers,
+        scale: i8,
+    },
+    Timestamp(Box<Timestamps>),
+    Bytes {
+        data: Stream,
+        lengths: Integers,
+    },
+    Dictionary {
+        entries: ArrayRef,
+        ids: Integers,
+    },
+    /// Each item is an element, or a key and a value.
+    Items {
+        lengths: Integers,
+        parts: Vec<Column>,
+    },
+    Struct(Vec<Column>),
+}
+
+pub(super) fn field_id(parent: &Type, name: &str) -> Option<u32> {
+    parent.subtypes.get(parent.field_names.iter().position(|stored| stored == name)?).copied()
+}
+
+impl Extent<'_> {
+    /// Decoders for fields of a struct. The recursion follows the wanted types, so it ends even if
+    /// the stored ones form a cycle.
+    pub(super) fn fields(&self, parent: &Type, wanted: &Fields) -> Result<Vec<Column>> {
+        let column = |name: &str, arrow: &Arrow| match field_id(parent, name) {
+            Some(id) => self.column(id, arrow).context(|| format!("column '{name}'")),
+            None => Ok(Column {
+                arrow: arrow.clone(),
+                presence: None,
+                values: Values::Missing,
+                text_limit: None,
+            }),
+        };
+        wanted.iter().map(|field| column(field.name(), field.data_type())).collect()
+    }
+
+    fn column(&self, id: u32, arrow: &Arrow) -> Result<Column> {
+        let stored = self.types.get(id as usize);
+        let stored = stored.ok_or_else(|| Error::corrupt("an ORC type is missing"))?;
+        let mut streams = self.stripe.column(id, self.groups.as_ref())?;
+        let presence = streams.presence()?;
+        let values = match (stored.kind(), &stored.subtypes[..], arrow) {
+            (Kind::Struct, _, Arrow::Struct(fields)) => {
+                Values::Struct(self.fields(stored, fields)?)
+            }
+            (Kind::List, ids @ [_], Arrow::List(element) | Arrow::FixedSizeList(element, _)) => {
+                self.items(ids, &Fields::from([element.clone()]), &mut streams)?
+            }
+            (Kind::Map, ids @ [_, _], Arrow::Map(entries, _)) => match entries.data_type() {
+                Arrow::Struct(pair) => self.items(ids, pair, &mut streams)?,
+                other => return Err(Error::internal(format_args!("{other} as map entries"))),
+            },
+            (kind, ..) => self.scalars(id, kind, arrow, &mut streams)?,
+        };
+        let text_limit = (stored.maximum_length)
+            .filter(|_| matches!(stored.kind(), Kind::Char | Kind::Varchar))
+            .map(|length| (length as usize, stored.kind() == Kind::Char));
+        Ok(Column { arrow: arrow.clone(), presence, values, text_limit })
+    }
+
+    fn items(&self, ids: &[u32], wanted: &Fields, streams: &mut Streams<'_>) -> Result<Values> {
+        let parts = ids.iter().zip(wanted).map(|(id, part)| self.column(*id, part.data_type()));
+        let parts = parts.collect::<Result<_>>()?;
+        Ok(Values::Items { lengths: streams.integers(Length, false)?, parts })
+    }
+
+    #[inline(never)]
+    fn scalars(
+        &self,
+        id: u32,
+        kind: Kind,
+        arrow: &Arrow,
+        from: &mut Streams<'_>,
+    ) -> Result<Values> {
+        Ok(match (kind, arrow) {
+            (Kind::Boolean, Arrow::Boolean) => Values::Boolean(from.bits(Data)?),
+            (Kind::Byte, _) if arrow.is_integer() => {
+                Values::Integer(from.runs(Data, Encoding::Bytes)?)
+            }
+            (Kind::Short | Kind::Int | Kind::Long, _) if arrow.is_integer() => {
+                Values::Integer(from.integers(Data, true)?)
+            }
+            (Kind::Int, Arrow::Time32(_)) | (Kind::Date, Arrow::Date32) => {
+                Values::Integer(from.integers(Data, true)?)
+            }
+            (Kind::Float, Arrow::Float32 | Arrow::Float64) => Values::Float(from.bytes(Data)?),
+            (Kind::Double, Arrow::Float64) => Values::Double(from.bytes(Data)?),
+            (Kind::Decimal, &Arrow::Decimal128(_, scale)) => {
+                let unscaled = from.bytes(Data)?;
+                Values::Decimal { unscaled, scales: from.integers(Secondary, true)?, scale }
+            }
+            (Kind::Timestamp | Kind::TimestampInstant, Arrow::Timestamp(unit, zone)) => {
+                let is_shifted = zone.is_none() || self.legacy_local_zone;
+                let (epoch_zone, wall_zone) = match kind {
+                    Kind::Timestamp => (self.stripe.writer_zone()?, self.stripe.writer_zone()?),
+                    _ => (Zone::Utc, Zone::Machine),
+                };
+                let (seconds, nanos) =
+                    (from.integers(Data, true)?, from.integers(Secondary, false)?);
+                let wall_zone = if is_shifted { wall_zone } else { Zone::Utc };
+                let decoder = Timestamps::new(seconds, nanos, *unit, epoch_zone, wall_zone);
+                Values::Timestamp(Box::new(decoder))
+            }
+            (
+                Kind::String | Kind::Varchar | Kind::Char | Kind::Binary,
+                Arrow::Utf8 | Arrow::Binary | Arrow::LargeBinary,
+            ) => match from.encoding.kind() {
+                EncodingKind::Direct | EncodingKind::DirectV2 => Values::Bytes {
+                    data: from.bytes(Data)?,
+                    lengths: from.integers(Length, false)?,
+                },
+                EncodingKind::Dictionary | EncodingKind::DictionaryV2 => {
+                    let mut whole = self.stripe.column(id, None)?;
+                    let (mut data, mut lengths) =
+                        (whole.bytes(DictionaryData)?, whole.integers(Length, false)?);
+                    let count = from.encoding.dictionary_size() as usize;
+                    let entries = byte_values(arrow, &mut data, &mut lengths, count)?;
+                    Values::Dictionary { entries, ids: from.integers(Data, false)? }
+                }
+            },
+            _ => {
+                let stored = kind.as_str_name();
+                return Err(Error::corrupt(format_args!(
+                    "ORC's {stored} cannot be read as {arrow}"
+                )));
+            }
+        })
+    }
+}
+
+impl Column {
+    pub(super) fn read(&mut self, rows: usize) -> Result<ArrayRef> {
+        let nulls = self.presence.as_mut().map(|bits| bits.read(rows).map(NullBuffer::new));
+        let nulls = nulls.transpose()?;
+        let count = rows - nulls.as_ref().map_or(0, NullBuffer::null_count);
+        let values: ArrayRef = match &mut self.values {
+            Values::Items { lengths, parts } => {
+                let offsets = Offsets::from_lengths(&lengths.read(count)?)?;
+                let items = read_all(parts, offsets.end())?;
+                offsets.of_items(&self.arrow, items)?
+            }
+            Values::Struct(fields) => {
+                Arc::new(assemble::rows(&self.arrow, read_all(fields, count)?, count)?)
+            }
+            scalars => scalars.read_scalars(&self.arrow, count)?,
+        };
+        match self.text_limit {
+            Some((length, is_char)) => assemble::spread(text::fit(values, length, is_char), nulls),
+            None => assemble::spread(values, nulls),
+        }
+    }
+}
+
+pub(super) fn read_all(columns: &mut [Column], rows: usize) -> Result<Vec<ArrayRef>> {
+    columns.iter_mut().map(|column| column.read(rows)).collect()
+}
+
+impl Values {
+    #[inline(never)]
+    fn read_scalars(&mut self, arrow: &Arrow, count: usize) -> Result<ArrayRef> {
+        match self {
+            Self::Boolean(bits) => Ok(Arc::new(BooleanArray::new(bits.read(count)?, None))),
+            Self::Integer(values) => assemble::integers(arrow, values.read(count)?),
+            Self::Float(data) => {
+                let bytes = data.bytes(count * 4)?;
+                let values = bytes.as_chunks().0.iter().map(|value| f32::from_le_bytes(*value));
+                Ok(cast(&assemble::primitives(&Arrow::Float32, values.collect())?, arrow)?)
+            }
+            Self::Double(data) => {
+                let bytes = data.bytes(count * 8)?;
+                let values = bytes.as_chunks().0.iter().map(|value| f64::from_le_bytes(*value));
+                assemble::primitives(arrow, values.collect())
+            }
+            Self::Decimal { unscaled, scales, scale } => {
+                let value = |stored_scale: i64| {
+                    let zigzag = unscaled.varint()?;
+                    let value = (zigzag >> 1) as i128 ^ -((zigzag & 1) as i128);
+                    assemble::rescale(value, stored_scale, *scale)
+                };
+                let values = scales.read(count)?.into_iter().map(value);
+                assemble::primitives(arrow, values.collect::<Result<_>>()?)
+            }
+            Self::Timestamp(values) => assemble::primitives(arrow, values.read(count)?),
+            Self::Bytes { data, lengths } => byte_values(arrow, data, lengths, count),
+            Self::Dictionary { entries, ids } => {
+                let ids = ids.read(count)?;
+                if ids.iter().any(|id| *id as usize >= entries.len()) {
+                    return Err(Error::corrupt("an ORC dictionary lacks an entry"));
+                }
+                Ok(take(entries, &Int64Array::from(ids), None)?)
+            }
+            Self::Missing | Self::Items { .. } | Self::Struct(_) => {
+                Ok(new_null_array(arrow, count))
+            }
+        }
+    }
+}
+
+fn byte_values(
+    arrow: &Arrow,
+    data: &mut Stream,
+    lengths: &mut Integers,
+    count: usize,
+) -> Result<ArrayRef> {
+    let offsets = Offsets::from_lengths(&lengths.read(count)?)?;
+    let data = data.bytes(offsets.end())?;
+    offsets.of_bytes(arrow, data)
+}

@@ -1,0 +1,270 @@
+//! Reads ORC files.
+
+mod column;
+mod runs;
+mod stream;
+mod stripe;
+mod timestamps;
+
+use std::collections::{HashMap, VecDeque};
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::datatypes::Fields;
+use orc_rust::proto::{ColumnStatistics, Footer, Metadata, PostScript};
+use prost::Message;
+
+use super::codec::Codec;
+use super::{MAGIC, statistics};
+use crate::error::{Error, Result, ResultExt};
+use crate::format::{DataFile, RowCursor, RowRanges, SequentialCursor};
+use crate::io::{InputFile, path};
+use crate::options::OrcOptions;
+use crate::predicate::{ColumnStats, Predicate};
+use crate::types::{Batch, DataField, arrow_schema};
+use column::{Column, Extent, field_id, read_all};
+use stream::{Source, Stream};
+use stripe::{SMALL_REMOTE_BYTES, Stripe};
+
+const TAIL_BYTES: u64 = 16 << 10;
+const BATCH_ROWS: u64 = 16_384;
+/// A batch has fewer rows if that many take more than this in the file.
+const BATCH_STORED_BYTES: u64 = 8 << 20;
+/// Java writers before this version kept wrong bounds for strings or decimals.
+const FIRST_TRUSTED_JAVA_WRITER: u32 = 7;
+
+#[derive(Clone)]
+pub(crate) struct OrcFile(Arc<Tail>);
+
+struct Tail {
+    source: Source,
+    codec: Codec,
+    /// It has a first type, the root.
+    footer: Footer,
+    /// The rows of each stripe.
+    stripe_rows: Vec<Range<u64>>,
+    /// Where the statistics of the stripes lie; `None` if no statistics can be trusted.
+    metadata: Option<Range<u64>>,
+    legacy_local_zone: bool,
+}
+
+impl OrcFile {
+    pub(crate) fn open(file: InputFile, options: &OrcOptions) -> Result<Self> {
+        let name = path::printable(file.path());
+        Tail::read(file, options).map(|tail| Self(Arc::new(tail))).context(|| name)
+    }
+}
+
+impl Tail {
+    fn read(file: InputFile, options: &OrcOptions) -> Result<Self> {
+        let damaged = || Error::corrupt("not an ORC file, or a truncated one");
+        let size = file.size();
+        let is_small = file.is_remote() && size <= SMALL_REMOTE_BYTES;
+        let start = if is_small { 0 } else { size.saturating_sub(TAIL_BYTES) };
+        let source = Source::new(file).holding(start..size)?;
+        let before = |end: u64, length: u64| end.checked_sub(length).map(|start| start..end);
+
+        let last = before(size, 1).ok_or_else(damaged)?;
+        let script = before(last.start, source.read(last)?[0].into()).ok_or_else(damaged)?;
+        let postscript = PostScript::decode(source.read(script.clone())?).map_err(|_| damaged())?;
+        if postscript.magic() != MAGIC {
+            return Err(damaged());
+        } else if postscript.version.first().is_some_and(|major| *major > 0) {
+            return Err(Error::unsupported(format_args!("ORC version {:?}", postscript.version)));
+        }
+        let codec = Codec::stored(postscript.compression, postscript.compression_block_size)?;
+        let footer = before(script.start, postscript.footer_length()).ok_or_else(damaged)?;
+        let metadata = before(footer.start, postscript.metadata_length()).ok_or_else(damaged)?;
+        let footer: Footer = Stream::message(&source, codec, footer)?;
+        if footer.encryption.is_some() {
+            return Err(Error::unsupported("encrypted ORC files"));
+        }
+
+        let (mut stripe_rows, mut rows) = (Vec::new(), 0u64);
+        for stripe in &footer.stripes {
+            let end = rows.checked_add(stripe.number_of_rows()).ok_or_else(damaged)?;
+            stripe_rows.push(std::mem::replace(&mut rows, end)..end);
+        }
+        if footer.types.is_empty() || rows != footer.number_of_rows() {
+            return Err(damaged());
+        }
+        let is_trusted =
+            footer.writer() != 0 || postscript.writer_version() >= FIRST_TRUSTED_JAVA_WRITER;
+        let (metadata, legacy_local_zone) =
+            (is_trusted.then_some(metadata), options.legacy_local_zone);
+        Ok(Self { source, codec, footer, stripe_rows, metadata, legacy_local_zone })
+    }
+
+    fn stripe(&self, index: usize) -> Result<Stripe> {
+        Stripe::open(&self.source, self.codec, &self.footer.stripes[index])
+    }
+
+    /// The rows in each of a stripe's row groups but the last; `None` if it has no row index.
+    fn group_rows(&self, stripe: usize) -> Option<u64> {
+        let stride = u64::from(self.footer.row_index_stride());
+        (stride > 0 && self.footer.stripes[stripe].index_length() > 0).then_some(stride)
+    }
+
+    fn prune(
+        &self,
+        fields: &[DataField],
+        filter: &Predicate,
+        rows: RowRanges,
+    ) -> Result<RowRanges> {
+        let Some(metadata) = self.metadata.clone() else { return Ok(rows) };
+        let tested = filter.field_ids();
+        let columns: HashMap<i32, u32> = (fields.iter().filter(|field| tested.contains(&field.id)))
+            .filter_map(|field| Some((field.id, field_id(&self.footer.types[0], &field.name)?)))
+            .collect();
+        let metadata: Metadata = Stream::message(&self.source, self.codec, metadata)?;
+        let mut kept = RowRanges::default();
+        for (index, span) in self.stripe_rows.iter().enumerate() {
+            let of_stripe =
+                |column: u32| metadata.stripe_stats.get(index)?.col_stats.get(column as usize);
+            if !rows.overlaps(span.clone()) || !may_match(filter, &columns, span, of_stripe) {
+                continue;
+            }
+            let Some(stride) = self.group_rows(index).filter(|rows| *rows < span.end - span.start)
+            else {
+                kept.push(span.clone());
+                continue;
+            };
+            let (stripe, mut indexes) = (self.stripe(index)?, HashMap::new());
+            for column in columns.values() {
+                indexes.insert(*column, stripe.row_index(*column)?.unwrap_or_default().entry);
+            }
+            let mut start = span.start;
+            for group in 0..indexes.values().map(Vec::len).max().unwrap_or(0) {
+                let span = start..span.end.min(start.saturating_add(stride));
+                let of_group = |column: u32| indexes.get(&column)?.get(group)?.statistics.as_ref();
+                start = span.end;
+                if may_match(filter, &columns, &span, of_group) {
+                    kept.push(span);
+                }
+            }
+            kept.push(start..span.end);
+        }
+        Ok(rows.intersect(&kept))
+    }
+}
+
+/// `columns` maps field ids to ORC's column ids.
+fn may_match<'a>(
+    filter: &Predicate,
+    columns: &HashMap<i32, u32>,
+    rows: &Range<u64>,
+    stored: impl Fn(u32) -> Option<&'a ColumnStatistics>,
+) -> bool {
+    let count = rows.end - rows.start;
+    filter.may_match(&|leaf| {
+        let column = columns.get(&leaf.field_id).filter(|_| !leaf.is_nested());
+        match column.and_then(|column| stored(*column)) {
+            Some(stored) => statistics::interpret(stored, &leaf.kind, count),
+            None => ColumnStats::unknown(count),
+        }
+    })
+}
+
+impl DataFile for OrcFile {
+    fn has_column(&self, name: &str) -> bool {
+        field_id(&self.0.footer.types[0], name).is_some()
+    }
+
+    fn is_columnar(&self) -> bool {
+        true
+    }
+
+    fn prune(
+        &self,
+        fields: &[DataField],
+        filter: &Predicate,
+        rows: RowRanges,
+    ) -> Result<RowRanges> {
+        self.0.prune(fields, filter, rows).context(|| path::printable(self.0.source.file.path()))
+    }
+
+    fn cursor(&self, fields: &[DataField], rows: &RowRanges) -> Result<Box<dyn RowCursor>> {
+        let path = self.0.source.file.path();
+        let name = path::printable(path);
+        let mut scan = Scan {
+            tail: self.0.clone(),
+            fields: arrow_schema(fields).fields().clone(),
+            passes: passes(&self.0, rows),
+            stripe: None,
+            columns: Vec::new(),
+            unread: 0..0,
+            batch_rows: BATCH_ROWS,
+        };
+        let batches = std::iter::from_fn(move || scan.next_batch().context(|| &name).transpose());
+        Ok(Box::new(SequentialCursor::new(path, fields, Box::new(batches))))
+    }
+}
+
+/// Rows of one stripe that are decoded in one go, from the start of a row group.
+struct Pass {
+    stripe: usize,
+    rows: Range<u64>,
+}
+
+fn passes(tail: &Tail, wanted: &RowRanges) -> VecDeque<Pass> {
+    let mut passes = VecDeque::<Pass>::new();
+    for (stripe, span) in tail.stripe_rows.iter().enumerate() {
+        let stride = tail.group_rows(stripe).unwrap_or(u64::MAX);
+        for rows in wanted.within(span.clone()) {
+            let start = rows.start - (rows.start - span.start) % stride;
+            match passes.back_mut().filter(|last| last.stripe == stripe) {
+                Some(last) if start < last.rows.end.saturating_add(stride) => {
+                    last.rows.end = rows.end
+                }
+                _ => passes.push_back(Pass { stripe, rows: start..rows.end }),
+            }
+        }
+    }
+    passes
+}
+
+struct Scan {
+    tail: Arc<Tail>,
+    fields: Fields,
+    passes: VecDeque<Pass>,
+    stripe: Option<(usize, Stripe)>,
+    columns: Vec<Column>,
+    /// Of the current pass.
+    unread: Range<u64>,
+    batch_rows: u64,
+}
+
+impl Scan {
+    fn next_batch(&mut self) -> Result<Option<(u64, Batch)>> {
+        if self.unread.is_empty() {
+            let Some(pass) = self.passes.pop_front() else { return Ok(None) };
+            self.start(pass)?;
+        }
+        self.tail.source.file.env().check()?;
+        let start = self.unread.start;
+        let rows = self.batch_rows.min(self.unread.end - start) as usize;
+        self.unread.start += rows as u64;
+        Ok(Some((start, Batch { columns: read_all(&mut self.columns, rows)?, rows })))
+    }
+
+    fn start(&mut self, Pass { stripe: index, rows }: Pass) -> Result<()> {
+        let tail = &self.tail;
+        let stripe = match self.stripe.take() {
+            Some((open, stripe)) if open == index => stripe,
+            _ => tail.stripe(index)?,
+        };
+        let span = &tail.stripe_rows[index];
+        let groups = tail.group_rows(index).filter(|stride| span.end - span.start > *stride);
+        let groups = groups.filter(|_| rows != *span).map(|stride| {
+            let (start, end) = (rows.start - span.start, rows.end - span.start);
+            (start / stride) as usize..end.div_ceil(stride) as usize
+        });
+        let (types, legacy_local_zone) = (&tail.footer.types[..], tail.legacy_local_zone);
+        let extent = Extent { types, stripe: &stripe, groups, legacy_local_zone };
+        self.columns = extent.fields(&types[0], &self.fields)?;
+        let row_bytes = tail.footer.stripes[index].data_length() / (span.end - span.start);
+        self.batch_rows = (BATCH_STORED_BYTES / row_bytes.max(1)).clamp(1, BATCH_ROWS);
+        (self.stripe, self.unread) = (Some((index, stripe)), rows);
+        Ok(())
+    }
+}

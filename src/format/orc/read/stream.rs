@@ -1,0 +1,164 @@
+//! The bytes of one ORC stream, fetched and decompressed as they are needed.
+
+use std::ops::Range;
+
+use bytes::Bytes;
+use prost::Message;
+
+use crate::error::{Error, Result};
+use crate::format::orc::codec::{Codec, HEADER_BYTES};
+use crate::io::InputFile;
+
+/// Metadata that decompresses to more than this is damaged.
+const MAX_MESSAGE_BYTES: usize = 256 << 20;
+
+/// A file with one stretch of it in memory.
+#[derive(Clone)]
+pub(super) struct Source {
+    pub(super) file: InputFile,
+    start: u64,
+    held: Bytes,
+}
+
+impl Source {
+    pub(super) fn new(file: InputFile) -> Self {
+        Self { file, start: 0, held: Bytes::new() }
+    }
+
+    pub(super) fn holding(&self, range: Range<u64>) -> Result<Self> {
+        Ok(Self { file: self.file.clone(), start: range.start, held: self.read(range)? })
+    }
+
+    pub(super) fn read(&self, range: Range<u64>) -> Result<Bytes> {
+        let end = self.start + self.held.len() as u64;
+        if self.start <= range.start && range.start <= range.end && range.end <= end {
+            let (from, to) = (range.start - self.start, range.end - self.start);
+            return Ok(self.held.slice(from as usize..to as usize));
+        }
+        self.file.read(range)
+    }
+}
+
+pub(super) struct Stream {
+    source: Source,
+    codec: Codec,
+    unfetched: Range<u64>,
+    /// Little beyond this offset will be needed.
+    expected_end: u64,
+    fetched: Bytes,
+    block: Bytes,
+    position: usize,
+}
+
+#[cold]
+fn truncated() -> Error {
+    Error::corrupt("an ORC stream ends too early")
+}
+
+impl Stream {
+    pub(super) fn new(source: &Source, codec: Codec, range: Range<u64>, expected_end: u64) -> Self {
+        let (source, fetched, block) = (source.clone(), Bytes::new(), Bytes::new());
+        Self { source, codec, unfetched: range, expected_end, fetched, block, position: 0 }
+    }
+
+    /// Reads a range of the file that holds one protobuf message.
+    pub(super) fn message<M: Message + Default>(
+        source: &Source,
+        codec: Codec,
+        range: Range<u64>,
+    ) -> Result<M> {
+        let mut stream = Self::new(source, codec, range.clone(), range.end);
+        let mut content = Vec::new();
+        while !(stream.fetched.is_empty() && stream.unfetched.is_empty()) {
+            stream.next_block()?;
+            content.extend_from_slice(&stream.block);
+            if content.len() > MAX_MESSAGE_BYTES {
+                return Err(Error::corrupt("ORC metadata expands to an impossible size"));
+            }
+        }
+        M::decode(&content[..]).map_err(Error::corrupt)
+    }
+
+    #[inline]
+    pub(super) fn byte(&mut self) -> Result<u8> {
+        while self.position == self.block.len() {
+            self.next_block()?;
+        }
+        self.position += 1;
+        Ok(self.block[self.position - 1])
+    }
+
+    /// Hands out the next `count` bytes piece by piece, so nothing is allocated by `count`.
+    pub(super) fn consume(&mut self, mut count: usize, mut take: impl FnMut(&[u8])) -> Result<()> {
+        loop {
+            let length = count.min(self.block.len() - self.position);
+            take(&self.block[self.position..self.position + length]);
+            self.position += length;
+            count -= length;
+            if count == 0 {
+                return Ok(());
+            }
+            self.next_block()?;
+        }
+    }
+
+    pub(super) fn bytes(&mut self, count: usize) -> Result<Vec<u8>> {
+        let mut bytes = Vec::with_capacity(count.min(1 << 20));
+        self.consume(count, |piece| bytes.extend_from_slice(piece))?;
+        Ok(bytes)
+    }
+
+    #[inline]
+    pub(super) fn varint(&mut self) -> Result<u128> {
+        let mut value = 0;
+        for shift in (0..128).step_by(7) {
+            let byte = self.byte()?;
+            value |= u128::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                return Ok(value);
+            }
+        }
+        Err(Error::corrupt("an ORC number has more than 128 bits"))
+    }
+
+    #[cold]
+    fn next_block(&mut self) -> Result<()> {
+        if self.codec.has_blocks() {
+            self.fetch(HEADER_BYTES)?;
+            let header = self.fetched.split_to(HEADER_BYTES);
+            let header = u32::from_le_bytes([header[0], header[1], header[2], 0]) as usize;
+            self.fetch(header >> 1)?;
+            let stored = self.fetched.split_to(header >> 1);
+            let is_original = header & 1 == 1;
+            self.block = if is_original { stored } else { self.codec.decompress(&stored)?.into() };
+        } else {
+            self.fetch(1)?;
+            self.block = std::mem::take(&mut self.fetched);
+        }
+        self.position = 0;
+        Ok(())
+    }
+
+    /// Makes sure that `count` stored bytes are at hand.
+    fn fetch(&mut self, count: usize) -> Result<()> {
+        let missing = count.saturating_sub(self.fetched.len()) as u64;
+        let Range { start, end } = self.unfetched;
+        if missing == 0 {
+            return Ok(());
+        } else if missing > end.saturating_sub(start) {
+            return Err(truncated());
+        }
+        let (least, most) = match self.source.file.is_remote() {
+            true => (256 << 10, 8 << 20),
+            false => (4 << 10, 512 << 10),
+        };
+        let length = self.expected_end.saturating_sub(start).clamp(least, most).max(missing);
+        let more = self.source.read(start..end.min(start.saturating_add(length)))?;
+        self.unfetched.start += more.len() as u64;
+        self.fetched = match self.fetched.is_empty() {
+            true => more,
+            false => [&self.fetched[..], &more].concat().into(),
+        };
+        Ok(())
+    }
+}
