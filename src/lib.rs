@@ -3,6 +3,7 @@
 mod capi;
 mod catalog;
 mod commit;
+mod compact;
 mod error;
 mod format;
 mod index;

@@ -64,6 +64,10 @@ def write(table_path: str, batches: Sequence[pa.RecordBatch]) -> None:
     libpaimon.write_and_commit(Table.open(_runtime(), table_path), batches)
 
 
+def compact(table_path: str) -> None:
+    libpaimon.Compaction(Table.open(_runtime(), table_path), full=True).apply()
+
+
 def plan(table_path: str, filter: Filter | None) -> int:
     table = Table.open(_runtime(), table_path)
     return Scan(table, Predicate.parse(filter)).next_plan().row_count()

@@ -304,6 +304,21 @@ typedef struct paimon_commit_context paimon_commit_context;
 typedef struct paimon_commit_messages paimon_commit_messages;
 
 /**
+ * The settings of compaction jobs, reusable. One thread at a time.
+ */
+typedef struct paimon_compact_context paimon_compact_context;
+
+/**
+ * The tasks of one compaction job, largest first. Shared between threads.
+ */
+typedef struct paimon_compact_plan paimon_compact_plan;
+
+/**
+ * Files that are compacted together. The tasks of a plan are independent. Shared between threads.
+ */
+typedef struct paimon_compact_task paimon_compact_task;
+
+/**
  * Why a call failed. Shared between threads.
  */
 typedef struct paimon_error paimon_error;
@@ -386,6 +401,16 @@ typedef struct paimon_write paimon_write;
 typedef struct paimon_write_context paimon_write_context;
 
 /**
+ * Hears how far a compaction is: once its tasks are known, and after each. It is called on any
+ * thread, but never twice at once. To stop the job, return an error from `paimon_error_new`.
+ */
+typedef paimon_error *(*paimon_compact_progress)(void *user_data,
+                                          uint64_t tasks_done,
+                                          uint64_t tasks_total,
+                                          uint64_t bytes_done,
+                                          uint64_t bytes_total);
+
+/**
  * The host's log. The strings last until `log` returns.
  */
 typedef struct paimon_logger {
@@ -417,6 +442,129 @@ typedef struct paimon_identifier {
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
+
+/**
+ * Makes a context that compacts whatever the table's options find due, even if it is
+ * `write-only`. `commit_user` names the job in its snapshots; NULL picks a random name.
+ */
+paimon_error *paimon_compact_context_new(
+    const paimon_table *table,
+    const char *commit_user,
+    paimon_compact_context **out);
+
+/**
+ * With true, compacts as far as possible: a primary-key bucket becomes one sorted run, small
+ * files of an append table are merged, and deleted rows go. The default is false.
+ */
+paimon_error *paimon_compact_context_set_full(paimon_compact_context *context, bool full);
+
+/**
+ * Compacts only the partitions that match. The filter may only test partition columns. NULL
+ * removes it.
+ */
+paimon_error *paimon_compact_context_set_partition_filter(
+    paimon_compact_context *context,
+    const paimon_predicate *filter);
+
+/**
+ * Sets an option that only tunes this job. One that differs from the table's, or would change
+ * its layout, storage or snapshot, is refused when the context is used.
+ */
+paimon_error *paimon_compact_context_set_option(
+    paimon_compact_context *context,
+    const char *key,
+    const char *value);
+
+/**
+ * Chooses the branch of a table that was loaded without naming one. Otherwise any name but the
+ * table's is refused when the context is used. NULL or a blank name chooses nothing.
+ */
+paimon_error *paimon_compact_context_set_branch(
+    paimon_compact_context *context,
+    const char *branch);
+
+/**
+ * Frees a context. What was made from it lives on.
+ */
+void paimon_compact_context_destroy(paimon_compact_context *context);
+
+/**
+ * Plans on the latest snapshot, runs the tasks on the runtime's threads, and commits. `out` gets
+ * the id of the newest snapshot made, or 0 if there was nothing to do. `progress` may be NULL.
+ * CONFLICT means that another job compacted the same files first; the table is unharmed.
+ */
+paimon_error *paimon_compact_apply(
+    const paimon_compact_context *context,
+    paimon_compact_progress progress,
+    void *user_data,
+    int64_t *out);
+
+/**
+ * Plans on the latest snapshot, and writes nothing.
+ */
+paimon_error *paimon_compact_plan_new(
+    const paimon_compact_context *context,
+    paimon_compact_plan **out);
+
+/**
+ * The number of tasks, which is 0 if nothing needs compacting.
+ */
+size_t paimon_compact_plan_task_count(const paimon_compact_plan *plan);
+
+/**
+ * A task that lives as long as the plan, or NULL past the end.
+ */
+const paimon_compact_task *paimon_compact_plan_task(const paimon_compact_plan *plan, size_t index);
+
+/**
+ * Frees a plan and the tasks that it lent out.
+ */
+void paimon_compact_plan_destroy(paimon_compact_plan *plan);
+
+/**
+ * The size of the task's data files, for scheduling. It may not have to read them all.
+ */
+uint64_t paimon_compact_task_byte_size(const paimon_compact_task *task);
+
+/**
+ * Makes a copy that you own, and that outlives the plan.
+ */
+paimon_error *paimon_compact_task_clone(const paimon_compact_task *task, paimon_compact_task **out);
+
+/**
+ * Turns a task into bytes for another process. The format is this library's own. `version` is 1,
+ * or 0 for the newest.
+ */
+paimon_error *paimon_compact_task_serialize(
+    const paimon_compact_task *task,
+    int32_t version,
+    paimon_buffer **out);
+
+/**
+ * Reads what `paimon_compact_task_serialize` wrote. Damaged bytes are CORRUPT.
+ *
+ * # Safety
+ * `data` points to `size` bytes.
+ */
+paimon_error *paimon_compact_task_deserialize(
+    const uint8_t *data,
+    size_t size,
+    paimon_compact_task **out);
+
+/**
+ * Writes the task's new files, with the options and under the scope of `table`, which must be
+ * the table and branch that was planned. Nothing changes for readers until the messages are given
+ * to `paimon_commit_apply`, alone or with those of other tasks. A failure leaves no file behind.
+ */
+paimon_error *paimon_compact_task_run(
+    const paimon_compact_task *task,
+    const paimon_table *table,
+    paimon_commit_messages **out);
+
+/**
+ * Frees a task that you own. Never pass one that a plan lent you.
+ */
+void paimon_compact_task_destroy(paimon_compact_task *task);
 
 /**
  * The `PAIMON_ABI_VERSION` that the loaded library was built with. It serves programs built

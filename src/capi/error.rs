@@ -50,6 +50,11 @@ impl paimon_error {
     pub(super) fn boxed(error: Error) -> Box<Self> {
         Box::new(Self { code: error.code(), message: c_string(&error.to_string()) })
     }
+
+    /// For an error that a callback returned.
+    pub(super) fn into_error(self) -> Error {
+        Error::new(self.code, self.message.to_string_lossy())
+    }
 }
 
 fn code_of(number: i32) -> Option<ErrorCode> {

@@ -8,6 +8,7 @@
 mod arrow_export;
 mod arrow_import;
 mod boundary;
+mod compact;
 mod context;
 mod vtable;
 

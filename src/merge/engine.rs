@@ -30,6 +30,15 @@ impl Versions {
     }
 }
 
+/// What becomes of a key that has one version.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum LoneVersion {
+    /// It is the result, whatever its kind. Java reads, writes and compacts like this.
+    Untouched,
+    /// It is applied to an empty row, as in Java's compaction with lookups.
+    Combined,
+}
+
 /// An engine that builds a row from several versions. Deduplicate and first-row only choose one,
 /// so they are not of this kind.
 ///
@@ -37,6 +46,11 @@ impl Versions {
 /// depend on. Batches have those columns in that order.
 pub(crate) trait MergeEngine: Send + Sync {
     /// One row per group, in order, with its kind and sequence number. Retractions stay in: the
-    /// caller drops them. As in Java, a group of one row is that row, untouched.
-    fn merge(&self, batch: &KeyValueBatch, versions: &Versions) -> Result<KeyValueBatch>;
+    /// caller drops them.
+    fn merge(
+        &self,
+        batch: &KeyValueBatch,
+        versions: &Versions,
+        lone: LoneVersion,
+    ) -> Result<KeyValueBatch>;
 }

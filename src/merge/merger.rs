@@ -7,7 +7,9 @@ use arrow::array::{Array, ArrayRef};
 use super::comparable::with_one_nan;
 use super::key_order::{Arrangement, group_by_key, sort_groups};
 use super::rounds::{Rounds, Share};
-use super::{ColumnRoles, KeyValueBatch, MergeEngine, Run, Versions, aggregate, partial_update};
+use super::{
+    ColumnRoles, KeyValueBatch, LoneVersion, MergeEngine, Run, Versions, aggregate, partial_update,
+};
 use crate::error::{Error, Result, ResultExt};
 use crate::meta::TableSchema;
 use crate::options::{MergeEngineKind, TableOptions};
@@ -97,21 +99,31 @@ impl Merger {
         heads: &KeyValueBatch,
         arrangement: Arrangement,
     ) -> Result<Versions> {
-        let (keys, ordering) = heads.columns.split_at(self.roles.key_count);
-        let mut versions = group_by_key(keys, arrangement)?;
-        if versions.group_count() == heads.len() {
-            return Ok(versions);
+        let mut versions = group_by_key(&heads.columns[..self.roles.key_count], arrangement)?;
+        self.sort_versions(heads, &mut versions)?;
+        Ok(versions)
+    }
+
+    /// Puts each group's rows in the order of merging.
+    pub(crate) fn sort_versions(
+        &self,
+        heads: &KeyValueBatch,
+        versions: &mut Versions,
+    ) -> Result<()> {
+        if versions.group_count() == versions.rows.len() {
+            return Ok(());
         }
+        let ordering = &heads.columns[self.roles.key_count..];
         let (sequence, kinds) = (&*heads.sequence, &*heads.kinds);
         let age = |row: u32| (sequence[row as usize], !RowKind::is_retraction(kinds[row as usize]));
         if ordering.is_empty() {
-            sort_groups(&mut versions, |a, b| age(a).cmp(&age(b)));
+            sort_groups(versions, |a, b| age(a).cmp(&age(b)));
         } else {
             let rows = self.comparable(ordering)?;
             let rank = |row: u32| (rows.row(row as usize), age(row));
-            sort_groups(&mut versions, |a, b| rank(a).cmp(&rank(b)));
+            sort_groups(versions, |a, b| rank(a).cmp(&rank(b)));
         }
-        Ok(versions)
+        Ok(())
     }
 
     /// Nulls come first in either direction.
@@ -131,9 +143,18 @@ impl Merger {
         batch: &KeyValueBatch,
         versions: &Versions,
     ) -> Result<KeyValueBatch> {
+        self.merge_groups_with(batch, versions, LoneVersion::Untouched)
+    }
+
+    pub(crate) fn merge_groups_with(
+        &self,
+        batch: &KeyValueBatch,
+        versions: &Versions,
+        lone: LoneVersion,
+    ) -> Result<KeyValueBatch> {
         match &self.rule {
             Rule::Choose(choice) => batch.take(&choice.winners(batch, versions)?),
-            Rule::Combine(engine) => engine.merge(batch, versions),
+            Rule::Combine(engine) => engine.merge(batch, versions, lone),
         }
     }
 

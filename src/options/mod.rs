@@ -2,6 +2,7 @@
 
 mod changes;
 mod commit;
+mod compaction;
 mod file_index;
 mod format;
 mod layout;
@@ -17,6 +18,7 @@ mod write;
 
 pub(crate) use changes::{chooses_snapshot, only_tunes};
 pub(crate) use commit::{CommitOptions, ManifestMergeOptions};
+pub(crate) use compaction::{CompactionOptions, PostponedBucketOptions, UniversalOptions};
 pub(crate) use file_index::{FileIndexOptions, IndexKind, IndexSpec};
 #[cfg(feature = "orc")]
 pub(crate) use format::OrcOptions;
@@ -47,6 +49,7 @@ pub(crate) struct TableOptions {
     pub(crate) read: ReadOptions,
     pub(crate) write: WriteOptions,
     pub(crate) commit: CommitOptions,
+    pub(crate) compaction: CompactionOptions,
     pub(crate) retention: RetentionOptions,
 }
 
@@ -62,6 +65,7 @@ impl TableOptions {
             read: ReadOptions::parse(&raw)?,
             write: WriteOptions::parse(&raw)?,
             commit: CommitOptions::parse(&raw)?,
+            compaction: CompactionOptions::parse(&raw)?,
             retention: RetentionOptions::parse(&raw)?,
             raw,
         })

@@ -67,7 +67,7 @@ impl BucketFiles {
         }
     }
 
-    fn run_batches(
+    pub(super) fn run_batches(
         &self,
         run: Vec<Arc<DataFileMeta>>,
         merger: Arc<Merger>,
@@ -97,11 +97,13 @@ impl BucketFiles {
 
         section.sort_by_key(|run| run[0].min_sequence_number);
         let round_rows = rows_that_fit(ROUND_ROWS, section.iter().flatten().map(|file| &**file));
-        let runs = if section.len() > self.store.options().read.sort_spill_threshold {
+        let settled = self.take_settled_run(&mut section, merger, key_filter.as_ref())?;
+        let mut runs = if section.len() > self.store.options().read.sort_spill_threshold {
             self.spilled_runs(section, merger, key_filter, round_rows)?
         } else {
             section.into_iter().map(|run| self.run(run, merger, key_filter.clone())).collect()
         };
+        runs.extend(settled);
         let merged = merger.merge_runs(runs, *keep_retractions, round_rows);
         Ok(filtered(merged, merger.fields(), Predicate::and(others)))
     }

@@ -9,6 +9,7 @@ mod merged;
 mod output;
 mod parallel;
 mod positions;
+mod settled;
 mod table_read;
 
 pub(crate) use bucket::{BucketFiles, Deletions};

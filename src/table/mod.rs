@@ -1,6 +1,7 @@
 //! The kinds of table, and the contexts that start operations on them.
 
 mod commit;
+mod compact;
 mod context;
 mod file_store;
 mod identifier;
@@ -15,6 +16,7 @@ mod write;
 use std::sync::Arc;
 
 pub(crate) use commit::CommitContext;
+pub(crate) use compact::CompactContext;
 pub(crate) use context::Context;
 pub(crate) use file_store::FileStoreTable;
 pub(crate) use identifier::Identifier;

@@ -2,6 +2,7 @@
 
 use super::Context;
 use super::commit::user_or_random;
+use crate::compact;
 use crate::error::Result;
 use crate::write::{TableWrite, WriteSpec, WriterSlot};
 
@@ -24,7 +25,12 @@ impl WriteContext {
         let WriteSettings { overwrite, slot, .. } = self.settings;
         TableWrite::new(
             store.clone(),
-            WriteSpec { commit_user, overwrite, slot, ..WriteSpec::default() },
+            WriteSpec {
+                commit_user,
+                overwrite,
+                slot,
+                compactors: Some(compact::in_writer(store, !self.settings.overwrite)),
+            },
         )
     }
 }

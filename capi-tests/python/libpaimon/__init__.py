@@ -6,6 +6,8 @@ from .catalog import split_table_path as split_table_path
 from .commit import BATCH_COMMIT as BATCH_COMMIT
 from .commit import Commit as Commit
 from .commit import CommitMessages as CommitMessages
+from .compact import Compaction as Compaction
+from .compact import CompactTask as CompactTask
 from .native import Code as Code
 from .native import PaimonError as PaimonError
 from .predicate import Predicate as Predicate

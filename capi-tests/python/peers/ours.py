@@ -48,6 +48,9 @@ class Ours:
         table = self.table(path, options)
         libpaimon.write_and_commit(table, [batch_of(table.schema(), rows, kinds)])
 
+    def compact(self, path: Path, full: bool = True, options: Options = None) -> None:
+        libpaimon.Compaction(self.table(path, options), full).apply()
+
     def read(
         self,
         path: Path,

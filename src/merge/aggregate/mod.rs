@@ -12,7 +12,7 @@ mod reducer;
 pub(super) use function::{Aggregator, LAST_NON_NULL_VALUE};
 
 use super::steps::{Action, Outcomes, Steps};
-use super::{KeyValueBatch, MergeEngine, Versions};
+use super::{KeyValueBatch, LoneVersion, MergeEngine, Versions};
 use crate::error::Result;
 use crate::options::{MergeOptions, TableOptions};
 use crate::types::{DataField, RowKind};
@@ -63,13 +63,18 @@ impl Aggregation {
 }
 
 impl MergeEngine for Aggregation {
-    fn merge(&self, batch: &KeyValueBatch, versions: &Versions) -> Result<KeyValueBatch> {
+    fn merge(
+        &self,
+        batch: &KeyValueBatch,
+        versions: &Versions,
+        lone: LoneVersion,
+    ) -> Result<KeyValueBatch> {
         let mut steps = Steps::for_versions(versions);
         let mut outcomes = Outcomes::for_versions(versions);
         for rows in versions.groups() {
             let last = rows[rows.len() - 1];
             let mut kind = batch.kinds[last as usize];
-            if rows.len() == 1 {
+            if rows.len() == 1 && lone == LoneVersion::Untouched {
                 steps.push(last, Action::Replace);
             } else {
                 for row in rows {

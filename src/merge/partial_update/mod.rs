@@ -8,7 +8,7 @@ pub(super) use rules::{dependencies, validate};
 use self::sequence_groups::{Group, GroupState};
 use super::aggregate::Aggregator;
 use super::steps::{Action, Outcomes, Steps};
-use super::{KeyValueBatch, MergeEngine, Versions};
+use super::{KeyValueBatch, LoneVersion, MergeEngine, Versions};
 use crate::error::{Error, Result};
 use crate::options::TableOptions;
 use crate::types::{DataField, RowKind};
@@ -49,7 +49,12 @@ struct PartialUpdate {
 }
 
 impl MergeEngine for PartialUpdate {
-    fn merge(&self, batch: &KeyValueBatch, versions: &Versions) -> Result<KeyValueBatch> {
+    fn merge(
+        &self,
+        batch: &KeyValueBatch,
+        versions: &Versions,
+        lone: LoneVersion,
+    ) -> Result<KeyValueBatch> {
         let groups = self.groups.iter().map(|group| GroupState::new(group, batch, versions));
         let mut plan = Plan {
             batch,
@@ -61,7 +66,7 @@ impl MergeEngine for PartialUpdate {
         if self.groups.is_empty() && batch.kinds.iter().all(|kind| *kind == RowKind::INSERT) {
             versions.groups().for_each(|rows| plan.add_inserts(rows));
         } else {
-            versions.groups().try_for_each(|rows| plan.add_key(rows))?;
+            versions.groups().try_for_each(|rows| plan.add_key(rows, lone))?;
         }
         let Plan { mut free, mut groups, outcomes, .. } = plan;
         outcomes.into_batch(&self.fields, batch, |index, column| match &self.columns[index] {
@@ -93,9 +98,9 @@ impl Plan<'_> {
         self.outcomes.push(self.batch.sequence[rows[rows.len() - 1] as usize], RowKind::INSERT);
     }
 
-    fn add_key(&mut self, rows: &[u32]) -> Result<()> {
+    fn add_key(&mut self, rows: &[u32], lone: LoneVersion) -> Result<()> {
         let (sequence, kind) = match *rows {
-            [only] => {
+            [only] if lone == LoneVersion::Untouched => {
                 self.replace_row(only);
                 (self.batch.sequence[only as usize], self.batch.kinds[only as usize])
             }

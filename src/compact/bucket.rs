@@ -1,0 +1,136 @@
+//! A bucket under compaction: its live files, and the changes that have not been handed over.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::File;
+use super::deletions::Deletions;
+use crate::error::{Error, Result};
+use crate::merge::{KeyValueBatch, Merger};
+use crate::meta::{CommitMessage, Increment, IndexFileMeta};
+use crate::read::{self, BucketFiles, MergeRead};
+use crate::store::FileStore;
+use crate::types::{BatchStream, BinaryRow, DataField};
+use crate::write::{DataFileWriter, FileRole, remove_data_file, remove_new_files};
+
+/// Dropping it deletes the files that it has made and not handed over.
+pub(super) struct Bucket {
+    pub(super) store: Arc<FileStore>,
+    partition: BinaryRow,
+    number: i32,
+    pub(super) files: Vec<File>,
+    pub(super) deletions: Deletions,
+    changes: Increment,
+}
+
+impl Bucket {
+    pub(super) fn open(
+        store: &Arc<FileStore>,
+        partition: &BinaryRow,
+        number: i32,
+        files: &[File],
+        deletion_vector_files: &[IndexFileMeta],
+    ) -> Result<Self> {
+        Ok(Self {
+            store: store.clone(),
+            partition: partition.clone(),
+            number,
+            files: files.to_vec(),
+            deletions: Deletions::load(store, partition, number, deletion_vector_files)?,
+            changes: Increment::default(),
+        })
+    }
+
+    /// Sees the deletion vectors as they are now.
+    pub(super) fn reader(&self) -> Result<BucketFiles> {
+        let reader = BucketFiles::new(self.store.clone(), &self.partition, self.number)?;
+        Ok(self.deletions.vectors.iter().fold(reader, |reader, (name, vector)| {
+            reader.with_deletions(name, read::Deletions::Loaded(vector.clone()))
+        }))
+    }
+
+    /// The merged rows of some files. They start with the `wanted` columns.
+    pub(super) fn merged(
+        &self,
+        files: &[File],
+        wanted: &[DataField],
+        keep_retractions: bool,
+    ) -> Result<BatchStream<KeyValueBatch>> {
+        let merger = Arc::new(Merger::new(self.store.schema(), self.store.options(), wanted)?);
+        self.reader()?.merged(files, &MergeRead { merger, filter: None, keep_retractions })
+    }
+
+    pub(super) fn writer(&self, role: FileRole) -> Result<DataFileWriter> {
+        DataFileWriter::new(&self.store, &self.partition, self.number, role)
+    }
+
+    pub(super) fn has_deleted_rows(&self, file: &File) -> bool {
+        self.deletions.vectors.contains_key(&file.file_name)
+    }
+
+    /// Fails if rewriting with the columns that we know could lose another writer's.
+    pub(super) fn check_schema_is_current(&self) -> Result<()> {
+        let ours = self.store.schema();
+        let newest = self.files.iter().map(|file| file.schema_id).fold(ours.id, i64::max);
+        if self.store.schema_by_id(newest)?.fields == ours.fields {
+            return Ok(());
+        }
+        Err(Error::invalid_state(format_args!(
+            "cannot compact files of schema {newest} with the columns of schema {}; \
+             load the table again",
+            ours.id
+        )))
+    }
+
+    /// A name in both lists is a file that only changes its level.
+    pub(super) fn replace(&mut self, before: &[File], after: Vec<File>) {
+        let (gone, kept) = (names(before), names(&after));
+        self.files.retain(|file| !gone.contains(file.file_name.as_str()));
+        let was_ours = |file: &mut File| gone.contains(file.file_name.as_str());
+        let ours: Vec<File> = self.changes.new_files.extract_if(.., was_ours).collect();
+        let our_names = names(&ours);
+        let committed = before.iter().filter(|file| !our_names.contains(file.file_name.as_str()));
+        self.changes.deleted_files.extend(committed.cloned());
+        for file in before.iter().filter(|file| !kept.contains(file.file_name.as_str())) {
+            self.deletions.forget(&file.file_name);
+        }
+        let needed = &kept | &names(&self.changes.deleted_files);
+        for file in ours.iter().filter(|file| !needed.contains(file.file_name.as_str())) {
+            remove_data_file(&self.store, &self.partition, self.number, file);
+        }
+        self.files.extend(after.iter().cloned());
+        self.changes.new_files.extend(after);
+    }
+
+    pub(super) fn add_changelog(&mut self, files: Vec<File>) {
+        self.changes.changelog_files.extend(files);
+    }
+
+    pub(super) fn has_changes(&self) -> bool {
+        !self.changes.is_empty()
+    }
+
+    pub(super) fn hand_over(&mut self) -> Result<Increment> {
+        self.deletions.store(&self.store, &self.partition, self.number, &mut self.changes)?;
+        Ok(std::mem::take(&mut self.changes))
+    }
+}
+
+impl Drop for Bucket {
+    fn drop(&mut self) {
+        let mut unwanted = CommitMessage::new(self.partition.clone(), self.number, None);
+        unwanted.compact = std::mem::take(&mut self.changes);
+        remove_new_files(&self.store, &unwanted);
+    }
+}
+
+pub(super) fn names(files: &[File]) -> HashSet<&str> {
+    files.iter().map(|file| file.file_name.as_str()).collect()
+}
+
+/// Whether a file is small enough to be merged with its neighbours.
+pub(super) fn is_small(store: &FileStore, file: &File) -> bool {
+    let options = store.options();
+    let target = options.write.files.target_size(store.has_primary_key());
+    (file.file_size as f64) < target as f64 * options.compaction.small_file_ratio
+}

@@ -1,0 +1,78 @@
+//! The deletion vectors of one bucket, while compaction changes them.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use roaring::RoaringTreemap;
+
+use crate::error::Result;
+use crate::index::DeletionVector;
+use crate::io::path;
+use crate::meta::{FileNames, Increment, IndexFileMeta};
+use crate::store::FileStore;
+use crate::types::BinaryRow;
+
+#[derive(Default)]
+pub(super) struct Deletions {
+    /// By the name of the data file.
+    pub(super) vectors: HashMap<String, Arc<DeletionVector>>,
+    /// The index files that held the vectors when they were last stored.
+    stored_in: Vec<IndexFileMeta>,
+    changed: bool,
+}
+
+impl Deletions {
+    pub(super) fn load(
+        store: &FileStore,
+        partition: &BinaryRow,
+        bucket: i32,
+        index_files: &[IndexFileMeta],
+    ) -> Result<Self> {
+        let mut places = Vec::new();
+        for file in index_files {
+            places.extend(store.paths().deletion_files(partition, bucket, file)?);
+        }
+        let vectors = store.env().map_io(places, |(name, place)| {
+            Ok((name.to_owned(), Arc::new(DeletionVector::read(store.io(), &place)?)))
+        })?;
+        let vectors = vectors.into_iter().collect();
+        Ok(Self { vectors, stored_in: index_files.to_vec(), changed: false })
+    }
+
+    pub(super) fn delete_rows(&mut self, file_name: &str, positions: &RoaringTreemap) {
+        let vector = self.vectors.entry(file_name.to_owned()).or_default();
+        **Arc::make_mut(vector) |= positions;
+        self.changed = true;
+    }
+
+    pub(super) fn forget(&mut self, file_name: &str) {
+        self.changed |= self.vectors.remove(file_name).is_some();
+    }
+
+    /// If anything changed, replaces the old index files with one that has every vector left.
+    pub(super) fn store(
+        &mut self,
+        store: &FileStore,
+        partition: &BinaryRow,
+        bucket: i32,
+        changes: &mut Increment,
+    ) -> Result<()> {
+        if !self.changed {
+            return Ok(());
+        }
+        if !self.vectors.is_empty() {
+            let directory = store.paths().index_directory(partition, bucket)?;
+            let path = path::join(&directory, &FileNames::new().next("index-", ""));
+            let vectors = self.vectors.iter().map(|(name, vector)| (name.as_str(), &**vector));
+            let wide = store.options().compaction.wide_deletion_vectors;
+            let written = DeletionVector::write_file(store.io(), &path, vectors, wide);
+            changes
+                .new_index_files
+                .push(written.inspect_err(|_| store.io().remove_quietly(&path))?);
+        }
+        changes.deleted_index_files =
+            std::mem::replace(&mut self.stored_in, changes.new_index_files.clone());
+        self.changed = false;
+        Ok(())
+    }
+}

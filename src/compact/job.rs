@@ -1,0 +1,72 @@
+//! A whole compaction job in one process: plan, run the tasks, commit.
+
+use std::sync::{Arc, Mutex};
+
+use super::{CompactSpec, CompactTask, plan};
+use crate::error::{ErrorCode, Result};
+use crate::meta::CommitMessage;
+use crate::runtime::lock;
+use crate::store::FileStore;
+use crate::write::remove_new_files;
+
+/// The totals can grow once, when placing postponed rows reveals more work.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Progress {
+    pub(crate) tasks_done: u64,
+    pub(crate) tasks_total: u64,
+    pub(crate) bytes_done: u64,
+    pub(crate) bytes_total: u64,
+}
+
+/// Returns the id of the last snapshot that it made. `report` is called once the tasks are known
+/// and after each, never twice at once; an error from it stops the job.
+pub(crate) fn compact_table(
+    store: &Arc<FileStore>,
+    spec: &CompactSpec,
+    report: &(dyn Fn(Progress) -> Result<()> + Sync),
+    mut commit: impl FnMut(&[CommitMessage]) -> Result<Option<i64>>,
+) -> Result<Option<i64>> {
+    let progress = Mutex::new(Progress::default());
+    let advance = |change: &dyn Fn(&mut Progress)| {
+        let mut progress = lock(&progress);
+        change(&mut progress);
+        report(*progress)
+    };
+    let mut run_and_commit = |tasks: Vec<CompactTask>| {
+        advance(&|progress| {
+            progress.tasks_total += tasks.len() as u64;
+            progress.bytes_total += tasks.iter().map(CompactTask::input_bytes).sum::<u64>();
+        })?;
+        let done = Mutex::new(Vec::new());
+        let ran = store.env().map(&tasks, |task| {
+            let messages = task.run(store)?;
+            lock(&done).extend(messages);
+            advance(&|progress| {
+                progress.tasks_done += 1;
+                progress.bytes_done += task.input_bytes();
+            })
+        });
+        let messages = std::mem::take(&mut *lock(&done));
+        let discard_all = || messages.iter().for_each(|message| remove_new_files(store, message));
+        ran.inspect_err(|_| discard_all())?;
+        if messages.is_empty() {
+            return Ok(None);
+        }
+        commit(&messages).inspect_err(|error| {
+            if error.code() != ErrorCode::CommitUnknown {
+                discard_all();
+            }
+        })
+    };
+    let tasks = plan(store, spec)?;
+    let placing = tasks.iter().filter(|task| task.places_postponed_rows());
+    let skipped: Vec<_> = placing.map(|task| task.input.partition.clone()).collect();
+    let snapshot = run_and_commit(tasks)?;
+    if skipped.is_empty() {
+        return Ok(snapshot);
+    }
+    // Those partitions may have buckets that received no rows, and so were not compacted.
+    let mut tasks = plan(store, spec)?;
+    tasks.retain(|task| !task.places_postponed_rows() && skipped.contains(&task.input.partition));
+    Ok(run_and_commit(tasks)?.or(snapshot))
+}

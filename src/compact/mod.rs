@@ -1,0 +1,23 @@
+//! Choosing files and rewriting them: inside a writer, or as a job of its own.
+
+mod append;
+mod bucket;
+mod changelog;
+mod deletions;
+mod history;
+mod in_writer;
+mod job;
+mod lookup;
+mod merge_tree;
+mod plan;
+mod postponed;
+mod record_expiry;
+mod task;
+mod universal;
+
+pub(crate) use in_writer::in_writer;
+pub(crate) use job::{Progress, compact_table};
+pub(crate) use plan::{CompactSpec, plan};
+pub(crate) use task::CompactTask;
+
+type File = std::sync::Arc<crate::meta::DataFileMeta>;
