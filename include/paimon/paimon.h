@@ -1483,9 +1483,94 @@ paimon_error *paimon_table_route(
     struct ArrowArray *out_array);
 
 /**
+ * Makes an empty list, to gather others in.
+ */
+paimon_error *paimon_commit_messages_new(paimon_commit_messages **out);
+
+/**
  * The number of messages: one for each bucket that a writer changed.
  */
 size_t paimon_commit_messages_count(const paimon_commit_messages *messages);
+
+/**
+ * Copies the messages and properties of another list to this one. The later watermark counts.
+ */
+paimon_error *paimon_commit_messages_append(
+    paimon_commit_messages *messages,
+    const paimon_commit_messages *other);
+
+/**
+ * Sets the event time, in milliseconds since 1970, that the snapshot records. A table's watermark
+ * never goes back.
+ */
+paimon_error *paimon_commit_messages_set_watermark(
+    paimon_commit_messages *messages,
+    int64_t watermark);
+
+/**
+ * Sets a property that the snapshot records. Later snapshots do not inherit it.
+ */
+paimon_error *paimon_commit_messages_set_property(
+    paimon_commit_messages *messages,
+    const char *key,
+    const char *value);
+
+/**
+ * The messages as Java's `CommitMessageSerializer.serializeList` writes them, without watermark
+ * and properties. `version` is 11 to 14, or 0 for the newest. The bytes do not hold it.
+ */
+paimon_error *paimon_commit_messages_serialize(
+    const paimon_commit_messages *messages,
+    int32_t version,
+    paimon_buffer **out);
+
+/**
+ * Reads a list of messages of `version` 1 to 14, or 0 for the newest.
+ */
+paimon_error *paimon_commit_messages_deserialize(
+    const uint8_t *data,
+    size_t size,
+    int32_t version,
+    paimon_commit_messages **out);
+
+/**
+ * One message, as Java's `CommitMessageSerializer.serialize` writes it.
+ */
+paimon_error *paimon_commit_messages_serialize_one(
+    const paimon_commit_messages *messages,
+    size_t index,
+    int32_t version,
+    paimon_buffer **out);
+
+/**
+ * Reads one message, and gives a list of one.
+ */
+paimon_error *paimon_commit_messages_deserialize_one(
+    const uint8_t *data,
+    size_t size,
+    int32_t version,
+    paimon_commit_messages **out);
+
+/**
+ * Java's `ManifestCommittable` of version 5: the identifier, watermark, properties and messages,
+ * which is all that a checkpoint needs. `message_version` is 11 to 14, or 0 for the newest.
+ */
+paimon_error *paimon_commit_messages_serialize_committable(
+    const paimon_commit_messages *messages,
+    int64_t identifier,
+    int32_t message_version,
+    paimon_buffer **out);
+
+/**
+ * Reads a `ManifestCommittable` of `version` 1 to 5, or 0 for the newest. `identifier` gets the
+ * commit's identifier.
+ */
+paimon_error *paimon_commit_messages_deserialize_committable(
+    const uint8_t *data,
+    size_t size,
+    int32_t version,
+    int64_t *identifier,
+    paimon_commit_messages **out);
 
 /**
  * Frees the messages. Their files stay.
@@ -1517,6 +1602,17 @@ paimon_error *paimon_commit_context_set_option(
 paimon_error *paimon_commit_context_set_branch(paimon_commit_context *context, const char *branch);
 
 /**
+ * Makes each commit replace rows instead of adding to them. A partitioned table loses the
+ * partitions that the messages write to. With `dynamic-partition-overwrite=false` it loses those
+ * that match `partition`, which may name some of the columns or none. Any other table loses all
+ * its rows. The writers must be set to overwrite as well.
+ */
+paimon_error *paimon_commit_context_set_overwrite(
+    paimon_commit_context *context,
+    const paimon_option *partition,
+    size_t partition_count);
+
+/**
  * Frees a context. What was made from it lives on.
  */
 void paimon_commit_context_destroy(paimon_commit_context *context);
@@ -1529,7 +1625,9 @@ paimon_error *paimon_commit_new(const paimon_commit_context *context, paimon_com
 /**
  * Publishes the messages atomically and durably, and retries when it loses a race. `out` gets
  * the id of the newest snapshot made, or 0 if there was nothing to commit. CONFLICT means that
- * nothing was published, and COMMIT_UNKNOWN that something may have been.
+ * nothing was published, as does every other error except COMMIT_UNKNOWN: after that one, keep
+ * the files and call `paimon_commit_filter_and_apply`. Unless the table is `write-only`, old
+ * snapshots, tags and partitions expire afterwards; a failure of that only goes to the log.
  */
 paimon_error *paimon_commit_apply(
     paimon_commit *commit,
@@ -1538,9 +1636,161 @@ paimon_error *paimon_commit_apply(
     int64_t *out);
 
 /**
+ * Like `paimon_commit_apply`, but publishes only what an earlier call with this commit user and
+ * identifier has not; `out` gets 0 if that leaves nothing. Use it after COMMIT_UNKNOWN or a
+ * crash, in rising order of identifiers. NOT_FOUND if the messages' files are gone.
+ */
+paimon_error *paimon_commit_filter_and_apply(
+    paimon_commit *commit,
+    const paimon_commit_messages *messages,
+    int64_t identifier,
+    int64_t *out);
+
+/**
+ * Deletes the new files of messages that will not be committed. Files that a snapshot has taken
+ * in stay. Do not call it while a commit of these messages may still be under way.
+ */
+paimon_error *paimon_commit_abort(paimon_commit *commit, const paimon_commit_messages *messages);
+
+/**
+ * Removes all rows. `out` gets the new snapshot's id.
+ */
+paimon_error *paimon_commit_truncate(paimon_commit *commit, int64_t *out);
+
+/**
+ * Removes the rows of `spec_count` partition specs in one snapshot, whose id `out` gets. `pairs`
+ * holds the specs one after the other, and `pair_counts` the length of each. A spec that leaves
+ * columns out matches all their values. `partition.default-name` stands for null.
+ */
+paimon_error *paimon_commit_drop_partitions(
+    paimon_commit *commit,
+    const paimon_option *pairs,
+    const size_t *pair_counts,
+    size_t spec_count,
+    int64_t *out);
+
+/**
  * Frees a committer.
  */
 void paimon_commit_destroy(paimon_commit *commit);
+
+/**
+ * Expires the snapshots that the table's `snapshot.*` options no longer keep, even if it is
+ * `write-only`; `paimon_table_copy` sets others for one call. `out` gets their number, which is
+ * at most `snapshot.expire.limit`. No file goes that a snapshot, tag or changelog of any branch
+ * reaches, and none at all if one of those is unreadable. That holds for all that deletes files.
+ */
+paimon_error *paimon_table_expire_snapshots(const paimon_table *table, uint64_t *out);
+
+/**
+ * Expires the changelog that has outlived its snapshots, by the `changelog.*` options. `out` gets
+ * the number of snapshots whose changelog went.
+ */
+paimon_error *paimon_table_expire_changelog(const paimon_table *table, uint64_t *out);
+
+/**
+ * Drops the partitions that are older than `partition.expiration-time`, which must be set. `out`
+ * gets their names, such as `dt=2024-01-01/hour=3`. Their files go when the snapshots expire.
+ */
+paimon_error *paimon_table_expire_partitions(const paimon_table *table, paimon_strings **out);
+
+/**
+ * Makes a snapshot the latest, and deletes the later snapshots, their tags and their files. An
+ * expired snapshot will do if a tag holds it. Stop the writers first. If it fails, call it again.
+ */
+paimon_error *paimon_table_rollback_to_snapshot(const paimon_table *table, int64_t snapshot_id);
+
+/**
+ * Like `paimon_table_rollback_to_snapshot`, for a tag's snapshot.
+ */
+paimon_error *paimon_table_rollback_to_tag(const paimon_table *table, const char *name);
+
+/**
+ * Deletes the files that no branch reaches and that were last changed before `older_than_millis`,
+ * counted from 1970. With 0 that is one day ago. It must precede the start of every write that
+ * may yet be committed. `out` gets the paths. A dry run only lists them.
+ */
+paimon_error *paimon_table_remove_orphan_files(
+    const paimon_table *table,
+    int64_t older_than_millis,
+    bool dry_run,
+    paimon_strings **out);
+
+/**
+ * The ids of the streaming readers that have recorded their progress, sorted.
+ */
+paimon_error *paimon_table_list_consumers(const paimon_table *table, paimon_strings **out);
+
+/**
+ * `out` gets the snapshot that a consumer reads next. NOT_FOUND if there is no such consumer.
+ */
+paimon_error *paimon_table_get_consumer(const paimon_table *table, const char *id, int64_t *out);
+
+/**
+ * Creates or moves a consumer. That snapshot and later ones do not expire until it moves on.
+ */
+paimon_error *paimon_table_reset_consumer(
+    const paimon_table *table,
+    const char *id,
+    int64_t next_snapshot_id);
+
+/**
+ * Forgets a consumer. NOT_FOUND if there is none of this id.
+ */
+paimon_error *paimon_table_delete_consumer(const paimon_table *table, const char *id);
+
+/**
+ * Forgets the consumers that have not moved for `consumer.expiration-time`. `out` gets their ids.
+ */
+paimon_error *paimon_table_expire_consumers(const paimon_table *table, paimon_strings **out);
+
+/**
+ * Names a snapshot, or with 0 the latest, and keeps its files after it has expired. The tag itself
+ * expires after `lifetime_millis`; with 0, after `tag.default-time-retained` if that is set.
+ * ALREADY_EXISTS if the name is taken.
+ */
+paimon_error *paimon_table_create_tag(
+    const paimon_table *table,
+    const char *name,
+    int64_t snapshot_id,
+    uint64_t lifetime_millis);
+
+/**
+ * Like `paimon_table_create_tag`, for a tag that exists. Deletes the files that only it kept.
+ */
+paimon_error *paimon_table_replace_tag(
+    const paimon_table *table,
+    const char *name,
+    int64_t snapshot_id,
+    uint64_t lifetime_millis);
+
+/**
+ * Renames a tag. ALREADY_EXISTS if the new name is taken.
+ */
+paimon_error *paimon_table_rename_tag(
+    const paimon_table *table,
+    const char *name,
+    const char *new_name);
+
+/**
+ * Deletes a tag and the files that only it kept. NOT_FOUND if there is none of this name.
+ */
+paimon_error *paimon_table_delete_tag(const paimon_table *table, const char *name);
+
+/**
+ * The names of the branch's tags, sorted.
+ */
+paimon_error *paimon_table_list_tags(const paimon_table *table, paimon_strings **out);
+
+/**
+ * `out` gets the id of a tag's snapshot. NOT_FOUND if there is no such tag.
+ */
+paimon_error *paimon_table_get_tag(const paimon_table *table, const char *name, int64_t *out);
+
+/**
+ * Deletes the tags whose lifetime is over. `out` gets their names.
+ */
+paimon_error *paimon_table_expire_tags(const paimon_table *table, paimon_strings **out);
 
 #ifdef __cplusplus
 }  // extern "C"

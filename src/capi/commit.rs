@@ -1,38 +1,25 @@
-//! Committers, their contexts and commit messages.
+//! Committers and their contexts.
 
-use super::boundary::{Status, Text, access, destroy, produce, produce_handle, required};
-use super::context::{set_branch, set_option};
+use super::boundary::{Status, Text, destroy, guard, items, produce, produce_handle, required};
+use super::commit_messages::paimon_commit_messages;
+use super::context::{set, set_branch, set_option};
+use super::options::{option, options, paimon_option};
 use super::table::{paimon_table, table_of};
-use crate::commit::TableCommit;
-use crate::meta::CommitMessage;
-use crate::table::CommitContext;
+use crate::commit::PartitionSpec;
+use crate::error::{Error, Result};
+use crate::table::{Commit, CommitContext};
 
 /// The identifier of a batch job's one commit. A streaming job counts its own upwards.
 pub const PAIMON_BATCH_COMMIT: i64 = 9_223_372_036_854_775_807;
-
-/// The files that writers have finished, ready to be committed. One thread at a time.
-pub struct paimon_commit_messages(pub(super) Vec<CommitMessage>);
 
 /// The settings of committers, reusable. One thread at a time.
 pub struct paimon_commit_context(pub(super) CommitContext);
 
 /// Turns commit messages into snapshots. One thread at a time.
-pub struct paimon_commit(pub(super) TableCommit);
+pub struct paimon_commit(pub(super) Commit);
 
 fn inner(context: Option<&mut paimon_commit_context>) -> Option<&mut CommitContext> {
     context.map(|context| &mut context.0)
-}
-
-/// The number of messages: one for each bucket that a writer changed.
-#[unsafe(no_mangle)]
-pub extern "C" fn paimon_commit_messages_count(messages: Option<&paimon_commit_messages>) -> usize {
-    access(messages, |messages| messages.0.len())
-}
-
-/// Frees the messages. Their files stay.
-#[unsafe(no_mangle)]
-pub extern "C" fn paimon_commit_messages_destroy(messages: Option<Box<paimon_commit_messages>>) {
-    destroy(messages);
 }
 
 /// Makes a context. `commit_user` names the job in its snapshots, so that it can recover. NULL
@@ -71,6 +58,30 @@ pub extern "C" fn paimon_commit_context_set_branch(
     set_branch(inner(context), branch)
 }
 
+/// Makes each commit replace rows instead of adding to them. A partitioned table loses the
+/// partitions that the messages write to. With `dynamic-partition-overwrite=false` it loses those
+/// that match `partition`, which may name some of the columns or none. Any other table loses all
+/// its rows. The writers must be set to overwrite as well.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn paimon_commit_context_set_overwrite(
+    context: Option<&mut paimon_commit_context>,
+    partition: *const paimon_option,
+    partition_count: usize,
+) -> Status {
+    set(inner(context), |settings| {
+        // SAFETY: the caller passes that many pairs.
+        settings.overwrite = Some(unsafe { partition_spec(partition, partition_count) }?);
+        Ok(())
+    })
+}
+
+/// # Safety
+/// As for [`options`].
+unsafe fn partition_spec(first: *const paimon_option, count: usize) -> Result<PartitionSpec> {
+    // SAFETY: the caller's promise.
+    Ok(PartitionSpec::clone(&*unsafe { options(first, count) }?))
+}
+
 /// Frees a context. What was made from it lives on.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_commit_context_destroy(context: Option<Box<paimon_commit_context>>) {
@@ -88,7 +99,9 @@ pub extern "C" fn paimon_commit_new(
 
 /// Publishes the messages atomically and durably, and retries when it loses a race. `out` gets
 /// the id of the newest snapshot made, or 0 if there was nothing to commit. CONFLICT means that
-/// nothing was published, and COMMIT_UNKNOWN that something may have been.
+/// nothing was published, as does every other error except COMMIT_UNKNOWN: after that one, keep
+/// the files and call `paimon_commit_filter_and_apply`. Unless the table is `write-only`, old
+/// snapshots, tags and partitions expire afterwards; a failure of that only goes to the log.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_commit_apply(
     commit: Option<&mut paimon_commit>,
@@ -98,7 +111,68 @@ pub extern "C" fn paimon_commit_apply(
 ) -> Status {
     produce(out, || {
         let (commit, messages) = (required(commit, "commit")?, required(messages, "messages")?);
-        Ok(commit.0.commit(identifier, &messages.0)?.unwrap_or(0))
+        Ok(commit.0.apply(identifier, &messages.0)?.unwrap_or(0))
+    })
+}
+
+/// Like `paimon_commit_apply`, but publishes only what an earlier call with this commit user and
+/// identifier has not; `out` gets 0 if that leaves nothing. Use it after COMMIT_UNKNOWN or a
+/// crash, in rising order of identifiers. NOT_FOUND if the messages' files are gone.
+#[unsafe(no_mangle)]
+pub extern "C" fn paimon_commit_filter_and_apply(
+    commit: Option<&mut paimon_commit>,
+    messages: Option<&paimon_commit_messages>,
+    identifier: i64,
+    out: Option<&mut i64>,
+) -> Status {
+    produce(out, || {
+        let (commit, messages) = (required(commit, "commit")?, required(messages, "messages")?);
+        Ok(commit.0.filter_and_apply(identifier, &messages.0)?.unwrap_or(0))
+    })
+}
+
+/// Deletes the new files of messages that will not be committed. Files that a snapshot has taken
+/// in stay. Do not call it while a commit of these messages may still be under way.
+#[unsafe(no_mangle)]
+pub extern "C" fn paimon_commit_abort(
+    commit: Option<&mut paimon_commit>,
+    messages: Option<&paimon_commit_messages>,
+) -> Status {
+    guard(|| required(commit, "commit")?.0.abort(&required(messages, "messages")?.0))
+}
+
+/// Removes all rows. `out` gets the new snapshot's id.
+#[unsafe(no_mangle)]
+pub extern "C" fn paimon_commit_truncate(
+    commit: Option<&mut paimon_commit>,
+    out: Option<&mut i64>,
+) -> Status {
+    produce(out, || required(commit, "commit")?.0.truncate())
+}
+
+/// Removes the rows of `spec_count` partition specs in one snapshot, whose id `out` gets. `pairs`
+/// holds the specs one after the other, and `pair_counts` the length of each. A spec that leaves
+/// columns out matches all their values. `partition.default-name` stands for null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn paimon_commit_drop_partitions(
+    commit: Option<&mut paimon_commit>,
+    pairs: *const paimon_option,
+    pair_counts: *const usize,
+    spec_count: usize,
+    out: Option<&mut i64>,
+) -> Status {
+    produce(out, || {
+        // SAFETY: the caller passes that many counts.
+        let counts = unsafe { items(pair_counts, spec_count, "pair_counts") }?;
+        let total = counts.iter().try_fold(0_usize, |total, count| total.checked_add(*count));
+        let total = total.ok_or_else(|| Error::invalid_argument("'pair_counts' overflows"))?;
+        // SAFETY: the caller passes as many pairs as the counts add up to.
+        let mut pairs = unsafe { items(pairs, total, "pairs") }?.iter();
+        let spec = |count: &usize| {
+            pairs.by_ref().take(*count).map(|pair| option(pair.key, pair.value)).collect()
+        };
+        let specs = counts.iter().map(spec).collect::<Result<Vec<PartitionSpec>>>()?;
+        required(commit, "commit")?.0.drop_partitions(&specs)
     })
 }
 

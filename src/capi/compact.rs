@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 use super::boundary::{Status, Text, access, destroy, items, produce, produce_handle, required};
-use super::commit::paimon_commit_messages;
+use super::commit_messages::paimon_commit_messages;
 use super::context::{assign, set_branch, set_option};
 use super::owned::paimon_buffer;
 use super::predicate::paimon_predicate;
@@ -208,7 +208,7 @@ pub extern "C" fn paimon_compact_task_run(
 ) -> Status {
     produce_handle(out, || {
         let store = table_of(table)?.as_file_store("compaction")?.store();
-        required(task, "task")?.0.run(store).map(paimon_commit_messages)
+        required(task, "task")?.0.run(store).map(paimon_commit_messages::new)
     })
 }
 

@@ -39,4 +39,9 @@ mod write;
 
 mod route;
 
+mod commit_messages;
+
 mod commit;
+
+mod maintenance;
+mod tags;

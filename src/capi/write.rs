@@ -4,7 +4,8 @@ use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
 
 use super::arrow_import::{import_batch, take_array};
 use super::boundary::{Status, Text, destroy, guard, produce_handle, required};
-use super::commit::{PAIMON_BATCH_COMMIT, paimon_commit_messages};
+use super::commit::PAIMON_BATCH_COMMIT;
+use super::commit_messages::paimon_commit_messages;
 use super::context::{assign, set_branch, set_option};
 use super::table::{paimon_table, table_of};
 use crate::table::WriteContext;
@@ -147,7 +148,7 @@ pub extern "C" fn paimon_write_prepare_commit(
     produce_handle(out, || {
         let writer = &mut required(writer, "writer")?.writer;
         let wait = identifier == PAIMON_BATCH_COMMIT;
-        writer.prepare_commit(identifier, wait).map(paimon_commit_messages)
+        writer.prepare_commit(identifier, wait).map(paimon_commit_messages::new)
     })
 }
 

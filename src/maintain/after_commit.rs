@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::automatic_tags::AutomaticTagger;
 use super::partitions::Strategy;
-use super::{expire_changelog, expire_consumers, expire_partitions, expire_snapshots, tags};
+use super::{consumers, expire_changelog, expire_partitions, expire_snapshots, tags};
 use crate::commit::{BATCH_IDENTIFIER, TableCommit};
 use crate::error::Result;
 use crate::runtime::LogLevel;
@@ -58,7 +58,7 @@ impl AfterCommit {
             report("expiring partitions", expire_partitions(commit, identifier).map(drop));
             self.partition_wait = Some((Instant::now(), options.partitions.check_interval));
         }
-        report("expiring consumers", expire_consumers(&store).map(drop));
+        report("expiring consumers", consumers::expire(&store).map(drop));
         report("expiring snapshots", expire_snapshots(&store).map(drop));
         if options.changelog_outlives_snapshots() {
             report("expiring changelog", expire_changelog(&store).map(drop));

@@ -1,4 +1,4 @@
-//! Expiring snapshots, changelog and consumers.
+//! Expiring snapshots and changelog.
 
 use std::ops::RangeInclusive;
 
@@ -81,20 +81,6 @@ pub(crate) fn expire_changelog(store: &FileStore) -> Result<u64> {
         changelogs.write_earliest_hint(end)
     })?;
     Ok(expired.len() as u64)
-}
-
-/// Removes the consumers that have not moved for `consumer.expiration-time`, and returns their ids.
-pub(crate) fn expire_consumers(store: &FileStore) -> Result<Vec<String>> {
-    let Some(lifetime) = store.options().retention.consumer_lifetime else { return Ok(Vec::new()) };
-    let (consumers, mut expired) = (store.consumers(), Vec::new());
-    for (id, _) in consumers.all()? {
-        let file = consumers.path(&id)?;
-        if store.io().stat(&file)?.is_some_and(|file| file.modified_millis < millis_ago(lifetime)) {
-            store.io().remove(&file)?;
-            expired.push(id);
-        }
-    }
-    Ok(expired)
 }
 
 fn first_retained(

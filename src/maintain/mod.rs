@@ -4,6 +4,7 @@ mod abort;
 mod after_commit;
 mod automatic_tags;
 mod candidates;
+pub(crate) mod consumers;
 mod expire;
 mod orphans;
 mod partitions;
@@ -16,7 +17,7 @@ use std::time::Duration;
 
 pub(crate) use abort::abort;
 pub(crate) use after_commit::AfterCommit;
-pub(crate) use expire::{expire_changelog, expire_consumers, expire_snapshots};
+pub(crate) use expire::{expire_changelog, expire_snapshots};
 pub(crate) use orphans::remove_orphans;
 pub(crate) use partitions::expire_partitions;
 pub(crate) use rollback::{roll_back_to_snapshot, roll_back_to_tag};

@@ -38,7 +38,7 @@ impl CompactContext {
         commit.settings.commit_user = self.settings.commit_user.clone();
         let mut commit = commit.new_commit()?;
         compact::compact_table(store, &self.spec(store)?, report, |messages| {
-            commit.commit(BATCH_IDENTIFIER, messages)
+            commit.apply(BATCH_IDENTIFIER, &messages.to_vec().into())
         })
     }
 

@@ -15,7 +15,7 @@ mod write;
 
 use std::sync::Arc;
 
-pub(crate) use commit::CommitContext;
+pub(crate) use commit::{Commit, CommitContext};
 pub(crate) use compact::CompactContext;
 pub(crate) use context::Context;
 pub(crate) use file_store::FileStoreTable;

@@ -1,0 +1,43 @@
+//! Managing the recorded progress of streaming readers.
+
+use super::millis_ago;
+use crate::error::{Error, Result};
+use crate::meta::Snapshot;
+use crate::store::FileStore;
+
+pub(crate) fn next_snapshot(store: &FileStore, id: &str) -> Result<i64> {
+    store.consumers().next_snapshot(id)?.ok_or_else(|| missing(id))
+}
+
+/// The snapshot, or its changelog, must be retained, or else be the next to come.
+pub(crate) fn reset(store: &FileStore, id: &str, next_snapshot: i64) -> Result<()> {
+    let snapshots = store.snapshots();
+    let upcoming = snapshots.latest_id()?.map_or(Snapshot::FIRST_ID, |latest| latest + 1);
+    if next_snapshot != upcoming && !store.changelogs().exists(next_snapshot)? {
+        snapshots.get(next_snapshot)?;
+    }
+    store.consumers().reset(id, next_snapshot)
+}
+
+pub(crate) fn delete(store: &FileStore, id: &str) -> Result<()> {
+    let file = store.consumers().path(id)?;
+    if store.io().exists(&file)? { store.io().remove(&file) } else { Err(missing(id)) }
+}
+
+/// Removes those that have not moved for `consumer.expiration-time`, and returns their ids.
+pub(crate) fn expire(store: &FileStore) -> Result<Vec<String>> {
+    let Some(lifetime) = store.options().retention.consumer_lifetime else { return Ok(Vec::new()) };
+    let (consumers, mut expired) = (store.consumers(), Vec::new());
+    for (id, _) in consumers.all()? {
+        let file = consumers.path(&id)?;
+        if store.io().stat(&file)?.is_some_and(|file| file.modified_millis < millis_ago(lifetime)) {
+            store.io().remove(&file)?;
+            expired.push(id);
+        }
+    }
+    Ok(expired)
+}
+
+fn missing(id: &str) -> Error {
+    Error::not_found(format_args!("consumer '{id}' does not exist"))
+}
