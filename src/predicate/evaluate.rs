@@ -98,9 +98,11 @@ impl Leaf {
     {
         let values = &data.buffer::<T>(0)[..data.len()];
         let none = || constant(values.len(), false);
-        // Binding leaves no literal outside the column's range.
         let literal = |value: &Datum<'_>| K::try_from(ordinal(value, &self.kind)).ok();
         match &self.test {
+            Test::Below(bound) | Test::AtMost(bound) if literal(bound).is_none() => {
+                Some(constant(values.len(), ordinal(bound, &self.kind) > 0))
+            }
             Test::Below(bound) => literal(bound).map(|bound| pack(values, |x| key(x) < bound)),
             Test::AtMost(bound) => literal(bound).map(|bound| pack(values, |x| key(x) <= bound)),
             Test::In(set) if set.values().len() <= SHORT_LIST => (set.values().iter())

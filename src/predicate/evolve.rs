@@ -1,7 +1,8 @@
 //! Carrying a predicate back to the schema that a file was written with.
 
 use super::{Leaf, Literal, Operator, Predicate, Test};
-use crate::types::{DataField, MAX_LENGTH, TypeKind};
+use crate::types::TypeKind::{Timestamp, TimestampLtz};
+use crate::types::{DataField, Datum, MAX_LENGTH, TypeKind};
 
 impl Predicate {
     /// A predicate over a file's stored values, statistics and indexes that holds for every row
@@ -40,6 +41,11 @@ impl Leaf {
         if *stored == self.kind {
             return Some(leaf.into());
         }
+        if let (Timestamp(7..), Timestamp(6)) | (TimestampLtz(7..), TimestampLtz(6)) =
+            (stored, &self.kind)
+        {
+            return leaf.before_cut_to_micros();
+        }
         if !cast_keeps_values(stored, &self.kind) {
             return None;
         }
@@ -52,12 +58,30 @@ impl Leaf {
         let literals: Vec<_> = values.iter().map(|value| Literal::of(value, &self.kind)).collect();
         leaf.testing(operator, &literals).ok()
     }
+
+    /// Each microsecond stands for a thousand stored nanoseconds.
+    fn before_cut_to_micros(self) -> Option<Predicate> {
+        let below = |value: &Datum<'_>, micros: i128, negated| {
+            let Datum::Timestamp(nanos) = value else { return None };
+            let test = Test::Below(Datum::Timestamp(nanos + micros * 1000));
+            Some(Self { test, negated, ..self.clone() }.into())
+        };
+        match &self.test {
+            Test::AtMost(bound) => below(bound, 1, self.negated),
+            Test::In(_) if self.negated => None,
+            Test::In(set) => Predicate::and(vec![
+                below(set.values().first()?, 0, true)?,
+                below(set.values().last()?, 1, false)?,
+            ]),
+            _ => Some(self.into()),
+        }
+    }
 }
 
 /// Whether the cast gives every stored value back unchanged in meaning. Java stores strings that
 /// exceed their declared length, so only a cast to an unbounded type is sure to keep them.
 fn cast_keeps_values(from: &TypeKind, to: &TypeKind) -> bool {
-    use TypeKind::{Binary, Char, Date, Time, Timestamp, TimestampLtz, VarBinary, VarChar};
+    use TypeKind::{Binary, Char, Date, Time, VarBinary, VarChar};
     // The digits before and after the point.
     let digits = |kind: &TypeKind| match *kind {
         TypeKind::TinyInt => Some((3, 0)),

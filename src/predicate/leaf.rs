@@ -20,7 +20,7 @@ pub(crate) struct Leaf {
     pub(crate) negated: bool,
 }
 
-/// Literals are never null, and the Arrow form of the leaf's type holds each exactly.
+/// Literals are never null, and each is a value of the leaf's type.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Test {
     Null,

@@ -132,7 +132,8 @@ impl Literal {
         let int = |value: i128| Datum::Int(value as i64);
         let instant = |nanos: i128| {
             let datum = |ticks| Datum::Timestamp(ticks * tick(kind));
-            Some(locate(divide(nanos, tick(kind)), 64, datum))
+            // Stored timestamps may lie beyond the 64 bits of their Arrow form.
+            Some(locate(divide(nanos, tick(kind)), 96, datum))
         };
         let integer = |bits| Some(locate(self.scaled(0)?, bits, int));
         let position = match (self, kind) {

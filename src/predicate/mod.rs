@@ -109,14 +109,10 @@ impl Predicate {
 
     /// Tests one row.
     pub(crate) fn matches<'a>(&self, value: &dyn Fn(&Leaf) -> Datum<'a>) -> bool {
-        self.holds(&|leaf| leaf.matches(&value(leaf)))
-    }
-
-    fn holds(&self, test: &dyn Fn(&Leaf) -> bool) -> bool {
         match self {
-            Self::Leaf(leaf) => test(leaf),
-            Self::And(children) => children.iter().all(|child| child.holds(test)),
-            Self::Or(children) => children.iter().any(|child| child.holds(test)),
+            Self::Leaf(leaf) => leaf.matches(&value(leaf)),
+            Self::And(children) => children.iter().all(|child| child.matches(value)),
+            Self::Or(children) => children.iter().any(|child| child.matches(value)),
         }
     }
 

@@ -23,22 +23,45 @@ impl ColumnStats<'_> {
 impl Predicate {
     /// False only if no row with these statistics can match.
     pub(crate) fn may_match<'a>(&self, stats: &dyn Fn(&Leaf) -> ColumnStats<'a>) -> bool {
-        self.holds(&|leaf| leaf.may_match(stats(leaf)))
+        match self {
+            Self::Leaf(leaf) => leaf.may_match(stats(leaf)),
+            Self::Or(children) => children.iter().any(|child| child.may_match(stats)),
+            Self::And(children) => children.iter().all(|child| match child {
+                Self::Leaf(leaf) if leaf.matches_nan() && rules_out_nan(children, leaf) => {
+                    leaf.may_match_bounded(stats(leaf))
+                }
+                _ => child.may_match(stats),
+            }),
+        }
     }
 }
 
+/// Whether one of the conjuncts fails for a NaN in the leaf's column.
+fn rules_out_nan(conjuncts: &[Predicate], of: &Leaf) -> bool {
+    conjuncts.iter().any(|conjunct| {
+        matches!(conjunct, Predicate::Leaf(leaf)
+            if (leaf.field_id, &leaf.path) == (of.field_id, &of.path) && !leaf.matches_nan())
+    })
+}
+
 impl Leaf {
+    /// ORC, and Parquet writers other than Java's, leave NaN out of their bounds.
     pub(crate) fn may_match(&self, stats: ColumnStats<'_>) -> bool {
+        (self.matches_nan() && stats.null_count != Some(stats.row_count))
+            || self.may_match_bounded(stats)
+    }
+
+    fn matches_nan(&self) -> bool {
+        matches!(self.kind, TypeKind::Float | TypeKind::Double)
+            && self.matches(&Datum::Float(f64::NAN))
+    }
+
+    fn may_match_bounded(&self, stats: ColumnStats<'_>) -> bool {
         if self.matches_null() {
             return stats.null_count != Some(0);
         }
         if stats.null_count == Some(stats.row_count) {
             return false;
-        }
-        // ORC, and Parquet writers other than Java's, leave NaN out of their bounds.
-        let float = matches!(self.kind, TypeKind::Float | TypeKind::Double);
-        if float && self.matches(&Datum::Float(f64::NAN)) {
-            return true;
         }
         let min = stats.min.and_then(|min| self.trusted(min, -0.0));
         let max = stats.max.and_then(|max| self.trusted(max, 0.0));

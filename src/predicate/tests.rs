@@ -258,6 +258,11 @@ fn missing_statistics_keep_the_rows() {
     assert!(may_match("DOUBLE", leaf(Greater, &five), zero(), zero()));
     assert!(may_match("DOUBLE", leaf(Less, &[Literal::Float(0.0)]), zero(), zero()));
     assert!(!may_match("DOUBLE", leaf(Equal, &five), zero(), zero()));
+    let between = Filter::and(vec![leaf(Greater, &five), leaf(Less, &[Literal::Int(9)])]);
+    assert!(!may_match("DOUBLE", between.unwrap(), zero(), zero()));
+    // Stored timestamps reach further than nanoseconds in 64 bits.
+    let far = || Some(Datum::Timestamp(1 << 67));
+    assert!(may_match("TIMESTAMP(9)", leaf(Greater, &[Literal::Timestamp(1 << 66)]), far(), far()));
 }
 
 #[test]

@@ -15,4 +15,4 @@ mod table_read;
 pub(crate) use bucket::{BucketFiles, Deletions};
 pub(crate) use merged::MergeRead;
 pub(crate) use positions::Positions;
-pub(crate) use table_read::{ReadSpec, TableRead};
+pub(crate) use table_read::{ReadSpec, TableRead, filterable_fields};

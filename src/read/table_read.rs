@@ -157,7 +157,11 @@ impl TableRead {
             }
             Some(_) => {
                 let (schema, keys) = (self.store.schema(), self.store.key_fields());
-                let merger = Arc::new(Merger::new(schema, self.store.options(), &schema.fields)?);
+                let merger = Arc::new(Merger::new(
+                    schema,
+                    self.store.options(),
+                    &filterable_fields(&self.store),
+                )?);
                 let key_filter = filter
                     .as_ref()
                     .and_then(|all| all.only_fields(|id| keys.iter().any(|key| key.id == id)));
@@ -242,17 +246,34 @@ fn fields_to_read(store: &FileStore, spec: &ReadSpec) -> Vec<DataField> {
             || table.primary_keys.contains(&field.name)
             || options.layout.sequence_fields.contains(&field.name)
     };
-    let also_tested = table.fields.iter().filter(|field| tested.contains(&field.id));
+    let whole_fields = filterable_fields(store);
+    let also_tested = whole_fields.iter().filter(|field| tested.contains(&field.id));
     let mut fields: Vec<DataField> = Vec::new();
     for field in spec.fields.iter().chain(also_tested) {
         if fields.iter().all(|known| known.id != field.id) {
-            fields.push(
-                table
-                    .field_by_id(field.id)
-                    .filter(|whole| is_needed_whole(whole))
-                    .unwrap_or(field)
-                    .clone(),
-            );
+            let whole = whole_fields.iter().find(|whole| whole.id == field.id);
+            fields.push(whole.filter(|whole| is_needed_whole(whole)).unwrap_or(field).clone());
+        }
+    }
+    fields
+}
+
+/// The table's columns as filters see them. Reading in microseconds cuts timestamps before they
+/// are tested, unless their last digits may decide where a row lies or how it merges.
+pub(crate) fn filterable_fields(store: &FileStore) -> Vec<DataField> {
+    let (table, options) = (store.schema(), store.options());
+    let mut fields = table.fields.clone();
+    if options.read.timestamps_in_micros
+        && (!table.has_primary_key() || Merger::chooses_rows(options))
+    {
+        let keys =
+            [store.key_fields(), store.partition_fields(), store.bucket_key_fields()].concat();
+        for field in &mut fields {
+            if keys.iter().all(|key| key.id != field.id)
+                && !options.layout.sequence_fields.contains(&field.name)
+            {
+                to_micros(&mut field.data_type);
+            }
         }
     }
     fields

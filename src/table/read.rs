@@ -8,7 +8,7 @@ use super::Context;
 use super::projection::project;
 use crate::error::Result;
 use crate::predicate::Filter;
-use crate::read::{ReadSpec, TableRead};
+use crate::read::{ReadSpec, TableRead, filterable_fields};
 use crate::scan::Split;
 use crate::store::FileStore;
 use crate::types::BatchStream;
@@ -56,7 +56,11 @@ pub(super) fn read_store(store: &Arc<FileStore>, settings: &ReadSettings) -> Res
             Some(paths) => project(all, paths, case_sensitive)?,
             None => all.clone(),
         },
-        filter: settings.filter.as_ref().map(|f| f.bind(all, case_sensitive)).transpose()?,
+        filter: settings
+            .filter
+            .as_ref()
+            .map(|f| f.bind(&filterable_fields(store), case_sensitive))
+            .transpose()?,
         row_kinds: settings.row_kinds,
         batch_rows: settings.batch_rows,
         // A limit that counted rows which the caller then drops would lose rows.

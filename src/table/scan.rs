@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::Context;
 use crate::error::Result;
 use crate::predicate::Filter;
+use crate::read::filterable_fields;
 use crate::scan::{Plan, ScanSpec, TableScan};
 use crate::store::FileStore;
 
@@ -33,7 +34,7 @@ impl ScanContext {
 }
 
 pub(super) fn scan_store(store: &Arc<FileStore>, settings: &ScanSettings) -> Result<Box<dyn Scan>> {
-    let bind = |filter: &Filter| filter.bind(&store.schema().fields, !settings.ignore_case);
+    let bind = |filter: &Filter| filter.bind(&filterable_fields(store), !settings.ignore_case);
     let filter = settings.filter.as_ref().map(bind).transpose()?;
     let spec = ScanSpec { filter, limit: settings.limit, streaming: settings.streaming };
     Ok(Box::new(TableScan::new(store.clone(), spec)?))
