@@ -4,6 +4,7 @@ pub(crate) mod columns;
 pub(crate) mod faults;
 pub(crate) mod random_filters;
 pub(crate) mod synthetic;
+pub(crate) mod table;
 pub(crate) mod vectors;
 
 use std::path::PathBuf;

@@ -1,0 +1,72 @@
+# Builds the library with Cargo, and installs it with its headers and package files. Another
+# project may also add_subdirectory() this one and link Paimon::paimon.
+cmake_minimum_required(VERSION 3.20)
+
+file(STRINGS Cargo.toml version_line REGEX "^version = " LIMIT_COUNT 1)
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+project(Paimon VERSION ${version} LANGUAGES C)
+
+set(PAIMON_CARGO_PROFILE release CACHE STRING "Cargo's profile: release or dev")
+set(PAIMON_CARGO_FLAGS "" CACHE STRING "More arguments for Cargo, such as --offline")
+option(PAIMON_STATIC "Also build and install libpaimon.a" ON)
+
+# One layout on every distribution, so that CMAKE_PREFIX_PATH always finds it.
+set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "Libraries, relative to the prefix")
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+find_program(CARGO cargo HINTS "$ENV{HOME}/.cargo/bin" REQUIRED)
+
+set(target_dir target)
+if(DEFINED ENV{CARGO_TARGET_DIR})
+  set(target_dir "$ENV{CARGO_TARGET_DIR}")
+endif()
+cmake_path(ABSOLUTE_PATH target_dir BASE_DIRECTORY "${PROJECT_SOURCE_DIR}")
+string(REGEX REPLACE "^dev$" debug profile_dir ${PAIMON_CARGO_PROFILE})
+set(built "${target_dir}/${profile_dir}")
+set(soname libpaimon.so.1)
+set(PAIMON_SYSTEM_LIBRARIES pthread dl m rt)
+
+separate_arguments(cargo_flags UNIX_COMMAND "${PAIMON_CARGO_FLAGS}")
+add_custom_target(paimon_cargo ALL
+  COMMAND "${CARGO}" build --locked --profile ${PAIMON_CARGO_PROFILE} --target-dir "${target_dir}"
+          ${cargo_flags}
+  WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
+  USES_TERMINAL VERBATIM)
+
+add_library(Paimon::paimon SHARED IMPORTED GLOBAL)
+add_dependencies(Paimon::paimon paimon_cargo)
+set_target_properties(Paimon::paimon PROPERTIES
+  IMPORTED_LOCATION "${built}/libpaimon.so"
+  IMPORTED_SONAME ${soname}
+  INTERFACE_INCLUDE_DIRECTORIES "${PROJECT_SOURCE_DIR}/include")
+
+install(DIRECTORY include/paimon TYPE INCLUDE MESSAGE_NEVER)
+install(PROGRAMS "${built}/libpaimon.so" DESTINATION ${CMAKE_INSTALL_LIBDIR} RENAME ${soname})
+file(CREATE_LINK ${soname} "${PROJECT_BINARY_DIR}/libpaimon.so" SYMBOLIC)
+install(FILES "${PROJECT_BINARY_DIR}/libpaimon.so" DESTINATION ${CMAKE_INSTALL_LIBDIR})
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/paimon)
+
+if(PAIMON_STATIC)
+  add_custom_target(paimon_static ALL
+    COMMAND "${CMAKE_COMMAND}" -E env "LD=${CMAKE_LINKER}" "OBJCOPY=${CMAKE_OBJCOPY}" "AR=${CMAKE_AR}"
+            "${PROJECT_SOURCE_DIR}/cmake/seal-archive.sh" "${built}/libpaimon.a"
+            "${PROJECT_SOURCE_DIR}/include/exports.txt" "${PROJECT_BINARY_DIR}/libpaimon.a"
+    VERBATIM)
+  add_dependencies(paimon_static paimon_cargo)
+  install(FILES "${PROJECT_BINARY_DIR}/libpaimon.a" DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/Paimon)
+configure_package_config_file(cmake/PaimonConfig.cmake.in PaimonConfig.cmake
+  INSTALL_DESTINATION ${package_dir}
+  PATH_VARS CMAKE_INSTALL_INCLUDEDIR CMAKE_INSTALL_LIBDIR)
+write_basic_package_version_file(PaimonConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(FILES "${PROJECT_BINARY_DIR}/PaimonConfig.cmake"
+              "${PROJECT_BINARY_DIR}/PaimonConfigVersion.cmake"
+        DESTINATION ${package_dir})
+
+file(RELATIVE_PATH pc_to_include "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig"
+     "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+list(JOIN PAIMON_SYSTEM_LIBRARIES " -l" pc_libraries)
+configure_file(cmake/paimon.pc.in paimon.pc @ONLY)
+install(FILES "${PROJECT_BINARY_DIR}/paimon.pc" DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

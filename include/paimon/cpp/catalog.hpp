@@ -1,0 +1,105 @@
+// Catalogs, and the definitions of new tables.
+#pragma once
+
+#include "table.hpp"
+
+namespace paimon {
+inline namespace native {
+
+struct Identifier {
+  std::string database;
+  std::string table;
+  std::string branch{};
+
+  // Borrows the strings.
+  paimon_identifier ToC() const {
+    return {detail::CText(database), detail::CText(table), detail::CTextOrNull(branch)};
+  }
+};
+
+class TableDefinition : public detail::Builder<TableDefinition, paimon_table_definition,
+                                               paimon_table_definition_destroy> {
+ public:
+  static TableDefinition FromArrow(const ArrowSchema& schema) {
+    return TableDefinition(paimon_table_definition_new, &schema);
+  }
+  static TableDefinition FromJson(const std::string& json) {
+    return TableDefinition(paimon_table_definition_from_json, detail::CText(json));
+  }
+
+  TableDefinition& SetPrimaryKeys(const std::vector<std::string>& keys) {
+    const auto names = detail::CTexts(keys);
+    return Apply(paimon_table_definition_set_primary_keys, names.data(), names.size());
+  }
+  TableDefinition& SetPartitionKeys(const std::vector<std::string>& keys) {
+    const auto names = detail::CTexts(keys);
+    return Apply(paimon_table_definition_set_partition_keys, names.data(), names.size());
+  }
+  TableDefinition& SetOption(const std::string& key, const std::string& value) {
+    return Apply(paimon_table_definition_set_option, detail::CText(key), detail::CText(value));
+  }
+  TableDefinition& SetComment(const std::string& comment) {
+    return Apply(paimon_table_definition_set_comment, detail::CText(comment));
+  }
+
+ private:
+  template <class Function, class Source>
+  TableDefinition(Function create, Source source) : Builder(create, source) {}
+};
+
+class Catalog : public Handle<paimon_catalog, paimon_catalog_destroy> {
+ public:
+  using Handle::Handle;
+
+  static Result<Catalog> Open(const Runtime& runtime, const Options& options) {
+    const auto pairs = detail::COptions(options);
+    return detail::Make<Catalog>(paimon_catalog_open, runtime.get(), pairs.data(), pairs.size());
+  }
+
+  Result<std::vector<std::string>> ListDatabases() const {
+    return detail::GetStrings(paimon_catalog_list_databases, get());
+  }
+
+  Status CreateDatabase(const std::string& name, bool ignore_if_exists = false,
+                        const Options& properties = {}) const {
+    const auto pairs = detail::COptions(properties);
+    return Status(paimon_catalog_create_database(get(), detail::CText(name), pairs.data(),
+                                                 pairs.size(), ignore_if_exists));
+  }
+
+  Status DropDatabase(const std::string& name, bool ignore_if_missing = false,
+                      bool cascade = false) const {
+    return Status(
+        paimon_catalog_remove_database(get(), detail::CText(name), ignore_if_missing, cascade));
+  }
+
+  Result<std::vector<std::string>> ListTables(const std::string& database) const {
+    return detail::GetStrings(paimon_catalog_list_tables, get(), detail::CText(database));
+  }
+
+  Status CreateTable(const Identifier& identifier, const TableDefinition& definition,
+                     bool ignore_if_exists = false) const {
+    PAIMON_TRY(definition);
+    const paimon_identifier name = identifier.ToC();
+    return Status(paimon_catalog_create_table(get(), &name, definition.get(), ignore_if_exists));
+  }
+
+  Result<Table> LoadTable(const Identifier& identifier, const Options& options = {}) const {
+    const paimon_identifier name = identifier.ToC();
+    const auto pairs = detail::COptions(options);
+    return detail::Make<Table>(paimon_catalog_load_table, get(), &name, pairs.data(), pairs.size());
+  }
+
+  Status RenameTable(const Identifier& from, const Identifier& to) const {
+    const paimon_identifier old_name = from.ToC(), new_name = to.ToC();
+    return Status(paimon_catalog_rename_table(get(), &old_name, &new_name));
+  }
+
+  Status DropTable(const Identifier& identifier, bool ignore_if_missing = false) const {
+    const paimon_identifier name = identifier.ToC();
+    return Status(paimon_catalog_remove_table(get(), &name, ignore_if_missing));
+  }
+};
+
+}  // namespace native
+}  // namespace paimon

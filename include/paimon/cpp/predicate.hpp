@@ -1,0 +1,84 @@
+// Filters on rows.
+#pragma once
+
+#include <string_view>
+
+#include "arrow.hpp"
+#include "handle.hpp"
+
+namespace paimon {
+inline namespace native {
+
+class Literals : public detail::Builder<Literals, paimon_literals, paimon_literals_destroy> {
+ public:
+  Literals() : Builder(paimon_literals_new) {}
+
+  Literals& Null() { return Apply(paimon_literals_append_null); }
+  Literals& Bool(bool value) { return Apply(paimon_literals_append_bool, value); }
+  Literals& Int(int64_t value) { return Apply(paimon_literals_append_int64, value); }
+  Literals& Double(double value) { return Apply(paimon_literals_append_double, value); }
+  Literals& Date(int32_t days) { return Apply(paimon_literals_append_date, days); }
+  Literals& Time(int64_t nanos) { return Apply(paimon_literals_append_time, nanos); }
+
+  Literals& Timestamp(int64_t seconds, int64_t nanos = 0) {
+    return Apply(paimon_literals_append_timestamp, seconds, nanos);
+  }
+  Literals& Decimal(int64_t unscaled, int32_t scale) {
+    return Decimal(unscaled < 0 ? -1 : 0, static_cast<uint64_t>(unscaled), scale);
+  }
+  Literals& Decimal(int64_t high, uint64_t low, int32_t scale) {
+    return Apply(paimon_literals_append_decimal, high, low, scale);
+  }
+  Literals& String(std::string_view text) {
+    return Apply(paimon_literals_append_string, text.data(), text.size());
+  }
+  Literals& Binary(std::string_view bytes) {
+    const auto* data = reinterpret_cast<const uint8_t*>(bytes.data());
+    return Apply(paimon_literals_append_binary, data, bytes.size());
+  }
+  Literals& Arrow(const ArrowSchema& schema, UniqueArray array) {
+    return Apply(paimon_literals_append_arrow, &schema, array.get());
+  }
+};
+
+// A column's name, followed by the names of fields inside it: "id" or {"address", "city"}.
+struct FieldPath {
+  FieldPath(const char* name) : names{name} {}
+  FieldPath(std::string name) : names{std::move(name)} {}
+  FieldPath(std::initializer_list<std::string> path) : names(path) {}
+  FieldPath(std::vector<std::string> path) : names(std::move(path)) {}
+
+  std::vector<std::string> names;
+};
+
+class Predicate : public Handle<paimon_predicate, paimon_predicate_destroy> {
+ public:
+  using Handle::Handle;
+
+  // `Predicate::Leaf(PAIMON_OP_LESS, "id", Literals().Int(10))`.
+  static Result<Predicate> Leaf(int32_t op, const FieldPath& column,
+                                const Literals& literals = Literals()) {
+    PAIMON_TRY(literals);
+    const auto path = detail::CTexts(column.names);
+    return detail::Make<Predicate>(paimon_predicate_new_leaf, op, path.data(), path.size(),
+                                   literals.get());
+  }
+
+  static Result<Predicate> Compound(int32_t op, const std::vector<const Predicate*>& children) {
+    std::vector<const paimon_predicate*> handles;
+    for (const Predicate* child : children) handles.push_back(child ? child->get() : nullptr);
+    return detail::Make<Predicate>(paimon_predicate_new_compound, op, handles.data(),
+                                   handles.size());
+  }
+
+  Result<Predicate> And(const Predicate& other) const {
+    return Compound(PAIMON_OP_AND, {this, &other});
+  }
+  Result<Predicate> Or(const Predicate& other) const {
+    return Compound(PAIMON_OP_OR, {this, &other});
+  }
+  Result<Predicate> Not() const { return Compound(PAIMON_OP_NOT, {this}); }
+};
+
+}  // namespace native
+}  // namespace paimon

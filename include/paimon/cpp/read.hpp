@@ -1,0 +1,81 @@
+// Reading splits.
+#pragma once
+
+#include "scan.hpp"
+
+namespace paimon {
+inline namespace native {
+
+class Read : public Handle<paimon_read, paimon_read_destroy> {
+ public:
+  using Handle::Handle;
+
+  Result<UniqueSchema> GetSchema() const {
+    return detail::Fill<UniqueSchema>(paimon_read_export_schema, get());
+  }
+
+  Result<BatchStream> ReadSplit(SplitView split) const {
+    return detail::Fill<BatchStream>(paimon_read_split, get(), split.get());
+  }
+
+  // In parallel, with batches in any order.
+  Result<BatchStream> ReadSplits(const std::vector<SplitView>& splits) const {
+    std::vector<const paimon_split*> handles;
+    for (SplitView split : splits) handles.push_back(split.get());
+    return detail::Fill<BatchStream>(paimon_read_splits, get(), handles.data(), handles.size());
+  }
+
+  Result<BatchStream> ReadPlan(const Plan& plan) const {
+    return detail::Fill<BatchStream>(paimon_read_plan, get(), plan.get());
+  }
+};
+
+class ReadContextBuilder
+    : public detail::Builder<ReadContextBuilder, paimon_read_context,
+                             paimon_read_context_destroy> {
+ public:
+  explicit ReadContextBuilder(const Table& table)
+      : Builder(paimon_read_context_new, table.get()) {}
+
+  ReadContextBuilder& SetOption(const std::string& key, const std::string& value) {
+    return Apply(paimon_read_context_set_option, detail::CText(key), detail::CText(value));
+  }
+  ReadContextBuilder& SetBranch(const std::string& branch) {
+    return Apply(paimon_read_context_set_branch, detail::CText(branch));
+  }
+  ReadContextBuilder& SetFilter(const Predicate& filter) {
+    return Apply(paimon_read_context_set_filter, filter.get());
+  }
+  ReadContextBuilder& SetCaseSensitive(bool case_sensitive) {
+    return Apply(paimon_read_context_set_case_sensitive, case_sensitive);
+  }
+  ReadContextBuilder& SetLimit(uint64_t rows) {
+    return Apply(paimon_read_context_set_limit, rows);
+  }
+  ReadContextBuilder& SetExactFilter(bool exact) {
+    return Apply(paimon_read_context_set_exact_filter, exact);
+  }
+  ReadContextBuilder& SetRowKinds(bool row_kinds) {
+    return Apply(paimon_read_context_set_row_kinds, row_kinds);
+  }
+  ReadContextBuilder& SetBatchSize(size_t rows) {
+    return Apply(paimon_read_context_set_batch_size, rows);
+  }
+  ReadContextBuilder& SetProjection(std::initializer_list<std::string> columns) {
+    return SetProjection(std::vector<std::string>(columns));
+  }
+  ReadContextBuilder& SetProjection(const std::vector<std::string>& columns) {
+    const auto names = detail::CTexts(columns);
+    return Apply(paimon_read_context_set_projection, names.data(), names.size());
+  }
+  ReadContextBuilder& AddProjectedField(const FieldPath& field) {
+    const auto path = detail::CTexts(field.names);
+    return Apply(paimon_read_context_add_projected_field, path.data(), path.size());
+  }
+
+  // The builder can be changed and finished again.
+  Result<Read> Finish() const { return Build<Read>(paimon_read_new); }
+};
+
+}  // namespace native
+}  // namespace paimon

@@ -1,0 +1,43 @@
+// Threads, caches and hooks.
+#pragma once
+
+#include "handle.hpp"
+
+namespace paimon {
+inline namespace native {
+
+class Runtime : public Handle<paimon_runtime, paimon_runtime_destroy> {
+ public:
+  using Handle::Handle;
+
+  // With the default settings.
+  static Result<Runtime> Create() { return detail::Make<Runtime>(paimon_runtime_new, nullptr); }
+};
+
+class RuntimeBuilder : public detail::Builder<RuntimeBuilder, paimon_runtime_context,
+                                              paimon_runtime_context_destroy> {
+ public:
+  RuntimeBuilder() : Builder(paimon_runtime_context_new) {}
+
+  RuntimeBuilder& SetOption(const std::string& key, const std::string& value) {
+    return Apply(paimon_runtime_context_set_option, detail::CText(key), detail::CText(value));
+  }
+
+  // `log(int32_t level, const char* target, const char* message)` must not throw.
+  template <class Log>
+  RuntimeBuilder& SetLogger(int32_t least_level, Log log) {
+    if (!status().ok()) return *this;
+    const paimon_logger logger{
+        sizeof(paimon_logger), new Log(std::move(log)),
+        [](void* self) { delete static_cast<Log*>(self); },
+        [](void* self, int32_t level, const char* target, const char* message) noexcept {
+          (*static_cast<Log*>(self))(level, target, message);
+        }};
+    return Apply(paimon_runtime_context_set_logger, &logger, least_level);
+  }
+
+  Result<Runtime> Finish() const { return Build<Runtime>(paimon_runtime_new); }
+};
+
+}  // namespace native
+}  // namespace paimon

@@ -1,0 +1,53 @@
+// Tables.
+#pragma once
+
+#include "arrow.hpp"
+#include "runtime.hpp"
+
+namespace paimon {
+inline namespace native {
+
+class Table : public Handle<paimon_table, paimon_table_destroy> {
+ public:
+  using Handle::Handle;
+
+  static Result<Table> Open(const Runtime& runtime, const std::string& path,
+                            const Options& options = {}, const std::string& schema_json = "") {
+    const auto pairs = detail::COptions(options);
+    return detail::Make<Table>(paimon_table_open, runtime.get(), detail::CText(path),
+                               detail::CTextOrNull(schema_json), pairs.data(), pairs.size());
+  }
+
+  Result<Table> Copy(const Options& options) const {
+    const auto pairs = detail::COptions(options);
+    return detail::Make<Table>(paimon_table_copy, get(), pairs.data(), pairs.size());
+  }
+
+  Result<Table> SwitchToBranch(const std::string& branch) const {
+    return detail::Make<Table>(paimon_table_switch_to_branch, get(), detail::CText(branch));
+  }
+
+  std::string name() const { return detail::Text(paimon_table_name(get())); }
+  std::string full_name() const { return detail::Text(paimon_table_full_name(get())); }
+  std::string location() const { return detail::Text(paimon_table_location(get())); }
+  std::string branch() const { return detail::Text(paimon_table_branch(get())); }
+
+  Result<UniqueSchema> GetSchema() const {
+    return detail::Fill<UniqueSchema>(paimon_table_export_schema, get());
+  }
+  Result<std::string> GetSchemaJson() const {
+    return detail::GetBytes(paimon_table_export_schema_json, get());
+  }
+  Result<std::vector<std::string>> GetPrimaryKeys() const {
+    return detail::GetStrings(paimon_table_list_primary_keys, get());
+  }
+  Result<std::vector<std::string>> GetPartitionKeys() const {
+    return detail::GetStrings(paimon_table_list_partition_keys, get());
+  }
+  Result<Options> GetOptions() const {
+    return detail::GetOptions(paimon_table_list_options, get());
+  }
+};
+
+}  // namespace native
+}  // namespace paimon

@@ -1,0 +1,49 @@
+// Writing.
+#pragma once
+
+#include "commit.hpp"
+
+namespace paimon {
+inline namespace native {
+
+class Write : public Handle<paimon_write, paimon_write_destroy> {
+ public:
+  using Handle::Handle;
+
+  // Moves the contents out of `array`, also on failure.
+  Status WriteBatch(const ArrowSchema& schema, ArrowArray* array) {
+    return Status(paimon_write_batch(get(), &schema, array));
+  }
+  Status WriteBatch(const ArrowSchema& schema, UniqueArray array) {
+    return WriteBatch(schema, array.get());
+  }
+
+  Result<CommitMessages> PrepareCommit(int64_t identifier = PAIMON_BATCH_COMMIT) {
+    return detail::Make<CommitMessages>(paimon_write_prepare_commit, get(), identifier);
+  }
+};
+
+class WriteContextBuilder
+    : public detail::Builder<WriteContextBuilder, paimon_write_context,
+                             paimon_write_context_destroy> {
+ public:
+  // Without a commit user, a random one is picked.
+  explicit WriteContextBuilder(const Table& table, const std::string& commit_user = "")
+      : Builder(paimon_write_context_new, table.get(), detail::CTextOrNull(commit_user)) {}
+
+  WriteContextBuilder& SetOption(const std::string& key, const std::string& value) {
+    return Apply(paimon_write_context_set_option, detail::CText(key), detail::CText(value));
+  }
+  WriteContextBuilder& SetBranch(const std::string& branch) {
+    return Apply(paimon_write_context_set_branch, detail::CText(branch));
+  }
+  WriteContextBuilder& SetValidateInput(bool validate) {
+    return Apply(paimon_write_context_set_validate_input, validate);
+  }
+
+  // The builder can be changed and finished again.
+  Result<Write> Finish() const { return Build<Write>(paimon_write_new); }
+};
+
+}  // namespace native
+}  // namespace paimon

@@ -1,0 +1,15 @@
+// libpaimon for C++17: move-only owners of the handles in paimon.h, which documents what each
+// call does. Header-only, and needs neither exceptions nor RTTI.
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include "cpp/arrow.hpp"
+#include "cpp/catalog.hpp"
+#include "cpp/commit.hpp"
+#include "cpp/predicate.hpp"
+#include "cpp/read.hpp"
+#include "cpp/result.hpp"
+#include "cpp/runtime.hpp"
+#include "cpp/scan.hpp"
+#include "cpp/table.hpp"
+#include "cpp/write.hpp"
