@@ -141,16 +141,22 @@ pub(crate) struct FileIdentity<'a> {
     external_path: Option<&'a str>,
 }
 
+impl<'a> FileIdentity<'a> {
+    pub(crate) fn new(partition: &'a BinaryRow, bucket: i32, file: &'a DataFileMeta) -> Self {
+        Self {
+            file_name: &file.file_name,
+            level: file.level,
+            bucket,
+            partition,
+            extra_files: &file.extra_files,
+            embedded_index: file.embedded_index.as_deref(),
+            external_path: file.external_path.as_deref(),
+        }
+    }
+}
+
 impl ManifestEntry {
     pub(crate) fn identity(&self) -> FileIdentity<'_> {
-        FileIdentity {
-            file_name: &self.file.file_name,
-            level: self.file.level,
-            bucket: self.bucket,
-            partition: &self.partition,
-            extra_files: &self.file.extra_files,
-            embedded_index: self.file.embedded_index.as_deref(),
-            external_path: self.file.external_path.as_deref(),
-        }
+        FileIdentity::new(&self.partition, self.bucket, &self.file)
     }
 }

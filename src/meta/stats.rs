@@ -6,15 +6,17 @@ use crate::error::Result;
 use crate::format::avro::{Decoder, Encode};
 use crate::types::{BinaryRow, BinaryView};
 
+/// Two empty rows and an empty array.
+pub(super) const NO_COLUMNS: &[u8] =
+    &[24, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 24, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 2, 0];
+
 /// Kept as a manifest encodes it, because most statistics are only ever passed on.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct SimpleStats(pub(super) Bytes);
 
 impl SimpleStats {
     /// Of no columns.
-    pub(crate) const EMPTY: Self = Self(Bytes::from_static(&[
-        24, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 24, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 2, 0,
-    ]));
+    pub(crate) const EMPTY: Self = Self(Bytes::from_static(NO_COLUMNS));
 
     pub(crate) fn new(min: &BinaryRow, max: &BinaryRow, null_counts: &[Option<i64>]) -> Self {
         let mut encoded = Vec::new();
@@ -54,8 +56,7 @@ impl<'a> StatsView<'a> {
         input.span(|input| {
             input.bytes()?;
             input.bytes()?;
-            let count = |input: &mut Decoder<'_>| input.optional(Decoder::long).map(drop);
-            input.optional(|input| input.each_item(count)).map(drop)
+            input.optional(Decoder::skip_optional_longs).map(drop)
         })
     }
 

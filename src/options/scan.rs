@@ -16,7 +16,6 @@ pub(crate) struct ScanOptions {
     pub(crate) bucket: Option<i32>,
     pub(crate) merge_level_0_with_deletion_vectors: bool,
     pub(crate) commits_per_full_compaction: Option<i64>,
-    pub(crate) top_level: i32,
     pub(crate) incremental_mode: IncrementalMode,
     pub(crate) tags_as_snapshots: bool,
     /// In `strftime` notation.
@@ -94,12 +93,6 @@ impl ScanOptions {
             merge_level_0_with_deletion_vectors: raw
                 .value_or("deletion-vectors.merge-on-read", false)?,
             commits_per_full_compaction: Some(delta_commits).filter(|count| *count > 0),
-            top_level: raw
-                .value_or(
-                    "num-levels",
-                    raw.value_or("num-sorted-run.compaction-trigger", 5_i32)?.saturating_add(1),
-                )?
-                .saturating_sub(1),
             incremental_mode: (raw.choice("incremental-between-scan-mode", &modes)?)
                 .unwrap_or(IncrementalMode::Auto),
             tags_as_snapshots: raw.value_or("incremental-between-tag-to-snapshot", false)?,

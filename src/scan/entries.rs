@@ -5,8 +5,11 @@ use ahash::HashSet;
 use super::EntryFilter;
 use super::entry_filter::BucketTest;
 use super::pruner::{Pruner, Verdict};
+use super::splitter::Bucket;
 use crate::error::Result;
-use crate::meta::{FileIdentity, FileKind, ManifestEntry, ManifestFileMeta, Snapshot};
+use crate::meta::{
+    DataFileMeta, FileIdentity, FileKind, ManifestEntry, ManifestFileMeta, Snapshot,
+};
 use crate::store::FileStore;
 
 /// The ADD entries of a snapshot that no DELETE cancels, in the order of their commits.
@@ -17,18 +20,22 @@ pub(crate) fn live_files(
 ) -> Result<Vec<ManifestEntry>> {
     let reader = EntryReader { store, filter, pruner: &Pruner::none(store) };
     let live = reader.live(&store.manifests().data_manifests(snapshot)?, None)?;
-    Ok(live.into_iter().flatten().map(|candidate| candidate.entry).collect())
+    let entries =
+        live.into_iter().flat_map(|Bucket { partition, number, total, files, .. }| {
+            let (kind, bucket, total_buckets) = (FileKind::Add, number, total);
+            let entry = move |file| ManifestEntry {
+                kind,
+                partition: partition.clone(),
+                bucket,
+                total_buckets,
+                file,
+            };
+            files.into_iter().map(entry)
+        });
+    Ok(entries.collect())
 }
 
-pub(super) struct Candidate {
-    pub(super) entry: ManifestEntry,
-    /// If not, the file is needed only to hide or complete the rows of others.
-    pub(super) values_may_match: bool,
-}
-
-/// By manifest.
-pub(super) type Candidates = Vec<Vec<Candidate>>;
-
+/// Gives a piece of a bucket for each stretch of neighbouring entries that share one.
 pub(super) struct EntryReader<'a> {
     pub(super) store: &'a FileStore,
     pub(super) filter: &'a EntryFilter,
@@ -41,9 +48,9 @@ impl EntryReader<'_> {
         &self,
         manifests: &[ManifestFileMeta],
         enough_rows: Option<u64>,
-    ) -> Result<Candidates> {
+    ) -> Result<Vec<Bucket>> {
         let deletes = self.deleted(manifests)?;
-        let cancelled = Cancelled::new(deletes.iter().flatten().map(|delete| &delete.entry));
+        let cancelled = Cancelled::new(&deletes);
         let manifests = self.choose(manifests, FileKind::Add)?;
         let Some(mut missing_rows) = enough_rows else {
             return self.read_all(&manifests, FileKind::Add, &cancelled);
@@ -51,7 +58,7 @@ impl EntryReader<'_> {
         let mut live = Vec::new();
         for some in manifests.chunks(self.store.env().threads().max(1)) {
             let read = self.read_all(some, FileKind::Add, &cancelled)?;
-            let rows = read.iter().flatten().map(|candidate| candidate.entry.file.row_count);
+            let rows = read.iter().flat_map(|piece| &piece.files).map(|file| file.row_count);
             missing_rows = rows.fold(missing_rows, u64::saturating_sub);
             live.extend(read);
             if missing_rows == 0 {
@@ -61,12 +68,12 @@ impl EntryReader<'_> {
         Ok(live)
     }
 
-    pub(super) fn added(&self, manifests: &[ManifestFileMeta]) -> Result<Candidates> {
+    pub(super) fn added(&self, manifests: &[ManifestFileMeta]) -> Result<Vec<Bucket>> {
         self.read_all(&self.choose(manifests, FileKind::Add)?, FileKind::Add, &Cancelled::default())
     }
 
     /// A DELETE may lack statistics, so it is never pruned by them.
-    pub(super) fn deleted(&self, manifests: &[ManifestFileMeta]) -> Result<Candidates> {
+    pub(super) fn deleted(&self, manifests: &[ManifestFileMeta]) -> Result<Vec<Bucket>> {
         let unpruned = EntryReader { pruner: &Pruner::none(self.store), ..*self };
         let manifests = unpruned.choose(manifests, FileKind::Delete)?;
         unpruned.read_all(&manifests, FileKind::Delete, &Cancelled::default())
@@ -98,8 +105,9 @@ impl EntryReader<'_> {
         manifests: &[&ManifestFileMeta],
         kind: FileKind,
         cancelled: &Cancelled<'_>,
-    ) -> Result<Candidates> {
-        self.store.env().map_io(manifests, |manifest| self.read(manifest, kind, cancelled))
+    ) -> Result<Vec<Bucket>> {
+        let read = self.store.env().map_io(manifests, |one| self.read(one, kind, cancelled))?;
+        Ok(read.into_iter().flatten().filter(|piece| !piece.files.is_empty()).collect())
     }
 
     fn read(
@@ -107,12 +115,12 @@ impl EntryReader<'_> {
         listed: &ManifestFileMeta,
         kind: FileKind,
         cancelled: &Cancelled<'_>,
-    ) -> Result<Vec<Candidate>> {
+    ) -> Result<Vec<Bucket>> {
         let manifest = self.store.manifests().open(listed)?;
         let mut bucket_test = BucketTest::new(self.filter, self.store.partition_fields());
         let mut file_test = self.pruner.file_test();
         let share = self.filter.keeps_everything() && self.pruner.keeps_everything();
-        let mut candidates = Vec::new();
+        let (mut pieces, mut last_place) = (Vec::new(), None);
         manifest.for_each(|view| {
             if view.kind != kind || !bucket_test.keeps(&view)? {
                 return Ok(());
@@ -122,16 +130,21 @@ impl EntryReader<'_> {
                 return Ok(());
             }
             let verdict = file_test.judge(&view, &file)?;
-            if verdict != Verdict::Skip {
-                let entry = view.to_entry(&file, share)?;
-                if !cancelled.0.contains(&entry.identity()) {
-                    candidates
-                        .push(Candidate { entry, values_may_match: verdict == Verdict::Read });
-                }
+            if verdict == Verdict::Skip {
+                return Ok(());
+            }
+            let place = Some((view.bucket, view.total_buckets, view.partition));
+            if std::mem::replace(&mut last_place, place) != place {
+                pieces.push(Bucket::new(view.partition_row()?, view.bucket, view.total_buckets));
+            }
+            let file = view.to_file(&file, share)?;
+            if let Some(piece) = pieces.last_mut().filter(|piece| !cancelled.contains(piece, &file))
+            {
+                piece.push(file.into(), verdict == Verdict::Read);
             }
             Ok(())
         })?;
-        Ok(candidates)
+        Ok(pieces)
     }
 }
 
@@ -139,7 +152,14 @@ impl EntryReader<'_> {
 struct Cancelled<'a>(HashSet<FileIdentity<'a>>);
 
 impl<'a> Cancelled<'a> {
-    fn new(deletes: impl Iterator<Item = &'a ManifestEntry>) -> Self {
-        Self(deletes.map(ManifestEntry::identity).collect())
+    fn new(deletes: &'a [Bucket]) -> Self {
+        let identities = deletes.iter().flat_map(|piece| {
+            piece.files.iter().map(|file| FileIdentity::new(&piece.partition, piece.number, file))
+        });
+        Self(identities.collect())
+    }
+
+    fn contains(&self, bucket: &Bucket, file: &DataFileMeta) -> bool {
+        self.0.contains(&FileIdentity::new(&bucket.partition, bucket.number, file))
     }
 }

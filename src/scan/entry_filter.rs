@@ -4,8 +4,6 @@
 use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
-use bytes::Bytes;
-
 use super::pruner::column_stats;
 use crate::error::{Result, ResultExt};
 use crate::meta::{EntryView, ManifestFileMeta, StatsView};
@@ -65,14 +63,11 @@ impl EntryFilter {
         self.levels.as_ref().is_none_or(|levels| levels.contains(&level))
     }
 
-    fn keeps_partition(&self, stored: &[u8], fields: &[DataField]) -> Result<bool> {
+    fn keeps_partition(&self, entry: &EntryView<'_>, fields: &[DataField]) -> Result<bool> {
         if self.keeps_all_partitions() {
             return Ok(true);
         }
-        let partition = match fields {
-            [] => BinaryRow::EMPTY,
-            _ => BinaryRow::from_serialized(Bytes::copy_from_slice(stored))?,
-        };
+        let partition = entry.partition_row()?;
         let values = partition.values(fields)?;
         let matches = |filter: &Predicate| {
             filter.matches(&|leaf| {
@@ -123,7 +118,7 @@ impl<'a> BucketTest<'a> {
         }
         let keeps = match self.last_partition {
             Some((last, keeps)) if last == entry.partition => keeps,
-            _ => self.filter.keeps_partition(entry.partition, self.fields)?,
+            _ => self.filter.keeps_partition(entry, self.fields)?,
         };
         self.last_partition = Some((entry.partition, keeps));
         Ok(keeps)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::deletions::{BucketDeletions, Deletions};
 use super::diff::{check_same_bucket_totals, pair_up};
-use super::entries::{Candidates, EntryReader};
+use super::entries::EntryReader;
 use super::pruner::{Pruner, ValuePruning};
 use super::splitter::{Bucket, Group, gather, split_for_batch, split_in_order};
 use super::{DataSplit, EntryFilter, FileSet, Plan, Split};
@@ -62,13 +62,12 @@ impl Planner {
             let live =
                 EntryReader { store, filter, pruner }.live(&manifests, extent.enough_rows)?;
             let deletions = Deletions::read(store, snapshot)?;
-            let mut splits = Vec::new();
-            for mut bucket in gather(store, live)? {
+            let splits = self.split_each(live, |mut bucket| {
                 bucket.drop_unmatched(store)?;
                 let groups = split_for_batch(store, std::mem::take(&mut bucket.files))?;
                 let deletions = deletions.of(&bucket.partition, bucket.number)?;
-                self.push_splits(snapshot.id, &bucket, groups, &deletions, false, &mut splits)?;
-            }
+                self.data_splits(snapshot.id, &bucket, groups, &deletions, false)
+            })?;
             Ok(self.plan_of(snapshot, splits))
         })
     }
@@ -156,7 +155,7 @@ impl Planner {
         Pruner::new(&self.store, self.row_filter.as_ref(), values)
     }
 
-    fn added(&self, manifests: &[ManifestFileMeta], changes: Changes) -> Result<Candidates> {
+    fn added(&self, manifests: &[ManifestFileMeta], changes: Changes) -> Result<Vec<Bucket>> {
         let store = &*self.store;
         // As in Java, changes are pruned by value only if every update retracts the old row.
         let retracts = matches!(
@@ -171,35 +170,34 @@ impl Planner {
     fn change_splits(
         &self,
         snapshot_id: i64,
-        added: Candidates,
-        divide: impl Fn(Vec<Arc<DataFileMeta>>) -> Result<Vec<Group>>,
+        added: Vec<Bucket>,
+        divide: impl Fn(Vec<Arc<DataFileMeta>>) -> Result<Vec<Group>> + Sync,
     ) -> Result<Vec<Split>> {
-        let mut splits = Vec::new();
-        for mut bucket in gather(&self.store, added)? {
+        self.split_each(added, |mut bucket| {
             let groups = divide(std::mem::take(&mut bucket.files))?;
-            self.push_splits(
-                snapshot_id,
-                &bucket,
-                groups,
-                &BucketDeletions::default(),
-                true,
-                &mut splits,
-            )?;
-        }
-        Ok(splits)
+            self.data_splits(snapshot_id, &bucket, groups, &BucketDeletions::default(), true)
+        })
     }
 
-    fn push_splits(
+    fn split_each(
+        &self,
+        pieces: Vec<Bucket>,
+        split: impl Fn(Bucket) -> Result<Vec<Split>> + Sync,
+    ) -> Result<Vec<Split>> {
+        let splits = self.store.env().map(gather(&self.store, pieces)?, split)?;
+        Ok(splits.into_iter().flatten().collect())
+    }
+
+    fn data_splits(
         &self,
         snapshot_id: i64,
         bucket: &Bucket,
         groups: Vec<Group>,
         deletions: &BucketDeletions<'_>,
         is_streaming: bool,
-        splits: &mut Vec<Split>,
-    ) -> Result<()> {
+    ) -> Result<Vec<Split>> {
         let bucket_path = self.store.paths().bucket_path(&bucket.partition, bucket.number)?;
-        splits.extend(groups.into_iter().map(|Group { files, raw_convertible }| {
+        let splits = groups.into_iter().map(|Group { files, raw_convertible }| {
             let deletion_files = deletions.of_files(&files);
             Split::Data(Arc::new(DataSplit {
                 snapshot_id,
@@ -211,8 +209,8 @@ impl Planner {
                 is_streaming,
                 raw_convertible,
             }))
-        }));
-        Ok(())
+        });
+        Ok(splits.collect())
     }
 
     fn plan_of(&self, snapshot: &Snapshot, splits: Vec<Split>) -> Plan {

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use ahash::{HashMap, HashSet};
 
-use super::entries::{Candidate, Candidates};
 use super::{KeyOrder, Section, sorted_sections};
 use crate::error::Result;
 use crate::meta::DataFileMeta;
@@ -29,26 +28,21 @@ pub(super) struct Group {
     pub(super) raw_convertible: bool,
 }
 
-/// In order of first appearance, unless the options ask for sorted partitions.
-pub(super) fn gather(store: &FileStore, candidates: Candidates) -> Result<Vec<Bucket>> {
+/// Joins the pieces of each bucket. Buckets are in order of first appearance, unless the options
+/// ask for sorted partitions.
+pub(super) fn gather(store: &FileStore, pieces: Vec<Bucket>) -> Result<Vec<Bucket>> {
     let mut buckets: Vec<Bucket> = Vec::new();
-    let (mut indexes, mut index) = (HashMap::default(), 0);
-    for Candidate { entry, values_may_match } in candidates.into_iter().flatten() {
-        let (partition, number, total) = (entry.partition, entry.bucket, entry.total_buckets);
-        if buckets
-            .get(index)
-            .is_none_or(|last| last.number != number || last.partition != partition)
-        {
-            index = *indexes.entry((partition.clone(), number)).or_insert(buckets.len());
-            if index == buckets.len() {
-                let (files, unmatched) = Default::default();
-                buckets.push(Bucket { partition, number, total, files, unmatched });
+    let mut indexes = HashMap::default();
+    for piece in pieces {
+        let index =
+            *indexes.entry((piece.partition.clone(), piece.number)).or_insert(buckets.len());
+        match buckets.get_mut(index) {
+            Some(bucket) => {
+                bucket.files.extend(piece.files);
+                bucket.unmatched.extend(piece.unmatched);
             }
+            None => buckets.push(piece),
         }
-        if !values_may_match {
-            buckets[index].unmatched.push(entry.file.clone());
-        }
-        buckets[index].files.push(entry.file);
     }
     if store.options().scan.sort_partitions {
         let fields = store.partition_fields();
@@ -61,6 +55,15 @@ pub(super) fn gather(store: &FileStore, candidates: Candidates) -> Result<Vec<Bu
 }
 
 impl Bucket {
+    pub(super) fn new(partition: BinaryRow, number: i32, total: i32) -> Self {
+        Self { partition, number, total, files: Vec::new(), unmatched: Vec::new() }
+    }
+
+    pub(super) fn push(&mut self, file: Arc<DataFileMeta>, values_may_match: bool) {
+        self.unmatched.extend((!values_may_match).then(|| file.clone()));
+        self.files.push(file);
+    }
+
     /// Leaves out the files that cannot contribute to a matching row. All versions of a key lie in
     /// one section, so each section is judged alone.
     pub(super) fn drop_unmatched(&mut self, store: &FileStore) -> Result<()> {
@@ -74,10 +77,10 @@ impl Bucket {
             MergeEngineKind::Deduplicate | MergeEngineKind::FirstRow
         );
         for section in sorted_sections(&self.files, store.key_fields())? {
-            let mut files = section.iter().flatten().map(Arc::as_ptr);
+            let files = section.iter().flatten().map(Arc::as_ptr);
             let none_matches = files.clone().all(|file| droppable.contains(&file));
             if section.len() > 1 && !(picks_one_version && none_matches) {
-                files.by_ref().for_each(|file| _ = droppable.remove(&file));
+                files.for_each(|file| _ = droppable.remove(&file));
             }
         }
         self.files.retain(|file| !droppable.contains(&Arc::as_ptr(file)));

@@ -152,7 +152,7 @@ fn beginning(store: &FileStore) -> Result<Beginning> {
 
 /// Leaves out the levels whose rows a later compaction will report as changelog.
 fn first_extent(store: &FileStore, created_from: Option<i64>) -> Extent {
-    let top_level = store.options().scan.top_level;
+    let top_level = store.options().compaction.universal.top_level;
     let levels = match store.options().layout.changelog_producer {
         ChangelogProducer::Lookup => Some(1..=i32::MAX),
         ChangelogProducer::FullCompaction => Some(top_level..=top_level),

@@ -106,14 +106,18 @@ def test_java_resumes_our_consumer_and_its_expiry_waits_for_it(
     assert expired.value.code == Code.SNAPSHOT_EXPIRED
 
 
-@pytest.mark.parametrize("follow_overwrites", ["false", "true"])
-def test_an_overwrite_streams_as_in_java(
-    java: Java, ours: Ours, path: Path, follow_overwrites: str
+def test_an_overwrite_is_skipped_or_retracts_the_merged_rows(
+    java: Java, ours: Ours, path: Path
 ) -> None:
     java.create(path, COLUMNS, ["k"], options={"bucket": "1"})
     java.write(path, [(1, 1), (2, 2)])
     java.write(path, [(1, 10)])
     java.write(path, [(2, 20), (3, 30)], overwrite={})
-    options = FROM_THE_START | {"streaming-read-overwrite": follow_overwrites}
-    table = ours.table(path, options)
-    assert drain(table, StreamScan(table)) == java.stream(path, options)
+    table = ours.table(path, FROM_THE_START)
+    appends = drain(table, StreamScan(table))
+    assert appends == java.stream(path, FROM_THE_START)
+
+    # Java 0.9 also retracts the replaced row (1, 1); later versions merge first.
+    overwrite = [("-D", 1, 10), ("-D", 2, 2), ("+I", 2, 20), ("+I", 3, 30)]
+    table = table.copy({"streaming-read-overwrite": "true"})
+    assert drain(table, StreamScan(table)) == appends + overwrite

@@ -48,19 +48,19 @@ impl<'a> Decoder<'a> {
         None
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn int(&mut self) -> Result<i32> {
         i32::try_from(self.long()?).map_err(|_| Error::corrupt("an Avro int exceeds 32 bits"))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn fixed(&mut self, length: usize) -> Result<&'a [u8]> {
         let (value, rest) = self.rest.split_at_checked(length).ok_or_else(truncated)?;
         self.rest = rest;
         Ok(value)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn bytes(&mut self) -> Result<&'a [u8]> {
         let length = usize::try_from(self.long()?).map_err(|_| truncated())?;
         self.fixed(length)
@@ -72,14 +72,14 @@ impl<'a> Decoder<'a> {
     }
 
     /// Reads a union's index and gives that one of its branches.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn branch<'s, T>(&mut self, branches: &'s [T]) -> Result<&'s T> {
         let branch = branches.get(self.long()? as usize);
         branch.ok_or_else(|| Error::corrupt("an Avro union index is out of range"))
     }
 
     /// Reads a `["null", T]` union.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn optional<T>(
         &mut self,
         read: impl FnOnce(&mut Self) -> Result<T>,
@@ -89,7 +89,7 @@ impl<'a> Decoder<'a> {
 
     /// The number of items in the next block of an array or map; 0 ends it. It is never above the
     /// number of bytes left, so it is safe to allocate by.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn item_count(&mut self) -> Result<usize> {
         let count = self.long()?;
         if count < 0 {
@@ -146,12 +146,35 @@ impl<'a> Decoder<'a> {
         }
     }
 
+    /// Skips an array of `["null", "long"]`. Null counts are most of the values in a manifest, and
+    /// nearly all fit one byte.
+    #[inline]
+    pub(crate) fn skip_optional_longs(&mut self) -> Result<()> {
+        let mut input = *self;
+        while let mut count @ 1.. = input.item_count()? {
+            while count > 0 {
+                match input.rest.split_first_chunk() {
+                    Some((four, rest)) if count >= 4 && are_four_small_longs(*four) => {
+                        (input.rest, count) = (rest, count - 4);
+                    }
+                    _ => {
+                        input.optional(Self::long)?;
+                        count -= 1;
+                    }
+                }
+            }
+        }
+        *self = input;
+        Ok(())
+    }
+
     fn skip_other(&mut self, schema: &Schema) -> Result<()> {
         match &schema.kind {
             Kind::Boolean => self.fixed(1).map(drop),
             Kind::Float => self.fixed(4).map(drop),
             Kind::Double => self.fixed(8).map(drop),
             Kind::Fixed(length) => self.fixed(*length).map(drop),
+            Kind::Array(item) if is_optional_long(item) => self.skip_optional_longs(),
             Kind::Array(item) => self.each_item(|decoder| decoder.skip(item)),
             Kind::Map(value) => self.each_item(|decoder| {
                 decoder.bytes()?;
@@ -161,6 +184,16 @@ impl<'a> Decoder<'a> {
             _ => self.skip(schema),
         }
     }
+}
+
+/// Four times the index of a union's second branch and a varint of one byte.
+fn are_four_small_longs(bytes: [u8; 8]) -> bool {
+    u64::from_le_bytes(bytes) & 0x80ff_80ff_80ff_80ff == 0x0002_0002_0002_0002
+}
+
+fn is_optional_long(schema: &Schema) -> bool {
+    let Kind::Union(branches) = &schema.kind else { return false };
+    matches!(branches[..], [Schema { kind: Kind::Null, .. }, Schema { kind: Kind::Long, .. }])
 }
 
 /// Appends values to a buffer. An int is written as a long, and a string as bytes.
@@ -231,6 +264,22 @@ mod tests {
     fn arrays_may_come_in_blocks_that_state_their_size() {
         let bytes = [3, 4, 2, 4, 2, 6, 0];
         assert_eq!(Decoder::new(&bytes).array(Decoder::long).unwrap(), [1, 2, 3]);
+    }
+
+    #[test]
+    fn skipping_optional_longs_ends_where_reading_them_does() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for length in (0..12).cycle().take(300) {
+            let values = [None, Some(200), Some(0), Some(1), Some(1), Some(63)];
+            let mut bytes = Vec::new();
+            bytes.put_array(0..length, |out, _| {
+                out.put_optional(values[random.usize(..values.len())], Vec::put_long);
+            });
+            bytes.extend([2; 9]);
+            let mut input = Decoder::new(&bytes);
+            input.skip_optional_longs().unwrap();
+            assert_eq!(input.rest().len(), 9);
+        }
     }
 
     #[test]

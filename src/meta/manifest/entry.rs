@@ -1,7 +1,5 @@
 //! The entries of a manifest, decoded in stages so that unwanted ones cost no allocation.
 
-use std::sync::Arc;
-
 use bytes::Bytes;
 
 use super::ManifestFileMeta;
@@ -9,7 +7,9 @@ use super::records::{self, Records, check_version, optional_count, text, texts, 
 use crate::error::{Error, Result, ResultExt};
 use crate::format::avro::{Decoder, Encode};
 use crate::meta::java_stream::stored_row;
+use crate::meta::stats::NO_COLUMNS;
 use crate::meta::{DataFileMeta, FileKind, FileSource, ManifestEntry, SimpleStats, StatsView};
+use crate::types::BinaryRow;
 
 const VERSION: i32 = 2;
 
@@ -110,9 +110,19 @@ impl<'a> EntryView<'a> {
         })
     }
 
-    /// With `share`, the entry keeps its whole block alive instead of copying its part of it,
-    /// which is cheaper if most entries are kept.
+    pub(crate) fn partition_row(&self) -> Result<BinaryRow> {
+        stored_row(self.partition, Bytes::copy_from_slice)
+    }
+
     pub(crate) fn to_entry(&self, file: &FileView<'a>, share: bool) -> Result<ManifestEntry> {
+        let Self { kind, bucket, total_buckets, .. } = *self;
+        let (partition, file) = (self.partition_row()?, self.to_file(file, share)?.into());
+        Ok(ManifestEntry { kind, partition, bucket, total_buckets, file })
+    }
+
+    /// With `share`, the result keeps its whole block alive instead of copying its part of it,
+    /// which is cheaper if most entries are kept.
+    pub(crate) fn to_file(&self, file: &FileView<'a>, share: bool) -> Result<DataFileMeta> {
         let copy = (!share).then(|| Bytes::copy_from_slice(self.record));
         let (owner, base) = match &copy {
             Some(copy) => (copy, self.record.as_ptr().addr()),
@@ -122,12 +132,12 @@ impl<'a> EntryView<'a> {
             let start = part.as_ptr().addr() - base;
             owner.slice(start..start + part.len())
         };
-        let stats = |encoded: &[u8]| match encoded == SimpleStats::EMPTY.0 {
+        let stats = |encoded: &[u8]| match encoded == NO_COLUMNS {
             true => SimpleStats::EMPTY,
             false => SimpleStats(own(encoded)),
         };
         let rest = &mut { file.rest };
-        let file = Arc::new(DataFileMeta {
+        Ok(DataFileMeta {
             file_name: file.file_name.to_owned(),
             file_size: file.file_size,
             row_count: file.row_count,
@@ -150,10 +160,7 @@ impl<'a> EntryView<'a> {
             write_cols: rest.optional(texts)?,
             write_cols_sequences: rest.optional(|input| input.array(Decoder::long))?,
             written_field_ids: rest.optional(|input| input.array(Decoder::int))?,
-        });
-        let Self { kind, bucket, total_buckets, .. } = *self;
-        let partition = stored_row(self.partition, own)?;
-        Ok(ManifestEntry { kind, partition, bucket, total_buckets, file })
+        })
     }
 }
 
