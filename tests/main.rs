@@ -8,6 +8,7 @@ mod layers;
 mod manifests;
 mod partition_names;
 mod planning;
+mod pruning;
 mod scan_history;
 mod split_bytes;
 pub(crate) mod support;

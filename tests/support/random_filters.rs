@@ -15,7 +15,7 @@ pub(crate) struct Samples {
 pub(crate) fn samples() -> Vec<Samples> {
     let floats = "-Infinity|-1.5|-0.0|0.0|0.1|1|16777217|Infinity|NaN";
     let strings = "|a|ab|abc|b|a%|é|aaaaaaaaaaaaaaaaaaaa|aaaaaaaaaaaaaaaaaaab";
-    let times = "1969-12-31 23:59:59.999999999|1970-01-01|1970-01-01 00:00:00.000000001|\
+    let times = "1969-12-31 23:59:58.999999999|1970-01-01|1970-01-01 00:00:00.000000001|\
                  1970-01-01 00:00:00.000001|1970-01-01 00:00:00.001|1970-01-02|2030-05-06 7:8:9.25";
     let all = [
         ("BOOLEAN", "true|false"),
