@@ -171,7 +171,7 @@ fn numbers(options: &[(&str, &str)]) -> TestTable {
 #[test]
 fn partitions_buckets_and_file_statistics_each_save_bytes() {
     let blind = [("file.format", "avro"), ("metadata.stats-mode", "none")];
-    let cases: [(&[(&str, &str)], &str, usize); 3] = [
+    let cases: [(&[_], _, _); 3] = [
         (&[blind[0], blind[1], ("partition", "part")], "part", 1000),
         (&[blind[0], blind[1], ("bucket", "4"), ("bucket-key", "scattered")], "scattered", 1),
         (&blind[..1], "rising", 1),

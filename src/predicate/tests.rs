@@ -75,7 +75,7 @@ fn literals_are_never_rounded() {
     let decimal = |unscaled, scale| Literal::Decimal { unscaled, scale };
     let bytes = ["-128", "1", "2", "127", "null"];
     let times = ["1969-12-31 23:59:59.999", "1970-01-01", "1970-01-01 00:00:00.001"];
-    let cases: [(&str, &[&str], Operator, Literal, &[usize]); 14] = [
+    let cases: [(_, &[_], _, _, &[_]); 14] = [
         ("TINYINT", &bytes, Less, Literal::Float(1.5), &[0, 1]),
         ("TINYINT", &bytes, GreaterOrEqual, decimal(15, 1), &[2, 3]),
         ("TINYINT", &bytes, Equal, Literal::Int(257), &[]),

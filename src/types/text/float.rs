@@ -3,6 +3,7 @@
 //! Their digits are Steele and White's, with quirks that make some longer than needed:
 //! `1.23456792E8`, `1.9999999999999998E23`. The digits name directories, so the quirks are kept.
 
+use std::f64::consts::LOG10_2;
 use std::ops::{Add, Div, Mul, Rem, Shl};
 
 use num_bigint::BigInt;
@@ -71,7 +72,7 @@ impl Binary {
     fn general_digits(&self) -> Digits {
         let leading = self.odd as f64 / 2f64.powi(self.high - self.low);
         let logarithm = (leading - 1.5) * 0.289_529_654 + 0.176_091_259;
-        let exponent = (logarithm + f64::from(self.high) * 0.301_029_995_663_981).floor() as i32;
+        let exponent = (logarithm + f64::from(self.high) * LOG10_2).floor() as i32;
         // The number over 10^exponent is value / scale; margin / scale is half its resolution.
         let half_step = self.high - self.precision - i32::from(self.odd == 1);
         let twos = [self.low, exponent, half_step];
