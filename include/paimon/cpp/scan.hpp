@@ -1,11 +1,25 @@
 // Scans, plans and splits.
 #pragma once
 
+#include <optional>
+#include <string_view>
+
 #include "predicate.hpp"
 #include "table.hpp"
 
 namespace paimon {
 inline namespace native {
+
+namespace detail {
+
+// Calls a C function that tells whether it could give its value.
+template <class T, class C>
+std::optional<T> IfKnown(bool (*function)(const C*, T*), const C* handle) {
+  T out{};
+  return function(handle, &out) ? std::optional<T>(out) : std::nullopt;
+}
+
+}  // namespace detail
 
 // A split that a Plan or a Split owns.
 class SplitView {
@@ -16,6 +30,28 @@ class SplitView {
   uint64_t row_count() const { return paimon_split_row_count(split_); }
   uint64_t byte_size() const { return paimon_split_byte_size(split_); }
   int32_t bucket() const { return paimon_split_bucket(split_); }
+  int64_t snapshot_id() const { return paimon_split_snapshot_id(split_); }
+  bool is_raw() const { return paimon_split_is_raw(split_); }
+  std::optional<uint64_t> exact_row_count() const {
+    return detail::IfKnown(paimon_split_exact_row_count, split_);
+  }
+
+  Result<BatchStream> GetPartitionValues(const Table& table) const {
+    return detail::Fill<BatchStream>(paimon_split_partition_values, split_, table.get());
+  }
+  Result<Options> GetPartitionSpec(const Table& table) const {
+    return detail::GetOptions(paimon_split_partition_spec, split_, table.get());
+  }
+  Result<BatchStream> GetRawFiles() const {
+    return detail::Fill<BatchStream>(paimon_split_raw_files, split_);
+  }
+  // An int64 array.
+  Result<UniqueArray> GetDeletedPositions(const Table& table, size_t file) const {
+    return detail::Fill<UniqueArray>(paimon_split_deleted_positions, split_, table.get(), file);
+  }
+  Result<std::string> Serialize(int32_t version = 0, bool framed = false) const {
+    return detail::GetBytes(paimon_split_serialize, split_, version, framed);
+  }
 
  private:
   const paimon_split* split_;
@@ -29,6 +65,11 @@ class Split : public Handle<paimon_split, paimon_split_destroy> {
     return detail::Make<Split>(paimon_split_clone, split.get());
   }
 
+  static Result<Split> Deserialize(std::string_view bytes) {
+    const auto* data = reinterpret_cast<const uint8_t*>(bytes.data());
+    return detail::Make<Split>(paimon_split_deserialize, data, bytes.size());
+  }
+
   SplitView view() const { return SplitView(get()); }
   operator SplitView() const { return view(); }
 };
@@ -39,6 +80,10 @@ class Plan : public Handle<paimon_plan, paimon_plan_destroy> {
 
   int64_t snapshot_id() const { return paimon_plan_snapshot_id(get()); }
   uint64_t row_count() const { return paimon_plan_row_count(get()); }
+  std::optional<uint64_t> exact_row_count() const {
+    return detail::IfKnown(paimon_plan_exact_row_count, get());
+  }
+  std::optional<int64_t> watermark() const { return detail::IfKnown(paimon_plan_watermark, get()); }
 
   // They live as long as the plan, so a temporary has none to lend.
   std::vector<SplitView> splits() const&& = delete;
@@ -57,6 +102,13 @@ class Scan : public Handle<paimon_scan, paimon_scan_destroy> {
 
   // Once the scan has ended the plan is empty, and converts to false.
   Result<Plan> NextPlan() { return detail::Make<Plan>(paimon_scan_next_plan, get()); }
+
+  // These are for streaming scans.
+  Result<int64_t> Checkpoint() { return detail::Get<int64_t>(paimon_scan_checkpoint, get()); }
+  Status Restore(int64_t checkpoint) { return Status(paimon_scan_restore(get(), checkpoint)); }
+  Status NotifyCheckpointComplete(int64_t checkpoint) {
+    return Status(paimon_scan_notify_checkpoint_complete(get(), checkpoint));
+  }
 };
 
 class ScanContextBuilder
@@ -80,6 +132,9 @@ class ScanContextBuilder
   }
   ScanContextBuilder& SetLimit(uint64_t rows) {
     return Apply(paimon_scan_context_set_limit, rows);
+  }
+  ScanContextBuilder& SetStreaming(bool streaming) {
+    return Apply(paimon_scan_context_set_streaming, streaming);
   }
 
   // The builder can be changed and finished again.

@@ -38,6 +38,12 @@ class Table : public Handle<paimon_table, paimon_table_destroy> {
   Result<std::string> GetSchemaJson() const {
     return detail::GetBytes(paimon_table_export_schema_json, get());
   }
+  Result<UniqueSchema> GetSchema(int64_t schema_id) const {
+    return detail::Fill<UniqueSchema>(paimon_table_export_schema_by_id, get(), schema_id);
+  }
+  Result<std::string> GetSchemaJson(int64_t schema_id) const {
+    return detail::GetBytes(paimon_table_export_schema_json_by_id, get(), schema_id);
+  }
   Result<std::vector<std::string>> GetPrimaryKeys() const {
     return detail::GetStrings(paimon_table_list_primary_keys, get());
   }
