@@ -127,7 +127,8 @@ impl DataFileWriter {
     }
 
     pub(super) fn release_memory(&mut self) -> Result<()> {
-        self.close_file()
+        self.open.as_mut().map_or(Ok(()), |open| open.writer.flush())?;
+        self.memory.resize(0)
     }
 
     /// From here on the files are the caller's to delete.
