@@ -14,6 +14,10 @@ use arrow::datatypes::{
 use super::BytesBuilder;
 use crate::error::{Error, Result};
 
+/// How many values ahead of the present one memory is asked for.
+const LOOKAHEAD: usize = 32;
+const BYTES_LOOKAHEAD: usize = 256;
+
 /// A row of one of several arrays.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Place {
@@ -42,6 +46,22 @@ pub(crate) fn gather(parts: &[&dyn Array], places: &[Place]) -> Result<ArrayRef>
     }
 }
 
+/// Whether few rows are picked out of many, so that most values are not in the processor's cache.
+fn is_sparse(parts: &[&dyn Array], places: &[Place]) -> bool {
+    parts.iter().map(|part| part.len()).sum::<usize>() > (4 * places.len()).max(1 << 16)
+}
+
+#[inline(always)]
+fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has the instruction, and it is only a hint, whatever the address.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
 fn primitives<T: ArrowPrimitiveType>(
     first: &PrimitiveArray<T>,
     parts: &[&dyn Array],
@@ -49,8 +69,18 @@ fn primitives<T: ArrowPrimitiveType>(
 ) -> ArrayRef {
     let sources: Vec<&[T::Native]> =
         parts.iter().map(|part| &**part.as_primitive::<T>().values()).collect();
-    let values: Vec<_> =
-        places.iter().map(|at| sources[at.part as usize][at.row as usize]).collect();
+    let value = |at: &Place| sources[at.part as usize][at.row as usize];
+    let values: Vec<_> = if is_sparse(parts, places) {
+        let ahead = places.iter().skip(LOOKAHEAD).chain(std::iter::repeat(&places[0]));
+        let mut values = vec![T::default_value(); places.len()];
+        for ((slot, at), next) in values.iter_mut().zip(places).zip(ahead) {
+            prefetch(sources[next.part as usize].as_ptr().wrapping_add(next.row as usize));
+            *slot = value(at);
+        }
+        values
+    } else {
+        places.iter().map(value).collect()
+    };
     let array = PrimitiveArray::<T>::new(values.into(), nulls(parts, places));
     Arc::new(array.with_data_type(first.data_type().clone()))
 }
@@ -71,11 +101,27 @@ fn bytes<T: ByteArrayType<Offset = i32>>(
     let expected =
         if rows == places.len() { bytes } else { (bytes / rows.max(1) + 2) * places.len() };
     let mut builder = BytesBuilder::with_capacity(places.len(), expected.min(1 << 30));
-    builder.extend_from(places.iter().map(|at| {
+    let value = |at: &Place| {
         let (offsets, data) = sources[at.part as usize];
         let bounds = &offsets[at.row as usize..at.row as usize + 2];
         (&data[bounds[0] as usize..], (bounds[1] - bounds[0]) as usize)
-    }))?;
+    };
+    if is_sparse(parts, places) {
+        // Offsets and then bytes are fetched for many values at once, rather than in turns.
+        let mut found = Vec::with_capacity(BYTES_LOOKAHEAD);
+        for places in places.chunks(BYTES_LOOKAHEAD) {
+            for at in places {
+                prefetch(sources[at.part as usize].0.as_ptr().wrapping_add(at.row as usize));
+            }
+            found.extend(places.iter().map(value).inspect(|(bytes, length)| {
+                prefetch(bytes.as_ptr());
+                prefetch(bytes.as_ptr().wrapping_add((*length).max(31)));
+            }));
+            builder.extend_from(found.drain(..))?;
+        }
+    } else {
+        builder.extend_from(places.iter().map(value))?;
+    }
     builder.finish_binary(nulls(parts, places))
 }
 
@@ -95,4 +141,29 @@ fn nulls(parts: &[&dyn Array], places: &[Place]) -> Option<NullBuffer> {
         bits[bit / 8] >> (bit % 8) & 1 == 1
     });
     Some(NullBuffer::new(flags))
+}
+
+#[cfg(test)]
+mod tests {
+    use arrow::array::Int64Array;
+
+    use super::*;
+
+    #[test]
+    fn few_rows_out_of_many_equal_arrows_pick() {
+        let mut random = fastrand::Rng::with_seed(3);
+        let numbers: Int64Array = (0..40_000).map(|n| (n % 7 > 0).then_some(n)).collect();
+        let texts: StringArray =
+            numbers.iter().map(|n| Some("é".repeat(n? as usize % 40))).collect();
+        let pairs: Vec<_> = (0..700).map(|_| (random.usize(..2), random.usize(..39_000))).collect();
+        let place = |(part, row): &(usize, usize)| Place { part: *part as u32, row: *row as u32 };
+        let places: Vec<Place> = pairs.iter().map(place).collect();
+        for column in [&numbers as &dyn Array, &texts] {
+            let sliced = column.slice(1000, 39_000);
+            let parts = [column, sliced.as_ref()];
+            assert!(is_sparse(&parts, &places));
+            let expected = arrow::compute::interleave(&parts, &pairs).unwrap();
+            assert_eq!(&gather(&parts, &places).unwrap(), &expected);
+        }
+    }
 }
