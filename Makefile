@@ -26,7 +26,7 @@ export PAIMON_PROFILE := $(PROFILE)
 export PAIMON_LIBRARY := $(LIBRARY_DIR)/libpaimon.so
 
 .PHONY: library install demo test test-rust test-native test-python tools header check-header \
-	lint clean
+	conformance lint clean
 .DELETE_ON_ERROR:
 
 library:
@@ -74,6 +74,13 @@ test-native: library $(NATIVE_TESTS)
 
 test-python: library tools
 	$(VENV)/bin/python -m pytest -q -k "$(ONLY)"
+
+# The tags of the cases that need a feature which is still missing. This list only shrinks.
+UNSUPPORTED_CASES := blob,data-evolution,managed-blob,system-table
+
+conformance: library $(PYTHON_TOOLS)
+	$(VENV)/bin/python "$(PAIMON_CONFORMANCE)/run.py" --adapter capi-tests/python/adapter.py \
+		--without $(UNSUPPORTED_CASES)
 
 tools: $(PYTHON_TOOLS) $(CMAKE) $(if $(shell command -v javac),$(PAIMON_TOOLS)/java/installed)
 

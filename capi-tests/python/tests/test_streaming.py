@@ -40,7 +40,10 @@ def test_each_change_arrives_once_while_java_writes_and_the_reader_restarts(
     java.create(path, COLUMNS, ["k"], options=options | {"num-sorted-run.compaction-trigger": "3"})
     dice, values = random.Random(7), itertools.count()
     commits = [
-        [(dice.choice(["+I", "+I", "+U", "-D"]), k, next(values)) for k in dice.sample(range(30), 9)]
+        [
+            (dice.choice(["+I", "+I", "+U", "-D"]), k, next(values))
+            for k in dice.sample(range(30), 9)
+        ]
         for _ in range(12)
     ]
 
