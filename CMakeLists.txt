@@ -48,7 +48,8 @@ install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/paimon)
 
 if(PAIMON_STATIC)
   add_custom_target(paimon_static ALL
-    COMMAND "${CMAKE_COMMAND}" -E env "LD=${CMAKE_LINKER}" "OBJCOPY=${CMAKE_OBJCOPY}" "AR=${CMAKE_AR}"
+    COMMAND "${CMAKE_COMMAND}" -E env
+            "LD=${CMAKE_LINKER}" "OBJCOPY=${CMAKE_OBJCOPY}" "AR=${CMAKE_AR}"
             "${PROJECT_SOURCE_DIR}/cmake/seal-archive.sh" "${built}/libpaimon.a"
             "${PROJECT_SOURCE_DIR}/include/exports.txt" "${PROJECT_BINARY_DIR}/libpaimon.a"
     VERBATIM)

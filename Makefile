@@ -75,12 +75,8 @@ test-native: library $(NATIVE_TESTS)
 test-python: library tools
 	$(VENV)/bin/python -m pytest -q -k "$(ONLY)"
 
-# The tags of the cases that need a feature which is still missing. This list only shrinks.
-UNSUPPORTED_CASES := blob,data-evolution,managed-blob,system-table
-
 conformance: library $(PYTHON_TOOLS)
-	$(VENV)/bin/python "$(PAIMON_CONFORMANCE)/run.py" --adapter capi-tests/python/adapter.py \
-		--without $(UNSUPPORTED_CASES)
+	scripts/check-conformance.sh $(VENV)/bin/python "$(or $(PAIMON_CONFORMANCE),../shared/conformance)"
 
 tools: $(PYTHON_TOOLS) $(CMAKE) $(if $(shell command -v javac),$(PAIMON_TOOLS)/java/installed)
 

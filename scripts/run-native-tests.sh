@@ -5,8 +5,8 @@ set -uo pipefail
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-valgrind=(valgrind --quiet --error-exitcode=9 --leak-check=full --errors-for-leak-kinds=definite,indirect
-  --show-possibly-lost=no)
+valgrind=(valgrind --quiet --error-exitcode=9 --leak-check=full
+  --errors-for-leak-kinds=definite,indirect --show-possibly-lost=no)
 if ! command -v valgrind >/dev/null; then
   echo "MEMORY CHECKS SKIPPED: valgrind is not installed" >&2
   [ -z "${PAIMON_REQUIRE_TOOLS:-}" ] || exit 1

@@ -40,6 +40,26 @@ pub const PAIMON_DEADLINE_EXCEEDED: i32 = 15;
 /// A fault in this library.
 pub const PAIMON_INTERNAL: i32 = 16;
 
+// cbindgen needs the numbers written out, so the compiler compares them with the core's.
+const _: () = {
+    assert!(PAIMON_INVALID_ARGUMENT == ErrorCode::InvalidArgument as i32);
+    assert!(PAIMON_INVALID_STATE == ErrorCode::InvalidState as i32);
+    assert!(PAIMON_NOT_FOUND == ErrorCode::NotFound as i32);
+    assert!(PAIMON_ALREADY_EXISTS == ErrorCode::AlreadyExists as i32);
+    assert!(PAIMON_UNSUPPORTED == ErrorCode::Unsupported as i32);
+    assert!(PAIMON_CORRUPT == ErrorCode::Corrupt as i32);
+    assert!(PAIMON_IO == ErrorCode::Io as i32);
+    assert!(PAIMON_UNAVAILABLE == ErrorCode::Unavailable as i32);
+    assert!(PAIMON_PERMISSION_DENIED == ErrorCode::PermissionDenied as i32);
+    assert!(PAIMON_CONFLICT == ErrorCode::Conflict as i32);
+    assert!(PAIMON_COMMIT_UNKNOWN == ErrorCode::CommitUnknown as i32);
+    assert!(PAIMON_SNAPSHOT_EXPIRED == ErrorCode::SnapshotExpired as i32);
+    assert!(PAIMON_MEMORY_LIMIT == ErrorCode::MemoryLimit as i32);
+    assert!(PAIMON_CANCELLED == ErrorCode::Cancelled as i32);
+    assert!(PAIMON_DEADLINE_EXCEEDED == ErrorCode::DeadlineExceeded as i32);
+    assert!(PAIMON_INTERNAL == ErrorCode::Internal as i32);
+};
+
 /// Why a call failed. Shared between threads.
 pub struct paimon_error {
     code: ErrorCode,

@@ -25,7 +25,7 @@ fn check_name(name: &str, of: &str) -> Result<()> {
     let is_forbidden = |c: char| c == '/' || c == '\\' || c.is_control();
     if name.trim().is_empty() || name == "." || name == ".." || name.contains(is_forbidden) {
         return Err(Error::invalid_argument(format_args!(
-            "{name:?} cannot name a {of}: it is blank, '.' or '..', or has a slash or control character"
+            "{name:?} cannot name a {of}: it must be one plain component of a path"
         )));
     }
     Ok(())

@@ -130,8 +130,8 @@ impl Rules<'_> {
             };
         refuse_any([(
             self.is_on("pk-clustering-override")? && !fits_override,
-            "'pk-clustering-override' needs 'clustering.columns', and first-row or deduplicate with \
-             deletion vectors; it excludes sequence fields, row expiry and computed changelogs",
+            "'pk-clustering-override' needs 'clustering.columns', and first-row or deduplicate \
+             with deletion vectors; it excludes sequence fields, row expiry and computed changelogs",
         )])
     }
 }
