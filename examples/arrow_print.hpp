@@ -63,7 +63,8 @@ inline std::string Clock(int64_t count, int64_t per_second, const char* pattern)
   const int64_t fraction = remainder < 0 ? remainder + per_second : remainder;
   std::tm parts{};
   char text[64];
-  const std::string whole(text, std::strftime(text, sizeof text, pattern, gmtime_r(&seconds, &parts)));
+  const std::string whole(text,
+                          std::strftime(text, sizeof text, pattern, gmtime_r(&seconds, &parts)));
   return fraction ? whole + "." + std::to_string(per_second + fraction).substr(1) : whole;
 }
 

@@ -44,14 +44,14 @@ static paimon::Status Run(const char* warehouse) {
   PAIMON_TRY_ASSIGN(const auto table, catalog.LoadTable(orders));
   std::printf("Created %s in %s\n", table.full_name().c_str(), table.location().c_str());
 
-  PAIMON_TRY(WriteAndCommit(table, "four orders",
-                            MakeBatch({Int64s("id", {1, 2, 3, 4}),
-                                       Strings("item", {"kettle", "mug", "lamp", "spoon"}),
-                                       Doubles("price", {39.5, 8, 24, 2.25})})));
-  PAIMON_TRY(WriteAndCommit(table, "order 2 updated, order 3 deleted",
-                            MakeBatch({RowKinds({kUpdateAfter, kDelete}), Int64s("id", {2, 3}),
-                                       Strings("item", {"two mugs", nullptr}),
-                                       Doubles("price", {16, 0})})));
+  PAIMON_TRY(WriteAndCommit(
+      table, "four orders",
+      MakeBatch({Int64s("id", {1, 2, 3, 4}), Strings("item", {"kettle", "mug", "lamp", "spoon"}),
+                 Doubles("price", {39.5, 8, 24, 2.25})})));
+  PAIMON_TRY(WriteAndCommit(
+      table, "order 2 updated, order 3 deleted",
+      MakeBatch({RowKinds({kUpdateAfter, kDelete}), Int64s("id", {2, 3}),
+                 Strings("item", {"two mugs", nullptr}), Doubles("price", {16, 0})})));
 
   PAIMON_TRY_ASSIGN(const auto costly, paimon::Predicate::Leaf(PAIMON_OP_GREATER, "price",
                                                                paimon::Literals().Double(10)));

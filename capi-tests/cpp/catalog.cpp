@@ -57,7 +57,8 @@ TEST(a_table_describes_itself) {
                                                       .SetOption("bucket", "2")
                                                       .SetComment("notes")));
   const std::string location = warehouse.path + "/db.db/t";
-  const Table table = Must(Table::Open(warehouse.runtime, "file://" + location + "/", {{"x", "y"}}));
+  const Table table =
+      Must(Table::Open(warehouse.runtime, "file://" + location + "/", {{"x", "y"}}));
   Same({table.name(), table.full_name(), table.location(), table.branch()},
        {"t", "db.t", location, "main"});
   Same(Must(table.GetPrimaryKeys()), {"id", "day"});
@@ -117,12 +118,14 @@ TEST(every_way_to_name_a_branch_agrees) {
   const Catalog& catalog = warehouse.catalog;
   Same(ReadAll(Must(catalog.LoadTable({"db", "t", "dev"}))), {"2 | dev"});
   Same(ReadAll(Must(catalog.LoadTable({"db", "t$branch_dev"}))), {"2 | dev"});
-  Same(ReadAll(Must(Table::Open(warehouse.runtime, main.location(), {{"branch", "dev"}}))), {"2 | dev"});
+  Same(ReadAll(Must(Table::Open(warehouse.runtime, main.location(), {{"branch", "dev"}}))),
+       {"2 | dev"});
   Same(ReadAll(Must(dev.Copy({{"branch", "main"}}))), {"2 | dev"});
   Same(ReadAll(Must(main.Copy({{"branch", "dev"}, {"type", "format-table"}}))), {"1 | main"});
   Same({dev.full_name(), dev.branch(), main.branch()}, {"db.t$branch_dev", "dev", "main"});
 
-  Refused(catalog.LoadTable({"db", "t"}, {{"branch", "dev"}}), PAIMON_INVALID_ARGUMENT, "identifier");
+  Refused(catalog.LoadTable({"db", "t"}, {{"branch", "dev"}}), PAIMON_INVALID_ARGUMENT,
+          "identifier");
   Refused(catalog.LoadTable({"db", "t", "dev"}, {{"branch", "qa"}}), PAIMON_INVALID_ARGUMENT,
           "'dev' and 'qa'");
   Refused(main.SwitchToBranch("qa"), PAIMON_NOT_FOUND, "branch 'qa'");

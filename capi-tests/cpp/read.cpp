@@ -59,7 +59,8 @@ TEST(columns_come_as_asked_in_batches_no_larger_than_asked) {
 
   const Read counting = Must(ReadContextBuilder(table).SetProjection({}).SetLimit(61).Finish());
   CHECK(Sorted(counting.ReadPlan(plan)).size() == 61);
-  Refused(ReadContextBuilder(table).SetBatchSize(0).Finish(), PAIMON_INVALID_ARGUMENT, "at least 1");
+  Refused(ReadContextBuilder(table).SetBatchSize(0).Finish(), PAIMON_INVALID_ARGUMENT,
+          "at least 1");
   Refused(ReadContextBuilder(table).SetProjection({"Id", "Id"}).Finish(), PAIMON_INVALID_ARGUMENT,
           "twice");
 }
@@ -90,9 +91,15 @@ TEST(one_switch_makes_names_ignore_case) {
 }
 
 TEST(every_kind_of_literal_filters) {
-  const Table table = warehouse.Create(
-      "t", {{"k", "INT"}, {"b", "BOOLEAN"}, {"f", "DOUBLE"}, {"d", "DECIMAL(5, 2)"}, {"s", "STRING"},
-            {"z", "BYTES"}, {"day", "DATE"}, {"t", "TIME(3)"}, {"at", "TIMESTAMP(3)"}});
+  const Table table = warehouse.Create("t", {{"k", "INT"},
+                                             {"b", "BOOLEAN"},
+                                             {"f", "DOUBLE"},
+                                             {"d", "DECIMAL(5, 2)"},
+                                             {"s", "STRING"},
+                                             {"z", "BYTES"},
+                                             {"day", "DATE"},
+                                             {"t", "TIME(3)"},
+                                             {"at", "TIMESTAMP(3)"}});
   Column bytes = Strings("z", {"x", "y"});
   bytes.format = "z";
   Insert(table, {Int32s("k", {1, 2}), Column{"b", "b", 2, {"", "\2"}}, Doubles("f", {0.5, 1.5}),
@@ -100,7 +107,8 @@ TEST(every_kind_of_literal_filters) {
                  Strings("s", {nullptr, "é"}), bytes, Fixed<int32_t>("day", "tdD", {0, -1}),
                  Fixed<int32_t>("t", "ttm", {0, 1500}), Fixed<int64_t>("at", "tsm:", {0, -1500})});
   const auto keys = [&](const Predicate& filter) {
-    const Read read = Must(ReadContextBuilder(table).SetFilter(filter).SetProjection({"k"}).Finish());
+    const Read read =
+        Must(ReadContextBuilder(table).SetFilter(filter).SetProjection({"k"}).Finish());
     return Sorted(read.ReadPlan(PlanOf(table)));
   };
   const auto equal = [](const char* column, const Literals& literals) {
@@ -111,7 +119,8 @@ TEST(every_kind_of_literal_filters) {
        {equal("b", Literals().Bool(true).Null()), equal("f", Literals().Double(1.5)),
         equal("d", Literals().Decimal(-25, 1)), equal("s", Literals().String("é")),
         equal("z", Literals().Binary("y")), equal("day", Literals().Date(-1)),
-        equal("t", Literals().Time(1'500'000'000)), equal("at", Literals().Timestamp(-2, 500'000'000)),
+        equal("t", Literals().Time(1'500'000'000)),
+        equal("at", Literals().Timestamp(-2, 500'000'000)),
         equal("k", Literals().Arrow(*Export<ArrowSchema>(two), Export<ArrowArray>(two)))}) {
     Same(keys(second), {"2"});
   }

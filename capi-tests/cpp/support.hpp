@@ -84,7 +84,8 @@ struct Warehouse {
   Catalog catalog = Must(Catalog::Open(runtime, {{"warehouse", path}}));
 
   // `columns` are pairs of a name and an SQL type.
-  Table Create(const std::string& name, const std::vector<std::pair<const char*, const char*>>& columns,
+  Table Create(const std::string& name,
+               const std::vector<std::pair<const char*, const char*>>& columns,
                const Options& options = {}, CALLER) const {
     std::string fields;
     for (const auto& [column, type] : columns) {
@@ -110,8 +111,8 @@ struct Case {
 
 inline std::vector<Case> cases;
 
-#define TEST(name)                                                          \
-  static void name(Warehouse&);                                             \
+#define TEST(name)                                                         \
+  static void name(Warehouse&);                                            \
   static const bool name##_added = (cases.push_back({#name, name}), true); \
   static void name([[maybe_unused]] Warehouse& warehouse)
 

@@ -112,7 +112,7 @@ pub unsafe extern "C" fn paimon_runtime_context_set_logger(
     guard(|| {
         // SAFETY: `paimon_logger` has the common head, and the caller states its size.
         let vtable = unsafe { Vtable::adopt(logger, "logger") }?;
-        if !(PAIMON_LOG_DEBUG..=PAIMON_LOG_WARN).contains(&least_level) {
+        if ![PAIMON_LOG_DEBUG, PAIMON_LOG_INFO, PAIMON_LOG_WARN].contains(&least_level) {
             return Err(Error::invalid_argument(format_args!("{least_level} is no log level")));
         }
         required(context, "context")?.0.logger = Some(Arc::new(HostLogger { vtable, least_level }));

@@ -58,7 +58,7 @@ public final class JavaPeer {
         System.setOut(System.err);
         IOManager scratch = IOManager.create(Files.createTempDirectory("peer").toString());
         var lines = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
-        for (String line; (line = lines.readLine()) != null; ) {
+        for (String line; (line = lines.readLine()) != null;) {
             Map<String, Object> reply = new HashMap<>();
             try {
                 reply.put("result", new JavaPeer(JSON.readTree(line), scratch).run());
@@ -78,8 +78,11 @@ public final class JavaPeer {
             case "stream": return stream();
             case "plan": return plan();
             case "splits": return Splits.serialized(table());
-            case "expire": return table().newExpireSnapshots()
-                    .config(table().coreOptions().expireConfig()).expire();
+            case "expire":
+                return table()
+                        .newExpireSnapshots()
+                        .config(table().coreOptions().expireConfig())
+                        .expire();
             case "create": create(); break;
             case "write": write(); break;
             case "compact": compact(); break;
@@ -119,8 +122,8 @@ public final class JavaPeer {
 
     private Map<String, String> pairs(String key) {
         Map<String, String> pairs = new HashMap<>();
-        request.path(key).fields()
-                .forEachRemaining(pair -> pairs.put(pair.getKey(), pair.getValue().asText()));
+        request.path(key).fields().forEachRemaining(
+                pair -> pairs.put(pair.getKey(), pair.getValue().asText()));
         return pairs;
     }
 
@@ -159,7 +162,8 @@ public final class JavaPeer {
             });
         }
         String branch = pairs("options").getOrDefault("branch", "main");
-        new SchemaManager(LocalFileIO.create(), new Path(text("path")), branch).commitChanges(changes);
+        new SchemaManager(LocalFileIO.create(), new Path(text("path")), branch)
+                .commitChanges(changes);
     }
 
     private void write() throws Exception {
@@ -169,10 +173,11 @@ public final class JavaPeer {
             builder.withOverwrite(pairs("overwrite"));
         }
         // With dynamic buckets, Java leaves the choice of a bucket to the engine.
-        HashBucketAssigner assigner = table.bucketMode() != BucketMode.HASH_DYNAMIC ? null
+        HashBucketAssigner assigner = table.bucketMode() != BucketMode.HASH_DYNAMIC
+                ? null
                 : new HashBucketAssigner(table.snapshotManager(), UUID.randomUUID().toString(),
-                        table.store().newIndexFileHandler(), 1, 1, 0,
-                        table.coreOptions().dynamicBucketTargetRowNum());
+                          table.store().newIndexFileHandler(), 1, 1, 0,
+                          table.coreOptions().dynamicBucketTargetRowNum());
         RowPartitionKeyExtractor keys = new RowPartitionKeyExtractor(table.schema());
         List<String> kinds = texts("kinds");
         try (BatchTableWrite write = builder.newWrite();
@@ -181,7 +186,8 @@ public final class JavaPeer {
             int index = 0;
             for (JsonNode values : request.get("rows")) {
                 InternalRow row = (InternalRow) Values.fromJson(values, table.rowType());
-                row.setRowKind(RowKind.fromShortString(kinds.isEmpty() ? "+I" : kinds.get(index++)));
+                row.setRowKind(
+                        RowKind.fromShortString(kinds.isEmpty() ? "+I" : kinds.get(index++)));
                 if (assigner == null) {
                     write.write(row);
                 } else {
@@ -202,7 +208,8 @@ public final class JavaPeer {
             var seen = new java.util.HashSet<List<Object>>();
             for (DataSplit split : table.newSnapshotReader().read().dataSplits()) {
                 if (seen.add(List.of(split.partition(), split.bucket()))) {
-                    write.compact(split.partition(), split.bucket(), request.get("full").asBoolean());
+                    write.compact(
+                            split.partition(), split.bucket(), request.get("full").asBoolean());
                 }
             }
             commit.commit(write.prepareCommit());
@@ -210,11 +217,13 @@ public final class JavaPeer {
     }
 
     private Table source() {
-        return request.hasNonNull("system") ? SystemTableLoader.load(text("system"), table()) : table();
+        return request.hasNonNull("system") ? SystemTableLoader.load(text("system"), table())
+                                            : table();
     }
 
     private Predicate filter(Table table) {
-        return request.hasNonNull("filter") ? predicate(request.get("filter"), table.rowType()) : null;
+        return request.hasNonNull("filter") ? predicate(request.get("filter"), table.rowType())
+                                            : null;
     }
 
     private ReadBuilder reader(Table table) {
@@ -247,7 +256,8 @@ public final class JavaPeer {
     private List<Object> rows(Table table, List<Split> splits, boolean withKind) throws Exception {
         RowType type = table.rowType();
         Predicate filter = filter(table);
-        List<String> names = request.hasNonNull("columns") ? texts("columns") : type.getFieldNames();
+        List<String> names =
+                request.hasNonNull("columns") ? texts("columns") : type.getFieldNames();
         List<Object> rows = new ArrayList<>();
         RecordReader<InternalRow> reader =
                 reader(table).newRead().withIOManager(scratch).createReader(splits);
@@ -284,7 +294,8 @@ public final class JavaPeer {
         int column = type.getFieldIndex(filter.get(1).asText());
         DataType of = type.getTypeAt(column);
         List<Object> literals = new ArrayList<>();
-        Iterable<JsonNode> given = operator.endsWith("in") ? filter.get(2) : List.of(filter.path(2));
+        Iterable<JsonNode> given =
+                operator.endsWith("in") ? filter.get(2) : List.of(filter.path(2));
         given.forEach(literal -> literals.add(Values.fromJson(literal, of)));
         return switch (operator) {
             case "=" -> builder.equal(column, literals.get(0));

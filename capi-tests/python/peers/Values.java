@@ -48,7 +48,8 @@ final class Values {
             case "MAP" -> DataTypes.MAP(type(parts.get(0)), type(parts.get(1)));
             default -> {
                 RowType.Builder row = RowType.builder();
-                parts.forEach(part -> row.field(part.split(" ", 2)[0], type(part.split(" ", 2)[1])));
+                parts.forEach(
+                        part -> row.field(part.split(" ", 2)[0], type(part.split(" ", 2)[1])));
                 yield row.build();
             }
         };
@@ -72,7 +73,8 @@ final class Values {
 
     private static MapType asMap(DataType type) {
         return type instanceof MultisetType set
-                ? DataTypes.MAP(set.getElementType(), DataTypes.INT()) : (MapType) type;
+                ? DataTypes.MAP(set.getElementType(), DataTypes.INT())
+                : (MapType) type;
     }
 
     static Object fromJson(JsonNode json, DataType type) {
@@ -99,12 +101,14 @@ final class Values {
                 return Timestamp.fromEpochMillis(millis.longValue(), nanos.intValue());
             case ARRAY:
                 List<Object> items = new ArrayList<>();
-                json.forEach(item -> items.add(fromJson(item, ((ArrayType) type).getElementType())));
+                json.forEach(
+                        item -> items.add(fromJson(item, ((ArrayType) type).getElementType())));
                 return new GenericArray(items.toArray());
             case MAP, MULTISET:
                 Map<Object, Object> entries = new LinkedHashMap<>();
-                json.forEach(pair -> entries.put(fromJson(pair.get(0), asMap(type).getKeyType()),
-                        fromJson(pair.get(1), asMap(type).getValueType())));
+                json.forEach(pair
+                        -> entries.put(fromJson(pair.get(0), asMap(type).getKeyType()),
+                                fromJson(pair.get(1), asMap(type).getValueType())));
                 return new GenericMap(entries);
             default:
                 List<DataField> fields = ((RowType) type).getFields();
@@ -127,8 +131,10 @@ final class Values {
         switch (type.getTypeRoot()) {
             case FLOAT, DOUBLE: return Map.of("float", "" + ((Number) value).doubleValue());
             case CHAR, VARCHAR: return value.toString();
-            case BINARY, VARBINARY: return Map.of("bytes", HexFormat.of().formatHex((byte[]) value));
-            case DECIMAL: return Map.of("decimal", ((Decimal) value).toBigDecimal().toPlainString());
+            case BINARY, VARBINARY:
+                return Map.of("bytes", HexFormat.of().formatHex((byte[]) value));
+            case DECIMAL:
+                return Map.of("decimal", ((Decimal) value).toBigDecimal().toPlainString());
             case DATE: return Map.of("date", value);
             case TIME_WITHOUT_TIME_ZONE: return Map.of("time", value);
             case TIMESTAMP_WITHOUT_TIME_ZONE: return Map.of("timestamp", nanos((Timestamp) value));
@@ -160,7 +166,8 @@ final class Values {
     }
 
     private static BigInteger nanos(Timestamp time) {
-        return BigInteger.valueOf(time.getMillisecond()).multiply(NANOS_PER_MILLI)
+        return BigInteger.valueOf(time.getMillisecond())
+                .multiply(NANOS_PER_MILLI)
                 .add(BigInteger.valueOf(time.getNanoOfMillisecond()));
     }
 }

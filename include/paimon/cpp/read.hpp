@@ -31,11 +31,9 @@ class Read : public Handle<paimon_read, paimon_read_destroy> {
 };
 
 class ReadContextBuilder
-    : public detail::Builder<ReadContextBuilder, paimon_read_context,
-                             paimon_read_context_destroy> {
+    : public detail::Builder<ReadContextBuilder, paimon_read_context, paimon_read_context_destroy> {
  public:
-  explicit ReadContextBuilder(const Table& table)
-      : Builder(paimon_read_context_new, table.get()) {}
+  explicit ReadContextBuilder(const Table& table) : Builder(paimon_read_context_new, table.get()) {}
 
   ReadContextBuilder& SetOption(const std::string& key, const std::string& value) {
     return Apply(paimon_read_context_set_option, detail::CText(key), detail::CText(value));
@@ -49,9 +47,7 @@ class ReadContextBuilder
   ReadContextBuilder& SetCaseSensitive(bool case_sensitive) {
     return Apply(paimon_read_context_set_case_sensitive, case_sensitive);
   }
-  ReadContextBuilder& SetLimit(uint64_t rows) {
-    return Apply(paimon_read_context_set_limit, rows);
-  }
+  ReadContextBuilder& SetLimit(uint64_t rows) { return Apply(paimon_read_context_set_limit, rows); }
   ReadContextBuilder& SetExactFilter(bool exact) {
     return Apply(paimon_read_context_set_exact_filter, exact);
   }
