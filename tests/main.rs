@@ -1,11 +1,14 @@
 //! Tests that span modules. They are compiled into the library's own test binary.
 
+mod aggregate_functions;
 mod binary_rows;
+mod compaction;
 mod data_files;
 mod deletion_vectors;
 mod file_indexes;
 mod layers;
 mod manifests;
+mod merge_engines;
 mod partition_names;
 mod planning;
 mod pruning;

@@ -6,6 +6,7 @@
 #include "cpp/arrow.hpp"
 #include "cpp/catalog.hpp"
 #include "cpp/commit.hpp"
+#include "cpp/compact.hpp"
 #include "cpp/predicate.hpp"
 #include "cpp/read.hpp"
 #include "cpp/result.hpp"

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::merge_tree::Goal;
 use super::{CompactTask, File, append, postponed};
+use crate::commit::PartitionTime;
 use crate::error::{Error, Result};
 use crate::meta::{CommitMessage, IndexFileMeta, POSTPONE_BUCKET, Snapshot};
 use crate::options::BucketMode;
@@ -40,7 +41,10 @@ pub(crate) fn plan(store: &FileStore, spec: &CompactSpec) -> Result<Vec<CompactT
     check_supported(store)?;
     let Some(snapshot) = store.snapshots().latest()? else { return Ok(Vec::new()) };
     let mut inputs = Vec::new();
-    for mut buckets in live_buckets(store, &snapshot, spec)?.into_values() {
+    for (partition, mut buckets) in live_buckets(store, &snapshot, spec)? {
+        if is_left_to_expire(store, &partition)? {
+            continue;
+        }
         // Placing rows compacts the buckets that they go to, so no other task may.
         if let Some(mut waiting) = buckets.remove(&POSTPONE_BUCKET) {
             let count = postponed::bucket_count(store, &waiting.data.new_files, buckets.values())?;
@@ -57,6 +61,18 @@ pub(crate) fn plan(store: &FileStore, spec: &CompactSpec) -> Result<Vec<CompactT
     let mut tasks: Vec<CompactTask> = inputs.into_iter().map(task).collect();
     tasks.sort_by_cached_key(|task| std::cmp::Reverse(task.input_bytes()));
     Ok(tasks)
+}
+
+/// Only a time in the partition's values is sure to stay expired.
+fn is_left_to_expire(store: &FileStore, partition: &BinaryRow) -> Result<bool> {
+    let retention = &store.options().retention.partitions;
+    let applies = store.options().compaction.skip_expired_partitions
+        && retention.strategy == "values-time"
+        && !store.partition_fields().is_empty();
+    let Some(lifetime) = retention.lifetime.filter(|_| applies) else { return Ok(false) };
+    let time = PartitionTime::new(store)?.of(partition)?;
+    let age = time.and_then(|time| (chrono::Local::now().naive_local() - time).to_std().ok());
+    Ok(age.is_some_and(|age| age > lifetime))
 }
 
 fn live_buckets(

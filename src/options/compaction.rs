@@ -6,12 +6,8 @@ use super::{ByteSize, RawOptions};
 use crate::error::{Error, Result};
 
 /// Switches for kinds of compaction that this library does not have.
-const UNSUPPORTED_SWITCHES: [&str; 4] = [
-    "clustering.incremental",
-    "pk-clustering-override",
-    "lookup.remote-file.enabled",
-    "compaction.skip-expired-partitions",
-];
+const UNSUPPORTED_SWITCHES: [&str; 3] =
+    ["clustering.incremental", "pk-clustering-override", "lookup.remote-file.enabled"];
 
 #[derive(Clone, Debug)]
 pub(crate) struct CompactionOptions {
@@ -21,6 +17,7 @@ pub(crate) struct CompactionOptions {
     /// Files below this share of the target size are merged with their neighbours.
     pub(crate) small_file_ratio: f64,
     pub(crate) rewrite_all_files: bool,
+    pub(crate) skip_expired_partitions: bool,
     /// A writer compacts fully at every commit whose identifier this divides.
     pub(crate) full_every_commits: Option<i64>,
     /// With `lookup-compact=gentle`, how many commits level 0 may wait.
@@ -94,6 +91,7 @@ impl CompactionOptions {
             postponed: PostponedBucketOptions::parse(raw)?,
             small_file_ratio,
             rewrite_all_files: raw.value_or("compaction.force-rewrite-all-files", false)?,
+            skip_expired_partitions: raw.value_or("compaction.skip-expired-partitions", false)?,
             full_every_commits: positive(raw, "full-compaction.delta-commits")?.map(i64::from),
             gentle_lookup_interval: (gentle == Some(true)).then_some(interval.max(trigger)),
             row_deduplicate_ignoring: raw

@@ -4,7 +4,7 @@ use ahash::AHashMap;
 
 use super::RestoredBucket;
 use crate::error::{Error, Result};
-use crate::meta::{IndexFileMeta, Snapshot};
+use crate::meta::{IndexFileMeta, POSTPONE_BUCKET, Snapshot};
 use crate::options::BucketMode;
 use crate::scan::{EntryFilter, live_files};
 use crate::store::FileStore;
@@ -70,7 +70,7 @@ impl Restored {
             .collect();
         let total = store.options().layout.bucket;
         for entry in live_files(store, snapshot, &filter)? {
-            if total > 0 && entry.total_buckets != total {
+            if total > 0 && entry.bucket != POSTPONE_BUCKET && entry.total_buckets != total {
                 return Err(other_bucket_count(store, &entry.partition, entry.total_buckets));
             }
             if let Some(bucket) = wanted.get_mut(&(entry.partition, entry.bucket)) {
