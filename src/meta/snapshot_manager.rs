@@ -7,7 +7,7 @@ use crate::io::{FileIo, PutMode, path};
 
 const EARLIEST: &str = "EARLIEST";
 const LATEST: &str = "LATEST";
-/// How often to look again when expiry or a rollback removes the snapshot just found.
+/// How often to look again when a rollback removes the snapshot just found.
 const RACE_ATTEMPTS: usize = 20;
 
 #[derive(Clone)]
@@ -86,7 +86,18 @@ impl SnapshotManager {
     }
 
     pub(crate) fn latest(&self) -> Result<Option<Snapshot>> {
-        self.hinted_or_listed(self.unsurpassed_hint()?, <[i64]>::last)
+        let mut candidate = self.unsurpassed_hint()?;
+        for _ in 0..RACE_ATTEMPTS {
+            if let Some(snapshot) = candidate.map(|id| self.try_get(id)).transpose()?.flatten() {
+                return Ok(Some(snapshot));
+            }
+            candidate = self.ids()?.pop();
+            if candidate.is_none() {
+                return Ok(None);
+            }
+        }
+        let directory = path::printable(&self.directory);
+        Err(Error::unavailable(format_args!("{directory}: listed snapshots keep disappearing")))
     }
 
     pub(crate) fn earliest_id(&self) -> Result<Option<i64>> {
@@ -94,10 +105,6 @@ impl SnapshotManager {
             Some(id) if self.exists(id)? => Ok(Some(id)),
             _ => Ok(self.ids()?.first().copied()),
         }
-    }
-
-    pub(crate) fn earliest(&self) -> Result<Option<Snapshot>> {
-        self.hinted_or_listed(self.hint(EARLIEST)?, <[i64]>::first)
     }
 
     /// From the latest snapshot back to the earliest that has not expired meanwhile.
@@ -118,25 +125,6 @@ impl SnapshotManager {
 
     pub(crate) fn write_earliest_hint(&self, id: i64) -> Result<()> {
         self.io.put(&path::join(&self.directory, EARLIEST), id.to_string(), PutMode::Hint)
-    }
-
-    fn hinted_or_listed(
-        &self,
-        hint: Option<i64>,
-        pick: fn(&[i64]) -> Option<&i64>,
-    ) -> Result<Option<Snapshot>> {
-        let mut candidate = hint;
-        for _ in 0..RACE_ATTEMPTS {
-            if let Some(snapshot) = candidate.map(|id| self.try_get(id)).transpose()?.flatten() {
-                return Ok(Some(snapshot));
-            }
-            candidate = pick(&self.ids()?).copied();
-            if candidate.is_none() {
-                return Ok(None);
-            }
-        }
-        let directory = path::printable(&self.directory);
-        Err(Error::unavailable(format_args!("{directory}: listed snapshots keep disappearing")))
     }
 
     fn unsurpassed_hint(&self) -> Result<Option<i64>> {

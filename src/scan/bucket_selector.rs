@@ -32,8 +32,9 @@ impl<'a> BucketSelector<'a> {
             if keys.len() * values.len() > MAX_KEYS || values.iter().any(has_several_hashes) {
                 return None;
             }
-            let extend =
-                |key: Vec<_>| values.iter().map(move |v| [&key[..], &[v.clone()]].concat());
+            let extend = |key: Vec<_>| {
+                values.iter().map(move |v| [&key[..], std::slice::from_ref(v)].concat())
+            };
             keys = keys.into_iter().flat_map(extend).collect();
         }
         Some(Self { store, keys, by_total: Mutex::default() })

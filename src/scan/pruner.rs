@@ -39,11 +39,13 @@ pub(super) struct Pruner<'a> {
     buckets: Option<BucketSelector<'a>>,
     /// On this machine's wall clock, which is what files record.
     created_from: Option<i64>,
-    /// By schema id and the encoded list of columns that have statistics.
-    layouts: Mutex<HashMap<(i64, Vec<u8>), Arc<LayoutTests>>>,
+    layouts: Mutex<HashMap<Layout<Vec<u8>>, Arc<LayoutTests>>>,
 }
 
-/// The filter as it applies to files of one schema and one set of statistics.
+/// A schema id, and the encoded list of the columns that have statistics.
+type Layout<Columns> = (i64, Columns);
+
+/// The filter as it applies to files of one layout.
 struct LayoutTests {
     keys: Option<StatsTest>,
     values: Option<StatsTest>,
@@ -147,7 +149,7 @@ impl<'a> Pruner<'a> {
 /// Judges the files of one manifest, and takes the pruner's locks only when their layout changes.
 pub(super) struct FileTest<'a> {
     pruner: &'a Pruner<'a>,
-    last_layout: Option<((i64, &'a [u8]), Arc<LayoutTests>)>,
+    last_layout: Option<(Layout<&'a [u8]>, Arc<LayoutTests>)>,
     last_buckets: Option<(i32, Arc<[i32]>)>,
 }
 

@@ -15,5 +15,5 @@ pub(crate) use codec::{Codec, Decompressor};
 pub(crate) use container::{BLOCK_BYTES, Block, ContainerReader, ContainerWriter};
 pub(super) use read::AvroFile;
 pub(crate) use resolve::Resolver;
-pub(crate) use schema::{Field, Kind, Logical, Schema};
+pub(crate) use schema::{Field, Kind, Schema};
 pub(super) use write::AvroLayout;
