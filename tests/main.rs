@@ -9,6 +9,7 @@ mod file_indexes;
 mod layers;
 mod manifests;
 mod merge_engines;
+mod message_bytes;
 mod partition_names;
 mod planning;
 mod pruning;

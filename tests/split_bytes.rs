@@ -4,51 +4,9 @@ use serde_json::{Value, json};
 
 use super::support::conformance_dir;
 use super::support::synthetic::{Synthetic, file};
-use super::support::vectors::{cases, unhex};
+use super::support::vectors::{cases, hex, listed_file, row, unhex};
 use crate::error::ErrorCode;
-use crate::meta::{DataFileMeta, SimpleStats};
 use crate::scan::{FileSet, Split};
-use crate::types::BinaryView;
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
-fn row(row: BinaryView<'_>) -> Value {
-    json!({"arity": row.len(), "hex": hex(row.bytes())})
-}
-
-fn stats(stats: &SimpleStats) -> Value {
-    let stats = stats.view().unwrap();
-    let null_counts = stats.null_counts().unwrap();
-    json!({"min_values": row(stats.min), "max_values": row(stats.max), "null_counts": null_counts})
-}
-
-fn listed_file(file: &DataFileMeta) -> Value {
-    json!({
-        "file_name": file.file_name,
-        "file_size": file.file_size,
-        "row_count": file.row_count,
-        "min_key": row(file.min_key.view()),
-        "max_key": row(file.max_key.view()),
-        "key_stats": stats(&file.key_stats),
-        "value_stats": stats(&file.value_stats),
-        "min_sequence_number": file.min_sequence_number,
-        "max_sequence_number": file.max_sequence_number,
-        "schema_id": file.schema_id,
-        "level": file.level,
-        "extra_files": file.extra_files,
-        "creation_time": file.creation_time,
-        "delete_row_count": file.delete_row_count,
-        "embedded_file_index": file.embedded_index.as_deref().map(hex),
-        "file_source": file.file_source.map(|source| format!("{source:?}").to_uppercase()),
-        "value_stats_cols": file.value_stats_cols,
-        "external_path": file.external_path,
-        "first_row_id": file.first_row_id,
-        "write_cols": file.write_cols,
-        "write_cols_sequences": file.write_cols_sequences,
-    })
-}
 
 fn files(set: &FileSet) -> Value {
     set.files.iter().map(|file| listed_file(file)).collect()

@@ -48,6 +48,16 @@ class Ours:
         table = self.table(path, options)
         libpaimon.write_and_commit(table, [batch_of(table.schema(), rows, kinds)])
 
+    def prepare(
+        self, path: Path, rows: Sequence[Row], overwrite: bool = False, options: Options = None
+    ) -> libpaimon.CommitMessages:
+        """Writes the rows without committing them."""
+        table = self.table(path, options)
+        writer = libpaimon.Write(table, overwrite=overwrite)
+        if rows:
+            writer.batch(batch_of(table.schema(), rows, None))
+        return writer.prepare_commit()
+
     def compact(self, path: Path, full: bool = True, options: Options = None) -> None:
         libpaimon.Compaction(self.table(path, options), full).apply()
 
