@@ -3,6 +3,9 @@
 mod aggregate_functions;
 mod binary_rows;
 mod compaction;
+mod commit_conflicts;
+mod commit_faults;
+mod commit_races;
 mod data_files;
 mod deletion_vectors;
 mod file_indexes;

@@ -24,9 +24,10 @@ pub(super) fn read<T>(
     content.map(|json| parse(&json).context(|| path::printable(file))).transpose()
 }
 
-/// What follows `prefix` in the names of a directory's entries, sorted.
+/// What follows `prefix` in the names of a directory's files, sorted.
 pub(super) fn list_names(io: &FileIo, directory: &str, prefix: &str) -> Result<Vec<String>> {
-    let entries = io.list(directory)?;
+    let mut entries = io.list(directory)?;
+    entries.retain(|entry| !entry.is_dir);
     Ok(entries.iter().filter_map(|entry| entry.name.strip_prefix(prefix)).map(From::from).collect())
 }
 

@@ -52,11 +52,16 @@ impl FaultyFileSystem {
     }
 
     /// Fails the call after `n` good ones. With `outage`, all later calls are refused as well.
+    /// Losing a read's reply is no different from refusing it, so that fault skips reads.
     pub(crate) fn fail_nth(&self, n: usize, fault: Fault, outage: bool) {
         let calls = AtomicUsize::new(0);
-        self.set_rule(move |_| match calls.fetch_add(1, Ordering::SeqCst) {
-            number if number == n => Some(fault),
-            number => (outage && number > n).then_some(Fault::Refuse),
+        self.set_rule(move |call| {
+            let only_reads = matches!(call.verb, "open" | "read" | "read_at" | "stat" | "list");
+            let counts = fault == Fault::Refuse || !only_reads;
+            match calls.fetch_add(counts.into(), Ordering::SeqCst) {
+                number if number == n && counts => Some(fault),
+                number => (outage && number > n).then_some(Fault::Refuse),
+            }
         });
     }
 

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use super::local_io;
+use crate::commit::{CommitSpec, TableCommit};
 use crate::error::Result;
 use crate::meta::{
-    CommitKind, DataFileMeta, FileKind, ManifestEntry, SimpleStats, Snapshot, TableSchema,
+    CommitKind, CommitMessage, DataFileMeta, FileKind, ManifestEntry, SimpleStats, Snapshot,
+    TableSchema,
 };
 use crate::predicate::{Filter, Literal, Operator};
-use crate::scan::{Plan, ScanSpec, TableScan, time_travel};
+use crate::scan::{EntryFilter, Plan, ScanSpec, TableScan, live_files, time_travel};
 use crate::store::FileStore;
 use crate::types::{BinaryRow, DataField, Datum, TypeKind};
 
@@ -180,4 +182,43 @@ pub(crate) fn plan_of(
     let plan = scan.next_plan()?.unwrap();
     assert!(scan.next_plan()?.is_none());
     Ok(plan)
+}
+
+/// A message for each entry, with the entry in its new data.
+pub(crate) fn data(entries: impl IntoIterator<Item = ManifestEntry>) -> Vec<CommitMessage> {
+    let message = |entry: ManifestEntry| {
+        let mut message =
+            CommitMessage::new(entry.partition, entry.bucket, Some(entry.total_buckets));
+        match entry.kind {
+            FileKind::Add => message.data.new_files.push(entry.file),
+            FileKind::Delete => message.data.deleted_files.push(entry.file),
+        }
+        message
+    };
+    entries.into_iter().map(message).collect()
+}
+
+/// A message for each entry, with the entry in its compaction.
+pub(crate) fn compaction(entries: impl IntoIterator<Item = ManifestEntry>) -> Vec<CommitMessage> {
+    let mut messages = data(entries);
+    messages.iter_mut().for_each(|message| std::mem::swap(&mut message.data, &mut message.compact));
+    messages
+}
+
+/// The names of the latest snapshot's files, sorted.
+pub(crate) fn live_names(store: &FileStore) -> String {
+    let latest = store.snapshots().latest().unwrap().unwrap();
+    let entries = live_files(store, &latest, &EntryFilter::default()).unwrap();
+    let mut names: Vec<_> = entries.iter().map(|entry| &*entry.file.file_name).collect();
+    names.sort_unstable();
+    names.join(" ")
+}
+
+pub(crate) fn commit_as(
+    store: &Arc<FileStore>,
+    user: &str,
+    identifier: i64,
+    messages: Vec<CommitMessage>,
+) -> Result<Option<i64>> {
+    TableCommit::new(store.clone(), CommitSpec::new(user))?.commit_all(identifier, &messages.into())
 }

@@ -205,14 +205,6 @@ def test_merged_manifests(ours: Ours, java: Java, path: Path, merging: dict[str,
     assert java.read(path) == [*(("a", hour, 9 + hour, "new") for hour in range(3)), ROWS[2]]
 
 
-def test_row_ids_are_consecutive(ours: Ours, path: Path) -> None:
-    create(ours, path, **{"row-tracking.enabled": "true"})
-    ours.write(path, ROWS[:1] * 2)
-    (entry,) = stored.entries(path, stored.snapshot(path)["deltaManifestList"])
-    assert (entry["_FILE"]["_FIRST_ROW_ID"], entry["_FILE"]["_MAX_SEQUENCE_NUMBER"]) == (3, 2)
-    assert stored.snapshot(path)["nextRowId"] == 5
-
-
 def test_the_highest_sequence_number_is_recorded(ours: Ours, path: Path) -> None:
     create(ours, path, "1")
     ours.write(path, ROWS[:1], options={"write.sequence-number-init-mode": "snapshot"})

@@ -93,10 +93,10 @@ def write_until_killed(path: Path, checkpoint: Path, ready: Event) -> None:
     table = Ours().table(path)
     commit, draft = Commit(table, "job"), checkpoint.with_suffix(".new")
     step, writer = recover(commit, checkpoint), Write(table, "job")
-    ready.set()
     while True:
         writer.batch(batch_of(table.schema(), [(0, step), (1, step)], None))
         messages = writer.prepare_commit(step)
+        ready.set()
         draft.write_bytes(messages.serialize_committable(step))
         draft.rename(checkpoint)
         commit.apply(messages, step)
