@@ -6,7 +6,7 @@
 PROFILE ?= release
 PREFIX ?= /usr/local
 PYTHON ?= python3
-PAIMON_TOOLS ?= $(CURDIR)/.tools
+PAIMON_TOOLS ?= .tools
 ONLY ?=
 
 OUTPUT := $(if $(filter dev,$(PROFILE)),debug,$(PROFILE))
@@ -21,6 +21,8 @@ PYTHON_TOOLS := $(VENV)/installed-$(firstword $(shell cksum $(REQUIREMENTS)))
 # Some shells leave the tilde of `PREFIX=~/dir` as it is.
 home = $(if $(filter ~/%,$(firstword $1)),$(patsubst ~/%,$(HOME)/%,$1),$1)
 
+MAKEFLAGS += --no-print-directory
+
 export PAIMON_TOOLS
 export PAIMON_PROFILE := $(PROFILE)
 export PAIMON_LIBRARY := $(LIBRARY_DIR)/libpaimon.so
@@ -30,7 +32,7 @@ export PAIMON_LIBRARY := $(LIBRARY_DIR)/libpaimon.so
 .DELETE_ON_ERROR:
 
 library:
-	cargo build --locked --profile $(PROFILE)
+	MAKEFLAGS= cargo build --locked --profile $(PROFILE)
 
 install: $(CMAKE)
 	$(CMAKE) -S . -B $(BUILD)/cmake -DPAIMON_CARGO_PROFILE=$(PROFILE) --log-level=WARNING

@@ -35,7 +35,7 @@ fn rows_of_every_shape_come_back_and_old_snapshots_stay_readable() {
 #[test]
 fn definitions_that_java_refuses_are_refused() {
     let plain = "k INT, v STRING";
-    let cases: &[(&str, &[(&str, &str)], &str)] = &[
+    let cases: &[(_, &[_], _)] = &[
         ("k INT, k INT", &[], "twice"),
         ("_KEY_k INT", &[], "reserves"),
         ("k ARRAY<INT>", &[KEY], "cannot be part of the primary key"),
@@ -94,6 +94,13 @@ fn immutable_options_can_be_restated_but_not_changed() {
     assert_eq!(table.copy(&options(&restated)).unwrap().options().text("bucket"), Some("4"));
     let unknown_column = table.copy(&options(&[("sequence.field", "w")]));
     assert_refused(unknown_column, ErrorCode::InvalidArgument, "names 'w'");
+}
+
+#[test]
+fn an_override_that_resembles_the_stored_value_still_replaces_it() {
+    let table = TestTable::new("k INT", &[("note", "a, b"), ("code", "007")]);
+    let copy = table.with(&[("note", "a,b"), ("code", "7")]).table;
+    assert_eq!(["note", "code"].map(|key| copy.options().text(key)), [Some("a,b"), Some("7")]);
 }
 
 #[test]

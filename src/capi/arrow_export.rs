@@ -199,3 +199,46 @@ extern "C" fn release(stream: Option<&mut ArrowArrayStream>) {
     // SAFETY: the pointer came from `Box::into_raw`, and the stream no longer holds it.
     access((!producer.is_null()).then(|| unsafe { Box::from_raw(producer) }), drop);
 }
+
+#[cfg(test)]
+mod tests {
+    use std::ffi::CStr;
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::types::Batch;
+
+    /// Streams one batch, then `second`, then more. Gives the errno and text of the failure.
+    fn failure_of(second: impl FnOnce() -> Result<Batch> + Send + 'static) -> (c_int, String) {
+        let batch = || Ok(Batch { columns: Vec::new(), rows: 1 });
+        let batches = [batch()].into_iter().chain(std::iter::once_with(second)).chain([batch()]);
+        let (mut stream, mut array) = (RELEASED, FFI_ArrowArray::empty());
+        let work = || Ok((Arc::new(Schema::empty()), Box::new(batches) as BatchStream));
+        assert!(produce_stream(Some(&mut stream), work).is_none());
+        assert_eq!(get_next(Some(&mut stream), Some(&mut FFI_ArrowArray::empty())), 0);
+
+        let errno = get_next(Some(&mut stream), Some(&mut array));
+        assert_eq!(get_next(Some(&mut stream), Some(&mut array)), errno);
+        assert!(array.is_released());
+        // SAFETY: the text lives until the stream is released.
+        let text = unsafe { CStr::from_ptr(get_last_error(Some(&mut stream))) };
+        let text = text.to_str().unwrap().to_owned();
+        release(Some(&mut stream));
+        (errno, text)
+    }
+
+    #[test]
+    fn every_code_survives_and_sticks() {
+        for &code in ErrorCode::ALL {
+            let (errno, text) = failure_of(move || Err(Error::new(code, "why")));
+            assert_ne!(errno, 0);
+            assert_eq!(text, format!("{}: why", code.name()));
+        }
+    }
+
+    #[test]
+    fn a_panic_with_a_zero_byte_becomes_an_error() {
+        let failure = failure_of(|| panic!("a\0b"));
+        assert_eq!(failure, (libc::EIO, r"INTERNAL: panic: a\0b".into()));
+    }
+}

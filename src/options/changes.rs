@@ -76,6 +76,10 @@ const CHOICES: [&str; 9] = [
     "type",
 ];
 
+pub(crate) fn is_immutable(key: &str) -> bool {
+    IMMUTABLE.iter().any(|(known, _)| *known == key)
+}
+
 pub(crate) fn chooses_snapshot(key: &str) -> bool {
     key == "scan.mode" || SNAPSHOT_PREFIXES.iter().any(|prefix| key.starts_with(prefix))
 }
@@ -99,7 +103,9 @@ fn parses_equal<T: OptionValue + PartialEq>(a: &str, b: &str) -> bool {
 
 fn is_same_value(key: &str, a: &str, b: &str) -> bool {
     let (a, b) = (a.trim(), b.trim());
-    a.split(',').map(str::trim).eq(b.split(',').map(str::trim))
+    let is_same_list = || a.split(',').map(str::trim).eq(b.split(',').map(str::trim));
+    a == b
+        || (default_of(key).is_some() && is_same_list())
         || (CHOICES.contains(&key) && a.eq_ignore_ascii_case(b))
         || parses_equal::<bool>(a, b)
         || parses_equal::<i64>(a, b)
@@ -120,7 +126,7 @@ impl RawOptions {
             return Ok(());
         }
         let obstacle = match key {
-            _ if IMMUTABLE.iter().any(|(known, _)| *known == key) => "it is immutable",
+            _ if is_immutable(key) => "it is immutable",
             "bucket" if self.has_value(key, "-1") || is_same_value(key, value, "-1") => {
                 "it cannot change to or from -1"
             }

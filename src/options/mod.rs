@@ -16,7 +16,7 @@ mod scan;
 mod units;
 mod write;
 
-pub(crate) use changes::{chooses_snapshot, only_tunes};
+pub(crate) use changes::{chooses_snapshot, is_immutable, only_tunes};
 pub(crate) use commit::{CommitOptions, ManifestMergeOptions};
 pub(crate) use compaction::{CompactionOptions, PostponedBucketOptions, UniversalOptions};
 pub(crate) use file_index::{FileIndexOptions, IndexKind, IndexSpec};

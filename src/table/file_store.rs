@@ -6,7 +6,7 @@ use super::validation::validate_overrides;
 use super::{Identifier, Read, ReadSettings, Scan, ScanSettings, Table, TableSource};
 use crate::error::Result;
 use crate::meta::TableSchema;
-use crate::options::{RawOptions, chooses_snapshot};
+use crate::options::{RawOptions, chooses_snapshot, is_immutable};
 use crate::scan::time_travel;
 use crate::store::FileStore;
 
@@ -54,15 +54,13 @@ fn open_store(source: &TableSource, schema: &Arc<TableSchema>) -> Result<Arc<Fil
     Ok(store)
 }
 
-/// The overrides that do more than restate what the table has.
+/// The overrides, without the immutable options that they may restate.
 fn changes(schema: &TableSchema, overrides: &RawOptions) -> Result<RawOptions> {
     let mut stored = schema.options.clone();
     stored.insert("primary-key".into(), schema.primary_keys.join(","));
     stored.insert("partition".into(), schema.partition_keys.join(","));
-    (overrides.iter())
-        .filter(|(key, value)| !stored.has_value(key, value))
-        .map(|(key, value)| stored.check_change(key, value).map(|()| (key, value)))
-        .collect()
+    overrides.iter().try_for_each(|(key, value)| stored.check_change(key, value))?;
+    Ok(overrides.iter().filter(|(key, _)| !is_immutable(key)).collect())
 }
 
 impl Table for FileStoreTable {

@@ -1,6 +1,7 @@
 """An installed library works after it has been moved, and keeps to itself."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -66,6 +67,7 @@ def test_cmake_builds_the_examples(prefix: Path, tmp_path: Path, target: str) ->
     assert "4 | spoon | 2.25\n(3 rows)" in shown
 
 
+@pytest.mark.skipif(not shutil.which("pkg-config"), reason="pkg-config is not installed")
 def test_pkg_config_builds_a_c_program_with_sanitizers(prefix: Path, tmp_path: Path) -> None:
     where = str(prefix / "lib" / "pkgconfig")
     flags = run("pkg-config", "--cflags", "--libs", "paimon", PKG_CONFIG_PATH=where).split()
