@@ -329,6 +329,11 @@ typedef struct paimon_error paimon_error;
 typedef struct paimon_literals paimon_literals;
 
 /**
+ * Fetches rows of one snapshot by primary key. Shared between threads.
+ */
+typedef struct paimon_lookup paimon_lookup;
+
+/**
  * The splits of one snapshot. Shared between threads.
  */
 typedef struct paimon_plan paimon_plan;
@@ -367,6 +372,13 @@ typedef struct paimon_scan paimon_scan;
  * The settings of scans, reusable. One thread at a time.
  */
 typedef struct paimon_scan_context paimon_scan_context;
+
+/**
+ * The parsed snapshot and schema that a plan was made from, for one table path and branch. It
+ * never changes or refreshes, and pins no files: once its snapshot has expired, scans, reads and
+ * lookups that miss a file give SNAPSHOT_EXPIRED. Shared between threads.
+ */
+typedef struct paimon_snapshot_read_view paimon_snapshot_read_view;
 
 /**
  * Files that are read together. Shared between threads.
@@ -567,6 +579,103 @@ paimon_error *paimon_compact_task_run(
 void paimon_compact_task_destroy(paimon_compact_task *task);
 
 /**
+ * Makes a lookup in the view's snapshot or, if `view` is NULL, in the one that a scan of the
+ * table would read now. It returns the named columns, or all if `names` is NULL. A table without
+ * a primary key is INVALID_ARGUMENT. Decoded data is kept in the runtime's lookup cache, so a
+ * lookup for a newer view starts warm.
+ */
+paimon_error *paimon_lookup_new(
+    const paimon_table *table,
+    const paimon_snapshot_read_view *view,
+    const char *const *names,
+    size_t name_count,
+    paimon_lookup **out);
+
+/**
+ * The schema of every result: the columns, all nullable, and then a boolean `_FOUND`.
+ */
+paimon_error *paimon_lookup_export_schema(const paimon_lookup *lookup, struct ArrowSchema *out);
+
+/**
+ * Gives a row for each key, in order; where `_FOUND` is false, its columns are null. `array` is a
+ * batch with the columns of the primary key, by name, and is moved, on failure too.
+ */
+paimon_error *paimon_lookup_get(
+    const paimon_lookup *lookup,
+    const struct ArrowSchema *schema,
+    struct ArrowArray *array,
+    struct ArrowArray *out);
+
+/**
+ * Frees a lookup. Its results live on.
+ */
+void paimon_lookup_destroy(paimon_lookup *lookup);
+
+/**
+ * The plan's view, which lives as long as the plan. Only batch scans of the latest snapshot have
+ * one; for other plans this is NULL.
+ */
+const paimon_snapshot_read_view *paimon_plan_read_view(const paimon_plan *plan);
+
+/**
+ * Keeps a view beyond its plan and table.
+ */
+paimon_error *paimon_snapshot_read_view_clone(
+    const paimon_snapshot_read_view *view,
+    paimon_snapshot_read_view **out);
+
+/**
+ * The table's normalized path. It lives as long as the view.
+ */
+const char *paimon_snapshot_read_view_location(const paimon_snapshot_read_view *view);
+
+/**
+ * The branch's name. It lives as long as the view.
+ */
+const char *paimon_snapshot_read_view_branch(const paimon_snapshot_read_view *view);
+
+/**
+ * The snapshot, or 0 if the table had none.
+ */
+int64_t paimon_snapshot_read_view_snapshot_id(const paimon_snapshot_read_view *view);
+
+/**
+ * The columns of the view's schema.
+ */
+paimon_error *paimon_snapshot_read_view_export_schema(
+    const paimon_snapshot_read_view *view,
+    struct ArrowSchema *out);
+
+/**
+ * The view's schema as JSON, which `paimon_table_open` takes.
+ */
+paimon_error *paimon_snapshot_read_view_schema_json(
+    const paimon_snapshot_read_view *view,
+    paimon_buffer **out);
+
+/**
+ * Frees a view from `paimon_snapshot_read_view_clone`.
+ */
+void paimon_snapshot_read_view_destroy(paimon_snapshot_read_view *view);
+
+/**
+ * Plans the view's snapshot with the view's schema, reading no hint, snapshot or current schema.
+ * `paimon_scan_new` refuses a view of another path or branch, and any scan but a batch scan of
+ * the latest snapshot, with INVALID_ARGUMENT. NULL removes the view.
+ */
+paimon_error *paimon_scan_context_set_read_view(
+    paimon_scan_context *context,
+    const paimon_snapshot_read_view *view);
+
+/**
+ * Reads with the view's schema instead of the table's. `paimon_read_new` refuses what
+ * `paimon_scan_new` does. NULL removes the view.
+ */
+paimon_error *paimon_read_context_set_read_view(
+    paimon_read_context *context,
+    const paimon_snapshot_read_view *view);
+
+/**
  * The `PAIMON_ABI_VERSION` that the loaded library was built with. It serves programs built
  * against that version or an earlier one.
  */
@@ -652,6 +761,7 @@ paimon_error *paimon_runtime_context_new(paimon_runtime_context **out);
  * - `threads`: the size of the compute pool, by default the number of cores and at most 4096.
  *   With 0, all work runs on the caller's thread.
  * - `metadata-cache.size`: memory for parsed metadata, by default `128 mb`.
+ * - `lookup-cache.size`: memory for the data that lookups decode, by default `512 mb`.
  */
 paimon_error *paimon_runtime_context_set_option(
     paimon_runtime_context *context,

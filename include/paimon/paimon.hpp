@@ -7,6 +7,7 @@
 #include "cpp/catalog.hpp"
 #include "cpp/commit.hpp"
 #include "cpp/compact.hpp"
+#include "cpp/lookup.hpp"
 #include "cpp/predicate.hpp"
 #include "cpp/read.hpp"
 #include "cpp/result.hpp"

@@ -10,6 +10,8 @@ mod arrow_import;
 mod boundary;
 mod compact;
 mod context;
+mod lookup;
+mod read_view;
 mod vtable;
 
 mod version;

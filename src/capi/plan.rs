@@ -1,12 +1,14 @@
 //! Plans and splits.
 
 use super::boundary::{Status, access, destroy, produce_handle, required};
+use super::read_view::paimon_snapshot_read_view;
 use crate::scan::{Plan, Split};
 
 /// The splits of one snapshot. Shared between threads.
 pub struct paimon_plan {
     pub(super) plan: Plan,
     splits: Vec<paimon_split>,
+    pub(super) view: Option<paimon_snapshot_read_view>,
 }
 
 /// Files that are read together. Shared between threads.
@@ -14,7 +16,8 @@ pub struct paimon_split(pub(super) Split);
 
 impl paimon_plan {
     pub(super) fn new(plan: Plan) -> Self {
-        Self { splits: plan.splits.iter().cloned().map(paimon_split).collect(), plan }
+        let view = plan.view.clone().map(paimon_snapshot_read_view::new);
+        Self { view, splits: plan.splits.iter().cloned().map(paimon_split).collect(), plan }
     }
 }
 

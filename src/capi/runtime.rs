@@ -73,6 +73,7 @@ pub extern "C" fn paimon_runtime_context_new(
 /// - `threads`: the size of the compute pool, by default the number of cores and at most 4096.
 ///   With 0, all work runs on the caller's thread.
 /// - `metadata-cache.size`: memory for parsed metadata, by default `128 mb`.
+/// - `lookup-cache.size`: memory for the data that lookups decode, by default `512 mb`.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_runtime_context_set_option(
     context: Option<&mut paimon_runtime_context>,
@@ -88,6 +89,9 @@ pub extern "C" fn paimon_runtime_context_set_option(
                 threads @ ..=MAX_THREADS => config.threads = threads,
                 _ => return Err(given.refuse(&key, format_args!("at most {MAX_THREADS}"))),
             },
+            "lookup-cache.size" => {
+                config.lookup_cache_bytes = given.value_or(&key, ByteSize(0))?.0 as usize;
+            }
             "metadata-cache.size" => {
                 config.metadata_cache_bytes = given.value_or(&key, ByteSize(0))?.0 as usize;
             }

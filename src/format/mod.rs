@@ -42,10 +42,22 @@ pub(crate) trait DataFile: Send + Sync {
         Ok(rows)
     }
 
+    /// The stretches of a column that are cheapest to decode one at a time, if the file tells.
+    fn zones(&self, _field: &DataField) -> Result<Vec<Zone>> {
+        Ok(Vec::new())
+    }
+
     /// Reads `fields`, which have the names and types of the file's schema, with two liberties: a
     /// ROW may leave fields out, and a timestamp above precision 6 may be asked for at precision 6.
     /// A column or nested field that the file lacks is null. No row outside `rows` will be picked.
     fn cursor(&self, fields: &[DataField], rows: &RowRanges) -> Result<Box<dyn RowCursor>>;
+}
+
+/// The rows from the end of the zone before.
+pub(crate) struct Zone {
+    pub(crate) end: u64,
+    /// No value is null or outside these, which need not be values themselves.
+    pub(crate) bounds: Option<(Datum<'static>, Datum<'static>)>,
 }
 
 /// Moves forward through some columns of a file.

@@ -2,9 +2,11 @@
 
 mod deletion_vector;
 mod file_index;
+mod hash_index;
 
 pub(crate) use deletion_vector::DeletionVector;
 pub(crate) use file_index::{FileIndex, FileIndexWriter};
+pub(crate) use hash_index::read_hash_index;
 
 /// In the portable format, with runs wherever they are shorter.
 fn append_bitmap(

@@ -39,6 +39,16 @@ impl SnapshotManager {
         self.io.exists(&self.path(id))
     }
 
+    /// Blames a missing file on the expiry of the snapshot that named it, if that is gone too.
+    pub(crate) fn unless_expired(&self, id: i64, error: Error) -> Error {
+        if error.is_not_found() && self.exists(id).is_ok_and(|exists| !exists) {
+            return Error::snapshot_expired(format_args!(
+                "snapshot {id} no longer exists: {error}"
+            ));
+        }
+        error
+    }
+
     pub(crate) fn try_get(&self, id: i64) -> Result<Option<Snapshot>> {
         json::read(&self.io, &self.path(id), |json| match Snapshot::from_json(json)? {
             snapshot if snapshot.id == id => Ok(snapshot),

@@ -1,5 +1,6 @@
 //! Reading the files of one bucket.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -60,6 +61,18 @@ impl BucketFiles {
         stored.fold(self, |bucket, (file, at)| {
             bucket.with_deletions(&file.file_name, Deletions::Stored(at))
         })
+    }
+
+    pub(super) fn without_deletions(&self) -> Self {
+        Self { deletions: Arc::default(), ..self.clone() }
+    }
+
+    /// The same files, read under the scope of `store`.
+    pub(super) fn under(&self, store: &Arc<FileStore>) -> Cow<'_, Self> {
+        if Arc::ptr_eq(&self.store, store) {
+            return Cow::Borrowed(self);
+        }
+        Cow::Owned(Self { store: store.clone(), ..self.clone() })
     }
 
     pub(super) fn deletion_vector(

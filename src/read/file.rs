@@ -7,7 +7,7 @@ use arrow::array::{Array, ArrayRef, new_null_array};
 use super::BucketFiles;
 use super::evolution::ColumnAdapter;
 use crate::error::{Error, Result, ResultExt};
-use crate::format::{DataFile, RowCursor, RowPick, RowRanges, open_reader};
+use crate::format::{DataFile, RowCursor, RowPick, RowRanges, Zone, open_reader};
 use crate::index::{DeletionVector, FileIndex};
 use crate::meta::{DataFileMeta, FileSource, TableSchema};
 use crate::predicate::Predicate;
@@ -99,6 +99,16 @@ impl OpenFile {
         self.data.is_columnar()
     }
 
+    /// None for a column that is not stored as it is wanted.
+    pub(super) fn zones(&self, field: &DataField) -> Result<Vec<Zone>> {
+        match self.source(field)? {
+            Source::Stored(adapter) if adapter.stored_field().kind() == field.kind() => {
+                self.data.zones(adapter.stored_field())
+            }
+            _ => Ok(Vec::new()),
+        }
+    }
+
     pub(super) fn columns(&self, fields: &[DataField]) -> Result<FileColumns> {
         let sources = fields.iter().map(|field| self.source(field)).collect::<Result<Vec<_>>>();
         let sources = sources.context(|| &self.meta.file_name)?;
@@ -156,6 +166,25 @@ impl OpenFile {
         let name =
             copy.filter(|name| self.data.has_column(name)).unwrap_or_else(|| field.name.clone());
         DataField::new(field.id, name, field.data_type.clone())
+    }
+}
+
+/// Whether the file's indexes leave a row. The filter is only made if there are any.
+pub(super) fn may_match_by_index(
+    bucket: &BucketFiles,
+    meta: &DataFileMeta,
+    filter: impl FnOnce() -> Result<Predicate>,
+) -> Result<bool> {
+    let store = &bucket.store;
+    if !store.options().read.use_file_indexes
+        || (meta.embedded_index.is_none() && meta.extra_files.is_empty())
+    {
+        return Ok(true);
+    }
+    let schema = store.schema_by_id(meta.schema_id)?;
+    match filter()?.for_file(&store.schema().fields, &schema.fields) {
+        Some(filter) => Ok(!indexed_rows(bucket, meta, &schema, &filter)?.is_empty()),
+        None => Ok(true),
     }
 }
 

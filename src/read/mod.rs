@@ -5,6 +5,7 @@ mod diff;
 mod evolution;
 mod file;
 mod file_scan;
+mod lookup;
 mod merged;
 mod output;
 mod parallel;
@@ -13,6 +14,7 @@ mod settled;
 mod table_read;
 
 pub(crate) use bucket::{BucketFiles, Deletions};
+pub(crate) use lookup::Lookup;
 pub(crate) use merged::MergeRead;
 pub(crate) use positions::Positions;
 pub(crate) use table_read::{ReadSpec, TableRead, filterable_fields};

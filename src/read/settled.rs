@@ -8,8 +8,13 @@ use super::BucketFiles;
 use crate::error::Result;
 use crate::merge::{Merger, Run, align, run_of};
 use crate::meta::DataFileMeta;
+use crate::options::TableOptions;
 use crate::predicate::Predicate;
 use crate::scan::{Section, sorted_sections};
+
+pub(super) fn levels_hold_whole_rows(options: &TableOptions) -> bool {
+    options.layout.needs_lookup() && !Merger::chooses_rows(options)
+}
 
 impl BucketFiles {
     /// Where it matters, takes the files above level 0 out of the section, and gives them as one
@@ -20,8 +25,7 @@ impl BucketFiles {
         merger: &Arc<Merger>,
         key_filter: Option<&Predicate>,
     ) -> Result<Option<Run>> {
-        let options = self.store.options();
-        if !options.layout.needs_lookup() || Merger::chooses_rows(options) {
+        if !levels_hold_whole_rows(self.store.options()) {
             return Ok(None);
         }
         let mut levels: BTreeMap<i32, Vec<Arc<DataFileMeta>>> = BTreeMap::new();

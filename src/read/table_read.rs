@@ -89,6 +89,10 @@ impl TableRead {
         &self.schema
     }
 
+    pub(super) fn merger(&self) -> Option<&Arc<Merger>> {
+        self.merger.as_ref()
+    }
+
     /// On the caller's thread, and in the order in which Java reads the split.
     pub(crate) fn read_split(&self, split: &Split) -> Result<BatchStream> {
         Ok(Box::new(self.pieces(split)?.into_iter().flatten()))
@@ -118,10 +122,18 @@ impl TableRead {
     /// The parts of a split that can be read independently. None has opened a file yet.
     fn pieces(&self, split: &Split) -> Result<Vec<BatchStream>> {
         self.store.env().check()?;
-        match split {
+        let pieces = match split {
             Split::Data(split) => self.data_pieces(split),
             Split::Diff(split) => self.diff_pieces(split),
-        }
+        }?;
+        let explained =
+            |piece: BatchStream| -> BatchStream {
+                let (store, id) = (self.store.clone(), split.snapshot_id());
+                Box::new(piece.map(move |next| {
+                    next.map_err(|error| store.snapshots().unless_expired(id, error))
+                }))
+            };
+        Ok(pieces.into_iter().map(explained).collect())
     }
 
     fn data_pieces(&self, split: &DataSplit) -> Result<Vec<BatchStream>> {

@@ -29,6 +29,10 @@ impl Env {
         &self.runtime.cache
     }
 
+    pub(crate) fn lookup_cache(&self) -> &super::SlotBudget {
+        &self.runtime.lookup_cache
+    }
+
     /// The size of the compute pool, which may be 0.
     pub(crate) fn threads(&self) -> usize {
         self.runtime.pool.size()

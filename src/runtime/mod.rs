@@ -6,6 +6,7 @@ mod log;
 mod metrics;
 mod pool;
 mod scope;
+mod slots;
 
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
@@ -15,6 +16,7 @@ pub(crate) use log::{LogLevel, Logger};
 pub(crate) use metrics::Metric;
 pub(crate) use pool::Task;
 pub(crate) use scope::{MemoryAccountant, Reservation, Scope, ScopeConfig};
+pub(crate) use slots::{Slot, SlotBudget};
 
 use crate::error::{Error, Result};
 use pool::Pool;
@@ -24,6 +26,7 @@ pub(crate) struct RuntimeConfig {
     /// Size of the compute pool. With 0, all work runs on the caller's thread.
     pub(crate) threads: usize,
     pub(crate) metadata_cache_bytes: usize,
+    pub(crate) lookup_cache_bytes: usize,
     pub(crate) logger: Option<Arc<dyn Logger>>,
 }
 
@@ -32,6 +35,7 @@ impl Default for RuntimeConfig {
         Self {
             threads: std::thread::available_parallelism().map_or(1, usize::from),
             metadata_cache_bytes: 128 << 20,
+            lookup_cache_bytes: 512 << 20,
             logger: None,
         }
     }
@@ -41,6 +45,7 @@ impl Default for RuntimeConfig {
 pub(crate) struct Runtime {
     pool: Pool,
     cache: Cache,
+    lookup_cache: SlotBudget,
     logger: Option<Arc<dyn Logger>>,
 }
 
@@ -49,6 +54,7 @@ impl Runtime {
         Arc::new(Self {
             pool: Pool::new(config.threads),
             cache: Cache::new(config.metadata_cache_bytes),
+            lookup_cache: SlotBudget::new(config.lookup_cache_bytes),
             logger: config.logger,
         })
     }

@@ -6,19 +6,31 @@ use super::history::{first_created_from, last_compacted};
 use super::limit::apply_limit;
 use super::planner::{Extent, Planner};
 use super::travel::named_snapshot;
-use super::{Plan, incremental};
+use super::{Plan, ReadView, incremental};
 use crate::error::Result;
 use crate::meta::Snapshot;
 use crate::options::{MergeEngineKind, ScanStart};
 use crate::store::FileStore;
 
-pub(super) fn plan(planner: &Planner, limit: Option<u64>) -> Result<Plan> {
+/// A snapshot, and the time from which its files count.
+type State = (Option<Arc<Snapshot>>, Option<i64>);
+
+pub(super) fn plan(
+    planner: &Planner,
+    limit: Option<u64>,
+    view: Option<Arc<ReadView>>,
+) -> Result<Plan> {
     let mut plan = match &planner.store.options().scan.start {
         ScanStart::LatestDelta => incremental::latest_delta(planner),
         ScanStart::Between(start, end) => incremental::between(planner, start, end),
         ScanStart::BetweenTimes(start, end) => incremental::between_times(planner, *start, *end),
         ScanStart::ToAutoTag(name) => incremental::to_auto_tag(planner, name),
-        _ => plan_state(planner, limit),
+        _ if ReadView::suits(&planner.store) => {
+            let view = view.map_or_else(|| ReadView::latest(&planner.store), Ok)?;
+            let plan = plan_state(planner, limit, (view.snapshot.clone(), None))?;
+            Ok(Plan { view: Some(view), ..plan })
+        }
+        _ => plan_state(planner, limit, choose_snapshot(&planner.store)?),
     }?;
     if let Some(limit) = limit {
         apply_limit(&mut plan, limit);
@@ -26,9 +38,9 @@ pub(super) fn plan(planner: &Planner, limit: Option<u64>) -> Result<Plan> {
     Ok(plan)
 }
 
-fn plan_state(planner: &Planner, limit: Option<u64>) -> Result<Plan> {
+fn plan_state(planner: &Planner, limit: Option<u64>, state: State) -> Result<Plan> {
     let store = &*planner.store;
-    let (Some(snapshot), created_from) = choose_snapshot(store)? else {
+    let (Some(snapshot), created_from) = state else {
         return Ok(Plan::default());
     };
     let layout = &store.options().layout;
@@ -49,8 +61,7 @@ fn plan_state(planner: &Planner, limit: Option<u64>) -> Result<Plan> {
     planner.state(&snapshot, extent)
 }
 
-/// The snapshot, and the time from which its files count.
-fn choose_snapshot(store: &FileStore) -> Result<(Option<Arc<Snapshot>>, Option<i64>)> {
+fn choose_snapshot(store: &FileStore) -> Result<State> {
     if let Some(pinned) = store.pinned_snapshot() {
         return Ok((Some(pinned.clone()), None));
     }

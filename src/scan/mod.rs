@@ -18,6 +18,7 @@ mod splitter;
 mod stream;
 mod table_scan;
 mod travel;
+mod view;
 
 pub(crate) use entries::live_files;
 pub(crate) use entry_filter::EntryFilter;
@@ -25,3 +26,4 @@ pub(crate) use sections::{KeyOrder, Section, sorted_sections};
 pub(crate) use split::{DataSplit, DiffSplit, FileSet, Plan, Split};
 pub(crate) use table_scan::{ScanSpec, TableScan};
 pub(crate) use travel::time_travel;
+pub(crate) use view::ReadView;

@@ -10,7 +10,7 @@ use super::entries::EntryReader;
 use super::pruner::{Pruner, ValuePruning};
 use super::splitter::{Bucket, Group, gather, split_for_batch, split_in_order};
 use super::{DataSplit, EntryFilter, FileSet, Plan, Split};
-use crate::error::{ErrorCode, Result};
+use crate::error::Result;
 use crate::meta::{DataFileMeta, ManifestFileMeta, Snapshot};
 use crate::options::{BucketMode, ChangelogProducer};
 use crate::predicate::Predicate;
@@ -96,7 +96,13 @@ impl Planner {
         let splits =
             self.change_splits(end_id, added, |files| split_in_order(&self.store, files))?;
         let needs_row_filter = self.row_filter.is_some();
-        Ok(Plan { snapshot_id: Some(end_id), watermark: None, splits, needs_row_filter })
+        Ok(Plan {
+            snapshot_id: Some(end_id),
+            watermark: None,
+            splits,
+            needs_row_filter,
+            view: None,
+        })
     }
 
     pub(super) fn change_manifests(
@@ -216,6 +222,7 @@ impl Planner {
     fn plan_of(&self, snapshot: &Snapshot, splits: Vec<Split>) -> Plan {
         let needs_row_filter = self.row_filter.is_some();
         Plan {
+            view: None,
             snapshot_id: Some(snapshot.id),
             watermark: snapshot.watermark,
             splits,
@@ -229,14 +236,6 @@ impl Planner {
         snapshot: &Snapshot,
         read: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        match read() {
-            Err(error)
-                if error.is_not_found() && !self.store.snapshots().exists(snapshot.id)? =>
-            {
-                let expired = error.context(format_args!("snapshot {} has expired", snapshot.id));
-                Err(expired.with_code(ErrorCode::SnapshotExpired))
-            }
-            other => other,
-        }
+        read().map_err(|error| self.store.snapshots().unless_expired(snapshot.id, error))
     }
 }

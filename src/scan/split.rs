@@ -11,6 +11,8 @@ pub(crate) struct Plan {
     pub(crate) snapshot_id: Option<i64>,
     pub(crate) watermark: Option<i64>,
     pub(crate) splits: Vec<Split>,
+    /// Only batch scans of the latest snapshot have one.
+    pub(crate) view: Option<Arc<super::ReadView>>,
     /// The scan's filter may reject some rows of the splits.
     pub(crate) needs_row_filter: bool,
 }

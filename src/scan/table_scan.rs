@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::planner::Planner;
 use super::stream::Stream;
-use super::{Plan, batch};
+use super::{Plan, ReadView, batch};
 use crate::error::{Error, Result};
 use crate::meta::Snapshot;
 use crate::options::{BucketMode, ChangelogProducer};
@@ -19,6 +19,8 @@ pub(crate) struct ScanSpec {
     /// A batch plan may leave out rows beyond this many. Streams ignore it.
     pub(crate) limit: Option<u64>,
     pub(crate) streaming: bool,
+    /// It must have been applied to the store.
+    pub(crate) view: Option<Arc<ReadView>>,
 }
 
 pub(crate) struct TableScan {
@@ -27,7 +29,7 @@ pub(crate) struct TableScan {
 }
 
 enum Progress {
-    Batch { limit: Option<u64> },
+    Batch { limit: Option<u64>, view: Option<Arc<ReadView>> },
     BatchEnded,
     Stream(Stream),
 }
@@ -36,6 +38,9 @@ impl TableScan {
     /// Reads nothing.
     pub(crate) fn new(store: Arc<FileStore>, spec: ScanSpec) -> Result<Self> {
         check_supported(&store, spec.streaming)?;
+        if spec.streaming && spec.view.is_some() {
+            return Err(ReadView::refusal("streaming scans"));
+        }
         let options = store.options();
         let has_changelog = options.layout.changelog_producer != ChangelogProducer::None;
         let mut planner = Planner::new(store.clone(), spec.filter);
@@ -45,7 +50,7 @@ impl TableScan {
             Progress::Stream(Stream::new(&store)?)
         } else {
             planner.entries.bucket = options.scan.bucket;
-            Progress::Batch { limit: spec.limit }
+            Progress::Batch { limit: spec.limit, view: spec.view }
         };
         Ok(Self { planner, progress })
     }
@@ -56,8 +61,8 @@ impl TableScan {
         let env = self.planner.store.env();
         env.check()?;
         let plan = match &mut self.progress {
-            Progress::Batch { limit } => {
-                let plan = batch::plan(&self.planner, *limit)?;
+            Progress::Batch { limit, view } => {
+                let plan = batch::plan(&self.planner, *limit, view.clone())?;
                 self.progress = Progress::BatchEnded;
                 Some(plan)
             }

@@ -9,7 +9,7 @@ use super::projection::project;
 use crate::error::Result;
 use crate::predicate::Filter;
 use crate::read::{ReadSpec, TableRead, filterable_fields};
-use crate::scan::Split;
+use crate::scan::{ReadView, Split};
 use crate::store::FileStore;
 use crate::types::BatchStream;
 
@@ -27,6 +27,7 @@ pub(crate) struct ReadSettings {
     pub(crate) batch_rows: Option<usize>,
     /// For each stream.
     pub(crate) limit: Option<u64>,
+    pub(crate) view: Option<Arc<ReadView>>,
 }
 
 pub(crate) trait Read: Send + Sync {
@@ -50,6 +51,7 @@ impl ReadContext {
 }
 
 pub(super) fn read_store(store: &Arc<FileStore>, settings: &ReadSettings) -> Result<Box<dyn Read>> {
+    let store = &settings.view.as_ref().map_or(Ok(store.clone()), |view| view.apply(store))?;
     let (all, case_sensitive) = (&store.schema().fields, !settings.ignore_case);
     let spec = ReadSpec {
         fields: match &settings.projection {

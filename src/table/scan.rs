@@ -6,7 +6,7 @@ use super::Context;
 use crate::error::Result;
 use crate::predicate::Filter;
 use crate::read::filterable_fields;
-use crate::scan::{Plan, ScanSpec, TableScan};
+use crate::scan::{Plan, ReadView, ScanSpec, TableScan};
 use crate::store::FileStore;
 
 pub(crate) type ScanContext = Context<ScanSettings>;
@@ -17,6 +17,7 @@ pub(crate) struct ScanSettings {
     pub(crate) ignore_case: bool,
     pub(crate) limit: Option<u64>,
     pub(crate) streaming: bool,
+    pub(crate) view: Option<Arc<ReadView>>,
 }
 
 pub(crate) trait Scan: Send {
@@ -34,9 +35,15 @@ impl ScanContext {
 }
 
 pub(super) fn scan_store(store: &Arc<FileStore>, settings: &ScanSettings) -> Result<Box<dyn Scan>> {
+    let store = &settings.view.as_ref().map_or(Ok(store.clone()), |view| view.apply(store))?;
     let bind = |filter: &Filter| filter.bind(&filterable_fields(store), !settings.ignore_case);
     let filter = settings.filter.as_ref().map(bind).transpose()?;
-    let spec = ScanSpec { filter, limit: settings.limit, streaming: settings.streaming };
+    let spec = ScanSpec {
+        filter,
+        limit: settings.limit,
+        streaming: settings.streaming,
+        view: settings.view.clone(),
+    };
     Ok(Box::new(TableScan::new(store.clone(), spec)?))
 }
 

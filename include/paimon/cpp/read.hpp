@@ -48,6 +48,9 @@ class ReadContextBuilder
     return Apply(paimon_read_context_set_case_sensitive, case_sensitive);
   }
   ReadContextBuilder& SetLimit(uint64_t rows) { return Apply(paimon_read_context_set_limit, rows); }
+  ReadContextBuilder& SetReadView(const SnapshotReadView& view) {
+    return Apply(paimon_read_context_set_read_view, view.get());
+  }
   ReadContextBuilder& SetExactFilter(bool exact) {
     return Apply(paimon_read_context_set_exact_filter, exact);
   }

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "predicate.hpp"
+#include "read_view.hpp"
 #include "table.hpp"
 
 namespace paimon {
@@ -85,6 +86,13 @@ class Plan : public Handle<paimon_plan, paimon_plan_destroy> {
   }
   std::optional<int64_t> watermark() const { return detail::IfKnown(paimon_plan_watermark, get()); }
 
+  // The view is empty, and converts to false, unless this is a batch plan of the latest snapshot.
+  Result<SnapshotReadView> GetReadView() const {
+    const paimon_snapshot_read_view* view = paimon_plan_read_view(get());
+    if (!view) return SnapshotReadView();
+    return detail::Make<SnapshotReadView>(paimon_snapshot_read_view_clone, view);
+  }
+
   // They live as long as the plan, so a temporary has none to lend.
   std::vector<SplitView> splits() const&& = delete;
   std::vector<SplitView> splits() const& {
@@ -129,6 +137,9 @@ class ScanContextBuilder
   }
   ScanContextBuilder& SetCaseSensitive(bool case_sensitive) {
     return Apply(paimon_scan_context_set_case_sensitive, case_sensitive);
+  }
+  ScanContextBuilder& SetReadView(const SnapshotReadView& view) {
+    return Apply(paimon_scan_context_set_read_view, view.get());
   }
   ScanContextBuilder& SetLimit(uint64_t rows) {
     return Apply(paimon_scan_context_set_limit, rows);

@@ -17,7 +17,7 @@ use crate::types::{DataField, DataType, TypeKind, nanos_per, native_values};
 const NANOS_PER_DAY: i64 = 86_400_000_000_000;
 
 /// Checks NOT NULL inside the values, but not of the values themselves.
-pub(super) fn convert(array: &ArrayRef, kind: &TypeKind) -> Result<ArrayRef> {
+pub(crate) fn convert(array: &ArrayRef, kind: &TypeKind) -> Result<ArrayRef> {
     let (array, wanted) = (decode(array)?, kind.to_arrow());
     match (array.data_type(), kind, &wanted) {
         (Arrow::Null, ..) => Ok(new_null_array(&wanted, array.len())),

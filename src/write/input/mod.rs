@@ -16,7 +16,7 @@ use crate::store::FileStore;
 use crate::types::cast::default_value;
 use crate::types::system_fields::VALUE_KIND;
 use crate::types::{Batch, DataField};
-use convert::convert;
+pub(crate) use convert::convert;
 use kinds::RowKinds;
 
 /// A large batch is taken in parts of about this size, so that the buffer can drain between them

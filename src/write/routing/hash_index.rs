@@ -6,6 +6,7 @@ use ahash::AHashMap;
 
 use super::{Router, Routes};
 use crate::error::{Error, Result, ResultExt};
+use crate::index::read_hash_index;
 use crate::io::{PutMode, path};
 use crate::meta::{IndexFileMeta, IndexManifestEntry};
 use crate::options::DynamicBucketOptions;
@@ -137,19 +138,15 @@ impl HashIndexes {
 impl PartitionIndex {
     fn restore(&mut self, store: &FileStore, entry: &IndexManifestEntry) -> Result<()> {
         let path = store.paths().index_file(&entry.partition, entry.bucket, &entry.file)?;
-        let content = store.io().read(&path, None)?;
-        let (hashes, rest) = content.as_chunks::<4>();
-        let is_whole = rest.is_empty() && hashes.len() as u64 == entry.file.row_count;
-        if !is_whole || !(0..=MAX_BUCKETS).contains(&entry.bucket) {
+        if !(0..=MAX_BUCKETS).contains(&entry.bucket) {
+            let (file, bucket) = (path::printable(&path), entry.bucket);
             return Err(Error::corrupt(format_args!(
-                "{}: not the {} hash codes of bucket {}",
-                path::printable(&path),
-                entry.file.row_count,
-                entry.bucket
+                "{file}: there is no dynamic bucket {bucket}"
             )));
         }
+        let hashes = read_hash_index(store.io(), &path, entry.file.row_count)?;
         let number = entry.bucket as u16;
-        self.bucket_of.extend(hashes.iter().map(|hash| (i32::from_be_bytes(*hash), number)));
+        self.bucket_of.extend(hashes.iter().map(|hash| (*hash, number)));
         let bucket = bucket_mut(&mut self.buckets, entry.bucket);
         (bucket.keys, bucket.restored_file) = (hashes.len() as u64, Some(entry.file.clone()));
         Ok(())

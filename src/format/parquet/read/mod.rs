@@ -22,13 +22,14 @@ mod tests;
 mod thrift;
 mod transcode;
 mod values;
+mod zones;
 
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, new_null_array};
 
 use crate::error::{Error, ErrorCode, Result, catch_panic};
-use crate::format::{DataFile, RowCursor, RowPick, RowRanges, SequentialCursor};
+use crate::format::{DataFile, RowCursor, RowPick, RowRanges, SequentialCursor, Zone};
 use crate::io::{InputFile, path};
 use crate::predicate::Predicate;
 use crate::types::DataField;
@@ -87,6 +88,10 @@ impl DataFile for ParquetFile {
             }
             prune::prune(self, fields, filter, &rows)
         })
+    }
+
+    fn zones(&self, field: &DataField) -> Result<Vec<Zone>> {
+        decoding(&self.input, || zones::zones(self, field))
     }
 
     fn cursor(&self, fields: &[DataField], rows: &RowRanges) -> Result<Box<dyn RowCursor>> {

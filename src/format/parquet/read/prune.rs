@@ -27,7 +27,7 @@ struct Tested<'a> {
 }
 
 /// Statistics for the rows up to a position.
-type Stretch = (u64, ColumnStats<'static>);
+pub(super) type Stretch = (u64, ColumnStats<'static>);
 
 pub(super) fn prune(
     file: &ParquetFile,
@@ -103,7 +103,7 @@ fn chunk_stats(chunk: &ColumnChunkMetaData, kind: &TypeKind, rows: u64) -> Colum
     column_stats(chunk, kind, bounds, stats.null_count_opt(), rows)
 }
 
-fn page_stats(
+pub(super) fn page_stats(
     file: &ParquetFile,
     chunk: &ColumnChunkMetaData,
     kind: &TypeKind,

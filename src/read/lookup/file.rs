@@ -1,0 +1,201 @@
+//! Finds a key in one data file, decoding and caching only the blocks that it touches.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use super::block::Block;
+use crate::error::{Error, Result};
+use crate::format::{RowPick, Zone};
+use crate::index::DeletionVector;
+use crate::meta::DataFileMeta;
+use crate::read::BucketFiles;
+use crate::read::file::{FileRole, OpenFile};
+use crate::runtime::Slot;
+use crate::types::{DataField, Datum};
+
+/// For files that do not say where their pages end. It is also ORC's usual index stride.
+const DEFAULT_BLOCK_ROWS: u64 = 10_000;
+
+pub(super) struct LookupFile {
+    pub(super) meta: Arc<DataFileMeta>,
+    pub(super) min_key: Vec<Datum<'static>>,
+    pub(super) max_key: Vec<Datum<'static>>,
+    /// One for each field of the lookup.
+    columns: Vec<OnceLock<Arc<Column>>>,
+    deleted: OnceLock<Option<Arc<DeletionVector>>>,
+}
+
+/// Shared through the runtime's cache by all lookups that read this column of this file.
+struct Column {
+    zones: Vec<Zone>,
+    blocks: Vec<Arc<Slot<Block>>>,
+}
+
+impl Column {
+    fn rows(&self, block: usize) -> Range<u64> {
+        block.checked_sub(1).map_or(0, |before| self.zones[before].end)..self.zones[block].end
+    }
+
+    fn block_with(&self, row: u64) -> usize {
+        self.zones.partition_point(|zone| zone.end <= row).min(self.zones.len() - 1)
+    }
+}
+
+/// A file's columns during one call, whose scope any reading is done under.
+#[derive(Clone, Copy)]
+pub(super) struct Reader<'a> {
+    pub(super) file: &'a LookupFile,
+    pub(super) bucket: &'a BucketFiles,
+    pub(super) fields: &'a [DataField],
+}
+
+/// A block, and the rows of the file that it holds.
+pub(super) type Located = (Arc<Block>, Range<u64>);
+
+impl LookupFile {
+    pub(super) fn new(
+        meta: Arc<DataFileMeta>,
+        key_fields: &[DataField],
+        field_count: usize,
+    ) -> Result<Self> {
+        let owned = |key: Vec<Datum<'_>>| key.into_iter().map(Datum::into_owned).collect();
+        Ok(Self {
+            min_key: owned(meta.min_key.values(key_fields)?),
+            max_key: owned(meta.max_key.values(key_fields)?),
+            meta,
+            columns: (0..field_count).map(|_| OnceLock::new()).collect(),
+            deleted: OnceLock::new(),
+        })
+    }
+}
+
+impl Reader<'_> {
+    /// The live row with the key, whose columns are the fields at `places`. `may_hold` is asked
+    /// before anything is read.
+    pub(super) fn find(
+        &self,
+        places: &[usize],
+        key: &[Datum<'_>],
+        may_hold: impl Fn() -> Result<bool>,
+    ) -> Result<Option<u64>> {
+        let mut rows = self.candidates(places[0], &key[0])?;
+        if rows.is_empty() || (self.cached(places[0], rows.start).is_none() && !may_hold()?) {
+            return Ok(None);
+        }
+        for (index, (place, wanted)) in places.iter().zip(key).enumerate() {
+            let mut held = None;
+            let mut compare = |row: u64| -> Result<std::cmp::Ordering> {
+                let (block, span) =
+                    match held.take().filter(|(_, span): &Located| span.contains(&row)) {
+                        Some(same) => held.insert(same),
+                        None => held.insert(self.block(*place, row)?),
+                    };
+                Ok(block.value((row - span.start) as usize)?.cmp(wanted))
+            };
+            rows.start = first_where(rows.clone(), |row| Ok(compare(row)?.is_ge()))?;
+            if rows.is_empty() || compare(rows.start)?.is_ne() {
+                return Ok(None);
+            }
+            if index + 1 < places.len() {
+                rows.end = first_where(rows.clone(), |row| Ok(compare(row)?.is_gt()))?;
+            }
+        }
+        let deleted =
+            get_or_try(&self.file.deleted, || self.bucket.deletion_vector(&self.file.meta))?;
+        Ok(deleted
+            .as_ref()
+            .is_none_or(|deleted| !deleted.contains(rows.start))
+            .then_some(rows.start))
+    }
+
+    /// The rows whose blocks' bounds admit the value of the first key column.
+    fn candidates(&self, place: usize, value: &Datum<'_>) -> Result<Range<u64>> {
+        let column = self.column(place)?;
+        let zones = &column.zones;
+        if value.is_null() || zones[0].bounds.is_none() {
+            return Ok(0..self.file.meta.row_count);
+        }
+        let bounds = |zone: &'_ Zone, test: &dyn Fn(&(Datum<'_>, Datum<'_>)) -> bool| {
+            zone.bounds.as_ref().is_some_and(test)
+        };
+        let first = zones.partition_point(|zone| bounds(zone, &|(_, max)| max < value));
+        let end = zones.partition_point(|zone| bounds(zone, &|(min, _)| min <= value));
+        Ok(if first < end { column.rows(first).start..column.rows(end - 1).end } else { 0..0 })
+    }
+
+    pub(super) fn cached(&self, place: usize, row: u64) -> Option<Located> {
+        let column = self.file.columns[place].get()?;
+        let index = column.block_with(row);
+        Some((column.blocks[index].get()?, column.rows(index)))
+    }
+
+    pub(super) fn block(&self, place: usize, row: u64) -> Result<Located> {
+        let column = self.column(place)?;
+        let index = column.block_with(row);
+        let (slot, rows) = (&column.blocks[index], column.rows(index));
+        if let Some(block) = slot.get() {
+            return Ok((block, rows));
+        }
+        let mut file = self.open()?;
+        file.rows = std::iter::once(rows.clone()).collect();
+        let pick = RowPick::Span { start: rows.start, rows: (rows.end - rows.start) as usize };
+        let block = Block::new(file.columns(&self.fields[place..=place])?.read(pick)?.remove(0));
+        let bytes = block.byte_size();
+        Ok((file.env().lookup_cache().fill(slot, block, bytes), rows))
+    }
+
+    fn column(&self, place: usize) -> Result<&Arc<Column>> {
+        get_or_try(&self.file.columns[place], || {
+            let (field, meta, store) = (&self.fields[place], &self.file.meta, &self.bucket.store);
+            let key =
+                format!("{}#{}#{:?}", meta.path(&self.bucket.path), field.id, field.data_type);
+            store.env().cache().get_or_load(&key, || {
+                let zones = usable(self.open()?.zones(field)?, meta.row_count);
+                let (blocks, bytes) =
+                    (zones.iter().map(|_| Arc::default()).collect(), zones.len() * 256);
+                Ok((Column { zones, blocks }, bytes))
+            })
+        })
+    }
+
+    fn open(&self) -> Result<OpenFile> {
+        let file = OpenFile::open(
+            &self.bucket.without_deletions(),
+            &self.file.meta,
+            None,
+            FileRole::KeyValues,
+        )?;
+        file.ok_or_else(|| Error::internal("looked into a file without rows"))
+    }
+}
+
+/// Zones that cover the file, with bounds on all or on none.
+fn usable(mut zones: Vec<Zone>, row_count: u64) -> Vec<Zone> {
+    if zones.last().is_none_or(|last| last.end != row_count) {
+        let ends = (1..=row_count.div_ceil(DEFAULT_BLOCK_ROWS))
+            .map(|count| row_count.min(count * DEFAULT_BLOCK_ROWS));
+        return ends.map(|end| Zone { end, bounds: None }).collect();
+    }
+    if zones.iter().any(|zone| zone.bounds.is_none()) {
+        zones.iter_mut().for_each(|zone| zone.bounds = None);
+    }
+    zones
+}
+
+/// The test must hold from some row on, if at all.
+fn first_where(rows: Range<u64>, mut test: impl FnMut(u64) -> Result<bool>) -> Result<u64> {
+    let Range { start: mut low, end: mut high } = rows;
+    while low < high {
+        let middle = low.midpoint(high);
+        (low, high) = if test(middle)? { (low, middle) } else { (middle + 1, high) };
+    }
+    Ok(low)
+}
+
+/// A failure is not kept, since the next caller may have another scope. Racing callers each try.
+pub(super) fn get_or_try<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    match cell.get() {
+        Some(value) => Ok(value),
+        None => make().map(|value| cell.get_or_init(|| value)),
+    }
+}

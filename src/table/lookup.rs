@@ -1,0 +1,87 @@
+//! Starting point lookups, and checking their keys.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch, StructArray};
+use arrow::datatypes::{DataType as Arrow, Field, Schema, SchemaRef};
+
+use super::Table;
+use super::projection::project;
+use crate::error::{Error, Result, ResultExt};
+use crate::read::Lookup;
+use crate::runtime::Scope;
+use crate::scan::ReadView;
+use crate::types::{Batch, DataField};
+use crate::write::convert;
+
+const FOUND: &str = "_FOUND";
+
+pub(crate) struct TableLookup {
+    lookup: Lookup,
+    schema: SchemaRef,
+}
+
+impl TableLookup {
+    /// Without a view, it takes the table's own snapshot, which is the latest but for time travel.
+    pub(crate) fn new(
+        table: &dyn Table,
+        view: Option<&ReadView>,
+        columns: Option<Vec<String>>,
+    ) -> Result<Self> {
+        let store = table.as_file_store("a lookup")?.store();
+        let store = match view {
+            None if store.pinned_snapshot().is_some() => store.clone(),
+            None if !ReadView::suits(store) => {
+                return Err(Error::invalid_argument(
+                    "a lookup needs a table that is read at one snapshot",
+                ));
+            }
+            None => store.with_pinned_snapshot(store.snapshots().latest()?.map(Arc::new)),
+            Some(view) => view.apply(store)?.with_pinned_snapshot(view.snapshot.clone()),
+        };
+        let fields = match columns {
+            Some(names) => project(
+                &store.schema().fields,
+                &names.into_iter().map(|name| vec![name]).collect::<Vec<_>>(),
+                true,
+            )?,
+            None => store.schema().fields.clone(),
+        };
+        let lookup = Lookup::new(store, fields)?;
+        let columns = lookup
+            .arrow_schema()
+            .fields()
+            .iter()
+            .map(|field| Field::clone(field).with_nullable(true));
+        let schema = Schema::new(
+            columns.chain([Field::new(FOUND, Arrow::Boolean, false)]).collect::<Vec<_>>(),
+        );
+        Ok(Self { lookup, schema: Arc::new(schema) })
+    }
+
+    pub(crate) fn arrow_schema(&self) -> SchemaRef {
+        self.schema.clone()
+    }
+
+    pub(crate) fn get(&self, keys: &RecordBatch, scope: Option<Arc<Scope>>) -> Result<ArrayRef> {
+        let column = |field: &DataField| {
+            let given = keys
+                .column_by_name(&field.name)
+                .ok_or_else(|| Error::invalid_argument("missing from the keys"));
+            given
+                .and_then(|given| convert(given, field.kind()))
+                .context(|| format!("column '{}'", field.name))
+        };
+        let columns = self.lookup.primary_key().iter().map(column).collect::<Result<_>>()?;
+        let own = self.lookup.store();
+        let scoped = scope.map(|scope| own.with_io(own.io().with_env(own.env().with_scope(scope))));
+        let store = scoped.as_ref().unwrap_or(own);
+        let found = self.lookup.get(store, &Batch { columns, rows: keys.num_rows() });
+        let (mut columns, flags) = found.map_err(|error| match store.pinned_snapshot() {
+            Some(snapshot) => store.snapshots().unless_expired(snapshot.id, error),
+            None => error,
+        })?;
+        columns.push(Arc::new(flags));
+        Ok(Arc::new(StructArray::try_new(self.schema.fields().clone(), columns, None)?))
+    }
+}

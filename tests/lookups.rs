@@ -1,0 +1,132 @@
+//! A lookup answers as a scan does, whatever the table.
+
+use arrow::array::AsArray;
+use serde_json::{Value, json};
+
+use super::support::table::{TestTable, row_at};
+use crate::runtime::Metric;
+use crate::table::{CompactContext, TableLookup};
+
+const COLUMNS: &str = "p INT, a STRING, b BIGINT, n INT, s STRING, tags ARRAY<INT>";
+
+fn look_up(table: &TestTable, lookup: &TableLookup, keys: &[Value]) -> Vec<Value> {
+    let answer = lookup.get(&table.batch(&json!(keys)), None).unwrap();
+    let (found, columns) = answer.as_struct().columns().split_last().unwrap();
+    let row = |row| {
+        found.as_boolean().value(row).then(|| row_at(&table.store().schema().fields, columns, row))
+    };
+    (0..keys.len()).map(|index| row(index).into()).collect()
+}
+
+fn compact(table: &TestTable, full: bool) {
+    let mut context = CompactContext::new(table.table.clone());
+    context.settings.full = full;
+    context.apply(&|_| Ok(())).unwrap();
+}
+
+fn check_history(seed: u64, retracts: bool, options: &[(&str, &str)]) {
+    let common =
+        [("primary-key", "p,a,b"), ("partition", "p"), ("parquet.page.row.count.limit", "4")];
+    let table = TestTable::new(COLUMNS, &[&common, options].concat());
+    let first_key_column = usize::from(!table.store().schema().primary_keys.contains(&"p".into()));
+    let mut random = fastrand::Rng::with_seed(seed);
+    let key = |index: usize| {
+        json!([index % 3, format!("key {}", index / 3 % 4), index / 12, null, null, null])
+    };
+    let keys: Vec<Value> = (0..100).chain([7, 7]).map(key).collect();
+    for step in 0..7 {
+        let row = |_| {
+            let mut row = key(random.usize(..90)).as_array().unwrap()[..3].to_vec();
+            let values = [json!(random.i32(0..9)), json!(format!("step {step}")), json!([step])];
+            row.extend(values.map(|value| if random.u8(..4) == 0 { Value::Null } else { value }));
+            if retracts && random.u8(..5) == 0 {
+                row.insert(0, json!("-D"));
+            }
+            row
+        };
+        table.write(json!((0..if step == 0 { 150 } else { 25 }).map(row).collect::<Vec<_>>()));
+        if step == 2 {
+            compact(&table, true);
+        }
+        let rows = table.rows();
+        let is_row_of =
+            |key: &Value, row: &Value| (first_key_column..3).all(|at| row[at] == key[at]);
+        let scanned =
+            |key| rows.as_array().unwrap().iter().find(|row| is_row_of(key, row)).cloned().into();
+        let expected: Vec<Value> = keys.iter().map(scanned).collect();
+        let lookup = TableLookup::new(&*table.table, None, None).unwrap();
+        assert_eq!(look_up(&table, &lookup, &keys), expected, "{options:?} at step {step}");
+        for index in (0..keys.len()).step_by(9) {
+            assert_eq!(look_up(&table, &lookup, &keys[index..=index]), expected[index..=index]);
+        }
+    }
+}
+
+#[test]
+fn lookups_equal_scans_under_every_merge_engine() {
+    let sum = [("merge-engine", "aggregation"), ("fields.n.aggregate-function", "sum")];
+    let engines: [(bool, &[(&str, &str)]); 7] = [
+        (true, &[]),
+        (true, &[("sequence.field", "n")]),
+        (true, &[("ignore-delete", "true")]),
+        (false, &[("merge-engine", "first-row")]),
+        (
+            true,
+            &[
+                ("merge-engine", "partial-update"),
+                ("partial-update.remove-record-on-delete", "true"),
+            ],
+        ),
+        (false, &sum),
+        (false, &[sum[0], sum[1], ("changelog-producer", "lookup")]),
+    ];
+    for (seed, (retracts, options)) in (0..).zip(engines) {
+        check_history(seed, retracts, &[options, &[("bucket", "2")]].concat());
+    }
+}
+
+#[test]
+fn lookups_equal_scans_in_every_layout() {
+    let layouts: [&[(&str, &str)]; 8] = [
+        &[("bucket", "3"), ("bucket-key", "b"), ("write-only", "true")],
+        &[("bucket", "2"), ("deletion-vectors.enabled", "true")],
+        &[("dynamic-bucket.target-row-num", "10")],
+        &[("primary-key", "a,b")],
+        &[("bucket", "-2")],
+        &[("bucket", "1"), ("file-index.bloom-filter.columns", "b")],
+        &[("bucket", "1"), ("file.format", "avro")],
+        &[("bucket", "1"), ("file.format", if cfg!(feature = "orc") { "orc" } else { "avro" })],
+    ];
+    for (seed, options) in (10..).zip(layouts) {
+        check_history(seed, true, options);
+    }
+}
+
+#[test]
+fn a_cold_lookup_reads_little_and_a_warm_one_nothing() {
+    let options = [("primary-key", "k"), ("bucket", "1"), ("parquet.page.row.count.limit", "500")];
+    let table = TestTable::new(
+        "k INT, v STRING",
+        &[&options[..], &[("parquet.enable.dictionary", "false")]].concat(),
+    );
+    let row = |key: u64| json!([key, format!("{:x}", key.wrapping_mul(0x9e37_79b9_7f4a_7c15))]);
+    table.write((0..20_000).map(row).collect());
+    let metric = |metric| table.store().env().scope().metric(metric);
+    let bytes_read_by = |lookup: &TableLookup| {
+        let before = metric(Metric::BytesRead);
+        assert_eq!(look_up(&table, lookup, &[row(12_345)]), [row(12_345)]);
+        metric(Metric::BytesRead) - before
+    };
+    let (stored, lookup) =
+        (metric(Metric::BytesWritten), TableLookup::new(&*table.table, None, None).unwrap());
+    assert!((1..stored / 5).contains(&bytes_read_by(&lookup)));
+    let requests = || metric(Metric::ReadRequests) + metric(Metric::OtherRequests);
+    let before = requests();
+    assert_eq!((bytes_read_by(&lookup), requests()), (0, before));
+
+    table.write(json!([row(20_000)]));
+    let (newer, opened) =
+        (TableLookup::new(&*table.table, None, None).unwrap(), metric(Metric::FilesRead));
+    bytes_read_by(&newer);
+    assert_eq!(metric(Metric::FilesRead), opened);
+}
