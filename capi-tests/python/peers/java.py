@@ -19,12 +19,14 @@ class JavaError(Exception):
 class Java:
     """`options` are dynamic options, such as `branch` or `scan.snapshot-id`."""
 
-    def __init__(self, jars: Path, scratch: Path) -> None:
+    def __init__(self, jars: Path, scratch: Path, zone: str = "UTC") -> None:
         class_path = f"{jars}/*:{scratch}"
         sources = sorted(Path(__file__).parent.glob("*.java"))
         compiler = ["javac", "-proc:none", "-nowarn", "-cp", class_path, "-d", str(scratch)]
         subprocess.run([*compiler, *map(str, sources)], check=True)
-        flags = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx2g", "-Duser.timezone=UTC"]
+        flags = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx2g"]
+        flags.append(f"-Duser.timezone={zone}")
+        self.jars = jars
         self._process = subprocess.Popen(
             ["java", *flags, f"-Djava.io.tmpdir={scratch}", "-cp", class_path, "JavaPeer"],
             stdin=subprocess.PIPE,

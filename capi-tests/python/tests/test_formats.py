@@ -1,0 +1,196 @@
+"""Every type in every file format, between libpaimon and the other implementations."""
+
+import random
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from peers import Java, Ours, PaimonRust, PyPaimon, Row
+
+FORMATS = ["parquet", "orc", "avro"]
+Peer = Java | PyPaimon | PaimonRust
+
+
+def moment(n: int, step: int = 1) -> datetime:
+    """On both sides of 1970, with fractions that are multiples of `step` microseconds."""
+    return datetime(1961, 2, 3) + timedelta(hours=n * 701, microseconds=n * 7919 % 1000 * step)
+
+
+SCALARS: dict[str, Callable[[int], Any]] = {
+    "BOOLEAN": lambda n: n % 3 == 0,
+    "TINYINT": lambda n: n % 256 - 128,
+    "SMALLINT": lambda n: n * 31 - 9000,
+    "INT": lambda n: (-(2**31), 2**31 - 1, n)[min(n % 50, 2)],
+    "BIGINT": lambda n: (-(2**63), 2**63 - 1, n**5)[min(n % 50, 2)],
+    "FLOAT": lambda n: n / 4 - 20,
+    "DOUBLE": lambda n: (float("inf"), n / 7 - 9)[min(n % 50, 1)],
+    "DECIMAL(1, 0)": lambda n: Decimal(n % 19 - 9),
+    "DECIMAL(9, 2)": lambda n: Decimal(n * 1234 - 99999).scaleb(-2),
+    "DECIMAL(18, 4)": lambda n: Decimal(n**6 - 99999).scaleb(-4),
+    "DECIMAL(38, 10)": lambda n: Decimal((n - 150) ** 9).scaleb(-10),
+    "CHAR(4)": lambda n: f"{n:04}",
+    "VARCHAR(8)": lambda n: f"ü{n % 9}",
+    "STRING": lambda n: f"😀{n}" * (n % 30),
+    "BYTES": lambda n: bytes([255, n % 256]) * (n % 40),
+    "DATE": lambda n: date(1950, 1, 1) + timedelta(days=n * 97),
+    "TIME(3)": lambda n: time(n % 24, n % 60, 1, n * 1000),
+    "TIMESTAMP(3)": lambda n: moment(n, 1000),
+    "TIMESTAMP(6)": moment,
+    "TIMESTAMP(9)": moment,
+    "TIMESTAMP(3) WITH LOCAL TIME ZONE": lambda n: moment(n, 1000).replace(tzinfo=UTC),
+    "TIMESTAMP(6) WITH LOCAL TIME ZONE": lambda n: moment(n).replace(tzinfo=UTC),
+    "TIMESTAMP(9) WITH LOCAL TIME ZONE": lambda n: moment(n).replace(tzinfo=UTC),
+}
+NESTED: dict[str, Callable[[int], Any]] = {
+    "ARRAY<STRING>": lambda n: [str(n), None, "x"][: n % 4],
+    "ARRAY<ARRAY<BIGINT>>": lambda n: [[n, None], [], [1]][: n % 4],
+    "ARRAY<DECIMAL(20, 1)>": lambda n: [Decimal(-n).scaleb(-1)] * (n % 3),
+    "MAP<STRING, INT>": lambda n: [(f"k{n}", n if n % 2 else None)][: n % 3],
+    "MAP<INT, ARRAY<DOUBLE>>": lambda n: [(n, [n / 2])][: n % 3],
+    "ROW<a INT, b STRING>": lambda n: {"a": n, "b": None if n % 2 else "b"},
+    "ARRAY<ROW<a DATE, b BOOLEAN>>": lambda n: [{"a": date(2000, 1, 1), "b": n % 2 == 0}] * (n % 3),
+    "MULTISET<STRING>": lambda n: [(f"k{n}", n + 1)][: n % 3],
+}
+TYPES = SCALARS | NESTED
+
+# Several pages and row groups or stripes, and dictionaries that overflow.
+SMALL_UNITS = {
+    "file.block-size": "2 kb",
+    "parquet.page.row.count.limit": "40",
+    "parquet.dictionary.page.size": "300",
+}
+
+
+def sample(sql: str) -> list[Row]:
+    """Scattered nulls, and a stretch of nothing else."""
+    return [(n, None if n % 11 == 5 or 90 <= n < 190 else TYPES[sql](n)) for n in range(400)]
+
+
+# The peers fail at these whoever wrote the file.
+UNREADABLE = {
+    ("java", "parquet", "MULTISET<STRING>"),
+    *(("pypaimon", file_format, "MULTISET<STRING>") for file_format in FORMATS),
+}
+UNFILTERABLE = {
+    ("java", "parquet", "TINYINT"),
+    ("java", "parquet", "SMALLINT"),
+    ("pypaimon", "orc", "TIME(3)"),
+}
+
+
+def cases() -> Iterator[tuple[str, str, str]]:
+    for case in product(["java", "pypaimon", "paimon_rust"], FORMATS, TYPES):
+        is_storable = case[1] != "avro" or not case[2].startswith("TIMESTAMP(9)")
+        if is_storable and case not in UNREADABLE:
+            yield case
+
+
+@pytest.mark.parametrize(("peer_name", "file_format", "sql"), list(cases()))
+def test_peers_read_each_type(
+    request: pytest.FixtureRequest,
+    peer_name: str,
+    file_format: str,
+    sql: str,
+    ours: Ours,
+    path: Path,
+) -> None:
+    peer: Peer = request.getfixturevalue(peer_name)
+    options = SMALL_UNITS | {"file.format": file_format}
+    ours.create(path, {"id": "INT NOT NULL", "v": sql}, options=options)
+    rows = sample(sql)
+    ours.write(path, rows)
+    assert peer.read(path) == rows
+    if sql in NESTED or (peer_name, file_format, sql) in UNFILTERABLE:
+        return
+    values = sorted(value for _, value in rows if value is not None)
+    for value in (values[0], values[len(values) // 2], values[-1]):
+        found = peer.read(path, ["=", "v", value])
+        assert [row for row in found if row[1] == value] == [r for r in rows if r[1] == value]
+    found = peer.read(path, ["is_null", "v"])
+    assert [row for row in found if row[1] is None] == [row for row in rows if row[1] is None]
+
+
+@pytest.mark.parametrize(
+    ("file_format", "option", "value"),
+    [
+        *[("parquet", "file.compression", name) for name in ["none", "snappy", "gzip", "lz4"]],
+        ("parquet", "parquet.writer.version", "v2"),
+        ("parquet", "parquet.bloom.filter.enabled", "true"),
+        *[("orc", "file.compression", name) for name in ["none", "snappy", "zlib", "lz4", "lzo"]],
+        *[("avro", "file.compression", name) for name in ["null", "snappy", "deflate"]],
+    ],
+)
+def test_java_reads_each_encoding(
+    file_format: str, option: str, value: str, java: Java, ours: Ours, path: Path
+) -> None:
+    options = {"file.format": file_format, option: value}
+    ours.create(path, {"id": "INT NOT NULL", "v": "STRING"}, options=options)
+    rows = sample("STRING")
+    ours.write(path, rows)
+    assert java.read(path) == rows
+    assert java.read(path, ["=", "v", rows[7][1]]) == [rows[7]]
+
+
+@pytest.mark.parametrize("compression", ["zstd", "none"])
+@pytest.mark.parametrize("java_writes", [True, False])
+def test_orc_row_groups_are_found_through_the_index(
+    java_writes: bool, compression: str, java: Java, ours: Ours, path: Path
+) -> None:
+    noise = random.Random(1)
+    columns = {
+        "id": "INT NOT NULL",
+        "outliers": "BIGINT",
+        "flag": "BOOLEAN",
+        "few": "STRING",
+        "many": "STRING",
+        "price": "DECIMAL(12, 2)",
+        "at": "TIMESTAMP(6)",
+        "list": "ARRAY<TINYINT>",
+    }
+
+    def make_row(n: int) -> Row:
+        values = (
+            noise.randrange(-50, 2**40 if n % 70 == 0 else 50),
+            noise.random() < 0.5,
+            f"few {noise.randrange(9)}",
+            noise.randbytes(12).hex(),
+            Decimal(noise.randrange(10**6)).scaleb(-2),
+            moment(n % 900),
+            [n % 100, None][: n % 3],
+        )
+        return (n, *(None if noise.random() < 0.1 else value for value in values))
+
+    rows = [make_row(n) for n in range(42_000)]
+    writer, reader = (java, ours) if java_writes else (ours, java)
+    writer.create(path, columns, options={"file.format": "orc", "file.compression": compression})
+    writer.write(path, rows)
+    either = ["or", ["or", ["=", "id", 10_000], ["=", "id", 19_999]], [">", "id", 35_122]]
+    assert reader.read(path, either) == [rows[10_000], rows[19_999], *rows[35_123:]]
+
+
+@pytest.mark.parametrize("zone", ["Asia/Shanghai", "America/New_York", "GMT+05:30"])
+def test_orc_timestamps_agree_with_java_outside_utc(
+    zone: str, java: Java, ours: Ours, path: Path, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    months = [(1850, 7), (1950, 7), (1988, 7), (2024, 1), (2024, 7), (2200, 7), (9999, 7)]
+    moments = [datetime(year, month, 9, 1, 2, 3, 4000) for year, month in months]
+    rows = [(n, at, at.replace(tzinfo=UTC)) for n, at in enumerate(moments)]
+    columns = {"id": "INT", "wall": "TIMESTAMP(6)", "instant": "TIMESTAMP(6) WITH LOCAL TIME ZONE"}
+    # POSIX counts offsets westwards. A thread notices the change only if it is new.
+    monkeypatch.setenv("TZ", zone.replace("GMT+", "XXX-"))
+    local_java = Java(java.jars, tmp_path, zone)
+    try:
+        local_java.create(path, columns, options={"file.format": "orc"})
+        local_java.write(path, rows)
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(ours.write, path, rows).result()
+            assert thread.submit(ours.read, path).result() == sorted(rows * 2)
+        assert local_java.read(path) == sorted(rows * 2)
+    finally:
+        local_java.close()
