@@ -12,7 +12,9 @@ use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderB
 use parquet::basic::Encoding;
 use parquet::file::metadata::PageIndexPolicy;
 
-use super::support::{self, columns::random_column};
+use super::support;
+use super::support::columns::random_column;
+use super::support::faults::{Fault, FaultyFileSystem};
 use crate::error::{ErrorCode, Result};
 use crate::format::{self, DataFile, RowPick, RowRanges, WrittenFile};
 use crate::io::{FileIo, PutMode};
@@ -417,4 +419,34 @@ fn orc_rust_reads_our_files_and_we_read_its() {
     writer.close().unwrap();
     file.io.put(&file.path, content, PutMode::Hint).unwrap();
     assert_eq!(file.read(&theirs, 9000).unwrap(), batch.columns);
+}
+
+#[test]
+fn a_key_column_shares_pages_only_with_the_same_rows() {
+    let (fields, rows) = (fields("_KEY_a BIGINT, _KEY_b BIGINT, a BIGINT, b BIGINT"), 60_000);
+    let (a, b) = (integers(0..60_000), integers(1..60_001));
+    let columns = vec![a.clone(), a.clone(), a, b];
+    let file = File::new("parquet", &[("file.block-size", "300 kb")]);
+    let written = file.write(&fields, &Batch { columns: columns.clone(), rows }, false).unwrap();
+    assert_eq!(file.read(&fields, rows).unwrap(), columns);
+    assert_eq!(written.columns[0].max, Datum::Int(59_999));
+}
+
+#[test]
+fn a_storage_error_keeps_its_code() {
+    let fields = fields("a STRING");
+    let batch = random_batch(&fields, 300, &mut Rng::with_seed(11));
+    for format in FORMATS {
+        let (mut file, faults) = (File::new(format, &[]), FaultyFileSystem::default());
+        file.io = faults.io();
+        for call in 0.. {
+            faults.fail_nth(call, Fault::Refuse, false);
+            let outcome = file.write(&fields, &batch, true);
+            if !faults.heal() {
+                assert!(call > 2 && outcome.is_ok());
+                break;
+            }
+            assert_eq!(outcome.err().map(|error| error.code()), Some(ErrorCode::Io), "{format}");
+        }
+    }
 }

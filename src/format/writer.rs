@@ -11,6 +11,7 @@ use crate::options::{FileEncoding, FormatOptions};
 use crate::types::DataField;
 
 /// All that is settled about a file before it is created.
+#[allow(clippy::large_enum_variant, reason = "one lives for a moment per file")]
 enum Layout {
     Parquet(ParquetLayout),
     Avro(AvroLayout),

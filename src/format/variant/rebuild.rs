@@ -10,7 +10,7 @@ use arrow::buffer::{NullBuffer, ScalarBuffer};
 use arrow::datatypes::{DataType as Arrow, TimeUnit};
 
 use super::build::{self, Member};
-use super::view::{Container, names_in};
+use super::view::{Object, names_in};
 use super::{METADATA, TYPED_VALUE, VALUE, basic, malformed, primitive};
 use crate::error::{Error, Result};
 use crate::format::arrays::{ByteValues, ListItems, widened_integers};
@@ -219,7 +219,7 @@ impl<'a> Builder<'a> {
     ) -> Result<()> {
         let (start, first) = (self.output.len(), self.members.len());
         if let Some(others) = others {
-            let others = Container::open(others, basic::OBJECT)?.ok_or_else(malformed)?;
+            let others = Object::open(others)?;
             self.output.extend_from_slice(others.data);
             let member = |at| Member { name_id: others.name_id(at), offset: others.offset(at) };
             self.members.extend((0..others.len()).map(member));
@@ -242,5 +242,67 @@ impl<'a> Builder<'a> {
         build::close_container(&mut self.output, start, basic::OBJECT, members);
         self.members.truncate(first);
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use arrow::array::{Decimal128Array, Int64Array, ListArray, StringArray};
+    use arrow::buffer::OffsetBuffer;
+    use arrow::datatypes::Field;
+
+    use super::*;
+    use crate::error::ErrorCode;
+
+    /// The names `z` and `a`.
+    const NAMES: &[u8] = &[1, 2, 0, 1, 2, b'z', b'a'];
+
+    fn group(fields: Vec<(&str, ArrayRef)>) -> ArrayRef {
+        Arc::new(StructArray::try_from(fields).unwrap())
+    }
+
+    fn typed(values: impl Array + 'static) -> ArrayRef {
+        group(vec![(TYPED_VALUE, Arc::new(values))])
+    }
+
+    fn rebuilt(value: Option<&[u8]>, typed_value: ArrayRef) -> Result<[Vec<u8>; 2]> {
+        let binary = |value| Arc::new(BinaryArray::from(vec![value])) as ArrayRef;
+        let parts = [(METADATA, binary(Some(NAMES))), (VALUE, binary(value))];
+        let row = rebuild(group([&parts[..], &[(TYPED_VALUE, typed_value)]].concat()).as_struct())?;
+        Ok([0, 1].map(|part| row.as_struct().column(part).as_binary::<i32>().value(0).to_vec()))
+    }
+
+    #[test]
+    fn shredded_and_other_fields_join_in_the_order_of_their_names() {
+        let z_is_true = [2, 1, 0, 0, 1, 4];
+        let fields = group(vec![
+            ("absent", typed(Int64Array::from(vec![None]))),
+            ("m", typed(StringArray::from(vec!["hi"]))),
+            ("a", typed(Int64Array::from(vec![-129]))),
+        ]);
+        let [metadata, value] = rebuilt(Some(&z_is_true), fields).unwrap();
+        assert_eq!(metadata, [1, 3, 0, 1, 2, 3, b'z', b'a', b'm']);
+        let (ids, offsets, data) = ([1, 2, 0], [4, 1, 0, 7], [4, 9, b'h', b'i', 16, 0x7f, 0xff]);
+        assert_eq!(value, [&[2, 3][..], &ids, &offsets, &data].concat());
+    }
+
+    #[test]
+    fn an_element_without_either_part_is_a_variant_null() {
+        let decimals = Decimal128Array::from(vec![Some(150), None]).with_precision_and_scale(20, 2);
+        let items = typed(decimals.unwrap());
+        let element = Arc::new(Field::new("element", items.data_type().clone(), true));
+        let list = ListArray::new(element, OffsetBuffer::from_lengths([2]), items, None);
+        let [metadata, value] = rebuilt(None, Arc::new(list)).unwrap();
+        assert_eq!(metadata, NAMES);
+        assert_eq!(value, [3, 2, 0, 6, 7, 32, 2, 150, 0, 0, 0, 0]);
+    }
+
+    #[test]
+    fn other_fields_must_be_an_object_with_names_of_its_own() {
+        let (no_object, repeats_a, unknown_name) = ([4], [2, 1, 1, 0, 1, 4], [2, 1, 9, 0, 1, 4]);
+        for others in [&no_object[..], &repeats_a, &unknown_name, &repeats_a[..4]] {
+            let fields = group(vec![("a", typed(Int64Array::from(vec![1])))]);
+            assert_eq!(rebuilt(Some(others), fields).unwrap_err().code(), ErrorCode::Corrupt);
+        }
     }
 }

@@ -41,40 +41,33 @@ pub(super) fn names_in(metadata: &[u8]) -> Result<impl Iterator<Item = Result<&[
         .map(move |id| rest.get(offsets.get(id)..offsets.get(id + 1)).ok_or_else(malformed)))
 }
 
-/// An object or an array.
-pub(super) struct Container<'a> {
-    /// Empty for an array.
+pub(super) struct Object<'a> {
     ids: Numbers<'a>,
     offsets: Numbers<'a>,
     /// All members' values, which need not be in the members' order.
     pub(super) data: &'a [u8],
 }
 
-impl<'a> Container<'a> {
-    /// `None` if the value is not of that basic type.
-    pub(super) fn open(value: &'a [u8], basic_type: u8) -> Result<Option<Self>> {
-        let (header, mut rest) = value.split_first().ok_or_else(malformed)?;
-        if header & 3 != basic_type {
-            return Ok(None);
-        }
-        let is_object = basic_type == basic::OBJECT;
-        let is_large = header & if is_object { 0x40 } else { 0x10 } != 0;
+impl<'a> Object<'a> {
+    pub(super) fn open(value: &'a [u8]) -> Result<Self> {
+        let object = value.split_first().filter(|(header, _)| *header & 3 == basic::OBJECT);
+        let (header, mut rest) = object.ok_or_else(malformed)?;
+        let is_large = header & 0x40 != 0;
         let width = |shift: u8| usize::from(header >> shift & 3) + 1;
         let count = Numbers::take(&mut rest, 1, if is_large { 4 } else { 1 })?.get(0);
-        let ids = Numbers::take(&mut rest, if is_object { count } else { 0 }, width(4))?;
+        let ids = Numbers::take(&mut rest, count, width(4))?;
         let offsets = Numbers::take(&mut rest, count + 1, width(2))?;
         let data = rest.get(..offsets.get(count)).ok_or_else(malformed)?;
         if (0..count).any(|member| offsets.get(member) >= data.len()) {
             return Err(malformed());
         }
-        Ok(Some(Self { ids, offsets, data }))
+        Ok(Self { ids, offsets, data })
     }
 
     pub(super) fn len(&self) -> usize {
-        self.offsets.len() - 1
+        self.ids.len()
     }
 
-    /// Of an object's member.
     pub(super) fn name_id(&self, member: usize) -> usize {
         self.ids.get(member)
     }

@@ -60,6 +60,24 @@ impl Column {
         self.waiting.push(rows);
     }
 
+    /// Whether the waiting rows are the very same as another column's and would give the same
+    /// pages, as those of a key and its copy do. If so, they are dropped.
+    pub(super) fn defer_to(&mut self, other: &Self) -> bool {
+        let is_independent = |column: &Self| match (&column.states[..], &column.leaves[..]) {
+            ([state], [leaf]) if !state.orders_pages() => Some(leaf.codec),
+            _ => None,
+        };
+        let mut pairs = self.waiting.iter().zip(&other.waiting);
+        let is_same = self.field.data_type == other.field.data_type
+            && is_independent(self).is_some_and(|codec| is_independent(other) == Some(codec))
+            && self.waiting.len() == other.waiting.len()
+            && pairs.all(|(own, others)| own.to_data().ptr_eq(&others.to_data()));
+        if is_same {
+            self.waiting.clear();
+        }
+        is_same
+    }
+
     /// Cuts the waiting rows into pages. They make one job if they share a dictionary or a Bloom
     /// filter, and otherwise a job each.
     pub(super) fn jobs(&mut self, options: &ParquetOptions) -> Result<Vec<Job<'_>>> {
@@ -71,9 +89,7 @@ impl Column {
         let most_bytes = options.page_bytes.saturating_mul(self.leaves.len());
         let pages = cut(&std::mem::take(&mut self.waiting), options.page_rows, most_bytes);
         let (field, leaves) = (&self.field, &self.leaves[..]);
-        let is_shared =
-            |state: &ChunkState| state.dictionary.is_some() || state.bloom_filter.is_some();
-        if self.states.iter().any(is_shared) {
+        if self.states.iter().any(ChunkState::orders_pages) {
             return Ok(vec![Job { field, leaves, states: Some(&mut self.states), pages }]);
         }
         Ok(pages

@@ -170,7 +170,9 @@ impl Dictionary {
     fn grow(&mut self) {
         let larger = vec![Slot { key: 0, id: FREE }; (self.slots.len() * 4).max(1024)];
         for slot in std::mem::replace(&mut self.slots, larger) {
-            if let (..FREE, Err(free)) = (slot.id, self.find(slot.key, |_| false)) {
+            if slot.id != FREE
+                && let Err(free) = self.find(slot.key, |_| false)
+            {
                 self.slots[free] = slot;
             }
         }

@@ -30,7 +30,7 @@ use crate::format::{FileWriter, WrittenFile};
 use crate::io::OutputFile;
 use crate::options::ParquetOptions;
 use crate::runtime::{Env, lock};
-use crate::types::{Batch, DataField};
+use crate::types::{Batch, DataField, system_fields};
 use column::Column;
 use page::{Leaf, Scratch};
 
@@ -48,6 +48,7 @@ const DEFAULT_ROW_GROUP_ROWS: usize = 1 << 20;
 pub(crate) struct ParquetLayout {
     schema: TypePtr,
     columns: Vec<Column>,
+    key_copies: Vec<[usize; 2]>,
     options: ParquetOptions,
 }
 
@@ -71,7 +72,12 @@ impl ParquetLayout {
             let leaves = leaves.map(|(path, leaf)| Leaf::new(path, leaf, compression, options));
             columns.push(Column::new(field.clone(), leaves.collect::<Result<_>>()?));
         }
-        Ok(Self { schema, columns, options: options.clone() })
+        let key_copy = |(copy, field): (usize, &DataField)| {
+            let name = field.name.strip_prefix(system_fields::KEY_PREFIX)?;
+            Some([copy, fields.iter().position(|original| original.name == name)?])
+        };
+        let key_copies = fields.iter().enumerate().filter_map(key_copy).collect();
+        Ok(Self { schema, columns, key_copies, options: options.clone() })
     }
 
     pub(crate) fn start(self, file: OutputFile) -> Result<Box<dyn FileWriter>> {
@@ -84,6 +90,7 @@ impl ParquetLayout {
             env,
             file: file.map_err(parquet_error)?,
             columns: self.columns,
+            key_copies: self.key_copies,
             options: self.options,
             waiting: Amount::default(),
             waiting_arrays: 0,
@@ -103,6 +110,8 @@ struct ParquetWriter {
     env: Env,
     file: SerializedFileWriter<Output>,
     columns: Vec<Column>,
+    /// The positions of each `_KEY_` column and of the column that it copies.
+    key_copies: Vec<[usize; 2]>,
     options: ParquetOptions,
     /// Still in Arrow arrays.
     waiting: Amount,
@@ -135,6 +144,11 @@ impl ParquetWriter {
         if waiting.rows == 0 {
             return Ok(());
         }
+        let mut deferred = self.key_copies.clone();
+        deferred.retain(|pair| {
+            let columns = self.columns.get_disjoint_mut(*pair);
+            columns.is_ok_and(|[copy, original]| copy.defer_to(original))
+        });
         let mut jobs = Vec::new();
         for (index, column) in self.columns.iter_mut().enumerate() {
             jobs.extend(column.jobs(&self.options)?.into_iter().map(|job| (index, job)));
@@ -147,6 +161,9 @@ impl ParquetWriter {
         })?;
         done.sort_unstable_by_key(|(order, ..)| *order);
         for (_, column, pages) in done {
+            for [copy, _] in deferred.iter().filter(|[_, original]| *original == column) {
+                self.row_group.bytes += self.columns[*copy].accept(pages.clone());
+            }
             self.row_group.bytes += self.columns[column].accept(pages);
         }
         self.row_group.rows += waiting.rows;

@@ -37,7 +37,7 @@ pub(super) struct BloomFilterSize {
     pub(super) error_rate: f64,
 }
 
-/// What the pages of a column chunk share. If it is empty, they can be encoded in any order.
+/// What the pages of a column chunk share.
 #[derive(Default)]
 pub(super) struct ChunkState {
     /// Still taking values.
@@ -59,6 +59,13 @@ pub(super) struct DataPage {
 pub(super) struct Scratch {
     body: Vec<u8>,
     compressor: Compressor,
+}
+
+impl ChunkState {
+    /// Otherwise they can be encoded on several threads.
+    pub(super) fn orders_pages(&self) -> bool {
+        self.dictionary.is_some() || self.bloom_filter.is_some()
+    }
 }
 
 impl Leaf {
