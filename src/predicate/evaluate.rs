@@ -148,15 +148,11 @@ impl Leaf {
     }
 }
 
-/// Tests whole words of values at a time, which the compiler turns into vector instructions.
+/// Tests 64 values at a time, without branches or bounds checks.
 fn pack<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> BooleanBuffer {
     let word = |values: &[T]| {
-        let mut flags = [0u8; 64];
-        flags.iter_mut().zip(values).for_each(|(flag, value)| *flag = test(*value).into());
-        // The product gathers the low bit of each of eight bytes in its top byte.
-        let gather = |eight| (u64::from_le_bytes(eight).wrapping_mul(0x0102_0408_1020_4080)) >> 56;
-        let bytes = flags.as_chunks::<8>().0.iter().rev();
-        bytes.fold(0, |word, eight| word << 8 | gather(*eight)).to_le()
+        let bits = values.iter().enumerate().map(|(bit, value)| u64::from(test(*value)) << bit);
+        bits.fold(0, |word, bit| word | bit).to_le()
     };
     let (whole, rest) = values.as_chunks::<64>();
     let mut words = Vec::with_capacity(whole.len() + 1);
