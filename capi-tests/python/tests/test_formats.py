@@ -72,7 +72,7 @@ def sample(sql: str) -> list[Row]:
     return [(n, None if n % 11 == 5 or 90 <= n < 190 else TYPES[sql](n)) for n in range(400)]
 
 
-# The peers fail at these whoever wrote the file.
+# Gaps in the peers, which Java's own layout runs into as well.
 UNREADABLE = {
     ("java", "parquet", "MULTISET<STRING>"),
     *(("pypaimon", file_format, "MULTISET<STRING>") for file_format in FORMATS),
@@ -81,6 +81,7 @@ UNFILTERABLE = {
     ("java", "parquet", "TINYINT"),
     ("java", "parquet", "SMALLINT"),
     ("pypaimon", "orc", "TIME(3)"),
+    ("pypaimon", "parquet", "TIMESTAMP(9) WITH LOCAL TIME ZONE"),
 }
 
 
