@@ -40,9 +40,8 @@ class CompactTask : public Handle<paimon_compact_task, paimon_compact_task_destr
   }
 };
 
-class CompactContextBuilder
-    : public detail::Builder<CompactContextBuilder, paimon_compact_context,
-                             paimon_compact_context_destroy> {
+class CompactContextBuilder : public detail::Builder<CompactContextBuilder, paimon_compact_context,
+                                                     paimon_compact_context_destroy> {
  public:
   // Without a commit user, a random one is picked.
   explicit CompactContextBuilder(const Table& table, const std::string& commit_user = "")
