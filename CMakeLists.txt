@@ -9,6 +9,11 @@ project(Paimon VERSION ${version} LANGUAGES C)
 set(PAIMON_CARGO_PROFILE release CACHE STRING "Cargo's profile: release or dev")
 set(PAIMON_CARGO_FLAGS "" CACHE STRING "More arguments for Cargo, such as --offline")
 option(PAIMON_STATIC "Also build and install libpaimon.a" ON)
+option(PAIMON_ORC "Read and write ORC files" ON)
+option(PAIMON_S3 "The built-in client of S3" ON)
+option(PAIMON_OSS "The built-in client of Alibaba Cloud OSS" ON)
+option(PAIMON_GCS "The built-in client of Google Cloud Storage" ON)
+option(PAIMON_AZURE "The built-in client of Azure storage" ON)
 
 # One layout on every distribution, so that CMAKE_PREFIX_PATH always finds it.
 set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "Libraries, relative to the prefix")
@@ -27,6 +32,16 @@ set(soname libpaimon.so.1)
 set(PAIMON_SYSTEM_LIBRARIES pthread dl m rt)
 
 separate_arguments(cargo_flags UNIX_COMMAND "${PAIMON_CARGO_FLAGS}")
+if(NOT (PAIMON_ORC AND PAIMON_S3 AND PAIMON_OSS AND PAIMON_GCS AND PAIMON_AZURE))
+  list(REMOVE_ITEM cargo_flags --no-default-features)
+  list(APPEND cargo_flags --no-default-features)
+  foreach(feature orc s3 oss gcs azure)
+    string(TOUPPER "PAIMON_${feature}" setting)
+    if(${setting})
+      list(APPEND cargo_flags --features=${feature})
+    endif()
+  endforeach()
+endif()
 add_custom_target(paimon_cargo ALL
   COMMAND "${CARGO}" build --locked --profile ${PAIMON_CARGO_PROFILE} --target-dir "${target_dir}"
           ${cargo_flags}

@@ -15,6 +15,8 @@ BUILD := build/$(OUTPUT)
 VENV := $(PAIMON_TOOLS)/venv
 CBINDGEN := $(PAIMON_TOOLS)/bin/cbindgen
 CMAKE := $(VENV)/bin/cmake
+SEAWEEDFS := $(if $(shell command -v micromamba),$(PAIMON_TOOLS)/seaweedfs/bin/weed)
+WITH_S3 := $(PYTHON) scripts/with_s3.py
 REQUIREMENTS := capi-tests/python/requirements.txt
 PYTHON_TOOLS := $(VENV)/installed-$(firstword $(shell cksum $(REQUIREMENTS)))
 
@@ -53,13 +55,13 @@ endif
 
 test: test-rust test-native test-python
 
-test-rust:
-	cargo test --locked --quiet $(ONLY)
+test-rust: $(SEAWEEDFS)
+	$(WITH_S3) cargo test --locked --quiet $(ONLY)
 
 # Each file in capi-tests/c and capi-tests/cpp is a program.
 NATIVE_SOURCES := $(wildcard capi-tests/c/*$(ONLY)*.c capi-tests/cpp/*$(ONLY)*.cpp)
 NATIVE_TESTS := $(addprefix $(BUILD)/,$(basename $(NATIVE_SOURCES)))
-HEADERS := $(wildcard include/paimon/*.h* include/paimon/cpp/* examples/*.hpp capi-tests/*/*.h*)
+HEADERS := $(wildcard include/paimon/*.h* include/paimon/cpp/* examples/*.h* capi-tests/*/*.h*)
 TEST_FLAGS = -Wall -Wextra -Wpedantic -Werror -pthread -Iinclude -Iexamples $< -o $@ \
 	-L"$(LIBRARY_DIR)" -lpaimon -Wl,-rpath,"$(LIBRARY_DIR)"
 
@@ -75,12 +77,13 @@ test-native: library $(NATIVE_TESTS)
 	@scripts/run-native-tests.sh $(NATIVE_TESTS)
 
 test-python: library tools
-	$(VENV)/bin/python -m pytest -q -k "$(ONLY)"
+	$(WITH_S3) $(VENV)/bin/python -m pytest -q -k "$(ONLY)"
 
 conformance: library $(PYTHON_TOOLS)
 	scripts/check-conformance.sh $(VENV)/bin/python "$(or $(PAIMON_CONFORMANCE),../shared/conformance)"
 
-tools: $(PYTHON_TOOLS) $(CMAKE) $(if $(shell command -v javac),$(PAIMON_TOOLS)/java/installed)
+tools: $(PYTHON_TOOLS) $(CMAKE) $(SEAWEEDFS) \
+	$(if $(shell command -v javac),$(PAIMON_TOOLS)/java/installed)
 
 header: $(CBINDGEN)
 	scripts/generate-header.sh $(CBINDGEN) include
@@ -115,6 +118,9 @@ $(PYTHON_TOOLS): | $(CMAKE)
 $(PAIMON_TOOLS)/java/installed: | $(PYTHON_TOOLS)
 	$(VENV)/bin/python scripts/install_java_peer.py $(@D)
 	touch $@
+
+$(PAIMON_TOOLS)/seaweedfs/bin/weed:
+	micromamba create --yes --quiet --prefix $(PAIMON_TOOLS)/seaweedfs -c conda-forge seaweedfs=4.18
 
 $(CBINDGEN):
 	cargo install cbindgen --version 0.29.4 --locked --debug --quiet --root $(PAIMON_TOOLS)

@@ -2,19 +2,20 @@
 
 mod aggregate_functions;
 mod binary_rows;
-mod compaction;
 mod commit_conflicts;
 mod commit_faults;
 mod commit_races;
+mod compaction;
 mod data_files;
 mod deletion_vectors;
 mod file_indexes;
+mod file_systems;
 mod layers;
 mod lookups;
 mod manifests;
+mod many_runs;
 mod merge_engines;
 mod message_bytes;
-mod many_runs;
 mod partition_names;
 mod planning;
 mod pruning;

@@ -36,9 +36,9 @@ fn read(table: &Arc<dyn Table>, view: &Arc<ReadView>) -> Result<(usize, usize)> 
 fn reload(table: &TestTable, file_system: &FaultyFileSystem) -> Arc<dyn Table> {
     let (identifier, location) =
         (table.table.identifier().clone(), table.table.location().to_owned());
-    TableSource { io: file_system.io(), identifier, location, overrides: RawOptions::default() }
-        .load()
-        .unwrap()
+    let storage = crate::table::Storage::from(file_system.io().env())
+        .with_file_system(Arc::new(file_system.clone()));
+    TableSource { storage, identifier, location, overrides: RawOptions::default() }.load().unwrap()
 }
 
 #[test]

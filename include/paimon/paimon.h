@@ -324,6 +324,17 @@ typedef struct paimon_compact_task paimon_compact_task;
 typedef struct paimon_error paimon_error;
 
 /**
+ * Storage to put in place of the one that options and schemes would choose. Each has its own
+ * part of the metadata cache, so keep one for as long as you can. Shared between threads.
+ */
+typedef struct paimon_file_system paimon_file_system;
+
+/**
+ * Collects the entries of a directory during the `list` callback. One thread at a time.
+ */
+typedef struct paimon_listing paimon_listing;
+
+/**
  * A list of constants for a predicate. One thread at a time.
  */
 typedef struct paimon_literals paimon_literals;
@@ -372,6 +383,16 @@ typedef struct paimon_scan paimon_scan;
  * The settings of scans, reusable. One thread at a time.
  */
 typedef struct paimon_scan_context paimon_scan_context;
+
+/**
+ * What one query's work runs under. The `_with_scope` functions apply it. Shared between threads.
+ */
+typedef struct paimon_scope paimon_scope;
+
+/**
+ * The settings of scopes, reusable. One thread at a time.
+ */
+typedef struct paimon_scope_context paimon_scope_context;
 
 /**
  * The parsed snapshot and schema that a plan was made from, for one table path and branch. It
@@ -431,6 +452,132 @@ typedef struct paimon_logger {
   void (*destroy)(void *user_data);
   void (*log)(void *user_data, int32_t level, const char *target, const char *message);
 } paimon_logger;
+
+/**
+ * The host's memory account. `reserve` answers false to refuse; the library then frees what it
+ * can and may ask again. Each granted byte is released, perhaps on another thread and in other
+ * portions. Neither callback may call into the library.
+ */
+typedef struct paimon_memory_account {
+  size_t struct_size;
+  void *user_data;
+  void (*destroy)(void *user_data);
+  bool (*reserve)(void *user_data, size_t bytes);
+  void (*release)(void *user_data, size_t bytes);
+} paimon_memory_account;
+
+/**
+ * The host's storage. Callbacks block, run on any thread, also at the same time, and must not
+ * throw. They return NULL or a `paimon_error_new`; a missing path is NOT_FOUND in all of them.
+ * A NULL slot makes the operations that need it UNSUPPORTED.
+ *
+ * Paths arrive whole and verbatim: `%2F` is part of a name. Local ones have no `file:`. Writing
+ * makes missing parent directories. `scope` is never NULL and lasts for the call.
+ */
+typedef struct paimon_file_system_callbacks {
+  size_t struct_size;
+  void *user_data;
+  void (*destroy)(void *user_data);
+  /**
+   * Whether requests are slow, so that they should be large, parallel and made ahead of need.
+   * Without this slot, any path with a scheme is remote.
+   */
+  bool (*is_remote)(void *user_data, const char *path);
+  /**
+   * Opens a file for reading and sets `*size`, which on entry is the size that the table
+   * records, or -1. Trusting that one saves a request.
+   */
+  paimon_error *(*open)(void *user_data,
+                               const paimon_scope *scope,
+                               const char *path,
+                               int64_t *size,
+                               void **file);
+  /**
+   * Reads up to `length` bytes and sets `*count`, which is 0 only at the end of the file.
+   * Several threads may read one file at once.
+   */
+  paimon_error *(*read)(void *user_data,
+                               const paimon_scope *scope,
+                               void *file,
+                               uint64_t offset,
+                               uint8_t *buffer,
+                               size_t length,
+                               size_t *count);
+  /**
+   * Follows each successful `open`.
+   */
+  void (*close)(void *user_data, void *file);
+  /**
+   * Starts a file whose name is new. It ends with a successful `finish`, or with `discard`.
+   */
+  paimon_error *(*create)(void *user_data,
+                                 const paimon_scope *scope,
+                                 const char *path,
+                                 void **file);
+  /**
+   * Appends all of the bytes.
+   */
+  paimon_error *(*write)(void *user_data,
+                                const paimon_scope *scope,
+                                void *file,
+                                const uint8_t *bytes,
+                                size_t length);
+  /**
+   * Makes the file durable and visible. After a failure, `discard` follows.
+   */
+  paimon_error *(*finish)(void *user_data, const paimon_scope *scope, void *file);
+  /**
+   * Removes the unfinished file.
+   */
+  void (*discard)(void *user_data, void *file);
+  /**
+   * Stores a whole file atomically and durably. With `only_if_absent`, exactly one of any
+   * number of racing callers may succeed, and the others get ALREADY_EXISTS. Commits rest on
+   * that: if the storage cannot promise it, answer UNSUPPORTED.
+   */
+  paimon_error *(*put)(void *user_data,
+                              const paimon_scope *scope,
+                              const char *path,
+                              const uint8_t *bytes,
+                              size_t length,
+                              bool only_if_absent);
+  /**
+   * Describes a file or directory. The time is in milliseconds since 1970.
+   */
+  paimon_error *(*stat)(void *user_data,
+                               const paimon_scope *scope,
+                               const char *path,
+                               uint64_t *size,
+                               bool *is_directory,
+                               int64_t *modified);
+  /**
+   * Calls `paimon_listing_add` for each direct child, in any order.
+   */
+  paimon_error *(*list)(void *user_data,
+                               const paimon_scope *scope,
+                               const char *path,
+                               paimon_listing *listing);
+  /**
+   * Makes a directory and its parents. One that exists is no error.
+   */
+  paimon_error *(*make_directory)(void *user_data,
+                                         const paimon_scope *scope,
+                                         const char *path);
+  /**
+   * Removes a file or an empty directory, and only with `recursive` a whole tree.
+   */
+  paimon_error *(*remove)(void *user_data,
+                                 const paimon_scope *scope,
+                                 const char *path,
+                                 bool recursive);
+  /**
+   * Moves a file or directory, or answers ALREADY_EXISTS if `to` is taken.
+   */
+  paimon_error *(*rename)(void *user_data,
+                                 const paimon_scope *scope,
+                                 const char *from,
+                                 const char *to);
+} paimon_file_system_callbacks;
 
 /**
  * An option with Java Paimon's key, or a partition column with its value. Of two pairs with one
@@ -599,9 +746,12 @@ paimon_error *paimon_lookup_export_schema(const paimon_lookup *lookup, struct Ar
 /**
  * Gives a row for each key, in order; where `_FOUND` is false, its columns are null. `array` is a
  * batch with the columns of the primary key, by name, and is moved, on failure too.
+ *
+ * `scope` may be NULL for the table's.
  */
 paimon_error *paimon_lookup_get(
     const paimon_lookup *lookup,
+    const paimon_scope *scope,
     const struct ArrowSchema *schema,
     struct ArrowArray *array,
     struct ArrowArray *out);
@@ -760,6 +910,9 @@ paimon_error *paimon_runtime_context_new(paimon_runtime_context **out);
  *
  * - `threads`: the size of the compute pool, by default the number of cores and at most 4096.
  *   With 0, all work runs on the caller's thread.
+ * - `io-threads`: how many threads may wait for remote storage, at most 4096. The default is 32,
+ *   or 0 if `threads` is 0.
+ * - `read-ahead.size`: memory for what readers fetch before they need it, by default `256 mb`.
  * - `metadata-cache.size`: memory for parsed metadata, by default `128 mb`.
  * - `lookup-cache.size`: memory for the data that lookups decode, by default `512 mb`.
  */
@@ -789,9 +942,130 @@ void paimon_runtime_context_destroy(paimon_runtime_context *context);
 paimon_error *paimon_runtime_new(const paimon_runtime_context *context, paimon_runtime **out);
 
 /**
+ * Stops the runtime's logging. When this returns, no call of `log` is running and none will
+ * begin. It must not be called from inside `log`.
+ */
+paimon_error *paimon_runtime_remove_logger(const paimon_runtime *runtime);
+
+/**
  * Gives up this reference. The threads are joined once everything made from the runtime is gone.
  */
 void paimon_runtime_destroy(paimon_runtime *runtime);
+
+/**
+ * Makes a context for scopes without a deadline or memory limit.
+ */
+paimon_error *paimon_scope_context_new(paimon_scope_context **out);
+
+/**
+ * Work fails with DEADLINE_EXCEEDED once this long has passed since `paimon_scope_new`.
+ */
+paimon_error *paimon_scope_context_set_timeout(
+    paimon_scope_context *context,
+    uint64_t milliseconds);
+
+/**
+ * Bounds the large buffers of all work in the scope. Near the limit, writers spill or flush and
+ * readers slow down; only then do they fail with MEMORY_LIMIT.
+ */
+paimon_error *paimon_scope_context_set_memory_limit(paimon_scope_context *context, uint64_t bytes);
+
+/**
+ * Also charges those buffers to `account`, whose refusal counts as the limit does. Its `destroy`
+ * runs when the context and all scopes made from it are gone.
+ */
+paimon_error *paimon_scope_context_set_memory_account(
+    paimon_scope_context *context,
+    const paimon_memory_account *account);
+
+/**
+ * Frees a context. Scopes made from it live on.
+ */
+void paimon_scope_context_destroy(paimon_scope_context *context);
+
+/**
+ * Makes a scope. `context` may be NULL, for one that only cancels and counts.
+ */
+paimon_error *paimon_scope_new(const paimon_scope_context *context, paimon_scope **out);
+
+/**
+ * Makes another handle of the same scope, as a callback needs to keep the one it was given.
+ */
+paimon_error *paimon_scope_clone(const paimon_scope *scope, paimon_scope **out);
+
+/**
+ * Makes all work in the scope, now and later, fail with CANCELLED. Does not wait. A commit that
+ * has begun to publish finishes.
+ */
+void paimon_scope_cancel(const paimon_scope *scope);
+
+/**
+ * CANCELLED or DEADLINE_EXCEEDED once work should stop. A callback that waits should poll this
+ * and return the error.
+ */
+paimon_error *paimon_scope_check(const paimon_scope *scope);
+
+/**
+ * A number that no other scope has. It tells a callback which query it works for.
+ */
+uint64_t paimon_scope_id(const paimon_scope *scope);
+
+/**
+ * The name of a metric, which ends in its unit, or NULL past the last. Never freed.
+ */
+const char *paimon_metric_name(size_t index);
+
+/**
+ * A metric's present value. An unknown name is NOT_FOUND.
+ */
+paimon_error *paimon_scope_get_metric(const paimon_scope *scope, const char *name, int64_t *out);
+
+/**
+ * Frees the handle. Work in the scope goes on.
+ */
+void paimon_scope_destroy(paimon_scope *scope);
+
+/**
+ * Adds an entry. `name` is the last component of its path, and `modified` is in milliseconds
+ * since 1970.
+ */
+paimon_error *paimon_listing_add(
+    paimon_listing *listing,
+    const char *name,
+    uint64_t size,
+    bool is_directory,
+    int64_t modified);
+
+/**
+ * Wraps the host's storage. Its `destroy` runs when the handle and all that use it are gone.
+ */
+paimon_error *paimon_file_system_new(
+    const paimon_file_system_callbacks *callbacks,
+    paimon_file_system **out);
+
+/**
+ * Makes the built-in clients and the local disk a file system. It is configured by these options
+ * alone, such as `s3.endpoint`, which are checked when a store is first used.
+ */
+paimon_error *paimon_file_system_new_built_in(
+    const paimon_option *options,
+    size_t option_count,
+    paimon_file_system **out);
+
+/**
+ * Lays these options over those of a built-in file system, in place of any earlier renewal.
+ * Every later request uses them, also for open tables and streams. An endpoint among them, or a
+ * host's file system, is INVALID_ARGUMENT.
+ */
+paimon_error *paimon_file_system_renew_credentials(
+    const paimon_file_system *file_system,
+    const paimon_option *options,
+    size_t option_count);
+
+/**
+ * Frees the handle. What uses the file system keeps it alive.
+ */
+void paimon_file_system_destroy(paimon_file_system *file_system);
 
 /**
  * Makes an empty list.
@@ -1901,6 +2175,89 @@ paimon_error *paimon_table_get_tag(const paimon_table *table, const char *name, 
  * Deletes the tags whose lifetime is over. `out` gets their names.
  */
 paimon_error *paimon_table_expire_tags(const paimon_table *table, paimon_strings **out);
+
+/**
+ * Serves the paths of a scheme, such as "hdfs", by `file_system`, in place of any built-in client.
+ * The scheme of plain paths is "file".
+ */
+paimon_error *paimon_runtime_context_set_file_system(
+    paimon_runtime_context *context,
+    const char *scheme,
+    const paimon_file_system *file_system);
+
+/**
+ * Makes a handle of the same threads and caches. Catalogs and tables that are opened with it work
+ * under `scope`, the opening included.
+ */
+paimon_error *paimon_runtime_with_scope(
+    const paimon_runtime *runtime,
+    const paimon_scope *scope,
+    paimon_runtime **out);
+
+/**
+ * Makes a handle of the same threads and caches. Catalogs and tables that are opened with it send
+ * all their I/O through `file_system`, whatever the scheme.
+ */
+paimon_error *paimon_runtime_with_file_system(
+    const paimon_runtime *runtime,
+    const paimon_file_system *file_system,
+    paimon_runtime **out);
+
+/**
+ * Makes a catalog that works under `scope`, as do the tables loaded from it.
+ */
+paimon_error *paimon_catalog_with_scope(
+    const paimon_catalog *catalog,
+    const paimon_scope *scope,
+    paimon_catalog **out);
+
+/**
+ * Makes a catalog that sends all file I/O through `file_system`, as do the tables loaded from it.
+ */
+paimon_error *paimon_catalog_with_file_system(
+    const paimon_catalog *catalog,
+    const paimon_file_system *file_system,
+    paimon_catalog **out);
+
+/**
+ * Makes a table whose operations and streams all work under `scope`, in place of its present
+ * one. Reads nothing.
+ */
+paimon_error *paimon_table_with_scope(
+    const paimon_table *table,
+    const paimon_scope *scope,
+    paimon_table **out);
+
+/**
+ * Makes a table that sends all its I/O through `file_system`. Reads nothing.
+ */
+paimon_error *paimon_table_with_file_system(
+    const paimon_table *table,
+    const paimon_file_system *file_system,
+    paimon_table **out);
+
+/**
+ * Sends the scan's I/O through `file_system`. NULL goes back to the table's.
+ */
+paimon_error *paimon_scan_context_set_file_system(
+    paimon_scan_context *context,
+    const paimon_file_system *file_system);
+
+/**
+ * Sends the read's I/O through `file_system`. NULL goes back to the table's.
+ */
+paimon_error *paimon_read_context_set_file_system(
+    paimon_read_context *context,
+    const paimon_file_system *file_system);
+
+/**
+ * Makes a read whose streams work under `scope`, so that queries which share a read can be
+ * cancelled one by one.
+ */
+paimon_error *paimon_read_with_scope(
+    const paimon_read *read,
+    const paimon_scope *scope,
+    paimon_read **out);
 
 #ifdef __cplusplus
 }  // extern "C"

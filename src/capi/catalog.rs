@@ -46,7 +46,7 @@ pub unsafe extern "C" fn paimon_catalog_open(
     produce_handle(out, || {
         // SAFETY: the caller passes that many options.
         let options = unsafe { self::options(options, option_count) }?;
-        open_catalog(&required(runtime, "runtime")?.0, options).map(paimon_catalog)
+        open_catalog(required(runtime, "runtime")?.0.clone(), options).map(paimon_catalog)
     })
 }
 

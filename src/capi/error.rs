@@ -71,6 +71,19 @@ impl paimon_error {
         Box::new(Self { code: error.code(), message: c_string(&error.to_string()) })
     }
 
+    /// Takes over what a callback has returned.
+    ///
+    /// # Safety
+    /// `returned` is NULL, or an error of ours that nobody else will destroy.
+    pub(super) unsafe fn adopt(returned: *mut Self) -> Result<(), Error> {
+        if returned.is_null() {
+            return Ok(());
+        }
+        // SAFETY: the caller's promise.
+        let error = unsafe { Box::from_raw(returned) };
+        Err(Error::new(error.code, error.message.to_string_lossy()))
+    }
+
     /// For an error that a callback returned.
     pub(super) fn into_error(self) -> Error {
         Error::new(self.code, self.message.to_string_lossy())

@@ -6,6 +6,7 @@ use super::arrow_export::{produce_array, produce_schema};
 use super::arrow_import::{import_batch, take_array};
 use super::boundary::{Status, Text, destroy, produce_handle, required, texts};
 use super::read_view::paimon_snapshot_read_view;
+use super::scope::paimon_scope;
 use super::table::{paimon_table, table_of};
 use crate::table::TableLookup;
 
@@ -43,9 +44,12 @@ pub extern "C" fn paimon_lookup_export_schema(
 
 /// Gives a row for each key, in order; where `_FOUND` is false, its columns are null. `array` is a
 /// batch with the columns of the primary key, by name, and is moved, on failure too.
+///
+/// `scope` may be NULL for the table's.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_lookup_get(
     lookup: Option<&paimon_lookup>,
+    scope: Option<&paimon_scope>,
     schema: Option<&FFI_ArrowSchema>,
     array: Option<&mut FFI_ArrowArray>,
     out: Option<&mut FFI_ArrowArray>,
@@ -53,7 +57,7 @@ pub extern "C" fn paimon_lookup_get(
     let keys = take_array(array);
     produce_array(out, || {
         let keys = import_batch(schema, keys?, true)?;
-        required(lookup, "lookup")?.0.get(&keys, None)
+        required(lookup, "lookup")?.0.get(&keys, scope.map(|scope| scope.0.clone()))
     })
 }
 

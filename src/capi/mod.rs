@@ -10,17 +10,21 @@ mod arrow_import;
 mod boundary;
 mod compact;
 mod context;
+mod host_file_system;
 mod lookup;
 mod read_view;
 mod vtable;
 
 mod version;
 
-mod error;
+pub(crate) mod error;
 mod options;
 mod owned;
 
 mod runtime;
+mod scope;
+
+pub(crate) mod file_system;
 
 mod predicate;
 
@@ -47,3 +51,5 @@ mod commit;
 
 mod maintenance;
 mod tags;
+
+mod rebind;

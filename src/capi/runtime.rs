@@ -9,6 +9,7 @@ use super::vtable::Vtable;
 use crate::error::Error;
 use crate::options::{ByteSize, RawOptions};
 use crate::runtime::{Env, LogLevel, Logger, Runtime, RuntimeConfig};
+use crate::table::Storage;
 
 const MAX_THREADS: usize = 4096;
 
@@ -58,7 +59,7 @@ impl Logger for HostLogger {
 pub struct paimon_runtime_context(pub(super) RuntimeConfig);
 
 /// Threads, caches and hooks, for any number of tables. Shared between threads.
-pub struct paimon_runtime(pub(super) Env);
+pub struct paimon_runtime(pub(super) Storage);
 
 /// Makes a context with the default settings.
 #[unsafe(no_mangle)]
@@ -72,6 +73,9 @@ pub extern "C" fn paimon_runtime_context_new(
 ///
 /// - `threads`: the size of the compute pool, by default the number of cores and at most 4096.
 ///   With 0, all work runs on the caller's thread.
+/// - `io-threads`: how many threads may wait for remote storage, at most 4096. The default is 32,
+///   or 0 if `threads` is 0.
+/// - `read-ahead.size`: memory for what readers fetch before they need it, by default `256 mb`.
 /// - `metadata-cache.size`: memory for parsed metadata, by default `128 mb`.
 /// - `lookup-cache.size`: memory for the data that lookups decode, by default `512 mb`.
 #[unsafe(no_mangle)]
@@ -84,14 +88,17 @@ pub extern "C" fn paimon_runtime_context_set_option(
         let config = &mut required(context, "context")?.0;
         let (key, value) = option(key, value)?;
         let given = RawOptions::from_iter([(&key, value)]);
+        let threads = || match given.value_or(&key, 0)? {
+            threads @ ..=MAX_THREADS => Ok(threads),
+            _ => Err(given.refuse(&key, format_args!("at most {MAX_THREADS}"))),
+        };
         match key.as_str() {
-            "threads" => match given.value_or(&key, 0)? {
-                threads @ ..=MAX_THREADS => config.threads = threads,
-                _ => return Err(given.refuse(&key, format_args!("at most {MAX_THREADS}"))),
-            },
             "lookup-cache.size" => {
                 config.lookup_cache_bytes = given.value_or(&key, ByteSize(0))?.0 as usize;
             }
+            "threads" => config.threads = threads()?,
+            "io-threads" => config.io_threads = Some(threads()?),
+            "read-ahead.size" => config.read_ahead_bytes = given.value_or(&key, ByteSize(0))?.0,
             "metadata-cache.size" => {
                 config.metadata_cache_bytes = given.value_or(&key, ByteSize(0))?.0 as usize;
             }
@@ -139,8 +146,15 @@ pub extern "C" fn paimon_runtime_new(
 ) -> Status {
     produce_handle(out, || {
         let config = context.map_or_else(RuntimeConfig::default, |context| context.0.clone());
-        Ok(paimon_runtime(Env::new(Runtime::new(config))))
+        Ok(paimon_runtime(Storage::from(&Env::new(Runtime::new(config)))))
     })
+}
+
+/// Stops the runtime's logging. When this returns, no call of `log` is running and none will
+/// begin. It must not be called from inside `log`.
+#[unsafe(no_mangle)]
+pub extern "C" fn paimon_runtime_remove_logger(runtime: Option<&paimon_runtime>) -> Status {
+    guard(|| required(runtime, "runtime")?.0.env.remove_logger())
 }
 
 /// Gives up this reference. The threads are joined once everything made from the runtime is gone.

@@ -59,9 +59,9 @@ pub unsafe extern "C" fn paimon_table_open(
     produce_handle(out, || {
         // SAFETY: the caller passes that many options.
         let options = unsafe { options::options(options, option_count) }?;
-        let (env, schema) =
+        let (storage, schema) =
             (&required(runtime, "runtime")?.0, schema_json.optional("schema_json")?);
-        open_by_path(env, path.get("path")?, schema, options).map(paimon_table::new)
+        open_by_path(storage.clone(), path.get("path")?, schema, options).map(paimon_table::new)
     })
 }
 

@@ -7,13 +7,13 @@ use crate::error::{Error, ErrorCode, Result};
 use crate::io::{FileIo, path};
 use crate::meta::{MAIN_BRANCH, SchemaManager};
 use crate::options::RawOptions;
-use crate::runtime::Env;
-use crate::table::{Identifier, Table, TableSource, open_storage};
+use crate::table::{Identifier, Storage, Table, TableSource};
 
 const DATABASE_SUFFIX: &str = ".db";
 const SYSTEM_DATABASE: &str = "sys";
 
 pub(super) struct FileSystemCatalog {
+    storage: Storage,
     io: FileIo,
     warehouse: String,
     /// From the options `table-default.*`.
@@ -36,14 +36,15 @@ fn taken(what: &str, name: impl std::fmt::Display) -> Error {
 }
 
 impl FileSystemCatalog {
-    pub(super) fn open(env: &Env, options: &RawOptions) -> Result<Self> {
+    pub(super) fn open(storage: Storage, options: &RawOptions) -> Result<Self> {
         let warehouse = options.text("warehouse").ok_or_else(|| {
             Error::invalid_argument("a file-system catalog needs the option 'warehouse'")
         })?;
         let table_defaults = (options.iter())
             .filter_map(|(key, value)| Some((key.strip_prefix("table-default.")?, value)))
             .collect();
-        Ok(Self { io: open_storage(env), warehouse: path::normalize(warehouse)?, table_defaults })
+        let warehouse = path::normalize(warehouse)?;
+        Ok(Self { io: storage.io(&warehouse, &[]), storage, warehouse, table_defaults })
     }
 
     fn database_path(&self, name: &str) -> Result<String> {
@@ -101,6 +102,15 @@ impl FileSystemCatalog {
 }
 
 impl Catalog for FileSystemCatalog {
+    fn storage(&self) -> &Storage {
+        &self.storage
+    }
+
+    fn with_storage(&self, storage: Storage) -> Arc<dyn Catalog> {
+        let (warehouse, table_defaults) = (self.warehouse.clone(), self.table_defaults.clone());
+        Arc::new(Self { io: storage.io(&warehouse, &[]), storage, warehouse, table_defaults })
+    }
+
     fn list_databases(&self) -> Result<Vec<String>> {
         let mut names: Vec<String> = (self.directories(&self.warehouse)?)
             .filter_map(|name| Some(name.strip_suffix(DATABASE_SUFFIX)?.to_owned()))
@@ -152,7 +162,7 @@ impl Catalog for FileSystemCatalog {
 
     fn load_table(&self, identifier: &Identifier, options: RawOptions) -> Result<Arc<dyn Table>> {
         let source = TableSource {
-            io: self.io.clone(),
+            storage: self.storage.clone(),
             identifier: identifier_for_load(identifier, &options)?,
             location: self.table_path(identifier)?,
             overrides: options,

@@ -11,11 +11,15 @@ use file_system::FileSystemCatalog;
 
 use crate::error::{Error, Result};
 use crate::options::RawOptions;
-use crate::runtime::Env;
-use crate::table::{Identifier, Table};
+use crate::table::{Identifier, Storage, Table};
 
 /// A missing database or table is NOT_FOUND, and a name that is taken is ALREADY_EXISTS.
 pub(crate) trait Catalog: Send + Sync {
+    fn storage(&self) -> &Storage;
+
+    /// The same catalog under another scope or file system, which its tables inherit.
+    fn with_storage(&self, storage: Storage) -> Arc<dyn Catalog>;
+
     /// Sorted.
     fn list_databases(&self) -> Result<Vec<String>>;
 
@@ -36,10 +40,14 @@ pub(crate) trait Catalog: Send + Sync {
     fn drop_table(&self, identifier: &Identifier) -> Result<()>;
 }
 
-pub(crate) fn open_catalog(env: &Env, options: RawOptions) -> Result<Arc<dyn Catalog>> {
-    env.check()?;
+pub(crate) fn open_catalog(
+    storage: impl Into<Storage>,
+    options: RawOptions,
+) -> Result<Arc<dyn Catalog>> {
+    let storage = Storage { options: Arc::new(options.clone()), ..storage.into() };
+    storage.env.check()?;
     match options.text("metastore").map(|kind| kind.trim().to_ascii_lowercase()).as_deref() {
-        None | Some("filesystem") => Ok(Arc::new(FileSystemCatalog::open(env, &options)?)),
+        None | Some("filesystem") => Ok(Arc::new(FileSystemCatalog::open(storage, &options)?)),
         Some(other) => Err(Error::unsupported(format_args!("the metastore '{other}'"))),
     }
 }

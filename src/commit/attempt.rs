@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::changes::Changes;
 use super::conflicts::TableState;
@@ -14,8 +14,6 @@ use crate::io::Staging;
 use crate::meta::{CommitKind, Snapshot};
 use crate::runtime::{LogLevel, Metric};
 use crate::store::FileStore;
-
-const CANCELLATION_CHECK_INTERVAL: Duration = Duration::from_millis(20);
 
 pub(super) struct Job<'a> {
     pub(super) identifier: i64,
@@ -159,12 +157,5 @@ fn back_off(store: &FileStore, retries: u64) -> Result<()> {
     let wait = options.min_retry_wait.saturating_mul(1 << retries.min(30));
     let wait = wait.min(options.max_retry_wait);
     let chance = u32::from(uuid::Uuid::new_v4().as_bytes()[0]);
-    let mut left = wait.saturating_add(wait / (5 * 256) * chance);
-    while !left.is_zero() {
-        store.env().check()?;
-        let nap = left.min(CANCELLATION_CHECK_INTERVAL);
-        std::thread::sleep(nap);
-        left -= nap;
-    }
-    Ok(())
+    store.env().sleep(wait.saturating_add(wait / (5 * 256) * chance))
 }

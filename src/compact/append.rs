@@ -39,7 +39,7 @@ pub(super) fn rewrite(bucket: &mut Bucket, files: &[File]) -> Result<()> {
     let first_sequence = files.iter().map(|file| file.min_sequence_number).min().unwrap_or(0);
     let mut output =
         bucket.writer(FileRole::Compacted { level: 0 })?.with_first_sequence(first_sequence);
-    let reader = bucket.reader()?;
+    let reader = bucket.reader()?.fetching_ahead(files);
     for file in files {
         for rows in reader.rows(file, &bucket.store.schema().fields, None) {
             output.write(&rows?.1)?;

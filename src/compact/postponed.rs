@@ -56,7 +56,8 @@ pub(super) fn place(
     let store = waiting.store.with_options(&overrides)?;
     let spec = WriteSpec { compactors: Some(in_writer(&store, true)), ..WriteSpec::default() };
     let mut writer = TableWrite::new(store.clone(), spec)?;
-    let (reader, fields) = (waiting.reader()?, &store.schema().fields);
+    let (reader, fields) =
+        (waiting.reader()?.fetching_ahead(&waiting.files), &store.schema().fields);
     for file in in_writing_order(&waiting.files) {
         for rows in reader.key_values(&file, fields, None) {
             writer.write(&with_kinds(rows?.1, fields)?)?;

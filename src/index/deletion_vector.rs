@@ -37,9 +37,8 @@ impl DerefMut for DeletionVector {
 
 impl DeletionVector {
     pub(crate) fn read(io: &FileIo, place: &DeletionFile) -> Result<Self> {
-        let file = io.open(&place.path, None)?;
         let end = place.offset.saturating_add(place.length).saturating_add(FRAME_BYTES);
-        let bytes = file.read(place.offset..end.min(file.size()))?;
+        let bytes = io.read_part(&place.path, place.offset..end)?;
         Self::decode(&bytes, place.length).context(|| {
             format!("deletion vector at byte {} of {}", place.offset, path::printable(&place.path))
         })

@@ -5,18 +5,26 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::{FileStatus, FileSystem, PutMode, ReadableFile, Staging, WritableFile, path};
+use super::input_file::SMALL_FILE_BYTES;
+use super::upcoming::Upcoming;
+use super::{FileStatus, FileSystem, InputFile, PutMode, Staging, WritableFile, path};
 use crate::error::{Error, Result, ResultExt};
-use crate::runtime::{Env, LogLevel, Metric};
+use crate::runtime::{Env, LogLevel, Metric, Scope};
 
 #[derive(Clone)]
 pub(crate) struct FileIo {
     file_system: Arc<dyn FileSystem>,
     env: Env,
     staging: Option<Arc<Staging>>,
+    upcoming: Option<Arc<Upcoming>>,
 }
 
-fn request<T>(env: &Env, kind: Metric, path: &str, call: impl FnOnce() -> Result<T>) -> Result<T> {
+pub(super) fn request<T>(
+    env: &Env,
+    kind: Metric,
+    path: &str,
+    call: impl FnOnce() -> Result<T>,
+) -> Result<T> {
     env.check()?;
     env.count(kind, 1);
     call().context(|| path::printable(path))
@@ -24,15 +32,32 @@ fn request<T>(env: &Env, kind: Metric, path: &str, call: impl FnOnce() -> Result
 
 impl FileIo {
     pub(crate) fn new(file_system: Arc<dyn FileSystem>, env: Env) -> Self {
-        Self { file_system, env, staging: None }
+        let env = env.on_file_system(file_system.identity(), false);
+        Self { file_system, env, staging: None, upcoming: None }
+    }
+
+    /// A copy for a table or catalog at `root`. If that is remote, it makes many requests at once.
+    pub(crate) fn rooted_at(self, root: &str) -> Self {
+        let (identity, is_remote) = (self.file_system.identity(), self.file_system.is_remote(root));
+        Self { env: self.env.on_file_system(identity, is_remote), ..self }
+    }
+
+    /// A copy that opens these files, given by path and size, before it is asked to. They will
+    /// be wanted in about this order. `None` if that would gain nothing.
+    pub(crate) fn with_upcoming(&self, files: impl Iterator<Item = (String, u64)>) -> Option<Self> {
+        if !self.env.is_remote() || self.env.io_threads() == 0 || self.upcoming.is_some() {
+            return None;
+        }
+        let upcoming = Arc::new(Upcoming::new(self.clone(), files.collect()));
+        Some(Self { upcoming: Some(upcoming), ..self.clone() })
     }
 
     pub(crate) fn env(&self) -> &Env {
         &self.env
     }
 
-    pub(crate) fn with_env(&self, env: Env) -> Self {
-        Self { env, ..self.clone() }
+    pub(crate) fn with_scope(&self, scope: Arc<Scope>) -> Self {
+        Self { env: self.env.with_scope(scope), upcoming: None, ..self.clone() }
     }
 
     /// A copy whose [`PutMode::Fresh`] files wait in `staging`.
@@ -42,15 +67,17 @@ impl FileIo {
 
     /// For cleaning up and for finishing a commit, which go on after a cancellation.
     pub(crate) fn uncancellable(&self) -> Self {
-        self.with_env(self.env.with_scope(Arc::default()))
+        self.with_scope(self.env.scope().shielded().into())
     }
 
     pub(crate) fn open(&self, path: &str, size: Option<u64>) -> Result<InputFile> {
         self.env.check()?;
+        if let Some(file) = self.upcoming.as_ref().and_then(|upcoming| upcoming.take(path)) {
+            return file;
+        }
         let file =
             self.file_system.open(&self.env, path, size).context(|| path::printable(path))?;
-        let is_remote = self.file_system.is_remote(path);
-        Ok(InputFile { file: file.into(), path: path.into(), is_remote, env: self.env.clone() })
+        Ok(InputFile::new(file, path, self.file_system.is_remote(path), &self.env))
     }
 
     /// Reads a whole file. Its size, if known, may save a request.
@@ -61,11 +88,28 @@ impl FileIo {
         Ok(content)
     }
 
+    /// Reads a range, or up to the end, of a file that never changes and whose other parts will be
+    /// wanted too. A small remote one is fetched once for all of them.
+    pub(crate) fn read_part(&self, path: &str, range: Range<u64>) -> Result<Bytes> {
+        let cached = self.file_system.is_remote(path).then(|| self.env.cache().get::<Bytes>(path));
+        if let Some(whole) = cached.flatten().filter(|whole| range.start <= whole.len() as u64) {
+            return Ok(
+                whole.slice(range.start as usize..range.end.min(whole.len() as u64) as usize)
+            );
+        }
+        let file = self.open(path, None)?;
+        if file.is_remote() && file.size() <= SMALL_FILE_BYTES {
+            let whole = file.read(0..file.size())?;
+            self.env.cache().insert(path, Arc::new(whole), file.size() as usize);
+        }
+        file.read(range.start..range.end.min(file.size()))
+    }
+
     /// Starts a file with a new, unique name.
     pub(crate) fn create(&self, path: &str) -> Result<OutputFile> {
         let create = || self.file_system.create(&self.env, path);
         let file = request(&self.env, Metric::WriteRequests, path, create)?;
-        Ok(OutputFile { file, path: path.into(), size: 0, env: self.env.clone() })
+        Ok(OutputFile { file: Some(file), path: path.into(), size: 0, env: self.env.clone() })
     }
 
     pub(crate) fn put(&self, path: &str, content: impl Into<Bytes>, mode: PutMode) -> Result<()> {
@@ -98,6 +142,10 @@ impl FileIo {
         Ok(self.stat(path)?.is_some())
     }
 
+    pub(crate) fn is_file(&self, path: &str) -> Result<bool> {
+        self.other(path, || self.file_system.is_file(&self.env, path))
+    }
+
     /// Sorted by name. A missing directory is empty.
     pub(crate) fn list(&self, directory: &str) -> Result<Vec<FileStatus>> {
         let listed = self.other(directory, || self.file_system.list(&self.env, directory));
@@ -115,8 +163,12 @@ impl FileIo {
         self.other(path, || self.file_system.remove(&self.env, path, false)).optional().map(drop)
     }
 
+    /// Removes files, in batches where the store can. Missing ones are no error.
     pub(crate) fn remove_all(&self, paths: &[String]) -> Result<()> {
-        self.env.map_io(paths, |path| self.remove(path)).map(drop)
+        self.env.check()?;
+        self.env.count(Metric::OtherRequests, paths.len() as u64);
+        let paths: Vec<&str> = paths.iter().map(String::as_str).collect();
+        self.file_system.remove_files(&self.env, &paths)
     }
 
     pub(crate) fn remove_tree(&self, path: &str) -> Result<()> {
@@ -125,7 +177,12 @@ impl FileIo {
 
     /// Cleans up after a failure. What stays behind is an orphan, so a failure is only logged.
     pub(crate) fn remove_quietly(&self, path: &str) {
-        if let Err(error) = self.uncancellable().remove(path) {
+        if self.env.is_inherited() {
+            return;
+        }
+        self.env.count(Metric::OtherRequests, 1);
+        let removed = self.file_system.discard(&self.env, path);
+        if let Err(error) = removed.context(|| path::printable(path)).optional() {
             self.env.log(LogLevel::Warn, "io", format_args!("left a file behind: {error}"));
         }
     }
@@ -139,59 +196,10 @@ impl FileIo {
     }
 }
 
-#[derive(Clone)]
-pub(crate) struct InputFile {
-    file: Arc<dyn ReadableFile>,
-    path: Arc<str>,
-    is_remote: bool,
-    env: Env,
-}
-
-impl InputFile {
-    pub(crate) fn size(&self) -> u64 {
-        self.file.size()
-    }
-
-    pub(crate) fn path(&self) -> &str {
-        &self.path
-    }
-
-    pub(crate) fn env(&self) -> &Env {
-        &self.env
-    }
-
-    /// See [`FileSystem::is_remote`].
-    pub(crate) fn is_remote(&self) -> bool {
-        self.is_remote
-    }
-
-    /// A range that leaves the file is CORRUPT, before anything is allocated.
-    pub(crate) fn read(&self, range: Range<u64>) -> Result<Bytes> {
-        self.counted(range.clone(), || self.file.read(&self.env, range))
-    }
-
-    pub(crate) fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
-        let range = offset..offset.saturating_add(buffer.len() as u64);
-        self.counted(range, || self.file.read_at(&self.env, offset, buffer))
-    }
-
-    fn counted<T>(&self, range: Range<u64>, read: impl FnOnce() -> Result<T>) -> Result<T> {
-        request(&self.env, Metric::ReadRequests, &self.path, || {
-            if range.start > range.end || range.end > self.size() {
-                let size = self.size();
-                return Err(Error::corrupt(format_args!(
-                    "bytes {range:?} lie outside the file, which has {size}"
-                )));
-            }
-            self.env.count(Metric::BytesRead, range.end - range.start);
-            read()
-        })
-    }
-}
-
 /// Unbuffered. Dropping it unfinished discards the file.
 pub(crate) struct OutputFile {
-    file: Box<dyn WritableFile>,
+    /// Taken by finishing or dropping.
+    file: Option<Box<dyn WritableFile>>,
     path: String,
     size: u64,
     env: Env,
@@ -200,7 +208,8 @@ pub(crate) struct OutputFile {
 impl OutputFile {
     pub(crate) fn append(&mut self, bytes: &[u8]) -> Result<()> {
         self.env.check()?;
-        self.file.write(&self.env, bytes).context(|| path::printable(&self.path))?;
+        let file = self.file.as_mut().ok_or_else(already_finished)?;
+        file.write(&self.env, bytes).context(|| path::printable(&self.path))?;
         self.size += bytes.len() as u64;
         self.env.count(Metric::BytesWritten, bytes.len() as u64);
         Ok(())
@@ -215,9 +224,23 @@ impl OutputFile {
     }
 
     /// Makes the file durable and returns its size.
-    pub(crate) fn finish(self) -> Result<u64> {
-        self.file.finish(&self.env).context(|| path::printable(&self.path))?;
+    pub(crate) fn finish(mut self) -> Result<u64> {
+        self.env.check()?;
+        let file = self.file.take().ok_or_else(already_finished)?;
+        file.finish(&self.env).context(|| path::printable(&self.path))?;
         Ok(self.size)
+    }
+}
+
+fn already_finished() -> Error {
+    Error::internal("the file is already finished")
+}
+
+impl Drop for OutputFile {
+    fn drop(&mut self) {
+        if self.file.is_some() && self.env.is_inherited() {
+            std::mem::forget(self.file.take());
+        }
     }
 }
 

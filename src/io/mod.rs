@@ -1,25 +1,33 @@
 //! The one door to storage.
 
+mod fetch;
 mod file_io;
+mod input_file;
 mod local;
+#[cfg(feature = "object-stores")]
+pub(crate) mod object;
 pub(crate) mod path;
 mod range_reader;
+mod read_ahead;
 mod router;
 mod spill;
 mod staging;
+mod upcoming;
 
 use std::ops::Range;
 
 use bytes::Bytes;
 
-pub(crate) use file_io::{FileIo, InputFile, OutputFile};
+pub(crate) use file_io::{FileIo, OutputFile};
+pub(crate) use input_file::InputFile;
 pub(crate) use local::LocalFileSystem;
 pub(crate) use range_reader::RangeReader;
+pub(crate) use read_ahead::Stretch;
 pub(crate) use router::SchemeRouter;
-pub(crate) use spill::{SpillFile, SpillReader, SpillWriter};
+pub(crate) use spill::{SpillFile, SpillReader};
 pub(crate) use staging::Staging;
 
-use crate::error::Result;
+use crate::error::{Result, ResultExt};
 use crate::runtime::Env;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -75,6 +83,28 @@ pub(crate) trait FileSystem: Send + Sync {
     fn put_fresh(&self, env: &Env, files: &[(String, Bytes)]) -> Result<()> {
         env.map_io(files, |(path, content)| self.put(env, path, content.clone(), PutMode::Fresh))
             .map(drop)
+    }
+
+    /// Cheaper than `stat` where directories have to be searched for.
+    fn is_file(&self, env: &Env, path: &str) -> Result<bool> {
+        Ok(self.stat(env, path).optional()?.is_some_and(|status| !status.is_dir))
+    }
+
+    /// Missing files are no error.
+    fn remove_files(&self, env: &Env, paths: &[&str]) -> Result<()> {
+        let remove = |path: &&str| self.remove(env, path, false).context(|| path::printable(path));
+        env.map_io(paths, |path| remove(path).optional()).map(drop)
+    }
+
+    /// Removes a file even though the scope has stopped. A back end that may stall then goes on in
+    /// the background.
+    fn discard(&self, env: &Env, path: &str) -> Result<()> {
+        self.remove(&env.with_scope(env.scope().shielded().into()), path, false)
+    }
+
+    /// Equal only for file systems in which each path is the same file, and as accessible.
+    fn identity(&self) -> u64 {
+        0
     }
 
     /// Whether requests are slow enough that readers should make few large ones, ahead of need.

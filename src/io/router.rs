@@ -1,25 +1,50 @@
 //! Sends each path to the back end of its scheme, since external paths may leave the table's.
 
-use std::ops::Deref;
+use std::sync::Arc;
 
 use bytes::Bytes;
 
 use super::{FileStatus, FileSystem, LocalFileSystem, PutMode, ReadableFile, WritableFile, path};
 use crate::error::{Error, Result};
-use crate::runtime::Env;
+use crate::runtime::{Env, fingerprint};
 
+/// By default it serves only the local disk.
 #[derive(Default)]
-pub(crate) struct SchemeRouter;
+pub(crate) struct SchemeRouter {
+    /// The host's, by scheme. They come first.
+    mapped: Vec<(String, Arc<dyn FileSystem>)>,
+    /// Serves every other scheme but `file`.
+    built_in: Option<Arc<dyn FileSystem>>,
+}
 
 impl SchemeRouter {
-    fn route(&self, path: &str) -> Result<impl Deref<Target = dyn FileSystem> + use<>> {
-        match path::scheme(path) {
-            Some(scheme) if !scheme.eq_ignore_ascii_case("file") => {
-                Err(Error::unsupported(format_args!("no file system serves the scheme '{scheme}'")))
-            }
-            _ => Ok(&LocalFileSystem as &dyn FileSystem),
+    pub(crate) fn new(built_in: Option<Arc<dyn FileSystem>>) -> Self {
+        Self { mapped: Vec::new(), built_in }
+    }
+
+    /// Adds the file systems that the runtime maps to schemes.
+    pub(crate) fn with_schemes_of(self, env: &Env) -> Self {
+        let mapped = env.file_systems::<Arc<dyn FileSystem>>();
+        Self {
+            mapped: mapped.map(|(scheme, host)| (scheme.clone(), host.clone())).collect(),
+            ..self
         }
     }
+
+    fn route(&self, path: &str) -> Result<&dyn FileSystem> {
+        let scheme = path::scheme(path).unwrap_or("file");
+        match self.mapped.iter().find(|(mapped, _)| mapped.eq_ignore_ascii_case(scheme)) {
+            Some((_, host)) => Ok(&**host),
+            None if scheme.eq_ignore_ascii_case("file") => Ok(&LocalFileSystem),
+            None => self.built_in.as_deref().ok_or_else(|| unserved(scheme)),
+        }
+    }
+}
+
+pub(super) fn unserved(scheme: &str) -> Error {
+    Error::unsupported(format_args!(
+        "this build has no client for the scheme '{scheme}', and the host gave no file system for it"
+    ))
 }
 
 impl FileSystem for SchemeRouter {
@@ -61,6 +86,29 @@ impl FileSystem for SchemeRouter {
 
     fn put_fresh(&self, env: &Env, files: &[(String, Bytes)]) -> Result<()> {
         files.first().map_or(Ok(()), |(path, _)| self.route(path)?.put_fresh(env, files))
+    }
+
+    fn is_file(&self, env: &Env, path: &str) -> Result<bool> {
+        self.route(path)?.is_file(env, path)
+    }
+
+    fn remove_files(&self, env: &Env, paths: &[&str]) -> Result<()> {
+        let mut paths = paths.to_vec();
+        paths.sort_by_key(|path| path::scheme(path));
+        let mut groups = paths.chunk_by(|a, b| path::scheme(a) == path::scheme(b));
+        groups.try_for_each(|group| self.route(group[0])?.remove_files(env, group))
+    }
+
+    fn discard(&self, env: &Env, path: &str) -> Result<()> {
+        self.route(path)?.discard(env, path)
+    }
+
+    /// The map of schemes is the runtime's, as the cache is.
+    fn identity(&self) -> u64 {
+        fingerprint((
+            self.mapped.is_empty(),
+            self.built_in.as_ref().map(|stores| stores.identity()),
+        ))
     }
 
     fn is_remote(&self, path: &str) -> bool {

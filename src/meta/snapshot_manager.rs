@@ -36,7 +36,7 @@ impl SnapshotManager {
     }
 
     pub(crate) fn exists(&self, id: i64) -> Result<bool> {
-        self.io.exists(&self.path(id))
+        self.io.is_file(&self.path(id))
     }
 
     /// Blames a missing file on the expiry of the snapshot that named it, if that is gone too.

@@ -13,6 +13,7 @@ mod read;
 mod redact;
 mod retention;
 mod scan;
+mod storage;
 mod units;
 mod write;
 
@@ -31,6 +32,7 @@ pub(crate) use read::ReadOptions;
 pub(crate) use redact::redacted;
 pub(crate) use retention::{AutomaticTags, PartitionRetention, Retention, RetentionOptions};
 pub(crate) use scan::{IncrementalMode, ScanOptions, ScanStart};
+pub(crate) use storage::{CredentialSource, RenewableCredentials, built_in_stores};
 pub(crate) use units::ByteSize;
 pub(crate) use write::{DynamicBucketOptions, ExternalPaths, StatsMode, WriteOptions};
 

@@ -75,6 +75,15 @@ impl BucketFiles {
         Cow::Owned(Self { store: store.clone(), ..self.clone() })
     }
 
+    /// On remote storage, a copy that begins on these files before its streams reach them.
+    pub(crate) fn fetching_ahead(&self, files: &[Arc<DataFileMeta>]) -> Self {
+        let files = files.iter().map(|file| (file.path(&self.path), file.file_size));
+        match self.store.io().with_upcoming(files) {
+            Some(io) => Self { store: self.store.with_io(io), ..self.clone() },
+            None => self.clone(),
+        }
+    }
+
     pub(super) fn deletion_vector(
         &self,
         file: &DataFileMeta,

@@ -38,7 +38,7 @@ impl BucketFiles {
         files: &[Arc<DataFileMeta>],
         read: &MergeRead,
     ) -> Result<BatchStream<KeyValueBatch>> {
-        Ok(Box::new(self.merged_pieces(files, read)?.into_iter().flatten()))
+        Ok(Box::new(self.fetching_ahead(files).merged_pieces(files, read)?.into_iter().flatten()))
     }
 
     /// Streams of disjoint, ascending key ranges, which may be read in parallel.

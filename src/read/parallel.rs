@@ -2,33 +2,58 @@
 //!
 //! No pool thread ever waits for the consumer: when enough batches are ready, a worker puts its
 //! stream back and ends. The consumer starts new workers as it makes room.
+//!
+//! Waiting batches are charged to the scope. When memory is short, the workers end and the consumer
+//! reads alone, one batch at a time. Only if that one is refused does the read fail.
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 
 use crate::error::{Result, catch_panic};
-use crate::runtime::{Env, Task, lock, wait};
+use crate::runtime::{Env, Reservation, Task, lock, wait};
 use crate::types::{Batch, BatchStream};
 
 const READY_BATCHES_PER_THREAD: usize = 2;
 
+/// On the caller's thread. A batch is charged only until it is handed over.
+pub(super) fn in_order(env: &Env, streams: Vec<BatchStream>) -> BatchStream {
+    let env = env.clone();
+    Box::new(streams.into_iter().flatten().map(move |batch| affordable(&env, batch?)))
+}
+
+fn affordable(env: &Env, batch: Batch) -> Result<Batch> {
+    env.reserve(held_bytes(&batch)).map(|_| batch)
+}
+
+fn held_bytes(batch: &Batch) -> usize {
+    batch.columns.iter().map(|column| column.get_buffer_memory_size()).sum()
+}
+
 pub(super) fn in_parallel(env: &Env, streams: Vec<BatchStream>) -> BatchStream {
     let threads = env.threads().min(streams.len());
     if threads <= 1 {
-        return Box::new(streams.into_iter().flatten());
+        return in_order(env, streams);
     }
-    let state = State { idle: streams.into(), ready: VecDeque::new(), busy: 0, workers: 0 };
+    let state = State {
+        idle: streams.into(),
+        ready: VecDeque::new(),
+        busy: 0,
+        workers: 0,
+        is_short_of_memory: false,
+    };
     let shared = Shared {
+        env: env.clone(),
         state: Mutex::new(state),
         changed: Condvar::new(),
         stop: AtomicBool::new(false),
         threads,
     };
-    Box::new(Consumer { env: env.clone(), shared: Arc::new(shared), tasks: Vec::new() })
+    Box::new(Consumer { shared: Arc::new(shared), tasks: Vec::new() })
 }
 
 struct Shared {
+    env: Env,
     state: Mutex<State>,
     changed: Condvar,
     stop: AtomicBool,
@@ -38,7 +63,9 @@ struct Shared {
 struct State {
     /// Streams that have begun come first, so that few are open at a time.
     idle: VecDeque<BatchStream>,
-    ready: VecDeque<Result<Batch>>,
+    /// A batch for which no memory could be spared has no reservation.
+    ready: VecDeque<Result<(Batch, Option<Reservation>)>>,
+    is_short_of_memory: bool,
     /// Streams that some thread is reading.
     busy: usize,
     /// Workers that were started and have not ended. The pool may not have got to them yet.
@@ -47,7 +74,9 @@ struct State {
 
 impl Shared {
     fn has_room(&self, state: &State) -> bool {
-        state.ready.len() < READY_BATCHES_PER_THREAD * self.threads && !self.stop.load(Relaxed)
+        state.ready.len() < READY_BATCHES_PER_THREAD * self.threads
+            && !state.is_short_of_memory
+            && !self.stop.load(Relaxed)
     }
 
     /// Reads one batch of the first idle stream, if there is one.
@@ -57,8 +86,18 @@ impl Shared {
         drop(state);
         let next = catch_panic(|| stream.next().transpose()).transpose();
         let stream = matches!(next, Some(Ok(_))).then_some(stream);
+        let next = next.map(|batch| {
+            batch.map(|batch| {
+                let memory = self.env.reserve_spare(held_bytes(&batch));
+                (batch, memory)
+            })
+        });
         let mut state = lock(&self.state);
         state.busy -= 1;
+        if let Some(Ok((_, memory))) = &next {
+            let is_alone = state.busy == 0 && state.ready.is_empty();
+            state.is_short_of_memory = memory.is_none() || (state.is_short_of_memory && !is_alone);
+        }
         if let Some(stream) = stream {
             state.idle.push_front(stream);
         }
@@ -77,7 +116,6 @@ impl Shared {
 }
 
 struct Consumer {
-    env: Env,
     shared: Arc<Shared>,
     tasks: Vec<Task<()>>,
 }
@@ -86,7 +124,7 @@ impl Iterator for Consumer {
     type Item = Result<Batch>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        if let Err(error) = self.env.check() {
+        if let Err(error) = self.shared.env.check() {
             return Some(Err(error));
         }
         self.tasks.retain(|task| !task.is_finished());
@@ -98,13 +136,17 @@ impl Iterator for Consumer {
             while state.workers < wanted && shared.has_room(&state) {
                 state.workers += 1;
                 let shared = shared.clone();
-                self.tasks.push(self.env.spawn(move || {
+                self.tasks.push(self.shared.env.spawn(move || {
                     shared.work();
                     Ok(())
                 }));
             }
             state = match next {
-                Some(next) => return Some(next),
+                Some(Ok((batch, None))) if state.busy == 0 && state.ready.is_empty() => {
+                    drop(state);
+                    return Some(affordable(&shared.env, batch));
+                }
+                Some(next) => return Some(next.map(|(batch, _)| batch)),
                 None if state.busy > 0 => wait(&shared.changed, state),
                 None if state.idle.is_empty() => return None,
                 // The pool may be taken up by other work, so do not count on it.

@@ -7,9 +7,10 @@ use arrow::datatypes::SchemaRef;
 use super::diff::{differences, retracted};
 use super::merged::filtered;
 use super::output::Output;
-use super::parallel::in_parallel;
+use super::parallel::{in_order, in_parallel};
 use super::{BucketFiles, MergeRead};
 use crate::error::{Error, Result};
+use crate::io::FileIo;
 use crate::merge::{KeyValueBatch, Merger};
 use crate::meta::POSTPONE_BUCKET;
 use crate::predicate::Predicate;
@@ -32,6 +33,7 @@ pub(crate) struct ReadSpec {
     pub(crate) keep_retractions: bool,
 }
 
+#[derive(Clone)]
 pub(crate) struct TableRead {
     store: Arc<FileStore>,
     spec: ReadSpec,
@@ -95,7 +97,7 @@ impl TableRead {
 
     /// On the caller's thread, and in the order in which Java reads the split.
     pub(crate) fn read_split(&self, split: &Split) -> Result<BatchStream> {
-        Ok(Box::new(self.pieces(split)?.into_iter().flatten()))
+        Ok(in_order(self.store.env(), self.all_pieces(std::slice::from_ref(split))?))
     }
 
     /// On the pool, in any order, unless the splits hold changes, whose order matters.
@@ -108,15 +110,33 @@ impl TableRead {
             // Large ones first, so that the threads finish together.
             splits.sort_by_cached_key(|split| std::cmp::Reverse(split.byte_size()));
         }
+        let (env, pieces) = (self.store.env(), self.all_pieces(&splits)?);
+        Ok(if is_ordered { in_order(env, pieces) } else { in_parallel(env, pieces) })
+    }
+
+    pub(crate) fn io(&self) -> &FileIo {
+        self.store.io()
+    }
+
+    pub(crate) fn with_io(&self, io: FileIo) -> Self {
+        Self { store: self.store.with_io(io), ..self.clone() }
+    }
+
+    /// On remote storage, each file that is opened starts the requests for the next ones.
+    fn all_pieces(&self, splits: &[Split]) -> Result<Vec<BatchStream>> {
+        let data = splits.iter().filter_map(|split| match split {
+            Split::Data(split) => Some(split),
+            Split::Diff(_) => None,
+        });
+        let files = data.flat_map(|split| {
+            split.data.files.iter().map(|file| (file.path(&split.bucket_path), file.file_size))
+        });
+        let ahead = self.io().with_upcoming(files).map(|io| self.with_io(io));
         let mut pieces = Vec::new();
-        for split in &splits {
-            pieces.extend(self.pieces(split)?);
+        for split in splits {
+            pieces.extend(ahead.as_ref().unwrap_or(self).pieces(split)?);
         }
-        Ok(if is_ordered {
-            Box::new(pieces.into_iter().flatten())
-        } else {
-            in_parallel(self.store.env(), pieces)
-        })
+        Ok(pieces)
     }
 
     /// The parts of a split that can be read independently. None has opened a file yet.

@@ -10,10 +10,9 @@ use crate::error::Result;
 /// Charged on top of each value, so that many tiny ones are bounded too.
 const ENTRY_OVERHEAD_BYTES: usize = 160;
 
-type Key = (TypeId, Arc<str>);
+type Key = (u64, TypeId, Arc<str>);
 
-/// Keys must never name two contents: paths with a UUID qualify, `snapshot-3` does not.
-pub(crate) struct Cache {
+pub(super) struct Cache {
     capacity: usize,
     state: Mutex<State>,
 }
@@ -37,9 +36,22 @@ impl Cache {
         Self { capacity, state: Mutex::default() }
     }
 
+    pub(super) fn space(&self, space: u64) -> CacheSpace<'_> {
+        CacheSpace { cache: self, space }
+    }
+}
+
+/// The entries of one file system, since two may hold different files at the same path.
+/// Keys must never name two contents: paths with a UUID qualify, `snapshot-3` does not.
+pub(crate) struct CacheSpace<'a> {
+    cache: &'a Cache,
+    space: u64,
+}
+
+impl CacheSpace<'_> {
     pub(crate) fn get<T: Any + Send + Sync>(&self, key: &str) -> Option<Arc<T>> {
-        let key = (TypeId::of::<T>(), Arc::from(key));
-        let state = &mut *lock(&self.state);
+        let key = (self.space, TypeId::of::<T>(), Arc::from(key));
+        let state = &mut *lock(&self.cache.state);
         let entry = state.entries.get_mut(&key)?;
         state.clock += 1;
         let key = state.by_last_use.remove(&entry.last_use)?;
@@ -51,13 +63,13 @@ impl Cache {
     /// A value of more than a quarter of the capacity is not kept.
     pub(crate) fn insert<T: Any + Send + Sync>(&self, key: &str, value: Arc<T>, bytes: usize) {
         let bytes = bytes + key.len() + ENTRY_OVERHEAD_BYTES;
-        if bytes > self.capacity / 4 {
+        if bytes > self.cache.capacity / 4 {
             return;
         }
-        let key = (TypeId::of::<T>(), Arc::from(key));
-        let state = &mut *lock(&self.state);
+        let key = (self.space, TypeId::of::<T>(), Arc::from(key));
+        let state = &mut *lock(&self.cache.state);
         state.remove(&key);
-        while state.bytes + bytes > self.capacity {
+        while state.bytes + bytes > self.cache.capacity {
             let Some((_, oldest)) = state.by_last_use.pop_first() else { break };
             state.remove(&oldest);
         }
@@ -89,5 +101,22 @@ impl State {
             self.by_last_use.remove(&entry.last_use);
             self.bytes -= entry.bytes;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spaces_are_apart_and_share_one_bound() {
+        let cache = Cache::new(4 * (1000 + 1 + ENTRY_OVERHEAD_BYTES));
+        for space in 0..4 {
+            cache.space(space).insert("k", Arc::new(space), 1000);
+        }
+        assert_eq!(cache.space(0).get::<u64>("k").as_deref(), Some(&0));
+        cache.space(4).insert("k", Arc::new(4_u64), 1000);
+        let kept = (0..5).map(|space| cache.space(space).get::<u64>("k").map(|value| *value));
+        assert_eq!(kept.collect::<Vec<_>>(), [Some(0), None, Some(2), Some(3), Some(4)]);
     }
 }

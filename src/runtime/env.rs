@@ -1,32 +1,67 @@
 //! The runtime and scope that an operation works under.
 
 use std::fmt::Arguments;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::time::{Duration, Instant};
 
-use super::{Cache, LogLevel, Metric, Reservation, Runtime, Scope, Task, lock};
+use super::pool::Pool;
+use super::{
+    CHECK_INTERVAL, CacheSpace, Evictable, LogLevel, Metric, Reservation, Runtime, Scope, Task,
+    lock,
+};
 use crate::error::{Result, catch_panic};
 
 #[derive(Clone)]
 pub(crate) struct Env {
     runtime: Arc<Runtime>,
     scope: Arc<Scope>,
+    /// The identity of the file system whose cached files this work sees.
+    cache_space: u64,
+    /// Whether the table or catalog lies on remote storage.
+    is_remote: bool,
 }
 
 impl Env {
     pub(crate) fn new(runtime: Arc<Runtime>) -> Self {
-        Self { runtime, scope: Arc::default() }
+        Self { runtime, scope: Arc::default(), cache_space: 0, is_remote: false }
     }
 
     pub(crate) fn with_scope(&self, scope: Arc<Scope>) -> Self {
-        Self { runtime: self.runtime.clone(), scope }
+        Self { runtime: self.runtime.clone(), scope, ..*self }
+    }
+
+    pub(crate) fn on_file_system(self, identity: u64, is_remote: bool) -> Self {
+        Self { cache_space: identity, is_remote, ..self }
+    }
+
+    pub(crate) fn is_remote(&self) -> bool {
+        self.is_remote
+    }
+
+    /// See [`super::RuntimeConfig::file_systems`].
+    pub(crate) fn file_systems<T: 'static>(&self) -> impl Iterator<Item = (&String, &T)> {
+        let all = self.runtime.file_systems.iter();
+        all.filter_map(|(scheme, erased)| Some((scheme, erased.downcast_ref()?)))
+    }
+
+    /// Starts on first use.
+    #[cfg(feature = "network")]
+    pub(crate) fn network(&self) -> Result<Arc<super::network::Network>> {
+        self.runtime.check_not_forked()?;
+        let mut network = lock(&self.runtime.network);
+        if let Some(network) = &*network {
+            return Ok(network.clone());
+        }
+        let threads = self.io_threads().min(self.threads().max(1));
+        Ok(network.insert(Arc::new(super::network::Network::start(threads)?)).clone())
     }
 
     pub(crate) fn scope(&self) -> &Arc<Scope> {
         &self.scope
     }
 
-    pub(crate) fn cache(&self) -> &Cache {
-        &self.runtime.cache
+    pub(crate) fn cache(&self) -> CacheSpace<'_> {
+        self.runtime.cache.space(self.cache_space)
     }
 
     pub(crate) fn lookup_cache(&self) -> &super::SlotBudget {
@@ -36,6 +71,26 @@ impl Env {
     /// The size of the compute pool, which may be 0.
     pub(crate) fn threads(&self) -> usize {
         self.runtime.pool.size()
+    }
+
+    /// How many requests to remote storage can run in the background, which may be 0.
+    pub(crate) fn io_threads(&self) -> usize {
+        self.runtime.io_pool.size()
+    }
+
+    /// Whether this is the child of a `fork`, in which the parent's files must be left alone.
+    pub(crate) fn is_inherited(&self) -> bool {
+        self.runtime.pool.is_inherited()
+    }
+
+    /// Wakes early, with an error, when the scope stops.
+    pub(crate) fn sleep(&self, time: Duration) -> Result<()> {
+        let start = Instant::now();
+        while let Some(left) = time.checked_sub(start.elapsed()) {
+            self.check()?;
+            std::thread::sleep(left.min(CHECK_INTERVAL));
+        }
+        Ok(())
     }
 
     /// Fails once the work should stop. Call it between batches.
@@ -48,14 +103,39 @@ impl Env {
         self.scope.reserve(bytes)
     }
 
+    /// For memory that only saves time. `None` well before the scope's limit is reached.
+    pub(crate) fn reserve_spare(&self, bytes: usize) -> Option<Reservation> {
+        self.scope.account.reserve_spare(bytes)
+    }
+
+    /// A share of the runtime's budget for bytes that are fetched before they are needed.
+    pub(crate) fn reserve_read_ahead(&self, bytes: usize) -> Option<Reservation> {
+        self.runtime.read_ahead.reserve(bytes).ok()
+    }
+
+    /// The holder is evicted before a reservation in this scope is refused.
+    pub(crate) fn offer_for_eviction(&self, holder: Weak<dyn Evictable>) {
+        self.scope.account.offer(holder);
+    }
+
     pub(crate) fn count(&self, metric: Metric, amount: u64) {
         self.scope.count(metric, amount);
     }
 
     pub(crate) fn log(&self, level: LogLevel, target: &str, message: Arguments<'_>) {
-        if let Some(logger) = self.runtime.logger.as_ref().filter(|logger| logger.wants(level)) {
+        // Only its removal can be holding the lock.
+        let Ok(logger) = self.runtime.logger.try_read() else { return };
+        if let Some(logger) = logger.as_ref().filter(|logger| logger.wants(level)) {
             logger.log(level, target, &message.to_string());
         }
+    }
+
+    /// Waits for the messages that are being logged.
+    pub(crate) fn remove_logger(&self) -> Result<()> {
+        self.runtime.check_not_forked()?;
+        let removed = self.runtime.logger.write().unwrap_or_else(PoisonError::into_inner).take();
+        drop(removed);
+        Ok(())
     }
 
     pub(crate) fn spawn<T: Send + 'static>(
@@ -65,6 +145,14 @@ impl Env {
         self.runtime.pool.spawn(Box::new(work))
     }
 
+    /// Like [`Self::spawn`], for a request to remote storage.
+    pub(crate) fn spawn_io<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Task<T> {
+        self.runtime.io_pool.spawn(Box::new(work))
+    }
+
     /// Maps items in parallel, on this thread too, keeping their order. After a failure no new
     /// item starts. Nothing is running any more when this returns.
     pub(crate) fn map<I: Send, T: Send>(
@@ -72,7 +160,7 @@ impl Env {
         items: impl IntoIterator<Item = I>,
         work: impl Fn(I) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        self.map_on(self.threads(), items, work)
+        self.runtime.pool.map(self.threads(), items, work)
     }
 
     /// Like [`Self::map`], for work that mostly waits for storage.
@@ -81,10 +169,13 @@ impl Env {
         items: impl IntoIterator<Item = I>,
         work: impl Fn(I) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        self.map_on(self.threads() + 1, items, work)
+        let pool = if self.is_remote { &self.runtime.io_pool } else { &self.runtime.pool };
+        pool.map(pool.size() + 1, items, work)
     }
+}
 
-    fn map_on<I: Send, T: Send>(
+impl Pool {
+    fn map<I: Send, T: Send>(
         &self,
         threads: usize,
         items: impl IntoIterator<Item = I>,
@@ -97,7 +188,7 @@ impl Env {
         }
         let results = Mutex::new(items.iter().map(|_| None).collect::<Vec<Option<T>>>());
         let pending = Mutex::new(items.into_iter().enumerate());
-        self.runtime.pool.run_together(helpers, &|| {
+        self.run_together(helpers, &|| {
             loop {
                 let Some((index, item)) = lock(&pending).next() else { return Ok(()) };
                 let result = catch_panic(|| work(item));

@@ -10,7 +10,7 @@ macro_rules! metrics {
         impl Metric {
             pub(crate) const ALL: &[Self] = &[$(Self::$variant,)*];
 
-            pub(crate) fn name(self) -> &'static str {
+            pub(crate) fn name(self) -> &'static std::ffi::CStr {
                 match self {
                     $(Self::$variant => $name,)*
                 }
@@ -20,19 +20,21 @@ macro_rules! metrics {
 }
 
 metrics! {
-    ReadRequests = "io.read.requests",
-    BytesRead = "io.read.bytes",
-    WriteRequests = "io.write.requests",
-    BytesWritten = "io.write.bytes",
-    OtherRequests = "io.other.requests",
-    MemoryReserved = "memory.reserved.bytes",
-    MemoryPeak = "memory.peak.bytes",
-    BytesSpilled = "spill.written.bytes",
-    ManifestsRead = "scan.read.manifests",
-    FilesPlanned = "scan.planned.files",
-    FilesRead = "read.opened.files",
-    RowsRead = "read.returned.rows",
-    RowsWritten = "write.accepted.rows",
-    FilesWritten = "write.created.files",
-    CommitAttempts = "commit.attempts",
+    ReadRequests = c"io.read.requests",
+    BytesRead = c"io.read.bytes",
+    WriteRequests = c"io.write.requests",
+    BytesWritten = c"io.write.bytes",
+    OtherRequests = c"io.other.requests",
+    HttpRequests = c"io.http.requests",
+    RetriedRequests = c"io.retried.requests",
+    MemoryReserved = c"memory.reserved.bytes",
+    MemoryPeak = c"memory.peak.bytes",
+    BytesSpilled = c"spill.written.bytes",
+    ManifestsRead = c"scan.read.manifests",
+    FilesPlanned = c"scan.planned.files",
+    FilesRead = c"read.opened.files",
+    RowsRead = c"read.returned.rows",
+    RowsWritten = c"write.accepted.rows",
+    FilesWritten = c"write.created.files",
+    CommitAttempts = c"commit.attempts",
 }

@@ -1,42 +1,66 @@
 //! Threads, cancellation, memory accounts, metrics, caches and logging.
 
+mod account;
 mod cache;
 mod env;
 mod log;
 mod metrics;
+#[cfg(feature = "network")]
+mod network;
 mod pool;
 mod scope;
 mod slots;
 
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::any::Any;
+use std::collections::HashMap;
+use std::hash::{BuildHasher, Hash, RandomState};
+use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, PoisonError, RwLock};
+use std::time::Duration;
 
-pub(crate) use cache::Cache;
+pub(crate) use account::{Evictable, MemoryAccountant, Reservation};
 pub(crate) use env::Env;
 pub(crate) use log::{LogLevel, Logger};
 pub(crate) use metrics::Metric;
+#[cfg(feature = "network")]
+pub(crate) use network::{HttpSettings, root_cause};
 pub(crate) use pool::Task;
-pub(crate) use scope::{MemoryAccountant, Reservation, Scope, ScopeConfig};
+pub(crate) use scope::{Scope, ScopeConfig};
 pub(crate) use slots::{Slot, SlotBudget};
 
 use crate::error::{Error, Result};
+use account::Account;
+use cache::{Cache, CacheSpace};
 use pool::Pool;
+
+const DEFAULT_IO_THREADS: usize = 32;
+/// How often a waiting thread looks whether its scope has stopped.
+const CHECK_INTERVAL: Duration = Duration::from_millis(5);
 
 #[derive(Clone)]
 pub(crate) struct RuntimeConfig {
     /// Size of the compute pool. With 0, all work runs on the caller's thread.
     pub(crate) threads: usize,
+    /// Threads that wait for remote storage. By default there are none if `threads` is 0.
+    pub(crate) io_threads: Option<usize>,
     pub(crate) metadata_cache_bytes: usize,
     pub(crate) lookup_cache_bytes: usize,
+    /// What all readers together may fetch before they need it.
+    pub(crate) read_ahead_bytes: u64,
     pub(crate) logger: Option<Arc<dyn Logger>>,
+    /// By lower-case scheme. Their type belongs to `io`, which lies above this layer.
+    pub(crate) file_systems: HashMap<String, Arc<dyn Any + Send + Sync>>,
 }
 
 impl Default for RuntimeConfig {
     fn default() -> Self {
         Self {
             threads: std::thread::available_parallelism().map_or(1, usize::from),
+            io_threads: None,
             metadata_cache_bytes: 128 << 20,
             lookup_cache_bytes: 512 << 20,
+            read_ahead_bytes: 256 << 20,
             logger: None,
+            file_systems: HashMap::new(),
         }
     }
 }
@@ -44,18 +68,39 @@ impl Default for RuntimeConfig {
 /// What all tables of one host share.
 pub(crate) struct Runtime {
     pool: Pool,
+    io_pool: Pool,
+    #[cfg(feature = "network")]
+    network: Mutex<Option<Arc<network::Network>>>,
     cache: Cache,
     lookup_cache: SlotBudget,
-    logger: Option<Arc<dyn Logger>>,
+    read_ahead: Arc<Account>,
+    logger: RwLock<Option<Arc<dyn Logger>>>,
+    file_systems: HashMap<String, Arc<dyn Any + Send + Sync>>,
+}
+
+#[cfg(feature = "network")]
+impl Drop for Runtime {
+    fn drop(&mut self) {
+        if self.pool.is_inherited() {
+            // Its threads are gone, and its sockets are still the parent's.
+            std::mem::forget(std::mem::take(&mut self.network));
+        }
+    }
 }
 
 impl Runtime {
     pub(crate) fn new(config: RuntimeConfig) -> Arc<Self> {
+        let io_threads = if config.threads == 0 { 0 } else { DEFAULT_IO_THREADS };
         Arc::new(Self {
-            pool: Pool::new(config.threads),
+            pool: Pool::new("paimon-compute", config.threads),
+            io_pool: Pool::new("paimon-io", config.io_threads.unwrap_or(io_threads)),
+            #[cfg(feature = "network")]
+            network: Mutex::default(),
             cache: Cache::new(config.metadata_cache_bytes),
             lookup_cache: SlotBudget::new(config.lookup_cache_bytes),
-            logger: config.logger,
+            read_ahead: Arc::new(Account::new(Some(config.read_ahead_bytes), None)),
+            logger: config.logger.into(),
+            file_systems: config.file_systems,
         })
     }
 
@@ -76,6 +121,12 @@ pub(crate) fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 pub(crate) fn wait<'a, T>(signal: &Condvar, guard: MutexGuard<'a, T>) -> MutexGuard<'a, T> {
     signal.wait(guard).unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Equal for equal values, within this process. Nobody can aim at a collision.
+pub(crate) fn fingerprint(value: impl Hash) -> u64 {
+    static KEYS: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+    KEYS.hash_one(value)
 }
 
 /// Milliseconds since 1970, as stored in snapshots and file metadata.

@@ -1,4 +1,4 @@
-//! The compute pool. A thread that waits for work runs it itself if nobody has begun, so nested
+//! A pool of threads. A thread that waits for work runs it itself if nobody has begun, so nested
 //! use cannot deadlock and a pool of no threads needs no special case.
 
 use std::collections::VecDeque;
@@ -12,6 +12,7 @@ const WORKER_STACK_BYTES: usize = 4 << 20;
 
 pub(super) struct Pool {
     shared: Arc<Shared>,
+    name: &'static str,
     size: usize,
     process_id: u32,
 }
@@ -32,8 +33,8 @@ struct State {
 
 impl Pool {
     /// Threads start when work first needs them.
-    pub(super) fn new(size: usize) -> Self {
-        Self { shared: Arc::default(), size, process_id: std::process::id() }
+    pub(super) fn new(name: &'static str, size: usize) -> Self {
+        Self { shared: Arc::default(), name, size, process_id: std::process::id() }
     }
 
     pub(super) fn size(&self) -> usize {
@@ -74,7 +75,7 @@ impl Pool {
         state.queue.push_back(job);
         if state.queue.len() > state.idle && state.workers.len() < self.size {
             let shared = self.shared.clone();
-            let builder = std::thread::Builder::new().name("paimon-compute".into());
+            let builder = std::thread::Builder::new().name(self.name.into());
             // If the system refuses a thread, whoever waits for the job runs it.
             state
                 .workers
@@ -166,6 +167,11 @@ pub(crate) struct Task<T> {
 }
 
 impl<T> Task<T> {
+    /// Whether this is the child of a `fork`, where any lock may be held for ever.
+    fn is_inherited(&self) -> bool {
+        self.process_id != std::process::id()
+    }
+
     pub(crate) fn is_finished(&self) -> bool {
         matches!(*lock(&self.slot.stage), Stage::Finished(_))
     }
@@ -179,7 +185,7 @@ impl<T> Task<T> {
     where
         T: Send,
     {
-        if self.process_id == std::process::id() {
+        if !self.is_inherited() {
             self.slot.run();
         }
         self.withdraw().unwrap_or_else(|| Err(Error::invalid_state("the task was lost in fork()")))
@@ -187,7 +193,7 @@ impl<T> Task<T> {
 
     /// The result if the work had begun, and `None` if it now never will.
     pub(crate) fn withdraw(&self) -> Option<Result<T>> {
-        if self.process_id != std::process::id() {
+        if self.is_inherited() {
             std::mem::forget(self.slot.clone());
             return None;
         }

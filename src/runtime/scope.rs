@@ -1,17 +1,12 @@
 //! One query's cancellation, deadline, memory account and metrics.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
-use super::Metric;
+use super::account::Account;
+use super::{MemoryAccountant, Metric, Reservation};
 use crate::error::{Error, Result};
-
-/// The host's own books.
-pub(crate) trait MemoryAccountant: Send + Sync {
-    fn reserve(&self, bytes: usize) -> bool;
-    fn release(&self, bytes: usize);
-}
 
 #[derive(Clone, Default)]
 pub(crate) struct ScopeConfig {
@@ -21,9 +16,11 @@ pub(crate) struct ScopeConfig {
 }
 
 pub(crate) struct Scope {
-    config: ScopeConfig,
+    /// Shared with the scopes that are derived from this one.
+    pub(super) account: Arc<Account>,
+    parent: Option<Arc<Scope>>,
+    deadline: Option<Instant>,
     cancelled: AtomicBool,
-    metrics: [AtomicU64; Metric::ALL.len()],
 }
 
 impl Default for Scope {
@@ -34,90 +31,54 @@ impl Default for Scope {
 
 impl Scope {
     pub(crate) fn new(config: ScopeConfig) -> Self {
-        let metrics = std::array::from_fn(|_| AtomicU64::new(0));
-        Self { config, cancelled: AtomicBool::new(false), metrics }
+        let account = Arc::new(Account::new(config.memory_limit, config.accountant));
+        Self { account, parent: None, deadline: config.deadline, cancelled: false.into() }
+    }
+
+    /// On the same account, but deaf to this scope's cancellation and deadline.
+    pub(crate) fn shielded(&self) -> Self {
+        let account = self.account.clone();
+        Self { account, parent: None, deadline: None, cancelled: false.into() }
+    }
+
+    /// On the same account. It stops with this scope, and can also be cancelled alone.
+    pub(crate) fn child(self: &Arc<Self>) -> Self {
+        Self { parent: Some(self.clone()), ..self.shielded() }
+    }
+
+    /// Unique in the process, and the same for derived scopes.
+    pub(crate) fn id(&self) -> u64 {
+        self.account.id
     }
 
     pub(crate) fn cancel(&self) {
         self.cancelled.store(true, Relaxed);
     }
 
+    /// Whether `cancel` was called on this very scope, whatever has become of its parent.
+    pub(crate) fn is_cancelled_alone(&self) -> bool {
+        self.cancelled.load(Relaxed)
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
         if self.cancelled.load(Relaxed) {
             return Err(Error::cancelled("the scope was cancelled"));
         }
-        if self.config.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+        if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
             return Err(Error::deadline_exceeded("the scope's deadline has passed"));
         }
-        Ok(())
+        self.parent.as_ref().map_or(Ok(()), |parent| parent.check())
     }
 
     pub(crate) fn count(&self, metric: Metric, amount: u64) {
-        self.counter(metric).fetch_add(amount, Relaxed);
+        self.account.counter(metric).fetch_add(amount, Relaxed);
     }
 
     pub(crate) fn metric(&self, metric: Metric) -> u64 {
-        self.counter(metric).load(Relaxed)
+        self.account.counter(metric).load(Relaxed)
     }
 
-    pub(crate) fn reserve(self: &Arc<Self>, bytes: usize) -> Result<Reservation> {
-        let mut reservation = Reservation { scope: self.clone(), bytes: 0 };
-        reservation.resize(bytes)?;
-        Ok(reservation)
-    }
-
-    fn counter(&self, metric: Metric) -> &AtomicU64 {
-        &self.metrics[metric as usize]
-    }
-
-    fn charge(&self, bytes: usize) -> Result<()> {
-        let reserved = self.counter(Metric::MemoryReserved);
-        let limit = self.config.memory_limit.unwrap_or(u64::MAX);
-        let grow = |held: u64| held.checked_add(bytes as u64).filter(|total| *total <= limit);
-        let before = reserved.fetch_update(Relaxed, Relaxed, grow).map_err(|held| {
-            Error::memory_limit(format_args!(
-                "{bytes} more bytes on top of {held} would pass the scope's limit of {limit}"
-            ))
-        })?;
-        if self.config.accountant.as_ref().is_some_and(|host| !host.reserve(bytes)) {
-            reserved.fetch_sub(bytes as u64, Relaxed);
-            return Err(Error::memory_limit(format_args!("the host refused {bytes} more bytes")));
-        }
-        self.counter(Metric::MemoryPeak).fetch_max(before + bytes as u64, Relaxed);
-        Ok(())
-    }
-
-    fn refund(&self, bytes: usize) {
-        self.counter(Metric::MemoryReserved).fetch_sub(bytes as u64, Relaxed);
-        if let Some(host) = &self.config.accountant {
-            host.release(bytes);
-        }
-    }
-}
-
-/// Bytes charged to a scope until this is dropped, on any thread.
-pub(crate) struct Reservation {
-    scope: Arc<Scope>,
-    bytes: usize,
-}
-
-impl Reservation {
-    /// On MEMORY_LIMIT the reservation stays as it was. Shrinking never fails.
-    pub(crate) fn resize(&mut self, bytes: usize) -> Result<()> {
-        if bytes > self.bytes {
-            self.scope.charge(bytes - self.bytes)?;
-        } else if bytes < self.bytes {
-            self.scope.refund(self.bytes - bytes);
-        }
-        self.bytes = bytes;
-        Ok(())
-    }
-}
-
-impl Drop for Reservation {
-    fn drop(&mut self) {
-        if self.bytes > 0 {
-            self.scope.refund(self.bytes);
-        }
+    pub(crate) fn reserve(&self, bytes: usize) -> Result<Reservation> {
+        self.account.reserve(bytes)
     }
 }

@@ -70,11 +70,11 @@ impl FileStore {
             bucket_key_fields,
             other_schemas: Mutex::default(),
         });
-        Ok(Arc::new(Self { io, table, pinned_snapshot: None }))
+        Ok(Arc::new(Self { io: io.rooted_at(root), table, pinned_snapshot: None }))
     }
 
     pub(crate) fn with_io(&self, io: FileIo) -> Arc<Self> {
-        Arc::new(Self { io, ..self.clone() })
+        Arc::new(Self { io: io.rooted_at(self.paths().root()), ..self.clone() })
     }
 
     /// Lays `overrides` over the present options. The pinned snapshot stays unless they name

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Table;
 use crate::error::{Error, Result};
+use crate::io::FileSystem;
 use crate::meta::{MAIN_BRANCH, resolve_branch};
 use crate::options::{RawOptions, only_tunes, redacted};
 
@@ -13,12 +14,19 @@ pub(crate) struct Context<S> {
     table: Arc<dyn Table>,
     pub(crate) branch: Option<String>,
     pub(crate) options: RawOptions,
+    pub(crate) file_system: Option<Arc<dyn FileSystem>>,
     pub(crate) settings: S,
 }
 
 impl<S: Default> Context<S> {
     pub(crate) fn new(table: Arc<dyn Table>) -> Self {
-        Self { table, branch: None, options: RawOptions::default(), settings: S::default() }
+        Self {
+            table,
+            branch: None,
+            options: RawOptions::default(),
+            file_system: None,
+            settings: S::default(),
+        }
     }
 }
 
@@ -27,9 +35,13 @@ impl<S> Context<S> {
     pub(super) fn resolve(&self, operation: &str) -> Result<Arc<dyn Table>> {
         let loaded = self.table.identifier();
         let chosen = loaded.naming_branch(self.branch.as_deref(), operation)?;
+        let table = match self.file_system.clone() {
+            Some(own) => self.table.with_storage(self.table.storage().with_file_system(own)),
+            None => self.table.clone(),
+        };
         let table = match chosen.branch() {
-            branch if branch == loaded.branch() => self.table.clone(),
-            branch => self.table.switch_to_branch(branch)?,
+            branch if branch == loaded.branch() => table,
+            branch => table.switch_to_branch(branch)?,
         };
         let tuning = tuning_options(&self.options, table.options())?;
         if tuning.is_empty() { Ok(table) } else { table.copy(&tuning) }

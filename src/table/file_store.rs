@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::validation::validate_overrides;
-use super::{Identifier, Read, ReadSettings, Scan, ScanSettings, Table, TableSource};
+use super::{Identifier, Read, ReadSettings, Scan, ScanSettings, Storage, Table, TableSource};
 use crate::error::Result;
 use crate::meta::TableSchema;
 use crate::options::{RawOptions, chooses_snapshot, is_immutable};
@@ -46,7 +46,7 @@ fn open_store(source: &TableSource, schema: &Arc<TableSchema>) -> Result<Arc<Fil
     overrides.remove("branch");
     let is_changed = !overrides.is_empty();
     overrides.insert("branch".into(), branch.into());
-    let io = source.io.clone();
+    let io = source.io(&schema.options);
     let store = FileStore::open(io, &source.location, Some(branch), schema.clone(), &overrides)?;
     if is_changed {
         validate_overrides(schema, store.options())?;
@@ -101,6 +101,16 @@ impl Table for FileStoreTable {
     fn switch_to_branch(&self, branch: &str) -> Result<Arc<dyn Table>> {
         let identifier = self.source.identifier.on_branch(branch)?;
         TableSource { identifier, ..self.source.clone() }.load()
+    }
+
+    fn storage(&self) -> &Storage {
+        &self.source.storage
+    }
+
+    fn with_storage(&self, storage: Storage) -> Arc<dyn Table> {
+        let source = TableSource { storage, ..self.source.clone() };
+        let store = self.store.with_io(source.io(&self.schema.options));
+        Arc::new(Self { source, store, schema: self.schema.clone(), ..*self })
     }
 
     fn new_scan(&self, settings: &ScanSettings) -> Result<Box<dyn Scan>> {

@@ -2,25 +2,21 @@
 
 use std::sync::Arc;
 
-use super::{FileStoreTable, Identifier, Table};
+use super::{FileStoreTable, Identifier, Storage, Table};
 use crate::error::{Error, ErrorCode, Result};
-use crate::io::{FileIo, SchemeRouter, path};
+use crate::io::{FileIo, path};
 use crate::meta::{MAIN_BRANCH, SchemaManager, TableSchema, branch_root};
 use crate::options::RawOptions;
-use crate::runtime::Env;
-
-pub(crate) fn open_storage(env: &Env) -> FileIo {
-    FileIo::new(Arc::new(SchemeRouter), env.clone())
-}
 
 /// With a schema, the table has exactly that one, and no stored schema is looked for.
 pub(crate) fn open_by_path(
-    env: &Env,
+    storage: impl Into<Storage>,
     location: &str,
     schema_json: Option<&str>,
     overrides: RawOptions,
 ) -> Result<Arc<dyn Table>> {
-    env.check()?;
+    let storage = storage.into();
+    storage.env.check()?;
     let location = path::normalize(location)?;
     let schema = schema_json.map(|json| TableSchema::from_json(json.as_bytes())).transpose();
     let schema = schema
@@ -28,7 +24,7 @@ pub(crate) fn open_by_path(
     let in_schema = schema.as_ref().and_then(|schema| schema.options.text("branch"));
     let branch = overrides.text("branch").or(in_schema);
     let identifier = Identifier::of_path(&location).naming_branch(branch, "load")?;
-    let source = TableSource { io: open_storage(env), identifier, location, overrides };
+    let source = TableSource { storage, identifier, location, overrides };
     match schema {
         Some(schema) => source.with_schema(schema, false),
         None => source.load(),
@@ -38,7 +34,7 @@ pub(crate) fn open_by_path(
 /// What it takes to load a table, and to load it again on another branch.
 #[derive(Clone)]
 pub(crate) struct TableSource {
-    pub(crate) io: FileIo,
+    pub(crate) storage: Storage,
     pub(crate) identifier: Identifier,
     pub(crate) location: String,
     /// The caller's options.
@@ -46,10 +42,15 @@ pub(crate) struct TableSource {
 }
 
 impl TableSource {
+    /// `stored` are the schema's options, once it is known.
+    pub(super) fn io(&self, stored: &RawOptions) -> FileIo {
+        self.storage.io(&self.location, &[stored, &self.overrides])
+    }
+
     /// Takes the latest schema of the branch.
     pub(crate) fn load(self) -> Result<Arc<dyn Table>> {
         let root = branch_root(&self.location, self.identifier.branch());
-        let schema = SchemaManager::new(self.io.clone(), &root).latest()?;
+        let schema = SchemaManager::new(self.io(&RawOptions::default()), &root).latest()?;
         let schema = schema.ok_or_else(|| self.missing())?;
         self.with_schema(schema, true)
     }

@@ -74,7 +74,7 @@ impl TableLookup {
         };
         let columns = self.lookup.primary_key().iter().map(column).collect::<Result<_>>()?;
         let own = self.lookup.store();
-        let scoped = scope.map(|scope| own.with_io(own.io().with_env(own.env().with_scope(scope))));
+        let scoped = scope.map(|scope| own.with_io(own.io().with_scope(scope)));
         let store = scoped.as_ref().unwrap_or(own);
         let found = self.lookup.get(store, &Batch { columns, rows: keys.num_rows() });
         let (mut columns, flags) = found.map_err(|error| match store.pinned_snapshot() {

@@ -11,6 +11,7 @@ mod projection;
 mod read;
 mod scan;
 pub(crate) mod split;
+mod storage;
 mod validation;
 mod write;
 
@@ -21,10 +22,11 @@ pub(crate) use compact::CompactContext;
 pub(crate) use context::Context;
 pub(crate) use file_store::FileStoreTable;
 pub(crate) use identifier::Identifier;
-pub(crate) use load::{TableSource, open_by_path, open_storage};
+pub(crate) use load::{TableSource, open_by_path};
 pub(crate) use lookup::TableLookup;
 pub(crate) use read::{Read, ReadContext, ReadSettings};
 pub(crate) use scan::{Scan, ScanContext, ScanSettings};
+pub(crate) use storage::Storage;
 pub(crate) use validation::validate_new_schema;
 pub(crate) use write::WriteContext;
 
@@ -49,6 +51,11 @@ pub(crate) trait Table: Send + Sync {
 
     /// The table on another branch, with that branch's latest schema.
     fn switch_to_branch(&self, branch: &str) -> Result<Arc<dyn Table>>;
+
+    fn storage(&self) -> &Storage;
+
+    /// The same table under another scope or file system. Reads nothing.
+    fn with_storage(&self, storage: Storage) -> Arc<dyn Table>;
 
     fn new_scan(&self, settings: &ScanSettings) -> Result<Box<dyn Scan>>;
 

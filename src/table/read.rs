@@ -9,6 +9,7 @@ use super::projection::project;
 use crate::error::Result;
 use crate::predicate::Filter;
 use crate::read::{ReadSpec, TableRead, filterable_fields};
+use crate::runtime::Scope;
 use crate::scan::{ReadView, Split};
 use crate::store::FileStore;
 use crate::types::BatchStream;
@@ -38,6 +39,8 @@ pub(crate) trait Read: Send + Sync {
 
     /// Reads in parallel, and returns batches in any order.
     fn read_splits(&self, splits: Vec<Split>) -> Result<BatchStream>;
+
+    fn with_scope(&self, scope: Arc<Scope>) -> Box<dyn Read>;
 }
 
 impl ReadContext {
@@ -84,6 +87,10 @@ impl Read for TableRead {
     fn read_splits(&self, splits: Vec<Split>) -> Result<BatchStream> {
         TableRead::read_splits(self, splits)
     }
+
+    fn with_scope(&self, scope: Arc<Scope>) -> Box<dyn Read> {
+        Box::new(self.with_io(self.io().with_scope(scope)))
+    }
 }
 
 struct Limited {
@@ -116,5 +123,9 @@ impl Read for Limited {
 
     fn read_splits(&self, splits: Vec<Split>) -> Result<BatchStream> {
         Ok(self.cut(self.read.read_splits(splits)?))
+    }
+
+    fn with_scope(&self, scope: Arc<Scope>) -> Box<dyn Read> {
+        Box::new(Self { read: self.read.with_scope(scope), rows: self.rows })
     }
 }

@@ -29,5 +29,5 @@ pub(crate) fn env() -> Env {
 }
 
 pub(crate) fn local_io() -> FileIo {
-    FileIo::new(Arc::new(SchemeRouter), env())
+    FileIo::new(Arc::new(SchemeRouter::default()), env())
 }

@@ -18,6 +18,8 @@ from .runtime import Runtime as Runtime
 from .scan import Plan as Plan
 from .scan import Scan as Scan
 from .scan import Split as Split
+from .storage import FileSystem as FileSystem
+from .storage import Scope as Scope
 from .stream import StreamScan as StreamScan
 from .table import Table as Table
 from .write import Write as Write

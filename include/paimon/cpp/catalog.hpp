@@ -99,6 +99,13 @@ class Catalog : public Handle<paimon_catalog, paimon_catalog_destroy> {
     const paimon_identifier name = identifier.ToC();
     return Status(paimon_catalog_remove_table(get(), &name, ignore_if_missing));
   }
+
+  Result<Catalog> WithScope(ScopeView scope) const {
+    return detail::Make<Catalog>(paimon_catalog_with_scope, get(), scope.get());
+  }
+  Result<Catalog> WithFileSystem(const FileSystem& file_system) const {
+    return detail::Make<Catalog>(paimon_catalog_with_file_system, get(), file_system.get());
+  }
 };
 
 }  // namespace native

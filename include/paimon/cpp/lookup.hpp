@@ -29,8 +29,9 @@ class Lookup : public Handle<paimon_lookup, paimon_lookup_destroy> {
     return detail::Fill<UniqueSchema>(paimon_lookup_export_schema, get());
   }
 
-  Result<UniqueArray> Get(const ArrowSchema& schema, UniqueArray keys) const {
-    return detail::Fill<UniqueArray>(paimon_lookup_get, get(), &schema, keys.get());
+  Result<UniqueArray> Get(const ArrowSchema& schema, UniqueArray keys,
+                          ScopeView scope = ScopeView(nullptr)) const {
+    return detail::Fill<UniqueArray>(paimon_lookup_get, get(), scope.get(), &schema, keys.get());
   }
 };
 

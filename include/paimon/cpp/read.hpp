@@ -28,6 +28,10 @@ class Read : public Handle<paimon_read, paimon_read_destroy> {
   Result<BatchStream> ReadPlan(const Plan& plan) const {
     return detail::Fill<BatchStream>(paimon_read_plan, get(), plan.get());
   }
+
+  Result<Read> WithScope(ScopeView scope) const {
+    return detail::Make<Read>(paimon_read_with_scope, get(), scope.get());
+  }
 };
 
 class ReadContextBuilder
@@ -37,6 +41,9 @@ class ReadContextBuilder
 
   ReadContextBuilder& SetOption(const std::string& key, const std::string& value) {
     return Apply(paimon_read_context_set_option, detail::CText(key), detail::CText(value));
+  }
+  ReadContextBuilder& SetFileSystem(const FileSystem& file_system) {
+    return Apply(paimon_read_context_set_file_system, file_system.get());
   }
   ReadContextBuilder& SetBranch(const std::string& branch) {
     return Apply(paimon_read_context_set_branch, detail::CText(branch));

@@ -1,7 +1,7 @@
 // Threads, caches and hooks.
 #pragma once
 
-#include "handle.hpp"
+#include "file_system.hpp"
 
 namespace paimon {
 inline namespace native {
@@ -12,6 +12,15 @@ class Runtime : public Handle<paimon_runtime, paimon_runtime_destroy> {
 
   // With the default settings.
   static Result<Runtime> Create() { return detail::Make<Runtime>(paimon_runtime_new, nullptr); }
+
+  Result<Runtime> WithScope(ScopeView scope) const {
+    return detail::Make<Runtime>(paimon_runtime_with_scope, get(), scope.get());
+  }
+  Result<Runtime> WithFileSystem(const FileSystem& file_system) const {
+    return detail::Make<Runtime>(paimon_runtime_with_file_system, get(), file_system.get());
+  }
+
+  Status RemoveLogger() const { return Status(paimon_runtime_remove_logger(get())); }
 };
 
 class RuntimeBuilder : public detail::Builder<RuntimeBuilder, paimon_runtime_context,
@@ -21,6 +30,10 @@ class RuntimeBuilder : public detail::Builder<RuntimeBuilder, paimon_runtime_con
 
   RuntimeBuilder& SetOption(const std::string& key, const std::string& value) {
     return Apply(paimon_runtime_context_set_option, detail::CText(key), detail::CText(value));
+  }
+
+  RuntimeBuilder& SetFileSystem(const std::string& scheme, const FileSystem& file_system) {
+    return Apply(paimon_runtime_context_set_file_system, detail::CText(scheme), file_system.get());
   }
 
   // `log(int32_t level, const char* target, const char* message)` must not throw.

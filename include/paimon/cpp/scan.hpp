@@ -129,6 +129,9 @@ class ScanContextBuilder
   ScanContextBuilder& SetOption(const std::string& key, const std::string& value) {
     return Apply(paimon_scan_context_set_option, detail::CText(key), detail::CText(value));
   }
+  ScanContextBuilder& SetFileSystem(const FileSystem& file_system) {
+    return Apply(paimon_scan_context_set_file_system, file_system.get());
+  }
   ScanContextBuilder& SetBranch(const std::string& branch) {
     return Apply(paimon_scan_context_set_branch, detail::CText(branch));
   }

@@ -53,6 +53,13 @@ class Table : public Handle<paimon_table, paimon_table_destroy> {
   Result<Options> GetOptions() const {
     return detail::GetOptions(paimon_table_list_options, get());
   }
+
+  Result<Table> WithScope(ScopeView scope) const {
+    return detail::Make<Table>(paimon_table_with_scope, get(), scope.get());
+  }
+  Result<Table> WithFileSystem(const FileSystem& file_system) const {
+    return detail::Make<Table>(paimon_table_with_file_system, get(), file_system.get());
+  }
 };
 
 }  // namespace native

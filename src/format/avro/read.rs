@@ -8,7 +8,7 @@ use super::builder::Record;
 use super::{Block, ContainerReader, Decoder, Decompressor, Field, Kind, Schema};
 use crate::error::{Error, Result, ResultExt};
 use crate::format::{DataFile, RowCursor, RowRanges, SequentialCursor};
-use crate::io::{InputFile, path};
+use crate::io::{InputFile, Stretch, path};
 use crate::types::{Batch, DataField, arrow_schema};
 
 const FIRST_READ_BYTES: u64 = 64 << 10;
@@ -37,7 +37,10 @@ impl AvroFile {
     }
 
     fn blocks(&self, fields: &[DataField], rows: &RowRanges) -> Result<Blocks> {
-        let container = ContainerReader::new(self.input.clone())?;
+        let mut input = self.input.clone();
+        let rest = Stretch { lane: 0, bytes: input.next..input.file.size(), period: 0..1 << 32 };
+        input.file = input.file.expecting(|| Ok(vec![rest]))?;
+        let container = ContainerReader::new(input)?;
         let branches = match Schema::parse(container.schema_json())?.kind {
             Kind::Union(all) => Some(all.iter().map(|branch| branch.kind != Kind::Null).collect()),
             _ => None,
@@ -135,7 +138,7 @@ struct Input {
 impl BufRead for Input {
     fn fill_buf(&mut self) -> std::io::Result<&[u8]> {
         if self.window.is_empty() && self.next < self.file.size() {
-            let length = if self.file.is_remote() { 8 << 20 } else { self.next.min(1 << 20) };
+            let length = self.next.min(1 << 20);
             let end = self.file.size().min(self.next + length);
             self.window = self.file.read(self.next..end)?;
             self.next = end;

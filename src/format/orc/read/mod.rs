@@ -249,7 +249,7 @@ impl Scan {
 
     fn start(&mut self, Pass { stripe: index, rows }: Pass) -> Result<()> {
         let tail = &self.tail;
-        let stripe = match self.stripe.take() {
+        let mut stripe = match self.stripe.take() {
             Some((open, stripe)) if open == index => stripe,
             _ => tail.stripe(index)?,
         };
@@ -260,6 +260,15 @@ impl Scan {
             (start / stride) as usize..end.div_ceil(stride) as usize
         });
         let (types, legacy_local_zone) = (&tail.footer.types[..], tail.legacy_local_zone);
+        if groups.is_none() {
+            // A column belongs to the last top-level field whose id is not above its own.
+            let root = &types[0];
+            stripe.expect(|id| {
+                let field = root.subtypes.iter().rposition(|first| *first <= id);
+                let name = field.and_then(|field| root.field_names.get(field));
+                name.is_some_and(|name| self.fields.find(name).is_some())
+            })?;
+        }
         let extent = Extent { types, stripe: &stripe, groups, legacy_local_zone };
         self.columns = extent.fields(&types[0], &self.fields)?;
         let row_bytes = tail.footer.stripes[index].data_length() / (span.end - span.start);

@@ -11,6 +11,7 @@ use super::stream::{Source, Stream};
 use crate::error::{Error, Result};
 use crate::format::orc::codec::Codec;
 use crate::format::orc::zone::Zone;
+use crate::io::Stretch;
 
 /// A remote stripe up to this size is fetched whole, and not with a request per stream.
 pub(super) const SMALL_REMOTE_BYTES: u64 = 4 << 20;
@@ -43,6 +44,21 @@ impl Stripe {
             return Err(Error::corrupt("the streams of an ORC stripe do not add up to its size"));
         }
         Ok(Self { source, codec, footer, streams })
+    }
+
+    /// Announces that the whole stripe will be read, of the columns that are `wanted`.
+    pub(super) fn expect(&mut self, wanted: impl Fn(u32) -> bool) -> Result<()> {
+        let is_data =
+            |kind| StreamKind::try_from(kind).is_ok_and(|kind| kind < StreamKind::RowIndex);
+        let streams = self.streams.iter().filter(|((id, kind), _)| wanted(*id) && is_data(*kind));
+        let stretch = |(lane, (_, bytes)): (usize, (_, &Range<u64>))| Stretch {
+            lane,
+            bytes: bytes.clone(),
+            period: 0..1 << 32,
+        };
+        self.source.file =
+            self.source.file.expecting(|| Ok(streams.enumerate().map(stretch).collect()))?;
+        Ok(())
     }
 
     pub(super) fn writer_zone(&self) -> Result<Zone> {

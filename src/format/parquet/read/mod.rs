@@ -7,6 +7,7 @@ mod bits;
 mod byte_values;
 mod data_page;
 mod decompress;
+mod expected;
 mod flat;
 mod footer;
 mod nested;
@@ -95,8 +96,10 @@ impl DataFile for ParquetFile {
     }
 
     fn cursor(&self, fields: &[DataField], rows: &RowRanges) -> Result<Box<dyn RowCursor>> {
+        let expected = || decoding(&self.input, || expected::stretches(self, fields, rows));
+        let file = Self { input: self.input.expecting(expected)?, footer: self.footer.clone() };
         let rows = Arc::new(rows.clone());
-        let named = |field: &DataField| Ok((field.name.clone(), self.column(field, &rows)?));
+        let named = |field: &DataField| Ok((field.name.clone(), file.column(field, &rows)?));
         let columns = decoding(&self.input, || fields.iter().map(named).collect())?;
         Ok(Box::new(Cursor { input: self.input.clone(), columns }))
     }

@@ -14,7 +14,7 @@ use crate::format::RowRanges;
 use crate::io::{InputFile, RangeReader, try_zeroed};
 
 /// Enough for most headers, so that one read fetches a page and the header after it.
-const USUAL_HEADER_BYTES: u64 = 256;
+pub(super) const USUAL_HEADER_BYTES: u64 = 256;
 const MAX_HEADER_BYTES: u64 = 16 << 20;
 
 /// Zeroed or stale bytes after a page's content, so that decoders may load whole words.
@@ -48,15 +48,7 @@ impl Pages {
             unread.ok_or_else(|| Error::corrupt("a column chunk lies outside the file"))?;
         let wants_all = wanted.within(group.clone()).next().as_ref() == Some(group);
         let locations = if wants_all { None } else { page_locations(file, chunk, group)? };
-        let expected = match &locations {
-            None => vec![unread.clone()],
-            Some(pages) => {
-                let dictionary = unread.start..pages[0].bytes.start;
-                let pages = pages.iter().filter(|page| wanted.overlaps(page.rows.clone()));
-                std::iter::once(dictionary).chain(pages.map(|page| page.bytes.clone())).collect()
-            }
-        };
-        let reader = RangeReader::new(file.clone(), expected);
+        let reader = RangeReader::new(file.clone());
         Ok(Self { reader, codec: chunk.compression(), unread, locations })
     }
 

@@ -1,0 +1,138 @@
+//! How to reach one bucket. These types hold secrets, so none of them can be printed.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::error::Result;
+use crate::runtime::{Env, HttpSettings};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum StoreKind {
+    S3,
+    Oss,
+    Gcs,
+    Azure,
+}
+
+impl StoreKind {
+    /// `None` also for a store that was left out of the build.
+    pub(super) fn of_scheme(scheme: &str) -> Option<Self> {
+        match scheme.to_ascii_lowercase().as_str() {
+            "s3" | "s3a" | "s3n" if cfg!(feature = "s3") => Some(Self::S3),
+            "oss" if cfg!(feature = "oss") => Some(Self::Oss),
+            "gs" if cfg!(feature = "gcs") => Some(Self::Gcs),
+            "abfs" | "abfss" | "wasb" | "wasbs" if cfg!(feature = "azure") => Some(Self::Azure),
+            _ => None,
+        }
+    }
+}
+
+/// Turns options into configurations, in the layer above.
+pub(crate) trait StoreSettings: Send + Sync {
+    /// Asked before each request, so that renewed credentials reach files that are open.
+    fn config(&self, env: &Env, kind: StoreKind, authority: &str) -> Result<Arc<StoreConfig>>;
+
+    /// See [`crate::io::FileSystem::identity`].
+    fn identity(&self) -> u64;
+}
+
+#[derive(Clone, Hash)]
+pub(crate) struct StoreConfig {
+    /// Azure calls it a container.
+    pub(crate) bucket: String,
+    pub(crate) service: Service,
+    pub(crate) http: HttpSettings,
+    /// How often a request is repeated after a passing failure.
+    pub(crate) retries: u32,
+    /// The wait before the first repeat. It doubles.
+    pub(crate) retry_interval: Duration,
+    pub(crate) part_bytes: usize,
+}
+
+#[derive(Clone, Hash)]
+pub(crate) enum Service {
+    S3(S3Config),
+    Gcs { endpoint: String, credentials: GcsCredentials },
+    Azure { endpoint: String, account: String, credentials: AzureCredentials },
+}
+
+/// Also for OSS, which speaks the same protocol.
+#[derive(Clone, Hash)]
+pub(crate) struct S3Config {
+    /// Without one it is Amazon's, for the region.
+    pub(crate) endpoint: Option<String>,
+    /// Without one, the store's answer to a first guess tells it.
+    pub(crate) region: Option<String>,
+    pub(crate) path_style: bool,
+    pub(crate) credentials: S3Credentials,
+    pub(crate) bulk_delete: bool,
+    pub(crate) requester_pays: bool,
+    pub(crate) encryption: Option<S3Encryption>,
+    /// Sent with requests that make objects.
+    pub(crate) write_headers: Vec<(&'static str, String)>,
+    /// The header that makes a put conditional, where `If-None-Match` does not.
+    pub(crate) no_overwrite_header: Option<&'static str>,
+}
+
+#[derive(Clone, Hash)]
+#[cfg_attr(test, derive(Debug, PartialEq))]
+pub(crate) enum S3Credentials {
+    Keys {
+        id: String,
+        secret: String,
+        token: Option<String>,
+    },
+    Anonymous,
+    WebIdentity {
+        token_file: String,
+        role: String,
+    },
+    /// The path on the container's metadata service.
+    Container(String),
+    InstanceMetadata,
+}
+
+#[derive(Clone, Hash)]
+pub(crate) struct S3Encryption {
+    /// As the protocol spells it.
+    pub(crate) algorithm: &'static str,
+    pub(crate) key: Option<String>,
+}
+
+#[derive(Clone, Hash)]
+#[cfg_attr(test, derive(Debug, PartialEq))]
+pub(crate) enum GcsCredentials {
+    AccessToken(String),
+    /// Of a service account or a user.
+    KeyFile(String),
+    Anonymous,
+    InstanceMetadata,
+}
+
+#[derive(Clone, Hash)]
+#[cfg_attr(test, derive(Debug, PartialEq))]
+pub(crate) enum AzureCredentials {
+    AccountKey(String),
+    SasToken(String),
+    ClientSecret { authority: String, tenant: String, id: String, secret: String },
+    WorkloadIdentity { tenant: String, id: String, token_file: String },
+    InstanceMetadata { id: Option<String> },
+}
+
+impl S3Config {
+    pub(crate) fn signing_region(&self) -> &str {
+        self.region.as_deref().unwrap_or("us-east-1")
+    }
+
+    /// With path-style access, the bucket is still to be appended.
+    pub(crate) fn base_url(&self, bucket: &str) -> String {
+        let region = self.signing_region();
+        let country = if region.starts_with("cn-") { ".cn" } else { "" };
+        let amazon = || format!("https://s3.{region}.amazonaws.com{country}");
+        let endpoint = self.endpoint.clone().unwrap_or_else(amazon);
+        match self.path_style {
+            true => endpoint,
+            false => endpoint.replacen("://", &format!("://{bucket}."), 1),
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! One key of a bucket, and the requests about it, with their repeats.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use futures_util::TryStreamExt;
+use object_store::path::Path;
+use object_store::{GetOptions, ObjectMeta, ObjectStoreExt, PutMode};
+
+use super::bucket::Bucket;
+use super::config::{StoreKind, StoreSettings};
+use super::transport::Failure;
+use crate::error::{Error, ErrorCode, Result, ResultExt};
+use crate::io::router::unserved;
+use crate::io::{path, try_zeroed};
+use crate::runtime::{Env, LogLevel, Metric};
+
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+/// No repeat begins later than this after the first try.
+const RETRY_PERIOD: Duration = Duration::from_secs(180);
+
+pub(super) type Outcome<T> = Result<T, Failure>;
+
+#[derive(Clone)]
+pub(super) struct Object {
+    settings: Arc<dyn StoreSettings>,
+    pub(super) kind: StoreKind,
+    pub(super) authority: Arc<str>,
+    pub(super) key: Path,
+}
+
+impl Object {
+    pub(super) fn at(settings: &Arc<dyn StoreSettings>, location: &str) -> Result<Self> {
+        let (scheme, authority, key) = path::split(location);
+        let scheme = scheme.unwrap_or("file");
+        Ok(Self {
+            kind: StoreKind::of_scheme(scheme).ok_or_else(|| unserved(scheme))?,
+            settings: settings.clone(),
+            authority: authority.into(),
+            // Unlike the other constructors, this one leaves a partition's `%2F` as it is.
+            key: Path::parse(key).map_err(|_| {
+                Error::invalid_argument("a key cannot have control characters or empty components")
+            })?,
+        })
+    }
+
+    pub(super) fn with_key(&self, key: Path) -> Self {
+        Self { key, ..self.clone() }
+    }
+
+    pub(super) fn bucket(&self, env: &Env) -> Result<Arc<Bucket>> {
+        Bucket::get(env, &*self.settings.config(env, self.kind, &self.authority)?)
+    }
+
+    /// Makes a request that is safe to repeat.
+    pub(super) fn request<T>(
+        &self,
+        env: &Env,
+        mut send: impl AsyncFnMut(&Bucket) -> Outcome<T>,
+    ) -> Result<T> {
+        self.repeating(env, || self.request_once(env, &mut send))
+    }
+
+    pub(super) fn request_once<T>(
+        &self,
+        env: &Env,
+        mut send: impl AsyncFnMut(&Bucket) -> Outcome<T>,
+    ) -> Result<T> {
+        loop {
+            let bucket = self.bucket(env)?;
+            env.count(Metric::HttpRequests, 1);
+            match env.network()?.wait(env, send(&bucket))? {
+                Err(Failure { region: Some(region), .. }) if bucket.relocate(env, &region)? => {}
+                outcome => return outcome.map_err(|failure| failure.error),
+            }
+        }
+    }
+
+    /// Tries again after UNAVAILABLE, with pauses that double and differ by chance.
+    pub(super) fn repeating<T>(
+        &self,
+        env: &Env,
+        mut attempt: impl FnMut() -> Result<T>,
+    ) -> Result<T> {
+        let (start, mut tries) = (Instant::now(), 0);
+        loop {
+            let error = match attempt() {
+                Err(error) if error.code() == ErrorCode::Unavailable => error,
+                outcome => return outcome,
+            };
+            let config = self.settings.config(env, self.kind, &self.authority)?;
+            let pause = config.retry_interval.saturating_mul(1 << tries.min(20)).min(LONGEST_PAUSE);
+            tries += 1;
+            if tries > config.retries || start.elapsed() > RETRY_PERIOD {
+                return Err(error.context(format_args!("gave up after {tries} tries")));
+            }
+            env.count(Metric::RetriedRequests, 1);
+            env.log(LogLevel::Debug, "io", format_args!("{}: trying again: {error}", self.key));
+            let chance = u32::from(uuid::Uuid::new_v4().as_bytes()[0]);
+            env.sleep(pause / 2 + pause / 512 * chance)?;
+        }
+    }
+
+    /// Makes a request that cleans up. Once the scope has stopped, it is tried in the background.
+    pub(super) fn clean_up<F: Future<Output = Outcome<()>> + Send + 'static>(
+        &self,
+        env: &Env,
+        send: impl Fn(Arc<Bucket>) -> F,
+    ) -> Result<()> {
+        let network = env.network()?;
+        let outcome = self.repeating(env, || {
+            let bucket = self.bucket(&env.with_scope(env.scope().shielded().into()))?;
+            env.count(Metric::HttpRequests, 1);
+            network.wait_or_leave(env, send(bucket))?.map_err(|failure| failure.error)
+        });
+        if env.check().is_err() { Ok(()) } else { outcome }
+    }
+
+    pub(super) fn head(&self, env: &Env) -> Result<ObjectMeta> {
+        self.request(env, async |bucket| Ok(bucket.client.head(&self.key).await?))
+    }
+
+    pub(super) fn read_whole(&self, env: &Env) -> Result<Bytes> {
+        self.request(env, async |bucket| {
+            let reply = bucket.client.get(&self.key).await?;
+            let mut content = try_zeroed(reply.meta.size)?;
+            receive(reply, &mut content).await?;
+            Ok(content.into())
+        })
+    }
+
+    pub(super) fn read_into(&self, env: &Env, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        let range: Range<u64> = offset..offset + buffer.len() as u64;
+        self.request(env, async |bucket| {
+            let options = GetOptions::new().with_range(Some(range.clone()));
+            let reply = bucket.client.get_opts(&self.key, options).await?;
+            if reply.range != range {
+                let size = reply.meta.size;
+                return Err(
+                    Error::corrupt(format_args!("the file is cut short at {size} bytes")).into()
+                );
+            }
+            receive(reply, buffer).await
+        })
+    }
+
+    pub(super) fn put(&self, env: &Env, content: &Bytes) -> Result<()> {
+        self.request(env, async |bucket| {
+            bucket.writer.put(&self.key, content.clone().into()).await?;
+            Ok(())
+        })
+    }
+
+    /// After a lost reply, the stored content tells whose put it was. While that stays in doubt,
+    /// the error is UNAVAILABLE whatever later tries were told, since the first may yet land.
+    pub(super) fn put_if_absent(&self, env: &Env, content: &Bytes) -> Result<()> {
+        let send = async |bucket: &Bucket| {
+            let payload = content.clone().into();
+            match &bucket.creator {
+                Some(creator) => creator.put(&self.key, payload).await?,
+                None => bucket.writer.put_opts(&self.key, payload, PutMode::Create.into()).await?,
+            };
+            Ok(())
+        };
+        let mut in_doubt = false;
+        let outcome = self.repeating(env, || {
+            let Err(error) = self.request_once(env, send) else { return Ok(()) };
+            in_doubt |= error.code() == ErrorCode::Unavailable;
+            if !in_doubt
+                || !matches!(error.code(), ErrorCode::Unavailable | ErrorCode::AlreadyExists)
+            {
+                return Err(error);
+            }
+            let read_back =
+                async |bucket: &Bucket| Ok(bucket.client.get(&self.key).await?.bytes().await?);
+            match self.request_once(env, read_back).optional()? {
+                Some(stored) if stored == content => Ok(()),
+                Some(_) => Err(Error::already_exists("another writer has created it")),
+                None => Err(error.with_code(ErrorCode::Unavailable)),
+            }
+        });
+        outcome.map_err(|error| match error.code() {
+            ErrorCode::AlreadyExists | ErrorCode::Cancelled | ErrorCode::DeadlineExceeded => error,
+            _ if in_doubt => error.with_code(ErrorCode::Unavailable),
+            _ => error,
+        })
+    }
+}
+
+async fn receive(reply: object_store::GetResult, mut buffer: &mut [u8]) -> Outcome<()> {
+    let wrong_length = || Error::unavailable("the reply's body has another length than announced");
+    let mut body = reply.into_stream();
+    while let Some(chunk) = body.try_next().await? {
+        buffer.split_off_mut(..chunk.len()).ok_or_else(wrong_length)?.copy_from_slice(&chunk);
+    }
+    if buffer.is_empty() { Ok(()) } else { Err(wrong_length().into()) }
+}

@@ -1,0 +1,53 @@
+//! The options of the built-in object-store clients, with the keys of Java's Hadoop connectors.
+
+#[cfg(feature = "object-stores")]
+mod azure;
+#[cfg(feature = "object-stores")]
+mod gcs;
+#[cfg(feature = "object-stores")]
+mod keys;
+mod renewable;
+#[cfg(feature = "object-stores")]
+mod s3;
+#[cfg(feature = "object-stores")]
+mod settings;
+#[cfg(all(test, feature = "object-stores"))]
+mod tests;
+
+use std::sync::Arc;
+
+pub(crate) use renewable::RenewableCredentials;
+
+use super::RawOptions;
+use crate::error::Result;
+use crate::io::FileSystem;
+use crate::runtime::Env;
+
+/// Credentials that change while tables are open, such as a catalog's data tokens.
+#[cfg_attr(not(feature = "object-stores"), allow(dead_code, reason = "no client asks"))]
+pub(crate) trait CredentialSource: Send + Sync {
+    /// Options to lay over all others. Asked before each request, on any thread: give the same
+    /// `Arc` until they change, and renew them in here when they are about to expire.
+    fn current(&self, env: &Env) -> Result<Arc<RawOptions>>;
+
+    /// Equal only for sources that grant access to the same files.
+    fn identity(&self) -> u64;
+}
+
+/// Later layers of options win. Nothing is parsed before a store is first used.
+#[cfg(feature = "object-stores")]
+pub(crate) fn built_in_stores(
+    layers: &[&RawOptions],
+    credentials: Option<Arc<dyn CredentialSource>>,
+) -> Option<Arc<dyn FileSystem>> {
+    let settings = settings::StorageOptions::new(layers, credentials);
+    Some(Arc::new(crate::io::object::ObjectStores(Arc::new(settings))))
+}
+
+#[cfg(not(feature = "object-stores"))]
+pub(crate) fn built_in_stores(
+    _: &[&RawOptions],
+    _: Option<Arc<dyn CredentialSource>>,
+) -> Option<Arc<dyn FileSystem>> {
+    None
+}

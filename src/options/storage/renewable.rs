@@ -1,0 +1,39 @@
+//! Credentials that the host replaces from time to time.
+
+use std::sync::{Arc, Mutex};
+
+use super::CredentialSource;
+use crate::error::{Error, Result};
+use crate::options::RawOptions;
+use crate::runtime::{Env, fingerprint, lock};
+
+pub(crate) struct RenewableCredentials {
+    identity: u64,
+    current: Mutex<Arc<RawOptions>>,
+}
+
+impl RenewableCredentials {
+    pub(crate) fn new() -> Self {
+        Self { identity: fingerprint(uuid::Uuid::new_v4()), current: Mutex::default() }
+    }
+
+    /// The store must stay the same one, since files of it are open and cached.
+    pub(crate) fn replace(&self, options: RawOptions) -> Result<()> {
+        let is_address = |key: &&String| key.ends_with("endpoint") || key.ends_with("url");
+        if let Some(key) = options.keys().find(is_address) {
+            return Err(Error::invalid_argument(format_args!("option '{key}' is no credential")));
+        }
+        *lock(&self.current) = Arc::new(options);
+        Ok(())
+    }
+}
+
+impl CredentialSource for RenewableCredentials {
+    fn current(&self, _: &Env) -> Result<Arc<RawOptions>> {
+        Ok(lock(&self.current).clone())
+    }
+
+    fn identity(&self) -> u64 {
+        self.identity
+    }
+}

@@ -1,0 +1,144 @@
+//! The options of S3 and of OSS.
+
+use super::keys::Keys;
+use super::settings::{Variables, name, no_credentials};
+use crate::error::{Error, Result};
+use crate::io::object::{S3Config, S3Credentials, S3Encryption};
+
+const PROVIDERS: &str = "aws.credentials.provider";
+
+pub(super) fn s3(keys: &Keys, bucket: &str, variables: Variables) -> Result<S3Config> {
+    let endpoint = keys.endpoint()?;
+    let host = endpoint.as_deref().map(host_of);
+    let region = (region(keys)?)
+        .or_else(|| amazon_region(host?).map(Into::into))
+        .or_else(|| variables("AWS_REGION").filter(|region| name(region).is_ok()));
+    let algorithms = [
+        ("AES256", "AES256"),
+        ("SSE-KMS", "aws:kms"),
+        ("DSSE-KMS", "aws:kms:dsse"),
+        ("SSE-C", "sse-c"),
+    ];
+    let key = keys.token("encryption.key")?;
+    let encryption = keys.choice("encryption.algorithm", &algorithms)?;
+    // No certificate covers a host name with more dots.
+    let fits_no_host = bucket.contains(['.', '_']) || host.is_some_and(is_address);
+    Ok(S3Config {
+        region,
+        path_style: keys.value("path.style.access")?.unwrap_or(false) || fits_no_host,
+        endpoint,
+        credentials: s3_credentials(keys, variables)?,
+        bulk_delete: keys.value("multiobjectdelete.enable")?.unwrap_or(true),
+        requester_pays: keys.value("requester.pays.enabled")?.unwrap_or(false),
+        encryption: encryption.map(|algorithm| S3Encryption { algorithm, key }),
+        write_headers: Vec::new(),
+        no_overwrite_header: None,
+    })
+}
+
+pub(super) fn oss(keys: &Keys) -> Result<S3Config> {
+    let credentials = static_keys(keys)?
+        .ok_or_else(|| no_credentials("set 'fs.oss.accessKeyId' and 'fs.oss.accessKeySecret'"))?;
+    let endpoint = (keys.endpoint()?)
+        .ok_or_else(|| Error::invalid_argument("OSS needs the option 'fs.oss.endpoint'"))?;
+    let host = host_of(&endpoint);
+    let in_host = host.split('.').find_map(|label| label.strip_prefix("oss-"));
+    let in_host = in_host.map(|region| region.trim_end_matches("-internal").to_owned());
+
+    let key_id = keys.token("server-side-encryption-key-id")?;
+    let cipher = keys.choice("server-side-data-encryption", &[("SM4", "SM4")])?;
+    let methods = [("AES256", "AES256"), ("KMS", "KMS"), ("SM4", "SM4")];
+    let method = (keys.choice("server-side-encryption", &methods)?)
+        .or((key_id.is_some() || cipher.is_some()).then_some("KMS"))
+        .or(keys.choice("encryption.algorithm", &methods)?);
+    let headers = [
+        ("x-oss-server-side-encryption", method.map(Into::into)),
+        ("x-oss-server-side-encryption-key-id", key_id),
+        ("x-oss-server-side-data-encryption", cipher.map(Into::into)),
+    ];
+    Ok(S3Config {
+        region: region(keys)?.or(in_host),
+        path_style: keys.value("path.style.access")?.unwrap_or(false) || is_address(host),
+        endpoint: Some(endpoint),
+        credentials,
+        bulk_delete: false,
+        requester_pays: false,
+        encryption: None,
+        write_headers: headers
+            .into_iter()
+            .filter_map(|(name, value)| Some((name, value?)))
+            .collect(),
+        no_overwrite_header: Some("x-oss-forbid-overwrite"),
+    })
+}
+
+fn region(keys: &Keys) -> Result<Option<String>> {
+    let checked = |text| name(text).map_err(|_| keys.refuse("region", "the name of a region"));
+    keys.text("region").map(|text| checked(text).map(Into::into)).transpose()
+}
+
+fn host_of(url: &str) -> &str {
+    crate::io::path::split(url).1
+}
+
+/// Such a host has no subdomain for each bucket.
+fn is_address(authority: &str) -> bool {
+    let host = authority.split(':').next().unwrap_or_default();
+    host.starts_with('[') || host == "localhost" || host.parse::<std::net::Ipv4Addr>().is_ok()
+}
+
+/// As in `s3.eu-west-1.amazonaws.com` or `s3-eu-west-1.amazonaws.com`.
+fn amazon_region(host: &str) -> Option<&str> {
+    let labels = host.split_once(".amazonaws.com")?.0.trim_end_matches(".vpce");
+    let last = labels.rsplit('.').next()?.trim_start_matches("s3-");
+    (last.matches('-').count() >= 2).then_some(last)
+}
+
+fn static_keys(keys: &Keys) -> Result<Option<S3Credentials>> {
+    match (keys.token("access.key")?, keys.text("secret.key")) {
+        (Some(id), Some(secret)) => {
+            let token = keys.token("session.token")?;
+            Ok(Some(S3Credentials::Keys { id, secret: secret.into(), token }))
+        }
+        (None, None) => Ok(None),
+        _ => Err(Error::invalid_argument("an access key and its secret must be given together")),
+    }
+}
+
+/// The first of Hadoop's providers that has something to offer.
+fn s3_credentials(keys: &Keys, variables: Variables) -> Result<S3Credentials> {
+    let variable = |name| variables(name).filter(|value| !value.is_empty());
+    let environment = || {
+        Some(S3Credentials::Keys {
+            id: variable("AWS_ACCESS_KEY_ID")?,
+            secret: variable("AWS_SECRET_ACCESS_KEY")?,
+            token: variable("AWS_SESSION_TOKEN"),
+        })
+    };
+    let web_identity = || {
+        let token_file = variable("AWS_WEB_IDENTITY_TOKEN_FILE")?;
+        Some(S3Credentials::WebIdentity { token_file, role: variable("AWS_ROLE_ARN")? })
+    };
+    let container =
+        || variable("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI").map(S3Credentials::Container);
+    for class in keys.text(PROVIDERS).unwrap_or("Simple,EnvironmentVariable").split(',') {
+        let class = class.trim().rsplit('.').next().unwrap_or_default().to_ascii_lowercase();
+        let offer = match class.trim_end_matches("credentialsprovider").trim_end_matches("aws") {
+            "simple" | "temporary" => static_keys(keys)?,
+            "environmentvariable" => environment(),
+            "anonymous" => Some(S3Credentials::Anonymous),
+            "webidentitytoken" | "webidentitytokenfile" => web_identity(),
+            "container" => container(),
+            "instanceprofile" => Some(S3Credentials::InstanceMetadata),
+            "iaminstance" => container().or(Some(S3Credentials::InstanceMetadata)),
+            _ => {
+                // Its key makes the value look like a secret, which a class name is not.
+                return Err(Error::unsupported(format_args!("the credentials provider '{class}'")));
+            }
+        };
+        if let Some(credentials) = offer {
+            return Ok(credentials);
+        }
+    }
+    Err(no_credentials("set 's3.access-key' and 's3.secret-key', or 's3.aws.credentials.provider'"))
+}

@@ -1,0 +1,156 @@
+//! A scope's counters, and the memory that is charged to it.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, Weak};
+
+use super::{Metric, lock};
+use crate::error::{Error, Result};
+
+/// The host's own books.
+pub(crate) trait MemoryAccountant: Send + Sync {
+    fn reserve(&self, bytes: usize) -> bool;
+    fn release(&self, bytes: usize);
+}
+
+/// Holds memory that only saves time, and gives it up when something else needs it.
+pub(crate) trait Evictable: Send + Sync {
+    /// Called from inside a refused reservation, so it must not reserve.
+    fn evict(&self);
+}
+
+pub(super) struct Account {
+    pub(super) id: u64,
+    limit: u64,
+    host: Option<Arc<dyn MemoryAccountant>>,
+    metrics: [AtomicU64; Metric::ALL.len()],
+    evictable: Mutex<Vec<Weak<dyn Evictable>>>,
+}
+
+impl Account {
+    pub(super) fn new(limit: Option<u64>, host: Option<Arc<dyn MemoryAccountant>>) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        Self {
+            id: NEXT_ID.fetch_add(1, Relaxed),
+            limit: limit.unwrap_or(u64::MAX),
+            host,
+            metrics: std::array::from_fn(|_| AtomicU64::new(0)),
+            evictable: Mutex::default(),
+        }
+    }
+
+    pub(super) fn counter(&self, metric: Metric) -> &AtomicU64 {
+        &self.metrics[metric as usize]
+    }
+
+    pub(super) fn reserve(self: &Arc<Self>, bytes: usize) -> Result<Reservation> {
+        let mut reservation = Reservation { account: self.clone(), bytes: 0 };
+        reservation.resize(bytes)?;
+        Ok(reservation)
+    }
+
+    /// Evicts nothing, and leaves half of the limit to what cannot do without.
+    pub(super) fn reserve_spare(self: &Arc<Self>, bytes: usize) -> Option<Reservation> {
+        self.charge_within(self.limit / 2, bytes).ok()?;
+        Some(Reservation { account: self.clone(), bytes })
+    }
+
+    pub(super) fn offer(&self, holder: Weak<dyn Evictable>) {
+        if self.limit < u64::MAX || self.host.is_some() {
+            let mut holders = lock(&self.evictable);
+            if holders.len() == holders.capacity() {
+                holders.retain(|holder| holder.strong_count() > 0);
+            }
+            holders.push(holder);
+        }
+    }
+
+    /// The newest holder goes first, since its bytes are needed last.
+    fn charge(&self, bytes: usize) -> Result<()> {
+        loop {
+            let Err(refusal) = self.charge_within(self.limit, bytes) else { return Ok(()) };
+            let newest = {
+                let mut holders = lock(&self.evictable);
+                std::iter::from_fn(|| holders.pop()).find_map(|holder| holder.upgrade())
+            };
+            newest.ok_or(refusal)?.evict();
+        }
+    }
+
+    fn charge_within(&self, limit: u64, bytes: usize) -> Result<()> {
+        if bytes == 0 {
+            return Ok(());
+        }
+        let reserved = self.counter(Metric::MemoryReserved);
+        let grow = |held: u64| held.checked_add(bytes as u64).filter(|total| *total <= limit);
+        let before = reserved.fetch_update(Relaxed, Relaxed, grow).map_err(|held| {
+            Error::memory_limit(format_args!(
+                "{bytes} more bytes on top of {held} would pass the scope's limit of {limit}"
+            ))
+        })?;
+        if self.host.as_ref().is_some_and(|host| !host.reserve(bytes)) {
+            reserved.fetch_sub(bytes as u64, Relaxed);
+            return Err(Error::memory_limit(format_args!("the host refused {bytes} more bytes")));
+        }
+        self.counter(Metric::MemoryPeak).fetch_max(before + bytes as u64, Relaxed);
+        Ok(())
+    }
+
+    fn refund(&self, bytes: usize) {
+        if let Some(host) = &self.host {
+            host.release(bytes);
+        }
+        self.counter(Metric::MemoryReserved).fetch_sub(bytes as u64, Relaxed);
+    }
+}
+
+/// Bytes charged to a scope until this is dropped, on any thread.
+pub(crate) struct Reservation {
+    account: Arc<Account>,
+    bytes: usize,
+}
+
+impl Reservation {
+    /// On MEMORY_LIMIT the reservation stays as it was. Shrinking never fails.
+    pub(crate) fn resize(&mut self, bytes: usize) -> Result<()> {
+        if bytes > self.bytes {
+            self.account.charge(bytes - self.bytes)?;
+        } else if bytes < self.bytes {
+            self.account.refund(self.bytes - bytes);
+        }
+        self.bytes = bytes;
+        Ok(())
+    }
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        if self.bytes > 0 {
+            self.account.refund(self.bytes);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    impl Evictable for Mutex<Option<Reservation>> {
+        fn evict(&self) {
+            lock(self).take();
+        }
+    }
+
+    #[test]
+    fn spare_memory_takes_half_at_most_and_yields_before_a_refusal() {
+        let account = Arc::new(Account::new(Some(100), None));
+        let holder: Arc<dyn Evictable> = Arc::new(Mutex::new(account.reserve_spare(50)));
+        account.offer(Arc::downgrade(&holder));
+        assert!(account.reserve_spare(1).is_none());
+
+        let needed = account.reserve(100).unwrap();
+        assert!(account.reserve(1).is_err());
+        drop(needed);
+        assert_eq!(account.counter(Metric::MemoryReserved).load(Relaxed), 0);
+        assert_eq!(account.counter(Metric::MemoryPeak).load(Relaxed), 100);
+    }
+}
