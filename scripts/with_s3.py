@@ -24,7 +24,9 @@ SERVICES = ("master", "volume", "filer", "s3")
 def free_ports() -> dict[str, int]:
     with contextlib.ExitStack() as held:
         flags = [f"{name}.{kind}" for name in SERVICES for kind in ("port", "port.grpc")]
-        listeners = {flag: held.enter_context(socket.create_server(("127.0.0.1", 0))) for flag in flags}
+        listeners = {
+            flag: held.enter_context(socket.create_server(("127.0.0.1", 0))) for flag in flags
+        }
         return {flag: listener.getsockname()[1] for flag, listener in listeners.items()}
 
 

@@ -128,7 +128,11 @@ def test_managing_tags(ours: Ours, java: Java, path: Path) -> None:
         ours.write(path, rows(version))
     upkeep.create_tag("first", 1, lifetime_millis=1000 * ONE_DAY)
     upkeep.create_tag("brief", lifetime_millis=1)
-    for name, snapshot, code in [("first", 2, "ALREADY"), ("x", 3, "NOT_FOUND"), ("../x", 1, "INV")]:
+    for name, snapshot, code in [
+        ("first", 2, "ALREADY"),
+        ("x", 3, "NOT_FOUND"),
+        ("../x", 1, "INV"),
+    ]:
         with pytest.raises(PaimonError, match=code):
             upkeep.create_tag(name, snapshot)
     with pytest.raises(PaimonError, match="ALREADY_EXISTS"):

@@ -1,0 +1,195 @@
+"""OSS, GCS and Azure against mocks, and what needs no store at all."""
+
+import json
+import os
+import ssl
+import subprocess
+import sys
+from ctypes import CFUNCTYPE, Structure, c_char_p, c_int32, c_size_t, c_void_p, pointer, sizeof
+from pathlib import Path
+
+import pytest
+
+from libpaimon import Code, PaimonError, Runtime, Table, write_and_commit
+from libpaimon.native import Context, call
+from stores.lake import Lake, batch, keys, s3_options
+from stores.mock import CREATE_IF_ABSENT, MockStore, refusal
+from stores.server import Request, Server
+
+# The bucket, the prefix of the options, the credentials, and how those show in a request.
+STORES = {
+    "oss": (
+        "oss://lake",
+        "fs.oss.",
+        {"accessKeyId": "id", "accessKeySecret": "s"},
+        "Credential=id/",
+    ),
+    "gcs": ("gs://lake", "fs.gs.", {"auth.access-token": "t"}, "Bearer t"),
+    "azure": (
+        "abfs://lake@acme.dfs.core.windows.net",
+        "fs.azure.",
+        {"account.key.acme.dfs.core.windows.net": "a2V5"},
+        "SharedKey acme:",
+    ),
+}
+
+
+@pytest.fixture(autouse=True)
+def no_credentials_in_the_environment(monkeypatch: pytest.MonkeyPatch) -> None:
+    for name in [name for name in os.environ if name.startswith(("AWS_", "GOOGLE_", "AZURE_"))]:
+        monkeypatch.delenv(name)
+
+
+def lake_on(server: Server, dialect: str, more: dict[str, str] | None = None) -> Lake:
+    bucket, prefix, credentials, _ = STORES[dialect]
+    options = {"endpoint": server.url, "multipart.size": "5mb", **credentials, **(more or {})}
+    return Lake({prefix + key: value for key, value in options.items()}, bucket)
+
+
+@pytest.mark.parametrize("dialect", STORES)
+def test_a_table_lives_and_loses_a_race(dialect: str) -> None:
+    store = MockStore(dialect)
+    with Server(store) as server:
+        lake = lake_on(server, dialect)
+        table = lake.create({"partition": "p"})
+        write_and_commit(table, [batch(range(6), "a/b", value_size=1 << 20)])
+
+        def let_a_rival_in(request: Request) -> None:
+            if request.method == "PUT" and "snapshot%2D" in request.target.replace("-", "%2D"):
+                server.rule = lambda _: None
+                assert write_and_commit(lake.cold(), [batch([6])]) == 2
+
+        server.rule = let_a_rival_in
+        assert write_and_commit(table, [batch([7])]) == 3
+        assert keys(lake.cold()) == list(range(8))
+        assert any("/p=a%2Fb/bucket-0/" in key for key in store.objects)
+        for name in "edcba":
+            lake.catalog.create_database(name)
+        assert lake.catalog.list_databases() == ["a", "b", "c", "d", "db", "e"]
+        for name in lake.catalog.list_databases():
+            call("catalog_remove_database", lake.catalog, name, False, True)
+        assert (store.objects, store.parts) == ({}, {})
+
+        requests = server.take()
+        assert all(STORES[dialect][3] in request.headers["authorization"] for request in requests)
+        assert any("partNumber" in r.target or "blockid" in r.target for r in requests)
+        conditional = [r for r in requests if CREATE_IF_ABSENT[dialect][0] in r.headers]
+        assert len(conditional) == 1 + 4
+
+
+def test_oss_signs_its_own_headers_and_encrypts_only_writes() -> None:
+    with Server(MockStore("oss")) as server:
+        lake_on(server, "oss", {"server-side-encryption-key-id": "key"}).create_fragmented(1)
+        for request in server.take():
+            is_put = request.method == "PUT"
+            assert request.headers.get("x-oss-server-side-encryption") == (
+                "KMS" if is_put else None
+            )
+            own = [name for name in request.headers if name.startswith("x-oss-")]
+            assert all(name in request.headers["authorization"] for name in own)
+
+
+@pytest.mark.parametrize("dialect", [*STORES, "s3"])
+def test_without_keys_no_request_is_made(dialect: str) -> None:
+    bucket, prefix = STORES[dialect][:2] if dialect in STORES else ("s3://lake", "s3.")
+    with Server(lambda _: refusal(403, "AccessDenied")) as server:
+        # Through the proxy, a request for any host would come here.
+        options = {prefix + "endpoint": server.url, prefix + "proxy.host": server.url}
+        with pytest.raises(PaimonError, match="no credentials") as raised:
+            Table.open(Runtime(), f"{bucket}/t", options)
+        assert (raised.value.code, server.take()) == (Code.PERMISSION_DENIED, [])
+
+
+def test_a_proxy_carries_virtual_hosted_requests() -> None:
+    with Server(lambda _: refusal(403, "AccessDenied")) as proxy:
+        options = s3_options("http://store.invalid") | {"s3.proxy.host": proxy.url}
+        with pytest.raises(PaimonError, match="AccessDenied"):
+            Table.open(Runtime(), "s3a://lake/t", options)
+        assert proxy.take()[0].target.startswith("http://lake.store.invalid/?")
+
+
+Log = CFUNCTYPE(None, c_void_p, c_int32, c_char_p, c_char_p)
+
+
+class Logger(Structure):
+    _fields_ = (("size", c_size_t), ("user_data", c_void_p), ("destroy", c_void_p), ("log", Log))
+
+
+@pytest.mark.parametrize("status", [403, 503])
+def test_a_store_that_echoes_secrets_leaks_none_and_logs_can_be_stopped(status: int) -> None:
+    lines: list[bytes] = []
+    logger = Logger(sizeof(Logger), None, None, Log(lambda *call: lines.append(call[-1])))
+    context = Context("runtime")
+    context.set("logger", pointer(logger), c_int32(1))
+    runtime = Runtime.made_by("runtime_new", context)
+    with Server(lambda request: refusal(status, "Echo", repr(request))) as server:
+        s3 = s3_options(server.url) | {"s3.session.token": "hush"}
+        sas = {"azure.endpoint": server.url, "azure.sas.fixed.token": "sig=hush"}
+
+        def fail(bucket: str, options: dict[str, str]) -> None:
+            with pytest.raises(PaimonError, match=f"{status} Echo") as raised:
+                Table.open(runtime, f"{bucket}/t", options | {"azure.retry.interval": "0"})
+            assert "hush" in repr(server.take()) and "hush" not in f"{raised.value}{lines}"
+
+        fail("s3://lake", s3)
+        fail(STORES["azure"][0], sas)
+        call("runtime_remove_logger", runtime)
+        fail("s3://lake", s3)
+    assert len(lines) == (12 if status == 503 else 0)
+
+
+def test_https_checks_the_certificate(tmp_path: Path) -> None:
+    subprocess.run(
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test "
+        "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE "
+        "-keyout key.pem -out cert.pem".split(),
+        cwd=tmp_path,
+        check=True,
+        capture_output=True,
+    )
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(tmp_path / "cert.pem", tmp_path / "key.pem")
+    server = Server(MockStore("oss"))
+    server.socket = tls.wrap_socket(server.socket, server_side=True)
+    server.url = server.url.removeprefix("http://")
+    with server:
+        with pytest.raises(PaimonError, match="certificate"):
+            lake_on(server, "oss").create()
+        trusting = lake_on(server, "oss", {"ssl.ca-file": str(tmp_path / "cert.pem")})
+        assert keys(trusting.create_fragmented(1)) == [0]
+
+
+GUEST = """
+import json, os, signal, sys
+from libpaimon import Code, PaimonError, Runtime, Scan, Table
+signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+location, options = sys.argv[1], json.loads(sys.argv[2])
+rows = lambda table: Scan(table).next_plan().row_count()
+threads = lambda: len(os.listdir("/proc/self/task"))
+
+before = threads()
+alone = Table.open(Runtime({"threads": "0"}), location, options)
+assert (rows(alone), threads()) == (3, before)
+pooled = Table.open(Runtime({"threads": "2"}), location, options)
+assert rows(pooled) == 3 and threads() > before
+
+if os.fork() == 0:
+    signal.alarm(60)
+    for inherited in (alone, pooled):
+        try:
+            rows(inherited)
+            os._exit(2)
+        except PaimonError as error:
+            assert error.code == Code.INVALID_STATE
+        inherited.close()
+    os._exit(rows(Table.open(Runtime(), location, options)) - 3)
+assert (os.wait()[1], rows(alone), rows(pooled)) == (0, 3, 3)
+"""
+
+
+def test_a_built_in_client_needs_no_thread_and_survives_fork() -> None:
+    with Server(MockStore("oss")) as server:
+        lake = lake_on(server, "oss")
+        lake.create_fragmented(3)
+        command = [sys.executable, "-c", GUEST, lake.location, json.dumps(lake.options)]
+        subprocess.run(command, cwd=Path(__file__).parents[1], check=True, timeout=120)
