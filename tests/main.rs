@@ -24,3 +24,4 @@ mod scan_history;
 mod split_bytes;
 pub(crate) mod support;
 mod tables;
+mod writing;

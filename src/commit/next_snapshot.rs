@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::attempt::Job;
 use super::changes::{Changes, count_rows};
 use super::{manifest_merge, row_ids};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::meta::{CommitKind, FileKind, IndexManifestEntry, ManifestEntry, SimpleStats, Snapshot};
 use crate::runtime::now_millis;
 use crate::scan::{EntryFilter, live_files};

@@ -27,7 +27,7 @@ const UNSUPPORTED_IF_SET: &[&str] = &[
     "pk-full-text.index.columns",
 ];
 
-pub(crate) fn check_writable(store: &FileStore) -> Result<()> {
+pub(super) fn check_writable(store: &FileStore) -> Result<()> {
     let raw = &store.options().raw;
     for (key, value) in raw.iter() {
         let is_map_layout = key.starts_with("fields.") && key.ends_with(".map.storage-layout");

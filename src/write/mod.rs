@@ -17,7 +17,6 @@ mod table_write;
 pub(crate) use cleanup::{remove_data_file, remove_new_files};
 pub(crate) use compactor::{BucketCompactor, CompactorFactory, RestoredBucket};
 pub(crate) use data_file::{DataFileWriter, FileRole};
-pub(crate) use features::check_writable;
 pub(crate) use input::convert;
 pub(crate) use routing::{WriterSlot, route};
 pub(crate) use table_write::{TableWrite, WriteSpec};

@@ -23,9 +23,8 @@ class Write : public Handle<paimon_write, paimon_write_destroy> {
   }
 };
 
-class WriteContextBuilder
-    : public detail::Builder<WriteContextBuilder, paimon_write_context,
-                             paimon_write_context_destroy> {
+class WriteContextBuilder : public detail::Builder<WriteContextBuilder, paimon_write_context,
+                                                   paimon_write_context_destroy> {
  public:
   // Without a commit user, a random one is picked.
   explicit WriteContextBuilder(const Table& table, const std::string& commit_user = "")
@@ -40,10 +39,33 @@ class WriteContextBuilder
   WriteContextBuilder& SetValidateInput(bool validate) {
     return Apply(paimon_write_context_set_validate_input, validate);
   }
+  // The files are for a commit that overwrites, so the table counts as empty.
+  WriteContextBuilder& SetOverwrite(bool overwrite = true) {
+    return Apply(paimon_write_context_set_overwrite, overwrite);
+  }
+  // One of `count` writers among which Route() shares rows out.
+  WriteContextBuilder& SetSlot(int32_t index, int32_t count) {
+    return Apply(paimon_write_context_set_slot, index, count);
+  }
 
   // The builder can be changed and finished again.
   Result<Write> Finish() const { return Build<Write>(paimon_write_new); }
 };
+
+// A struct array of `partition`, `bucket` and `writer`, as paimon_table_route describes it.
+struct Routes {
+  UniqueSchema schema;
+  UniqueArray array;
+};
+
+// Moves the contents out of `array`, also on failure.
+inline Result<Routes> Route(const Table& table, const ArrowSchema& schema, ArrowArray* array,
+                            int32_t writer_count = 1) {
+  Routes routes;
+  PAIMON_TRY(Status(paimon_table_route(table.get(), &schema, array, writer_count,
+                                       routes.schema.get(), routes.array.get())));
+  return routes;
+}
 
 }  // namespace native
 }  // namespace paimon
