@@ -64,7 +64,7 @@ fn each_attempt_checks_for_conflicts() {
         commit_as(store, "rival", 1, rewrite("x")).unwrap();
     });
     let mut commit = TableCommit::new(store.clone(), CommitSpec::new("us")).unwrap();
-    let error = commit.commit_all(i64::MAX, &rewrite("y").into()).unwrap_err();
+    let error = commit.commit(i64::MAX, &rewrite("y").into()).unwrap_err();
     assert_eq!((error.code(), live_names(&store)), (ErrorCode::Conflict, "x".into()));
 }
 
@@ -73,10 +73,7 @@ fn an_overwrite_also_replaces_what_the_winner_added() {
     let table = table(&[]);
     let store = raced(&table, PUBLISHING, |store| append(store, "b"));
     let spec = CommitSpec { overwrite: Some(PartitionSpec::new()), ..CommitSpec::new("us") };
-    TableCommit::new(store.clone(), spec)
-        .unwrap()
-        .commit_all(1, &data([file("c")]).into())
-        .unwrap();
+    TableCommit::new(store.clone(), spec).unwrap().commit(1, &data([file("c")]).into()).unwrap();
     assert_eq!(live_names(&store), "c");
 }
 

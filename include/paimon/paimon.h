@@ -2008,10 +2008,10 @@ paimon_error *paimon_commit_new(const paimon_commit_context *context, paimon_com
 
 /**
  * Publishes the messages atomically and durably, and retries when it loses a race. `out` gets
- * the id of the newest snapshot made, or 0 if there was nothing to commit. CONFLICT means that
- * nothing was published, as does every other error except COMMIT_UNKNOWN: after that one, keep
- * the files and call `paimon_commit_filter_and_apply`. Unless the table is `write-only`, old
- * snapshots, tags and partitions expire afterwards; a failure of that only goes to the log.
+ * the id of the newest snapshot made, or 0 if there was nothing to commit. After COMMIT_UNKNOWN,
+ * keep the files and call `paimon_commit_filter_and_apply`. After CONFLICT or any other error,
+ * nothing was published. Unless the table is `write-only`, old snapshots, tags and partitions
+ * expire afterwards; a failure of that only goes to the log.
  */
 paimon_error *paimon_commit_apply(
     paimon_commit *commit,

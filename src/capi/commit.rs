@@ -98,10 +98,10 @@ pub extern "C" fn paimon_commit_new(
 }
 
 /// Publishes the messages atomically and durably, and retries when it loses a race. `out` gets
-/// the id of the newest snapshot made, or 0 if there was nothing to commit. CONFLICT means that
-/// nothing was published, as does every other error except COMMIT_UNKNOWN: after that one, keep
-/// the files and call `paimon_commit_filter_and_apply`. Unless the table is `write-only`, old
-/// snapshots, tags and partitions expire afterwards; a failure of that only goes to the log.
+/// the id of the newest snapshot made, or 0 if there was nothing to commit. After COMMIT_UNKNOWN,
+/// keep the files and call `paimon_commit_filter_and_apply`. After CONFLICT or any other error,
+/// nothing was published. Unless the table is `write-only`, old snapshots, tags and partitions
+/// expire afterwards; a failure of that only goes to the log.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_commit_apply(
     commit: Option<&mut paimon_commit>,

@@ -24,7 +24,7 @@ pub(crate) use partition_time::PartitionTime;
 pub(crate) use publish::SnapshotCommit;
 pub(crate) use stored_files::{stored_name, stored_paths};
 
-use crate::error::{Error, ErrorCode, Result, ResultExt};
+use crate::error::{ErrorCode, Result, ResultExt};
 use crate::meta::{CommitKind, CommitMessage};
 use crate::options::ChangelogProducer;
 use crate::runtime::LogLevel;
@@ -99,14 +99,6 @@ impl TableCommit {
 
     /// Returns the id of the last snapshot made, if any was.
     pub(crate) fn commit(
-        &mut self,
-        identifier: i64,
-        messages: &[CommitMessage],
-    ) -> Result<Option<i64>> {
-        self.commit_all(identifier, &messages.to_vec().into())
-    }
-
-    pub(crate) fn commit_all(
         &mut self,
         identifier: i64,
         committable: &Committable,

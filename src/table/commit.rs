@@ -38,7 +38,7 @@ impl Commit {
     }
 
     pub(crate) fn apply(&mut self, identifier: i64, changes: &Committable) -> Result<Option<i64>> {
-        self.with_upkeep(identifier, |commit| commit.commit_all(identifier, changes))
+        self.with_upkeep(identifier, |commit| commit.commit(identifier, changes))
     }
 
     pub(crate) fn filter_and_apply(

@@ -220,5 +220,5 @@ pub(crate) fn commit_as(
     identifier: i64,
     messages: Vec<CommitMessage>,
 ) -> Result<Option<i64>> {
-    TableCommit::new(store.clone(), CommitSpec::new(user))?.commit_all(identifier, &messages.into())
+    TableCommit::new(store.clone(), CommitSpec::new(user))?.commit(identifier, &messages.into())
 }

@@ -39,7 +39,7 @@ def test_overwrites_and_drops(ours: Ours, java: Java, path: Path, bucket: str | 
     expect(("a", 1, 4, "new"), *ROWS[1:])
     overwrite(ours, path, [("a", 3, 5, "new")], {"day": "a"}, STATIC)
     expect(("a", 3, 5, "new"), ROWS[2])
-    with pytest.raises(PaimonError, match="INVALID_ARGUMENT.*day=b/hour=1"):
+    with pytest.raises(PaimonError, match=r"INVALID_ARGUMENT.*day=b/hour=1"):
         overwrite(ours, path, [ROWS[2]], {"day": "a"}, STATIC)
     overwrite(ours, path, ROWS, {}, STATIC)
     expect(*ROWS)
@@ -49,7 +49,8 @@ def test_overwrites_and_drops(ours: Ours, java: Java, path: Path, bucket: str | 
     expect(ROWS[0], ROWS[2])
     commit.drop_partitions([{"hour": "7"}, {"day": "b"}])
     expect(ROWS[0])
-    for bad in ([], [{}], [{"k": "1"}], [{"hour": "noon"}]):
+    refused: list[list[dict[str, str]]] = [[], [{}], [{"k": "1"}], [{"hour": "noon"}]]
+    for bad in refused:
         with pytest.raises(PaimonError, match="INVALID_ARGUMENT"):
             commit.drop_partitions(bad)
     commit.truncate()
@@ -79,7 +80,7 @@ def test_only_an_overwrite_changes_the_bucket_count(ours: Ours, java: Java, path
     late = ours.prepare(path, [("a", 1, 7, "late")])
     java.alter(path, ("set_option", "bucket", "3"))
     overwrite(ours, path, ROWS, {}, {})
-    with pytest.raises(PaimonError, match="CONFLICT.*for 2 buckets"):
+    with pytest.raises(PaimonError, match=r"CONFLICT.*for 2 buckets"):
         Commit(ours.table(path)).apply(late)
     assert java.read(path) == ROWS
 
@@ -139,7 +140,7 @@ def test_abort_deletes_only_what_was_not_committed(ours: Ours, path: Path) -> No
     assert len(stored.present_files(path) - stored.reachable_files(path)) == 4
     commit.abort(CommitMessages(committed, abandoned))
     assert stored.present_files(path) == stored.reachable_files(path)
-    with pytest.raises(PaimonError, match="NOT_FOUND.*is gone"):
+    with pytest.raises(PaimonError, match=r"NOT_FOUND.*is gone"):
         commit.filter_and_apply(abandoned)
 
 
@@ -174,7 +175,7 @@ def test_strict_mode_refuses_after_a_foreign_overwrite(ours: Ours, path: Path) -
     create(ours, path)
     overwrite(ours, path, ROWS[:1], {}, {})
     strict = ours.table(path, {"commit.strict-mode.last-safe-snapshot": "1"})
-    with pytest.raises(PaimonError, match="CONFLICT.*snapshot 2"):
+    with pytest.raises(PaimonError, match=r"CONFLICT.*snapshot 2"):
         Commit(strict).apply(ours.prepare(path, ROWS[:1]))
     assert Commit(strict).apply(ours.prepare(path, ROWS[1:])) == 3
 
@@ -215,7 +216,7 @@ def test_partition_values_can_be_required_to_be_times(ours: Ours, path: Path) ->
     strict = {"partition.timestamp-format.strict": "true"}
     ours.create(path, COLUMNS, [], ["day"], {**strict, "partition.timestamp-formatter": "yyyyMMdd"})
     ours.write(path, [("20240229", 1, 1, "")])
-    with pytest.raises(PaimonError, match="INVALID_ARGUMENT.*day=a"):
+    with pytest.raises(PaimonError, match=r"INVALID_ARGUMENT.*day=a"):
         ours.write(path, ROWS[:1])
 
 

@@ -229,7 +229,7 @@ def test_orphans(ours: Ours, path: Path) -> None:
         (path / name).parent.mkdir(exist_ok=True)
         (path / name).touch()
     assert upkeep.remove_orphan_files() == []
-    with pytest.raises(PaimonError, match="INVALID_ARGUMENT.*future"):
+    with pytest.raises(PaimonError, match=r"INVALID_ARGUMENT.*future"):
         upkeep.remove_orphan_files(int(time.time() + ONE_DAY) * 1000)
 
     age(*path.rglob("*"))
@@ -293,7 +293,7 @@ def test_an_unreadable_branch_stops_deletion(
         lambda: upkeep.delete_tag("first"),
         lambda: upkeep.rollback_to_snapshot(1),
     ):
-        with pytest.raises(PaimonError, match="CORRUPT: nothing was deleted.*branch-dev"):
+        with pytest.raises(PaimonError, match=r"CORRUPT: nothing was deleted.*branch-dev"):
             task()
     assert set(path.rglob("*")) == before
     ours.write(path, rows(3), options=keeping(1))

@@ -1,17 +1,11 @@
 // Committing.
 #pragma once
 
+#include "commit_messages.hpp"
 #include "table.hpp"
 
 namespace paimon {
 inline namespace native {
-
-class CommitMessages : public Handle<paimon_commit_messages, paimon_commit_messages_destroy> {
- public:
-  using Handle::Handle;
-
-  size_t size() const { return paimon_commit_messages_count(get()); }
-};
 
 class Commit : public Handle<paimon_commit, paimon_commit_destroy> {
  public:
@@ -21,11 +15,29 @@ class Commit : public Handle<paimon_commit, paimon_commit_destroy> {
   Result<int64_t> Apply(const CommitMessages& messages, int64_t identifier = PAIMON_BATCH_COMMIT) {
     return detail::Get<int64_t>(paimon_commit_apply, get(), messages.get(), identifier);
   }
+  Result<int64_t> FilterAndApply(const CommitMessages& messages,
+                                 int64_t identifier = PAIMON_BATCH_COMMIT) {
+    return detail::Get<int64_t>(paimon_commit_filter_and_apply, get(), messages.get(), identifier);
+  }
+  Status Abort(const CommitMessages& messages) {
+    return Status(paimon_commit_abort(get(), messages.get()));
+  }
+
+  Result<int64_t> Truncate() { return detail::Get<int64_t>(paimon_commit_truncate, get()); }
+  Result<int64_t> DropPartitions(const std::vector<Options>& specs) {
+    std::vector<paimon_option> pairs;
+    std::vector<size_t> counts;
+    for (const Options& spec : specs) {
+      for (const paimon_option& pair : detail::COptions(spec)) pairs.push_back(pair);
+      counts.push_back(spec.size());
+    }
+    return detail::Get<int64_t>(paimon_commit_drop_partitions, get(), pairs.data(), counts.data(),
+                                counts.size());
+  }
 };
 
-class CommitContextBuilder
-    : public detail::Builder<CommitContextBuilder, paimon_commit_context,
-                             paimon_commit_context_destroy> {
+class CommitContextBuilder : public detail::Builder<CommitContextBuilder, paimon_commit_context,
+                                                    paimon_commit_context_destroy> {
  public:
   // Without a commit user, a random one is picked.
   explicit CommitContextBuilder(const Table& table, const std::string& commit_user = "")
@@ -36,6 +48,10 @@ class CommitContextBuilder
   }
   CommitContextBuilder& SetBranch(const std::string& branch) {
     return Apply(paimon_commit_context_set_branch, detail::CText(branch));
+  }
+  CommitContextBuilder& SetOverwrite(const Options& partition = {}) {
+    const auto pairs = detail::COptions(partition);
+    return Apply(paimon_commit_context_set_overwrite, pairs.data(), pairs.size());
   }
 
   // The builder can be changed and finished again.
