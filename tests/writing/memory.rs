@@ -33,7 +33,7 @@ fn batches(partitions: i32) -> impl Iterator<Item = RecordBatch> {
 
 fn scoped(store: &FileStore, memory_limit: Option<u64>) -> (Arc<FileStore>, Arc<Scope>) {
     let scope = Arc::new(Scope::new(ScopeConfig { memory_limit, ..ScopeConfig::default() }));
-    (store.with_io(store.io().with_env(store.env().with_scope(scope.clone()))), scope)
+    (store.with_io(store.io().with_scope(scope.clone())), scope)
 }
 
 fn write_all(store: &Arc<FileStore>, partitions: i32) -> Vec<CommitMessage> {
