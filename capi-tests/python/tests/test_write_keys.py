@@ -41,5 +41,8 @@ def test_java_finds_our_keys(
 
     expected = [(key, (2, 3, 2, 1)[index % 4]) for index, key in enumerate(keys)]
     assert java.read(path) == ours.read(path) == ordered(expected)
+    if key_type in ("TINYINT", "SMALLINT"):
+        # Java 0.9 fails to push such a filter into Parquet, in its own files too.
+        return
     for row in expected:
         assert java.read(path, ["=", "k", row[0]]) == [row]
