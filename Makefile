@@ -30,7 +30,7 @@ export PAIMON_PROFILE := $(PROFILE)
 export PAIMON_LIBRARY := $(LIBRARY_DIR)/libpaimon.so
 
 .PHONY: library install demo test test-rust test-native test-python tools header check-header \
-	conformance lint clean
+	conformance bench lint clean
 .DELETE_ON_ERROR:
 
 library:
@@ -73,7 +73,7 @@ $(BUILD)/%: %.cpp $(HEADERS) | library
 	@mkdir -p $(@D)
 	$(CXX) -std=c++17 $(CXXFLAGS) $(TEST_FLAGS)
 
-test-native: library $(NATIVE_TESTS)
+test-native: library $(NATIVE_TESTS) $(BUILD)/benchmarks/lookups
 	@scripts/run-native-tests.sh $(NATIVE_TESTS)
 
 test-python: library tools
@@ -81,6 +81,15 @@ test-python: library tools
 
 conformance: library $(PYTHON_TOOLS)
 	scripts/check-conformance.sh $(VENV)/bin/python "$(or $(PAIMON_CONFORMANCE),../shared/conformance)"
+
+BENCH := PYTHONPATH=capi-tests/python $(VENV)/bin/python benchmarks/scans.py build/bench
+
+bench: library $(PYTHON_TOOLS) $(BUILD)/benchmarks/lookups
+	$(BENCH) --only "$(ONLY)"
+	@$(BENCH) --only rows-x1 >/dev/null
+	$(BUILD)/benchmarks/lookups build/bench/bench.db/rows-x1
+
+$(BUILD)/benchmarks/lookups: CXXFLAGS += -O2
 
 tools: $(PYTHON_TOOLS) $(CMAKE) $(SEAWEEDFS) \
 	$(if $(shell command -v javac),$(PAIMON_TOOLS)/java/installed)
