@@ -6,7 +6,7 @@ use super::support::conformance_dir;
 use super::support::synthetic::{Synthetic, file};
 use super::support::vectors::{cases, hex, listed_file, row, unhex};
 use crate::error::ErrorCode;
-use crate::scan::{FileSet, Split};
+use crate::scan::{DataSplit, FileSet, RowSelection, Split};
 
 fn files(set: &FileSet) -> Value {
     set.files.iter().map(|file| listed_file(file)).collect()
@@ -25,6 +25,17 @@ fn deletions(set: &FileSet) -> Value {
 /// As the vectors list a split.
 fn listed(split: &Split) -> Value {
     match split {
+        Split::Data(split) if split.selection.is_some() => {
+            let mut inner = DataSplit::clone(split);
+            let RowSelection { row_ids, scores } = inner.selection.take().unwrap();
+            let score = |bits: &i32| f32::from_bits(*bits as u32);
+            json!({
+                "kind": "indexed",
+                "split": listed(&Split::Data(inner.into())),
+                "row_ranges": Vec::from_iter(row_ids.ranges().iter().map(|ids| [ids.start, ids.end - 1])),
+                "scores": scores.map(|scores| Vec::from_iter(scores.iter().map(score))),
+            })
+        }
         Split::Data(split) => json!({
             "kind": "data",
             "snapshot_id": split.snapshot_id,
@@ -55,7 +66,7 @@ fn listed(split: &Split) -> Value {
 /// `None` for a kind that is recognised and refused.
 fn decode(case: &Value, bytes: &[u8]) -> Option<Split> {
     let kind = case["decoded"]["kind"].as_str().unwrap();
-    if let "data" | "incremental" = kind {
+    if let "data" | "incremental" | "indexed" = kind {
         let split = Split::deserialize(bytes).unwrap();
         assert_eq!(listed(&split), case["decoded"]);
         return Some(split);

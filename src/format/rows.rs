@@ -11,6 +11,13 @@ impl RowRanges {
         std::iter::once(0..row_count).collect()
     }
 
+    /// Of ranges in any order.
+    pub(crate) fn union_of(ranges: impl IntoIterator<Item = Range<u64>>) -> Self {
+        let mut ranges: Vec<_> = ranges.into_iter().collect();
+        ranges.sort_unstable_by_key(|range| range.start);
+        ranges.into_iter().collect()
+    }
+
     /// The range must not start before the last one does.
     pub(crate) fn push(&mut self, range: Range<u64>) {
         match self.0.last_mut() {
@@ -38,6 +45,20 @@ impl RowRanges {
         let first = self.0.partition_point(|range| range.end <= start);
         let clipped = self.0[first..].iter().map(move |r| r.start.max(start)..r.end.min(end));
         clipped.take_while(|range| !range.is_empty())
+    }
+
+    /// The parts that lie inside `window`, counted from its start.
+    pub(crate) fn relative_to(&self, window: Range<u64>) -> Self {
+        let start = window.start;
+        self.within(window).map(|range| range.start - start..range.end - start).collect()
+    }
+
+    /// The parts of `window` that are left out.
+    pub(crate) fn gaps_within(&self, window: Range<u64>) -> impl Iterator<Item = Range<u64>> {
+        let (mut start, end) = (window.start, window.end);
+        let held = self.within(window).chain(std::iter::once(end..end));
+        let gaps = held.map(move |range| std::mem::replace(&mut start, range.end)..range.start);
+        gaps.filter(|gap| !gap.is_empty())
     }
 
     pub(crate) fn overlaps(&self, window: Range<u64>) -> bool {

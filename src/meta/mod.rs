@@ -4,6 +4,7 @@ mod commit_message;
 mod consumer;
 mod data_file;
 mod data_file_row;
+mod field_group;
 mod index_file;
 pub(crate) mod index_file_row;
 mod java_stream;
@@ -21,6 +22,7 @@ mod tag;
 pub(crate) use commit_message::{CommitMessage, Increment};
 pub(crate) use consumer::ConsumerManager;
 pub(crate) use data_file::{DataFileMeta, FileIdentity, FileKind, FileSource, ManifestEntry};
+pub(crate) use field_group::FieldGroup;
 pub(crate) use index_file::{
     DeletionFile, DeletionVectorMeta, GlobalIndexMeta, IndexFileMeta, IndexManifestEntry,
 };

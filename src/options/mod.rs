@@ -3,6 +3,7 @@
 mod changes;
 mod commit;
 mod compaction;
+mod evolution;
 mod file_index;
 mod format;
 mod layout;
@@ -20,6 +21,7 @@ mod write;
 pub(crate) use changes::{chooses_snapshot, is_immutable, only_tunes};
 pub(crate) use commit::{CommitOptions, ManifestMergeOptions};
 pub(crate) use compaction::{CompactionOptions, PostponedBucketOptions, UniversalOptions};
+pub(crate) use evolution::EvolutionOptions;
 pub(crate) use file_index::{FileIndexOptions, IndexKind, IndexSpec};
 #[cfg(feature = "orc")]
 pub(crate) use format::OrcOptions;
@@ -52,6 +54,7 @@ pub(crate) struct TableOptions {
     pub(crate) write: WriteOptions,
     pub(crate) commit: CommitOptions,
     pub(crate) compaction: CompactionOptions,
+    pub(crate) evolution: EvolutionOptions,
     pub(crate) retention: RetentionOptions,
 }
 
@@ -68,6 +71,7 @@ impl TableOptions {
             write: WriteOptions::parse(&raw)?,
             commit: CommitOptions::parse(&raw)?,
             compaction: CompactionOptions::parse(&raw)?,
+            evolution: EvolutionOptions::parse(&raw)?,
             retention: RetentionOptions::parse(&raw)?,
             raw,
         })

@@ -151,9 +151,13 @@ pub(super) fn rows_that_fit<'a>(
     rows: usize,
     files: impl IntoIterator<Item = &'a DataFileMeta>,
 ) -> usize {
-    const STORED_BYTES_PER_BATCH: u64 = 8 << 20;
     let widest = files.into_iter().map(|file| file.file_size / file.row_count.max(1)).max();
-    rows.min((STORED_BYTES_PER_BATCH / widest.unwrap_or(0).max(1)) as usize).max(1)
+    rows_that_fit_width(rows, widest.unwrap_or(0))
+}
+
+pub(super) fn rows_that_fit_width(rows: usize, stored_row_bytes: u64) -> usize {
+    const STORED_BYTES_PER_BATCH: u64 = 8 << 20;
+    rows.min((STORED_BYTES_PER_BATCH / stored_row_bytes.max(1)) as usize).max(1)
 }
 
 /// A stream that is made when it is first polled.

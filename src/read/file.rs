@@ -6,10 +6,12 @@ use arrow::array::{Array, ArrayRef, new_null_array};
 
 use super::BucketFiles;
 use super::evolution::ColumnAdapter;
+use super::file_scan::RowSource;
+use super::row_tracking::Tracked;
 use crate::error::{Error, Result, ResultExt};
 use crate::format::{DataFile, RowCursor, RowPick, RowRanges, Zone, open_reader};
 use crate::index::{DeletionVector, FileIndex};
-use crate::meta::{DataFileMeta, FileSource, TableSchema};
+use crate::meta::{DataFileMeta, FieldGroup, FileSource, TableSchema};
 use crate::predicate::Predicate;
 use crate::runtime::{Env, Metric};
 use crate::types::system_fields::{self, SEQUENCE_NUMBER_ID, VALUE_KIND_ID};
@@ -114,6 +116,7 @@ impl OpenFile {
         let sources = sources.context(|| &self.meta.file_name)?;
         let stored = sources.iter().filter_map(|source| match source {
             Source::Stored(adapter) => Some(adapter.stored_field().clone()),
+            Source::Tracked { stored, .. } => stored.clone(),
             Source::Constant { .. } => None,
         });
         let stored: Vec<DataField> = stored.collect();
@@ -124,26 +127,27 @@ impl OpenFile {
 
     fn source(&self, field: &DataField) -> Result<Source> {
         let store = &self.bucket.store;
-        let constant =
-            |value: Datum<'_>| Ok(Source::Constant { values: array_of(field.kind(), &[value])? });
-        if let Some(place) = store.partition_fields().iter().position(|of| of.id == field.id) {
-            return constant(
-                self.bucket.partition.view().get(place, store.partition_fields()[place].kind())?,
-            );
+        if let Some(source) = Source::of_bucket(&self.bucket, field)? {
+            return Ok(source);
+        }
+        if store.options().layout.row_tracking
+            && let Some(tracked) = Tracked::of(field.id, &self.meta)
+        {
+            let mut stored = field.clone();
+            stored.data_type.nullable = true;
+            let stored = self.data.has_column(&field.name).then_some(stored);
+            return Ok(Source::Tracked { tracked, stored });
         }
         let stored = match field.id {
-            VALUE_KIND_ID if !store.has_primary_key() => {
-                return constant(Datum::Int(RowKind::INSERT.into()));
-            }
             SEQUENCE_NUMBER_ID if self.is_ordered_by_snapshot()? => {
-                return constant(Datum::Int(self.meta.min_sequence_number));
+                return Source::constant(field, Datum::Int(self.meta.min_sequence_number));
             }
             VALUE_KIND_ID | SEQUENCE_NUMBER_ID => Some(field.clone()),
             id => self.schema.field_by_id(id).map(|stored| self.as_stored(stored)),
         };
         Ok(match stored {
             Some(stored) => Source::Stored(ColumnAdapter::new(field, &stored)?),
-            None => Source::Constant { values: new_null_array(&field.data_type.to_arrow(), 1) },
+            None => Source::nulls(field),
         })
     }
 
@@ -166,6 +170,24 @@ impl OpenFile {
         let name =
             copy.filter(|name| self.data.has_column(name)).unwrap_or_else(|| field.name.clone());
         DataField::new(field.id, name, field.data_type.clone())
+    }
+}
+
+impl RowSource for OpenFile {
+    fn env(&self) -> &Env {
+        Self::env(self)
+    }
+
+    fn is_columnar(&self) -> bool {
+        Self::is_columnar(self)
+    }
+
+    fn candidates(&self) -> (RowRanges, Option<Arc<DeletionVector>>) {
+        (self.rows.clone(), self.deleted.clone())
+    }
+
+    fn cursor_of(&self, fields: &[DataField]) -> Result<Box<dyn RowCursor>> {
+        Ok(Box::new(self.columns(fields)?))
     }
 }
 
@@ -218,19 +240,73 @@ pub(super) struct FileColumns {
 
 enum Source {
     Stored(ColumnAdapter),
+    Tracked {
+        tracked: Tracked,
+        stored: Option<DataField>,
+    },
     /// One value, repeated as often as any batch has needed so far.
     Constant {
         values: ArrayRef,
     },
 }
 
+impl Source {
+    fn constant(field: &DataField, value: Datum<'_>) -> Result<Self> {
+        Ok(Self::Constant { values: array_of(field.kind(), &[value])? })
+    }
+
+    fn nulls(field: &DataField) -> Self {
+        Self::Constant { values: new_null_array(&field.data_type.to_arrow(), 1) }
+    }
+
+    /// For a column that is the same in all files of the bucket.
+    fn of_bucket(bucket: &BucketFiles, field: &DataField) -> Result<Option<Self>> {
+        let keys = bucket.store.partition_fields();
+        let value = match keys.iter().position(|key| key.id == field.id) {
+            Some(place) => bucket.partition.view().get(place, keys[place].kind())?,
+            None if field.id == VALUE_KIND_ID && !bucket.store.has_primary_key() => {
+                Datum::Int(RowKind::INSERT.into())
+            }
+            None => return Ok(None),
+        };
+        Self::constant(field, value).map(Some)
+    }
+}
+
+impl RowCursor for FileColumns {
+    fn read(&mut self, pick: RowPick<'_>) -> Result<Vec<ArrayRef>> {
+        Self::read(self, pick)
+    }
+}
+
 impl FileColumns {
+    /// Columns of a field group that none of its files stores.
+    pub(super) fn unstored(
+        bucket: &BucketFiles,
+        group: &FieldGroup,
+        fields: &[DataField],
+    ) -> Result<Self> {
+        let newest = group.files.first().ok_or_else(|| Error::internal("an empty field group"))?;
+        let first = group.files.iter().min_by_key(|file| file.first_row_id).unwrap_or(newest);
+        let source = |field: &DataField| {
+            let file = if field.id == SEQUENCE_NUMBER_ID { newest } else { first };
+            Ok(match Tracked::of(field.id, file) {
+                Some(tracked) => Source::Tracked { tracked, stored: None },
+                None => Source::of_bucket(bucket, field)?.unwrap_or_else(|| Source::nulls(field)),
+            })
+        };
+        Ok(Self { cursor: None, sources: fields.iter().map(source).collect::<Result<_>>()? })
+    }
+
     pub(super) fn read(&mut self, pick: RowPick<'_>) -> Result<Vec<ArrayRef>> {
         let stored = self.cursor.as_mut().map(|cursor| cursor.read(pick)).transpose()?;
         let mut stored = stored.into_iter().flatten();
         let column = |source: &mut Source| match source {
             Source::Stored(adapter) => adapter
                 .adapt(stored.next().ok_or_else(|| Error::internal("a column was not read"))?),
+            Source::Tracked { tracked, stored: field } => {
+                tracked.read(pick, field.as_ref().and_then(|_| stored.next()))
+            }
             Source::Constant { values } => {
                 if values.len() < pick.len() {
                     *values = gather(&[&values.slice(0, 1)], &vec![Place::default(); pick.len()])?;

@@ -7,13 +7,25 @@ use arrow::buffer::BooleanBuffer;
 use arrow::compute::FilterBuilder;
 
 use super::Positions;
-use super::file::{FileColumns, OpenFile};
 use crate::error::{Error, Result};
-use crate::format::RowRanges;
+use crate::format::{RowCursor, RowRanges};
 use crate::index::DeletionVector;
 use crate::predicate::Predicate;
 use crate::runtime::Env;
 use crate::types::{Batch, DataField};
+
+/// A file, or files that are read as one.
+pub(super) trait RowSource {
+    fn env(&self) -> &Env;
+
+    /// Whether reading the columns in separate passes costs no more than reading them together.
+    fn is_columnar(&self) -> bool;
+
+    /// The rows that nothing has ruled out yet, and those that are deleted.
+    fn candidates(&self) -> (RowRanges, Option<Arc<DeletionVector>>);
+
+    fn cursor_of(&self, fields: &[DataField]) -> Result<Box<dyn RowCursor>>;
+}
 
 pub(super) struct FileScan {
     env: Env,
@@ -29,14 +41,14 @@ pub(super) struct FileScan {
 
 /// Reads some more columns, and then drops the rows that fail a test.
 struct Stage {
-    columns: FileColumns,
+    columns: Box<dyn RowCursor>,
     test: Option<Predicate>,
 }
 
 impl FileScan {
     /// The filter's fields are among `fields`, which are distinct.
     pub(super) fn new(
-        file: &OpenFile,
+        file: &dyn RowSource,
         fields: &[DataField],
         filter: Option<&Predicate>,
     ) -> Result<Self> {
@@ -57,14 +69,15 @@ impl FileScan {
                 |field: &&DataField| ids.contains(&field.id) && !read_ids.contains(&field.id);
             let new: Vec<DataField> = fields.iter().filter(is_new).cloned().collect();
             read_ids.extend(new.iter().map(|field| field.id));
-            stages.push(Stage { columns: file.columns(&new)?, test });
+            stages.push(Stage { columns: file.cursor_of(&new)?, test });
         }
         let output =
             fields.iter().filter_map(|field| read_ids.iter().position(|id| *id == field.id));
+        let (rows, deleted) = file.candidates();
         Ok(Self {
             env: file.env().clone(),
-            rows: file.rows.clone(),
-            deleted: file.deleted.clone(),
+            rows,
+            deleted,
             next_row: 0,
             stages,
             output: output.collect(),

@@ -5,11 +5,13 @@ mod diff;
 mod evolution;
 mod file;
 mod file_scan;
+mod group;
 mod lookup;
 mod merged;
 mod output;
 mod parallel;
 mod positions;
+mod row_tracking;
 mod settled;
 mod table_read;
 

@@ -12,7 +12,7 @@ use super::{BucketFiles, MergeRead};
 use crate::error::{Error, Result};
 use crate::io::FileIo;
 use crate::merge::{KeyValueBatch, Merger};
-use crate::meta::POSTPONE_BUCKET;
+use crate::meta::{FieldGroup, POSTPONE_BUCKET};
 use crate::predicate::Predicate;
 use crate::scan::{DataSplit, DiffSplit, FileSet, Split};
 use crate::store::FileStore;
@@ -46,9 +46,6 @@ pub(crate) struct TableRead {
 impl TableRead {
     pub(crate) fn new(store: Arc<FileStore>, mut spec: ReadSpec) -> Result<Self> {
         let (options, table) = (store.options(), store.schema());
-        if options.layout.data_evolution {
-            return Err(Error::unsupported("reading a table with 'data-evolution.enabled'"));
-        }
         if let Some(blob) =
             spec.fields.iter().find(|field| field.kind().contains(&|kind| *kind == TypeKind::Blob))
         {
@@ -159,6 +156,12 @@ impl TableRead {
     fn data_pieces(&self, split: &DataSplit) -> Result<Vec<BatchStream>> {
         let bucket = BucketFiles::at(self.store.clone(), &split.partition, &split.bucket_path);
         let (bucket, files) = (self.tuned(bucket, &split.data), &split.data.files);
+        if self.store.options().layout.data_evolution {
+            return self.group_pieces(&bucket, split);
+        }
+        if split.selection.is_some() {
+            return Err(Error::unsupported("indexed splits of a table without data evolution"));
+        }
         let needs_no_merge = split.is_streaming
             || split.bucket == POSTPONE_BUCKET
             || (split.is_raw() && !self.spec.keep_retractions);
@@ -179,6 +182,9 @@ impl TableRead {
         };
         let (filter, keep_retractions) = (self.spec.filter.clone(), self.spec.keep_retractions);
         match &self.merger {
+            None if self.store.options().layout.data_evolution => {
+                Err(Error::unsupported("a diff of a table with 'data-evolution.enabled'"))
+            }
             None => self.unmerged_pieces(&self.tuned(bucket.clone(), &split.after), &split.after),
             Some(merger) if split.is_streaming => {
                 let read = self.merge_read(merger, filter, false);
@@ -216,6 +222,17 @@ impl TableRead {
             output.shape(Box::new(rows.map(|next| Ok(next?.1))))
         };
         Ok(set.files.iter().map(piece).collect())
+    }
+
+    fn group_pieces(&self, bucket: &BucketFiles, split: &DataSplit) -> Result<Vec<BatchStream>> {
+        let output = self.output(self.row_fields.iter().map(|field| field.id).collect())?;
+        let row_ids = split.selection.as_ref().map(|selection| &selection.row_ids);
+        let piece = |group| {
+            let rows =
+                bucket.group_rows(group, &self.row_fields, self.spec.filter.as_ref(), row_ids);
+            output.shape(Box::new(rows.map(|next| Ok(next?.1))))
+        };
+        Ok(FieldGroup::gather(split.data.files.iter().cloned())?.into_iter().map(piece).collect())
     }
 
     fn shape_merged(
@@ -307,6 +324,9 @@ pub(crate) fn filterable_fields(store: &FileStore) -> Vec<DataField> {
                 to_micros(&mut field.data_type);
             }
         }
+    }
+    if options.layout.row_tracking {
+        fields.extend(system_fields::row_tracking());
     }
     fields
 }

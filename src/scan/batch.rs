@@ -6,7 +6,7 @@ use super::history::{first_created_from, last_compacted};
 use super::limit::apply_limit;
 use super::planner::{Extent, Planner};
 use super::travel::named_snapshot;
-use super::{Plan, ReadView, incremental};
+use super::{Plan, ReadView, incremental, row_ids_of};
 use crate::error::Result;
 use crate::meta::Snapshot;
 use crate::options::{MergeEngineKind, ScanStart};
@@ -25,6 +25,11 @@ pub(super) fn plan(
         ScanStart::Between(start, end) => incremental::between(planner, start, end),
         ScanStart::BetweenTimes(start, end) => incremental::between_times(planner, *start, *end),
         ScanStart::ToAutoTag(name) => incremental::to_auto_tag(planner, name),
+        // Nothing says which snapshot a caller's row ids came from, so they publish no view.
+        _ if view.is_none() && planner.row_ids.is_some() => match &planner.row_ids {
+            Some(row_ids) if row_ids.is_empty() => Ok(Plan::default()),
+            _ => plan_state(planner, limit, choose_snapshot(&planner.store)?),
+        },
         _ if ReadView::suits(&planner.store) => {
             let view = view.map_or_else(|| ReadView::latest(&planner.store), Ok)?;
             let plan = plan_state(planner, limit, (view.snapshot.clone(), None))?;
@@ -50,9 +55,15 @@ fn plan_state(planner: &Planner, limit: Option<u64>, state: State) -> Result<Pla
             true => !store.options().scan.merge_level_0_with_deletion_vectors,
             false => layout.merge_engine == MergeEngineKind::FirstRow,
         };
-    let every_row_counts =
-        !store.has_primary_key() && !layout.deletion_vectors && planner.row_filter.is_none();
+    let every_row_counts = !store.has_primary_key()
+        && !layout.deletion_vectors
+        && !layout.data_evolution
+        && planner.row_filter.is_none();
+    let by_filter =
+        planner.row_filter.as_ref().filter(|_| layout.data_evolution).and_then(row_ids_of);
+    let row_ids = [planner.row_ids.clone(), by_filter].into_iter().flatten();
     let extent = Extent {
+        row_ids: row_ids.reduce(|given, by_filter| given.intersect(&by_filter)),
         levels: skips_level_0.then_some(1..=i32::MAX),
         files_stand_alone: skips_level_0,
         created_from,

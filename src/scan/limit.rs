@@ -16,9 +16,13 @@ pub(super) fn apply_limit(plan: &mut Plan, limit: u64) {
     }
     let mut missing = limit;
     plan.splits.retain_mut(|split| {
-        let (1.., Some(_), Split::Data(split)) = (missing, split.exact_row_count(), split) else {
+        let (1.., Some(all), Split::Data(split)) = (missing, split.exact_row_count(), split) else {
             return false;
         };
+        if !split.is_raw() {
+            missing = missing.saturating_sub(all);
+            return true;
+        }
         let is_needed = |rows: Option<u64>| {
             let left = missing.saturating_sub(rows.unwrap_or(0));
             std::mem::replace(&mut missing, left) > 0

@@ -7,10 +7,12 @@ use std::sync::Arc;
 use super::deletions::{BucketDeletions, Deletions};
 use super::diff::{check_same_bucket_totals, pair_up};
 use super::entries::EntryReader;
+use super::field_groups::split_field_groups;
 use super::pruner::{Pruner, ValuePruning};
 use super::splitter::{Bucket, Group, gather, split_for_batch, split_in_order};
-use super::{DataSplit, EntryFilter, FileSet, Plan, Split};
+use super::{DataSplit, EntryFilter, FileSet, Plan, RowSelection, Split};
 use crate::error::Result;
+use crate::format::RowRanges;
 use crate::meta::{DataFileMeta, ManifestFileMeta, Snapshot};
 use crate::options::{BucketMode, ChangelogProducer};
 use crate::predicate::Predicate;
@@ -22,6 +24,8 @@ pub(super) struct Planner {
     pub(super) entries: EntryFilter,
     /// The whole filter, unless the partition filter says it all.
     pub(super) row_filter: Option<Predicate>,
+    /// The rows that the caller asked for.
+    pub(super) row_ids: Option<RowRanges>,
 }
 
 /// Which part of a snapshot's state to plan.
@@ -32,6 +36,8 @@ pub(super) struct Extent {
     pub(super) files_stand_alone: bool,
     pub(super) created_from: Option<i64>,
     pub(super) enough_rows: Option<u64>,
+    /// Only with data evolution. The splits select these rows.
+    pub(super) row_ids: Option<RowRanges>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,7 +52,7 @@ impl Planner {
         let partition_filter = filter.as_ref().and_then(|filter| filter.only_fields(is_partition));
         let row_filter = filter.filter(|filter| !filter.field_ids().into_iter().all(is_partition));
         let entries = EntryFilter { partition_filter, ..EntryFilter::default() };
-        Self { store, entries, row_filter }
+        Self { store, entries, row_filter, row_ids: None }
     }
 
     pub(super) fn state(&self, snapshot: &Snapshot, extent: Extent) -> Result<Plan> {
@@ -55,7 +61,8 @@ impl Planner {
             true => ValuePruning::ByFile,
             false => ValuePruning::BySection,
         };
-        let pruner = &self.pruner(values).created_from(extent.created_from);
+        let row_ids = extent.row_ids.as_ref();
+        let pruner = &self.pruner(values).created_from(extent.created_from).within(row_ids);
         let filter = &EntryFilter { levels: extent.levels, ..self.entries.clone() };
         self.while_retained(snapshot, || {
             let manifests = store.manifests().data_manifests(snapshot)?;
@@ -64,9 +71,13 @@ impl Planner {
             let deletions = Deletions::read(store, snapshot)?;
             let splits = self.split_each(live, |mut bucket| {
                 bucket.drop_unmatched(store)?;
-                let groups = split_for_batch(store, std::mem::take(&mut bucket.files))?;
+                let files = std::mem::take(&mut bucket.files);
+                let groups = match store.options().layout.data_evolution {
+                    true => split_field_groups(store, files, self.row_filter.as_ref(), row_ids)?,
+                    false => split_for_batch(store, files)?,
+                };
                 let deletions = deletions.of(&bucket.partition, bucket.number)?;
-                self.data_splits(snapshot.id, &bucket, groups, &deletions, false)
+                self.data_splits(snapshot.id, &bucket, groups, &deletions, row_ids, false)
             })?;
             Ok(self.plan_of(snapshot, splits))
         })
@@ -158,7 +169,10 @@ impl Planner {
     }
 
     fn pruner(&self, values: ValuePruning) -> Pruner<'_> {
-        Pruner::new(&self.store, self.row_filter.as_ref(), values)
+        // With data evolution a file may hold stale columns, so only whole groups are judged.
+        let filter =
+            self.row_filter.as_ref().filter(|_| !self.store.options().layout.data_evolution);
+        Pruner::new(&self.store, filter, values)
     }
 
     fn added(&self, manifests: &[ManifestFileMeta], changes: Changes) -> Result<Vec<Bucket>> {
@@ -181,7 +195,7 @@ impl Planner {
     ) -> Result<Vec<Split>> {
         self.split_each(added, |mut bucket| {
             let groups = divide(std::mem::take(&mut bucket.files))?;
-            self.data_splits(snapshot_id, &bucket, groups, &BucketDeletions::default(), true)
+            self.data_splits(snapshot_id, &bucket, groups, &BucketDeletions::default(), None, true)
         })
     }
 
@@ -200,6 +214,7 @@ impl Planner {
         bucket: &Bucket,
         groups: Vec<Group>,
         deletions: &BucketDeletions<'_>,
+        row_ids: Option<&RowRanges>,
         is_streaming: bool,
     ) -> Result<Vec<Split>> {
         let bucket_path = self.store.paths().bucket_path(&bucket.partition, bucket.number)?;
@@ -211,6 +226,7 @@ impl Planner {
                 bucket: bucket.number,
                 bucket_path: bucket_path.clone(),
                 total_buckets: Some(bucket.total),
+                selection: row_ids.map(|row_ids| RowSelection::of(row_ids, &files)),
                 data: FileSet { files, deletion_files },
                 is_streaming,
                 raw_convertible,

@@ -7,6 +7,7 @@ use chrono::{Local, TimeZone};
 
 use super::bucket_selector::BucketSelector;
 use crate::error::{Result, ResultExt};
+use crate::format::RowRanges;
 use crate::index::FileIndex;
 use crate::meta::{EntryView, FileView, ManifestFileMeta, StatsView, TableSchema};
 use crate::predicate::{ColumnStats, Predicate};
@@ -39,6 +40,7 @@ pub(super) struct Pruner<'a> {
     buckets: Option<BucketSelector<'a>>,
     /// On this machine's wall clock, which is what files record.
     created_from: Option<i64>,
+    row_ids: Option<&'a RowRanges>,
     layouts: Mutex<HashMap<Layout<Vec<u8>>, Arc<LayoutTests>>>,
 }
 
@@ -71,7 +73,15 @@ impl<'a> Pruner<'a> {
         values: ValuePruning,
     ) -> Self {
         let buckets = filter.and_then(|filter| BucketSelector::new(store, filter));
-        Self { store, filter, values, buckets, created_from: None, layouts: Mutex::default() }
+        Self {
+            store,
+            filter,
+            values,
+            buckets,
+            created_from: None,
+            row_ids: None,
+            layouts: Mutex::default(),
+        }
     }
 
     pub(super) fn created_from(self, epoch_millis: Option<i64>) -> Self {
@@ -82,12 +92,24 @@ impl<'a> Pruner<'a> {
         Self { created_from: epoch_millis.map(on_wall_clock), ..self }
     }
 
+    /// Skips the manifests that have none of these rows.
+    pub(super) fn within(self, row_ids: Option<&'a RowRanges>) -> Self {
+        Self { row_ids, ..self }
+    }
+
     pub(super) fn keeps_everything(&self) -> bool {
         self.filter.is_none() && self.created_from.is_none()
     }
 
     /// For the manifest's ADD entries.
     pub(super) fn keeps_manifest(&self, manifest: &ManifestFileMeta) -> Result<bool> {
+        if let (Some(wanted), Some(held)) = (self.row_ids, &manifest.row_ids)
+            && let (Ok(first), Ok(last)) =
+                (u64::try_from(*held.start()), u64::try_from(*held.end()))
+            && !wanted.overlaps(first..last + 1)
+        {
+            return Ok(false);
+        }
         // The types of a primary key never change, but those of an append table's bucket key may.
         let same_types = self.store.has_primary_key() || self.store.schema().id == 0;
         match (&self.buckets, manifest.total_buckets, &manifest.buckets) {

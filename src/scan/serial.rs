@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{DataSplit, DiffSplit, FileSet, Split};
+use super::{DataSplit, DiffSplit, FileSet, RowSelection, Split};
 use crate::error::{Error, ErrorCode, Result};
+use crate::format::RowRanges;
 use crate::meta::{DeletionFile, JavaReader, JavaWriter};
 
 const FRAME_MAGIC: i64 = i64::from_be_bytes(*b"SPLIT_V1");
@@ -12,6 +13,8 @@ const DATA_MAGIC: i64 = -2_394_839_472_490_812_314;
 const INDEXED_MAGIC: i64 = -938_472_394_838_495_695;
 const DATA_KIND: i32 = 1;
 const DIFF_KIND: i32 = 2;
+const INDEXED_KIND: i32 = 3;
+const INDEXED_VERSION: i32 = 1;
 const NEWEST_VERSION: i32 = 9;
 
 /// The number of fields in a file's row, by the version of a data split.
@@ -30,7 +33,8 @@ fn file_fields(version: i32) -> Result<usize> {
 
 impl Split {
     /// A data split is a bare `DataSplit` of `version` 8 or 9 (0 for the newest), unless `framed`
-    /// asks for `SplitSerializer`'s frame. A diff split is always framed.
+    /// asks for `SplitSerializer`'s frame. A diff split is always framed. One that selects rows is an
+    /// `IndexedSplit`.
     pub(crate) fn serialize(&self, version: i32, framed: bool) -> Result<Vec<u8>> {
         let version = match version {
             0 => NEWEST_VERSION,
@@ -38,14 +42,21 @@ impl Split {
             _ => return Err(Error::unsupported(format_args!("writing split version {version}"))),
         };
         let mut out = JavaWriter::default();
-        let kind = if matches!(self, Self::Data(_)) { DATA_KIND } else { DIFF_KIND };
+        let kind = match self {
+            Self::Data(split) if split.selection.is_some() => INDEXED_KIND,
+            Self::Data(_) => DATA_KIND,
+            Self::Diff(_) => DIFF_KIND,
+        };
         if framed || kind == DIFF_KIND {
             out.long(FRAME_MAGIC);
             out.int(FRAME_VERSION);
             out.int(kind);
         }
         match self {
-            Self::Data(split) => write_data(split, version, &mut out)?,
+            Self::Data(split) => match &split.selection {
+                Some(selection) => write_indexed(split, selection, version, &mut out)?,
+                None => write_data(split, version, &mut out)?,
+            },
             Self::Diff(split) => write_diff(split, version, &mut out)?,
         }
         Ok(out.into_bytes())
@@ -69,13 +80,14 @@ fn read(input: &mut JavaReader<'_>) -> Result<Split> {
             FRAME_VERSION => input.int()?,
             other => return Err(Error::unsupported(format_args!("split frame version {other}"))),
         },
-        INDEXED_MAGIC => 3,
+        INDEXED_MAGIC => return read_indexed(input),
         _ => return read_data(first, input),
     };
     let feature = match kind {
         DATA_KIND => return read_data(input.long()?, input),
         DIFF_KIND => return read_diff(input),
-        3 => "indexed splits, which come from global indexes",
+        INDEXED_KIND if input.long()? == INDEXED_MAGIC => return read_indexed(input),
+        INDEXED_KIND => return Err(Error::corrupt("an indexed split lacks its magic number")),
         4 => "the splits of chain tables",
         5 => "splits with query authorization",
         6 | 7 => "the splits of tables with a fallback branch",
@@ -115,6 +127,7 @@ fn read_data(first: i64, input: &mut JavaReader<'_>) -> Result<Split> {
         bucket_path,
         total_buckets,
         data,
+        selection: None,
         is_streaming,
         raw_convertible,
     })))
@@ -134,6 +147,47 @@ fn write_data(split: &DataSplit, version: i32, out: &mut JavaWriter) -> Result<(
     out.boolean(split.is_streaming);
     out.boolean(split.raw_convertible);
     Ok(())
+}
+
+/// After the magic number. Java's ranges include their end.
+fn read_indexed(input: &mut JavaReader<'_>) -> Result<Split> {
+    match input.int()? {
+        INDEXED_VERSION => {}
+        other => return Err(Error::unsupported(format_args!("indexed split version {other}"))),
+    }
+    let Split::Data(mut split) = read_data(input.long()?, input)? else {
+        return Err(Error::corrupt("an indexed split holds a diff"));
+    };
+    let ranges = input.list(|input| match (input.unsigned_long()?, input.unsigned_long()?) {
+        (first, last) if first <= last => Ok(first..last + 1),
+        _ => Err(Error::corrupt("a range of row ids ends before it starts")),
+    })?;
+    let scores = input.optional(|input| input.list(JavaReader::int))?;
+    let row_ids = RowRanges::union_of(ranges);
+    Arc::make_mut(&mut split).selection = Some(RowSelection { row_ids, scores });
+    Ok(Split::Data(split))
+}
+
+fn write_indexed(
+    split: &DataSplit,
+    selection: &RowSelection,
+    version: i32,
+    out: &mut JavaWriter,
+) -> Result<()> {
+    out.long(INDEXED_MAGIC);
+    out.int(INDEXED_VERSION);
+    write_data(split, version, out)?;
+    out.list(selection.row_ids.ranges(), |out, range| {
+        out.long(range.start as i64);
+        out.long((range.end - 1) as i64);
+        Ok(())
+    })?;
+    out.boolean(selection.scores.is_some());
+    let Some(scores) = &selection.scores else { return Ok(()) };
+    out.list(scores, |out, bits| {
+        out.int(*bits);
+        Ok(())
+    })
 }
 
 /// A diff split's versions 1 and 2 hold files as data splits 8 and 9 do.

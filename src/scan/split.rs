@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::meta::{DataFileMeta, DeletionFile};
+use crate::meta::{DataFileMeta, DeletionFile, FieldGroup};
 use crate::types::BinaryRow;
 
 #[derive(Clone, Debug, Default)]
@@ -48,6 +48,8 @@ pub(crate) struct DataSplit {
     pub(crate) bucket_path: String,
     pub(crate) total_buckets: Option<i32>,
     pub(crate) data: FileSet,
+    /// `None` is all rows.
+    pub(crate) selection: Option<super::RowSelection>,
     /// The files hold changes: read them in order without merging, and keep retractions.
     pub(crate) is_streaming: bool,
     /// Java's flag that the files need no merge. It is also set for key-value files that do not
@@ -83,7 +85,19 @@ impl DataSplit {
             let is_append = file.min_key == BinaryRow::EMPTY;
             is_append || (!self.is_streaming && file.delete_row_count == Some(0))
         };
-        self.raw_convertible && self.data.files.iter().all(only_inserts)
+        self.raw_convertible && self.selection.is_none() && self.data.files.iter().all(only_inserts)
+    }
+
+    /// With data evolution, the files of a group hold the same rows.
+    fn rows_of_groups(&self) -> Option<u64> {
+        let groups = FieldGroup::gather(self.data.files.iter().cloned()).ok()?;
+        let mut deleted = self.data.iter().filter_map(|(_, deletion)| Some(deletion?.cardinality));
+        let Some(selection) = &self.selection else {
+            let rows = groups.iter().map(FieldGroup::rows).sum();
+            return deleted.try_fold(rows, |rows: u64, deleted| rows.checked_sub(deleted?));
+        };
+        let selected = groups.into_iter().flat_map(|group| selection.row_ids.within(group.row_ids));
+        deleted.next().is_none().then(|| selected.map(|ids| ids.end - ids.start).sum())
     }
 }
 
@@ -102,6 +116,12 @@ impl Split {
 
     /// How many rows an unfiltered read returns, if the metadata tells.
     pub(crate) fn exact_row_count(&self) -> Option<u64> {
+        if let Self::Data(split) = self
+            && !split.is_raw()
+            && split.data.files.first()?.first_row_id.is_some()
+        {
+            return split.rows_of_groups();
+        }
         let mut files = self.as_raw()?.data.iter();
         files.try_fold(0_u64, |sum, (file, deletion)| sum.checked_add(live_rows(file, deletion)?))
     }

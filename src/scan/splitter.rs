@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use ahash::{HashMap, HashSet};
 
+use super::field_groups::split_field_groups;
 use super::{KeyOrder, Section, sorted_sections};
 use crate::error::Result;
 use crate::meta::DataFileMeta;
@@ -90,6 +91,9 @@ impl Bucket {
 
 /// Groups that can be read independently, each near `source.split.target-size`.
 pub(super) fn split_for_batch(store: &FileStore, mut files: Files) -> Result<Vec<Group>> {
+    if store.options().layout.data_evolution {
+        return split_field_groups(store, files, None, None);
+    }
     if !store.has_primary_key() {
         files.sort_by_key(|file| file.min_sequence_number);
     }
@@ -131,7 +135,7 @@ fn has_no_retractions(file: &DataFileMeta) -> bool {
 }
 
 /// Fills bins in order.
-fn pack<T>(store: &FileStore, items: Vec<T>, size: impl Fn(&T) -> u64) -> Vec<Vec<T>> {
+pub(super) fn pack<T>(store: &FileStore, items: Vec<T>, size: impl Fn(&T) -> u64) -> Vec<Vec<T>> {
     let options = &store.options().scan;
     let (mut bins, mut weight) = (Vec::<Vec<T>>::new(), 0_u64);
     for item in items {

@@ -6,8 +6,9 @@ use super::planner::Planner;
 use super::stream::Stream;
 use super::{Plan, ReadView, batch};
 use crate::error::{Error, Result};
+use crate::format::RowRanges;
 use crate::meta::Snapshot;
-use crate::options::{BucketMode, ChangelogProducer};
+use crate::options::{BucketMode, ChangelogProducer, ScanStart};
 use crate::predicate::Predicate;
 use crate::runtime::Metric;
 use crate::store::FileStore;
@@ -18,6 +19,8 @@ pub(crate) struct ScanSpec {
     pub(crate) filter: Option<Predicate>,
     /// A batch plan may leave out rows beyond this many. Streams ignore it.
     pub(crate) limit: Option<u64>,
+    /// Only these rows, of a table with data evolution.
+    pub(crate) row_ids: Option<RowRanges>,
     pub(crate) streaming: bool,
     /// It must have been applied to the store.
     pub(crate) view: Option<Arc<ReadView>>,
@@ -42,8 +45,12 @@ impl TableScan {
             return Err(ReadView::refusal("streaming scans"));
         }
         let options = store.options();
+        if spec.row_ids.is_some() {
+            check_takes_row_ids(&store, spec.streaming)?;
+        }
         let has_changelog = options.layout.changelog_producer != ChangelogProducer::None;
         let mut planner = Planner::new(store.clone(), spec.filter);
+        planner.row_ids = spec.row_ids;
         planner.entries.skip_postponed =
             store.bucket_mode() == BucketMode::Postpone && (!spec.streaming || has_changelog);
         let progress = if spec.streaming {
@@ -111,11 +118,24 @@ impl TableScan {
 
 fn check_supported(store: &FileStore, streaming: bool) -> Result<()> {
     let options = store.options();
-    let option = (options.layout.data_evolution.then_some("data-evolution.enabled"))
-        .or(options.scan.unsupported_option)
-        .or(options.scan.other_branch_option.filter(|_| !streaming));
+    let option =
+        options.scan.unsupported_option.or(options.scan.other_branch_option.filter(|_| !streaming));
     match option {
         Some(key) => Err(Error::unsupported(format_args!("scanning a table with option '{key}'"))),
         None => Ok(()),
     }
+}
+
+fn check_takes_row_ids(store: &FileStore, streaming: bool) -> Result<()> {
+    use ScanStart::{Between, BetweenTimes, LatestDelta, ToAutoTag};
+    let options = store.options();
+    if !options.layout.data_evolution {
+        return Err(Error::invalid_argument("a scan of row ids needs 'data-evolution.enabled'"));
+    }
+    if streaming
+        || matches!(options.scan.start, LatestDelta | Between(..) | BetweenTimes(..) | ToAutoTag(_))
+    {
+        return Err(Error::invalid_argument("streaming and incremental scans take no row ids"));
+    }
+    Ok(())
 }

@@ -12,7 +12,7 @@ use crate::read::{ReadSpec, TableRead, filterable_fields};
 use crate::runtime::Scope;
 use crate::scan::{ReadView, Split};
 use crate::store::FileStore;
-use crate::types::BatchStream;
+use crate::types::{BatchStream, system_fields};
 
 pub(crate) type ReadContext = Context<ReadSettings>;
 
@@ -58,6 +58,9 @@ pub(super) fn read_store(store: &Arc<FileStore>, settings: &ReadSettings) -> Res
     let (all, case_sensitive) = (&store.schema().fields, !settings.ignore_case);
     let spec = ReadSpec {
         fields: match &settings.projection {
+            Some(paths) if store.options().layout.row_tracking => {
+                project(&[all, &system_fields::row_tracking()[..]].concat(), paths, case_sensitive)?
+            }
             Some(paths) => project(all, paths, case_sensitive)?,
             None => all.clone(),
         },

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Context;
 use crate::error::Result;
+use crate::format::RowRanges;
 use crate::predicate::Filter;
 use crate::read::filterable_fields;
 use crate::scan::{Plan, ReadView, ScanSpec, TableScan};
@@ -16,6 +17,7 @@ pub(crate) struct ScanSettings {
     pub(crate) filter: Option<Filter>,
     pub(crate) ignore_case: bool,
     pub(crate) limit: Option<u64>,
+    pub(crate) row_ids: Option<RowRanges>,
     pub(crate) streaming: bool,
     pub(crate) view: Option<Arc<ReadView>>,
 }
@@ -41,6 +43,7 @@ pub(super) fn scan_store(store: &Arc<FileStore>, settings: &ScanSettings) -> Res
     let spec = ScanSpec {
         filter,
         limit: settings.limit,
+        row_ids: settings.row_ids.clone(),
         streaming: settings.streaming,
         view: settings.view.clone(),
     };

@@ -11,6 +11,12 @@ pub(crate) const ROW_ID: &str = "_ROW_ID";
 pub(crate) const FIRST_SYSTEM_ID: i32 = i32::MAX / 2;
 pub(crate) const SEQUENCE_NUMBER_ID: i32 = i32::MAX - 1;
 pub(crate) const VALUE_KIND_ID: i32 = i32::MAX - 2;
+pub(crate) const ROW_ID_ID: i32 = i32::MAX - 5;
+
+/// The columns that row tracking adds, in the order of `$row_tracking`.
+pub(crate) fn row_tracking() -> [DataField; 2] {
+    [DataField::new(ROW_ID_ID, ROW_ID, TypeKind::BigInt.not_null()), sequence_number()]
+}
 
 pub(crate) fn sequence_number() -> DataField {
     DataField::new(SEQUENCE_NUMBER_ID, SEQUENCE_NUMBER, TypeKind::BigInt.not_null())

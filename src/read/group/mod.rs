@@ -1,0 +1,235 @@
+//! Data evolution: a field group read as if it were one file.
+//!
+//! Each column is decoded by the cursor of the file that wins it, at the same positions, so putting
+//! rows together copies nothing.
+
+mod stitched;
+
+use std::sync::Arc;
+
+use arrow::array::ArrayRef;
+
+use super::bucket::{lazily, rows_that_fit_width};
+use super::file::{FileColumns, FileRole, OpenFile};
+use super::file_scan::{FileScan, RowSource};
+use super::{BucketFiles, Positions};
+use crate::error::{Error, Result};
+use crate::format::{RowCursor, RowPick, RowRanges};
+use crate::index::DeletionVector;
+use crate::meta::{DataFileMeta, FieldGroup};
+use crate::predicate::Predicate;
+use crate::runtime::Env;
+use crate::scan::row_ids_of;
+use crate::types::system_fields::{ROW_ID_ID, SEQUENCE_NUMBER_ID, VALUE_KIND_ID};
+use crate::types::{Batch, BatchStream, DataField};
+
+impl BucketFiles {
+    /// The rows of a group that are not deleted, have one of `row_ids` and match the filter, whose
+    /// fields are among `fields`. Positions count from the group's first row id.
+    pub(crate) fn group_rows(
+        &self,
+        group: FieldGroup,
+        fields: &[DataField],
+        filter: Option<&Predicate>,
+        row_ids: Option<&RowRanges>,
+    ) -> BatchStream<(Positions, Batch)> {
+        let by_filter = filter.and_then(row_ids_of);
+        let rows = [row_ids, by_filter.as_ref()]
+            .into_iter()
+            .flatten()
+            .fold(RowRanges::all(group.rows()), |rows, ids| {
+                rows.intersect(&ids.relative_to(group.row_ids.clone()))
+            });
+        let (bucket, fields, filter) = (self.clone(), fields.to_vec(), filter.cloned());
+        lazily(move || {
+            let Some(open) = OpenGroup::open(&bucket, group, &fields, filter.as_ref(), rows)?
+            else {
+                return Ok(Box::new(std::iter::empty()));
+            };
+            let tested = filter.as_ref().filter(|_| !bucket.prunes_only);
+            let mut scan = FileScan::new(&open, &fields, tested)?;
+            let rows = rows_that_fit_width(bucket.batch_rows, open.stored_row_bytes());
+            Ok(Box::new(std::iter::from_fn(move || scan.next(rows).transpose())))
+        })
+    }
+}
+
+/// Where a column comes from. Files are given by their place in the group.
+#[derive(Clone, PartialEq)]
+enum Origin {
+    /// The split and the metadata tell, or no file holds it.
+    NoFile,
+    Normal(usize),
+    /// The BLOB or vector files that hold it, newest first.
+    Dedicated(Vec<usize>),
+}
+
+struct OpenGroup {
+    /// Without deletion vectors, which apply to the group and not to one file.
+    bucket: BucketFiles,
+    group: FieldGroup,
+    origins: Vec<(i32, Origin)>,
+    /// The normal files that win a wanted column, by their place in the group.
+    open: Vec<(usize, OpenFile)>,
+    rows: RowRanges,
+    deleted: Option<Arc<DeletionVector>>,
+}
+
+impl OpenGroup {
+    /// `None` if no row can match.
+    fn open(
+        bucket: &BucketFiles,
+        group: FieldGroup,
+        fields: &[DataField],
+        filter: Option<&Predicate>,
+        mut rows: RowRanges,
+    ) -> Result<Option<Self>> {
+        if group.rows() > u32::MAX.into() {
+            return Err(Error::unsupported("over 2^32 rows in a field group"));
+        }
+        if rows.is_empty() {
+            return Ok(None);
+        }
+        let origins = origins(bucket, &group, fields)?;
+        let mut wanted = Vec::new();
+        for place in 0..group.normal_files().count() {
+            let wins = |id| origins.contains(&(id, Origin::Normal(place)));
+            if fields.iter().any(|field| wins(field.id)) {
+                wanted.push((place, filter.and_then(|filter| filter.only_fields(wins))));
+            }
+        }
+        // The files that may rule out every row come first, to spare opening the others.
+        wanted.sort_by_key(|(_, test)| test.is_none());
+        let (plain, mut open) = (bucket.without_deletions(), Vec::new());
+        for (place, test) in wanted {
+            let file = OpenFile::open(&plain, &group.files[place], test.as_ref(), FileRole::Rows)?;
+            let Some(file) = file else { return Ok(None) };
+            rows = rows.intersect(&file.rows);
+            if rows.is_empty() {
+                return Ok(None);
+            }
+            open.push((place, file));
+        }
+        open.iter_mut().for_each(|(_, file)| file.rows = rows.clone());
+        let deleted = group.anchor().map_or(Ok(None), |anchor| bucket.deletion_vector(anchor))?;
+        Ok(Some(Self { bucket: plain, group, origins, open, rows, deleted }))
+    }
+
+    fn stored_row_bytes(&self) -> u64 {
+        let width = |place: &usize| {
+            let file = &self.group.files[*place];
+            file.file_size / file.row_count.max(1)
+        };
+        let dedicated = self.origins.iter().filter_map(|(_, origin)| match origin {
+            Origin::Dedicated(places) => places.iter().map(width).max(),
+            _ => None,
+        });
+        let normal = self.open.iter().map(|(place, _)| width(place));
+        normal.chain(dedicated).fold(0, u64::saturating_add)
+    }
+
+    fn cursor(&self, origin: &Origin, fields: &[DataField]) -> Result<Box<dyn RowCursor>> {
+        match origin {
+            Origin::NoFile => {
+                Ok(Box::new(FileColumns::unstored(&self.bucket, &self.group, fields)?))
+            }
+            Origin::Normal(place) => match self.open.iter().find(|(open, _)| open == place) {
+                Some((_, file)) => file.cursor_of(fields),
+                None => Err(Error::internal("a file of the group was not opened")),
+            },
+            Origin::Dedicated(places) => {
+                let files: Vec<Arc<DataFileMeta>> =
+                    places.iter().map(|place| self.group.files[*place].clone()).collect();
+                if let Some(file) = files.iter().find(|file| file.is_blob()) {
+                    return Err(Error::unsupported(format_args!("reading {}", file.file_name)));
+                }
+                stitched::cursor(&self.bucket, &self.group.row_ids, &files, fields, &self.rows)
+            }
+        }
+    }
+}
+
+fn origins(
+    bucket: &BucketFiles,
+    group: &FieldGroup,
+    fields: &[DataField],
+) -> Result<Vec<(i32, Origin)>> {
+    let store = &bucket.store;
+    let held = group.files.iter().map(|file| {
+        let schema = store.schema_by_id(file.schema_id)?;
+        Ok(file.written_fields(&schema)?.into_ids(&schema))
+    });
+    let held = held.collect::<Result<Vec<_>>>()?;
+    let origin = |field: &DataField| {
+        let mut holders = (0..held.len()).filter(|place| held[*place].contains(&field.id));
+        if matches!(field.id, ROW_ID_ID | SEQUENCE_NUMBER_ID) {
+            // A file that does not list its columns may store these too.
+            let newest = group.normal_files().next();
+            let may_store =
+                newest.is_some_and(|file| file.write_cols.is_none() || held[0].contains(&field.id));
+            return Ok(if may_store { Origin::Normal(0) } else { Origin::NoFile });
+        }
+        if field.id == VALUE_KIND_ID || store.partition_fields().iter().any(|of| of.id == field.id)
+        {
+            return Ok(Origin::NoFile);
+        }
+        match holders.next() {
+            Some(place) if group.files[place].is_normal() => Ok(Origin::Normal(place)),
+            Some(place) => Ok(Origin::Dedicated([place].into_iter().chain(holders).collect())),
+            None if field.data_type.nullable => Ok(Origin::NoFile),
+            None => Err(never_written(field, &group.row_ids)),
+        }
+    };
+    fields.iter().map(|field| Ok((field.id, origin(field)?))).collect()
+}
+
+fn never_written(field: &DataField, row_ids: &std::ops::Range<u64>) -> Error {
+    Error::invalid_state(format_args!(
+        "column '{}' is NOT NULL, but no file holds it for row ids {row_ids:?}",
+        field.name
+    ))
+}
+
+impl RowSource for OpenGroup {
+    fn env(&self) -> &Env {
+        self.bucket.store.env()
+    }
+
+    fn is_columnar(&self) -> bool {
+        self.open.iter().all(|(_, file)| file.is_columnar())
+    }
+
+    fn candidates(&self) -> (RowRanges, Option<Arc<DeletionVector>>) {
+        (self.rows.clone(), self.deleted.clone())
+    }
+
+    fn cursor_of(&self, fields: &[DataField]) -> Result<Box<dyn RowCursor>> {
+        let mut parts: Vec<(&Origin, Vec<DataField>)> = Vec::new();
+        let mut places = Vec::new();
+        for field in fields {
+            let (_, origin) = (self.origins.iter().find(|(id, _)| *id == field.id))
+                .ok_or_else(|| Error::internal("a column of the group was not planned"))?;
+            let part = parts.iter().position(|(same, _)| *same == origin).unwrap_or_else(|| {
+                parts.push((origin, Vec::new()));
+                parts.len() - 1
+            });
+            places.push((part, parts[part].1.len()));
+            parts[part].1.push(field.clone());
+        }
+        let parts = parts.iter().map(|(origin, fields)| self.cursor(origin, fields));
+        Ok(Box::new(SideBySide { parts: parts.collect::<Result<_>>()?, places }))
+    }
+}
+
+struct SideBySide {
+    parts: Vec<Box<dyn RowCursor>>,
+    /// For each column, its part and its place in that.
+    places: Vec<(usize, usize)>,
+}
+
+impl RowCursor for SideBySide {
+    fn read(&mut self, pick: RowPick<'_>) -> Result<Vec<ArrayRef>> {
+        let read = self.parts.iter_mut().map(|part| part.read(pick)).collect::<Result<Vec<_>>>()?;
+        Ok(self.places.iter().map(|(part, column)| read[*part][*column].clone()).collect())
+    }
+}
