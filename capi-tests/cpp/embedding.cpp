@@ -186,7 +186,9 @@ TEST(host_failures_are_errors) {
 TEST(one_query_is_cancelled_and_counted_without_the_others) {
   const auto memory = std::make_shared<Memory>();
   const Table table = CreateIn(Mapping(memory, "2"), "mem://w");
-  const Plan plan = PlanOf(table);
+  const Scope planning = Must(Scope::Create());
+  const Plan plan = PlanOf(Must(table.WithScope(planning)));
+  const int64_t files = Must(planning.GetMetric("scan.planned.files"));
   const Read shared = Must(ReadContextBuilder(table).Finish());
   const Scope doomed = Must(Scope::Create()), other = Must(Scope::Create());
 
@@ -203,8 +205,9 @@ TEST(one_query_is_cancelled_and_counted_without_the_others) {
   Same(Sorted(Must(shared.WithScope(other)).ReadPlan(plan)), kRows);
   const auto metrics = Must(other.GetMetrics());
   CHECK(memory->scopes == std::set{other.id()} && other.id() != doomed.id());
-  CHECK(metrics.at("read.returned.rows") == 2 && metrics.at("read.opened.files") == 3);
-  CHECK(metrics.at("io.read.requests") == 3 && Must(doomed.GetMetric("read.returned.rows")) == 0);
+  CHECK(metrics.at("read.returned.rows") == 2 && metrics.at("read.opened.files") == files);
+  CHECK(metrics.at("io.read.requests") == files &&
+        Must(doomed.GetMetric("read.returned.rows")) == 0);
   Refused(other.GetMetric("luck"), PAIMON_NOT_FOUND, "luck");
 
   const Scope late = Must(ScopeBuilder().SetTimeout(std::chrono::milliseconds(0)).Finish());

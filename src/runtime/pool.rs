@@ -176,10 +176,6 @@ impl<T> Task<T> {
         matches!(*lock(&self.slot.stage), Stage::Finished(_))
     }
 
-    pub(crate) fn is_running(&self) -> bool {
-        matches!(*lock(&self.slot.stage), Stage::Running)
-    }
-
     /// Runs the work here unless a pool thread has begun it.
     pub(crate) fn join(self) -> Result<T>
     where

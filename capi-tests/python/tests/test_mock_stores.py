@@ -14,7 +14,7 @@ from libpaimon import Code, PaimonError, Runtime, Table, write_and_commit
 from libpaimon.native import Context, call
 from stores.lake import Lake, batch, keys, s3_options
 from stores.mock import CREATE_IF_ABSENT, MockStore, refusal
-from stores.server import Request, Server
+from stores.server import Reply, Request, Server
 
 # The bucket, the prefix of the options, the credentials, and how those show in a request.
 STORES = {
@@ -138,14 +138,50 @@ def test_a_store_that_echoes_secrets_leaks_none_and_logs_can_be_stopped(status: 
     assert len(lines) == (12 if status == 503 else 0)
 
 
+def openssl(directory: Path, arguments: str) -> str:
+    command = ["openssl", *arguments.split()]
+    return subprocess.run(command, cwd=directory, check=True, capture_output=True, text=True).stdout
+
+
+def test_a_service_account_signs_its_own_tokens(tmp_path: Path) -> None:
+    account = {"type": "service_account", "private_key_id": "1", "client_email": "me@lake.invalid"}
+    key_file = tmp_path / "account.json"
+    key_file.write_text(json.dumps(account | {"private_key": openssl(tmp_path, "genrsa 2048")}))
+    with Server(MockStore("gcs")) as server:
+        options = {"gs.endpoint": server.url, "gs.proxy.host": server.url}
+        options["gs.auth.service.account.json.keyfile"] = str(key_file)
+        assert keys(Lake(options, "gs://lake").create_fragmented(1)) == [0]
+        assert all(r.headers["authorization"].startswith("Bearer eyJ") for r in server.take())
+
+
+def test_a_client_secret_buys_one_token_and_a_failed_purchase_is_denied() -> None:
+    with Server(MockStore("azure")) as server:
+        oauth = {
+            "id": "app",
+            "secret": "hush",
+            "endpoint": "http://login.invalid/firm/oauth2/token",
+        }
+        options = {f"azure.account.oauth2.client.{key}": value for key, value in oauth.items()}
+        options |= {"azure.endpoint": server.url, "azure.proxy.host": server.url}
+        lake = Lake(options | {"azure.account.auth.type": "OAuth"}, STORES["azure"][0])
+        # The mock answers 404, which must not read as a missing table.
+        with pytest.raises(PaimonError, match=r"PERMISSION_DENIED.*credential service"):
+            lake.cold()
+        token = Reply(200, b'{"access_token": "bought", "expires_in": 3600}')
+        server.rule = lambda request: token if "login.invalid/firm/" in request.target else None
+        server.take()
+        assert keys(lake.create_fragmented(1)) == [0]
+        purchase, *rest = server.take()
+        assert b"client_secret=hush" in purchase.body
+        assert {request.headers["authorization"] for request in rest} == {"Bearer bought"}
+
+
 def test_https_checks_the_certificate(tmp_path: Path) -> None:
-    subprocess.run(
-        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test "
+    openssl(
+        tmp_path,
+        "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test "
         "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE "
-        "-keyout key.pem -out cert.pem".split(),
-        cwd=tmp_path,
-        check=True,
-        capture_output=True,
+        "-keyout key.pem -out cert.pem",
     )
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(tmp_path / "cert.pem", tmp_path / "key.pem")

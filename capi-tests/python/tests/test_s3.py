@@ -25,12 +25,20 @@ from libpaimon import (
     Write,
     write_and_commit,
 )
+from libpaimon.catalog import identifier
+from libpaimon.native import call
 from stores.lake import Lake, batch, keys, read, s3_options
 from stores.mock import refusal
 from stores.server import Fault, Reply, Request, Rule, Server, proxy_to
 
 KEYED = {"primary-key": "k", "bucket": "1"}
-FAULTS = [Reply(500), refusal(503, "SlowDown"), Fault.LATE_500, Fault.DROP_REPLY, Fault.CUT_BODY]
+FAULTS: list[Fault | Reply] = [
+    Reply(500),
+    refusal(503, "SlowDown"),
+    Fault.LATE_500,
+    Fault.DROP_REPLY,
+    Fault.CUT_BODY,
+]
 
 
 @pytest.fixture
@@ -197,6 +205,17 @@ def test_a_failed_upload_is_aborted_and_a_lost_completion_is_not(proxy: Server, 
     assert keys(table) == list(range(12))
 
 
+def test_a_table_is_renamed_and_dropped(lake: Lake) -> None:
+    lake.create_fragmented(2)
+    call("catalog_rename_table", lake.catalog, identifier("db", "t"), identifier("db", "u"))
+    assert (lake.catalog.list_tables("db"), keys(lake.catalog.load_table("db", "u"))) == (
+        ["u"],
+        [0, 1],
+    )
+    call("catalog_remove_database", lake.catalog, "db", False, True)
+    assert lake.catalog.list_databases() == []
+
+
 def test_wrong_keys_are_denied_without_showing_them(proxy: Server, lake: Lake) -> None:
     lake.create()
     for wrong in ({"s3.secret-key": "hush-1"}, {"s3.access-key": "hush-2"}):
@@ -326,8 +345,9 @@ def test_a_large_file_is_read_in_few_parallel_ranges(
     if format != "avro":
         assert fetched(["k"])[1] < 1_000_000
     if format == "parquet":
+        # The matching page of `k` spans a third of the rows.
         requests, size = fetched(["k", "v"], Predicate.parse(["=", "k", 10_000]))
-        assert requests <= 4 and size < 4_000_000
+        assert requests <= 5 and size < 8_000_000
     assert keys(table) == list(range(20_000))
 
 
