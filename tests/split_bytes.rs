@@ -60,6 +60,7 @@ fn listed(split: &Split) -> Value {
             "after_deletion_files": deletions(&split.after),
             "is_streaming": split.is_streaming,
         }),
+        other => panic!("Java has no {other:?}"),
     }
 }
 

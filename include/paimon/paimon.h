@@ -1491,7 +1491,8 @@ uint64_t paimon_plan_row_count(const paimon_plan *plan);
 void paimon_plan_destroy(paimon_plan *plan);
 
 /**
- * The rows in the split's files, before merging, deleting and filtering. It is an upper bound.
+ * The rows in the split's files, before merging, deleting and filtering. It is an upper bound,
+ * and so UINT64_MAX for a format table or a system table that lists metadata.
  */
 uint64_t paimon_split_row_count(const paimon_split *split);
 
@@ -1553,6 +1554,7 @@ paimon_error *paimon_split_partition_spec(
  * Writes the bytes of Java's `DataSplit.serialize`, in `version` 8 or 9, or 0 for the newest.
  * Other versions are UNSUPPORTED. With `framed` they are those of Java's `SplitSerializer`. The
  * splits of a diff and of a streamed overwrite have only that form, and are always framed.
+ * Those of format tables and of system tables that list metadata are for this library alone.
  */
 paimon_error *paimon_split_serialize(
     const paimon_split *split,

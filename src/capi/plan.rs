@@ -54,7 +54,8 @@ pub extern "C" fn paimon_plan_destroy(plan: Option<Box<paimon_plan>>) {
     destroy(plan);
 }
 
-/// The rows in the split's files, before merging, deleting and filtering. It is an upper bound.
+/// The rows in the split's files, before merging, deleting and filtering. It is an upper bound,
+/// and so UINT64_MAX for a format table or a system table that lists metadata.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_split_row_count(split: Option<&paimon_split>) -> u64 {
     access(split, |split| split.0.row_count())

@@ -19,7 +19,7 @@ fn split_of(split: Option<&paimon_split>) -> Result<&Split> {
 }
 
 fn store_of<'a>(table: Option<&'a paimon_table>, operation: &str) -> Result<&'a FileStore> {
-    Ok(table_of(table)?.as_file_store(operation)?.store())
+    table_of(table)?.store_of_splits(operation)
 }
 
 fn single((schema, batch): (SchemaRef, Batch)) -> (SchemaRef, BatchStream) {
@@ -90,6 +90,7 @@ pub extern "C" fn paimon_split_partition_spec(
 /// Writes the bytes of Java's `DataSplit.serialize`, in `version` 8 or 9, or 0 for the newest.
 /// Other versions are UNSUPPORTED. With `framed` they are those of Java's `SplitSerializer`. The
 /// splits of a diff and of a streamed overwrite have only that form, and are always framed.
+/// Those of format tables and of system tables that list metadata are for this library alone.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_split_serialize(
     split: Option<&paimon_split>,

@@ -79,6 +79,32 @@ impl Filter {
         Self { negated: !self.negated, ..self }
     }
 
+    /// `is_meant` is given top-level names, as the caller spelled them.
+    pub(crate) fn tests_any(&self, is_meant: &dyn Fn(&str) -> bool) -> bool {
+        match &*self.node {
+            Node::Leaf { column, .. } => column.first().is_some_and(|name| is_meant(name)),
+            Node::Compound { children, .. } => children.iter().any(|one| one.tests_any(is_meant)),
+        }
+    }
+
+    /// What the filter implies about the other columns; `None` if nothing.
+    pub(crate) fn without_columns(&self, is_left_out: &dyn Fn(&str) -> bool) -> Option<Self> {
+        match &*self.node {
+            _ if !self.tests_any(is_left_out) => Some(self.clone()),
+            Node::Leaf { .. } => None,
+            Node::Compound { all, children } => {
+                let parts = children.iter().map(|child| {
+                    let negated = child.negated != self.negated;
+                    Self { negated, ..child.clone() }.without_columns(is_left_out)
+                });
+                match *all != self.negated {
+                    true => Self::and(parts.flatten().collect()).ok(),
+                    false => Self::or(parts.collect::<Option<_>>()?).ok(),
+                }
+            }
+        }
+    }
+
     fn compound(all: bool, parts: Vec<Self>) -> Result<Self> {
         let leaves: usize = parts.iter().map(|part| part.leaves).sum();
         if leaves == 0 {

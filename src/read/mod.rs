@@ -18,5 +18,6 @@ mod table_read;
 pub(crate) use bucket::{BucketFiles, Deletions};
 pub(crate) use lookup::Lookup;
 pub(crate) use merged::MergeRead;
+pub(crate) use output::narrow;
 pub(crate) use positions::Positions;
-pub(crate) use table_read::{ReadSpec, TableRead, filterable_fields};
+pub(crate) use table_read::{ReadSpec, TableRead, filterable_fields, to_micros};

@@ -71,7 +71,7 @@ impl Output {
 }
 
 /// A column that a merge or filter needed whole loses the nested fields and digits not asked for.
-pub(super) fn narrow(column: &ArrayRef, wanted: &Arrow) -> Result<ArrayRef> {
+pub(crate) fn narrow(column: &ArrayRef, wanted: &Arrow) -> Result<ArrayRef> {
     if column.data_type() == wanted {
         return Ok(column.clone());
     }

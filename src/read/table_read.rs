@@ -102,6 +102,7 @@ impl TableRead {
         let is_ordered = splits.iter().any(|split| match split {
             Split::Data(split) => split.is_streaming,
             Split::Diff(split) => split.is_streaming,
+            Split::Listing(_) | Split::Format(_) => false,
         });
         if !is_ordered {
             // Large ones first, so that the threads finish together.
@@ -123,7 +124,7 @@ impl TableRead {
     fn all_pieces(&self, splits: &[Split]) -> Result<Vec<BatchStream>> {
         let data = splits.iter().filter_map(|split| match split {
             Split::Data(split) => Some(split),
-            Split::Diff(_) => None,
+            _ => None,
         });
         let files = data.flat_map(|split| {
             split.data.files.iter().map(|file| (file.path(&split.bucket_path), file.file_size))
@@ -142,6 +143,7 @@ impl TableRead {
         let pieces = match split {
             Split::Data(split) => self.data_pieces(split),
             Split::Diff(split) => self.diff_pieces(split),
+            Split::Listing(_) | Split::Format(_) => Err(Split::of_another_table()),
         }?;
         let explained =
             |piece: BatchStream| -> BatchStream {
@@ -331,7 +333,7 @@ pub(crate) fn filterable_fields(store: &FileStore) -> Vec<DataField> {
     fields
 }
 
-fn to_micros(data_type: &mut DataType) {
+pub(crate) fn to_micros(data_type: &mut DataType) {
     match &mut data_type.kind {
         TypeKind::Timestamp(precision) | TypeKind::TimestampLtz(precision) => {
             *precision = (*precision).min(6)

@@ -57,13 +57,16 @@ impl Planner {
 
     pub(super) fn state(&self, snapshot: &Snapshot, extent: Extent) -> Result<Plan> {
         let store = &*self.store;
-        let values = match extent.files_stand_alone || !store.has_primary_key() {
+        // The files of the one level that a scan may be confined to do not overlap.
+        let files_stand_alone = extent.files_stand_alone || self.entries.levels.is_some();
+        let values = match files_stand_alone || !store.has_primary_key() {
             true => ValuePruning::ByFile,
             false => ValuePruning::BySection,
         };
         let row_ids = extent.row_ids.as_ref();
         let pruner = &self.pruner(values).created_from(extent.created_from).within(row_ids);
-        let filter = &EntryFilter { levels: extent.levels, ..self.entries.clone() };
+        let levels = self.entries.levels.clone().or(extent.levels);
+        let filter = &EntryFilter { levels, ..self.entries.clone() };
         self.while_retained(snapshot, || {
             let manifests = store.manifests().data_manifests(snapshot)?;
             let live =

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{DataSplit, DiffSplit, FileSet, RowSelection, Split};
+use super::{DataSplit, DiffSplit, FileSet, FormatSplit, ListingSplit, RowSelection, Split};
 use crate::error::{Error, ErrorCode, Result};
 use crate::format::RowRanges;
 use crate::meta::{DeletionFile, JavaReader, JavaWriter};
@@ -15,6 +15,9 @@ const DATA_KIND: i32 = 1;
 const DIFF_KIND: i32 = 2;
 const INDEXED_KIND: i32 = 3;
 const INDEXED_VERSION: i32 = 1;
+/// Java has no portable bytes for these two, so their kinds are ours and lie far from its own.
+const LISTING_KIND: i32 = 1001;
+const FORMAT_KIND: i32 = 1002;
 const NEWEST_VERSION: i32 = 9;
 
 /// The number of fields in a file's row, by the version of a data split.
@@ -33,8 +36,8 @@ fn file_fields(version: i32) -> Result<usize> {
 
 impl Split {
     /// A data split is a bare `DataSplit` of `version` 8 or 9 (0 for the newest), unless `framed`
-    /// asks for `SplitSerializer`'s frame. A diff split is always framed. One that selects rows is an
-    /// `IndexedSplit`.
+    /// asks for `SplitSerializer`'s frame. One that selects rows is an `IndexedSplit`. Other splits
+    /// are always framed.
     pub(crate) fn serialize(&self, version: i32, framed: bool) -> Result<Vec<u8>> {
         let version = match version {
             0 => NEWEST_VERSION,
@@ -46,8 +49,10 @@ impl Split {
             Self::Data(split) if split.selection.is_some() => INDEXED_KIND,
             Self::Data(_) => DATA_KIND,
             Self::Diff(_) => DIFF_KIND,
+            Self::Listing(_) => LISTING_KIND,
+            Self::Format(_) => FORMAT_KIND,
         };
-        if framed || kind == DIFF_KIND {
+        if framed || !matches!(self, Self::Data(_)) {
             out.long(FRAME_MAGIC);
             out.int(FRAME_VERSION);
             out.int(kind);
@@ -58,6 +63,8 @@ impl Split {
                 None => write_data(split, version, &mut out)?,
             },
             Self::Diff(split) => write_diff(split, version, &mut out)?,
+            Self::Listing(split) => split.write(&mut out)?,
+            Self::Format(split) => split.write(&mut out)?,
         }
         Ok(out.into_bytes())
     }
@@ -88,6 +95,8 @@ fn read(input: &mut JavaReader<'_>) -> Result<Split> {
         DIFF_KIND => return read_diff(input),
         INDEXED_KIND if input.long()? == INDEXED_MAGIC => return read_indexed(input),
         INDEXED_KIND => return Err(Error::corrupt("an indexed split lacks its magic number")),
+        LISTING_KIND => return Ok(Split::Listing(ListingSplit::read(input)?.into())),
+        FORMAT_KIND => return Ok(Split::Format(FormatSplit::read(input)?.into())),
         4 => "the splits of chain tables",
         5 => "splits with query authorization",
         6 | 7 => "the splits of tables with a fallback branch",

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use super::{FormatSplit, ListingSplit};
+use crate::error::Error;
 use crate::meta::{DataFileMeta, DeletionFile, FieldGroup};
 use crate::types::BinaryRow;
 
@@ -30,6 +32,8 @@ impl Plan {
 pub(crate) enum Split {
     Data(Arc<DataSplit>),
     Diff(Arc<DiffSplit>),
+    Listing(Arc<ListingSplit>),
+    Format(Arc<FormatSplit>),
 }
 
 /// Files of one bucket, with their deletion vectors.
@@ -106,7 +110,13 @@ pub(super) fn live_rows(file: &DataFileMeta, deletion: Option<&DeletionFile>) ->
     file.row_count.checked_sub(deletion.map_or(Some(0), |deletion| deletion.cardinality)?)
 }
 
+static NO_PARTITION: BinaryRow = BinaryRow::EMPTY;
+
 impl Split {
+    pub(crate) fn of_another_table() -> Error {
+        Error::invalid_argument("the split was planned for another kind of table")
+    }
+
     pub(crate) fn as_raw(&self) -> Option<&DataSplit> {
         match self {
             Self::Data(split) if split.is_raw() => Some(split),
@@ -130,6 +140,8 @@ impl Split {
         match self {
             Self::Data(split) => &split.partition,
             Self::Diff(split) => &split.partition,
+            Self::Format(split) => &split.partition,
+            Self::Listing(_) => &NO_PARTITION,
         }
     }
 
@@ -137,6 +149,7 @@ impl Split {
         match self {
             Self::Data(split) => split.bucket,
             Self::Diff(split) => split.bucket,
+            Self::Listing(_) | Self::Format(_) => 0,
         }
     }
 
@@ -144,23 +157,32 @@ impl Split {
         match self {
             Self::Data(split) => split.snapshot_id,
             Self::Diff(split) => split.snapshot_id,
+            Self::Listing(split) => split.snapshot_id.unwrap_or(0),
+            Self::Format(_) => 0,
         }
     }
 
     pub(crate) fn files(&self) -> impl Iterator<Item = &Arc<DataFileMeta>> {
         let (before, after) = match self {
-            Self::Data(split) => (&[][..], &split.data.files),
-            Self::Diff(split) => (&split.before.files[..], &split.after.files),
+            Self::Data(split) => (&[][..], &split.data.files[..]),
+            Self::Diff(split) => (&split.before.files[..], &split.after.files[..]),
+            Self::Listing(_) | Self::Format(_) => (&[][..], &[][..]),
         };
         before.iter().chain(after)
     }
 
-    /// Rows in the files, before merging, deleting and filtering.
+    /// Rows in the files, before merging, deleting and filtering. The highest number if unknown.
     pub(crate) fn row_count(&self) -> u64 {
+        if matches!(self, Self::Listing(_) | Self::Format(_)) {
+            return u64::MAX;
+        }
         self.files().fold(0, |sum, file| sum.saturating_add(file.row_count))
     }
 
     pub(crate) fn byte_size(&self) -> u64 {
+        if let Self::Format(split) = self {
+            return split.files.iter().fold(0, |sum, file| sum.saturating_add(file.size));
+        }
         self.files().fold(0, |sum, file| sum.saturating_add(file.file_size))
     }
 }

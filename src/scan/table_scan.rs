@@ -22,6 +22,8 @@ pub(crate) struct ScanSpec {
     /// Only these rows, of a table with data evolution.
     pub(crate) row_ids: Option<RowRanges>,
     pub(crate) streaming: bool,
+    /// Of a primary-key table, only the files that a full compaction has left.
+    pub(crate) top_level_only: bool,
     /// It must have been applied to the store.
     pub(crate) view: Option<Arc<ReadView>>,
 }
@@ -53,6 +55,10 @@ impl TableScan {
         planner.row_ids = spec.row_ids;
         planner.entries.skip_postponed =
             store.bucket_mode() == BucketMode::Postpone && (!spec.streaming || has_changelog);
+        if spec.top_level_only && store.has_primary_key() {
+            let top_level = options.compaction.universal.top_level;
+            planner.entries.levels = Some(top_level..=top_level);
+        }
         let progress = if spec.streaming {
             Progress::Stream(Stream::new(&store)?)
         } else {

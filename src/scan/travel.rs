@@ -31,7 +31,7 @@ pub(crate) fn time_travel(store: Arc<FileStore>) -> Result<Arc<FileStore>> {
 }
 
 /// `None` if the options name no past state.
-pub(super) fn named_snapshot(store: &FileStore) -> Result<Option<Snapshot>> {
+pub(crate) fn named_snapshot(store: &FileStore) -> Result<Option<Snapshot>> {
     Ok(Some(match &store.options().scan.start {
         ScanStart::Snapshot(id) | ScanStart::SnapshotFull(id) => store.snapshots().get(*id)?,
         ScanStart::Tag(name) => store.tags().get(name)?.snapshot,

@@ -38,6 +38,12 @@ impl FileStoreTable {
     pub(crate) fn store(&self) -> &Arc<FileStore> {
         &self.store
     }
+
+    /// As stored now, unless the caller supplied the schema.
+    pub(super) fn latest_schema(&self) -> Result<Arc<TableSchema>> {
+        let stored = if self.schema_travels { self.store.schemas().latest()? } else { None };
+        Ok(stored.map_or_else(|| self.schema.clone(), Arc::new))
+    }
 }
 
 fn open_store(source: &TableSource, schema: &Arc<TableSchema>) -> Result<Arc<FileStore>> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{FileStoreTable, Identifier, Storage, Table};
+use super::{FileStoreTable, Identifier, Storage, Table, system};
 use crate::error::{Error, ErrorCode, Result};
 use crate::io::{FileIo, path};
 use crate::meta::{MAIN_BRANCH, SchemaManager, TableSchema, branch_root};
@@ -17,13 +17,18 @@ pub(crate) fn open_by_path(
 ) -> Result<Arc<dyn Table>> {
     let storage = storage.into();
     storage.env.check()?;
-    let location = path::normalize(location)?;
+    let (location, identifier) = Identifier::split_path(&path::normalize(location)?)?;
     let schema = schema_json.map(|json| TableSchema::from_json(json.as_bytes())).transpose();
     let schema = schema
         .map_err(|error| error.with_code(ErrorCode::InvalidArgument).context("the schema JSON"))?;
+    if schema.as_ref().is_some_and(|schema| schema.id == system::SCHEMA_ID) {
+        return Err(Error::invalid_argument(
+            "the schema JSON is that of a system table; give the one of its base table",
+        ));
+    }
     let in_schema = schema.as_ref().and_then(|schema| schema.options.text("branch"));
     let branch = overrides.text("branch").or(in_schema);
-    let identifier = Identifier::of_path(&location).naming_branch(branch, "load")?;
+    let identifier = identifier.naming_branch(branch, "load")?;
     let source = TableSource { storage, identifier, location, overrides };
     match schema {
         Some(schema) => source.with_schema(schema, false),
@@ -56,9 +61,9 @@ impl TableSource {
     }
 
     /// `schema_travels` lets time travel replace the schema by that of the snapshot.
-    fn with_schema(self, schema: TableSchema, schema_travels: bool) -> Result<Arc<dyn Table>> {
-        if let Some(name) = &self.identifier.system_table {
-            return Err(Error::unsupported(format_args!("the system table '${name}'")));
+    fn with_schema(mut self, schema: TableSchema, schema_travels: bool) -> Result<Arc<dyn Table>> {
+        if let Some(name) = self.identifier.system_table.take() {
+            return system::open(&name, self.with_schema(schema, schema_travels)?);
         }
         check_kind(&schema)?;
         Ok(Arc::new(FileStoreTable::open(self, schema, schema_travels)?))

@@ -10,8 +10,10 @@ mod lookup;
 mod projection;
 mod read;
 mod scan;
+mod shape;
 pub(crate) mod split;
 mod storage;
+pub(crate) mod system;
 mod validation;
 mod write;
 
@@ -25,7 +27,7 @@ pub(crate) use identifier::Identifier;
 pub(crate) use load::{TableSource, open_by_path};
 pub(crate) use lookup::TableLookup;
 pub(crate) use read::{Read, ReadContext, ReadSettings};
-pub(crate) use scan::{Scan, ScanContext, ScanSettings};
+pub(crate) use scan::{Scan, ScanContext, ScanSettings, SinglePlan};
 pub(crate) use storage::Storage;
 pub(crate) use validation::validate_new_schema;
 pub(crate) use write::WriteContext;
@@ -33,9 +35,22 @@ pub(crate) use write::WriteContext;
 use crate::error::Result;
 use crate::meta::TableSchema;
 use crate::options::RawOptions;
+use crate::store::FileStore;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum TableKind {
+    Append,
+    PrimaryKey,
+    Format,
+    System,
+}
 
 /// What every kind of table can do. A table never changes; copies differ from it.
 pub(crate) trait Table: Send + Sync {
+    fn kind(&self) -> TableKind {
+        if self.schema().has_primary_key() { TableKind::PrimaryKey } else { TableKind::Append }
+    }
+
     fn identifier(&self) -> &Identifier;
 
     fn location(&self) -> &str;
@@ -63,4 +78,9 @@ pub(crate) trait Table: Send + Sync {
 
     /// For what only file-store tables can do. Other kinds refuse, naming the operation.
     fn as_file_store(&self, operation: &str) -> Result<&FileStoreTable>;
+
+    /// Where the files of the table's splits lie. It is not for writing.
+    fn store_of_splits(&self, operation: &str) -> Result<&FileStore> {
+        Ok(self.as_file_store(operation)?.store())
+    }
 }

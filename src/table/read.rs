@@ -12,7 +12,7 @@ use crate::read::{ReadSpec, TableRead, filterable_fields};
 use crate::runtime::Scope;
 use crate::scan::{ReadView, Split};
 use crate::store::FileStore;
-use crate::types::{BatchStream, system_fields};
+use crate::types::{BatchStream, DataField, system_fields};
 
 pub(crate) type ReadContext = Context<ReadSettings>;
 
@@ -29,6 +29,10 @@ pub(crate) struct ReadSettings {
     /// For each stream.
     pub(crate) limit: Option<u64>,
     pub(crate) view: Option<Arc<ReadView>>,
+    /// Set by system tables, as is the next.
+    pub(crate) keep_retractions: bool,
+    /// They follow the table's columns, and can be projected like them.
+    pub(crate) system_fields: Vec<DataField>,
 }
 
 pub(crate) trait Read: Send + Sync {
@@ -55,7 +59,8 @@ impl ReadContext {
 
 pub(super) fn read_store(store: &Arc<FileStore>, settings: &ReadSettings) -> Result<Box<dyn Read>> {
     let store = &settings.view.as_ref().map_or(Ok(store.clone()), |view| view.apply(store))?;
-    let (all, case_sensitive) = (&store.schema().fields, !settings.ignore_case);
+    let all = &[&store.schema().fields[..], &settings.system_fields].concat();
+    let case_sensitive = !settings.ignore_case;
     let spec = ReadSpec {
         fields: match &settings.projection {
             Some(paths) if store.options().layout.row_tracking => {
@@ -73,7 +78,7 @@ pub(super) fn read_store(store: &Arc<FileStore>, settings: &ReadSettings) -> Res
         batch_rows: settings.batch_rows,
         // A limit that counted rows which the caller then drops would lose rows.
         exact: !settings.inexact || settings.limit.is_some(),
-        keep_retractions: false,
+        keep_retractions: settings.keep_retractions,
     };
     Ok(Box::new(TableRead::new(store.clone(), spec)?))
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Context;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::RowRanges;
 use crate::predicate::Filter;
 use crate::read::filterable_fields;
@@ -19,6 +19,8 @@ pub(crate) struct ScanSettings {
     pub(crate) limit: Option<u64>,
     pub(crate) row_ids: Option<RowRanges>,
     pub(crate) streaming: bool,
+    /// Set by `$ro`.
+    pub(crate) top_level_only: bool,
     pub(crate) view: Option<Arc<ReadView>>,
 }
 
@@ -45,6 +47,7 @@ pub(super) fn scan_store(store: &Arc<FileStore>, settings: &ScanSettings) -> Res
         limit: settings.limit,
         row_ids: settings.row_ids.clone(),
         streaming: settings.streaming,
+        top_level_only: settings.top_level_only,
         view: settings.view.clone(),
     };
     Ok(Box::new(TableScan::new(store.clone(), spec)?))
@@ -57,5 +60,43 @@ impl Scan for TableScan {
 
     fn as_stream(&mut self) -> Result<&mut TableScan> {
         Ok(self)
+    }
+}
+
+/// The batch scan of a table that cannot be streamed.
+pub(crate) struct SinglePlan(Option<Box<dyn Fn() -> Result<Plan> + Send>>);
+
+impl SinglePlan {
+    /// `tables` names the kind of table in refusals.
+    pub(crate) fn start(
+        tables: &str,
+        settings: &ScanSettings,
+        plan: impl Fn() -> Result<Plan> + Send + 'static,
+    ) -> Result<Box<dyn Scan>> {
+        if settings.view.is_some() {
+            return Err(ReadView::refusal(tables));
+        }
+        if settings.row_ids.is_some() {
+            return Err(Error::invalid_argument(format_args!("{tables} have no row ids")));
+        }
+        if settings.streaming {
+            return Err(Error::unsupported(format_args!("{tables} cannot be streamed")));
+        }
+        Ok(Box::new(Self(Some(match settings.limit {
+            Some(0) => Box::new(|| Ok(Plan::default())),
+            _ => Box::new(plan),
+        }))))
+    }
+}
+
+impl Scan for SinglePlan {
+    fn next_plan(&mut self) -> Result<Option<Plan>> {
+        let plan = self.0.as_ref().map(|plan| plan()).transpose()?;
+        self.0 = None;
+        Ok(plan)
+    }
+
+    fn as_stream(&mut self) -> Result<&mut TableScan> {
+        Err(Error::invalid_state("only a streaming scan has checkpoints"))
     }
 }

@@ -26,6 +26,11 @@ pub(crate) fn value_kind() -> DataField {
     DataField::new(VALUE_KIND_ID, VALUE_KIND, TypeKind::TinyInt.not_null())
 }
 
+/// The first column of `$audit_log` and `$binlog`.
+pub(crate) fn row_kind() -> DataField {
+    DataField::new(i32::MAX - 4, "rowkind", TypeKind::STRING.nullable())
+}
+
 /// The copy of a key column that leads a key-value file.
 pub(crate) fn key_copy(column: &DataField) -> DataField {
     let id = column.id.wrapping_add(FIRST_SYSTEM_ID);

@@ -11,10 +11,12 @@ const VERSION: i32 = 1;
 /// The magic number, the version and the length of the head, which that length includes.
 const PREAMBLE_BYTES: u64 = 16;
 
-pub(super) struct Section {
-    pub(super) column: String,
-    pub(super) index: String,
-    pub(super) range: Range<u64>,
+pub(crate) struct Section {
+    pub(crate) column: String,
+    pub(crate) index: String,
+    pub(crate) range: Range<u64>,
+    /// The writer had nothing to index.
+    pub(crate) is_empty: bool,
 }
 
 /// A container of an unknown version has none that we can use.
@@ -33,13 +35,13 @@ pub(super) fn read_sections(input: &mut Cursor) -> Result<Vec<Section>> {
         for _ in 0..head.int()? {
             let (index, start, length) = (head.utf()?, head.int()?, head.int()?);
             // A negative start marks an index without content.
-            let (Ok(start), Ok(length)) = (u64::try_from(start), u64::try_from(length)) else {
-                continue;
-            };
+            let place = u64::try_from(start).ok().zip(u64::try_from(length).ok());
+            let (is_empty, (start, length)) = (place.is_none(), place.unwrap_or_default());
             if start + length > size {
                 return Err(Error::corrupt("the file index is cut short"));
             }
-            sections.push(Section { column: column.clone(), index, range: start..start + length });
+            let range = start..start + length;
+            sections.push(Section { column: column.clone(), index, range, is_empty });
         }
     }
     Ok(sections)

@@ -53,6 +53,10 @@ impl FileIndex {
         Self { name: path::printable(file.path()).to_string(), input: Cursor::over_file(file) }
     }
 
+    pub(crate) fn sections(mut self) -> Result<Vec<Section>> {
+        container::read_sections(&mut self.input).context(|| &self.name)
+    }
+
     /// The rows that may match a predicate over the file's own fields: `None` if any may, and an
     /// empty set if the file can be skipped.
     pub(crate) fn select(
@@ -62,7 +66,8 @@ impl FileIndex {
         row_count: u64,
     ) -> Result<Candidates> {
         let Ok(rows) = u32::try_from(row_count) else { return Ok(None) };
-        let selected = container::read_sections(&mut self.input).and_then(|sections| {
+        let selected = container::read_sections(&mut self.input).and_then(|mut sections| {
+            sections.retain(|section| !section.is_empty);
             Search { input: self.input, sections: &sections, fields, rows }.select(predicate)
         });
         let mut selected = selected.context(|| &self.name)?;

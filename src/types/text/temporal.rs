@@ -22,12 +22,12 @@ fn zone_offset(instant: i128) -> i128 {
 }
 
 /// The wall-clock time of an instant in the process's zone, which stands in for the JVM's.
-pub(in crate::types) fn to_local(instant: i128) -> i128 {
+pub(crate) fn to_local(instant: i128) -> i128 {
     instant + zone_offset(instant)
 }
 
 /// A time that the clocks skipped or repeated takes the offset from before the change.
-pub(in crate::types) fn from_local(local: i128) -> i128 {
+pub(crate) fn from_local(local: i128) -> i128 {
     let candidates = [local - DAY, local + DAY].map(|near| local - zone_offset(near));
     candidates.into_iter().find(|instant| to_local(*instant) == local).unwrap_or(candidates[0])
 }
