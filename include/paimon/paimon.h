@@ -1179,6 +1179,42 @@ paimon_error *paimon_predicate_new_compound(
 void paimon_predicate_destroy(paimon_predicate *predicate);
 
 /**
+ * The names of the table's branches, sorted and without main.
+ */
+paimon_error *paimon_table_list_branches(const paimon_table *table, paimon_strings **out);
+
+/**
+ * Makes a branch with the schemas of the table's own branch. It starts at the snapshot of
+ * `from_tag`, or empty if that is NULL. The name is not blank, all digits or `main`, and holds no
+ * `/`, `\` or `$`. ALREADY_EXISTS if it is taken.
+ */
+paimon_error *paimon_table_create_branch(
+    const paimon_table *table,
+    const char *name,
+    const char *from_tag);
+
+/**
+ * Renames a branch, whose writers must have stopped. ALREADY_EXISTS if the new name is taken.
+ */
+paimon_error *paimon_table_rename_branch(
+    const paimon_table *table,
+    const char *name,
+    const char *new_name);
+
+/**
+ * Deletes a branch, unless it is main or `scan.fallback-branch` or `scan.primary-branch` names it.
+ * Its data files stay until `paimon_table_remove_orphan_files`.
+ */
+paimon_error *paimon_table_delete_branch(const paimon_table *table, const char *name);
+
+/**
+ * Replaces the snapshots, tags and schemas of the table's own branch, from the earliest snapshot
+ * of `source` on, by those of `source`. Stop the writers of both first. If it fails, call it
+ * again. Load the table anew to see a changed schema.
+ */
+paimon_error *paimon_table_fast_forward(const paimon_table *table, const char *source);
+
+/**
  * Opens a catalog. `warehouse` is the directory of a file-system catalog, which need not exist
  * yet. Options `table-default.<key>` are defaults for new tables. A `metastore` that the library
  * lacks is UNSUPPORTED.

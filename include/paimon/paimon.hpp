@@ -4,6 +4,7 @@
 #pragma once
 
 #include "cpp/arrow.hpp"
+#include "cpp/branches.hpp"
 #include "cpp/catalog.hpp"
 #include "cpp/commit.hpp"
 #include "cpp/commit_messages.hpp"

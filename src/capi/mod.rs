@@ -28,6 +28,7 @@ pub(crate) mod file_system;
 
 mod predicate;
 
+mod branches;
 mod catalog;
 mod definition;
 

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::roots::offsets_file;
 use crate::commit::stored_paths;
 use crate::error::{ErrorCode, Result};
 use crate::io::path;
-use crate::meta::{FileKind, IndexManifestEntry, ManifestEntry, ManifestFileMeta, Snapshot};
+use crate::meta::{
+    FileKind, IndexManifestEntry, ManifestEntry, ManifestFileMeta, Offsets, Snapshot,
+};
 use crate::runtime::LogLevel;
 use crate::store::FileStore;
 use crate::types::BinaryRow;
@@ -75,7 +76,7 @@ impl<'a> Candidates<'a> {
         snapshot.statistics.iter().for_each(|name| self.add(paths.statistics(name)));
         // Only the name is trusted: a property may hold any path.
         let offsets =
-            offsets_file(snapshot).map(path::file_name).filter(|n| n.ends_with(".offsets"));
+            Offsets::file_of(snapshot).map(path::file_name).filter(|n| n.ends_with(".offsets"));
         offsets
             .into_iter()
             .for_each(|name| self.add(format!("{}/metadata/{name}", paths.branch_root())));

@@ -28,7 +28,9 @@ pub(crate) fn expire_snapshots(store: &FileStore) -> Result<u64> {
         }
         return Ok(0);
     }
-    let expired = read_existing(store, &snapshots, earliest..end)?;
+    // By listing, since a fast-forward may have left some before the earliest.
+    let ids = snapshots.ids()?.into_iter().take_while(|id| *id < end);
+    let expired = read_existing(store, &snapshots, ids)?;
     let Some(oldest_retained) = snapshots.try_get(end)? else { return Ok(0) };
 
     let mut candidates = Candidates::new(store);
@@ -39,7 +41,7 @@ pub(crate) fn expire_snapshots(store: &FileStore) -> Result<u64> {
     let leaving: Vec<_> = expired.iter().map(|snapshot| snapshots.path(snapshot.id)).collect();
     sweep(store, candidates, &leaving, || {
         if options.changelog_outlives_snapshots() {
-            keep_as_changelog(store, &expired)?;
+            keep_as_changelog(store, &expired[expired.partition_point(|it| it.id < earliest)..])?;
         }
         // Oldest first, so that the ids never have a gap.
         leaving.iter().try_for_each(|file| store.io().remove(file))?;

@@ -3,9 +3,12 @@
 mod abort;
 mod after_commit;
 mod automatic_tags;
+mod branch_copy;
+mod branches;
 mod candidates;
 pub(crate) mod consumers;
 mod expire;
+mod fast_forward;
 mod orphans;
 mod partitions;
 mod reachable;
@@ -17,6 +20,7 @@ use std::time::Duration;
 
 pub(crate) use abort::abort;
 pub(crate) use after_commit::AfterCommit;
+pub(crate) use branches::{BranchDirectories, BranchManager};
 pub(crate) use expire::{expire_changelog, expire_snapshots};
 pub(crate) use orphans::remove_orphans;
 pub(crate) use partitions::expire_partitions;

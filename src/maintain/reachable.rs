@@ -8,11 +8,11 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use super::candidates::Candidates;
-use super::roots::{Root, RootKind, list_roots, offsets_file};
+use super::roots::{Root, RootKind, list_roots};
 use crate::commit::stored_name;
 use crate::error::{Error, Result, ResultExt};
 use crate::io::path;
-use crate::meta::{CommitKind, FileKind, IndexManifestEntry, ManifestFileMeta, Snapshot};
+use crate::meta::{CommitKind, FileKind, IndexManifestEntry, ManifestFileMeta, Offsets, Snapshot};
 use crate::scan::EntryFilter;
 use crate::store::FileStore;
 
@@ -176,7 +176,7 @@ impl<'a> Marker<'a> {
             indexes.iter().for_each(|entry| self.reach(&entry.file.file_name));
         }
         snapshot.statistics.iter().for_each(|name| self.reach(name));
-        offsets_file(&snapshot).into_iter().for_each(|file| self.reach(path::file_name(file)));
+        Offsets::file_of(&snapshot).into_iter().for_each(|file| self.reach(path::file_name(file)));
         Ok(())
     }
 

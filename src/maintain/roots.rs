@@ -92,8 +92,3 @@ fn list_directory(
     };
     Ok(files.into_iter().map(root).collect())
 }
-
-/// The path of the file in which a snapshot records its real-time offsets.
-pub(super) fn offsets_file(snapshot: &Snapshot) -> Option<&str> {
-    snapshot.properties.as_ref()?.get("realtime.offsets").map(String::as_str)
-}

@@ -10,6 +10,7 @@ pub(crate) mod index_file_row;
 mod java_stream;
 mod json;
 mod manifest;
+mod offsets;
 mod partition;
 mod paths;
 mod schema;
@@ -28,6 +29,7 @@ pub(crate) use index_file::{
 };
 pub(crate) use java_stream::{JavaReader, JavaWriter};
 pub(crate) use manifest::{EntryView, FileView, ManifestFileMeta, Manifests};
+pub(crate) use offsets::{BucketName, Offsets};
 pub(crate) use partition::PartitionNames;
 pub(crate) use paths::{
     FileNames, MAIN_BRANCH, POSTPONE_BUCKET, TablePaths, branch_root, resolve_branch,

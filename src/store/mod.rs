@@ -95,6 +95,18 @@ impl FileStore {
         Self::new(self.io.clone(), self.paths().root(), self.branch(), schema, options)
     }
 
+    /// For the metadata files of another branch. The columns and options stay those of this one.
+    pub(crate) fn on_branch(&self, branch: &str) -> Result<Arc<Self>> {
+        let (root, options) = (self.paths().root(), self.options().raw.clone());
+        Self::new(
+            self.io.clone(),
+            root,
+            resolve_branch(Some(branch))?,
+            self.schema().clone(),
+            options,
+        )
+    }
+
     pub(crate) fn with_pinned_snapshot(&self, snapshot: Option<Arc<Snapshot>>) -> Arc<Self> {
         Arc::new(Self { pinned_snapshot: snapshot, ..self.clone() })
     }

@@ -1,5 +1,6 @@
 //! The kinds of table, and the contexts that start operations on them.
 
+mod branches;
 mod commit;
 mod compact;
 mod context;
@@ -19,6 +20,7 @@ mod write;
 
 use std::sync::Arc;
 
+pub(crate) use branches::Branches;
 pub(crate) use commit::{Commit, CommitContext};
 pub(crate) use compact::CompactContext;
 pub(crate) use context::Context;

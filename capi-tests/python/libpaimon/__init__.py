@@ -1,5 +1,6 @@
 """A small ctypes binding of paimon.h, for the tests and the adapter. One module per feature."""
 
+from .branches import Branches as Branches
 from .catalog import Catalog as Catalog
 from .catalog import TableDefinition as TableDefinition
 from .catalog import split_table_path as split_table_path

@@ -1,0 +1,106 @@
+//! Creating, renaming, deleting and fast-forwarding branches.
+
+use std::sync::Arc;
+
+use super::branch_copy::BranchCopy;
+use super::fast_forward::fast_forward;
+use super::roots::branch_directories;
+use crate::error::{Error, ErrorCode, Result};
+use crate::io::{PutMode, path};
+use crate::meta::{MAIN_BRANCH, branch_root};
+use crate::store::FileStore;
+
+/// Whoever keeps a table's branches: the file system or a catalog. `store` is the table on the
+/// branch that is copied from or fast-forwarded. The caller has checked how the names are spelled.
+/// A missing branch or tag is NOT_FOUND, and a name that is taken is ALREADY_EXISTS.
+pub(crate) trait BranchManager: Send + Sync {
+    /// Sorted, without main.
+    fn list(&self, store: &FileStore) -> Result<Vec<String>>;
+
+    fn create(&self, store: &FileStore, name: &str, from_tag: Option<&str>) -> Result<()>;
+
+    fn rename(&self, store: &FileStore, name: &str, new_name: &str) -> Result<()>;
+
+    fn delete(&self, store: &FileStore, name: &str) -> Result<()>;
+
+    fn fast_forward(&self, store: &FileStore, source: &str) -> Result<()>;
+}
+
+/// The branches under the table's `branch/` directory.
+pub(crate) struct BranchDirectories;
+
+impl BranchManager for BranchDirectories {
+    fn list(&self, store: &FileStore) -> Result<Vec<String>> {
+        let directories = branch_directories(store)?;
+        let names = directories[1..].iter().map(|directory| path::file_name(directory));
+        Ok(names.filter_map(|name| name.strip_prefix("branch-")).map(From::from).collect())
+    }
+
+    fn create(&self, store: &FileStore, name: &str, from_tag: Option<&str>) -> Result<()> {
+        let directory = vacant(store, name)?;
+        let tag = from_tag.map(|name| store.tags().get(name).map(|tag| (name, tag))).transpose()?;
+        let mut schemas = store.schemas().ids()?;
+        schemas.retain(|id| tag.as_ref().is_none_or(|(_, tag)| *id <= tag.snapshot.schema_id));
+        let Some((first, later)) = schemas.split_first() else {
+            return Err(Error::not_found(format_args!("branch '{}' is gone", store.branch())));
+        };
+        let target = store.on_branch(name)?;
+        let mut copy = BranchCopy::new(store, &target);
+        // The first file claims the name.
+        copy.schema(*first, PutMode::IfAbsent).map_err(|error| match error.code() {
+            ErrorCode::AlreadyExists => taken(name),
+            _ => error,
+        })?;
+        let mut fill = || {
+            later.iter().try_for_each(|id| copy.schema(*id, PutMode::Replace))?;
+            let Some((tag_name, tag)) = &tag else { return Ok(()) };
+            copy.tag(tag_name, tag)?;
+            copy.snapshot(&tag.snapshot)?;
+            // If the tag went before its copy was in place, its files may be going too.
+            if store.tags().get(tag_name)?.snapshot != tag.snapshot {
+                return Err(Error::conflict(format_args!("tag '{tag_name}' has just moved")));
+            }
+            Ok(())
+        };
+        fill().or_else(|error| store.io().uncancellable().remove_tree(&directory).and(Err(error)))
+    }
+
+    fn rename(&self, store: &FileStore, name: &str, new_name: &str) -> Result<()> {
+        let from = existing(store, name)?;
+        store.io().rename(from.paths().branch_root(), &vacant(store, new_name)?)?;
+        let renamed = store.on_branch(new_name)?;
+        BranchCopy::new(&renamed, &renamed).restate_offsets()
+    }
+
+    fn delete(&self, store: &FileStore, name: &str) -> Result<()> {
+        let branch = existing(store, name)?;
+        let directory = branch.paths().branch_root();
+        // The schemas go last: a branch without one stops all cleaning.
+        for roots in ["snapshot", "changelog", "tag"] {
+            store.io().remove_tree(&path::join(directory, roots))?;
+        }
+        store.io().remove_tree(directory)
+    }
+
+    fn fast_forward(&self, store: &FileStore, source: &str) -> Result<()> {
+        fast_forward(&*existing(store, source)?, store)
+    }
+}
+
+fn existing(store: &FileStore, name: &str) -> Result<Arc<FileStore>> {
+    let branch = store.on_branch(name)?;
+    if branch.branch() == MAIN_BRANCH || !store.io().exists(branch.paths().branch_root())? {
+        return Err(Error::not_found(format_args!("branch '{name}' does not exist")));
+    }
+    Ok(branch)
+}
+
+/// The directory of a branch that does not exist yet.
+fn vacant(store: &FileStore, name: &str) -> Result<String> {
+    let directory = branch_root(store.paths().root(), name);
+    if store.io().exists(&directory)? { Err(taken(name)) } else { Ok(directory) }
+}
+
+fn taken(name: &str) -> Error {
+    Error::already_exists(format_args!("branch '{name}' already exists"))
+}

@@ -1,0 +1,82 @@
+//! `metadata/<uuid>.offsets`: how far a branch has committed the input of real-time writers.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Snapshot, TablePaths, json};
+use crate::error::{Error, Result};
+use crate::io::{FileIo, PutMode, path};
+
+const VERSION: i32 = 1;
+
+/// Each partition column's value, as its directory spells it but unescaped, and a bucket.
+pub(crate) type BucketName = (BTreeMap<String, String>, i32);
+
+/// For each bucket, the offset at which replay starts.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Offsets(pub(crate) BTreeMap<BucketName, i64>);
+
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    version: i32,
+    offsets: Vec<Entry>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    partition: BTreeMap<String, String>,
+    bucket: i32,
+    offset: i64,
+}
+
+impl Offsets {
+    /// The snapshot property that holds the file's full path.
+    pub(crate) const PROPERTY: &str = "realtime.offsets";
+
+    pub(crate) fn file_of(snapshot: &Snapshot) -> Option<&str> {
+        snapshot.properties.as_ref()?.get(Self::PROPERTY).map(String::as_str)
+    }
+
+    /// Empty if the snapshot has none. The branch's directory is tried first, since the table or
+    /// the branch may have moved. A branch that Java made refers to the file of its source.
+    pub(crate) fn read(io: &FileIo, paths: &TablePaths, snapshot: &Snapshot) -> Result<Self> {
+        let Some(file) = Self::file_of(snapshot) else { return Ok(Self::default()) };
+        let own = format!("{}/metadata/{}", paths.branch_root(), path::file_name(file));
+        let inside = path::join(paths.root(), "");
+        let shared = path::normalize(file).ok().filter(|file| file.starts_with(&inside));
+        for place in std::iter::once(&own).chain(&shared) {
+            if let Some(offsets) = json::read(io, place, Self::from_json)? {
+                return Ok(offsets);
+            }
+        }
+        Err(Error::not_found(format_args!("{} is missing", path::printable(&own))))
+    }
+
+    /// Returns the new file's path.
+    pub(crate) fn write(&self, io: &FileIo, branch_root: &str, mode: PutMode) -> Result<String> {
+        let entry = |((partition, bucket), offset): (&BucketName, &i64)| Entry {
+            partition: partition.clone(),
+            bucket: *bucket,
+            offset: *offset,
+        };
+        let stored = Stored { version: VERSION, offsets: self.0.iter().map(entry).collect() };
+        let file = format!("{branch_root}/metadata/{}.offsets", uuid::Uuid::new_v4());
+        io.put(&file, serde_json::to_string(&stored).map_err(Error::internal)?, mode)?;
+        Ok(file)
+    }
+
+    fn from_json(json: &[u8]) -> Result<Self> {
+        let stored: Stored = json::parse(json)?;
+        if stored.version != VERSION {
+            return Err(Error::unsupported(format_args!("offsets version {}", stored.version)));
+        }
+        let mut offsets = BTreeMap::new();
+        for Entry { partition, bucket, offset } in stored.offsets {
+            if offset < 0 || offsets.insert((partition, bucket), offset).is_some() {
+                return Err(Error::corrupt("an offset is negative, or a bucket has two"));
+            }
+        }
+        Ok(Self(offsets))
+    }
+}
