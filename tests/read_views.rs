@@ -38,7 +38,15 @@ fn reload(table: &TestTable, file_system: &FaultyFileSystem) -> Arc<dyn Table> {
         (table.table.identifier().clone(), table.table.location().to_owned());
     let storage = crate::table::Storage::from(file_system.io().env())
         .with_file_system(Arc::new(file_system.clone()));
-    TableSource { storage, identifier, location, overrides: RawOptions::default() }.load().unwrap()
+    TableSource {
+        storage,
+        identifier,
+        location,
+        overrides: RawOptions::default(),
+        home: Default::default(),
+    }
+    .load()
+    .unwrap()
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Catalog, TableDefinition, identifier_for_load};
+use super::{Catalog, TableDefinition, home_in, identifier_for_load};
 use crate::error::{Error, ErrorCode, Result};
 use crate::io::{FileIo, path};
 use crate::meta::{MAIN_BRANCH, SchemaManager};
@@ -166,6 +166,7 @@ impl Catalog for FileSystemCatalog {
             identifier: identifier_for_load(identifier, &options)?,
             location: self.table_path(identifier)?,
             overrides: options,
+            home: home_in(self),
         };
         source.load()
     }

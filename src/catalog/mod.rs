@@ -11,7 +11,7 @@ use file_system::FileSystemCatalog;
 
 use crate::error::{Error, Result};
 use crate::options::RawOptions;
-use crate::table::{Identifier, Storage, Table};
+use crate::table::{Home, Identifier, Storage, Table, TableLoader};
 
 /// A missing database or table is NOT_FOUND, and a name that is taken is ALREADY_EXISTS.
 pub(crate) trait Catalog: Send + Sync {
@@ -62,4 +62,27 @@ fn identifier_for_load(identifier: &Identifier, options: &RawOptions) -> Result<
         )));
     }
     Ok(named)
+}
+
+fn home_in(catalog: &dyn Catalog) -> Home {
+    let catalog = catalog.with_storage(catalog.storage().clone());
+    Home { tables: Some(Arc::new(catalog)), versions: None }
+}
+
+impl TableLoader for Arc<dyn Catalog> {
+    fn load_for(
+        &self,
+        storage: &Storage,
+        options: &RawOptions,
+        identifier: &Identifier,
+    ) -> Result<Arc<dyn Table>> {
+        let own = self.storage();
+        let storage = Storage {
+            options: Arc::new(own.options.overlaid_with(options)),
+            // A data token opens only the table that it was given for.
+            credentials: own.credentials.clone(),
+            ..storage.clone()
+        };
+        self.with_storage(storage).load_table(identifier, RawOptions::default())
+    }
 }

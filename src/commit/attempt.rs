@@ -41,7 +41,7 @@ impl TableCommit {
         let (mut retries, mut last_seen) = (0, None);
         loop {
             store.env().count(Metric::CommitAttempts, 1);
-            let base = self.spec.publisher.latest(store)?;
+            let base = store.snapshots().latest()?;
             let outcome = self.find_twin(store, job, base.as_ref(), last_seen).and_then(|twin| {
                 twin.map_or_else(
                     || self.attempt(store, job, base.as_ref(), retries),
@@ -133,7 +133,7 @@ impl TableCommit {
         let outcome = draft.write(&staged, changes.to_mut()).and_then(|snapshot| {
             staging.flush()?;
             let publication = Publication { base, snapshot: &snapshot, files: &changes.files };
-            Ok(self.spec.publisher.publish(store, &publication)?.then_some(snapshot.id))
+            Ok(self.publisher.publish(store, &publication)?.then_some(snapshot.id))
         });
         match &outcome {
             Ok(Some(id)) => {

@@ -14,6 +14,7 @@ mod publish;
 mod recovery;
 mod row_ids;
 mod stored_files;
+mod through_catalog;
 mod time_format;
 
 use std::collections::{BTreeMap, HashSet};
@@ -21,7 +22,6 @@ use std::sync::Arc;
 
 pub(crate) use overwrite::PartitionSpec;
 pub(crate) use partition_time::PartitionTime;
-pub(crate) use publish::SnapshotCommit;
 pub(crate) use stored_files::{stored_name, stored_paths};
 
 use crate::error::{ErrorCode, Result, ResultExt};
@@ -34,6 +34,7 @@ use attempt::Job;
 use changes::Changes;
 use history::History;
 use overwrite::Partitions;
+use publish::SnapshotCommit;
 use recovery::Progress;
 
 /// The identifier of every commit that is not part of a stream.
@@ -44,12 +45,11 @@ pub(crate) struct CommitSpec {
     pub(crate) user: String,
     /// Replace the matching partitions instead of adding to them. An empty spec matches all.
     pub(crate) overwrite: Option<PartitionSpec>,
-    pub(crate) publisher: Arc<dyn SnapshotCommit>,
 }
 
 impl CommitSpec {
     pub(crate) fn new(user: impl Into<String>) -> Self {
-        Self { user: user.into(), overwrite: None, publisher: Arc::new(publish::ThroughFiles) }
+        Self { user: user.into(), overwrite: None }
     }
 }
 
@@ -81,6 +81,7 @@ pub(crate) struct TableCommit {
     spec: CommitSpec,
     overwritten: Option<Partitions>,
     history: History,
+    publisher: Box<dyn SnapshotCommit>,
 }
 
 impl TableCommit {
@@ -90,7 +91,11 @@ impl TableCommit {
             .map(|partition| Partitions::matching(&store, std::slice::from_ref(partition)))
             .transpose()?;
         let history = History::new(&spec.user, store.options().commit.last_safe_snapshot);
-        Ok(Self { store, spec, overwritten, history })
+        let publisher: Box<dyn SnapshotCommit> = match store.catalog() {
+            Some(catalog) => Box::new(through_catalog::ThroughCatalog(catalog.clone())),
+            None => Box::new(publish::ThroughFiles),
+        };
+        Ok(Self { store, spec, overwritten, history, publisher })
     }
 
     pub(crate) fn store(&self) -> &Arc<FileStore> {

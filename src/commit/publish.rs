@@ -18,8 +18,6 @@ pub(crate) struct Publication<'a> {
 
 /// Whoever decides which snapshot is a branch's latest: the file system or a catalog.
 pub(crate) trait SnapshotCommit: Send + Sync {
-    fn latest(&self, store: &FileStore) -> Result<Option<Snapshot>>;
-
     /// False if another commit came first. Any error but COMMIT_UNKNOWN promises that the snapshot
     /// is not published and never will be, since its manifests are then deleted.
     fn publish(&self, store: &FileStore, publication: &Publication<'_>) -> Result<bool>;
@@ -28,10 +26,6 @@ pub(crate) trait SnapshotCommit: Send + Sync {
 pub(super) struct ThroughFiles;
 
 impl SnapshotCommit for ThroughFiles {
-    fn latest(&self, store: &FileStore) -> Result<Option<Snapshot>> {
-        store.snapshots().latest()
-    }
-
     fn publish(&self, store: &FileStore, publication: &Publication<'_>) -> Result<bool> {
         let id = publication.snapshot.id;
         if publication.base.is_some() && !store.snapshots().exists(id - 1)? {
@@ -57,7 +51,7 @@ impl SnapshotCommit for ThroughFiles {
     }
 }
 
-fn unknown(id: i64, cause: impl std::fmt::Display) -> Error {
+pub(super) fn unknown(id: i64, cause: impl std::fmt::Display) -> Error {
     Error::commit_unknown(format_args!("snapshot {id} may or may not be published: {cause}"))
 }
 

@@ -19,6 +19,7 @@ mod snapshot;
 mod snapshot_manager;
 mod stats;
 mod tag;
+mod version_catalog;
 
 pub(crate) use commit_message::{CommitMessage, Increment};
 pub(crate) use consumer::ConsumerManager;
@@ -40,3 +41,4 @@ pub(crate) use snapshot::{CommitKind, Snapshot};
 pub(crate) use snapshot_manager::SnapshotManager;
 pub(crate) use stats::{SimpleStats, StatsView};
 pub(crate) use tag::{Tag, TagManager};
+pub(crate) use version_catalog::{PartitionStatistics, RollbackTarget, VersionCatalog, if_offered};

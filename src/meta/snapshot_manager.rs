@@ -1,7 +1,9 @@
 //! A branch's directory of numbered snapshots, with its hints. Ids are reused after a rollback, so
 //! nothing here is cached.
 
-use super::{Snapshot, json};
+use std::sync::Arc;
+
+use super::{Snapshot, VersionCatalog, if_offered, json};
 use crate::error::{Error, ErrorCode, Result};
 use crate::io::{FileIo, PutMode, path};
 
@@ -15,16 +17,25 @@ pub(crate) struct SnapshotManager {
     io: FileIo,
     directory: String,
     prefix: &'static str,
+    /// With the branch to ask it about.
+    catalog: Option<(Arc<dyn VersionCatalog>, String)>,
 }
 
 impl SnapshotManager {
     pub(crate) fn new(io: FileIo, branch_root: &str) -> Self {
-        Self { io, directory: path::join(branch_root, "snapshot"), prefix: "snapshot-" }
+        let directory = path::join(branch_root, "snapshot");
+        Self { io, directory, prefix: "snapshot-", catalog: None }
+    }
+
+    /// The catalog then says which snapshot is the latest.
+    pub(crate) fn kept_by(self, catalog: Option<&Arc<dyn VersionCatalog>>, branch: &str) -> Self {
+        Self { catalog: catalog.map(|catalog| (catalog.clone(), branch.to_owned())), ..self }
     }
 
     /// `changelog/`, which holds the expired snapshots whose changelog is retained longer.
     pub(crate) fn of_changelogs(io: FileIo, branch_root: &str) -> Self {
-        Self { io, directory: path::join(branch_root, "changelog"), prefix: "changelog-" }
+        let directory = path::join(branch_root, "changelog");
+        Self { io, directory, prefix: "changelog-", catalog: None }
     }
 
     pub(crate) fn directory(&self) -> &str {
@@ -89,6 +100,9 @@ impl SnapshotManager {
     }
 
     pub(crate) fn latest_id(&self) -> Result<Option<i64>> {
+        if let Some(latest) = self.latest_in_catalog()? {
+            return Ok(latest.map(|snapshot| snapshot.id));
+        }
         match self.unsurpassed_hint()? {
             Some(id) if self.exists(id)? => Ok(Some(id)),
             _ => Ok(self.ids()?.pop()),
@@ -96,6 +110,9 @@ impl SnapshotManager {
     }
 
     pub(crate) fn latest(&self) -> Result<Option<Snapshot>> {
+        if let Some(latest) = self.latest_in_catalog()? {
+            return Ok(latest);
+        }
         let mut candidate = self.unsurpassed_hint()?;
         for _ in 0..RACE_ATTEMPTS {
             if let Some(snapshot) = candidate.map(|id| self.try_get(id)).transpose()?.flatten() {
@@ -135,6 +152,12 @@ impl SnapshotManager {
 
     pub(crate) fn write_earliest_hint(&self, id: i64) -> Result<()> {
         self.io.put(&path::join(&self.directory, EARLIEST), id.to_string(), PutMode::Hint)
+    }
+
+    /// `None` if no catalog answers that question.
+    fn latest_in_catalog(&self) -> Result<Option<Option<Snapshot>>> {
+        let Some((catalog, branch)) = &self.catalog else { return Ok(None) };
+        if_offered(catalog.latest_snapshot(self.io.env(), branch))
     }
 
     fn unsurpassed_hint(&self) -> Result<Option<i64>> {

@@ -7,7 +7,7 @@ use crate::error::{Error, Result, ResultExt};
 use crate::io::{FileIo, path};
 use crate::meta::{
     ConsumerManager, Manifests, SchemaManager, Snapshot, SnapshotManager, TablePaths, TableSchema,
-    TagManager, resolve_branch,
+    TagManager, VersionCatalog, resolve_branch,
 };
 use crate::options::{BucketMode, RawOptions, TableOptions};
 use crate::runtime::{Env, lock};
@@ -18,6 +18,7 @@ pub(crate) struct FileStore {
     io: FileIo,
     table: Arc<Definition>,
     pinned_snapshot: Option<Arc<Snapshot>>,
+    catalog: Option<Arc<dyn VersionCatalog>>,
 }
 
 struct Definition {
@@ -70,7 +71,7 @@ impl FileStore {
             bucket_key_fields,
             other_schemas: Mutex::default(),
         });
-        Ok(Arc::new(Self { io: io.rooted_at(root), table, pinned_snapshot: None }))
+        Ok(Arc::new(Self { io: io.rooted_at(root), table, pinned_snapshot: None, catalog: None }))
     }
 
     pub(crate) fn with_io(&self, io: FileIo) -> Arc<Self> {
@@ -92,7 +93,17 @@ impl FileStore {
         overrides: &RawOptions,
     ) -> Result<Arc<Self>> {
         let options = self.options().raw.overlaid_with(overrides);
-        Self::new(self.io.clone(), self.paths().root(), self.branch(), schema, options)
+        let copy = Self::new(self.io.clone(), self.paths().root(), self.branch(), schema, options)?;
+        Ok(copy.with_catalog(self.catalog.clone()))
+    }
+
+    pub(crate) fn with_catalog(&self, catalog: Option<Arc<dyn VersionCatalog>>) -> Arc<Self> {
+        Arc::new(Self { catalog, ..self.clone() })
+    }
+
+    /// The catalog that keeps the table's history, if the files do not.
+    pub(crate) fn catalog(&self) -> Option<&Arc<dyn VersionCatalog>> {
+        self.catalog.as_ref()
     }
 
     /// For the metadata files of another branch. The columns and options stay those of this one.
@@ -184,6 +195,7 @@ impl FileStore {
 
     pub(crate) fn snapshots(&self) -> SnapshotManager {
         SnapshotManager::new(self.io.clone(), self.paths().branch_root())
+            .kept_by(self.catalog(), self.branch())
     }
 
     pub(crate) fn changelogs(&self) -> SnapshotManager {

@@ -44,6 +44,13 @@ impl FileStoreTable {
         let stored = if self.schema_travels { self.store.schemas().latest()? } else { None };
         Ok(stored.map_or_else(|| self.schema.clone(), Arc::new))
     }
+
+    /// Another table of this one's catalog, which sees this table's merged options. `None` if this
+    /// one was opened by its path.
+    pub(crate) fn load_related(&self, identifier: &Identifier) -> Result<Option<Arc<dyn Table>>> {
+        let tables = self.source.home.tables.as_ref();
+        tables.map(|tables| tables.load_for(self.storage(), self.options(), identifier)).transpose()
+    }
 }
 
 fn open_store(source: &TableSource, schema: &Arc<TableSchema>) -> Result<Arc<FileStore>> {
@@ -57,7 +64,7 @@ fn open_store(source: &TableSource, schema: &Arc<TableSchema>) -> Result<Arc<Fil
     if is_changed {
         validate_overrides(schema, store.options())?;
     }
-    Ok(store)
+    Ok(store.with_catalog(source.home.versions.clone()))
 }
 
 /// The overrides, without the immutable options that they may restate.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{FileStoreTable, Identifier, Storage, Table, system};
+use super::{FileStoreTable, Home, Identifier, Storage, Table, system};
 use crate::error::{Error, ErrorCode, Result};
 use crate::io::{FileIo, path};
 use crate::meta::{MAIN_BRANCH, SchemaManager, TableSchema, branch_root};
@@ -29,7 +29,7 @@ pub(crate) fn open_by_path(
     let in_schema = schema.as_ref().and_then(|schema| schema.options.text("branch"));
     let branch = overrides.text("branch").or(in_schema);
     let identifier = identifier.naming_branch(branch, "load")?;
-    let source = TableSource { storage, identifier, location, overrides };
+    let source = TableSource { storage, identifier, location, overrides, home: Home::default() };
     match schema {
         Some(schema) => source.with_schema(schema, false),
         None => source.load(),
@@ -44,6 +44,7 @@ pub(crate) struct TableSource {
     pub(crate) location: String,
     /// The caller's options.
     pub(crate) overrides: RawOptions,
+    pub(crate) home: Home,
 }
 
 impl TableSource {
@@ -61,7 +62,11 @@ impl TableSource {
     }
 
     /// `schema_travels` lets time travel replace the schema by that of the snapshot.
-    fn with_schema(mut self, schema: TableSchema, schema_travels: bool) -> Result<Arc<dyn Table>> {
+    pub(crate) fn with_schema(
+        mut self,
+        schema: TableSchema,
+        schema_travels: bool,
+    ) -> Result<Arc<dyn Table>> {
         if let Some(name) = self.identifier.system_table.take() {
             return system::open(&name, self.with_schema(schema, schema_travels)?);
         }

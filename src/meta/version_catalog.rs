@@ -1,0 +1,108 @@
+//! A catalog that keeps a table's history itself, in place of the files under the table.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{FileKind, ManifestEntry, PartitionNames, Snapshot};
+use crate::error::{ErrorCode, Result};
+use crate::runtime::Env;
+
+/// Every call is about one branch. UNSUPPORTED leaves the matter to the files, except for commits.
+pub(crate) trait VersionCatalog: Send + Sync {
+    fn latest_snapshot(&self, env: &Env, branch: &str) -> Result<Option<Snapshot>>;
+
+    fn snapshot(&self, env: &Env, branch: &str, id: i64) -> Result<Option<Snapshot>>;
+
+    /// Asks once. False if another commit came first, and COMMIT_UNKNOWN without a clear answer.
+    fn commit(
+        &self,
+        env: &Env,
+        branch: &str,
+        base_uuid: Option<&str>,
+        snapshot: &Snapshot,
+        statistics: &[PartitionStatistics],
+    ) -> Result<bool>;
+
+    fn roll_back(&self, env: &Env, branch: &str, target: RollbackTarget<'_>) -> Result<()>;
+
+    fn create_tag(
+        &self,
+        env: &Env,
+        branch: &str,
+        name: &str,
+        snapshot_id: Option<i64>,
+        lifetime: Option<Duration>,
+    ) -> Result<()>;
+
+    fn delete_tag(&self, env: &Env, branch: &str, name: &str) -> Result<()>;
+
+    fn tag_names(&self, env: &Env, branch: &str) -> Result<Vec<String>>;
+
+    fn tagged_snapshot(&self, env: &Env, branch: &str, name: &str) -> Result<Snapshot>;
+}
+
+/// `None` if the catalog does not offer what was asked.
+pub(crate) fn if_offered<T>(answer: Result<T>) -> Result<Option<T>> {
+    match answer {
+        Err(error) if error.code() == ErrorCode::Unsupported => Ok(None),
+        answer => answer.map(Some),
+    }
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub(crate) enum RollbackTarget<'a> {
+    Snapshot { snapshot_id: i64 },
+    Tag { tag_name: &'a str },
+}
+
+/// What a partition holds, or what a commit adds to that.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct PartitionStatistics {
+    pub(crate) spec: BTreeMap<String, String>,
+    pub(crate) record_count: i64,
+    pub(crate) file_size_in_bytes: i64,
+    pub(crate) file_count: i64,
+    /// Milliseconds since 1970.
+    pub(crate) last_file_creation_time: i64,
+    pub(crate) total_buckets: i32,
+}
+
+impl PartitionStatistics {
+    /// One for each partition, ordered by spec. Deleted files count as negative.
+    pub(crate) fn of_entries(
+        names: &PartitionNames,
+        entries: &[ManifestEntry],
+    ) -> Result<Vec<Self>> {
+        let mut totals = std::collections::HashMap::<_, Self>::new();
+        for ManifestEntry { kind, partition, file, total_buckets, .. } in entries {
+            let total = totals.entry(partition).or_default();
+            let sign = if *kind == FileKind::Add { 1 } else { -1 };
+            let add = |sum: i64, amount: u64| sum.wrapping_add((amount as i64).wrapping_mul(sign));
+            total.record_count = add(total.record_count, file.row_count);
+            total.file_size_in_bytes = add(total.file_size_in_bytes, file.file_size);
+            total.file_count += sign;
+            total.last_file_creation_time =
+                total.last_file_creation_time.max(file.creation_time.unwrap_or(0));
+            total.total_buckets = *total_buckets;
+        }
+        let named = totals.into_iter().map(|(partition, total)| {
+            let spec = names.spec(partition)?.into_iter().map(|(key, value)| (key.into(), value));
+            let last_file_creation_time = epoch_millis(total.last_file_creation_time);
+            Ok(Self { spec: spec.collect(), last_file_creation_time, ..total })
+        });
+        let mut named = named.collect::<Result<Vec<_>>>()?;
+        named.sort_unstable_by(|a, b| a.spec.cmp(&b.spec));
+        Ok(named)
+    }
+}
+
+/// Files record their creation on the local wall clock.
+fn epoch_millis(wall_clock: i64) -> i64 {
+    let local = chrono::DateTime::from_timestamp_millis(wall_clock)
+        .and_then(|time| time.naive_utc().and_local_timezone(chrono::Local).earliest());
+    local.map_or(wall_clock, |time| time.timestamp_millis())
+}
