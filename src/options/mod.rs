@@ -19,7 +19,7 @@ mod units;
 mod write;
 
 pub(crate) use changes::{chooses_snapshot, is_immutable, only_tunes};
-pub(crate) use commit::{CommitOptions, ManifestMergeOptions};
+pub(crate) use commit::CommitOptions;
 pub(crate) use compaction::{CompactionOptions, PostponedBucketOptions, UniversalOptions};
 pub(crate) use evolution::EvolutionOptions;
 pub(crate) use file_index::{FileIndexOptions, IndexKind, IndexSpec};
@@ -32,7 +32,7 @@ pub(crate) use metadata::MetadataOptions;
 pub(crate) use raw::{OptionValue, RawOptions};
 pub(crate) use read::ReadOptions;
 pub(crate) use redact::redacted;
-pub(crate) use retention::{AutomaticTags, PartitionRetention, Retention, RetentionOptions};
+pub(crate) use retention::{AutomaticTags, Retention, RetentionOptions};
 pub(crate) use scan::{IncrementalMode, ScanOptions, ScanStart};
 pub(crate) use storage::{CredentialSource, RenewableCredentials, built_in_stores};
 pub(crate) use units::ByteSize;

@@ -24,12 +24,6 @@ impl BinaryWriter {
         Self { bytes: vec![0; layout.slot(layout.count).next_multiple_of(8)], layout }
     }
 
-    /// Starts another row of the same fields.
-    pub(crate) fn reset(&mut self) {
-        self.bytes.truncate(self.layout.slot(self.layout.count));
-        self.bytes.fill(0);
-    }
-
     pub(crate) fn len(&self) -> usize {
         self.layout.count
     }

@@ -11,7 +11,8 @@ mod renewable;
 mod s3;
 #[cfg(feature = "object-stores")]
 mod settings;
-#[cfg(all(test, feature = "object-stores"))]
+#[cfg(test)]
+#[cfg(feature = "object-stores")]
 mod tests;
 
 use std::sync::Arc;
