@@ -16,6 +16,7 @@ VENV := $(PAIMON_TOOLS)/venv
 CBINDGEN := $(PAIMON_TOOLS)/bin/cbindgen
 CMAKE := $(VENV)/bin/cmake
 SEAWEEDFS := $(if $(shell command -v micromamba),$(PAIMON_TOOLS)/seaweedfs/bin/weed)
+REST_SERVER := $(PAIMON_TOOLS)/rest-server/installed
 WITH_S3 := $(PYTHON) scripts/with_s3.py
 REQUIREMENTS := capi-tests/python/requirements.txt
 PYTHON_TOOLS := $(VENV)/installed-$(firstword $(shell cksum $(REQUIREMENTS)))
@@ -91,7 +92,7 @@ bench: library $(PYTHON_TOOLS) $(BUILD)/benchmarks/lookups
 
 $(BUILD)/benchmarks/lookups: CXXFLAGS += -O2
 
-tools: $(PYTHON_TOOLS) $(CMAKE) $(SEAWEEDFS) \
+tools: $(PYTHON_TOOLS) $(CMAKE) $(SEAWEEDFS) $(REST_SERVER) \
 	$(if $(shell command -v javac),$(PAIMON_TOOLS)/java/installed)
 
 header: $(CBINDGEN)
@@ -126,6 +127,11 @@ $(PYTHON_TOOLS): | $(CMAKE)
 
 $(PAIMON_TOOLS)/java/installed: | $(PYTHON_TOOLS)
 	$(VENV)/bin/python scripts/install_java_peer.py $(@D)
+	touch $@
+
+# Later wheels leave out Apache's REST test server. It runs in a process of its own.
+$(REST_SERVER): | $(PYTHON_TOOLS)
+	$(VENV)/bin/pip install --quiet --no-deps --no-compile --upgrade --target $(@D) pypaimon==1.4.1
 	touch $@
 
 $(PAIMON_TOOLS)/seaweedfs/bin/weed:

@@ -385,6 +385,13 @@ typedef struct paimon_scan paimon_scan;
 typedef struct paimon_scan_context paimon_scan_context;
 
 /**
+ * A list of changes for `paimon_catalog_alter_table`. A column is a path of names, in which
+ * `element` steps into an ARRAY and `value` into a MAP. Types are SQL text, such as
+ * `MAP<STRING, ROW<x INT>>`. One thread at a time.
+ */
+typedef struct paimon_schema_changes paimon_schema_changes;
+
+/**
  * What one query's work runs under. The `_with_scope` functions apply it. Shared between threads.
  */
 typedef struct paimon_scope paimon_scope;
@@ -432,6 +439,21 @@ typedef struct paimon_write paimon_write;
  * The settings of writers, reusable. One thread at a time.
  */
 typedef struct paimon_write_context paimon_write_context;
+
+/**
+ * Where a column goes among the fields of its table or ROW.
+ */
+typedef int32_t paimon_position;
+
+/**
+ * Names a table in a catalog. `table` may also be `t$branch_<name>`, and may end in
+ * `$<system table>`. `branch` may be NULL.
+ */
+typedef struct paimon_identifier {
+  const char *database;
+  const char *table;
+  const char *branch;
+} paimon_identifier;
 
 /**
  * Hears how far a compaction is: once its tasks are known, and after each. It is called on any
@@ -589,18 +611,149 @@ typedef struct paimon_option {
 } paimon_option;
 
 /**
- * Names a table in a catalog. `table` may also be `t$branch_<name>`, and may end in
- * `$<system table>`. `branch` may be NULL.
+ * Last, or with `add-column-before-partition` before the partition columns. Only for adding.
  */
-typedef struct paimon_identifier {
-  const char *database;
-  const char *table;
-  const char *branch;
-} paimon_identifier;
+#define PAIMON_POSITION_DEFAULT 0
+
+#define PAIMON_POSITION_FIRST 1
+
+#define PAIMON_POSITION_LAST 2
+
+/**
+ * Before the field named by `neighbour`.
+ */
+#define PAIMON_POSITION_BEFORE 3
+
+/**
+ * After the field named by `neighbour`.
+ */
+#define PAIMON_POSITION_AFTER 4
 
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
+
+/**
+ * Makes an empty list.
+ */
+paimon_error *paimon_schema_changes_new(paimon_schema_changes **out);
+
+/**
+ * Stores an option. Once the table has a snapshot, the limits of `paimon_table_copy` apply.
+ */
+paimon_error *paimon_schema_changes_set_option(
+    paimon_schema_changes *changes,
+    const char *key,
+    const char *value);
+
+/**
+ * Returns an option to its default.
+ */
+paimon_error *paimon_schema_changes_remove_option(paimon_schema_changes *changes, const char *key);
+
+/**
+ * Sets the table's comment. NULL removes it.
+ */
+paimon_error *paimon_schema_changes_set_comment(
+    paimon_schema_changes *changes,
+    const char *comment);
+
+/**
+ * Makes it an append table. Only a table without snapshots can.
+ */
+paimon_error *paimon_schema_changes_drop_primary_key(paimon_schema_changes *changes);
+
+/**
+ * Adds a nullable column, which is NULL in the existing rows. `comment` may be NULL, and so may
+ * `neighbour` unless the position needs it.
+ */
+paimon_error *paimon_schema_changes_add_column(
+    paimon_schema_changes *changes,
+    const char *const *path,
+    size_t path_length,
+    const char *data_type,
+    const char *comment,
+    paimon_position position,
+    const char *neighbour);
+
+/**
+ * Moves a top-level column.
+ */
+paimon_error *paimon_schema_changes_move_column(
+    paimon_schema_changes *changes,
+    const char *name,
+    paimon_position position,
+    const char *neighbour);
+
+/**
+ * Drops a column that is in neither the primary nor the partition key.
+ */
+paimon_error *paimon_schema_changes_drop_column(
+    paimon_schema_changes *changes,
+    const char *const *path,
+    size_t path_length);
+
+/**
+ * Renames a column, also in `bucket-key`, `sequence.field` and the options `fields.*`.
+ */
+paimon_error *paimon_schema_changes_rename_column(
+    paimon_schema_changes *changes,
+    const char *const *path,
+    size_t path_length,
+    const char *new_name);
+
+/**
+ * Changes a column's type. Existing files stay, and their values are cast when read. With
+ * `keep_nullability`, the type's own NOT NULL, or lack of it, is ignored.
+ */
+paimon_error *paimon_schema_changes_set_column_type(
+    paimon_schema_changes *changes,
+    const char *const *path,
+    size_t path_length,
+    const char *data_type,
+    bool keep_nullability);
+
+/**
+ * Allows or forbids nulls. Forbidding them needs `alter-column-null-to-not-null.disabled=false`.
+ */
+paimon_error *paimon_schema_changes_set_column_nullable(
+    paimon_schema_changes *changes,
+    const char *const *path,
+    size_t path_length,
+    bool nullable);
+
+/**
+ * Sets a column's comment. NULL removes it.
+ */
+paimon_error *paimon_schema_changes_set_column_comment(
+    paimon_schema_changes *changes,
+    const char *const *path,
+    size_t path_length,
+    const char *comment);
+
+/**
+ * Sets, as text, the value that writers store in place of NULL. NULL removes it.
+ */
+paimon_error *paimon_schema_changes_set_column_default(
+    paimon_schema_changes *changes,
+    const char *const *path,
+    size_t path_length,
+    const char *value);
+
+/**
+ * Frees a list.
+ */
+void paimon_schema_changes_destroy(paimon_schema_changes *changes);
+
+/**
+ * Applies the changes in order, all or none, to the latest schema of a table or branch. A missing
+ * table or column is NOT_FOUND, a column's name that is taken ALREADY_EXISTS, and what Java Paimon
+ * would refuse INVALID_ARGUMENT. Load the table again to see the result.
+ */
+paimon_error *paimon_catalog_alter_table(
+    const paimon_catalog *catalog,
+    const paimon_identifier *identifier,
+    const paimon_schema_changes *changes);
 
 /**
  * Makes a context that compacts whatever the table's options find due, even if it is
@@ -1216,7 +1369,8 @@ paimon_error *paimon_table_fast_forward(const paimon_table *table, const char *s
 
 /**
  * Opens a catalog. `warehouse` is the directory of a file-system catalog, which need not exist
- * yet. Options `table-default.<key>` are defaults for new tables. A `metastore` that the library
+ * yet. `metastore=rest` and `uri` select a REST catalog, which is asked for its configuration at
+ * once. Options `table-default.<key>` are defaults for new tables. A `metastore` that the library
  * lacks is UNSUPPORTED.
  */
 paimon_error *paimon_catalog_open(
@@ -1240,6 +1394,25 @@ paimon_error *paimon_catalog_create_database(
     const paimon_option *properties,
     size_t property_count,
     bool ignore_if_exists);
+
+/**
+ * A database's properties, each key followed by its value. A missing database is NOT_FOUND.
+ */
+paimon_error *paimon_catalog_list_database_properties(
+    const paimon_catalog *catalog,
+    const char *name,
+    paimon_strings **out);
+
+/**
+ * Sets some of a database's properties and removes others. A file-system catalog: UNSUPPORTED.
+ */
+paimon_error *paimon_catalog_update_database(
+    const paimon_catalog *catalog,
+    const char *name,
+    const paimon_option *updates,
+    size_t update_count,
+    const char *const *removals,
+    size_t removal_count);
 
 /**
  * Drops a database, or fails with NOT_FOUND. Without `cascade`, one that has tables is
@@ -1290,13 +1463,25 @@ paimon_error *paimon_catalog_rename_table(
     const paimon_identifier *to);
 
 /**
- * Drops a table with its branches and deletes its directory, or fails with NOT_FOUND. Files
- * under `data-file.external-paths` stay.
+ * Drops a table with its branches and deletes its directory, or fails with NOT_FOUND. A file-system
+ * catalog also deletes the table's own files under `data-file.external-paths` and
+ * `global-index.external-path`.
  */
 paimon_error *paimon_catalog_remove_table(
     const paimon_catalog *catalog,
     const paimon_identifier *identifier,
     bool ignore_if_missing);
+
+/**
+ * The partitions of a table or branch, ordered by spec. Columns: `spec` (a map from column name to
+ * value as text), `record_count`, `file_size_in_bytes`, `file_count`, `last_file_creation_time`
+ * (int64, the last in milliseconds since 1970) and `total_buckets` (int32). Records are counted
+ * before merging.
+ */
+paimon_error *paimon_catalog_list_partitions(
+    const paimon_catalog *catalog,
+    const paimon_identifier *identifier,
+    struct ArrowArrayStream *out);
 
 /**
  * Frees a catalog. Its tables live on.

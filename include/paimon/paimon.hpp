@@ -3,6 +3,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
+#include "cpp/alter.hpp"
 #include "cpp/arrow.hpp"
 #include "cpp/branches.hpp"
 #include "cpp/catalog.hpp"

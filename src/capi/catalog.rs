@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use super::boundary::{Status, Text, destroy, guard, produce_handle, required};
+use super::arrow_export::{ArrowArrayStream, produce_stream};
+use super::boundary::{Status, Text, destroy, guard, produce_handle, required, texts};
 use super::definition::paimon_table_definition;
 use super::options::{options, paimon_option};
 use super::owned::paimon_strings;
 use super::runtime::paimon_runtime;
+use super::split::single;
 use super::table::paimon_table;
-use crate::catalog::{Catalog, open_catalog};
+use crate::catalog::{Catalog, open_catalog, partitions_as_batch};
 use crate::error::{ErrorCode, Result};
 use crate::table::Identifier;
 
@@ -34,7 +36,8 @@ fn ignoring(code: ErrorCode, ignore: bool, result: Result<()>) -> Result<()> {
 }
 
 /// Opens a catalog. `warehouse` is the directory of a file-system catalog, which need not exist
-/// yet. Options `table-default.<key>` are defaults for new tables. A `metastore` that the library
+/// yet. `metastore=rest` and `uri` select a REST catalog, which is asked for its configuration at
+/// once. Options `table-default.<key>` are defaults for new tables. A `metastore` that the library
 /// lacks is UNSUPPORTED.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn paimon_catalog_open(
@@ -77,6 +80,38 @@ pub unsafe extern "C" fn paimon_catalog_create_database(
         let created =
             required(catalog, "catalog")?.0.create_database(name.get("name")?, &properties);
         ignoring(ErrorCode::AlreadyExists, ignore_if_exists, created)
+    })
+}
+
+/// A database's properties, each key followed by its value. A missing database is NOT_FOUND.
+#[unsafe(no_mangle)]
+pub extern "C" fn paimon_catalog_list_database_properties(
+    catalog: Option<&paimon_catalog>,
+    name: Text,
+    out: Option<&mut *mut paimon_strings>,
+) -> Status {
+    produce_handle(out, || {
+        let properties = required(catalog, "catalog")?.0.database_properties(name.get("name")?)?;
+        Ok(paimon_strings::pairs(&properties))
+    })
+}
+
+/// Sets some of a database's properties and removes others. A file-system catalog: UNSUPPORTED.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn paimon_catalog_update_database(
+    catalog: Option<&paimon_catalog>,
+    name: Text,
+    updates: *const paimon_option,
+    update_count: usize,
+    removals: *const Text,
+    removal_count: usize,
+) -> Status {
+    guard(|| {
+        // SAFETY: the caller passes that many properties and keys.
+        let (updates, removals) = unsafe {
+            (options(updates, update_count)?, texts(removals, removal_count, "removals")?)
+        };
+        required(catalog, "catalog")?.0.alter_database(name.get("name")?, &updates, &removals)
     })
 }
 
@@ -154,8 +189,9 @@ pub extern "C" fn paimon_catalog_rename_table(
     guard(|| required(catalog, "catalog")?.0.rename_table(&identifier(from)?, &identifier(to)?))
 }
 
-/// Drops a table with its branches and deletes its directory, or fails with NOT_FOUND. Files
-/// under `data-file.external-paths` stay.
+/// Drops a table with its branches and deletes its directory, or fails with NOT_FOUND. A file-system
+/// catalog also deletes the table's own files under `data-file.external-paths` and
+/// `global-index.external-path`.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_catalog_remove_table(
     catalog: Option<&paimon_catalog>,
@@ -165,6 +201,22 @@ pub extern "C" fn paimon_catalog_remove_table(
     guard(|| {
         let dropped = required(catalog, "catalog")?.0.drop_table(&self::identifier(identifier)?);
         ignoring(ErrorCode::NotFound, ignore_if_missing, dropped)
+    })
+}
+
+/// The partitions of a table or branch, ordered by spec. Columns: `spec` (a map from column name to
+/// value as text), `record_count`, `file_size_in_bytes`, `file_count`, `last_file_creation_time`
+/// (int64, the last in milliseconds since 1970) and `total_buckets` (int32). Records are counted
+/// before merging.
+#[unsafe(no_mangle)]
+pub extern "C" fn paimon_catalog_list_partitions(
+    catalog: Option<&paimon_catalog>,
+    identifier: Option<&paimon_identifier>,
+    out: Option<&mut ArrowArrayStream>,
+) -> Status {
+    produce_stream(out, || {
+        let catalog = &required(catalog, "catalog")?.0;
+        partitions_as_batch(&catalog.list_partitions(&self::identifier(identifier)?)?).map(single)
     })
 }
 

@@ -5,6 +5,7 @@
 
 #![allow(non_camel_case_types, reason = "handles have their C names")]
 
+mod alter;
 mod arrow_export;
 mod arrow_import;
 mod boundary;

@@ -22,7 +22,7 @@ fn store_of<'a>(table: Option<&'a paimon_table>, operation: &str) -> Result<&'a 
     table_of(table)?.store_of_splits(operation)
 }
 
-fn single((schema, batch): (SchemaRef, Batch)) -> (SchemaRef, BatchStream) {
+pub(super) fn single((schema, batch): (SchemaRef, Batch)) -> (SchemaRef, BatchStream) {
     (schema, Box::new(std::iter::once(Ok(batch))))
 }
 

@@ -6,7 +6,7 @@ use super::boundary::{Status, Text, guard, produce, produce_handle};
 use super::maintenance::store_of;
 use super::owned::paimon_strings;
 use super::table::paimon_table;
-use crate::maintain::tags;
+use crate::maintain::{create_tag, delete_tag, tag_names, tagged_snapshot, tags};
 
 fn snapshot(id: i64) -> Option<i64> {
     (id != 0).then_some(id)
@@ -28,7 +28,7 @@ pub extern "C" fn paimon_table_create_tag(
 ) -> Status {
     guard(|| {
         let (store, name) = (store_of(table, "tags")?, name.get("name")?);
-        tags::create(store, name, snapshot(snapshot_id), lifetime(lifetime_millis))
+        create_tag(store, name, snapshot(snapshot_id), lifetime(lifetime_millis))
     })
 }
 
@@ -59,7 +59,7 @@ pub extern "C" fn paimon_table_rename_tag(
 /// Deletes a tag and the files that only it kept. NOT_FOUND if there is none of this name.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_table_delete_tag(table: Option<&paimon_table>, name: Text) -> Status {
-    guard(|| tags::delete(store_of(table, "tags")?, name.get("name")?))
+    guard(|| delete_tag(store_of(table, "tags")?, name.get("name")?))
 }
 
 /// The names of the branch's tags, sorted.
@@ -68,7 +68,7 @@ pub extern "C" fn paimon_table_list_tags(
     table: Option<&paimon_table>,
     out: Option<&mut *mut paimon_strings>,
 ) -> Status {
-    produce_handle(out, || store_of(table, "tags")?.tags().names().map(paimon_strings::new))
+    produce_handle(out, || tag_names(store_of(table, "tags")?).map(paimon_strings::new))
 }
 
 /// `out` gets the id of a tag's snapshot. NOT_FOUND if there is no such tag.
@@ -78,7 +78,7 @@ pub extern "C" fn paimon_table_get_tag(
     name: Text,
     out: Option<&mut i64>,
 ) -> Status {
-    produce(out, || Ok(store_of(table, "tags")?.tags().get(name.get("name")?)?.snapshot.id))
+    produce(out, || Ok(tagged_snapshot(store_of(table, "tags")?, name.get("name")?)?.id))
 }
 
 /// Deletes the tags whose lifetime is over. `out` gets their names.

@@ -6,6 +6,7 @@ use arrow::datatypes::Schema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::alter::apply_directive;
 use super::arrow_types::fields_from_arrow;
 use crate::error::{Error, Result};
 use crate::meta::TableSchema;
@@ -53,27 +54,45 @@ impl TableDefinition {
 
     /// Normalizes as Java does, and validates.
     pub(super) fn to_schema(&self, default_options: &RawOptions) -> Result<TableSchema> {
-        let mut options = default_options.overlaid_with(&self.options);
-        let primary_keys = keys_from_either(&self.primary_keys, &mut options, "primary-key")?;
-        let partition_keys = keys_from_either(&self.partition_keys, &mut options, "partition")?;
-        let mut fields = self.fields.clone();
-        for key in fields.iter_mut().filter(|field| primary_keys.contains(&field.name)) {
-            key.data_type.nullable = options.value_or("primary-key.nullable", false)?;
+        let mut schema = self.clone().into_schema(0);
+        schema.options = default_options.overlaid_with(&self.options);
+        schema.highest_field_id = settle_ids(&mut schema.fields);
+        normalize_keys(&mut schema)?;
+        for field in &mut schema.fields {
+            apply_directive(field, &mut schema.options)?;
         }
-        let schema = TableSchema {
+        validate_new_schema(&schema)?;
+        Ok(schema)
+    }
+
+    /// Takes everything as it is.
+    pub(super) fn into_schema(self, id: i64) -> TableSchema {
+        let Self { mut fields, primary_keys, partition_keys, options, comment } = self;
+        let mut highest_field_id = -1;
+        visit_ids(&mut fields, &mut |id| highest_field_id = highest_field_id.max(*id));
+        TableSchema {
             version: TableSchema::VERSION,
-            id: 0,
-            highest_field_id: settle_ids(&mut fields),
+            id,
+            highest_field_id,
             fields,
             partition_keys,
             primary_keys,
             options,
-            comment: self.comment.clone(),
+            comment,
             time_millis: now_millis(),
-        };
-        validate_new_schema(&schema)?;
-        Ok(schema)
+        }
     }
+}
+
+/// Moves the options `primary-key` and `partition` into the keys, and makes the key NOT NULL.
+pub(super) fn normalize_keys(schema: &mut TableSchema) -> Result<()> {
+    let TableSchema { fields, primary_keys, partition_keys, options, .. } = schema;
+    *primary_keys = keys_from_either(primary_keys, options, "primary-key")?;
+    *partition_keys = keys_from_either(partition_keys, options, "partition")?;
+    for key in fields.iter_mut().filter(|field| primary_keys.contains(&field.name)) {
+        key.data_type.nullable = options.value_or("primary-key.nullable", false)?;
+    }
+    Ok(())
 }
 
 fn keys_from_either(keys: &[String], options: &mut RawOptions, key: &str) -> Result<Vec<String>> {
@@ -82,7 +101,7 @@ fn keys_from_either(keys: &[String], options: &mut RawOptions, key: &str) -> Res
         None => Ok(keys.to_vec()),
         Some(_) if keys.is_empty() => Ok(listed),
         Some(_) => Err(Error::invalid_argument(format_args!(
-            "the option '{key}' and the definition's own keys cannot both be set"
+            "the option '{key}' and the table's own keys cannot both be set"
         ))),
     }
 }
@@ -105,7 +124,7 @@ fn settle_ids(fields: &mut [DataField]) -> i32 {
 }
 
 /// In the order that Java numbers them: a column before its parts, a nested field after its own.
-fn visit_ids(columns: &mut [DataField], visit: &mut dyn FnMut(&mut i32)) {
+pub(super) fn visit_ids(columns: &mut [DataField], visit: &mut dyn FnMut(&mut i32)) {
     fn nested(kind: &mut TypeKind, visit: &mut dyn FnMut(&mut i32)) {
         match kind {
             TypeKind::Array(of) | TypeKind::Multiset(of) | TypeKind::Vector(of, _) => {

@@ -2,15 +2,22 @@
 
 use std::sync::Arc;
 
-use super::{Catalog, TableDefinition, home_in, identifier_for_load};
-use crate::error::{Error, ErrorCode, Result};
+use super::alter::next_schema;
+use super::external_files::ExternalFiles;
+use super::names::{check_database, check_name, check_not_system, check_whole_table};
+use super::partitions::stored_partitions;
+use super::{
+    Catalog, SchemaChange, TableDefinition, home_in, identifier_for_load, not_empty, table_defaults,
+};
+use crate::error::{Error, ErrorCode, Result, ResultExt};
 use crate::io::{FileIo, path};
-use crate::meta::{MAIN_BRANCH, SchemaManager};
+use crate::meta::{
+    PartitionStatistics, SchemaManager, SnapshotManager, TableSchema, branch_root, resolve_branch,
+};
 use crate::options::RawOptions;
 use crate::table::{Identifier, Storage, Table, TableSource};
 
 const DATABASE_SUFFIX: &str = ".db";
-const SYSTEM_DATABASE: &str = "sys";
 
 pub(super) struct FileSystemCatalog {
     storage: Storage,
@@ -20,19 +27,16 @@ pub(super) struct FileSystemCatalog {
     table_defaults: RawOptions,
 }
 
-/// A name is one component of a path, so that it cannot lead out of the warehouse.
-fn check_name(name: &str, of: &str) -> Result<()> {
-    let is_forbidden = |c: char| c == '/' || c == '\\' || c.is_control();
-    if name.trim().is_empty() || name == "." || name == ".." || name.contains(is_forbidden) {
-        return Err(Error::invalid_argument(format_args!(
-            "{name:?} cannot name a {of}: it must be one plain component of a path"
-        )));
-    }
-    Ok(())
-}
-
 fn taken(what: &str, name: impl std::fmt::Display) -> Error {
     Error::already_exists(format_args!("{what} '{name}' already exists"))
+}
+
+fn missing_table(identifier: &Identifier) -> Error {
+    Error::not_found(format_args!("table '{identifier}' does not exist"))
+}
+
+fn no_properties() -> Error {
+    Error::unsupported("database properties in a file-system catalog")
 }
 
 impl FileSystemCatalog {
@@ -40,18 +44,13 @@ impl FileSystemCatalog {
         let warehouse = options.text("warehouse").ok_or_else(|| {
             Error::invalid_argument("a file-system catalog needs the option 'warehouse'")
         })?;
-        let table_defaults = (options.iter())
-            .filter_map(|(key, value)| Some((key.strip_prefix("table-default.")?, value)))
-            .collect();
+        let table_defaults = table_defaults(options);
         let warehouse = path::normalize(warehouse)?;
         Ok(Self { io: storage.io(&warehouse, &[]), storage, warehouse, table_defaults })
     }
 
     fn database_path(&self, name: &str) -> Result<String> {
-        check_name(name, "database")?;
-        if name == SYSTEM_DATABASE {
-            return Err(Error::unsupported("the system database 'sys'"));
-        }
+        check_database(name)?;
         Ok(path::join(&self.warehouse, &[name, DATABASE_SUFFIX].concat()))
     }
 
@@ -68,20 +67,15 @@ impl FileSystemCatalog {
         Ok(path::join(&self.database_path(&identifier.database)?, &identifier.table))
     }
 
-    /// The path of a table that is to be created, moved or dropped with all its branches.
     fn whole_table_path(&self, identifier: &Identifier) -> Result<String> {
-        if identifier.branch() != MAIN_BRANCH || identifier.system_table.is_some() {
-            return Err(Error::invalid_argument(format_args!(
-                "'{identifier}' names a branch or a system table, not a table"
-            )));
-        }
+        check_whole_table(identifier)?;
         self.table_path(identifier)
     }
 
     fn existing_table(&self, identifier: &Identifier) -> Result<String> {
         let location = self.whole_table_path(identifier)?;
         if !self.is_table(&location)? {
-            return Err(Error::not_found(format_args!("table '{identifier}' does not exist")));
+            return Err(missing_table(identifier));
         }
         Ok(location)
     }
@@ -94,6 +88,44 @@ impl FileSystemCatalog {
 
     fn is_table(&self, location: &str) -> Result<bool> {
         Ok(!SchemaManager::new(self.io.clone(), location).ids()?.is_empty())
+    }
+
+    fn check_named_branches(&self, location: &str, schema: &TableSchema) -> Result<()> {
+        for key in ["scan.fallback-branch", "scan.primary-branch"] {
+            if let Some(name) = schema.options.text(key).filter(|name| !name.trim().is_empty())
+                && !self.is_table(&branch_root(location, resolve_branch(Some(name))?))?
+            {
+                return Err(schema.options.refuse(key, "a branch that exists"));
+            }
+        }
+        Ok(())
+    }
+
+    /// False if another alter took the id.
+    fn publish(&self, location: &str, schemas: &SchemaManager, new: &TableSchema) -> Result<bool> {
+        self.check_named_branches(location, new)?;
+        match schemas.put_if_absent(new) {
+            Ok(()) => Ok(true),
+            // A put that was repeated finds its own file, and the changes must not apply twice.
+            Err(error) if error.code() == ErrorCode::AlreadyExists => {
+                Ok(schemas.get(new.id)? == *new)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    fn remove_table(&self, location: &str) -> Result<()> {
+        let source = TableSource {
+            storage: self.storage.clone(),
+            identifier: Identifier::of_path(location),
+            location: location.to_owned(),
+            overrides: RawOptions::default(),
+            home: home_in(self),
+        };
+        let external = ExternalFiles::of_table(&self.io, location, || source.load())?;
+        self.io.remove_tree(location)?;
+        let removed = external.map_or(Ok(()), |files| files.remove());
+        removed.context(|| "the table is dropped, but not all of its external files")
     }
 
     fn directories(&self, parent: &str) -> Result<impl Iterator<Item = String> + use<>> {
@@ -122,7 +154,7 @@ impl Catalog for FileSystemCatalog {
     fn create_database(&self, name: &str, properties: &RawOptions) -> Result<()> {
         let location = self.database_path(name)?;
         if !properties.is_empty() {
-            return Err(Error::unsupported("database properties in a file-system catalog"));
+            return Err(no_properties());
         }
         if self.io.exists(&location)? {
             return Err(taken("database", name));
@@ -130,11 +162,21 @@ impl Catalog for FileSystemCatalog {
         self.io.make_dir(&location)
     }
 
+    fn database_properties(&self, name: &str) -> Result<RawOptions> {
+        self.existing_database(name).map(|_| RawOptions::default())
+    }
+
+    fn alter_database(&self, name: &str, _: &RawOptions, _: &[String]) -> Result<()> {
+        self.existing_database(name).and(Err(no_properties()))
+    }
+
     fn drop_database(&self, name: &str, cascade: bool) -> Result<()> {
-        if !cascade && !self.list_tables(name)?.is_empty() {
-            return Err(Error::invalid_state(format_args!("database '{name}' still has tables")));
+        let (location, tables) = (self.existing_database(name)?, self.list_tables(name)?);
+        if !cascade && !tables.is_empty() {
+            return Err(not_empty(name));
         }
-        self.io.remove_tree(&self.existing_database(name)?)
+        tables.iter().try_for_each(|table| self.remove_table(&path::join(&location, table)))?;
+        self.io.remove_tree(&location)
     }
 
     fn list_tables(&self, database: &str) -> Result<Vec<String>> {
@@ -151,6 +193,7 @@ impl Catalog for FileSystemCatalog {
         if schema.options.contains_key("path") {
             return Err(Error::unsupported("the option 'path' in a file-system catalog"));
         }
+        self.check_named_branches(&location, &schema)?;
         SchemaManager::new(self.io.clone(), &location).put_if_absent(&schema).map_err(|error| {
             if error.code() == ErrorCode::AlreadyExists {
                 taken("table", identifier)
@@ -175,8 +218,28 @@ impl Catalog for FileSystemCatalog {
         self.io.rename(&self.existing_table(from)?, &self.free_table_path(to)?)
     }
 
-    /// Files under `data-file.external-paths` stay, as other tables may share those directories.
     fn drop_table(&self, identifier: &Identifier) -> Result<()> {
-        self.io.remove_tree(&self.existing_table(identifier)?)
+        self.remove_table(&self.existing_table(identifier)?)
+    }
+
+    fn alter_table(&self, identifier: &Identifier, changes: &[SchemaChange]) -> Result<()> {
+        check_not_system(identifier)?;
+        let location = self.table_path(identifier)?;
+        let root = branch_root(&location, identifier.branch());
+        let schemas = SchemaManager::new(self.io.clone(), &root);
+        // Each lost race is another alter's success, so this is no livelock.
+        loop {
+            let old = schemas.latest()?.ok_or_else(|| missing_table(identifier))?;
+            let latest_snapshot = SnapshotManager::new(self.io.clone(), &root).latest_id()?;
+            let new = next_schema(&old, changes, latest_snapshot.is_some())?;
+            if changes.is_empty() || self.publish(&location, &schemas, &new)? {
+                return Ok(());
+            }
+        }
+    }
+
+    fn list_partitions(&self, identifier: &Identifier) -> Result<Vec<PartitionStatistics>> {
+        check_not_system(identifier)?;
+        stored_partitions(&*self.load_table(identifier, RawOptions::default())?)
     }
 }

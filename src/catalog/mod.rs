@@ -1,15 +1,24 @@
 //! Names to tables.
 
+mod alter;
 mod arrow_types;
 mod definition;
+mod external_files;
 mod file_system;
+mod names;
+mod partitions;
+#[cfg(feature = "rest")]
+mod rest;
 
 use std::sync::Arc;
 
+pub(crate) use alter::{Move, Position, SchemaChange};
 pub(crate) use definition::TableDefinition;
 use file_system::FileSystemCatalog;
+pub(crate) use partitions::partitions_as_batch;
 
 use crate::error::{Error, Result};
+use crate::meta::PartitionStatistics;
 use crate::options::RawOptions;
 use crate::table::{Home, Identifier, Storage, Table, TableLoader};
 
@@ -25,6 +34,10 @@ pub(crate) trait Catalog: Send + Sync {
 
     fn create_database(&self, name: &str, properties: &RawOptions) -> Result<()>;
 
+    fn database_properties(&self, name: &str) -> Result<RawOptions>;
+
+    fn alter_database(&self, name: &str, updates: &RawOptions, removals: &[String]) -> Result<()>;
+
     /// Without `cascade`, a database that has tables is INVALID_STATE.
     fn drop_database(&self, name: &str, cascade: bool) -> Result<()>;
 
@@ -38,6 +51,12 @@ pub(crate) trait Catalog: Send + Sync {
     fn rename_table(&self, from: &Identifier, to: &Identifier) -> Result<()>;
 
     fn drop_table(&self, identifier: &Identifier) -> Result<()>;
+
+    /// All or nothing, on the latest schema of the identifier's branch.
+    fn alter_table(&self, identifier: &Identifier, changes: &[SchemaChange]) -> Result<()>;
+
+    /// Ordered by spec.
+    fn list_partitions(&self, identifier: &Identifier) -> Result<Vec<PartitionStatistics>>;
 }
 
 pub(crate) fn open_catalog(
@@ -48,6 +67,12 @@ pub(crate) fn open_catalog(
     storage.env.check()?;
     match options.text("metastore").map(|kind| kind.trim().to_ascii_lowercase()).as_deref() {
         None | Some("filesystem") => Ok(Arc::new(FileSystemCatalog::open(storage, &options)?)),
+        #[cfg(feature = "rest")]
+        Some("rest") => Ok(Arc::new(rest::RestCatalog::open(storage)?)),
+        #[cfg(not(feature = "rest"))]
+        Some("rest") => {
+            Err(Error::unsupported("REST catalogs in a build without the feature 'rest'"))
+        }
         Some(other) => Err(Error::unsupported(format_args!("the metastore '{other}'"))),
     }
 }
@@ -62,6 +87,16 @@ fn identifier_for_load(identifier: &Identifier, options: &RawOptions) -> Result<
         )));
     }
     Ok(named)
+}
+
+/// From the options `table-default.*`.
+fn table_defaults(options: &RawOptions) -> RawOptions {
+    let pairs = options.iter();
+    pairs.filter_map(|(key, value)| Some((key.strip_prefix("table-default.")?, value))).collect()
+}
+
+fn not_empty(database: &str) -> Error {
+    Error::invalid_state(format_args!("database '{database}' still has tables"))
 }
 
 fn home_in(catalog: &dyn Catalog) -> Home {

@@ -53,7 +53,8 @@ impl ThroughCatalog {
         match snapshots.latest()? {
             Some(latest) if latest.id == id => Ok(Some(latest)),
             Some(latest) if latest.id > id => {
-                match if_offered(self.0.snapshot(store.env(), store.branch(), id))?.flatten() {
+                match if_offered(self.0.snapshot(store.env(), store.branch(), Some(id)))?.flatten()
+                {
                     None => snapshots.try_get(id),
                     found => Ok(found),
                 }

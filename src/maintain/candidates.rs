@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use super::roots::list_roots;
 use crate::commit::stored_paths;
 use crate::error::{ErrorCode, Result};
 use crate::io::path;
@@ -117,6 +118,15 @@ impl<'a> Candidates<'a> {
             self.paths.entry(path::file_name(&file).to_owned()).or_default().insert(file);
         }
     }
+}
+
+/// The files that any snapshot, tag or changelog of any branch names.
+pub(crate) fn referenced_files(store: &FileStore) -> Result<Vec<String>> {
+    let mut candidates = Candidates::new(store);
+    for root in list_roots(store)? {
+        candidates.add_everything(&root.read(store)?)?;
+    }
+    Ok(candidates.paths.into_values().flatten().collect())
 }
 
 /// What is on its way out may be half deleted. The files that it then hides become orphans.

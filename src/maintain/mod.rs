@@ -15,16 +15,21 @@ mod reachable;
 mod rollback;
 mod roots;
 pub(crate) mod tags;
+mod through_catalog;
 
 use std::time::Duration;
 
 pub(crate) use abort::abort;
 pub(crate) use after_commit::AfterCommit;
 pub(crate) use branches::{BranchDirectories, BranchManager};
+pub(crate) use candidates::referenced_files;
 pub(crate) use expire::{expire_changelog, expire_snapshots};
 pub(crate) use orphans::remove_orphans;
 pub(crate) use partitions::expire_partitions;
 pub(crate) use rollback::{roll_back_to_snapshot, roll_back_to_tag};
+pub(crate) use through_catalog::{
+    CatalogBranches, create_tag, delete_tag, tag_names, tagged_snapshot,
+};
 
 use crate::runtime::{now_millis, wall_clock_millis};
 

@@ -4,18 +4,29 @@ use super::candidates::Candidates;
 use super::expire::read_existing;
 use super::reachable::sweep;
 use super::tags::{self, Source};
+use super::through_catalog::catalog_or_files;
 use crate::error::Result;
 use crate::io::{PutMode, path};
-use crate::meta::{Snapshot, SnapshotManager};
+use crate::meta::{RollbackTarget, Snapshot, SnapshotManager};
 use crate::store::FileStore;
 
 /// The snapshot may have expired, if a tag holds it.
 pub(crate) fn roll_back_to_snapshot(store: &FileStore, id: i64) -> Result<()> {
-    roll_back(store, &Source::find(store, Some(id))?.snapshot)
+    let target = RollbackTarget::Snapshot { snapshot_id: id };
+    catalog_or_files(
+        store,
+        |catalog| catalog.roll_back(store.env(), store.branch(), target),
+        || roll_back(store, &Source::find(store, Some(id))?.snapshot),
+    )
 }
 
 pub(crate) fn roll_back_to_tag(store: &FileStore, name: &str) -> Result<()> {
-    roll_back(store, &store.tags().get(name)?.snapshot)
+    let target = RollbackTarget::Tag { tag_name: name };
+    catalog_or_files(
+        store,
+        |catalog| catalog.roll_back(store.env(), store.branch(), target),
+        || roll_back(store, &store.tags().get(name)?.snapshot),
+    )
 }
 
 /// Each step leaves a state that the table once had, so running it again completes it.

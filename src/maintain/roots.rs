@@ -1,8 +1,9 @@
 //! The snapshots, tags and changelogs of all branches: what keeps files alive.
 
+use super::tag_names;
 use crate::error::{Error, Result, ResultExt};
 use crate::io::{FileStatus, path};
-use crate::meta::{MAIN_BRANCH, SchemaManager, Snapshot, Tag, branch_root};
+use crate::meta::{MAIN_BRANCH, SchemaManager, Snapshot, Tag, branch_root, if_offered};
 use crate::store::FileStore;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -48,8 +49,27 @@ pub(super) fn branch_directories(store: &FileStore) -> Result<Vec<String>> {
 
 /// Each branch's snapshots come oldest first.
 pub(super) fn list_roots(store: &FileStore) -> Result<Vec<Root>> {
+    check_history_is_in_files(store)?;
     let of_branch = |directory: String| list_branch(store, &directory);
     Ok(store.env().map_io(branch_directories(store)?, of_branch)?.concat())
+}
+
+/// A catalog may keep snapshots or tags to itself, and their files would look unused.
+fn check_history_is_in_files(store: &FileStore) -> Result<()> {
+    let Some(catalog) = store.catalog() else { return Ok(()) };
+    let others = if_offered(catalog.branch_names(store.env(), MAIN_BRANCH))?.unwrap_or_default();
+    for name in others.iter().map(String::as_str).chain([MAIN_BRANCH]) {
+        let branch = store.on_branch(name)?.with_catalog(Some(catalog.clone()));
+        let (snapshots, tags) = (branch.snapshots(), tag_names(&branch)?);
+        let has_latest = snapshots.latest_id()?.map_or(Ok(true), |id| snapshots.exists(id))?;
+        let tag_files = branch.tags().names()?;
+        if !has_latest || tags.iter().any(|tag| !tag_files.contains(tag)) {
+            return Err(Error::unsupported(format_args!(
+                "deleting files while only the catalog has snapshots or tags of branch '{name}'"
+            )));
+        }
+    }
+    Ok(())
 }
 
 fn list_branch(store: &FileStore, branch: &str) -> Result<Vec<Root>> {

@@ -41,4 +41,6 @@ pub(crate) use snapshot::{CommitKind, Snapshot};
 pub(crate) use snapshot_manager::SnapshotManager;
 pub(crate) use stats::{SimpleStats, StatsView};
 pub(crate) use tag::{Tag, TagManager};
-pub(crate) use version_catalog::{PartitionStatistics, RollbackTarget, VersionCatalog, if_offered};
+pub(crate) use version_catalog::{
+    BranchChange, PartitionStatistics, RollbackTarget, VersionCatalog, if_offered,
+};

@@ -61,10 +61,15 @@ impl SnapshotManager {
     }
 
     pub(crate) fn try_get(&self, id: i64) -> Result<Option<Snapshot>> {
-        json::read(&self.io, &self.path(id), |json| match Snapshot::from_json(json)? {
-            snapshot if snapshot.id == id => Ok(snapshot),
-            other => Err(Error::corrupt(format_args!("it holds snapshot {}", other.id))),
-        })
+        let stored =
+            json::read(&self.io, &self.path(id), |json| match Snapshot::from_json(json)? {
+                snapshot if snapshot.id == id => Ok(snapshot),
+                other => Err(Error::corrupt(format_args!("it holds snapshot {}", other.id))),
+            })?;
+        if stored.is_none() && self.catalog.is_some() && self.earliest_file()?.is_none() {
+            return self.in_catalog(Some(id));
+        }
+        Ok(stored)
     }
 
     /// SNAPSHOT_EXPIRED below the retained range, and otherwise NOT_FOUND.
@@ -91,7 +96,12 @@ impl SnapshotManager {
 
     /// By listing, ascending.
     pub(crate) fn ids(&self) -> Result<Vec<i64>> {
-        json::list_ids(&self.io, &self.directory, self.prefix)
+        let files = self.file_ids()?;
+        if files.is_empty() && self.catalog.is_some() {
+            let kept = self.newest_first().map(|snapshot| snapshot.map(|snapshot| snapshot.id));
+            return Ok(kept.collect::<Result<Vec<_>>>()?.into_iter().rev().collect());
+        }
+        Ok(files)
     }
 
     /// The earliest and latest id.
@@ -105,7 +115,7 @@ impl SnapshotManager {
         }
         match self.unsurpassed_hint()? {
             Some(id) if self.exists(id)? => Ok(Some(id)),
-            _ => Ok(self.ids()?.pop()),
+            _ => Ok(self.file_ids()?.pop()),
         }
     }
 
@@ -118,7 +128,7 @@ impl SnapshotManager {
             if let Some(snapshot) = candidate.map(|id| self.try_get(id)).transpose()?.flatten() {
                 return Ok(Some(snapshot));
             }
-            candidate = self.ids()?.pop();
+            candidate = self.file_ids()?.pop();
             if candidate.is_none() {
                 return Ok(None);
             }
@@ -128,9 +138,9 @@ impl SnapshotManager {
     }
 
     pub(crate) fn earliest_id(&self) -> Result<Option<i64>> {
-        match self.hint(EARLIEST)? {
-            Some(id) if self.exists(id)? => Ok(Some(id)),
-            _ => Ok(self.ids()?.first().copied()),
+        match self.earliest_file()? {
+            None => Ok(self.in_catalog(None)?.map(|snapshot| snapshot.id)),
+            found => Ok(found),
         }
     }
 
@@ -152,6 +162,23 @@ impl SnapshotManager {
 
     pub(crate) fn write_earliest_hint(&self, id: i64) -> Result<()> {
         self.io.put(&path::join(&self.directory, EARLIEST), id.to_string(), PutMode::Hint)
+    }
+
+    fn file_ids(&self) -> Result<Vec<i64>> {
+        json::list_ids(&self.io, &self.directory, self.prefix)
+    }
+
+    fn earliest_file(&self) -> Result<Option<i64>> {
+        match self.hint(EARLIEST)? {
+            Some(id) if self.exists(id)? => Ok(Some(id)),
+            _ => Ok(self.file_ids()?.first().copied()),
+        }
+    }
+
+    /// For a catalog that writes no snapshot files. Where it does, they say what has expired.
+    fn in_catalog(&self, id: Option<i64>) -> Result<Option<Snapshot>> {
+        let Some((catalog, branch)) = &self.catalog else { return Ok(None) };
+        Ok(if_offered(catalog.snapshot(self.io.env(), branch, id))?.flatten())
     }
 
     /// `None` if no catalog answers that question.

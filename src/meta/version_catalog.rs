@@ -9,11 +9,13 @@ use super::{FileKind, ManifestEntry, PartitionNames, Snapshot};
 use crate::error::{ErrorCode, Result};
 use crate::runtime::Env;
 
-/// Every call is about one branch. UNSUPPORTED leaves the matter to the files, except for commits.
+/// Every call is about one branch. UNSUPPORTED leaves the matter to the files, except for commits
+/// and branches, which the catalog must know of.
 pub(crate) trait VersionCatalog: Send + Sync {
     fn latest_snapshot(&self, env: &Env, branch: &str) -> Result<Option<Snapshot>>;
 
-    fn snapshot(&self, env: &Env, branch: &str, id: i64) -> Result<Option<Snapshot>>;
+    /// The earliest, without an id.
+    fn snapshot(&self, env: &Env, branch: &str, id: Option<i64>) -> Result<Option<Snapshot>>;
 
     /// Asks once. False if another commit came first, and COMMIT_UNKNOWN without a clear answer.
     fn commit(
@@ -41,6 +43,24 @@ pub(crate) trait VersionCatalog: Send + Sync {
     fn tag_names(&self, env: &Env, branch: &str) -> Result<Vec<String>>;
 
     fn tagged_snapshot(&self, env: &Env, branch: &str, name: &str) -> Result<Snapshot>;
+
+    fn branch_names(&self, env: &Env, branch: &str) -> Result<Vec<String>>;
+
+    fn change_branch(
+        &self,
+        env: &Env,
+        branch: &str,
+        name: &str,
+        change: BranchChange<'_>,
+    ) -> Result<()>;
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum BranchChange<'a> {
+    Create { from_tag: Option<&'a str> },
+    Rename { to: &'a str },
+    Delete,
+    FastForward,
 }
 
 /// `None` if the catalog does not offer what was asked.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::FileStoreTable;
 use crate::error::{Error, Result};
-use crate::maintain::{BranchDirectories, BranchManager};
+use crate::maintain::{BranchDirectories, BranchManager, CatalogBranches};
 use crate::meta::{MAIN_BRANCH, resolve_branch};
 use crate::store::FileStore;
 
@@ -15,7 +15,11 @@ pub(crate) struct Branches<'a> {
 
 impl FileStoreTable {
     pub(crate) fn branches(&self) -> Branches<'_> {
-        Branches { store: self.store(), manager: Arc::new(BranchDirectories) }
+        let manager: Arc<dyn BranchManager> = match self.store().catalog() {
+            Some(catalog) => Arc::new(CatalogBranches(catalog.clone())),
+            None => Arc::new(BranchDirectories),
+        };
+        Branches { store: self.store(), manager }
     }
 }
 

@@ -1,5 +1,7 @@
 """A small ctypes binding of paimon.h, for the tests and the adapter. One module per feature."""
 
+from .alter import Position as Position
+from .alter import SchemaChanges as SchemaChanges
 from .branches import Branches as Branches
 from .catalog import Catalog as Catalog
 from .catalog import TableDefinition as TableDefinition

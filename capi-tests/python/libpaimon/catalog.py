@@ -8,7 +8,8 @@ from typing import Any, Self
 
 import pyarrow as pa
 
-from .arrow import exported_schema
+from .alter import SchemaChanges
+from .arrow import exported_schema, produce_stream
 from .native import Handle, Options, call, pairs, produce_strings, texts
 from .runtime import Runtime
 from .table import Table
@@ -55,8 +56,20 @@ class Catalog(Handle):
     def list_databases(self) -> list[str]:
         return produce_strings("catalog_list_databases", self)
 
-    def create_database(self, name: str, ignore_if_exists: bool = False) -> None:
-        call("catalog_create_database", self, name, *pairs(None), ignore_if_exists)
+    def create_database(
+        self, name: str, ignore_if_exists: bool = False, properties: Options = None
+    ) -> None:
+        call("catalog_create_database", self, name, *pairs(properties), ignore_if_exists)
+
+    def database_properties(self, name: str) -> dict[str, str]:
+        items = produce_strings("catalog_list_database_properties", self, name)
+        return dict(zip(items[::2], items[1::2], strict=True))
+
+    def alter_database(self, name: str, updates: Options, removals: Sequence[str] = ()) -> None:
+        call("catalog_update_database", self, name, *pairs(updates), *texts(removals))
+
+    def drop_database(self, name: str, cascade: bool = False) -> None:
+        call("catalog_remove_database", self, name, False, cascade)
 
     def list_tables(self, database: str) -> list[str]:
         return produce_strings("catalog_list_tables", self, database)
@@ -69,3 +82,16 @@ class Catalog(Handle):
     ) -> Table:
         named = identifier(database, name, branch)
         return Table.made_by("catalog_load_table", self, named, *pairs(options))
+
+    def alter_table(self, database: str, name: str, changes: SchemaChanges) -> None:
+        call("catalog_alter_table", self, identifier(database, name), changes)
+
+    def rename_table(self, old: tuple[str, str], new: tuple[str, str]) -> None:
+        call("catalog_rename_table", self, identifier(*old), identifier(*new))
+
+    def drop_table(self, database: str, name: str) -> None:
+        call("catalog_remove_table", self, identifier(database, name), False)
+
+    def list_partitions(self, database: str, name: str) -> pa.Table:
+        named = identifier(database, name)
+        return produce_stream("catalog_list_partitions", self, named).read_all()

@@ -1,6 +1,7 @@
 // Catalogs, and the definitions of new tables.
 #pragma once
 
+#include "alter.hpp"
 #include "table.hpp"
 
 namespace paimon {
@@ -67,6 +68,18 @@ class Catalog : public Handle<paimon_catalog, paimon_catalog_destroy> {
                                                  pairs.size(), ignore_if_exists));
   }
 
+  Result<Options> GetDatabaseProperties(const std::string& name) const {
+    return detail::GetOptions(paimon_catalog_list_database_properties, get(), detail::CText(name));
+  }
+
+  Status AlterDatabase(const std::string& name, const Options& updates,
+                       const std::vector<std::string>& removals = {}) const {
+    const auto pairs = detail::COptions(updates);
+    const auto keys = detail::CTexts(removals);
+    return Status(paimon_catalog_update_database(get(), detail::CText(name), pairs.data(),
+                                                 pairs.size(), keys.data(), keys.size()));
+  }
+
   Status DropDatabase(const std::string& name, bool ignore_if_missing = false,
                       bool cascade = false) const {
     return Status(
@@ -88,6 +101,17 @@ class Catalog : public Handle<paimon_catalog, paimon_catalog_destroy> {
     const paimon_identifier name = identifier.ToC();
     const auto pairs = detail::COptions(options);
     return detail::Make<Table>(paimon_catalog_load_table, get(), &name, pairs.data(), pairs.size());
+  }
+
+  Status AlterTable(const Identifier& identifier, const SchemaChanges& changes) const {
+    PAIMON_TRY(changes);
+    const paimon_identifier name = identifier.ToC();
+    return Status(paimon_catalog_alter_table(get(), &name, changes.get()));
+  }
+
+  Result<BatchStream> ListPartitions(const Identifier& identifier) const {
+    const paimon_identifier name = identifier.ToC();
+    return detail::Fill<BatchStream>(paimon_catalog_list_partitions, get(), &name);
   }
 
   Status RenameTable(const Identifier& from, const Identifier& to) const {

@@ -161,24 +161,4 @@ impl Rules<'_> {
         }
         Ok(())
     }
-
-    pub(super) fn file_formats(&self) -> Result<()> {
-        let raw = &self.options.raw;
-        let per_level = raw.list("file.format.per.level");
-        let formats = (per_level.iter().filter_map(|entry| entry.rsplit(':').next()))
-            .chain(raw.text("file.format"))
-            .chain(raw.text("changelog-file.format"));
-        for format in formats.map(|format| format.trim().to_ascii_lowercase()) {
-            let cannot_hold = |kind: &TypeKind| match kind {
-                TypeKind::Timestamp(7..) | TypeKind::TimestampLtz(7..) => format == "avro",
-                TypeKind::Geospatial(_) => format != "parquet",
-                _ => false,
-            };
-            if let Some(field) = self.schema.fields.iter().find(|f| f.kind().contains(&cannot_hold))
-            {
-                return refuse_column(field, format_args!("cannot be stored in {format} files"));
-            }
-        }
-        Ok(())
-    }
 }

@@ -37,6 +37,7 @@ impl Rules<'_> {
         self.clustering()?;
         let (layout, has_key) = (&self.options.layout, self.schema.has_primary_key());
         let sorts_manifests = self.is_on("manifest-sort.enabled")?;
+        let sort_fields = self.options.raw.list("manifest-sort.partition-field");
         refuse_any([
             (layout.row_tracking && has_key, "'row-tracking.enabled' excludes a primary key"),
             (
@@ -54,6 +55,11 @@ impl Rules<'_> {
             (
                 sorts_manifests && !layout.data_evolution && self.schema.partition_keys.is_empty(),
                 "'manifest-sort.enabled' needs a partitioned table",
+            ),
+            (
+                sorts_manifests
+                    && !sort_fields.iter().all(|name| self.schema.partition_keys.contains(name)),
+                "'manifest-sort.partition-field' must be a partition column",
             ),
         ])
     }

@@ -3,6 +3,8 @@
 mod blobs;
 mod columns;
 mod features;
+mod key_indexes;
+mod layouts;
 
 use super::load::check_kind;
 use crate::error::{Error, Result};
@@ -43,9 +45,10 @@ impl Rules<'_> {
     fn options(&self) -> Result<()> {
         self.buckets()?;
         self.named_columns()?;
-        self.file_formats()?;
         self.feature_pairs()?;
         self.blobs()?;
+        self.layouts()?;
+        self.key_indexes()?;
         if self.schema.has_primary_key() {
             let keys = self.schema.fields_named(&self.schema.primary_keys)?;
             let key_ids: Vec<i32> = keys.iter().map(|key| key.id).collect();
