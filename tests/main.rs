@@ -6,6 +6,7 @@ mod commit_conflicts;
 mod commit_faults;
 mod commit_races;
 mod compaction;
+mod data_evolution;
 mod data_files;
 mod deletion_vectors;
 mod file_indexes;

@@ -19,6 +19,7 @@ mod vtable;
 mod version;
 
 pub(crate) mod error;
+mod evolution;
 mod options;
 mod owned;
 

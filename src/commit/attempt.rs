@@ -6,9 +6,10 @@ use std::time::Instant;
 
 use super::changes::Changes;
 use super::conflicts::TableState;
+use super::moved_deletions::MovedDeletions;
 use super::overwrite::Partitions;
 use super::publish::Publication;
-use super::{Committable, TableCommit, next_snapshot, recovery};
+use super::{Committable, TableCommit, next_snapshot, recovery, row_ranges};
 use crate::error::{Error, ErrorCode, Result};
 use crate::io::Staging;
 use crate::meta::{CommitKind, Snapshot};
@@ -106,12 +107,14 @@ impl TableCommit {
         if let (Some(partitions), Some(base)) = (job.replaced, base) {
             partitions.remove_contents(store, base, changes.to_mut())?;
         }
+        let moved = MovedDeletions::add(store, base, &mut changes)?;
         let mut state = TableState::load(store, base, schema_id, job, &changes)?;
         if store.options().commit.discard_duplicate_files && changes.kind == CommitKind::Append {
             state.discard_known_files(changes.to_mut());
         }
         if let Some(base) = base {
             self.history.check(store, base, &changes)?;
+            row_ranges::check_since_read(store, base, &changes)?;
         }
         state.apply(&changes)?;
         if let Some(compaction) = job.followed_by {
@@ -137,10 +140,11 @@ impl TableCommit {
         });
         match &outcome {
             Ok(Some(id)) => {
+                moved.keep();
                 self.history.advance_to(*id);
                 store.env().log(LogLevel::Info, "commit", format_args!("published snapshot {id}"));
             }
-            Err(error) if error.code() == ErrorCode::CommitUnknown => {}
+            Err(error) if error.code() == ErrorCode::CommitUnknown => moved.keep(),
             _ => staging.discard(),
         }
         outcome

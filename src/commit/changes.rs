@@ -55,7 +55,12 @@ impl Changes {
         Ok((data, compaction))
     }
 
-    fn add(&mut self, message: &CommitMessage, total_buckets: i32, increment: &Increment) {
+    pub(super) fn add(
+        &mut self,
+        message: &CommitMessage,
+        total_buckets: i32,
+        increment: &Increment,
+    ) {
         let (partition, bucket) = (&message.partition, message.bucket);
         let entry = |kind, file: &Arc<DataFileMeta>| {
             let (partition, file) = (partition.clone(), file.clone());

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::attempt::Job;
 use super::changes::{Changes, conflict};
 use super::index_state::IndexState;
+use super::row_ranges;
 use crate::error::{Error, Result};
 use crate::meta::{CommitKind, FileKind, IndexManifestEntry, ManifestEntry, Snapshot};
 use crate::options::BucketMode;
@@ -30,6 +31,7 @@ impl<'a> TableState<'a> {
         let only_appends = changes.kind == CommitKind::Append
             && job.followed_by.is_none()
             && !job.is_retry
+            && row_ranges::placed_files(store, changes).next().is_none()
             && !store.options().commit.discard_duplicate_files
             && changes.files.iter().all(|entry| entry.file.level == 0)
             && !may_mix_bucket_totals(store, latest_schema_id, changes)?;
@@ -57,28 +59,16 @@ impl<'a> TableState<'a> {
 
     /// CONFLICT if the changes were made for another state than this.
     pub(super) fn apply(&mut self, changes: &Changes) -> Result<()> {
-        self.refuse_column_updates(changes)?;
+        row_ranges::check_before(self.store, &self.files, changes)?;
         if changes.kind != CommitKind::Overwrite {
             self.check_bucket_totals(changes)?;
         }
         self.apply_files(changes)?;
+        row_ranges::check_after(self.store, &self.files, changes)?;
         if self.store.has_primary_key() {
             self.check_levels(changes)?;
         }
         self.indexes.apply(changes, &self.files)
-    }
-
-    /// Such files conflict by their row ranges, which nothing here compares.
-    fn refuse_column_updates(&self, changes: &Changes) -> Result<()> {
-        let is_update = |entry: &ManifestEntry| entry.file.first_row_id.is_some();
-        if self.store.options().layout.data_evolution
-            && changes.of_kind(FileKind::Add).any(is_update)
-        {
-            return Err(Error::unsupported(
-                "committing column updates or compactions with 'data-evolution.enabled'",
-            ));
-        }
-        Ok(())
     }
 
     fn check_bucket_totals(&self, changes: &Changes) -> Result<()> {

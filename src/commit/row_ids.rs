@@ -6,8 +6,7 @@ use std::sync::Arc;
 use crate::error::{Error, Result};
 use crate::meta::{DataFileMeta, FileKind, FileSource, ManifestEntry};
 use crate::store::FileStore;
-
-const ROW_ID_COLUMN: &str = "_ROW_ID";
+use crate::types::system_fields::ROW_ID;
 
 /// Returns the next free row id.
 pub(super) fn assign(
@@ -29,10 +28,15 @@ pub(super) fn assign(
         } else if file.max_sequence_number == 0 {
             file.max_sequence_number = snapshot_id;
         }
+        if store.options().layout.data_evolution && file.write_cols.is_some() {
+            // Serialized messages carry only the names.
+            let schema = store.schema_by_id(file.schema_id)?;
+            file.written_field_ids = Some(file.written_fields(&schema)?.into_ids(&schema));
+        }
         if !has_new_rows(file) {
             continue;
         }
-        if file.file_name.ends_with(".blob") || file.file_name.contains(".vector.") {
+        if !file.is_normal() {
             let end = column_ends.entry(file.write_cols.clone()).or_insert(ordinary_start);
             if *end >= next_row_id {
                 return Err(Error::invalid_argument(format_args!(
@@ -55,5 +59,5 @@ pub(super) fn assign(
 fn has_new_rows(file: &DataFileMeta) -> bool {
     file.file_source != Some(FileSource::Compact)
         && file.first_row_id.is_none()
-        && !file.write_cols.iter().flatten().any(|column| column == ROW_ID_COLUMN)
+        && !file.write_cols.iter().flatten().any(|column| column == ROW_ID)
 }

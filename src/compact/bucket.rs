@@ -4,14 +4,16 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::File;
-use super::deletions::Deletions;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::merge::{KeyValueBatch, Merger};
 use crate::meta::{CommitMessage, Increment, IndexFileMeta};
 use crate::read::{self, BucketFiles, MergeRead};
 use crate::store::FileStore;
 use crate::types::{BatchStream, BinaryRow, DataField};
-use crate::write::{DataFileWriter, FileRole, remove_data_file, remove_new_files};
+use crate::write::{
+    DataFileWriter, DeletionEdit, FileRole, check_schema_is_current, remove_data_file,
+    remove_new_files,
+};
 
 /// Dropping it deletes the files that it has made and not handed over.
 pub(super) struct Bucket {
@@ -19,7 +21,7 @@ pub(super) struct Bucket {
     partition: BinaryRow,
     number: i32,
     pub(super) files: Vec<File>,
-    pub(super) deletions: Deletions,
+    pub(super) deletions: DeletionEdit,
     changes: Increment,
 }
 
@@ -36,7 +38,7 @@ impl Bucket {
             partition: partition.clone(),
             number,
             files: files.to_vec(),
-            deletions: Deletions::load(store, partition, number, deletion_vector_files)?,
+            deletions: DeletionEdit::load(store, partition, number, deletion_vector_files)?,
             changes: Increment::default(),
         })
     }
@@ -70,16 +72,7 @@ impl Bucket {
 
     /// Fails if rewriting with the columns that we know could lose another writer's.
     pub(super) fn check_schema_is_current(&self) -> Result<()> {
-        let ours = self.store.schema();
-        let newest = self.files.iter().map(|file| file.schema_id).fold(ours.id, i64::max);
-        if self.store.schema_by_id(newest)?.fields == ours.fields {
-            return Ok(());
-        }
-        Err(Error::invalid_state(format_args!(
-            "cannot compact files of schema {newest} with the columns of schema {}; \
-             load the table again",
-            ours.id
-        )))
+        check_schema_is_current(&self.store, &self.files)
     }
 
     /// A name in both lists is a file that only changes its level.

@@ -2,14 +2,14 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::{CompactSpec, CompactTask, plan};
+use super::{CompactSpec, CompactTask, field_groups, plan};
 use crate::error::{ErrorCode, Result};
 use crate::meta::CommitMessage;
 use crate::runtime::lock;
 use crate::store::FileStore;
 use crate::write::remove_new_files;
 
-/// The totals can grow once, when placing postponed rows reveals more work.
+/// The totals can grow, when placing postponed rows reveals more work or another round starts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Progress {
     pub(crate) tasks_done: u64,
@@ -58,6 +58,14 @@ pub(crate) fn compact_table(
             }
         })
     };
+    if store.options().layout.data_evolution {
+        plan::check_supported(store)?;
+        let (rounds, mut snapshot) = (field_groups::rounds(store, spec)?, None);
+        for round in &rounds {
+            snapshot = run_and_commit(field_groups::tasks(store, spec, round)?)?.or(snapshot);
+        }
+        return if rounds.is_empty() { run_and_commit(Vec::new()) } else { Ok(snapshot) };
+    }
     let tasks = plan(store, spec)?;
     let placing = tasks.iter().filter(|task| task.places_postponed_rows());
     let skipped: Vec<_> = placing.map(|task| task.input.partition.clone()).collect();

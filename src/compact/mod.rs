@@ -3,7 +3,7 @@
 mod append;
 mod bucket;
 mod changelog;
-mod deletions;
+mod field_groups;
 mod history;
 mod in_writer;
 mod job;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::merge_tree::Goal;
-use super::{CompactTask, File, append, postponed};
+use super::{CompactTask, File, append, field_groups, postponed};
 use crate::commit::PartitionTime;
 use crate::error::{Error, Result};
 use crate::meta::{CommitMessage, IndexFileMeta, POSTPONE_BUCKET, Snapshot};
@@ -26,19 +26,22 @@ type Buckets = BTreeMap<i32, CommitMessage>;
 
 pub(super) fn check_supported(store: &FileStore) -> Result<()> {
     let layout = &store.options().layout;
-    let switches = [
-        (layout.data_evolution, "data-evolution.enabled"),
-        (layout.row_tracking, "row-tracking.enabled"),
-    ];
-    match switches.iter().find(|(is_on, _)| *is_on) {
-        Some((_, key)) => Err(Error::unsupported(format_args!("compaction with option '{key}'"))),
-        None => store.options().compaction.check_supported(),
+    if layout.data_evolution || store.schema().options.has_value("data-evolution.enabled", "true") {
+        field_groups::check_options(store)?;
+    } else if layout.row_tracking {
+        let feature = "compaction with 'row-tracking.enabled' but without 'data-evolution.enabled'";
+        return Err(Error::unsupported(feature));
     }
+    store.options().compaction.check_supported()
 }
 
-/// Plans on the latest snapshot.
+/// Plans on the latest snapshot. With data evolution, it gives only the first round of a long job.
 pub(crate) fn plan(store: &FileStore, spec: &CompactSpec) -> Result<Vec<CompactTask>> {
     check_supported(store)?;
+    if store.options().layout.data_evolution {
+        let first = field_groups::rounds(store, spec)?.into_iter().next();
+        return first.map_or(Ok(Vec::new()), |round| field_groups::tasks(store, spec, &round));
+    }
     let Some(snapshot) = store.snapshots().latest()? else { return Ok(Vec::new()) };
     let mut inputs = Vec::new();
     for (partition, mut buckets) in live_buckets(store, &snapshot, spec)? {
@@ -64,7 +67,7 @@ pub(crate) fn plan(store: &FileStore, spec: &CompactSpec) -> Result<Vec<CompactT
 }
 
 /// Only a time in the partition's values is sure to stay expired.
-fn is_left_to_expire(store: &FileStore, partition: &BinaryRow) -> Result<bool> {
+pub(super) fn is_left_to_expire(store: &FileStore, partition: &BinaryRow) -> Result<bool> {
     let retention = &store.options().retention.partitions;
     let applies = store.options().compaction.skip_expired_partitions
         && retention.strategy == "values-time"

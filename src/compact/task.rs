@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::bucket::Bucket;
 use super::merge_tree::{self, Goal};
-use super::{File, append, plan, postponed};
+use super::{File, append, field_groups, plan, postponed};
 use crate::commit::message_bytes;
 use crate::error::{Error, Result, ResultExt};
 use crate::meta::{CommitMessage, POSTPONE_BUCKET};
@@ -20,7 +20,7 @@ const MESSAGE_VERSION: i32 = 14;
 pub(crate) struct CompactTask {
     /// The bucket, the snapshot that was planned on, and as `data` the files to work on. For
     /// postponed rows, `total_buckets` is the number of buckets that they go to.
-    pub(super) input: CommitMessage,
+    pub(crate) input: CommitMessage,
     pub(super) full: bool,
     /// Tells the table and branch, so that a task is not run on another.
     pub(super) table: String,
@@ -49,6 +49,9 @@ impl CompactTask {
                 self.table,
                 store.paths().branch_root()
             )));
+        }
+        if store.options().layout.data_evolution {
+            return Ok(vec![field_groups::rewrite(store, &self.input)?]);
         }
         let CommitMessage { partition, bucket: number, data, .. } = &self.input;
         let mut bucket =

@@ -1,17 +1,34 @@
 //! Options of tables with data evolution.
 
-use super::RawOptions;
+use super::{ByteSize, RawOptions};
 use crate::error::Result;
 
 #[derive(Clone, Debug)]
 pub(crate) struct EvolutionOptions {
     /// Otherwise a BLOB file weighs as much in a split as opening it does.
     pub(crate) splits_weigh_blobs: bool,
+    /// If set, VECTOR columns go to files of their own.
+    pub(crate) vector_format: Option<String>,
+    pub(crate) vector_target_size: Option<ByteSize>,
+    /// Not checked until a compaction starts.
+    pub(crate) fewest_files_per_task: i64,
+    pub(crate) rewrite_row_ids: bool,
+    /// Whether compaction records when each column last changed, for refreshing indexes.
+    pub(crate) keeps_column_sequences: bool,
 }
 
 impl EvolutionOptions {
     pub(super) fn parse(raw: &RawOptions) -> Result<Self> {
         let reads_payloads = !raw.value_or("blob-as-descriptor", false)?;
-        Ok(Self { splits_weigh_blobs: raw.value_or("blob.split-by-file-size", reads_payloads)? })
+        let lower_case = |key| raw.text(key).map(|text| text.trim().to_ascii_lowercase());
+        Ok(Self {
+            splits_weigh_blobs: raw.value_or("blob.split-by-file-size", reads_payloads)?,
+            vector_format: lower_case("vector.file.format").filter(|name| !name.is_empty()),
+            vector_target_size: raw.value("vector.target-file-size")?,
+            fewest_files_per_task: raw.value_or("compaction.min.file-num", 5)?,
+            rewrite_row_ids: raw.value_or("data-evolution.compaction.rewrite-row-ids", false)?,
+            keeps_column_sequences: lower_case("global-index.column-update-action")
+                .is_some_and(|action| action == "ignore"),
+        })
     }
 }

@@ -1,5 +1,7 @@
 //! From manifests to the files that they leave live, read in parallel.
 
+use std::sync::Arc;
+
 use ahash::HashSet;
 
 use super::EntryFilter;
@@ -7,10 +9,12 @@ use super::entry_filter::BucketTest;
 use super::pruner::{Pruner, Verdict};
 use super::splitter::Bucket;
 use crate::error::Result;
+use crate::format::RowRanges;
 use crate::meta::{
     DataFileMeta, FileIdentity, FileKind, ManifestEntry, ManifestFileMeta, Snapshot,
 };
 use crate::store::FileStore;
+use crate::types::BinaryRow;
 
 /// The ADD entries of a snapshot that no DELETE cancels, in the order of their commits.
 pub(crate) fn live_files(
@@ -33,6 +37,29 @@ pub(crate) fn live_files(
             files.into_iter().map(entry)
         });
     Ok(entries.collect())
+}
+
+/// Like [`live_files`], but holds only a few manifests' files at a time. With `row_ids`, it skips
+/// the manifests that have none of them.
+pub(crate) fn visit_live_files(
+    store: &FileStore,
+    snapshot: &Snapshot,
+    filter: &EntryFilter,
+    row_ids: Option<&RowRanges>,
+    mut visit: impl FnMut(BinaryRow, Vec<Arc<DataFileMeta>>) -> Result<()>,
+) -> Result<()> {
+    const FILES_AT_A_TIME: u64 = 100_000;
+    let reader = EntryReader { store, filter, pruner: &Pruner::none(store).within(row_ids) };
+    let manifests = store.manifests().data_manifests(snapshot)?;
+    let deletes = reader.deleted(&manifests)?;
+    let (cancelled, chosen) = (Cancelled::new(&deletes), reader.choose(&manifests, FileKind::Add)?);
+    let largest = chosen.iter().map(|manifest| manifest.added_files).fold(1, u64::max);
+    for some in chosen.chunks((FILES_AT_A_TIME / largest).max(1) as usize) {
+        for piece in reader.read_all(some, FileKind::Add, &cancelled)? {
+            visit(piece.partition, piece.files)?;
+        }
+    }
+    Ok(())
 }
 
 /// Gives a piece of a bucket for each stretch of neighbouring entries that share one.

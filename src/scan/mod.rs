@@ -23,7 +23,7 @@ mod table_scan;
 mod travel;
 mod view;
 
-pub(crate) use entries::live_files;
+pub(crate) use entries::{live_files, visit_live_files};
 pub(crate) use entry_filter::EntryFilter;
 pub(crate) use other_splits::{FormatSplit, ListingSplit, PlainFile};
 pub(crate) use row_ids::{RowSelection, row_ids_of};

@@ -26,6 +26,8 @@ struct Definition {
     schema: Arc<TableSchema>,
     options: TableOptions,
     paths: TablePaths,
+    /// Whether `schema` lacks some of the columns that are stored under its id.
+    is_narrowed: bool,
     key_fields: Vec<DataField>,
     bucket_key_fields: Vec<DataField>,
     /// Not in the runtime's cache, because a table that is created again reuses the ids.
@@ -67,6 +69,7 @@ impl FileStore {
             paths: TablePaths::new(root, branch, schema.partition_fields(), &options.metadata),
             schema,
             options,
+            is_narrowed: false,
             key_fields,
             bucket_key_fields,
             other_schemas: Mutex::default(),
@@ -116,6 +119,26 @@ impl FileStore {
             self.schema().clone(),
             options,
         )
+    }
+
+    /// The append table as a writer of some of its columns sees it. Not for reading.
+    pub(crate) fn with_columns(&self, fields: Vec<DataField>) -> Arc<Self> {
+        let whole = &*self.table;
+        let table = Arc::new(Definition {
+            branch: whole.branch.clone(),
+            is_narrowed: whole.is_narrowed || fields != whole.schema.fields,
+            schema: Arc::new(TableSchema { fields, ..TableSchema::clone(&whole.schema) }),
+            options: whole.options.clone(),
+            paths: whole.paths.clone(),
+            key_fields: Vec::new(),
+            bucket_key_fields: Vec::new(),
+            other_schemas: Mutex::default(),
+        });
+        Arc::new(Self { table, ..self.clone() })
+    }
+
+    pub(crate) fn is_narrowed(&self) -> bool {
+        self.table.is_narrowed
     }
 
     pub(crate) fn with_pinned_snapshot(&self, snapshot: Option<Arc<Snapshot>>) -> Arc<Self> {

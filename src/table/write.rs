@@ -3,8 +3,8 @@
 use super::Context;
 use super::commit::user_or_random;
 use crate::compact;
-use crate::error::Result;
-use crate::write::{TableWrite, WriteSpec, WriterSlot};
+use crate::error::{Error, Result};
+use crate::write::{PartialWrite, TableUpdate, TableWrite, WriteSpec, WriterSlot};
 
 pub(crate) type WriteContext = Context<WriteSettings>;
 
@@ -15,9 +15,21 @@ pub(crate) struct WriteSettings {
     pub(crate) trust_input: bool,
     pub(crate) overwrite: bool,
     pub(crate) slot: WriterSlot,
+    pub(crate) partial: PartialWrite,
 }
 
 impl WriteContext {
+    pub(crate) fn new_update(&self) -> Result<TableUpdate> {
+        let WriteSettings { overwrite, partial, .. } = &self.settings;
+        if *overwrite || partial.first_row_id.is_some() {
+            return Err(Error::invalid_argument(
+                "an update neither overwrites nor has a first row id",
+            ));
+        }
+        let table = self.resolve("update")?;
+        TableUpdate::new(table.as_file_store("update")?.store().clone(), partial)
+    }
+
     pub(crate) fn new_write(&self) -> Result<TableWrite> {
         let table = self.resolve("write")?;
         let store = table.as_file_store("write")?.store();
@@ -29,6 +41,7 @@ impl WriteContext {
                 commit_user,
                 overwrite,
                 slot,
+                partial: self.settings.partial.clone(),
                 compactors: Some(compact::in_writer(store, !self.settings.overwrite)),
             },
         )

@@ -6,8 +6,7 @@ use crate::store::FileStore;
 use crate::types::TypeKind;
 
 const UNSUPPORTED_IF_TRUE: &[&str] = &[
-    "row-tracking.enabled",
-    "data-evolution.enabled",
+    "data-evolution.row-sidecar.enabled",
     "pk-clustering-override",
     "variant.inferShreddingSchema",
     "clustering.incremental.optimize-write",
@@ -19,7 +18,6 @@ const UNSUPPORTED_IF_SET: &[&str] = &[
     "blob-descriptor-field",
     "blob.stored-descriptor-fields",
     "blob-view-field",
-    "vector.file.format",
     "pk-btree.index.columns",
     "pk-bitmap.index.columns",
     "pk-multivalue.index.columns",

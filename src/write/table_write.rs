@@ -11,7 +11,7 @@ use super::features::check_writable;
 use super::input::{Input, Rows};
 use super::routing::{Router, Routes, WriterSlot};
 use super::spill::Spill;
-use super::{CompactorFactory, DataFileWriter, FileRole};
+use super::{CompactorFactory, DataFileWriter, FileRole, PartialWrite, remove_new_files};
 use crate::error::{Error, Result, catch_panic};
 use crate::meta::CommitMessage;
 use crate::options::ChangelogProducer;
@@ -28,6 +28,7 @@ pub(crate) struct WriteSpec {
     /// The files will replace those of their partitions, so those are not looked at.
     pub(crate) overwrite: bool,
     pub(crate) slot: WriterSlot,
+    pub(crate) partial: PartialWrite,
     pub(crate) compactors: Option<Arc<dyn CompactorFactory>>,
 }
 
@@ -35,12 +36,14 @@ pub(crate) struct WriteSpec {
 pub(crate) struct TableWrite {
     input: Input,
     router: Router,
+    partial: PartialWrite,
     /// The first failure midway. Some rows may be lost by then, so nothing more can be committed.
     state: Result<Pipeline>,
 }
 
 impl TableWrite {
     pub(crate) fn new(store: Arc<FileStore>, spec: WriteSpec) -> Result<Self> {
+        let store = spec.partial.narrow(store, spec.overwrite)?;
         check_writable(&store)?;
         let order = RowOrder::of(&store, &spec)?;
         DataFileWriter::check(&store, order.role())?;
@@ -59,7 +62,7 @@ impl TableWrite {
             commit_user: spec.commit_user,
             store: store.clone(),
         };
-        Ok(Self { input: Input::new(&store)?, router, state: Ok(pipeline) })
+        Ok(Self { input: Input::new(&store)?, router, partial: spec.partial, state: Ok(pipeline) })
     }
 
     /// A batch that does not fit the table is refused whole, and the writer stays usable.
@@ -78,7 +81,15 @@ impl TableWrite {
         identifier: i64,
         wait: bool,
     ) -> Result<Vec<CommitMessage>> {
-        self.change(|pipeline| pipeline.prepare_commit(identifier, wait))
+        let partial = self.partial.clone();
+        self.change(|pipeline| {
+            let mut messages = pipeline.prepare_commit(identifier, wait)?;
+            if let Err(refusal) = partial.place(&mut messages) {
+                messages.iter().for_each(|message| remove_new_files(&pipeline.store, message));
+                return Err(refusal);
+            }
+            Ok(messages)
+        })
     }
 
     fn pipeline(&mut self) -> Result<&mut Pipeline> {

@@ -15,7 +15,7 @@ use tempfile::TempDir;
 
 use crate::catalog::{TableDefinition, open_catalog};
 use crate::error::Result;
-use crate::meta::CommitMessage;
+use crate::meta::{CommitMessage, TableSchema};
 use crate::options::RawOptions;
 use crate::predicate::Filter;
 use crate::store::FileStore;
@@ -57,6 +57,19 @@ impl TestTable {
     /// A copy with more options.
     pub(crate) fn with(&self, pairs: &[(&str, &str)]) -> Self {
         Self { table: self.table.copy(&options(pairs)).unwrap(), warehouse: self.warehouse.clone() }
+    }
+
+    /// Stores the next schema, and gives the table as it is then.
+    pub(crate) fn altered(&self, change: impl FnOnce(&mut TableSchema)) -> Self {
+        let mut schema = TableSchema::clone(self.store().schema());
+        schema.id += 1;
+        change(&mut schema);
+        self.store().schemas().put_if_absent(&schema).unwrap();
+        let location = options(&[("warehouse", self.warehouse.path().to_str().unwrap())]);
+        let catalog = open_catalog(&super::env(), location).unwrap();
+        let identifier = Identifier::parse("db", "t", None).unwrap();
+        let table = catalog.load_table(&identifier, RawOptions::default()).unwrap();
+        Self { table, warehouse: self.warehouse.clone() }
     }
 
     pub(crate) fn store(&self) -> &Arc<FileStore> {
@@ -135,7 +148,7 @@ fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-fn column_of(kind: &TypeKind, values: &[&Value]) -> ArrayRef {
+pub(crate) fn column_of(kind: &TypeKind, values: &[&Value]) -> ArrayRef {
     let nulls = Some(values.iter().map(|value| !value.is_null()).collect::<NullBuffer>());
     let offsets = OffsetBuffer::from_lengths(values.iter().map(|value| items(value).len()));
     let inner: Vec<&Value> = values.iter().flat_map(|value| items(value)).collect();

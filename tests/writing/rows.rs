@@ -95,7 +95,7 @@ fn a_retraction_that_could_never_be_merged_is_refused() {
 fn options_that_would_be_ignored_are_refused_by_name() {
     let table = TestTable::new("k INT, m MAP<STRING, INT>", &[]);
     for (key, value) in [
-        ("row-tracking.enabled", "TRUE"),
+        ("data-evolution.row-sidecar.enabled", "TRUE"),
         ("variant.inferShreddingSchema", "true"),
         ("pk-btree.index.columns", "k"),
         ("fields.m.map.storage-layout", "shared-shredding"),

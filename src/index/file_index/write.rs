@@ -27,11 +27,21 @@ struct ColumnIndex {
 impl FileIndexWriter {
     /// `None` if the options ask for no index. Refuses those that cannot be written.
     pub(crate) fn new(fields: &[DataField], options: &TableOptions) -> Result<Option<Self>> {
+        Self::of_specs(options.file_index.indexes.clone()?, fields)
+    }
+
+    /// For a file that holds only some of the table's columns.
+    pub(crate) fn of_some(fields: &[DataField], options: &TableOptions) -> Result<Option<Self>> {
+        let mut specs = options.file_index.indexes.clone()?;
+        specs.retain(|spec| fields.iter().any(|field| field.name == spec.column_and_map_key().0));
+        Self::of_specs(specs, fields)
+    }
+
+    fn of_specs(specs: Vec<IndexSpec>, fields: &[DataField]) -> Result<Option<Self>> {
         let start = |spec: IndexSpec| {
             let subject = describe(&spec);
             ColumnIndex::new(spec, fields).context(|| subject)
         };
-        let specs = options.file_index.indexes.clone()?;
         let indexes = specs.into_iter().map(start).collect::<Result<Vec<_>>>()?;
         Ok((!indexes.is_empty()).then_some(Self(indexes)))
     }

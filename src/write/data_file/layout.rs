@@ -1,6 +1,6 @@
 //! What the files of one role look like: their columns, format, names and statistics.
 
-use super::{location, stats};
+use super::{is_in_vector_file, location, stats};
 use crate::error::Result;
 use crate::format;
 use crate::meta::FileSource;
@@ -49,6 +49,9 @@ impl FileRole {
 
     pub(super) fn encoding<'a>(&self, store: &'a FileStore) -> FileEncoding<'a> {
         let formats = &store.options().format;
+        if let Some(format) = vector_format(store) {
+            return FileEncoding { format, ..formats.data_file(-1) };
+        }
         match self {
             Self::Changelog => formats.changelog_file(0),
             Self::Postponed { .. } if fits_avro(&store.schema().fields) => {
@@ -69,6 +72,12 @@ impl FileRole {
             _ => mode,
         }
     }
+}
+
+/// If the columns are all in vector files.
+pub(super) fn vector_format(store: &FileStore) -> Option<&str> {
+    let format = store.options().evolution.vector_format.as_deref()?;
+    store.schema().fields.iter().all(|field| is_in_vector_file(store, field)).then_some(format)
 }
 
 fn fits_avro(fields: &[DataField]) -> bool {
@@ -97,7 +106,8 @@ impl FileLayout {
                 FileRole::Postponed { writer } => [&options.data_prefix, &**writer].concat(),
                 _ => options.data_prefix.clone(),
             },
-            suffix: location::suffix(role.encoding(store), options.suffix_has_compression),
+            suffix: vector_format(store).map_or("", |_| ".vector").to_owned()
+                + &location::suffix(role.encoding(store), options.suffix_has_compression),
             role,
         })
     }

@@ -3,6 +3,7 @@
 mod layout;
 mod location;
 mod stats;
+mod vectors;
 
 use std::sync::Arc;
 
@@ -10,6 +11,7 @@ use arrow::array::{ArrayRef, Int8Array, Int64Array};
 
 pub(crate) use layout::FileRole;
 pub(super) use location::FileLocation;
+pub(crate) use vectors::is_in_vector_file;
 
 use crate::error::Result;
 use crate::format::{self, FileWriter};
@@ -20,7 +22,8 @@ use crate::meta::DataFileMeta;
 use crate::runtime::{Metric, Reservation, wall_clock_millis};
 use crate::store::FileStore;
 use crate::types::{Batch, BinaryRow, RowKind, datum_at};
-use layout::FileLayout;
+use layout::{FileLayout, vector_format};
+use vectors::VectorFiles;
 
 /// A file's size is looked at no more often than this.
 const MIN_ROWS_PER_STEP: usize = 64;
@@ -37,6 +40,7 @@ pub(crate) struct DataFileWriter {
     /// Of the next row of an append table.
     next_sequence: i64,
     memory: Reservation,
+    vectors: Option<Box<VectorFiles>>,
 }
 
 struct OpenFile {
@@ -54,7 +58,11 @@ impl DataFileWriter {
         bucket: i32,
         role: FileRole,
     ) -> Result<Self> {
+        if let Some(pair) = VectorFiles::pair(store, partition, bucket, &role)? {
+            return Ok(pair);
+        }
         Ok(Self {
+            vectors: None,
             store: store.clone(),
             layout: FileLayout::new(store, role)?,
             location: FileLocation::of_data(store, partition, bucket)?,
@@ -68,7 +76,7 @@ impl DataFileWriter {
 
     /// Fails if files of this role cannot be written for the table.
     pub(super) fn check(store: &FileStore, role: FileRole) -> Result<()> {
-        FileIndexWriter::new(&store.schema().fields, store.options())?;
+        index_writer(store)?;
         FileLayout::new(store, role).map(drop)
     }
 
@@ -123,10 +131,12 @@ impl DataFileWriter {
 
     /// The memory held for rows that have not reached storage.
     pub(super) fn buffered_bytes(&self) -> usize {
-        self.open.as_ref().map_or(0, |open| open.writer.buffered_bytes())
+        let vectors = self.vectors.as_ref().map_or(0, |vectors| vectors.writer.buffered_bytes());
+        vectors + self.open.as_ref().map_or(0, |open| open.writer.buffered_bytes())
     }
 
     pub(super) fn release_memory(&mut self) -> Result<()> {
+        self.vectors.as_mut().map_or(Ok(()), |vectors| vectors.writer.release_memory())?;
         self.open.as_mut().map_or(Ok(()), |open| open.writer.flush())?;
         self.memory.resize(0)
     }
@@ -145,7 +155,10 @@ impl DataFileWriter {
         describe: impl Fn(&mut DataFileMeta, usize, usize) -> Result<()>,
     ) -> Result<()> {
         let options = &self.store.options().write.files;
-        let target_size = options.target_size(self.store.has_primary_key());
+        let of_vectors =
+            vector_format(&self.store).and(self.store.options().evolution.vector_target_size);
+        let target_size =
+            of_vectors.map_or(options.target_size(self.store.has_primary_key()), |size| size.0);
         let target_rows = match self.layout.role {
             FileRole::Appended | FileRole::Postponed { .. } => options.target_rows,
             _ => u64::MAX,
@@ -158,7 +171,10 @@ impl DataFileWriter {
             let mut open = self.open.take().map_or_else(|| self.open_file(), Ok)?;
             let room = target_rows - open.meta.row_count;
             let rows = (step.min(batch.rows - start) as u64).min(room) as usize;
-            let part = batch.slice(start, rows);
+            let mut part = batch.slice(start, rows);
+            if let Some(vectors) = &mut self.vectors {
+                part = vectors.take_from(&part)?;
+            }
             open.writer.write(&part)?;
             if let Some(index) = &mut open.index {
                 index.write(&part.columns[self.first_value_column()..])?;
@@ -185,14 +201,17 @@ impl DataFileWriter {
         let (store, layout) = (&self.store, &self.layout);
         let index = match layout.role {
             FileRole::Changelog => None,
-            _ => FileIndexWriter::new(&store.schema().fields, store.options())?,
+            _ => index_writer(store)?,
         };
         let file = self.location.next(&layout.prefix, &layout.suffix);
         self.created.push(file.path.clone());
         let (encoding, options) = (layout.role.encoding(store), &store.options().format);
         let writer =
             format::create_writer(store.io(), &file.path, &layout.fields, encoding, options)?;
+        let columns = store.is_narrowed().then(|| store.schema().fields.iter());
         let meta = DataFileMeta {
+            write_cols: columns.clone().map(|all| all.map(|field| field.name.clone()).collect()),
+            written_field_ids: columns.map(|all| all.map(|field| field.id).collect()),
             file_name: file.name,
             min_sequence_number: i64::MAX,
             max_sequence_number: i64::MIN,
@@ -223,6 +242,10 @@ impl DataFileWriter {
             &self.layout.stats_modes,
             options.write.stats.dense,
         );
+        if options.layout.row_tracking {
+            // The commit puts its snapshot's id here.
+            (meta.min_sequence_number, meta.max_sequence_number) = (0, 0);
+        }
         meta.creation_time = Some(wall_clock_millis());
         match index.map(FileIndexWriter::finish).transpose()? {
             Some(index) if index.len() as u64 > options.file_index.in_manifest_threshold => {
@@ -235,8 +258,18 @@ impl DataFileWriter {
         }
         self.store.env().count(Metric::FilesWritten, 1);
         self.finished.push(Arc::new(meta));
+        if let Some(vectors) = &mut self.vectors {
+            vectors.writer.close_file()?;
+            self.finished.append(&mut vectors.writer.finished);
+            self.created.append(&mut vectors.writer.created);
+        }
         Ok(())
     }
+}
+
+fn index_writer(store: &FileStore) -> Result<Option<FileIndexWriter>> {
+    let start = if store.is_narrowed() { FileIndexWriter::of_some } else { FileIndexWriter::new };
+    start(&store.schema().fields, store.options())
 }
 
 impl Drop for DataFileWriter {

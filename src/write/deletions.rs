@@ -1,4 +1,4 @@
-//! The deletion vectors of one bucket, while compaction changes them.
+//! The deletion vectors of one bucket, while they are being changed.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -13,16 +13,16 @@ use crate::store::FileStore;
 use crate::types::BinaryRow;
 
 #[derive(Default)]
-pub(super) struct Deletions {
+pub(crate) struct DeletionEdit {
     /// By the name of the data file.
-    pub(super) vectors: HashMap<String, Arc<DeletionVector>>,
+    pub(crate) vectors: HashMap<String, Arc<DeletionVector>>,
     /// The index files that held the vectors when they were last stored.
     stored_in: Vec<IndexFileMeta>,
     changed: bool,
 }
 
-impl Deletions {
-    pub(super) fn load(
+impl DeletionEdit {
+    pub(crate) fn load(
         store: &FileStore,
         partition: &BinaryRow,
         bucket: i32,
@@ -39,18 +39,18 @@ impl Deletions {
         Ok(Self { vectors, stored_in: index_files.to_vec(), changed: false })
     }
 
-    pub(super) fn delete_rows(&mut self, file_name: &str, positions: &RoaringTreemap) {
+    pub(crate) fn delete_rows(&mut self, file_name: &str, positions: &RoaringTreemap) {
         let vector = self.vectors.entry(file_name.to_owned()).or_default();
         **Arc::make_mut(vector) |= positions;
         self.changed = true;
     }
 
-    pub(super) fn forget(&mut self, file_name: &str) {
+    pub(crate) fn forget(&mut self, file_name: &str) {
         self.changed |= self.vectors.remove(file_name).is_some();
     }
 
     /// If anything changed, replaces the old index files with one that has every vector left.
-    pub(super) fn store(
+    pub(crate) fn store(
         &mut self,
         store: &FileStore,
         partition: &BinaryRow,

@@ -1,0 +1,165 @@
+//! Data evolution: conflicts between files that cover the same rows.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use super::changes::{Changes, conflict};
+use crate::error::{Error, Result};
+use crate::meta::{CommitKind, FileKind, ManifestEntry, Snapshot};
+use crate::store::FileStore;
+use crate::types::BinaryRow;
+use crate::types::system_fields::FIRST_SYSTEM_ID;
+
+/// The added files that name their rows: those of updates and compactions.
+pub(super) fn placed_files<'a>(
+    store: &FileStore,
+    changes: &'a Changes,
+) -> impl Iterator<Item = &'a ManifestEntry> {
+    let applies = store.options().layout.data_evolution;
+    changes.of_kind(FileKind::Add).filter(move |entry| applies && entry.file.first_row_id.is_some())
+}
+
+/// The row ids of the field groups in each partition, in order.
+struct Groups<'a>(HashMap<&'a BinaryRow, Vec<Range<u64>>>);
+
+impl<'a> Groups<'a> {
+    fn of(files: &'a [ManifestEntry]) -> Result<Self> {
+        let mut groups: HashMap<_, Vec<_>> = HashMap::new();
+        for entry in files.iter().filter(|e| e.file.is_normal() && e.file.first_row_id.is_some()) {
+            groups.entry(&entry.partition).or_default().push(entry.file.row_ids()?);
+        }
+        for ranges in groups.values_mut() {
+            ranges.retain(|ids| !ids.is_empty());
+            ranges.sort_unstable_by_key(|ids| (ids.start, ids.end));
+            ranges.dedup();
+        }
+        Ok(Self(groups))
+    }
+
+    /// Whether a normal file has exactly a group's rows, or another file lies within one.
+    fn fits(&self, entry: &ManifestEntry) -> Result<bool> {
+        let ids = entry.file.row_ids()?;
+        let ranges = self.0.get(&entry.partition).map_or(&[][..], Vec::as_slice);
+        let group = ranges[..ranges.partition_point(|group| group.start <= ids.start)].last();
+        Ok(group.is_some_and(|group| match entry.file.is_normal() {
+            true => *group == ids,
+            false => ids.end <= group.end,
+        }))
+    }
+}
+
+/// `live` are the files of the changed partitions before the changes.
+pub(super) fn check_before(
+    store: &FileStore,
+    live: &[ManifestEntry],
+    changes: &Changes,
+) -> Result<()> {
+    if placed_files(store, changes).next().is_none() {
+        return Ok(());
+    }
+    let removed: HashMap<_, _> =
+        changes.of_kind(FileKind::Delete).map(|e| (e.identity(), e.file.first_row_id)).collect();
+    let was_renumbered = |entry: &&ManifestEntry| {
+        removed.get(&entry.identity()).is_some_and(|first| *first != entry.file.first_row_id)
+    };
+    if let Some(entry) = live.iter().find(was_renumbered) {
+        return Err(misfit(store, entry, "were renumbered by another commit"));
+    }
+    if changes.kind == CommitKind::Compact {
+        return Ok(());
+    }
+    let groups = Groups::of(live)?;
+    for entry in placed_files(store, changes) {
+        if !groups.fits(entry)? {
+            return Err(misfit(store, entry, "are not, or no longer, those of one field group"));
+        }
+    }
+    Ok(())
+}
+
+/// `live` are the files of the changed partitions after the changes.
+pub(super) fn check_after(
+    store: &FileStore,
+    live: &[ManifestEntry],
+    changes: &Changes,
+) -> Result<()> {
+    if placed_files(store, changes).next().is_none() {
+        return Ok(());
+    }
+    let groups = Groups::of(live)?;
+    for (partition, ranges) in &groups.0 {
+        if let Some([a, b]) = ranges.windows(2).find(|pair| pair[1].start < pair[0].end) {
+            let reason = format_args!("another commit left files for row ids {a:?} and {b:?}");
+            return Err(conflict(store, partition, 0, reason));
+        }
+    }
+    for entry in live.iter().filter(|e| !e.file.is_normal() && e.file.first_row_id.is_some()) {
+        if !groups.fits(entry)? {
+            return Err(misfit(store, entry, "would not lie within one field group"));
+        }
+    }
+    Ok(())
+}
+
+/// An update must not undo what was written to its columns and rows after the snapshot it read.
+pub(super) fn check_since_read(
+    store: &FileStore,
+    base: &Snapshot,
+    changes: &Changes,
+) -> Result<()> {
+    let mut updates = Vec::new();
+    for entry in placed_files(store, changes).filter(|_| changes.kind != CommitKind::Compact) {
+        if let Some(read_at) = changes.read_at.get(&(entry.partition.clone(), entry.bucket)) {
+            updates.push((entry.file.row_ids()?, *read_at, columns_of(store, entry)?, entry));
+        }
+    }
+    let Some(since) = updates.iter().map(|(_, read_at, ..)| *read_at).min() else { return Ok(()) };
+    if since > base.id {
+        return Err(Error::conflict(format_args!(
+            "the update read snapshot {since}, which is gone"
+        )));
+    }
+    updates.sort_by_key(|(ids, ..)| ids.start);
+    let longest = updates.iter().map(|(ids, ..)| ids.end - ids.start).max().unwrap_or(0);
+    for id in (since + 1..=base.id).rev() {
+        let Some(snapshot) = store.snapshots().try_get(id)? else {
+            return Err(Error::conflict(format_args!(
+                "snapshot {id} has expired, so an update of snapshot {since} cannot be checked"
+            )));
+        };
+        if snapshot.commit_kind == CommitKind::Compact {
+            continue;
+        }
+        for manifest in store.manifests().delta_manifests(&snapshot)? {
+            for other in store.manifests().read(&manifest)? {
+                let Ok(rows) = other.file.row_ids() else { continue };
+                let first = updates.partition_point(|(ids, ..)| ids.start + longest <= rows.start);
+                let near = updates[first..].iter().take_while(|(ids, ..)| ids.start < rows.end);
+                for (ids, read_at, columns, entry) in near {
+                    if *read_at < id
+                        && rows.start < ids.end
+                        && columns_of(store, &other)?.iter().any(|id| columns.contains(id))
+                    {
+                        let fate = format!("had the same column written by snapshot {id}");
+                        return Err(misfit(store, entry, &fate));
+                    }
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Without partition columns, which a file holds only to be routed.
+fn columns_of(store: &FileStore, entry: &ManifestEntry) -> Result<Vec<i32>> {
+    let schema = store.schema_by_id(entry.file.schema_id)?;
+    let mut ids = entry.file.written_fields(&schema)?.into_ids(&schema);
+    ids.retain(|id| *id < FIRST_SYSTEM_ID && store.partition_fields().iter().all(|k| k.id != *id));
+    Ok(ids)
+}
+
+fn misfit(store: &FileStore, entry: &ManifestEntry, fate: &str) -> Error {
+    let (file, ids) = (&entry.file.file_name, entry.file.row_ids().unwrap_or_default());
+    let reason = format_args!("the row ids {ids:?} of file {file} {fate}");
+    conflict(store, &entry.partition, entry.bucket, reason)
+}

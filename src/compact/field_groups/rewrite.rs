@@ -1,0 +1,100 @@
+//! Writing the rows of some field groups to one file.
+
+use std::sync::Arc;
+
+use ahash::HashMap;
+
+use crate::compact::File;
+use crate::error::{Error, Result};
+use crate::meta::{CommitMessage, FieldGroup, Increment};
+use crate::read::BucketFiles;
+use crate::store::FileStore;
+use crate::types::{DataField, TypeKind};
+use crate::write::{
+    DataFileWriter, FileRole, check_schema_is_current, is_in_vector_file, place_at, without_rolling,
+};
+
+/// Deleted rows are written too; the commit moves their vectors. BLOB files stay as they are.
+pub(in crate::compact) fn rewrite(
+    store: &Arc<FileStore>,
+    input: &CommitMessage,
+) -> Result<CommitMessage> {
+    let (partition, files) = (&input.partition, &input.data.new_files);
+    let groups = contiguous_groups(files)?;
+    check_schema_is_current(store, files)?;
+    let fields = normal_columns(store)?;
+    let column_sequences = column_sequences(store, files, &fields)?;
+    let narrow = without_rolling(store)?.with_columns(fields.clone());
+    let mut output = DataFileWriter::new(&narrow, partition, 0, FileRole::Compacted { level: 0 })?;
+    let reader = BucketFiles::new(store.clone(), partition, 0)?;
+    let first_row_id = groups[0].row_ids.start as i64;
+    for group in groups {
+        for rows in reader.group_rows(group, &fields, None, None) {
+            output.write(&rows?.1)?;
+        }
+    }
+    let mut new_files = output.finish()?;
+    place_at(&mut new_files, first_row_id);
+    for file in new_files.iter_mut().map(Arc::make_mut) {
+        file.min_sequence_number =
+            files.iter().map(|f| f.min_sequence_number).fold(i64::MAX, i64::min);
+        file.max_sequence_number = newest(files);
+        file.write_cols_sequences.clone_from(&column_sequences);
+    }
+    let compact = Increment { new_files, deleted_files: files.clone(), ..Increment::default() };
+    Ok(CommitMessage { data: Increment::default(), compact, ..input.clone() })
+}
+
+/// At least one.
+fn contiguous_groups(files: &[File]) -> Result<Vec<FieldGroup>> {
+    if files.iter().all(|file| file.is_normal() && file.first_row_id.is_some()) {
+        let groups = FieldGroup::gather(files.iter().cloned())?;
+        let touch = |pair: &[FieldGroup]| pair[0].row_ids.end == pair[1].row_ids.start;
+        if !groups.is_empty() && groups.windows(2).all(touch) {
+            return Ok(groups);
+        }
+    }
+    Err(Error::invalid_argument("a compaction task needs normal files with contiguous row ids"))
+}
+
+fn normal_columns(store: &FileStore) -> Result<Vec<DataField>> {
+    let (all, raw) = (&store.schema().fields, &store.options().raw);
+    if all.iter().any(|field| is_in_vector_file(store, field)) {
+        return Err(Error::unsupported("compacting a table with vector-store files"));
+    }
+    let descriptors = raw.first_set("blob-descriptor-field", &["blob.stored-descriptor-fields"]);
+    let inline = [raw.list(descriptors), raw.list("blob-view-field")].concat();
+    let is_normal = |field: &&DataField| {
+        inline.contains(&field.name) || !field.kind().contains(&|kind| *kind == TypeKind::Blob)
+    };
+    Ok(all.iter().filter(is_normal).cloned().collect())
+}
+
+fn newest(files: &[File]) -> i64 {
+    files.iter().map(|file| file.max_sequence_number).fold(i64::MIN, i64::max)
+}
+
+/// When each column last changed, if that is asked for and some column is older than the file.
+fn column_sequences(
+    store: &FileStore,
+    files: &[File],
+    fields: &[DataField],
+) -> Result<Option<Vec<i64>>> {
+    if !store.options().evolution.keeps_column_sequences {
+        return Ok(None);
+    }
+    let mut changed: HashMap<i32, i64> = HashMap::default();
+    for file in files {
+        let schema = store.schema_by_id(file.schema_id)?;
+        let mut ids = file.written_fields(&schema)?.into_ids(&schema);
+        ids.retain(|id| schema.field_by_id(*id).is_some());
+        let own = file.write_cols_sequences.as_ref().filter(|own| own.len() == ids.len());
+        for (place, id) in ids.into_iter().enumerate() {
+            let number = own.map_or(file.max_sequence_number, |own| own[place]);
+            changed.entry(id).and_modify(|known| *known = number.max(*known)).or_insert(number);
+        }
+    }
+    let newest = newest(files);
+    let numbers: Vec<i64> = fields.iter().map(|f| *changed.get(&f.id).unwrap_or(&newest)).collect();
+    Ok(numbers.iter().any(|number| *number != newest).then_some(numbers))
+}
