@@ -20,4 +20,5 @@
 #include "cpp/scan.hpp"
 #include "cpp/scope.hpp"
 #include "cpp/table.hpp"
+#include "cpp/update.hpp"
 #include "cpp/write.hpp"

@@ -9,7 +9,7 @@ use crate::types::{DataField, TypeKind};
 
 /// The first row id, row count and sequence range of each file.
 fn shapes(table: &TestTable) -> Value {
-    let files = table.live_entries().into_iter().map(|entry| entry.file);
+    let files = table.files_by_row_id().into_iter().map(|entry| entry.file);
     files
         .map(|f| json!([f.first_row_id, f.row_count, f.min_sequence_number, f.max_sequence_number]))
         .collect()
@@ -30,7 +30,7 @@ fn each_task_leaves_one_file_and_other_partitions_alone() {
     table.update("b", json!([[1, 10], [3, 30], [5, 50]]));
     let rows = table.columns("_ROW_ID p a b");
     table.commit(&table.prepare_compaction(equal("p", 0))).unwrap();
-    assert_eq!((table.live_entries().len(), &table.columns("_ROW_ID p a b")), (7, &rows));
+    assert_eq!((table.files_by_row_id().len(), &table.columns("_ROW_ID p a b")), (7, &rows));
     table.compact_fully();
     assert_eq!(shapes(&table), json!([[0, 2, 1, 2], [2, 2, 1, 2], [4, 2, 1, 2]]));
     assert_eq!(table.columns("_ROW_ID p a b"), rows);
@@ -49,7 +49,7 @@ fn compaction_writes_the_present_schema() {
     new.compact_fully();
     assert_eq!(shapes(&new), json!([[0, 2, 1, 3]]));
     assert_eq!(new.rows(), json!([[0, null], [1_i64 << 40, 7]]));
-    assert_eq!(new.live_entries()[0].file.schema_id, 1);
+    assert_eq!(new.files_by_row_id()[0].file.schema_id, 1);
 }
 
 #[test]
@@ -114,6 +114,6 @@ fn column_sequences_are_kept_for_indexes_that_ignore_updates() {
             table.update("b", json!([[0, value]]));
             table.compact_fully();
         }
-        assert_eq!(table.live_entries()[0].file.write_cols_sequences, expected);
+        assert_eq!(table.files_by_row_id()[0].file.write_cols_sequences, expected);
     }
 }

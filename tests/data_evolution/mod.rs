@@ -100,8 +100,7 @@ impl TestTable {
         context.apply(&|_| Ok(())).unwrap();
     }
 
-    /// In the order of their row ids.
-    fn live_entries(&self) -> Vec<ManifestEntry> {
+    fn files_by_row_id(&self) -> Vec<ManifestEntry> {
         let snapshot = self.store().snapshots().latest().unwrap().unwrap();
         let mut files = live_files(self.store(), &snapshot, &EntryFilter::default()).unwrap();
         files.sort_by_key(|entry| (entry.file.first_row_id, entry.file.max_sequence_number));

@@ -43,7 +43,7 @@ fn reading_a_column_opens_only_the_file_that_wins_it() {
     let table = abc(&[]);
     table.update("c", json!([[0, 7], [1, 8], [2, 9]]));
     table.update("b", json!([[1, 21]]));
-    let files = table.live_entries();
+    let files = table.files_by_row_id();
     let directory = table.store().paths().bucket_path(&files[0].partition, 0).unwrap();
     for entry in [&files[0], &files[2]] {
         std::fs::remove_file(entry.file.path(&directory)).unwrap();
@@ -192,7 +192,7 @@ fn the_committer_derives_field_ids_that_serialized_messages_lack() {
     let sent = message_bytes::decode(&message_bytes::encode(&written, 14).unwrap(), 14).unwrap();
     assert_eq!(sent.data.new_files[0].written_field_ids, None);
     table.commit(&[sent]).unwrap();
-    let file = &table.live_entries()[1].file;
+    let file = &table.files_by_row_id()[1].file;
     assert_eq!(
         (&file.write_cols, &file.written_field_ids),
         (&Some(names("a c")), &Some(vec![0, 2]))
@@ -242,7 +242,7 @@ fn vectors_go_to_files_of_their_own() {
     writer.write(&RecordBatch::try_from_iter(columns).unwrap()).unwrap();
     table.commit(&writer.prepare_commit(i64::MAX, true).unwrap()).unwrap();
     let (normal, own): (Vec<_>, Vec<_>) =
-        table.live_entries().into_iter().partition(|e| e.file.is_normal());
+        table.files_by_row_id().into_iter().partition(|e| e.file.is_normal());
     assert!(
         normal.len() == 2 && own.len() > 2 && own[0].file.file_name.ends_with(".vector.parquet")
     );

@@ -25,6 +25,7 @@ from .storage import FileSystem as FileSystem
 from .storage import Scope as Scope
 from .stream import StreamScan as StreamScan
 from .table import Table as Table
+from .update import Update as Update
 from .write import Write as Write
 from .write import route as route
 from .write import write_and_commit as write_and_commit

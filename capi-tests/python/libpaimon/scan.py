@@ -1,5 +1,6 @@
 """Scans, plans and splits."""
 
+from collections.abc import Sequence
 from ctypes import c_int64, c_size_t, c_uint64, c_void_p
 
 from .native import Context, Handle, Options, get
@@ -39,12 +40,16 @@ class Scan(Handle):
         limit: int | None = None,
         options: Options = None,
         branch: str | None = None,
+        row_ranges: Sequence[tuple[int, int]] | None = None,
     ) -> None:
         context = Context("scan", table).configure(options, branch)
         if filter is not None:
             context.set("filter", filter)
         if limit is not None:
             context.set("limit", c_uint64(limit))
+        if row_ranges is not None:
+            bounds = [bound for pair in row_ranges for bound in pair]
+            context.set("row_ranges", (c_int64 * len(bounds))(*bounds), c_size_t(len(row_ranges)))
         self.open_with("scan_new", context)
 
     def next_plan(self) -> Plan:

@@ -119,6 +119,12 @@ class Scan : public Handle<paimon_scan, paimon_scan_destroy> {
   }
 };
 
+// Both ends are included.
+struct RowRange {
+  int64_t first;
+  int64_t last;
+};
+
 class ScanContextBuilder
     : public detail::Builder<ScanContextBuilder, paimon_scan_context,
                              paimon_scan_context_destroy> {
@@ -143,6 +149,11 @@ class ScanContextBuilder
   }
   ScanContextBuilder& SetReadView(const SnapshotReadView& view) {
     return Apply(paimon_scan_context_set_read_view, view.get());
+  }
+  ScanContextBuilder& SetRowRanges(const std::vector<RowRange>& ranges) {
+    std::vector<int64_t> bounds;
+    for (const RowRange& range : ranges) bounds.insert(bounds.end(), {range.first, range.last});
+    return Apply(paimon_scan_context_set_row_ranges, bounds.data(), ranges.size());
   }
   ScanContextBuilder& SetLimit(uint64_t rows) {
     return Apply(paimon_scan_context_set_limit, rows);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "commit.hpp"
+#include "update.hpp"
 
 namespace paimon {
 inline namespace native {
@@ -48,8 +49,24 @@ class WriteContextBuilder : public detail::Builder<WriteContextBuilder, paimon_w
     return Apply(paimon_write_context_set_slot, index, count);
   }
 
+  // These are for tables with data evolution.
+  WriteContextBuilder& SetColumns(std::initializer_list<std::string> columns) {
+    return SetColumns(std::vector<std::string>(columns));
+  }
+  WriteContextBuilder& SetColumns(const std::vector<std::string>& columns) {
+    const auto names = detail::CTexts(columns);
+    return Apply(paimon_write_context_set_columns, names.data(), names.size());
+  }
+  WriteContextBuilder& SetFirstRowId(int64_t first_row_id) {
+    return Apply(paimon_write_context_set_first_row_id, first_row_id);
+  }
+  WriteContextBuilder& SetReadSnapshot(int64_t snapshot_id) {
+    return Apply(paimon_write_context_set_read_snapshot, snapshot_id);
+  }
+
   // The builder can be changed and finished again.
   Result<Write> Finish() const { return Build<Write>(paimon_write_new); }
+  Result<Update> FinishUpdate() const { return Build<Update>(paimon_update_new); }
 };
 
 // A struct array of `partition`, `bucket` and `writer`, as paimon_table_route describes it.

@@ -10,11 +10,10 @@ use arrow::array::{Array, AsArray, RecordBatch};
 use arrow::datatypes::Int64Type;
 use roaring::RoaringTreemap;
 
+use super::features::check_writable;
 use super::input::InputColumn;
 use super::partial::{named_columns, require_data_evolution, without_rolling};
-use super::{
-    DataFileWriter, DeletionEdit, FileRole, PartialWrite, check_writable, remove_new_files,
-};
+use super::{DataFileWriter, DeletionEdit, FileRole, PartialWrite, remove_new_files};
 use crate::error::{Error, Result, catch_panic};
 use crate::meta::{CommitMessage, FieldGroup, IndexFileMeta, Snapshot};
 use crate::scan::{EntryFilter, live_files};

@@ -1,0 +1,90 @@
+"""Tables with data evolution, shared with pypaimon and paimon-rust. Java 0.9 predates them."""
+
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pytest
+
+from libpaimon import Commit, Read, Scan, Update, Write
+from peers import Ours, PaimonRust, PyPaimon
+from peers.values import rows_of
+
+OPTIONS = {"row-tracking.enabled": "true", "data-evolution.enabled": "true"}
+
+
+def batch(**columns: list[int | None]) -> pa.RecordBatch:
+    return pa.record_batch({name: pa.array(values, pa.int64()) for name, values in columns.items()})
+
+
+def write(ours: Ours, path: Path, rows: pa.RecordBatch, first_row_id: int = -1) -> None:
+    table = ours.table(path)
+    writer = Write(table, columns=rows.schema.names, first_row_id=first_row_id)
+    writer.batch(rows)
+    Commit(table).apply(writer.prepare_commit())
+
+
+def create(ours: Ours, path: Path, **options: str) -> list[tuple[int | None, ...]]:
+    """Two field groups of several files, and their rows."""
+    ours.create(path, dict.fromkeys("abc", "BIGINT"), options=OPTIONS | options)
+    write(ours, path, batch(a=[1, 2], b=[10, 20]))
+    write(ours, path, batch(c=[7, 8]), first_row_id=0)
+    write(ours, path, batch(b=[None, 21]), first_row_id=0)
+    write(ours, path, batch(a=[3, 4]))
+    update = Update(ours.table(path))
+    update.batch(batch(_ROW_ID=[3, 0], c=[9, 6]))
+    Commit(ours.table(path)).apply(update.prepare_commit())
+    return [(1, None, 6), (2, 21, 8), (3, None, None), (4, None, 9)]
+
+
+def update_with_pypaimon(table: Any, values: pa.RecordBatch) -> None:
+    builder = table.new_batch_write_builder()
+    update = builder.new_update().with_update_type(["b"])
+    builder.new_commit().commit(update.update_by_arrow_with_row_id(pa.table(values)))
+
+
+def update_with_paimon_rust(table: Any, values: pa.RecordBatch) -> None:
+    builder = table.new_batch_write_builder()
+    update = builder.new_update().new_update_by_row_id()
+    builder.new_commit().commit(update.update_columns(pa.table(values), ["b"]))
+
+
+@pytest.mark.parametrize("compacted", [False, True])
+def test_peers_read_our_files_and_we_read_their_updates(
+    ours: Ours, pypaimon: PyPaimon, paimon_rust: PaimonRust, path: Path, compacted: bool
+) -> None:
+    rows = create(ours, path)
+    if compacted:
+        ours.compact(path)
+    assert sorted(pypaimon.read(path)) == sorted(paimon_rust.read(path)) == rows
+    assert (2, 21, 8) in pypaimon.read(path, ["=", "b", 21])
+    update_with_pypaimon(pypaimon.table(path), batch(_ROW_ID=[0], b=[11]))
+    update_with_paimon_rust(paimon_rust.table(path), batch(_ROW_ID=[2], b=[31]))
+    expected = [(0, 1, 11, 6), (1, 2, 21, 8), (2, 3, 31, None), (3, 4, None, 9)]
+    assert sorted(ours.read(path, columns=["_ROW_ID", *"abc"])) == expected
+    assert ours.read(path, ["=", "b", 20]) == []
+    table = ours.table(path)
+    plan = Scan(table, row_ranges=[(1, 2)]).next_plan()
+    assert sorted(rows_of(Read(table, ["a"]).plan(plan))) == [(2,), (3,)]
+
+
+def test_deleted_rows_stay_deleted_for_peers_after_compaction(
+    ours: Ours, pypaimon: PyPaimon, paimon_rust: PaimonRust, path: Path
+) -> None:
+    rows = create(ours, path, **{"deletion-vectors.enabled": "true"})
+    update = Update(ours.table(path))
+    update.delete([0, 3])
+    Commit(ours.table(path)).apply(update.prepare_commit())
+    for _ in range(2):
+        assert sorted(pypaimon.read(path)) == sorted(paimon_rust.read(path)) == rows[1:3]
+        ours.compact(path)
+    assert Scan(ours.table(path)).next_plan().row_count() == len(rows)
+
+
+def test_pypaimon_reads_our_vector_files(ours: Ours, pypaimon: PyPaimon, path: Path) -> None:
+    options = OPTIONS | {"vector.file.format": "parquet"}
+    ours.create(path, {"a": "BIGINT", "v": "VECTOR<FLOAT, 2>"}, options=options)
+    vectors = pa.array([[0.5, 1.0], [2.0, 4.0]], pa.list_(pa.float32(), 2))
+    write(ours, path, batch(a=[1, 2]).append_column("v", vectors))
+    assert len(list(path.glob("bucket-0/*.vector.parquet"))) == 1
+    assert [(a, list(v)) for a, v in pypaimon.read(path)] == [(1, [0.5, 1.0]), (2, [2.0, 4.0])]
