@@ -49,6 +49,10 @@ fn datum(kind: &TypeKind, value: &Value) -> Datum<'static> {
         TypeKind::Char(_) | TypeKind::VarChar(_) => bytes(value.as_str().unwrap().into()),
         TypeKind::Binary(_) | TypeKind::VarBinary(_) => bytes(unhex(value)),
         TypeKind::Array(element) => bytes(array_bytes(&element.kind, value)),
+        TypeKind::Vector(element, length) => {
+            // An array without its null bits, which take one word up to 32 elements.
+            bytes([&length.to_le_bytes(), &array_bytes(&element.kind, value)[8..]].concat())
+        }
         TypeKind::Map(key, of) => map(&key.kind, &of.kind),
         TypeKind::Multiset(key) => map(&key.kind, &TypeKind::Int),
         TypeKind::Row(fields) => {
@@ -103,8 +107,7 @@ fn keys_have_javas_bytes_and_buckets() {
 
 #[test]
 fn nested_rows_have_javas_bytes() {
-    // Vectors appear in no key, partition or statistic, so nothing here writes them.
-    for case in cases("rows.json").iter().filter(|case| !case.to_string().contains("VECTOR")) {
+    for case in &cases("rows.json") {
         let (fields, values) = row_of(case);
         let row = BinaryRow::from_values(&fields, &values);
         let mut bytes = row.view().bytes().to_vec();

@@ -81,12 +81,13 @@ fn fields_of_newer_writers_survive() {
         file.written_field_ids = Some(vec![1, 2]);
     });
     let table = Synthetic::unkeyed(&[("data-evolution.enabled", "true")]);
-    let mut list = table.store.manifests().write([&entry]).unwrap();
+    let entries = [entry, file("b").with(|file| file.write_cols = Some(vec!["v".into()]))];
+    let mut list = table.store.manifests().write(&entries).unwrap();
     (list[0].total_buckets, list[0].extra_files) = (Some(1), Some(vec!["sidecar".into()]));
     let (name, size) = table.store.manifests().write_list(&list).unwrap();
     let cold = table.load(&[]).unwrap();
     assert_eq!(cold.manifests().read_list(&name, Some(size)).unwrap(), list);
-    assert_eq!(cold.manifests().read(&list[0]).unwrap(), [entry]);
+    assert_eq!(cold.manifests().read(&list[0]).unwrap(), entries);
 }
 
 #[test]

@@ -431,6 +431,11 @@ typedef struct paimon_table paimon_table;
 typedef struct paimon_table_definition paimon_table_definition;
 
 /**
+ * Changes and deletes rows of one snapshot by their ids, for one commit. One thread at a time.
+ */
+typedef struct paimon_update paimon_update;
+
+/**
  * Turns Arrow batches into files. One thread at a time.
  */
 typedef struct paimon_write paimon_write;
@@ -1021,6 +1026,89 @@ int32_t paimon_error_code_from_text(const char *text);
  * Frees an error.
  */
 void paimon_error_destroy(paimon_error *error);
+
+/**
+ * Plans only these rows of a table with data evolution; reading its splits gives no others.
+ * `bounds` holds `range_count` pairs of a first and a last row id, both included, in any order.
+ * With no range the plan is empty. Unless the context has a read view, the plan has none.
+ *
+ * # Safety
+ * `bounds` points to twice `range_count` numbers.
+ */
+paimon_error *paimon_scan_context_set_row_ranges(
+    paimon_scan_context *context,
+    const int64_t *bounds,
+    size_t range_count);
+
+/**
+ * Writes only these columns of a table with data evolution. A writer's must include the partition
+ * columns, and an update's must not.
+ *
+ * # Safety
+ * `columns` points to `count` strings.
+ */
+paimon_error *paimon_write_context_set_columns(
+    paimon_write_context *context,
+    const char *const *columns,
+    size_t count);
+
+/**
+ * Makes the writer replace its columns in the field group that starts at this row id. Give it
+ * every row of the group in order, deleted ones too, and prepare one commit. That commit is
+ * CONFLICT unless the rows are exactly a group's. -1, the default, appends new rows.
+ */
+paimon_error *paimon_write_context_set_first_row_id(
+    paimon_write_context *context,
+    int64_t first_row_id);
+
+/**
+ * Names the snapshot that an update's row ids and values were read from. Its commit is CONFLICT
+ * if a later one, other than a compaction, wrote one of its columns in the same field group. With
+ * 0, the default, a `paimon_update` takes the latest snapshot, and a writer is not checked.
+ */
+paimon_error *paimon_write_context_set_read_snapshot(
+    paimon_write_context *context,
+    int64_t snapshot_id);
+
+/**
+ * Starts an update of a table with data evolution, and lists the snapshot's files. A context that
+ * overwrites or has a first row id is INVALID_ARGUMENT.
+ */
+paimon_error *paimon_update_new(const paimon_write_context *context, paimon_update **out);
+
+/**
+ * Takes a struct array of `_ROW_ID` and the new values of some columns: those of the context, or
+ * else of the first batch. Rows may come in any order. `array` is moved.
+ *
+ * An unknown or repeated row id, or a batch that does not fit, is INVALID_ARGUMENT, and the
+ * update stays usable. After any other failure it only fails.
+ */
+paimon_error *paimon_update_batch(
+    paimon_update *update,
+    const struct ArrowSchema *schema,
+    struct ArrowArray *array);
+
+/**
+ * Deletes rows, which needs `deletion-vectors.enabled`. An unknown row id is INVALID_ARGUMENT,
+ * and then none of them is deleted.
+ *
+ * # Safety
+ * `row_ids` points to `count` numbers.
+ */
+paimon_error *paimon_update_delete_rows(
+    paimon_update *update,
+    const int64_t *row_ids,
+    size_t count);
+
+/**
+ * Finishes the files and hands them over, for `paimon_commit_apply`. This ends the update.
+ */
+paimon_error *paimon_update_prepare_commit(paimon_update *update, paimon_commit_messages **out);
+
+/**
+ * Frees an update and deletes the files that it has not handed over. It never commits.
+ */
+void paimon_update_destroy(paimon_update *update);
 
 /**
  * The bytes, which live as long as the buffer. A zero byte that the size does not count follows

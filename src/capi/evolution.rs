@@ -139,9 +139,10 @@ pub unsafe extern "C" fn paimon_update_delete_rows(
     row_ids: *const i64,
     count: usize,
 ) -> Status {
-    // SAFETY: the caller's promise.
     guard(|| {
-        required(update, "update")?.update.delete(unsafe { items(row_ids, count, "row_ids") }?)
+        // SAFETY: the caller's promise.
+        let row_ids = unsafe { items(row_ids, count, "row_ids") }?;
+        required(update, "update")?.update.delete(row_ids)
     })
 }
 

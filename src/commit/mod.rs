@@ -24,8 +24,6 @@ use std::sync::Arc;
 
 pub(crate) use overwrite::PartitionSpec;
 pub(crate) use partition_time::PartitionTime;
-#[cfg(test)]
-pub(crate) use publish::Publication;
 pub(crate) use stored_files::{stored_name, stored_paths};
 
 use crate::error::{ErrorCode, Result, ResultExt};

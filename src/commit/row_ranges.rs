@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use super::changes::{Changes, conflict};
 use crate::error::{Error, Result};
-use crate::meta::{CommitKind, FileKind, ManifestEntry, Snapshot};
+use crate::format::RowRanges;
+use crate::meta::{CommitKind, DataFileMeta, FileKind, ManifestEntry, Snapshot};
 use crate::store::FileStore;
 use crate::types::BinaryRow;
 use crate::types::system_fields::FIRST_SYSTEM_ID;
@@ -72,6 +73,38 @@ pub(super) fn check_before(
     for entry in placed_files(store, changes) {
         if !groups.fits(entry)? {
             return Err(misfit(store, entry, "are not, or no longer, those of one field group"));
+        }
+    }
+    check_vector_updates(store, live, changes)
+}
+
+/// Java takes a vector column from the first file in this order that holds it, however old.
+fn javas_preference(file: &DataFileMeta) -> (bool, i64, &str, &Option<Vec<String>>) {
+    (!file.is_normal(), file.schema_id, file.format(), &file.write_cols)
+}
+
+fn check_vector_updates(
+    store: &FileStore,
+    live: &[ManifestEntry],
+    changes: &Changes,
+) -> Result<()> {
+    let mut updates: HashMap<_, Vec<_>> = HashMap::new();
+    for entry in placed_files(store, changes).filter(|entry| entry.file.is_vector_store()) {
+        let kind = (javas_preference(&entry.file), columns_of(store, entry)?);
+        updates.entry(kind).or_default().push(entry.file.row_ids()?);
+    }
+    for ((preference, columns), ranges) in updates {
+        let rows = RowRanges::union_of(ranges);
+        for old in live.iter().filter(|old| javas_preference(&old.file) < preference) {
+            if old.file.row_ids().is_ok_and(|ids| rows.overlaps(ids))
+                && columns_of(store, old)?.iter().any(|id| columns.contains(id))
+            {
+                return Err(Error::unsupported(format_args!(
+                    "updating the vectors of {} with a file of another schema, format or set of \
+                     columns, which Java would ignore",
+                    old.file.file_name
+                )));
+            }
         }
     }
     Ok(())

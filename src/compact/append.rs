@@ -7,7 +7,8 @@ use super::bucket::{Bucket, is_small};
 use crate::error::Result;
 use crate::meta::IndexFileMeta;
 use crate::store::FileStore;
-use crate::write::FileRole;
+use crate::types::system_fields::row_tracking;
+use crate::write::{DataFileWriter, FileRole};
 
 /// Compacts a fixed bucket. Only neighbours are merged, so that rows keep their order.
 pub(super) fn compact_in_order(bucket: &mut Bucket, full: bool) -> Result<()> {
@@ -37,11 +38,17 @@ pub(super) fn stretches(
 pub(super) fn rewrite(bucket: &mut Bucket, files: &[File]) -> Result<()> {
     bucket.check_schema_is_current()?;
     let first_sequence = files.iter().map(|file| file.min_sequence_number).min().unwrap_or(0);
-    let mut output =
-        bucket.writer(FileRole::Compacted { level: 0 })?.with_first_sequence(first_sequence);
+    let mut store = bucket.store.clone();
+    if store.options().layout.row_tracking {
+        // The rows move, so their ids and sequence numbers must be stored with them.
+        store = store.with_columns([&store.schema().fields[..], &row_tracking()].concat());
+    }
+    let role = FileRole::Compacted { level: 0 };
+    let mut output = DataFileWriter::new(&store, &bucket.partition, bucket.number, role)?
+        .with_first_sequence(first_sequence);
     let reader = bucket.reader()?.fetching_ahead(files);
     for file in files {
-        for rows in reader.rows(file, &bucket.store.schema().fields, None) {
+        for rows in reader.rows(file, &store.schema().fields, None) {
             output.write(&rows?.1)?;
         }
     }

@@ -18,8 +18,8 @@ use crate::write::{
 /// Dropping it deletes the files that it has made and not handed over.
 pub(super) struct Bucket {
     pub(super) store: Arc<FileStore>,
-    partition: BinaryRow,
-    number: i32,
+    pub(super) partition: BinaryRow,
+    pub(super) number: i32,
     pub(super) files: Vec<File>,
     pub(super) deletions: DeletionEdit,
     changes: Increment,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::merge_tree::Goal;
 use super::{CompactTask, File, append, field_groups, postponed};
 use crate::commit::PartitionTime;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::meta::{CommitMessage, IndexFileMeta, POSTPONE_BUCKET, Snapshot};
 use crate::options::BucketMode;
 use crate::predicate::Predicate;
@@ -25,12 +25,11 @@ pub(crate) struct CompactSpec {
 type Buckets = BTreeMap<i32, CommitMessage>;
 
 pub(super) fn check_supported(store: &FileStore) -> Result<()> {
-    let layout = &store.options().layout;
-    if layout.data_evolution || store.schema().options.has_value("data-evolution.enabled", "true") {
+    let (layout, stored) = (&store.options().layout, &store.schema().options);
+    if layout.data_evolution || stored.has_value("data-evolution.enabled", "true") {
         field_groups::check_options(store)?;
-    } else if layout.row_tracking {
-        let feature = "compaction with 'row-tracking.enabled' but without 'data-evolution.enabled'";
-        return Err(Error::unsupported(feature));
+    } else if !layout.row_tracking && stored.has_value("row-tracking.enabled", "true") {
+        return Err(store.options().raw.refuse("row-tracking.enabled", "true, as in the table"));
     }
     store.options().compaction.check_supported()
 }

@@ -117,3 +117,23 @@ fn column_sequences_are_kept_for_indexes_that_ignore_updates() {
         assert_eq!(table.files_by_row_id()[0].file.write_cols_sequences, expected);
     }
 }
+
+#[test]
+fn row_tracking_alone_stores_the_ids_of_compacted_rows() {
+    for format in ["parquet", "orc", "avro"] {
+        let options = [EVOLUTION[0], ("partition", "p"), ("file.format", format)];
+        let table = TestTable::new("p INT, a INT", &options);
+        let mut expected = Vec::new();
+        for (id, snapshot) in (0..).zip([1, 2, 3, 4, 6, 7]) {
+            table.write(json!([[id % 2, id * 10]]));
+            expected.push(json!([id, id * 10, snapshot]));
+            if matches!(snapshot, 4 | 7) {
+                table.compact_fully();
+                assert_eq!(table.columns("_ROW_ID a _SEQUENCE_NUMBER"), json!(expected));
+            }
+        }
+        assert_eq!(shapes(&table), json!([[null, 3, 1, 6], [null, 3, 2, 7]]));
+        assert_eq!(table.columns_where("a", equal("_ROW_ID", 3)), json!([[30]]));
+        assert_eq!(table.columns_where("_ROW_ID", equal("a", 40)), json!([[4]]));
+    }
+}

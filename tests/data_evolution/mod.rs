@@ -4,6 +4,7 @@ mod compaction;
 mod history;
 mod planning;
 mod updates;
+mod vectors;
 
 use arrow::array::RecordBatch;
 use serde_json::Value;

@@ -1,15 +1,14 @@
 //! Partial writes, updates, deletes, and reading what they leave.
 
-use std::sync::Arc;
+use std::sync::Mutex;
 
-use arrow::array::{ArrayRef, AsArray, FixedSizeListArray, Int32Array};
-use arrow::datatypes::{Float32Type, Int32Type};
 use serde_json::json;
 
+use super::super::support::faults::FaultyFileSystem;
 use super::super::support::synthetic::equal;
 use super::*;
-use crate::commit::message_bytes;
-use crate::error::ErrorCode::{Conflict, Corrupt, InvalidArgument, InvalidState, Unsupported};
+use crate::commit::{CommitSpec, TableCommit, message_bytes};
+use crate::error::ErrorCode::{Conflict, Corrupt, InvalidArgument, InvalidState};
 use crate::format::RowRanges;
 use crate::meta::DataFileMeta;
 use crate::types::system_fields::ROW_ID_ID;
@@ -86,30 +85,37 @@ fn updates_of_one_snapshot_conflict_only_over_the_same_column() {
 }
 
 #[test]
-fn a_conflict_that_arises_during_an_attempt_is_found_by_the_next() {
-    use crate::commit::{CommitSpec, Publication, SnapshotCommit, TableCommit};
-    use crate::meta::Snapshot;
-    use crate::store::FileStore;
-
-    struct Overtaken(Arc<dyn SnapshotCommit>, TestTable, std::sync::Once);
-    impl SnapshotCommit for Overtaken {
-        fn latest(&self, store: &FileStore) -> Result<Option<Snapshot>> {
-            self.0.latest(store)
-        }
-
-        fn publish(&self, store: &FileStore, publication: &Publication<'_>) -> Result<bool> {
-            self.2.call_once(|| self.1.update("b", json!([[1, 21]])));
-            self.0.publish(store, publication)
+fn overlapping_updates_conflict_on_whichever_attempt_meets_the_rival() {
+    for appends in 0..3 {
+        for (rival, expected, b) in
+            [("b", Some(Conflict), 10), ("compaction", Some(Conflict), 10), ("c", None, 11)]
+        {
+            let table = abc(&[("commit.min-retry-wait", "1 ms")]);
+            table.write(json!([[4, 40, 0]]));
+            let late = table.prepare_update("b", json!([[0, 11]])).unwrap();
+            let mut others = vec![match rival {
+                "compaction" => table.prepare_compaction(None),
+                column => table.prepare_update(column, json!([[1, 21]])).unwrap(),
+            }];
+            others.extend((0..appends).map(|_| table.prepare(json!([[5, 50, 0]])).unwrap()));
+            // Each attempt loses to one commit: the appends first, and then the rival.
+            let (faults, others, rivals) =
+                (FaultyFileSystem::default(), Mutex::new(others), table.clone());
+            faults.set_rule(move |call| {
+                if call.verb == "put" && call.path.contains("snapshot/snapshot-") {
+                    let messages = others.lock().unwrap().pop()?;
+                    rivals.commit(&messages).unwrap();
+                }
+                None
+            });
+            let overtaken = table.store().with_io(faults.io());
+            let mut commit = TableCommit::new(overtaken, CommitSpec::new("late")).unwrap();
+            assert_eq!(code(commit.commit(1, &late.into())), expected, "{rival} after {appends}");
+            let snapshots = 3 + appends + i64::from(expected.is_none());
+            assert_eq!(table.store().snapshots().latest_id().unwrap(), Some(snapshots));
+            assert_eq!(table.columns_where("b", equal("a", 1)), json!([[b]]));
         }
     }
-
-    let table = abc(&[]);
-    let late = table.prepare_update("b", json!([[0, 11]])).unwrap();
-    let mut spec = CommitSpec::new("late");
-    spec.publisher = Arc::new(Overtaken(spec.publisher, table.clone(), std::sync::Once::new()));
-    let mut commit = TableCommit::new(table.store().clone(), spec).unwrap();
-    assert_eq!(code(commit.commit(1, &late.into())), Some(Conflict));
-    assert_eq!(table.columns("a b"), json!([[1, 10], [2, 21], [3, 30]]));
 }
 
 #[test]
@@ -220,54 +226,4 @@ fn written_fields_resolve_through_the_schema_of_the_file() {
     assert_eq!(resolve(None, None).unwrap(), [0, 1, 2]);
     assert_eq!(code(resolve(Some("gone"), None)), Some(Corrupt));
     assert_eq!(new.columns_where("b", equal("a", 20)), json!([[2]]));
-}
-
-#[test]
-fn vectors_go_to_files_of_their_own() {
-    let options = [
-        ("vector.file.format", "parquet"),
-        ("vector.target-file-size", "1"),
-        ("target-file-row-num", "200"),
-        DELETIONS,
-    ];
-    let table = evolving("a INT, v VECTOR<FLOAT, 2>", &options);
-    let vectors = |values: &[i32]| -> ArrayRef {
-        let each = values.iter().map(|value| Some([Some(*value as f32), Some(0.5)]));
-        Arc::new(FixedSizeListArray::from_iter_primitive::<Float32Type, _, _>(each, 2))
-    };
-    let numbers: Vec<i32> = (0..300).collect();
-    let columns =
-        [("a", Arc::new(Int32Array::from(numbers.clone())) as ArrayRef), ("v", vectors(&numbers))];
-    let mut writer = WriteContext::new(table.table.clone()).new_write().unwrap();
-    writer.write(&RecordBatch::try_from_iter(columns).unwrap()).unwrap();
-    table.commit(&writer.prepare_commit(i64::MAX, true).unwrap()).unwrap();
-    let (normal, own): (Vec<_>, Vec<_>) =
-        table.files_by_row_id().into_iter().partition(|e| e.file.is_normal());
-    assert!(
-        normal.len() == 2 && own.len() > 2 && own[0].file.file_name.ends_with(".vector.parquet")
-    );
-
-    let mut update = WriteContext::new(table.table.clone()).new_update().unwrap();
-    let ids = table.batch_of("_ROW_ID", &json!([[70]])).column(0).clone();
-    update
-        .write(&RecordBatch::try_from_iter([("_ROW_ID", ids), ("v", vectors(&[-1]))]).unwrap())
-        .unwrap();
-    update.delete(&[3, 130, 299]).unwrap();
-    table.commit(&update.prepare_commit().unwrap()).unwrap();
-    let plan =
-        ScanContext::new(table.table.clone()).new_scan().unwrap().next_plan().unwrap().unwrap();
-    let read = ReadContext::new(table.table.clone()).new_read().unwrap();
-    let mut rows = 0;
-    for batch in read.read_splits(plan.splits).unwrap().map(Result::unwrap) {
-        let numbers = batch.columns[0].as_primitive::<Int32Type>().values();
-        let expected: Vec<i32> = numbers.iter().map(|a| if *a == 70 { -1 } else { *a }).collect();
-        let expected = vectors(&expected);
-        assert_eq!(
-            batch.columns[1].as_fixed_size_list().values(),
-            expected.as_fixed_size_list().values()
-        );
-        rows += batch.rows;
-    }
-    assert_eq!(rows, 297);
-    assert_eq!(code(table.tasks(None)), Some(Unsupported));
 }

@@ -1,12 +1,13 @@
 //! Real tables in a temporary warehouse, with rows as JSON: `json!([[1, "a"], [2, null]])`.
 //!
 //! Dates, times, timestamps and decimals are text, as Java casts them. Binary values are text too.
-//! An ARRAY or ROW is a JSON array, and a MAP an array of pairs.
+//! An ARRAY, VECTOR or ROW is a JSON array, and a MAP an array of pairs.
 
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, AsArray, Int8Array, ListArray, MapArray, RecordBatch, StructArray,
+    Array, ArrayRef, AsArray, FixedSizeListArray, Int8Array, ListArray, MapArray, RecordBatch,
+    StructArray,
 };
 use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::datatypes::{DataType as Arrow, Field};
@@ -163,6 +164,12 @@ pub(crate) fn column_of(kind: &TypeKind, values: &[&Value]) -> ArrayRef {
         (TypeKind::Array(of), Arrow::List(item)) => {
             Arc::new(ListArray::new(item, offsets, column_of(&of.kind, &inner), nulls))
         }
+        (TypeKind::Vector(of, _), Arrow::FixedSizeList(item, length)) => {
+            let places = || 0..length as usize;
+            let all: Vec<_> =
+                values.iter().flat_map(|of| places().map(move |at| &of[at])).collect();
+            Arc::new(FixedSizeListArray::new(item, length, column_of(&of.kind, &all), nulls))
+        }
         (TypeKind::Map(key, value), Arrow::Map(entry, _)) => {
             let pairs = vec![part(key, &inner, 0), part(value, &inner, 1)];
             let entries = StructArray::new(fields_in(&entry), pairs, None);
@@ -191,8 +198,9 @@ fn value_at(kind: &TypeKind, column: &dyn Array, row: usize) -> Value {
     match kind {
         _ if column.is_null(row) => Value::Null,
         TypeKind::Row(fields) => row_at(fields, column.as_struct().columns(), row),
-        TypeKind::Array(of) => {
-            let list = column.as_list::<i32>().value(row);
+        TypeKind::Array(of) | TypeKind::Vector(of, _) => {
+            let fixed = column.as_fixed_size_list_opt().map(|vectors| vectors.value(row));
+            let list = fixed.unwrap_or_else(|| column.as_list::<i32>().value(row));
             (0..list.len()).map(|item| value_at(&of.kind, &list, item)).collect()
         }
         TypeKind::Map(key, value) => {

@@ -68,6 +68,25 @@ def test_peers_read_our_files_and_we_read_their_updates(
     assert sorted(rows_of(Read(table, ["a"]).plan(plan))) == [(2,), (3,)]
 
 
+def test_pypaimon_commits_our_messages_and_reads_our_splits(
+    ours: Ours, pypaimon: PyPaimon, path: Path
+) -> None:
+    from pypaimon.read.split_serializer import deserialize_split_v1
+    from pypaimon.write.commit_message_serializer import deserialize_commit_message
+
+    rows = create(ours, path)
+    update = Update(ours.table(path))
+    update.batch(batch(_ROW_ID=[2], b=[31]))
+    message = deserialize_commit_message(update.prepare_commit().serialize_one(0), [])
+    pypaimon.table(path).new_batch_write_builder().new_commit().commit([message])
+    rows[2] = (3, 31, None)
+    read = pypaimon.table(path).new_read_builder().new_read()
+    for ranges, expected in [(None, rows), ([(1, 2)], rows[1:3])]:
+        ours_planned = Scan(ours.table(path), row_ranges=ranges).next_plan().splits()
+        splits = [deserialize_split_v1(split.serialize(framed=True), []) for split in ours_planned]
+        assert sorted(rows_of(read.to_arrow(splits))) == expected
+
+
 def test_deleted_rows_stay_deleted_for_peers_after_compaction(
     ours: Ours, pypaimon: PyPaimon, paimon_rust: PaimonRust, path: Path
 ) -> None:
@@ -88,3 +107,19 @@ def test_pypaimon_reads_our_vector_files(ours: Ours, pypaimon: PyPaimon, path: P
     write(ours, path, batch(a=[1, 2]).append_column("v", vectors))
     assert len(list(path.glob("bucket-0/*.vector.parquet"))) == 1
     assert [(a, list(v)) for a, v in pypaimon.read(path)] == [(1, [0.5, 1.0]), (2, [2.0, 4.0])]
+
+
+def test_pypaimon_sees_the_row_ids_that_compaction_stores(
+    ours: Ours, pypaimon: PyPaimon, path: Path
+) -> None:
+    ours.create(path, {"a": "BIGINT"}, options={"row-tracking.enabled": "true"})
+    for value in (10, 20):
+        writer = Write(ours.table(path))
+        writer.batch(batch(a=[value]))
+        Commit(ours.table(path)).apply(writer.prepare_commit())
+    ours.compact(path)
+    builder = pypaimon.table(path).new_read_builder()
+    builder = builder.with_projection(["a", "_ROW_ID", "_SEQUENCE_NUMBER"])
+    (split,) = builder.new_scan().plan().splits()
+    assert len(split.files) == 1
+    assert sorted(rows_of(builder.new_read().to_arrow([split]))) == [(10, 0, 1), (20, 1, 2)]

@@ -7,7 +7,9 @@ mod vectors;
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Int8Array, Int64Array};
+use arrow::array::{ArrayRef, AsArray, Int8Array, Int64Array};
+use arrow::compute::{max, min};
+use arrow::datatypes::Int64Type;
 
 pub(crate) use layout::FileRole;
 pub(super) use location::FileLocation;
@@ -21,6 +23,7 @@ use crate::merge::KeyValueBatch;
 use crate::meta::DataFileMeta;
 use crate::runtime::{Metric, Reservation, wall_clock_millis};
 use crate::store::FileStore;
+use crate::types::system_fields::SEQUENCE_NUMBER_ID;
 use crate::types::{Batch, BinaryRow, RowKind, datum_at};
 use layout::{FileLayout, vector_format};
 use vectors::VectorFiles;
@@ -90,10 +93,15 @@ impl DataFileWriter {
     pub(crate) fn write(&mut self, batch: &Batch) -> Result<()> {
         let first = self.next_sequence;
         self.next_sequence += batch.rows as i64;
+        let stored = batch.columns.last().filter(|_| self.stores_row_tracking());
+        let stored = stored.map(|numbers| numbers.as_primitive::<Int64Type>());
         self.write_in_steps(batch, |meta, start, rows| {
-            let start = first + start as i64;
-            meta.min_sequence_number = meta.min_sequence_number.min(start);
-            meta.max_sequence_number = start + rows as i64 - 1;
+            let (lowest, highest) = match stored.map(|numbers| numbers.slice(start, rows)) {
+                Some(numbers) => min(&numbers).zip(max(&numbers)).unwrap_or_default(),
+                None => (first + start as i64, first + (start + rows) as i64 - 1),
+            };
+            meta.min_sequence_number = meta.min_sequence_number.min(lowest);
+            meta.max_sequence_number = meta.max_sequence_number.max(highest);
             Ok(())
         })
     }
@@ -193,6 +201,10 @@ impl DataFileWriter {
         Ok(())
     }
 
+    fn stores_row_tracking(&self) -> bool {
+        self.layout.fields.last().is_some_and(|field| field.id == SEQUENCE_NUMBER_ID)
+    }
+
     fn first_value_column(&self) -> usize {
         self.layout.fields.len() - self.store.schema().fields.len()
     }
@@ -242,7 +254,7 @@ impl DataFileWriter {
             &self.layout.stats_modes,
             options.write.stats.dense,
         );
-        if options.layout.row_tracking {
+        if options.layout.row_tracking && !self.stores_row_tracking() {
             // The commit puts its snapshot's id here.
             (meta.min_sequence_number, meta.max_sequence_number) = (0, 0);
         }

@@ -4,6 +4,7 @@ mod group;
 
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{Array, AsArray, RecordBatch};
@@ -112,7 +113,7 @@ impl TableUpdate {
                 update.add(&batch, &rows)?;
                 // No more can come for a group that has all its rows.
                 if update.rows() == this.groups[place].1.rows() {
-                    this.write_groups(&[place])?;
+                    this.write_groups(place..place + 1)?;
                 }
             }
             Ok(())
@@ -135,7 +136,7 @@ impl TableUpdate {
     pub(crate) fn prepare_commit(&mut self) -> Result<Vec<CommitMessage>> {
         self.check_usable()?;
         self.change(|this| {
-            this.write_groups(&this.updates.keys().copied().collect::<Vec<_>>())?;
+            this.write_groups(0..this.groups.len())?;
             this.write_deletions()
         })?;
         self.ended = Some("it has handed over its files".to_owned());
@@ -180,20 +181,18 @@ impl TableUpdate {
         Ok(located)
     }
 
-    fn write_groups(&mut self, places: &[usize]) -> Result<()> {
+    fn write_groups(&mut self, places: Range<usize>) -> Result<()> {
         let Some(Columns { narrow, .. }) = &self.columns else { return Ok(()) };
-        let waiting =
-            self.updates.iter_mut().filter(|(place, _)| places.binary_search(place).is_ok());
+        let waiting = self.updates.range_mut(places.clone());
         let (store, groups) = (&self.store, &self.groups);
         let outcome = store.env().map(waiting, |(place, update)| {
             let (partition, group) = &groups[*place];
             update.write(store, narrow, partition, group)
         });
         // Also after a failure, so that they are deleted.
-        for place in places {
-            let files =
-                self.updates.get_mut(place).map(GroupUpdate::take_files).unwrap_or_default();
-            self.message_of(self.groups[*place].0.clone()).data.new_files.extend(files);
+        let written = self.updates.range_mut(places).map(|(at, update)| (*at, update.take_files()));
+        for (place, files) in written.collect::<Vec<_>>() {
+            self.message_of(self.groups[place].0.clone()).data.new_files.extend(files);
         }
         outcome.map(drop)
     }

@@ -1,0 +1,62 @@
+//! VECTOR columns, inline and in files of their own.
+
+use serde_json::json;
+
+use super::*;
+use crate::error::ErrorCode::Unsupported;
+
+const OWN_FILES: (&str, &str) = ("vector.file.format", "parquet");
+
+#[test]
+fn inline_vectors_survive_merging_and_compaction() {
+    for format in ["parquet", "avro"] {
+        for kind in [&EVOLUTION[..], &[("primary-key", "a"), ("bucket", "1")], &[]] {
+            let options = [kind, &[("file.format", format)]].concat();
+            let table = TestTable::new("a INT, v VECTOR<FLOAT, 2>", &options);
+            table.write(json!([[0, [0.5, 1.0]], [2, null]]));
+            table.write(json!([[1, [2.0, -4.0]]]));
+            for _ in 0..2 {
+                let expected = json!([[0, [0.5, 1.0]], [1, [2.0, -4.0]], [2, null]]);
+                assert_eq!(table.rows(), expected, "{options:?}");
+                table.compact_fully();
+            }
+            assert_eq!(table.files_by_row_id().len(), 1);
+        }
+    }
+}
+
+#[test]
+fn vectors_go_to_files_of_their_own() {
+    let options =
+        [OWN_FILES, ("vector.target-file-size", "1"), ("target-file-row-num", "200"), DELETIONS];
+    let table = evolving("a INT, v VECTOR<INT, 2>", &options);
+    table.write((0..300).map(|a| json!([a, [a, 5]])).collect());
+    let (normal, own): (Vec<_>, Vec<_>) =
+        table.files_by_row_id().into_iter().partition(|entry| entry.file.is_normal());
+    assert!(normal.len() == 2 && own.len() > 2);
+    assert!(own[0].file.file_name.ends_with(".vector.parquet"));
+
+    table.update("v", json!([[70, [-1, 5]]]));
+    table.commit(&table.prepare_delete(&[3, 130, 299]).unwrap()).unwrap();
+    let left = (0..299).filter(|a| ![3, 130].contains(a));
+    let expected: Value = left.map(|a| json!([a, [if a == 70 { -1 } else { a }, 5]])).collect();
+    assert_eq!(table.rows(), expected);
+    assert_eq!(code(table.tasks(None)), Some(Unsupported));
+}
+
+#[test]
+fn a_vector_update_that_java_would_ignore_is_refused() {
+    let row = json!([[0, [1], [2]]]);
+    let columns = "a INT, v VECTOR<INT, 1>, w VECTOR<INT, 1>";
+    let (inline, own) = (evolving(columns, &[]), evolving(columns, &[OWN_FILES]));
+    inline.write(row.clone());
+    own.write(row.clone());
+    for (table, column) in
+        [(inline.with(&[OWN_FILES]), "v"), (own.clone(), "w"), (own.altered(|_| {}), "v")]
+    {
+        let update = table.prepare_update(column, json!([[0, [9]]])).unwrap();
+        assert_eq!((code(table.commit(&update)), &table.rows()), (Some(Unsupported), &row));
+    }
+    own.update("v w", json!([[0, [8], [9]]]));
+    assert_eq!(own.rows(), json!([[0, [8], [9]]]));
+}
