@@ -9,7 +9,7 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 find_package(Paimon 0.1 REQUIRED)
 set(PAIMON_TARGET Paimon::paimon CACHE STRING "Paimon::paimon or Paimon::paimon_static")
 
-foreach(example quickstart show_table)
+foreach(example quickstart show_table write_audit_publish)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE ${PAIMON_TARGET})
 endforeach()

@@ -2,6 +2,7 @@
 
 mod aggregate_functions;
 mod binary_rows;
+mod branches;
 mod commit_conflicts;
 mod commit_faults;
 mod commit_races;
@@ -21,6 +22,7 @@ mod partition_names;
 mod planning;
 mod pruning;
 mod read_views;
+mod realtime;
 mod scan_history;
 mod split_bytes;
 pub(crate) mod support;

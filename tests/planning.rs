@@ -212,7 +212,7 @@ fn postponed_rows_are_invisible_and_partitions_can_be_sorted() {
 
 #[test]
 fn features_that_would_change_the_rows_are_refused_by_name() {
-    for option in [("scan.fallback-branch", "b"), ("chain-table.enabled", "true")] {
+    for option in [("query-auth.enabled", "true"), ("chain-table.enabled", "true")] {
         let error = plan_of(&Synthetic::unkeyed(&[option]).store, None, None).unwrap_err();
         assert!(error.code() == ErrorCode::Unsupported && error.to_string().contains(option.0));
     }

@@ -36,6 +36,11 @@ fn listed(split: &Split) -> Value {
                 "scores": scores.map(|scores| Vec::from_iter(scores.iter().map(score))),
             })
         }
+        Split::Branch(of) => {
+            let is_data = matches!(&of.split, Split::Data(split) if split.selection.is_none());
+            let kind = if is_data { "fallback_data" } else { "fallback" };
+            json!({"kind": kind, "is_fallback": of.is_fallback, "split": listed(&of.split)})
+        }
         Split::Data(split) => json!({
             "kind": "data",
             "snapshot_id": split.snapshot_id,
@@ -66,7 +71,9 @@ fn listed(split: &Split) -> Value {
 
 /// `None` for a kind that is recognised and refused.
 fn decode(case: &Value, bytes: &[u8]) -> Option<Split> {
-    let kind = case["decoded"]["kind"].as_str().unwrap();
+    let inner = &case["decoded"]["split"];
+    let is_wrapper = case["decoded"]["kind"].as_str().unwrap().starts_with("fallback");
+    let kind = if is_wrapper { inner } else { &case["decoded"] }["kind"].as_str().unwrap();
     if let "data" | "incremental" | "indexed" = kind {
         let split = Split::deserialize(bytes).unwrap();
         assert_eq!(listed(&split), case["decoded"]);

@@ -15,6 +15,7 @@
 #include "cpp/maintenance.hpp"
 #include "cpp/predicate.hpp"
 #include "cpp/read.hpp"
+#include "cpp/realtime.hpp"
 #include "cpp/result.hpp"
 #include "cpp/runtime.hpp"
 #include "cpp/scan.hpp"

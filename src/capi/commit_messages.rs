@@ -4,7 +4,7 @@ use super::boundary::{Status, Text, access, destroy, guard, items, produce_handl
 use super::options::option;
 use super::owned::paimon_buffer;
 use crate::commit::{Committable, message_bytes};
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::meta::CommitMessage;
 
 /// The files that writers have finished, ready to be committed. One thread at a time.
@@ -13,6 +13,16 @@ pub struct paimon_commit_messages(pub(super) Committable);
 impl paimon_commit_messages {
     pub(super) fn new(messages: Vec<CommitMessage>) -> Self {
         Self(messages.into())
+    }
+
+    /// Rows that were committed without their real-time offsets would be seen twice.
+    fn bare(&self) -> Result<&[CommitMessage]> {
+        if self.0.has_offset_ranges() {
+            return Err(Error::invalid_argument(
+                "only paimon_commit_messages_serialize_committable keeps real-time offsets",
+            ));
+        }
+        Ok(&self.0.messages)
     }
 }
 
@@ -79,7 +89,7 @@ pub extern "C" fn paimon_commit_messages_serialize(
     out: Option<&mut *mut paimon_buffer>,
 ) -> Status {
     produce_handle(out, || {
-        let messages = &required(messages, "messages")?.0.messages;
+        let messages = required(messages, "messages")?.bare()?;
         message_bytes::encode_list(messages, version).map(paimon_buffer::new)
     })
 }
@@ -108,7 +118,7 @@ pub extern "C" fn paimon_commit_messages_serialize_one(
     out: Option<&mut *mut paimon_buffer>,
 ) -> Status {
     produce_handle(out, || {
-        let message = required(messages, "messages")?.0.messages.get(index);
+        let message = required(messages, "messages")?.bare()?.get(index);
         let missing = || Error::invalid_argument(format_args!("there is no message {index}"));
         message_bytes::encode(message.ok_or_else(missing)?, version).map(paimon_buffer::new)
     })

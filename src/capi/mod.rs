@@ -55,4 +55,5 @@ mod commit;
 mod maintenance;
 mod tags;
 
+mod realtime;
 mod rebind;

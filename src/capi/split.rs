@@ -87,6 +87,20 @@ pub extern "C" fn paimon_split_partition_spec(
     })
 }
 
+/// The branch that the split was planned from. It is the table's own unless the table has
+/// `scan.fallback-branch` or `scan.primary-branch`. The splits of such a table are never raw.
+#[unsafe(no_mangle)]
+pub extern "C" fn paimon_split_get_branch(
+    split: Option<&paimon_split>,
+    table: Option<&paimon_table>,
+    out: Option<&mut *mut paimon_buffer>,
+) -> Status {
+    produce_handle(out, || {
+        let table = table_of(table)?.as_file_store("a split's branch")?;
+        Ok(paimon_buffer::new(table.branch_of(split_of(split)?)?.to_owned()))
+    })
+}
+
 /// Writes the bytes of Java's `DataSplit.serialize`, in `version` 8 or 9, or 0 for the newest.
 /// Other versions are UNSUPPORTED. With `framed` they are those of Java's `SplitSerializer`. The
 /// splits of a diff and of a streamed overwrite have only that form, and are always framed.

@@ -8,15 +8,15 @@ use super::commit::PAIMON_BATCH_COMMIT;
 use super::commit_messages::paimon_commit_messages;
 use super::context::{assign, set_branch, set_option};
 use super::table::{paimon_table, table_of};
-use crate::table::WriteContext;
-use crate::write::{TableWrite, WriterSlot};
+use crate::table::{WriteContext, Writer};
+use crate::write::WriterSlot;
 
 /// The settings of writers, reusable. One thread at a time.
 pub struct paimon_write_context(pub(super) WriteContext);
 
 /// Turns Arrow batches into files. One thread at a time.
 pub struct paimon_write {
-    pub(super) writer: TableWrite,
+    pub(super) writer: Writer,
     check_input: bool,
 }
 
@@ -111,7 +111,7 @@ pub extern "C" fn paimon_write_new(
     produce_handle(out, || {
         let context = &required(context, "context")?.0;
         Ok(paimon_write {
-            writer: context.new_write()?,
+            writer: context.new_writer()?,
             check_input: !context.settings.trust_input,
         })
     })
@@ -148,7 +148,7 @@ pub extern "C" fn paimon_write_prepare_commit(
     produce_handle(out, || {
         let writer = &mut required(writer, "writer")?.writer;
         let wait = identifier == PAIMON_BATCH_COMMIT;
-        writer.prepare_commit(identifier, wait).map(paimon_commit_messages::new)
+        writer.prepare_commit(identifier, wait).map(paimon_commit_messages)
     })
 }
 

@@ -9,6 +9,7 @@ mod manifest_merge;
 pub(crate) mod message_bytes;
 mod moved_deletions;
 mod next_snapshot;
+mod offsets;
 mod overwrite;
 mod partition_time;
 mod publish;
@@ -22,11 +23,11 @@ mod time_format;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-pub(crate) use overwrite::PartitionSpec;
+pub(crate) use overwrite::{PartitionSpec, partition_named};
 pub(crate) use partition_time::PartitionTime;
 pub(crate) use stored_files::{stored_name, stored_paths};
 
-use crate::error::{ErrorCode, Result, ResultExt};
+use crate::error::{Error, ErrorCode, Result, ResultExt};
 use crate::meta::{CommitKind, CommitMessage};
 use crate::options::ChangelogProducer;
 use crate::runtime::LogLevel;
@@ -163,6 +164,13 @@ impl TableCommit {
         is_retry: bool,
     ) -> Result<Option<i64>> {
         let store = self.store.clone();
+        let has_offsets = committable.has_offset_ranges();
+        if has_offsets && self.overwritten.is_some() {
+            return Err(Error::invalid_argument("a real-time writer's messages cannot overwrite"));
+        }
+        if has_offsets && offsets::are_committed(&store, committable)? {
+            return Ok(None);
+        }
         let (mut data, mut compaction) = Changes::collect(&store, &committable.messages)?;
         partition_time::check_if_required(&store, &data)?;
         let replaced = match &self.overwritten {
@@ -179,7 +187,7 @@ impl TableCommit {
 
         let wants_data_snapshot = match self.overwritten {
             Some(_) => replaced.is_some(),
-            None => !data.is_empty() || !self.skips_empty(identifier),
+            None => has_offsets || !data.is_empty() || !self.skips_empty(identifier),
         };
         let mut published = None;
         if progress == Progress::Nothing {

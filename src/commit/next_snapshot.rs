@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use super::attempt::Job;
 use super::changes::{Changes, count_rows};
-use super::{manifest_merge, row_ids};
+use super::{manifest_merge, offsets, row_ids};
 use crate::error::Result;
-use crate::meta::{CommitKind, FileKind, IndexManifestEntry, ManifestEntry, SimpleStats, Snapshot};
+use crate::meta::{
+    CommitKind, FileKind, IndexManifestEntry, ManifestEntry, Offsets, SimpleStats, Snapshot,
+};
 use crate::runtime::now_millis;
 use crate::scan::{EntryFilter, live_files};
 use crate::store::FileStore;
@@ -87,6 +89,9 @@ impl Draft<'_> {
 
     fn properties(&self, store: &FileStore, changes: &Changes) -> Result<BTreeMap<String, String>> {
         let mut properties = self.job.committable.properties.clone();
+        properties.retain(|key, _| key != Offsets::PROPERTY && !offsets::is_ranges_property(key));
+        let offsets_file = offsets::carry_forward(store, self.job, self.base)?;
+        properties.extend(offsets_file.map(|file| (Offsets::PROPERTY.to_owned(), file)));
         if !store.options().commit.records_max_sequence {
             return Ok(properties);
         }

@@ -51,6 +51,15 @@ impl Partitions {
         }))
     }
 
+    /// For a partition that is known only by the text of its values.
+    pub(super) fn contains_named(&self, store: &FileStore, name: &PartitionSpec) -> Result<bool> {
+        let Self::Exactly(partitions) = self else {
+            return self.contains(store, &partition_named(store, name)?);
+        };
+        let names = store.paths().partition_names();
+        Ok(partitions.iter().any(|own| names.owned_spec(own).is_ok_and(|own| own == *name)))
+    }
+
     /// Puts the removal of all that `base` holds in these partitions before `changes`.
     pub(super) fn remove_contents(
         &self,
@@ -79,6 +88,15 @@ impl Partitions {
         changes.indexes.splice(..0, indexes);
         Ok(())
     }
+}
+
+pub(crate) fn partition_named(store: &FileStore, spec: &PartitionSpec) -> Result<BinaryRow> {
+    let values =
+        pattern(store, spec)?.into_iter().collect::<Option<Vec<_>>>().ok_or_else(|| {
+            let keys = &store.schema().partition_keys;
+            Error::invalid_argument(format_args!("a partition needs a value for each of {keys:?}"))
+        })?;
+    Ok(BinaryRow::from_values(store.partition_fields(), &values))
 }
 
 fn pattern(store: &FileStore, spec: &PartitionSpec) -> Result<Pattern> {

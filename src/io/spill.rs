@@ -61,13 +61,26 @@ impl SpillWriter<'_> {
     }
 
     pub(crate) fn finish(self) -> Result<SpillReader> {
+        self.keep()?.read()
+    }
+
+    pub(crate) fn keep(self) -> Result<SpilledSequence> {
         if let Some(mut writer) = self.writer {
             writer.finish().and_then(|()| writer.flush()).map_err(spill_error)?;
         }
         let end = (&*self.spill.file).stream_position()?;
         self.spill.env.count(Metric::BytesSpilled, end - self.start);
-        let section = Section { file: self.spill.file.clone(), range: self.start..end };
-        let batches = (end > self.start).then(|| StreamReader::try_new(section, None));
+        Ok(SpilledSequence(Section { file: self.spill.file.clone(), range: self.start..end }))
+    }
+}
+
+/// Can be read any number of times, and keeps the file alive.
+pub(crate) struct SpilledSequence(Section);
+
+impl SpilledSequence {
+    pub(crate) fn read(&self) -> Result<SpillReader> {
+        let batches =
+            (!self.0.range.is_empty()).then(|| StreamReader::try_new(self.0.clone(), None));
         Ok(SpillReader(batches.transpose().map_err(spill_error)?))
     }
 }
@@ -83,6 +96,7 @@ impl Iterator for SpillReader {
     }
 }
 
+#[derive(Clone)]
 struct Section {
     file: Arc<File>,
     range: Range<u64>,

@@ -1,10 +1,10 @@
-//! Small new files of one directory, held back so that they are made durable together.
+//! Small new files, held back so that they are made durable together.
 
 use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 
-use super::FileIo;
+use super::{FileIo, path};
 use crate::error::Result;
 use crate::runtime::lock;
 
@@ -42,7 +42,8 @@ impl Staging {
         state.waiting_bytes = 0;
         state.sent.extend(files.iter().map(|(path, _)| path.clone()));
         drop(state);
-        self.io.put_fresh(&files)
+        let mut directories = files.chunk_by(|a, b| path::parent(&a.0) == path::parent(&b.0));
+        directories.try_for_each(|files| self.io.put_fresh(files))
     }
 
     /// Removes the files that may have been stored.

@@ -35,7 +35,7 @@ pub(super) fn fast_forward(source: &FileStore, target: &FileStore) -> Result<()>
     let is_same = |(a, b): &(&Snapshot, &Snapshot)| a.delta_manifest_list == b.delta_manifest_list;
     let shared = replaced.iter().zip(&incoming).take_while(is_same).count();
     // What stays does not lead up to what comes. Streams and Java's expiry must not join the two.
-    if shared == 0 {
+    if shared == 0 || ours.earliest_id()? > Some(first.id) {
         ours.write_earliest_hint(first.id)?;
     }
     let changelogs = target.changelogs();

@@ -54,6 +54,7 @@ fn roll_back(store: &FileStore, target: &Snapshot) -> Result<()> {
 
     sweep(store, candidates, &leaving, || {
         let is_restored = !snapshots.exists(target.id)?;
+        let becomes_earliest = is_restored || snapshots.earliest_id()? > Some(target.id);
         if is_restored {
             snapshots.put_if_absent(target)?;
         }
@@ -62,7 +63,7 @@ fn roll_back(store: &FileStore, target: &Snapshot) -> Result<()> {
         if !later_changelogs.is_empty() {
             changelogs.write_latest_hint(changelogs.ids()?.pop().unwrap_or(-1))?;
         }
-        if is_restored {
+        if becomes_earliest {
             snapshots.write_earliest_hint(target.id)?;
         }
         // Written durably, which makes the removals above durable before their files go.

@@ -17,6 +17,21 @@ pub(crate) type BucketName = (BTreeMap<String, String>, i32);
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Offsets(pub(crate) BTreeMap<BucketName, i64>);
 
+/// The offsets that some files of one bucket cover, without `end`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct OffsetRange {
+    pub(crate) partition: BTreeMap<String, String>,
+    pub(crate) bucket: i32,
+    pub(crate) start: i64,
+    pub(crate) end: i64,
+}
+
+impl OffsetRange {
+    pub(crate) fn bucket_name(&self) -> BucketName {
+        (self.partition.clone(), self.bucket)
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 struct Stored {
     version: i32,
@@ -55,15 +70,25 @@ impl Offsets {
 
     /// Returns the new file's path.
     pub(crate) fn write(&self, io: &FileIo, branch_root: &str, mode: PutMode) -> Result<String> {
+        let file = format!("{branch_root}/metadata/{}.offsets", uuid::Uuid::new_v4());
+        io.put(&file, self.to_json()?, mode).map(|()| file)
+    }
+
+    pub(crate) fn raise_to(&mut self, other: &Self) {
+        for (name, offset) in &other.0 {
+            let own = self.0.entry(name.clone()).or_default();
+            *own = (*own).max(*offset);
+        }
+    }
+
+    pub(crate) fn to_json(&self) -> Result<String> {
         let entry = |((partition, bucket), offset): (&BucketName, &i64)| Entry {
             partition: partition.clone(),
             bucket: *bucket,
             offset: *offset,
         };
         let stored = Stored { version: VERSION, offsets: self.0.iter().map(entry).collect() };
-        let file = format!("{branch_root}/metadata/{}.offsets", uuid::Uuid::new_v4());
-        io.put(&file, serde_json::to_string(&stored).map_err(Error::internal)?, mode)?;
-        Ok(file)
+        serde_json::to_string(&stored).map_err(Error::internal)
     }
 
     fn from_json(json: &[u8]) -> Result<Self> {

@@ -1,5 +1,6 @@
 //! Partition values as text and as directory names.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use crate::error::Result;
@@ -29,6 +30,10 @@ impl PartitionNames {
         let values = partition.values(&self.fields)?;
         let pairs = self.fields.iter().zip(&values);
         pairs.map(|(field, value)| Ok((&*field.name, self.text(field.kind(), value)?))).collect()
+    }
+
+    pub(crate) fn owned_spec(&self, partition: &BinaryRow) -> Result<BTreeMap<String, String>> {
+        Ok(self.spec(partition)?.into_iter().map(|(name, value)| (name.into(), value)).collect())
     }
 
     /// As in `a=1/b=x%2Fy`, and empty without partition columns.

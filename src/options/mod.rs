@@ -11,6 +11,7 @@ mod merge;
 mod metadata;
 mod raw;
 mod read;
+mod realtime;
 mod redact;
 mod retention;
 mod scan;
@@ -31,6 +32,7 @@ pub(crate) use merge::{FieldMergeOptions, MergeOptions, NullKeyStrategy, Sequenc
 pub(crate) use metadata::MetadataOptions;
 pub(crate) use raw::{OptionValue, RawOptions};
 pub(crate) use read::ReadOptions;
+pub(crate) use realtime::RealtimeOptions;
 pub(crate) use redact::redacted;
 pub(crate) use retention::{AutomaticTags, Retention, RetentionOptions};
 pub(crate) use scan::{IncrementalMode, ScanOptions, ScanStart};
@@ -56,6 +58,7 @@ pub(crate) struct TableOptions {
     pub(crate) compaction: CompactionOptions,
     pub(crate) evolution: EvolutionOptions,
     pub(crate) retention: RetentionOptions,
+    pub(crate) realtime: RealtimeOptions,
 }
 
 impl TableOptions {
@@ -73,6 +76,7 @@ impl TableOptions {
             compaction: CompactionOptions::parse(&raw)?,
             evolution: EvolutionOptions::parse(&raw)?,
             retention: RetentionOptions::parse(&raw)?,
+            realtime: RealtimeOptions::parse(&raw)?,
             raw,
         })
     }

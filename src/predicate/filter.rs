@@ -105,6 +105,21 @@ impl Filter {
         }
     }
 
+    /// With other names for the top-level columns.
+    pub(crate) fn renamed(&self, rename: &dyn Fn(&str) -> String) -> Self {
+        let node = match &*self.node {
+            Node::Leaf { operator, column, literals } => {
+                let column = [&[rename(&column[0])], &column[1..]].concat();
+                Node::Leaf { operator: *operator, column, literals: literals.clone() }
+            }
+            Node::Compound { all, children } => {
+                let children = children.iter().map(|child| child.renamed(rename)).collect();
+                Node::Compound { all: *all, children }
+            }
+        };
+        Self { node: Arc::new(node), ..*self }
+    }
+
     fn compound(all: bool, parts: Vec<Self>) -> Result<Self> {
         let leaves: usize = parts.iter().map(|part| part.leaves).sum();
         if leaves == 0 {

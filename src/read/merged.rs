@@ -18,7 +18,7 @@ use crate::scan::{Section, sorted_sections};
 use crate::types::{BatchStream, DataField};
 
 /// The versions that one step of a merge holds: enough to amortize it, few enough for the cache.
-const ROUND_ROWS: usize = 32_768;
+pub(super) const ROUND_ROWS: usize = 32_768;
 
 /// What a merge holds of each run that went through a temporary file.
 const SPILLED_BATCH_ROWS: usize = 512;

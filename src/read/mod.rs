@@ -11,6 +11,7 @@ mod merged;
 mod output;
 mod parallel;
 mod positions;
+mod realtime;
 mod row_tracking;
 mod settled;
 mod table_read;

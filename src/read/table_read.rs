@@ -8,14 +8,16 @@ use super::diff::{differences, retracted};
 use super::merged::filtered;
 use super::output::Output;
 use super::parallel::{in_order, in_parallel};
+use super::realtime::MemoryRows;
 use super::{BucketFiles, MergeRead};
 use crate::error::{Error, Result};
 use crate::io::FileIo;
 use crate::merge::{KeyValueBatch, Merger};
 use crate::meta::{FieldGroup, POSTPONE_BUCKET};
 use crate::predicate::Predicate;
-use crate::scan::{DataSplit, DiffSplit, FileSet, Split};
+use crate::scan::{DataSplit, DiffSplit, FileSet, RealtimeSplit, Split};
 use crate::store::FileStore;
+use crate::store::realtime::RealtimeContext;
 use crate::types::system_fields::{self, SEQUENCE_NUMBER_ID, VALUE_KIND_ID};
 use crate::types::{BatchStream, DataField, DataType, TypeKind, arrow_schema};
 
@@ -31,6 +33,7 @@ pub(crate) struct ReadSpec {
     pub(crate) exact: bool,
     /// Merged keys whose last version is a retraction are returned too.
     pub(crate) keep_retractions: bool,
+    pub(crate) realtime: Option<Arc<RealtimeContext>>,
 }
 
 #[derive(Clone)]
@@ -102,7 +105,7 @@ impl TableRead {
         let is_ordered = splits.iter().any(|split| match split {
             Split::Data(split) => split.is_streaming,
             Split::Diff(split) => split.is_streaming,
-            Split::Listing(_) | Split::Format(_) => false,
+            _ => false,
         });
         if !is_ordered {
             // Large ones first, so that the threads finish together.
@@ -143,7 +146,10 @@ impl TableRead {
         let pieces = match split {
             Split::Data(split) => self.data_pieces(split),
             Split::Diff(split) => self.diff_pieces(split),
-            Split::Listing(_) | Split::Format(_) => Err(Split::of_another_table()),
+            Split::Realtime(split) => self.realtime_pieces(split),
+            Split::Listing(_) | Split::Format(_) | Split::Branch(_) => {
+                Err(Split::of_another_table())
+            }
         }?;
         let explained =
             |piece: BatchStream| -> BatchStream {
@@ -215,6 +221,26 @@ impl TableRead {
                 self.shape_merged(&merger, vec![changes])
             }
         }
+    }
+
+    fn realtime_pieces(&self, split: &RealtimeSplit) -> Result<Vec<BatchStream>> {
+        let memory = MemoryRows::of(&self.store, self.spec.realtime.as_deref(), split)?;
+        let filter = self.spec.filter.clone();
+        let Some(merger) = &self.merger else {
+            let mut fields = self.row_fields.clone();
+            fields.retain(|field| field.id != VALUE_KIND_ID);
+            let ids =
+                fields.iter().map(|field| field.id).chain([SEQUENCE_NUMBER_ID, VALUE_KIND_ID]);
+            let output = self.output(ids.collect())?;
+            let rows = memory.appended(fields, filter).map(|batch| Ok(batch?.into_batch()));
+            return Ok(vec![output.shape(Box::new(rows))]);
+        };
+        let bucket = BucketFiles::new(self.store.clone(), &split.partition, split.bucket)?;
+        let read = self.merge_read(merger, filter, self.spec.keep_retractions);
+        self.shape_merged(
+            merger,
+            vec![memory.merged(self.tuned(bucket, &split.data), split, read)?],
+        )
     }
 
     fn unmerged_pieces(&self, bucket: &BucketFiles, set: &FileSet) -> Result<Vec<BatchStream>> {

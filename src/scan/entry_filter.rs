@@ -63,11 +63,17 @@ impl EntryFilter {
         self.levels.as_ref().is_none_or(|levels| levels.contains(&level))
     }
 
-    fn keeps_partition(&self, entry: &EntryView<'_>, fields: &[DataField]) -> Result<bool> {
-        if self.keeps_all_partitions() {
-            return Ok(true);
-        }
-        let partition = entry.partition_row()?;
+    pub(super) fn keeps_bucket(
+        &self,
+        partition: &BinaryRow,
+        bucket: i32,
+        fields: &[DataField],
+    ) -> Result<bool> {
+        Ok(self.bucket.is_none_or(|only| only == bucket)
+            && self.keeps_partition(partition, fields)?)
+    }
+
+    fn keeps_partition(&self, partition: &BinaryRow, fields: &[DataField]) -> Result<bool> {
         let values = partition.values(fields)?;
         let matches = |filter: &Predicate| {
             filter.matches(&|leaf| {
@@ -75,7 +81,7 @@ impl EntryFilter {
                 index.map_or(Datum::Null, |index| values[index].clone())
             })
         };
-        Ok(self.partitions.as_ref().is_none_or(|set| set.contains(&partition))
+        Ok(self.partitions.as_ref().is_none_or(|set| set.contains(partition))
             && self.partition_filter.as_ref().is_none_or(matches))
     }
 }
@@ -118,7 +124,8 @@ impl<'a> BucketTest<'a> {
         }
         let keeps = match self.last_partition {
             Some((last, keeps)) if last == entry.partition => keeps,
-            _ => self.filter.keeps_partition(entry, self.fields)?,
+            _ if self.filter.keeps_all_partitions() => true,
+            _ => self.filter.keeps_partition(&entry.partition_row()?, self.fields)?,
         };
         self.last_partition = Some((entry.partition, keeps));
         Ok(keeps)

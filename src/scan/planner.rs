@@ -18,6 +18,7 @@ use crate::options::{BucketMode, ChangelogProducer};
 use crate::predicate::Predicate;
 use crate::store::FileStore;
 
+#[derive(Clone)]
 pub(super) struct Planner {
     pub(super) store: Arc<FileStore>,
     /// Its partition filter is exact.

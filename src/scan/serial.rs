@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{DataSplit, DiffSplit, FileSet, FormatSplit, ListingSplit, RowSelection, Split};
+use super::{
+    BranchSplit, DataSplit, DiffSplit, FileSet, FormatSplit, ListingSplit, RowSelection, Split,
+};
 use crate::error::{Error, ErrorCode, Result};
 use crate::format::RowRanges;
 use crate::meta::{DeletionFile, JavaReader, JavaWriter};
@@ -13,6 +15,8 @@ const DATA_MAGIC: i64 = -2_394_839_472_490_812_314;
 const INDEXED_MAGIC: i64 = -938_472_394_838_495_695;
 const DATA_KIND: i32 = 1;
 const DIFF_KIND: i32 = 2;
+const BRANCH_DATA_KIND: i32 = 6;
+const BRANCH_KIND: i32 = 7;
 const INDEXED_KIND: i32 = 3;
 const INDEXED_VERSION: i32 = 1;
 /// Java has no portable bytes for these two, so their kinds are ours and lie far from its own.
@@ -51,8 +55,13 @@ impl Split {
             Self::Diff(_) => DIFF_KIND,
             Self::Listing(_) => LISTING_KIND,
             Self::Format(_) => FORMAT_KIND,
+            Self::Branch(of) => match &of.split {
+                Self::Data(split) if split.selection.is_none() => BRANCH_DATA_KIND,
+                _ => BRANCH_KIND,
+            },
+            Self::Realtime(_) => return Err(only_in_this_process()),
         };
-        if framed || !matches!(self, Self::Data(_)) {
+        if framed || !(matches!(self, Self::Data(_)) || kind == BRANCH_DATA_KIND) {
             out.long(FRAME_MAGIC);
             out.int(FRAME_VERSION);
             out.int(kind);
@@ -65,6 +74,14 @@ impl Split {
             Self::Diff(split) => write_diff(split, version, &mut out)?,
             Self::Listing(split) => split.write(&mut out)?,
             Self::Format(split) => split.write(&mut out)?,
+            Self::Branch(of) => {
+                let inner = of.split.serialize(version, kind == BRANCH_KIND)?;
+                let flag = [u8::from(of.is_fallback)];
+                let parts =
+                    if kind == BRANCH_KIND { [&flag, &inner[..]] } else { [&inner[..], &flag] };
+                return Ok([&out.into_bytes(), parts[0], parts[1]].concat());
+            }
+            Self::Realtime(_) => return Err(only_in_this_process()),
         }
         Ok(out.into_bytes())
     }
@@ -72,12 +89,39 @@ impl Split {
     /// Takes a bare `DataSplit` of any version, or a `SplitSerializer` frame.
     pub(crate) fn deserialize(bytes: &[u8]) -> Result<Self> {
         let mut input = JavaReader::new(bytes);
-        let split = read(&mut input).and_then(|split| input.finish().map(|()| split));
+        let split = read_with_branch(&mut input).and_then(|split| input.finish().map(|()| split));
         split.map_err(|error| match error.code() {
             ErrorCode::Corrupt => error.context("the serialized split is damaged"),
             _ => error,
         })
     }
+}
+
+fn only_in_this_process() -> Error {
+    Error::unsupported("serializing a real-time split, whose rows are in this process's memory")
+}
+
+/// The flag of a fallback branch follows a data split, bare or framed, and precedes any other.
+fn read_with_branch(input: &mut JavaReader<'_>) -> Result<Split> {
+    let mut header = JavaReader::new(input.rest());
+    let is_framed = header.long()? == FRAME_MAGIC;
+    let kind = if is_framed && header.int()? == FRAME_VERSION { header.int()? } else { 0 };
+    let (split, is_fallback) = match kind {
+        BRANCH_DATA_KIND => {
+            *input = header;
+            (read_data(input.long()?, input)?, input.boolean()?)
+        }
+        BRANCH_KIND => {
+            *input = header;
+            let is_fallback = input.boolean()?;
+            (read(input)?, is_fallback)
+        }
+        _ => match read(input)? {
+            split if is_framed || input.rest().len() != 1 => return Ok(split),
+            split => (split, input.boolean()?),
+        },
+    };
+    Ok(Split::Branch(Arc::new(BranchSplit { split, is_fallback })))
 }
 
 fn read(input: &mut JavaReader<'_>) -> Result<Split> {
@@ -99,7 +143,7 @@ fn read(input: &mut JavaReader<'_>) -> Result<Split> {
         FORMAT_KIND => return Ok(Split::Format(FormatSplit::read(input)?.into())),
         4 => "the splits of chain tables",
         5 => "splits with query authorization",
-        6 | 7 => "the splits of tables with a fallback branch",
+        BRANCH_DATA_KIND | BRANCH_KIND => "fallback splits within fallback splits",
         _ => return Err(Error::unsupported(format_args!("split kind {kind}"))),
     };
     Err(Error::unsupported(feature))

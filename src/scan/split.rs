@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{FormatSplit, ListingSplit};
+use super::{BranchSplit, FormatSplit, ListingSplit, RealtimeSplit};
 use crate::error::Error;
 use crate::meta::{DataFileMeta, DeletionFile, FieldGroup};
 use crate::types::BinaryRow;
@@ -34,6 +34,8 @@ pub(crate) enum Split {
     Diff(Arc<DiffSplit>),
     Listing(Arc<ListingSplit>),
     Format(Arc<FormatSplit>),
+    Branch(Arc<BranchSplit>),
+    Realtime(Arc<RealtimeSplit>),
 }
 
 /// Files of one bucket, with their deletion vectors.
@@ -117,6 +119,11 @@ impl Split {
         Error::invalid_argument("the split was planned for another kind of table")
     }
 
+    /// Without the mark of its branch.
+    pub(crate) fn plain(&self) -> &Self {
+        if let Self::Branch(of) = self { &of.split } else { self }
+    }
+
     pub(crate) fn as_raw(&self) -> Option<&DataSplit> {
         match self {
             Self::Data(split) if split.is_raw() => Some(split),
@@ -126,6 +133,9 @@ impl Split {
 
     /// How many rows an unfiltered read returns, if the metadata tells.
     pub(crate) fn exact_row_count(&self) -> Option<u64> {
+        if let Self::Branch(of) = self {
+            return of.split.exact_row_count();
+        }
         if let Self::Data(split) = self
             && !split.is_raw()
             && split.data.files.first()?.first_row_id.is_some()
@@ -141,6 +151,8 @@ impl Split {
             Self::Data(split) => &split.partition,
             Self::Diff(split) => &split.partition,
             Self::Format(split) => &split.partition,
+            Self::Branch(of) => of.split.partition(),
+            Self::Realtime(split) => &split.partition,
             Self::Listing(_) => &NO_PARTITION,
         }
     }
@@ -149,6 +161,8 @@ impl Split {
         match self {
             Self::Data(split) => split.bucket,
             Self::Diff(split) => split.bucket,
+            Self::Branch(of) => of.split.bucket(),
+            Self::Realtime(split) => split.bucket,
             Self::Listing(_) | Self::Format(_) => 0,
         }
     }
@@ -157,16 +171,19 @@ impl Split {
         match self {
             Self::Data(split) => split.snapshot_id,
             Self::Diff(split) => split.snapshot_id,
+            Self::Branch(of) => of.split.snapshot_id(),
+            Self::Realtime(split) => split.snapshot_id,
             Self::Listing(split) => split.snapshot_id.unwrap_or(0),
             Self::Format(_) => 0,
         }
     }
 
     pub(crate) fn files(&self) -> impl Iterator<Item = &Arc<DataFileMeta>> {
-        let (before, after) = match self {
+        let (before, after) = match self.plain() {
             Self::Data(split) => (&[][..], &split.data.files[..]),
             Self::Diff(split) => (&split.before.files[..], &split.after.files[..]),
-            Self::Listing(_) | Self::Format(_) => (&[][..], &[][..]),
+            Self::Realtime(split) => (&[][..], &split.data.files[..]),
+            Self::Listing(_) | Self::Format(_) | Self::Branch(_) => (&[][..], &[][..]),
         };
         before.iter().chain(after)
     }
@@ -176,13 +193,15 @@ impl Split {
         if matches!(self, Self::Listing(_) | Self::Format(_)) {
             return u64::MAX;
         }
-        self.files().fold(0, |sum, file| sum.saturating_add(file.row_count))
+        let in_memory = if let Self::Realtime(split) = self { split.rows_in_memory } else { 0 };
+        self.files().fold(in_memory, |sum, file| sum.saturating_add(file.row_count))
     }
 
     pub(crate) fn byte_size(&self) -> u64 {
         if let Self::Format(split) = self {
             return split.files.iter().fold(0, |sum, file| sum.saturating_add(file.size));
         }
-        self.files().fold(0, |sum, file| sum.saturating_add(file.file_size))
+        let in_memory = if let Self::Realtime(split) = self { split.bytes_in_memory } else { 0 };
+        self.files().fold(in_memory, |sum, file| sum.saturating_add(file.file_size))
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::planner::Planner;
 use super::stream::Stream;
-use super::{Plan, ReadView, batch};
+use super::{Plan, ReadView, batch, realtime};
 use crate::error::{Error, Result};
 use crate::format::RowRanges;
 use crate::meta::Snapshot;
@@ -12,6 +12,7 @@ use crate::options::{BucketMode, ChangelogProducer, ScanStart};
 use crate::predicate::Predicate;
 use crate::runtime::Metric;
 use crate::store::FileStore;
+use crate::store::realtime::RealtimeContext;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ScanSpec {
@@ -26,15 +27,17 @@ pub(crate) struct ScanSpec {
     pub(crate) top_level_only: bool,
     /// It must have been applied to the store.
     pub(crate) view: Option<Arc<ReadView>>,
+    pub(crate) realtime: Option<Arc<RealtimeContext>>,
 }
 
 pub(crate) struct TableScan {
-    planner: Planner,
+    pub(super) planner: Planner,
     progress: Progress,
 }
 
 enum Progress {
     Batch { limit: Option<u64>, view: Option<Arc<ReadView>> },
+    Realtime(Arc<RealtimeContext>),
     BatchEnded,
     Stream(Stream),
 }
@@ -42,7 +45,10 @@ enum Progress {
 impl TableScan {
     /// Reads nothing.
     pub(crate) fn new(store: Arc<FileStore>, spec: ScanSpec) -> Result<Self> {
-        check_supported(&store, spec.streaming)?;
+        check_supported(&store)?;
+        if let Some(context) = &spec.realtime {
+            realtime::check(context, &store, &spec)?;
+        }
         if spec.streaming && spec.view.is_some() {
             return Err(ReadView::refusal("streaming scans"));
         }
@@ -63,7 +69,8 @@ impl TableScan {
             Progress::Stream(Stream::new(&store)?)
         } else {
             planner.entries.bucket = options.scan.bucket;
-            Progress::Batch { limit: spec.limit, view: spec.view }
+            spec.realtime
+                .map_or(Progress::Batch { limit: spec.limit, view: spec.view }, Progress::Realtime)
         };
         Ok(Self { planner, progress })
     }
@@ -76,6 +83,11 @@ impl TableScan {
         let plan = match &mut self.progress {
             Progress::Batch { limit, view } => {
                 let plan = batch::plan(&self.planner, *limit, view.clone())?;
+                self.progress = Progress::BatchEnded;
+                Some(plan)
+            }
+            Progress::Realtime(context) => {
+                let plan = realtime::plan(context, &self.planner)?;
                 self.progress = Progress::BatchEnded;
                 Some(plan)
             }
@@ -122,11 +134,8 @@ impl TableScan {
     }
 }
 
-fn check_supported(store: &FileStore, streaming: bool) -> Result<()> {
-    let options = store.options();
-    let option =
-        options.scan.unsupported_option.or(options.scan.other_branch_option.filter(|_| !streaming));
-    match option {
+fn check_supported(store: &FileStore) -> Result<()> {
+    match store.options().scan.unsupported_option {
         Some(key) => Err(Error::unsupported(format_args!("scanning a table with option '{key}'"))),
         None => Ok(()),
     }

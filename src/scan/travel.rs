@@ -57,6 +57,12 @@ fn at_time(store: &FileStore, millis: i64) -> Result<Snapshot> {
     }
 }
 
+/// As in Java, the first id if all snapshots are younger. `None` if the table has none.
+pub(crate) fn snapshot_at_or_before(store: &FileStore, millis: i64) -> Result<Option<i64>> {
+    let (before, after) = History::of_states(store).around(|it| it.time_millis <= millis)?;
+    Ok(before.map(|snapshot| snapshot.id).or(after.map(|_| Snapshot::FIRST_ID)))
+}
+
 fn at_watermark(store: &FileStore, watermark: i64) -> Result<Snapshot> {
     let missing =
         || Error::not_found(format_args!("no snapshot has reached watermark {watermark}"));

@@ -1,5 +1,7 @@
 //! One table's parsed options, schema, file system and branch.
 
+pub(crate) mod realtime;
+
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 

@@ -39,6 +39,18 @@ impl FileStoreTable {
         &self.store
     }
 
+    /// The options that the caller laid over the stored ones.
+    pub(super) fn overrides(&self) -> &RawOptions {
+        &self.source.overrides
+    }
+
+    /// The latest state of another branch, which has its own number of buckets.
+    pub(super) fn plain_branch(&self, branch: &str) -> Result<Arc<dyn Table>> {
+        let mut plain = self.clone();
+        plain.source.overrides.retain(|key, _| key != "bucket" && !chooses_snapshot(key));
+        plain.switch_to_branch(branch)
+    }
+
     /// As stored now, unless the caller supplied the schema.
     pub(super) fn latest_schema(&self) -> Result<Arc<TableSchema>> {
         let stored = if self.schema_travels { self.store.schemas().latest()? } else { None };
@@ -127,11 +139,19 @@ impl Table for FileStoreTable {
     }
 
     fn new_scan(&self, settings: &ScanSettings) -> Result<Box<dyn Scan>> {
-        super::scan::scan_store(&self.store, settings)
+        if let Some(other) = self.other_branch()?.filter(|_| !settings.streaming)
+            && let Some(scan) = other.new_scan(settings)?
+        {
+            return Ok(scan);
+        }
+        Ok(Box::new(super::scan::table_scan(&self.store, settings)?))
     }
 
     fn new_read(&self, settings: &ReadSettings) -> Result<Box<dyn Read>> {
-        super::read::read_store(&self.store, settings)
+        match self.other_branch()? {
+            Some(other) => other.new_read(settings),
+            None => super::read::read_store(&self.store, settings),
+        }
     }
 
     fn as_file_store(&self, _operation: &str) -> Result<&Self> {

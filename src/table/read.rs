@@ -12,6 +12,7 @@ use crate::read::{ReadSpec, TableRead, filterable_fields};
 use crate::runtime::Scope;
 use crate::scan::{ReadView, Split};
 use crate::store::FileStore;
+use crate::store::realtime::RealtimeContext;
 use crate::types::{BatchStream, DataField, system_fields};
 
 pub(crate) type ReadContext = Context<ReadSettings>;
@@ -29,6 +30,7 @@ pub(crate) struct ReadSettings {
     /// For each stream.
     pub(crate) limit: Option<u64>,
     pub(crate) view: Option<Arc<ReadView>>,
+    pub(crate) realtime: Option<Arc<RealtimeContext>>,
     /// Set by system tables, as is the next.
     pub(crate) keep_retractions: bool,
     /// They follow the table's columns, and can be projected like them.
@@ -58,6 +60,7 @@ impl ReadContext {
 }
 
 pub(super) fn read_store(store: &Arc<FileStore>, settings: &ReadSettings) -> Result<Box<dyn Read>> {
+    settings.realtime.iter().try_for_each(|context| context.check_serves(store))?;
     let store = &settings.view.as_ref().map_or(Ok(store.clone()), |view| view.apply(store))?;
     let all = &[&store.schema().fields[..], &settings.system_fields].concat();
     let case_sensitive = !settings.ignore_case;
@@ -79,6 +82,7 @@ pub(super) fn read_store(store: &Arc<FileStore>, settings: &ReadSettings) -> Res
         // A limit that counted rows which the caller then drops would lose rows.
         exact: !settings.inexact || settings.limit.is_some(),
         keep_retractions: settings.keep_retractions,
+        realtime: settings.realtime.clone(),
     };
     Ok(Box::new(TableRead::new(store.clone(), spec)?))
 }

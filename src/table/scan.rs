@@ -9,6 +9,7 @@ use crate::predicate::Filter;
 use crate::read::filterable_fields;
 use crate::scan::{Plan, ReadView, ScanSpec, TableScan};
 use crate::store::FileStore;
+use crate::store::realtime::RealtimeContext;
 
 pub(crate) type ScanContext = Context<ScanSettings>;
 
@@ -22,6 +23,7 @@ pub(crate) struct ScanSettings {
     /// Set by `$ro`.
     pub(crate) top_level_only: bool,
     pub(crate) view: Option<Arc<ReadView>>,
+    pub(crate) realtime: Option<Arc<RealtimeContext>>,
 }
 
 pub(crate) trait Scan: Send {
@@ -38,7 +40,7 @@ impl ScanContext {
     }
 }
 
-pub(super) fn scan_store(store: &Arc<FileStore>, settings: &ScanSettings) -> Result<Box<dyn Scan>> {
+pub(super) fn table_scan(store: &Arc<FileStore>, settings: &ScanSettings) -> Result<TableScan> {
     let store = &settings.view.as_ref().map_or(Ok(store.clone()), |view| view.apply(store))?;
     let bind = |filter: &Filter| filter.bind(&filterable_fields(store), !settings.ignore_case);
     let filter = settings.filter.as_ref().map(bind).transpose()?;
@@ -49,8 +51,9 @@ pub(super) fn scan_store(store: &Arc<FileStore>, settings: &ScanSettings) -> Res
         streaming: settings.streaming,
         top_level_only: settings.top_level_only,
         view: settings.view.clone(),
+        realtime: settings.realtime.clone(),
     };
-    Ok(Box::new(TableScan::new(store.clone(), spec)?))
+    TableScan::new(store.clone(), spec)
 }
 
 impl Scan for TableScan {

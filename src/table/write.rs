@@ -1,10 +1,14 @@
 //! Starting a write.
 
-use super::Context;
+use std::sync::Arc;
+
 use super::commit::user_or_random;
+use super::{Context, Writer};
 use crate::compact;
 use crate::error::{Error, Result};
-use crate::write::{PartialWrite, TableUpdate, TableWrite, WriteSpec, WriterSlot};
+use crate::store::FileStore;
+use crate::store::realtime::RealtimeContext;
+use crate::write::{PartialWrite, RealtimeWrite, TableUpdate, TableWrite, WriteSpec, WriterSlot};
 
 pub(crate) type WriteContext = Context<WriteSettings>;
 
@@ -15,6 +19,7 @@ pub(crate) struct WriteSettings {
     pub(crate) trust_input: bool,
     pub(crate) overwrite: bool,
     pub(crate) slot: WriterSlot,
+    pub(crate) realtime: Option<Arc<RealtimeContext>>,
     pub(crate) partial: PartialWrite,
 }
 
@@ -30,20 +35,26 @@ impl WriteContext {
         TableUpdate::new(table.as_file_store("update")?.store().clone(), partial)
     }
 
+    pub(crate) fn new_writer(&self) -> Result<Writer> {
+        let Some(context) = self.settings.realtime.clone() else {
+            return Ok(Writer::Ordinary(self.new_write()?.into()));
+        };
+        let (store, spec) = self.spec()?;
+        Ok(Writer::Realtime(RealtimeWrite::new(store, context, spec)?.into()))
+    }
+
+    /// An ordinary writer.
     pub(crate) fn new_write(&self) -> Result<TableWrite> {
+        self.spec().and_then(|(store, spec)| TableWrite::new(store, spec))
+    }
+
+    fn spec(&self) -> Result<(Arc<FileStore>, WriteSpec)> {
         let table = self.resolve("write")?;
         let store = table.as_file_store("write")?.store();
         let commit_user = user_or_random(self.settings.commit_user.as_deref(), store);
         let WriteSettings { overwrite, slot, .. } = self.settings;
-        TableWrite::new(
-            store.clone(),
-            WriteSpec {
-                commit_user,
-                overwrite,
-                slot,
-                partial: self.settings.partial.clone(),
-                compactors: Some(compact::in_writer(store, !self.settings.overwrite)),
-            },
-        )
+        let compactors = Some(compact::in_writer(store, !overwrite));
+        let partial = self.settings.partial.clone();
+        Ok((store.clone(), WriteSpec { commit_user, overwrite, slot, partial, compactors }))
     }
 }

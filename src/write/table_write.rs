@@ -67,12 +67,29 @@ impl TableWrite {
 
     /// A batch that does not fit the table is refused whole, and the writer stays usable.
     pub(crate) fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        self.pipeline()?.store.env().check()?;
+        self.check_usable()?;
         let route = |rows: Rows| Ok((self.router.route(&rows.batch)?, rows));
         let parts = self.input.accept(batch)?.into_iter().map(route).collect::<Result<Vec<_>>>()?;
         self.change(|pipeline| {
             parts.into_iter().try_for_each(|(routes, rows)| pipeline.add(rows, routes))
         })
+    }
+
+    /// For rows that were checked and converted before.
+    pub(super) fn write_rows(&mut self, parts: impl Iterator<Item = Result<Rows>>) -> Result<()> {
+        let router = self.router.clone();
+        self.change(|pipeline| {
+            for rows in parts {
+                let rows = rows?;
+                let routes = router.route(&rows.batch)?;
+                pipeline.add(rows, routes)?;
+            }
+            Ok(())
+        })
+    }
+
+    pub(super) fn check_usable(&mut self) -> Result<()> {
+        self.pipeline()?.store.env().check()
     }
 
     /// Hands over the files of all rows so far. `wait` finishes the compaction that is due.

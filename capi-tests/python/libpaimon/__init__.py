@@ -17,6 +17,7 @@ from .native import Code as Code
 from .native import PaimonError as PaimonError
 from .predicate import Predicate as Predicate
 from .read import Read as Read
+from .realtime import Realtime as Realtime
 from .runtime import Runtime as Runtime
 from .scan import Plan as Plan
 from .scan import Scan as Scan

@@ -65,6 +65,9 @@ def test_cmake_builds_the_examples(prefix: Path, tmp_path: Path, target: str) ->
     shown = run(tmp_path / "show_table", tmp_path / "warehouse" / "shop.db" / "orders")
     assert "BIGINT NOT NULL" in shown
     assert "4 | spoon | 2.25\n(3 rows)" in shown
+    audited = run(tmp_path / "write_audit_publish", tmp_path / "warehouse")
+    assert "monday: published\ntuesday: rejected" in audited
+    assert "lamp | 24\nmug | 9\n(2 rows)" in audited
 
 
 @pytest.mark.skipif(not shutil.which("pkg-config"), reason="pkg-config is not installed")

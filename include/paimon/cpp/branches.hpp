@@ -1,7 +1,7 @@
 // Managing branches.
 #pragma once
 
-#include "table.hpp"
+#include "scan.hpp"
 
 namespace paimon {
 inline namespace native {
@@ -30,6 +30,11 @@ inline Status DeleteBranch(const Table& table, const std::string& name) {
 // Makes the table's own branch end as `source` does.
 inline Status FastForward(const Table& table, const std::string& source) {
   return Status(paimon_table_fast_forward(table.get(), detail::CText(source)));
+}
+
+// The branch that a split of the table was planned from.
+inline Result<std::string> GetBranch(const Table& table, SplitView split) {
+  return detail::GetBytes(paimon_split_get_branch, split.get(), table.get());
 }
 
 }  // namespace native

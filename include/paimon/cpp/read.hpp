@@ -45,6 +45,9 @@ class ReadContextBuilder
   ReadContextBuilder& SetFileSystem(const FileSystem& file_system) {
     return Apply(paimon_read_context_set_file_system, file_system.get());
   }
+  ReadContextBuilder& SetRealtime(const RealtimeContext& realtime) {
+    return Apply(paimon_read_context_set_realtime, realtime.get());
+  }
   ReadContextBuilder& SetBranch(const std::string& branch) {
     return Apply(paimon_read_context_set_branch, detail::CText(branch));
   }

@@ -6,6 +6,7 @@
 
 #include "predicate.hpp"
 #include "read_view.hpp"
+#include "realtime.hpp"
 #include "table.hpp"
 
 namespace paimon {
@@ -126,17 +127,18 @@ struct RowRange {
 };
 
 class ScanContextBuilder
-    : public detail::Builder<ScanContextBuilder, paimon_scan_context,
-                             paimon_scan_context_destroy> {
+    : public detail::Builder<ScanContextBuilder, paimon_scan_context, paimon_scan_context_destroy> {
  public:
-  explicit ScanContextBuilder(const Table& table)
-      : Builder(paimon_scan_context_new, table.get()) {}
+  explicit ScanContextBuilder(const Table& table) : Builder(paimon_scan_context_new, table.get()) {}
 
   ScanContextBuilder& SetOption(const std::string& key, const std::string& value) {
     return Apply(paimon_scan_context_set_option, detail::CText(key), detail::CText(value));
   }
   ScanContextBuilder& SetFileSystem(const FileSystem& file_system) {
     return Apply(paimon_scan_context_set_file_system, file_system.get());
+  }
+  ScanContextBuilder& SetRealtime(const RealtimeContext& realtime) {
+    return Apply(paimon_scan_context_set_realtime, realtime.get());
   }
   ScanContextBuilder& SetBranch(const std::string& branch) {
     return Apply(paimon_scan_context_set_branch, detail::CText(branch));

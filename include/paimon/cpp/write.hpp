@@ -2,6 +2,7 @@
 #pragma once
 
 #include "commit.hpp"
+#include "realtime.hpp"
 #include "update.hpp"
 
 namespace paimon {
@@ -19,6 +20,9 @@ class Write : public Handle<paimon_write, paimon_write_destroy> {
     return WriteBatch(schema, array.get());
   }
 
+  // Only for a real-time writer.
+  Status Seal() { return Status(paimon_write_seal(get())); }
+
   Result<CommitMessages> PrepareCommit(int64_t identifier = PAIMON_BATCH_COMMIT) {
     return detail::Make<CommitMessages>(paimon_write_prepare_commit, get(), identifier);
   }
@@ -33,6 +37,9 @@ class WriteContextBuilder : public detail::Builder<WriteContextBuilder, paimon_w
 
   WriteContextBuilder& SetOption(const std::string& key, const std::string& value) {
     return Apply(paimon_write_context_set_option, detail::CText(key), detail::CText(value));
+  }
+  WriteContextBuilder& SetRealtime(const RealtimeContext& realtime) {
+    return Apply(paimon_write_context_set_realtime, realtime.get());
   }
   WriteContextBuilder& SetBranch(const std::string& branch) {
     return Apply(paimon_write_context_set_branch, detail::CText(branch));

@@ -144,7 +144,7 @@ impl ChangeRead {
     }
 
     fn pairs_updates(&self, split: &Split) -> bool {
-        self.as_arrays && matches!(split, Split::Data(split) if split.is_streaming)
+        self.as_arrays && matches!(split.plain(), Split::Data(split) if split.is_streaming)
     }
 }
 

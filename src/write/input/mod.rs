@@ -24,6 +24,7 @@ use kinds::RowKinds;
 const PART_BYTES: usize = 16 << 20;
 
 /// All columns of the table, in its order.
+#[derive(Clone)]
 pub(super) struct Rows {
     pub(super) batch: Batch,
     pub(super) kinds: ScalarBuffer<i8>,
@@ -85,14 +86,19 @@ impl Input {
 
     /// The rows to be written, in parts that are not empty.
     pub(super) fn accept(&self, batch: &RecordBatch) -> Result<Vec<Rows>> {
+        let parts = self.parts(batch)?.into_iter().map(|part| self.without_ignored(part));
+        parts.filter(|part| !part.as_ref().is_ok_and(|part| part.batch.rows == 0)).collect()
+    }
+
+    /// All rows, also those that the table ignores.
+    pub(super) fn parts(&self, batch: &RecordBatch) -> Result<Vec<Rows>> {
         self.check_names(batch)?;
         let rows = batch.num_rows();
         let bytes = Batch { columns: batch.columns().to_vec(), rows }.byte_size();
         let part_rows = rows.div_ceil(bytes.div_ceil(self.part_bytes).max(1)).clamp(1, 1 << 16);
         // An empty batch is converted too: its types may be wrong.
         let starts = (0..rows.max(1)).step_by(part_rows);
-        let parts = starts.map(|start| self.read(&batch.slice(start, part_rows.min(rows - start))));
-        parts.filter(|part| !part.as_ref().is_ok_and(|part| part.batch.rows == 0)).collect()
+        starts.map(|start| self.read(&batch.slice(start, part_rows.min(rows - start)))).collect()
     }
 
     fn check_names(&self, batch: &RecordBatch) -> Result<()> {
@@ -118,9 +124,19 @@ impl Input {
         let columns = self.columns.iter().map(|column| column.read(given));
         let batch = Batch { columns: columns.collect::<Result<_>>()?, rows: given.num_rows() };
         let kinds = self.kinds.read(given, &batch)?;
-        let rows = match self.kinds.kept(&kinds) {
-            Some(kept) => Rows { batch, kinds }.filter(&kept)?,
-            None => Rows { batch, kinds },
+        Ok(Rows { batch, kinds })
+    }
+
+    /// `None` if the table ignores no row.
+    pub(super) fn kept(&self, rows: &Rows) -> Option<BooleanArray> {
+        self.kinds.kept(&rows.kinds)
+    }
+
+    /// Refuses retractions that the table neither ignores nor takes.
+    pub(super) fn without_ignored(&self, rows: Rows) -> Result<Rows> {
+        let rows = match self.kept(&rows) {
+            Some(kept) => rows.filter(&kept)?,
+            None => rows,
         };
         self.kinds.check_retractions(&rows)?;
         Ok(rows)

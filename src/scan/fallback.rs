@@ -1,0 +1,53 @@
+//! One plan from two branches: each partition comes from the first of them that has it.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::planner::Planner;
+use super::{Plan, Split, TableScan, batch};
+use crate::error::Result;
+use crate::options::ScanStart;
+
+/// A split of a table with a fallback or primary branch. Java's bytes say no more than this.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct BranchSplit {
+    pub(crate) split: Split,
+    /// Whether it is of the less preferred branch.
+    pub(crate) is_fallback: bool,
+}
+
+/// The plans of the preferred branch and of the other one, which share no partition.
+pub(crate) fn plan_both(scans: [&TableScan; 2], limit: Option<u64>) -> Result<[Plan; 2]> {
+    let [preferred, fallback] = scans.map(|scan| &scan.planner);
+    let preferred = pinned(preferred)?;
+    let first = batch::plan(&preferred, limit, None)?;
+    // A partition is present even if the filter or the limit leaves nothing of it.
+    let is_narrowed =
+        limit.is_some() || preferred.row_filter.is_some() || preferred.row_ids.is_some();
+    let whole = is_narrowed.then(|| {
+        batch::plan(&Planner { row_filter: None, row_ids: None, ..preferred }, None, None)
+    });
+    let whole = whole.transpose()?.unwrap_or_default();
+    let present: HashSet<_> =
+        first.splits.iter().chain(&whole.splits).map(Split::partition).collect();
+    let mut second = batch::plan(fallback, None, None)?;
+    second.splits.retain(|split| !present.contains(split.partition()));
+    Ok([marked(first, false), marked(second, true)])
+}
+
+/// Planning it twice gives one snapshot.
+fn pinned(planner: &Planner) -> Result<Planner> {
+    let store = &planner.store;
+    let store = match store.options().scan.start {
+        ScanStart::Latest | ScanStart::LatestFull if store.pinned_snapshot().is_none() => {
+            store.with_pinned_snapshot(store.snapshots().latest()?.map(Arc::new))
+        }
+        _ => store.clone(),
+    };
+    Ok(Planner { store, ..planner.clone() })
+}
+
+fn marked(plan: Plan, is_fallback: bool) -> Plan {
+    let mark = |split| Split::Branch(Arc::new(BranchSplit { split, is_fallback }));
+    Plan { splits: plan.splits.into_iter().map(mark).collect(), view: None, ..plan }
+}

@@ -1,0 +1,204 @@
+//! Batch scans and reads of a table with `scan.fallback-branch` or `scan.primary-branch`.
+
+use std::sync::Arc;
+
+use arrow::datatypes::{Schema, SchemaRef};
+
+use super::read::read_store;
+use super::scan::{SinglePlan, table_scan};
+use super::{FileStoreTable, Read, ReadSettings, Scan, ScanSettings};
+use crate::error::{Error, Result, ResultExt};
+use crate::meta::resolve_branch;
+use crate::options::RawOptions;
+use crate::predicate::find_field;
+use crate::runtime::{LogLevel, Scope};
+use crate::scan::{Plan, Split, plan_both, snapshot_at_or_before};
+use crate::store::FileStore;
+use crate::types::BatchStream;
+
+const SNAPSHOT_ID: &str = "scan.snapshot-id";
+
+/// The second branch that a table's options name.
+pub(super) struct OtherBranch<'a> {
+    table: &'a FileStoreTable,
+    option: &'static str,
+    name: &'a str,
+}
+
+impl FileStoreTable {
+    /// A branch inherits the option from its source, so it may name itself.
+    pub(super) fn other_branch(&self) -> Result<Option<OtherBranch<'_>>> {
+        let options = self.store().options();
+        let Some(option) = options.scan.other_branch_option else { return Ok(None) };
+        let name =
+            resolve_branch(options.raw.text(option)).context(|| format!("option '{option}'"))?;
+        Ok((name != self.store().branch()).then_some(OtherBranch { table: self, option, name }))
+    }
+
+    /// The branch whose schemas and snapshots a split refers to.
+    pub(crate) fn branch_of(&self, split: &Split) -> Result<&str> {
+        Ok(match (split, self.other_branch()?) {
+            (Split::Branch(split), Some(other)) if split.is_fallback != other.is_primary() => {
+                other.name
+            }
+            (Split::Branch(_), None) => return Err(Split::of_another_table()),
+            _ => self.store().branch(),
+        })
+    }
+}
+
+impl OtherBranch<'_> {
+    fn is_primary(&self) -> bool {
+        self.option == "scan.primary-branch"
+    }
+
+    /// `None` if the branch does not exist, which Java lets pass too.
+    pub(super) fn new_scan(&self, settings: &ScanSettings) -> Result<Option<Box<dyn Scan>>> {
+        if settings.realtime.is_some() {
+            return Err(Error::unsupported(format_args!("real-time scans with '{}'", self.option)));
+        }
+        let (store, is_primary, limit) = (self.table.store(), self.is_primary(), settings.limit);
+        let own = table_scan(store, settings)?;
+        let Some(other) = self.load()? else {
+            let note = format_args!("'{}' names no branch: '{}'", self.option, self.name);
+            store.env().log(LogLevel::Warn, "scan", note);
+            return Ok(None);
+        };
+        let rename = |name: &str| name_in(&other, store, name, settings.ignore_case);
+        let filter = settings.filter.as_ref().map(|filter| filter.renamed(&rename));
+        let other = table_scan(&other, &ScanSettings { filter, ..settings.clone() })?;
+        let plan = move || {
+            let scans = if is_primary { [&other, &own] } else { [&own, &other] };
+            let [mut first, mut second] = plan_both(scans, limit)?;
+            let mut splits = std::mem::take(&mut first.splits);
+            splits.append(&mut second.splits);
+            let needs_row_filter = first.needs_row_filter || second.needs_row_filter;
+            Ok(Plan { splits, needs_row_filter, ..if is_primary { second } else { first } })
+        };
+        SinglePlan::start("fallback-branch scans", settings, plan).map(Some)
+    }
+
+    pub(super) fn new_read(&self, settings: &ReadSettings) -> Result<Box<dyn Read>> {
+        let store = self.table.store();
+        let own = read_store(store, settings)?;
+        let other = self.load().and_then(|other| {
+            let missing =
+                || Error::not_found(format_args!("branch '{}' does not exist", self.name));
+            let other = other.ok_or_else(missing)?;
+            let rename = |name: &str| name_in(&other, store, name, settings.ignore_case);
+            let mut settings = settings.clone();
+            settings.filter = settings.filter.map(|filter| filter.renamed(&rename));
+            let columns =
+                settings.projection.iter_mut().flatten().filter_map(|path| path.first_mut());
+            columns.for_each(|name| *name = rename(name));
+            read_store(&other, &settings)
+        });
+        Ok(Box::new(TwoReads { own, other, other_is_primary: self.is_primary() }))
+    }
+
+    /// With the caller's options, as Java passes them on.
+    fn load(&self) -> Result<Option<Arc<FileStore>>> {
+        let (own, mut options) = (self.table.store(), self.table.overrides().clone());
+        options.remove("bucket");
+        let loaded = self.table.plain_branch(self.name).optional();
+        let Some(plain) = loaded.context(|| format!("option '{}'", self.option))? else {
+            return Ok(None);
+        };
+        if options.contains_key(SNAPSHOT_ID) {
+            translate_snapshot_id(own, plain.as_file_store(self.option)?.store(), &mut options)?;
+        }
+        let table = plain.copy(&options).context(|| format!("branch '{}'", self.name))?;
+        let other = table.as_file_store(self.option)?.store();
+        let shape = |store: &FileStore| {
+            let types: Vec<_> = store.schema().fields.iter().map(|f| f.kind().clone()).collect();
+            (types, store.schema().positions_of(store.partition_fields()))
+        };
+        if shape(own) != shape(other) {
+            return Err(Error::invalid_argument(format_args!(
+                "option '{}' needs the same column types and partitions in branches '{}' and '{}'",
+                self.option,
+                own.branch(),
+                self.name
+            )));
+        }
+        Ok(Some(other.clone()))
+    }
+}
+
+/// Ids mean nothing across branches, so the other one is read as of the same time.
+fn translate_snapshot_id(
+    own: &FileStore,
+    other: &FileStore,
+    options: &mut RawOptions,
+) -> Result<()> {
+    let Some(snapshot) = own.pinned_snapshot() else { return Ok(()) };
+    match snapshot_at_or_before(other, snapshot.time_millis)? {
+        Some(id) => drop(options.insert(SNAPSHOT_ID.into(), id.to_string())),
+        None => options.retain(|key, _| key != SNAPSHOT_ID && key != "scan.mode"),
+    }
+    Ok(())
+}
+
+/// Columns correspond by position.
+fn name_in(other: &FileStore, own: &FileStore, name: &str, ignore_case: bool) -> String {
+    let fields = &own.schema().fields;
+    let found = find_field(fields, name, !ignore_case).ok();
+    let position = found.and_then(|found| fields.iter().position(|field| field.id == found.id));
+    position.map_or(name, |position| &other.schema().fields[position].name).to_owned()
+}
+
+struct TwoReads {
+    own: Box<dyn Read>,
+    /// Streams never need it, so its failure waits for a split that does.
+    other: Result<Box<dyn Read>>,
+    other_is_primary: bool,
+}
+
+impl TwoReads {
+    /// Whether the split is the other branch's, and what it wraps.
+    fn sort<'a>(&self, split: &'a Split) -> (bool, &'a Split) {
+        match split {
+            Split::Branch(of) => (of.is_fallback != self.other_is_primary, &of.split),
+            plain => (false, plain),
+        }
+    }
+
+    fn other(&self) -> Result<&dyn Read> {
+        self.other.as_deref().map_err(Clone::clone)
+    }
+}
+
+impl Read for TwoReads {
+    fn arrow_schema(&self) -> SchemaRef {
+        let own = self.own.arrow_schema();
+        let Ok(other) = self.other().map(Read::arrow_schema) else { return own };
+        let fields = own.fields().iter().zip(other.fields()).map(|(own, other)| {
+            (**own).clone().with_nullable(own.is_nullable() || other.is_nullable())
+        });
+        Schema::new_with_metadata(fields.collect::<Vec<_>>(), own.metadata().clone()).into()
+    }
+
+    fn read_split(&self, split: &Split) -> Result<BatchStream> {
+        match self.sort(split) {
+            (true, split) => self.other()?.read_split(split),
+            (false, split) => self.own.read_split(split),
+        }
+    }
+
+    fn read_splits(&self, splits: Vec<Split>) -> Result<BatchStream> {
+        let (mut own, mut other) = (Vec::new(), Vec::new());
+        for (is_other, split) in splits.iter().map(|split| self.sort(split)) {
+            if is_other { &mut other } else { &mut own }.push(split.clone());
+        }
+        let own = self.own.read_splits(own)?;
+        if other.is_empty() {
+            return Ok(own);
+        }
+        Ok(Box::new(own.chain(self.other()?.read_splits(other)?)))
+    }
+
+    fn with_scope(&self, scope: Arc<Scope>) -> Box<dyn Read> {
+        let other = self.other().map(|other| other.with_scope(scope.clone()));
+        Box::new(Self { own: self.own.with_scope(scope), other, ..*self })
+    }
+}
