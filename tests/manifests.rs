@@ -68,7 +68,7 @@ fn rewriting_java_manifests_gives_the_same_schemas_records_and_summaries() {
         }
         if let Some(theirs) = &snapshot.index_manifest {
             let entries = java.manifests().read_index(theirs).unwrap();
-            let own = ours.manifests().write_index(entries.iter()).unwrap();
+            let own = ours.manifests().write_index(entries.iter(), None).unwrap();
             assert!(content(&ours, &own) == content(&java, theirs), "{case}");
         }
     }

@@ -158,7 +158,7 @@ fn deletion_vectors_are_attached_and_counted() {
         file("b").keys(1, 9).values(2, 2).level(5),
         file("pending").keys(1, 1),
     ];
-    let name = table.store.manifests().write_index([&entry]).unwrap();
+    let name = table.store.manifests().write_index([&entry], None).unwrap();
     table.commit(CommitKind::Compact, files, |snapshot| snapshot.index_manifest = Some(name));
     let plan = table.plan(&[], None);
     assert_eq!((&*names(&plan), plan.exact_row_count()), ("a b", Some(17)));

@@ -2,8 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::error::{Result, ResultExt};
-use crate::meta::{FileKind, ManifestEntry, ManifestFileMeta};
+use super::manifest_order::sorted;
+use crate::error::{ErrorCode, Result};
+use crate::meta::{FileKind, ManifestEntry, ManifestFileMeta, NewerFields};
+use crate::runtime::LogLevel;
 use crate::store::FileStore;
 
 /// Each write ends in a short manifest, so it should make several.
@@ -46,7 +48,10 @@ fn merge_neighbours(
     if group.len() < 2 {
         return Ok(group);
     }
-    let entries = store.env().map_io(&group, |manifest| store.manifests().read(manifest))?;
+    let opened = store.env().map_io(&group, |manifest| store.manifests().open(manifest))?;
+    let mut newer = NewerFields::default();
+    let entries = opened.iter().map(|manifest| store.manifests().take_over(manifest, &mut newer));
+    let entries = entries.collect::<Result<Vec<_>>>()?;
     let (mut kept, mut added_at) = (Vec::new(), HashMap::new());
     for entry in entries.iter().flatten() {
         match (entry.kind, added_at.remove(&entry.identity())) {
@@ -58,7 +63,7 @@ fn merge_neighbours(
             (FileKind::Delete, None) => kept.push(Some(entry)),
         }
     }
-    write(store, kept.into_iter().flatten().collect())
+    Ok(write(store, kept.into_iter().flatten().collect(), &newer)?.unwrap_or(group))
 }
 
 /// Leaves no DELETE, while holding only the DELETEs and a few manifests' entries.
@@ -67,24 +72,31 @@ fn merge_all(
     manifests: &[ManifestFileMeta],
     target: u64,
 ) -> Result<Vec<ManifestFileMeta>> {
-    let read = |manifest, kind| {
+    let read_deletes = |manifest| {
         let mut entries = store.manifests().read(manifest)?;
-        entries.retain(|entry| entry.kind == kind);
+        entries.retain(|entry| entry.kind == FileKind::Delete);
         Ok(entries)
     };
     let deleting = manifests.iter().filter(|manifest| manifest.deleted_files > 0);
-    let deletes = store.env().map_io(deleting, |manifest| read(manifest, FileKind::Delete))?;
+    let deletes = store.env().map_io(deleting, read_deletes)?;
     let deleted: HashSet<_> = deletes.iter().flatten().map(ManifestEntry::identity).collect();
 
     let (mut merged, mut pending, mut pending_bytes) = (Vec::new(), Vec::new(), 0);
+    let mut newer = NewerFields::default();
+    let give_up = |merged: &[ManifestFileMeta]| {
+        let written = merged.iter().filter(|manifest| !manifests.contains(manifest));
+        written.for_each(|manifest| store.manifests().remove_quietly(&manifest.file_name));
+        Ok(manifests.to_vec())
+    };
     for manifest in manifests {
         let is_settled = !is_unsettled(manifest, target);
         if is_settled && deleted.is_empty() {
             merged.push(manifest.clone());
             continue;
         }
-        let mut entries = read(manifest, FileKind::Add)?;
-        entries.retain(|entry| !deleted.contains(&entry.identity()));
+        let opened = store.manifests().open(manifest)?;
+        let mut entries = store.manifests().take_over(&opened, &mut newer)?;
+        entries.retain(|entry| entry.kind == FileKind::Add && !deleted.contains(&entry.identity()));
         if is_settled && entries.len() as u64 == manifest.added_files {
             merged.push(manifest.clone());
             continue;
@@ -93,30 +105,31 @@ fn merge_all(
         pending_bytes += manifest.file_size / all_entries * entries.len() as u64;
         pending.extend(entries);
         if pending_bytes >= target.saturating_mul(MANIFESTS_PER_WRITE) {
-            merged.extend(write(store, pending.iter().collect())?);
-            pending.clear();
-            pending_bytes = 0;
+            let Some(written) = write(store, pending.iter().collect(), &newer)? else {
+                return give_up(&merged);
+            };
+            merged.extend(written);
+            (pending, pending_bytes, newer) = (Vec::new(), 0, NewerFields::default());
         }
     }
-    merged.extend(write(store, pending.iter().collect())?);
-    Ok(merged)
+    match write(store, pending.iter().collect(), &newer)? {
+        Some(written) => Ok([merged, written].concat()),
+        None => give_up(&merged),
+    }
 }
 
-fn write(store: &FileStore, entries: Vec<&ManifestEntry>) -> Result<Vec<ManifestFileMeta>> {
-    let (options, fields) = (&store.options().commit.manifests, store.partition_fields());
-    if !options.sorted || fields.is_empty() {
-        return store.manifests().write(entries);
+/// `None` if the fields of a newer writer do not allow it.
+fn write(
+    store: &FileStore,
+    entries: Vec<&ManifestEntry>,
+    newer: &NewerFields,
+) -> Result<Option<Vec<ManifestFileMeta>>> {
+    match store.manifests().rewrite(sorted(store, entries)?, newer) {
+        Err(error) if error.code() == ErrorCode::Unsupported => {
+            let note = format_args!("left manifests unmerged: {error}");
+            store.env().log(LogLevel::Warn, "commit", note);
+            Ok(None)
+        }
+        written => written.map(Some),
     }
-    let name = options.sort_field.as_deref().unwrap_or(&fields[0].name);
-    let Some(index) = fields.iter().position(|field| *field.name == *name) else {
-        let raw = &store.options().raw;
-        return Err(raw.refuse("manifest-sort.partition-field", "a partition column"));
-    };
-    let mut keyed = Vec::with_capacity(entries.len());
-    for entry in entries {
-        let value = entry.partition.view().get(index, fields[index].kind());
-        keyed.push((value.context(|| &entry.file.file_name)?, entry));
-    }
-    keyed.sort_by(|a, b| a.0.cmp(&b.0));
-    store.manifests().write(keyed.into_iter().map(|(_, entry)| entry))
 }

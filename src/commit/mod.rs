@@ -6,6 +6,7 @@ mod conflicts;
 mod history;
 mod index_state;
 mod manifest_merge;
+mod manifest_order;
 pub(crate) mod message_bytes;
 mod moved_deletions;
 mod next_snapshot;
@@ -30,7 +31,7 @@ pub(crate) use stored_files::{stored_name, stored_paths};
 use crate::error::{Error, ErrorCode, Result, ResultExt};
 use crate::meta::{CommitKind, CommitMessage};
 use crate::options::ChangelogProducer;
-use crate::runtime::LogLevel;
+use crate::runtime::{LogLevel, now_millis};
 use crate::store::FileStore;
 use crate::types::BinaryRow;
 use attempt::Job;
@@ -187,7 +188,7 @@ impl TableCommit {
 
         let wants_data_snapshot = match self.overwritten {
             Some(_) => replaced.is_some(),
-            None => has_offsets || !data.is_empty() || !self.skips_empty(identifier),
+            None => has_offsets || !data.is_empty() || !self.skips_empty(identifier)?,
         };
         let mut published = None;
         if progress == Progress::Nothing {
@@ -232,12 +233,26 @@ impl TableCommit {
         }
     }
 
-    fn skips_empty(&self, identifier: i64) -> bool {
+    fn skips_empty(&self, identifier: i64) -> Result<bool> {
         let options = &self.store.options().commit;
-        match identifier {
-            BATCH_IDENTIFIER => options.ignore_empty.unwrap_or(true),
-            _ => options.ignore_empty == Some(true) && !options.force_snapshot,
+        if identifier == BATCH_IDENTIFIER {
+            return Ok(options.ignore_empty.unwrap_or(true));
         }
+        Ok(options.ignore_empty == Some(true) && !options.force_snapshot && !self.is_idle()?)
+    }
+
+    /// Whether automatic tags have waited too long for a snapshot with a later watermark.
+    fn is_idle(&self) -> Result<bool> {
+        let options = self.store.options();
+        let follows_watermark = !options.layout.write_only
+            && options.retention.tags.automatic.as_ref().is_some_and(|tags| tags.by_watermark);
+        let Some(timeout) = options.commit.watermark_idle_timeout.filter(|_| follows_watermark)
+        else {
+            return Ok(false);
+        };
+        let watermark = self.store.snapshots().latest()?.and_then(|latest| latest.watermark);
+        let age = watermark.map(|watermark| i128::from(now_millis()) - i128::from(watermark));
+        Ok(age.is_some_and(|age| age >= timeout.as_millis() as i128))
     }
 
     /// Whether new rows should rather fail than lose their compaction: a streaming writer builds

@@ -43,14 +43,14 @@ impl Draft<'_> {
         }
         let write_list =
             |entries: &[ManifestEntry]| manifests.write_list(&manifests.write(entries)?);
-        let (base_list, base_size) = manifests.write_list(&carried)?;
+        let (base_list, base_size) = manifests.rewrite_list(&carried, base)?;
         let (delta_list, delta_size) = write_list(&changes.files)?;
         let has_changelog = !changes.changelog.is_empty();
         let changelog = has_changelog.then(|| write_list(&changes.changelog)).transpose()?;
         let (changelog_manifest_list, changelog_manifest_list_size) = changelog.unzip();
         let index_manifest = match changes.indexes.is_empty() {
             true => base.and_then(|base| base.index_manifest.clone()),
-            false => Some(manifests.write_index(self.indexes)?),
+            false => Some(manifests.write_index(self.indexes, base)?),
         };
 
         let rows_before = match base.and_then(|base| base.total_record_count) {

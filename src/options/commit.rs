@@ -15,6 +15,8 @@ pub(crate) struct CommitOptions {
     /// Unset, an empty batch commit is skipped and an empty streaming commit makes a snapshot.
     pub(crate) ignore_empty: Option<bool>,
     pub(crate) force_snapshot: bool,
+    /// A watermark this old forces a streaming snapshot, if tags follow the watermark.
+    pub(crate) watermark_idle_timeout: Option<Duration>,
     pub(crate) discard_duplicate_files: bool,
     pub(crate) last_safe_snapshot: Option<i64>,
     pub(crate) dynamic_overwrite: bool,
@@ -53,6 +55,7 @@ impl CommitOptions {
             user_prefix: raw.text("commit.user-prefix").map(str::to_owned),
             ignore_empty: raw.value("snapshot.ignore-empty-commit")?,
             force_snapshot: raw.value_or("commit.force-create-snapshot", false)?,
+            watermark_idle_timeout: raw.value("snapshot.watermark-idle-timeout")?,
             discard_duplicate_files: raw.value_or("commit.discard-duplicate-files", false)?,
             last_safe_snapshot: raw.value("commit.strict-mode.last-safe-snapshot")?,
             dynamic_overwrite: raw.value_or("dynamic-partition-overwrite", true)?,
@@ -107,7 +110,9 @@ impl ManifestMergeOptions {
             full_merge_bytes: raw.at_least(threshold, ByteSize::mib(16), ByteSize(1))?.0,
             drop_deleted_stats: raw.value_or("manifest.delete-file-drop-stats", false)?,
             sorted: raw.value_or("manifest-sort.enabled", false)?,
-            sort_field: raw.text("manifest-sort.partition-field").map(|name| name.trim().into()),
+            sort_field: (raw.text("manifest-sort.partition-field").map(str::trim))
+                .filter(|name| !name.is_empty())
+                .map(From::from),
         })
     }
 }

@@ -16,7 +16,7 @@ enum Step {
     Branch(Vec<Step>),
     Array(Box<Step>),
     Sequence(Vec<Step>),
-    /// The writer's fields, and for each wanted field its position among them and its step.
+    /// The writer's fields, and steps that each start at the field in some position among them.
     Reorder(Vec<Schema>, Vec<(usize, Step)>),
 }
 
@@ -27,13 +27,13 @@ impl Resolver {
         Self(resolve(written, wanted, "record"))
     }
 
-    /// Moves one record from `input` to `output`.
-    pub(crate) fn convert(&self, input: &mut Decoder<'_>, output: &mut Vec<u8>) -> Result<()> {
-        let mut converter = Converter { input: *input, unwritten: input.rest(), output };
+    /// Moves one record from `input` to `output`. Returns whether an unwanted field held a value.
+    pub(crate) fn convert(&self, input: &mut Decoder<'_>, output: &mut Vec<u8>) -> Result<bool> {
+        let mut converter = Converter::new(input.rest(), output);
         converter.run(&self.0)?;
         converter.flush();
         *input = converter.input;
-        Ok(())
+        Ok(converter.has_dropped)
     }
 }
 
@@ -72,7 +72,10 @@ fn resolve_record(written: &[Field], wanted: &[Field]) -> Step {
     let schemas = written.iter().map(|field| field.schema.clone());
     if !in_order {
         let steps = steps.into_iter().map(|(position, step)| (position.unwrap_or(0), step));
-        return Step::Reorder(schemas.collect(), steps.collect());
+        let is_unwanted = |field: &Field| wanted.iter().all(|own| own.name != field.name);
+        let unwanted = written.iter().enumerate().filter(|(_, field)| is_unwanted(field));
+        let skips = unwanted.map(|(position, field)| (position, Step::Skip(field.schema.clone())));
+        return Step::Reorder(schemas.collect(), steps.chain(skips).collect());
     }
     let (mut unread, mut next, mut all) = (schemas.map(Step::Skip), 0, Vec::new());
     for (position, step) in steps {
@@ -128,9 +131,14 @@ struct Converter<'a, 'o> {
     /// Input from here to the current position is still to be copied, so neighbours go at once.
     unwritten: &'a [u8],
     output: &'o mut Vec<u8>,
+    has_dropped: bool,
 }
 
-impl<'a> Converter<'a, '_> {
+impl<'a, 'o> Converter<'a, 'o> {
+    fn new(input: &'a [u8], output: &'o mut Vec<u8>) -> Self {
+        Self { input: Decoder::new(input), unwritten: input, output, has_dropped: false }
+    }
+
     fn flush(&mut self) {
         let length = self.unwritten.len() - self.input.rest().len();
         self.output.extend_from_slice(&self.unwritten[..length]);
@@ -148,7 +156,14 @@ impl<'a> Converter<'a, '_> {
     fn run(&mut self, step: &Step) -> Result<()> {
         match step {
             Step::Copy(schema) => self.input.skip(schema),
-            Step::Skip(schema) => self.consume(|input| input.skip(schema)),
+            Step::Skip(schema) => {
+                let present = match &schema.kind {
+                    Kind::Union(branches) => { self.input }.branch(branches)?,
+                    _ => schema,
+                };
+                self.has_dropped |= present.kind != Kind::Null;
+                self.consume(|input| input.skip(schema))
+            }
             Step::Emit(bytes) => {
                 self.flush();
                 self.output.extend_from_slice(bytes);
@@ -177,9 +192,11 @@ impl<'a> Converter<'a, '_> {
                     spans.collect::<Result<Vec<_>>>()
                 })?;
                 steps.iter().try_for_each(|(position, step)| {
-                    let (unwritten, output) = (spans[*position], &mut *self.output);
-                    let mut field = Converter { input: Decoder::new(unwritten), unwritten, output };
-                    field.run(step).map(|()| field.flush())
+                    let mut field = Converter::new(spans[*position], self.output);
+                    field.run(step)?;
+                    field.flush();
+                    self.has_dropped |= field.has_dropped;
+                    Ok(())
                 })
             }
         }

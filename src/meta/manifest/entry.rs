@@ -15,7 +15,7 @@ const VERSION: i32 = 2;
 
 pub(crate) struct Manifest {
     name: String,
-    records: Records,
+    pub(super) records: Records,
 }
 
 impl Manifest {
@@ -25,6 +25,15 @@ impl Manifest {
             return Err(Error::corrupt(format_args!("it has {found} of {expected} entries")));
         }
         Ok(Self { name: listed.file_name.clone(), records })
+    }
+
+    pub(super) fn entries(&self) -> Result<Vec<ManifestEntry>> {
+        let mut entries = Vec::new();
+        self.for_each(|entry| {
+            entries.push(entry.to_entry(&entry.file()?, true)?);
+            Ok(())
+        })?;
+        Ok(entries)
     }
 
     pub(crate) fn for_each<'a>(

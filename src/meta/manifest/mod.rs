@@ -3,6 +3,7 @@
 mod entry;
 mod index;
 mod list;
+mod newer;
 mod records;
 mod schemas;
 mod writer;
@@ -13,6 +14,7 @@ use bytes::Bytes;
 
 pub(crate) use entry::{EntryView, FileView, Manifest};
 pub(crate) use list::ManifestFileMeta;
+pub(crate) use newer::NewerFields;
 
 use super::{FileNames, IndexManifestEntry, ManifestEntry, Snapshot, TablePaths};
 use crate::error::{Result, ResultExt};
@@ -20,7 +22,8 @@ use crate::format::avro::Codec;
 use crate::io::{FileIo, PutMode, path};
 use crate::options::TableOptions;
 use crate::runtime::Metric;
-use records::{Records, RecordsWriter};
+use newer::Originals;
+use records::{Decoded, Records, RecordsWriter};
 use writer::ManifestWriter;
 
 /// Decoded list and index entries take about this many times their encoded size.
@@ -55,25 +58,53 @@ impl<'a> Manifests<'a> {
     }
 
     pub(crate) fn read_list(&self, name: &str, size: Option<u64>) -> Result<Vec<ManifestFileMeta>> {
-        let list = self.cached(name, size, |file| {
+        Ok(self.open_list(name, size)?.entries.to_vec())
+    }
+
+    fn open_list(&self, name: &str, size: Option<u64>) -> Result<Arc<Decoded<ManifestFileMeta>>> {
+        self.cached(name, size, |file| {
             let records = Records::read(file, &schemas::LIST)?;
-            Ok((records.decode(list::decode)?, records.size() * DECODED_SIZE_FACTOR))
-        })?;
-        Ok(Vec::clone(&list))
+            let size = records.size() * DECODED_SIZE_FACTOR;
+            Ok((records.decode(list::decode)?, size))
+        })
     }
 
     /// Returns the new list's name and size.
     pub(crate) fn write_list(&self, manifests: &[ManifestFileMeta]) -> Result<(String, u64)> {
+        self.rewrite_list(manifests, None)
+    }
+
+    /// For a list that takes manifests over from the lists of `base`.
+    pub(crate) fn rewrite_list(
+        &self,
+        manifests: &[ManifestFileMeta],
+        base: Option<&Snapshot>,
+    ) -> Result<(String, u64)> {
         let extended = manifests.iter().any(ManifestFileMeta::needs_extended_layout);
-        let mut writer = RecordsWriter::new(&schemas::list(extended), self.codec()?)?;
+        let mut newer = NewerFields::default();
+        if let Some(base) = base {
+            for list in [
+                self.open_list(&base.base_manifest_list, base.base_manifest_list_size)?,
+                self.open_list(&base.delta_manifest_list, base.delta_manifest_list_size)?,
+            ] {
+                newer.keep(&list.originals, &list.entries, |it, out| {
+                    list::encode(it, extended, out)
+                });
+            }
+        }
+        let mut writer = RecordsWriter::new(&schemas::list(extended), self.codec()?, &newer)?;
         for manifest in manifests {
             writer.push(|out| list::encode(manifest, extended, out))?;
         }
         let decoded_size = writer.encoded_size() * DECODED_SIZE_FACTOR;
+        let is_all_known = !writer.is_widened();
         let (name, size) = self.put("manifest-list-", writer.finish()?)?;
         // The next commit reads it.
-        let list = Arc::new(manifests.to_vec());
-        self.io.env().cache().insert(&self.paths.manifest(&name), list, decoded_size);
+        if is_all_known {
+            let (entries, originals) = (Arc::new(manifests.to_vec()), Originals::default());
+            let list = Arc::new(Decoded { entries, originals });
+            self.io.env().cache().insert(&self.paths.manifest(&name), list, decoded_size);
+        }
         Ok((name, size))
     }
 
@@ -89,11 +120,18 @@ impl<'a> Manifests<'a> {
     }
 
     pub(crate) fn read(&self, manifest: &ManifestFileMeta) -> Result<Vec<ManifestEntry>> {
-        let mut entries = Vec::new();
-        self.open(manifest)?.for_each(|entry| {
-            entries.push(entry.to_entry(&entry.file()?, true)?);
-            Ok(())
-        })?;
+        self.open(manifest)?.entries()
+    }
+
+    /// The entries, for a [`Self::rewrite`] with `newer`.
+    pub(crate) fn take_over(
+        &self,
+        manifest: &Manifest,
+        newer: &mut NewerFields,
+    ) -> Result<Vec<ManifestEntry>> {
+        let (entries, with_field_ids) = (manifest.entries()?, self.options.layout.data_evolution);
+        let encode = |it: &ManifestEntry, out: &mut Vec<u8>| entry::encode(it, with_field_ids, out);
+        newer.keep(&manifest.records.originals, &entries, encode);
         Ok(entries)
     }
 
@@ -103,9 +141,18 @@ impl<'a> Manifests<'a> {
         &self,
         entries: impl IntoIterator<Item = &'e ManifestEntry>,
     ) -> Result<Vec<ManifestFileMeta>> {
+        self.rewrite(entries, &NewerFields::default())
+    }
+
+    /// UNSUPPORTED if the entries cannot share a file without losing some of `newer`.
+    pub(crate) fn rewrite<'e>(
+        &self,
+        entries: impl IntoIterator<Item = &'e ManifestEntry>,
+        newer: &NewerFields,
+    ) -> Result<Vec<ManifestFileMeta>> {
         let (mut entries, mut written) = (entries.into_iter().peekable(), Vec::new());
         while entries.peek().is_some() {
-            match self.write_one(&mut entries) {
+            match self.write_one(&mut entries, newer) {
                 Ok(manifest) => written.push(manifest),
                 Err(error) => {
                     written.iter().for_each(|manifest| self.remove_quietly(&manifest.file_name));
@@ -119,10 +166,12 @@ impl<'a> Manifests<'a> {
     fn write_one<'e>(
         &self,
         entries: impl Iterator<Item = &'e ManifestEntry>,
+        newer: &NewerFields,
     ) -> Result<ManifestFileMeta> {
         let partition_fields = self.paths.partition_names().fields();
         let with_field_ids = self.options.layout.data_evolution;
-        let mut writer = ManifestWriter::new(partition_fields, with_field_ids, self.codec()?)?;
+        let mut writer =
+            ManifestWriter::new(partition_fields, with_field_ids, self.codec()?, newer)?;
         for entry in entries {
             writer.push(entry)?;
             if writer.file_size() >= self.options.metadata.manifest_target_size {
@@ -143,18 +192,29 @@ impl<'a> Manifests<'a> {
     }
 
     pub(crate) fn read_index(&self, name: &str) -> Result<Arc<Vec<IndexManifestEntry>>> {
+        Ok(self.open_index(name)?.entries.clone())
+    }
+
+    fn open_index(&self, name: &str) -> Result<Arc<Decoded<IndexManifestEntry>>> {
         self.cached(name, None, |file| {
             let records = Records::read(file, &schemas::INDEX)?;
-            Ok((records.decode(index::decode)?, records.size() * DECODED_SIZE_FACTOR))
+            let size = records.size() * DECODED_SIZE_FACTOR;
+            Ok((records.decode(index::decode)?, size))
         })
     }
 
-    /// Returns the new index manifest's name.
+    /// Returns the new index manifest's name. Some entries may come from that of `base`.
     pub(crate) fn write_index<'e>(
         &self,
         entries: impl IntoIterator<Item = &'e IndexManifestEntry>,
+        base: Option<&Snapshot>,
     ) -> Result<String> {
-        let mut writer = RecordsWriter::new(&schemas::index(), self.codec()?)?;
+        let mut newer = NewerFields::default();
+        if let Some(name) = base.and_then(|base| base.index_manifest.as_ref()) {
+            let stored = self.open_index(name)?;
+            newer.keep(&stored.originals, &stored.entries, index::encode);
+        }
+        let mut writer = RecordsWriter::new(&schemas::index(), self.codec()?, &newer)?;
         for entry in entries {
             writer.push(|out| index::encode(entry, out))?;
         }

@@ -1,7 +1,10 @@
 //! The records of a manifest of any kind, and the values that all kinds have.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 
+use super::newer::{NewerFields, Originals, Widening};
 use super::schemas::Layout;
 use crate::error::{Error, Result};
 use crate::format::avro::{
@@ -12,6 +15,7 @@ use crate::meta::FileKind;
 /// Decompressed, and in our own layout whoever wrote them.
 pub(super) struct Records {
     blocks: Vec<RecordBlock>,
+    pub(super) originals: Originals,
 }
 
 struct RecordBlock {
@@ -29,6 +33,7 @@ impl Records {
         let layout = layout.as_ref().map_err(Error::clone)?;
         let resolver = Resolver::new(&Schema::parse(reader.schema_json())?, layout);
         let (mut decompressor, mut blocks) = (Decompressor::new(reader.codec()), Vec::new());
+        let (mut originals, mut position) = (Originals::default(), 0);
         while let Some(block) = reader.next_block()? {
             let stored = decompressor.decompress(&block.compressed)?;
             if block.records > stored.len() {
@@ -38,7 +43,12 @@ impl Records {
             let mut bytes = Vec::with_capacity(stored.len() + block.records * 8);
             let (mut input, mut ends) = (Decoder::new(stored), Vec::with_capacity(block.records));
             for _ in 0..block.records {
-                resolver.convert(&mut input, &mut bytes)?;
+                let rest = input.rest();
+                if resolver.convert(&mut input, &mut bytes)? {
+                    let record = &rest[..rest.len() - input.rest().len()];
+                    originals.records.push((position, record.to_vec()));
+                }
+                position += 1;
                 ends.push(bytes.len());
             }
             if !input.rest().is_empty() {
@@ -46,7 +56,10 @@ impl Records {
             }
             blocks.push(RecordBlock { bytes: bytes.into(), ends });
         }
-        Ok(Self { blocks })
+        if !originals.records.is_empty() {
+            originals.schema_json = reader.schema_json().to_vec();
+        }
+        Ok(Self { blocks, originals })
     }
 
     pub(super) fn len(&self) -> usize {
@@ -55,7 +68,8 @@ impl Records {
 
     /// In memory.
     pub(super) fn size(&self) -> usize {
-        self.blocks.iter().map(|block| block.bytes.len() + block.ends.len() * 16).sum()
+        let blocks = self.blocks.iter().map(|block| block.bytes.len() + block.ends.len() * 16);
+        blocks.sum::<usize>() + self.originals.size()
     }
 
     /// Each record, with the block that it is part of.
@@ -66,9 +80,17 @@ impl Records {
         })
     }
 
-    pub(super) fn decode<T>(&self, decode: fn(&mut Decoder<'_>) -> Result<T>) -> Result<Vec<T>> {
-        self.iter().map(|(record, _)| decode(&mut Decoder::new(record))).collect()
+    pub(super) fn decode<T>(self, decode: fn(&mut Decoder<'_>) -> Result<T>) -> Result<Decoded<T>> {
+        let entries = self.iter().map(|(record, _)| decode(&mut Decoder::new(record)));
+        let entries = Arc::new(entries.collect::<Result<_>>()?);
+        Ok(Decoded { entries, originals: self.originals })
     }
+}
+
+/// A manifest list or an index manifest.
+pub(super) struct Decoded<T> {
+    pub(super) entries: Arc<Vec<T>>,
+    pub(super) originals: Originals,
 }
 
 /// An Avro file that is cut off between two blocks looks whole, so its size is the only evidence.
@@ -82,21 +104,29 @@ pub(super) fn check_size(file: &[u8], expected: Option<u64>) -> Result<()> {
 }
 
 /// Builds a file in memory.
-pub(super) struct RecordsWriter {
+pub(super) struct RecordsWriter<'a> {
+    widening: Option<Widening<'a>>,
     container: ContainerWriter<Vec<u8>>,
     block: Vec<u8>,
     records_in_block: usize,
     flushed_size: usize,
 }
 
-impl RecordsWriter {
-    pub(super) fn new(schema_json: &str, codec: Codec) -> Result<Self> {
+impl<'a> RecordsWriter<'a> {
+    pub(super) fn new(schema_json: &str, codec: Codec, newer: &'a NewerFields) -> Result<Self> {
+        let widening = newer.widening(schema_json)?;
+        let schema_json = widening.as_ref().map_or(schema_json, |wide| &wide.schema_json);
         let container = ContainerWriter::new(Vec::new(), schema_json, codec)?;
-        Ok(Self { container, block: Vec::new(), records_in_block: 0, flushed_size: 0 })
+        Ok(Self { widening, container, block: Vec::new(), records_in_block: 0, flushed_size: 0 })
     }
 
     pub(super) fn push(&mut self, encode: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
+        let start = self.block.len();
         encode(&mut self.block);
+        if let Some(widening) = &self.widening {
+            let own = self.block.split_off(start);
+            widening.convert(&own, &mut self.block)?;
+        }
         self.records_in_block += 1;
         if self.block.len() >= BLOCK_BYTES { self.flush() } else { Ok(()) }
     }
@@ -104,6 +134,10 @@ impl RecordsWriter {
     /// Before compression.
     pub(super) fn encoded_size(&self) -> usize {
         self.flushed_size + self.block.len()
+    }
+
+    pub(super) fn is_widened(&self) -> bool {
+        self.widening.is_some()
     }
 
     /// Without the open block.

@@ -3,14 +3,14 @@
 use std::ops::RangeInclusive;
 
 use super::records::RecordsWriter;
-use super::{ManifestFileMeta, entry, schemas};
+use super::{ManifestFileMeta, NewerFields, entry, schemas};
 use crate::error::Result;
 use crate::format::avro::Codec;
 use crate::meta::{FileKind, ManifestEntry, SimpleStats};
 use crate::types::{BinaryRow, DataField, Datum};
 
 pub(super) struct ManifestWriter<'a, 'e> {
-    records: RecordsWriter,
+    records: RecordsWriter<'a>,
     partition_fields: &'a [DataField],
     with_field_ids: bool,
     entries: Vec<&'e ManifestEntry>,
@@ -21,8 +21,9 @@ impl<'a, 'e> ManifestWriter<'a, 'e> {
         partition_fields: &'a [DataField],
         with_field_ids: bool,
         codec: Codec,
+        newer: &'a NewerFields,
     ) -> Result<Self> {
-        let records = RecordsWriter::new(&schemas::entry(with_field_ids), codec)?;
+        let records = RecordsWriter::new(&schemas::entry(with_field_ids), codec, newer)?;
         Ok(Self { records, partition_fields, with_field_ids, entries: Vec::new() })
     }
 
