@@ -183,6 +183,22 @@ fn a_commit_with_indexes_compaction_and_changelog_applies_once_whichever_call_fa
 }
 
 #[test]
+fn an_expiry_that_stops_anywhere_leaves_only_orphans() {
+    let options = [("deletion-vectors.enabled", "true"), ("changelog-producer", "input"), BUSY[3]];
+    let one = [("snapshot.num-retained.min", "1"), ("snapshot.num-retained.max", "1")];
+    let (one, orphaned) = (one.into_iter().collect(), std::cell::Cell::new(false));
+    for_each_fault(&Synthetic::keyed(&options), |faulty, sound| {
+        drop(expire_snapshots(&faulty.with_options(&one).unwrap()));
+        assert_whole(sound);
+        assert_eq!(steps_in(sound), 3);
+        let (first, last) = sound.snapshots().id_range().unwrap().unwrap();
+        assert_eq!(sound.snapshots().ids().unwrap(), Vec::from_iter(first..=last));
+        orphaned.set(orphaned.get() || present_files(sound) != needed_files(sound));
+    });
+    assert!(orphaned.get());
+}
+
+#[test]
 fn a_rollback_can_be_repeated_whichever_call_fails() {
     for_each_fault(&Synthetic::keyed(&BUSY), |faulty, sound| {
         let failed = roll_back_to_tag(faulty, "first").is_err();

@@ -45,7 +45,7 @@ pub(crate) fn expire_snapshots(store: &FileStore) -> Result<u64> {
         }
         // Oldest first, so that the ids never have a gap.
         leaving.iter().try_for_each(|file| store.io().remove(file))?;
-        snapshots.write_earliest_hint(end)
+        snapshots.confirm_removals_before(end)
     })?;
     Ok(expired.len() as u64)
 }
@@ -80,7 +80,7 @@ pub(crate) fn expire_changelog(store: &FileStore) -> Result<u64> {
     let leaving: Vec<_> = expired.iter().map(|changelog| changelogs.path(changelog.id)).collect();
     sweep(store, candidates, &leaving, || {
         leaving.iter().try_for_each(|file| store.io().remove(file))?;
-        changelogs.write_earliest_hint(end)
+        changelogs.confirm_removals_before(end)
     })?;
     Ok(expired.len() as u64)
 }

@@ -164,6 +164,11 @@ impl SnapshotManager {
         self.io.put(&path::join(&self.directory, EARLIEST), id.to_string(), PutMode::Hint)
     }
 
+    /// Durable, and so are the removals before it: no snapshot comes back without its files.
+    pub(crate) fn confirm_removals_before(&self, id: i64) -> Result<()> {
+        self.io.put(&path::join(&self.directory, EARLIEST), id.to_string(), PutMode::Replace)
+    }
+
     fn file_ids(&self) -> Result<Vec<i64>> {
         json::list_ids(&self.io, &self.directory, self.prefix)
     }
