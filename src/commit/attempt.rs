@@ -105,6 +105,7 @@ impl TableCommit {
         let schema_id = schema_id.ok_or_else(|| Error::not_found("the table has been dropped"))?;
         let mut changes = Cow::Borrowed(job.changes);
         if let (Some(partitions), Some(base)) = (job.replaced, base) {
+            partitions.check_keys_stay_unique(store, base, job.changes)?;
             partitions.remove_contents(store, base, changes.to_mut())?;
         }
         let moved = MovedDeletions::add(store, base, &mut changes)?;

@@ -12,6 +12,7 @@ use crate::scan::{EntryFilter, live_files, sorted_sections};
 use crate::store::FileStore;
 use crate::types::text::parse_value;
 use crate::types::{BinaryRow, Datum};
+use crate::write::partition_sharing_a_key;
 
 /// Partition columns and their values as text. `partition.default-name` stands for null.
 pub(crate) type PartitionSpec = BTreeMap<String, String>;
@@ -58,6 +59,36 @@ impl Partitions {
         };
         let names = store.paths().partition_names();
         Ok(partitions.iter().any(|own| names.owned_spec(own).is_ok_and(|own| own == *name)))
+    }
+
+    /// Where keys move between partitions, a new row's key may live in one that stays. Java's
+    /// static overwrite fails then too. Its dynamic one empties that partition.
+    pub(super) fn check_keys_stay_unique(
+        &self,
+        store: &Arc<FileStore>,
+        base: &Snapshot,
+        changes: &Changes,
+    ) -> Result<()> {
+        if store.bucket_mode() != BucketMode::CrossPartition || changes.files.is_empty() {
+            return Ok(());
+        }
+        let mut staying = Vec::new();
+        for entry in live_files(store, base, &EntryFilter::default())? {
+            staying.extend((!self.contains(store, &entry.partition)?).then_some(entry));
+        }
+        if staying.is_empty() {
+            return Ok(());
+        }
+        let new = changes.of_kind(FileKind::Add).cloned().collect();
+        let indexes = store.manifests().index_entries(base)?;
+        let Some(other) = partition_sharing_a_key(store, new, staying, &indexes)? else {
+            return Ok(());
+        };
+        Err(Error::invalid_argument(format_args!(
+            "a key of the overwrite lives in {}, which is not being overwritten; delete it there \
+             first, or overwrite that partition too",
+            store.paths().partition_names().directory(&other)?
+        )))
     }
 
     /// Puts the removal of all that `base` holds in these partitions before `changes`.

@@ -25,6 +25,6 @@ pub(crate) use deletions::DeletionEdit;
 pub(crate) use input::convert;
 pub(crate) use partial::{PartialWrite, check_schema_is_current, place_at, without_rolling};
 pub(crate) use realtime::RealtimeWrite;
-pub(crate) use routing::{WriterSlot, route};
+pub(crate) use routing::{WriterSlot, partition_sharing_a_key, route};
 pub(crate) use table_write::{TableWrite, WriteSpec};
 pub(crate) use update::TableUpdate;

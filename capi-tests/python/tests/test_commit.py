@@ -1,5 +1,6 @@
 """Overwrites, recovery, conflicts and commit options, with Java reading the results."""
 
+import time
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -235,3 +236,44 @@ def test_options_are_refused_by_name(ours: Ours, path: Path, key: str, value: st
     with pytest.raises(PaimonError, match=key) as refusal:
         Commit(ours.table(path, {key: value}))
     assert refusal.value.code == Code.UNSUPPORTED
+
+
+@pytest.mark.parametrize("options", [{}, STATIC], ids=["dynamic", "static"])
+def test_an_overwrite_never_doubles_a_key_across_partitions(
+    ours: Ours, path: Path, options: dict[str, str]
+) -> None:
+    ours.create(path, COLUMNS, ["k"], ["day"], {"bucket": "-1"})
+    ours.write(path, ROWS)
+    with pytest.raises(PaimonError, match=r"INVALID_ARGUMENT.*lives in day=b"):
+        overwrite(ours, path, [("a", 1, 3, "new")], {"day": "a"}, options)
+    assert ours.read(path) == ROWS
+    # The old partition still has a file with the key, and another that deletes it.
+    ours.write(path, [("a", 1, 3, "moved"), ("b", 1, 4, "kept")])
+    overwrite(ours, path, [("a", 1, 3, "new")], {"day": "a"}, options)
+    assert ours.read(path) == [("a", 1, 3, "new"), ("b", 1, 4, "kept")]
+    swapped: list[Row] = [("a", 1, 4, "new"), ("b", 1, 3, "new")]
+    overwrite(ours, path, swapped, {}, options)
+    assert ours.read(path) == swapped
+
+
+def test_an_idle_watermark_forces_a_snapshot(ours: Ours, path: Path) -> None:
+    automatic = {"tag.automatic-creation": "watermark", "snapshot.ignore-empty-commit": "true"}
+    create(ours, path, None, **automatic)
+    messages = ours.prepare(path, ROWS)
+    messages.set_watermark(int(time.time() - 2 * 3600) * 1000)
+    Commit(ours.table(path)).apply(messages)
+    for timeout, expected in (("1 d", 0), ("1 h", 3)):
+        table = ours.table(path, {"snapshot.watermark-idle-timeout": timeout})
+        assert Commit(table).apply(CommitMessages(), 1) == expected
+
+
+@pytest.mark.parametrize(
+    ("column", "order"), [("", [2, 3, 1]), ("day", [2, 3, 1]), ("hour", [3, 1, 2])]
+)
+def test_merged_manifests_are_sorted(ours: Ours, path: Path, column: str, order: list[int]) -> None:
+    sorting = {"manifest-sort.enabled": "true", "manifest-sort.partition-field": column}
+    ours.create(path, COLUMNS, [], ["day", "hour"], {"manifest.merge-min-count": "3", **sorting})
+    for count, (day, hour) in enumerate([("c", 2), ("a", 3), ("b", 1), ("d", 0)], 1):
+        ours.write(path, [(day, hour, 0, "")] * count)
+    merged = stored.entries(path, stored.snapshot(path)["baseManifestList"])
+    assert [entry["_FILE"]["_ROW_COUNT"] for entry in merged] == order

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use ahash::AHashMap;
+use ahash::{AHashMap, AHashSet};
 use arrow::array::ArrayRef;
 
-use super::{Partitions, Router, Routes};
+use super::{Partitions, Router, Routes, WriterSlot};
 use crate::error::{Result, ResultExt};
 use crate::merge::{Merger, comparable_rows};
-use crate::meta::{DataFileMeta, Snapshot};
+use crate::meta::{DataFileMeta, IndexManifestEntry, ManifestEntry};
 use crate::options::MergeEngineKind;
 use crate::read::{BucketFiles, Deletions, MergeRead};
 use crate::runtime::{Reservation, lock, wall_clock_millis};
@@ -184,10 +184,10 @@ impl KeyIndex {
         let snapshot = store.snapshots().latest()?;
         self.snapshot_id = Some(snapshot.as_ref().map_or(0, |snapshot| snapshot.id));
         let Some(snapshot) = snapshot else { return Ok(()) };
-        let merger = Arc::new(Merger::new(store.schema(), store.options(), fields)?);
-        let read = MergeRead { merger, filter: None, keep_retractions: false };
-        let index = Mutex::new(self);
-        store.env().map(stored_buckets(store, &snapshot)?, |((partition, bucket), stored)| {
+        let (read, index) = (read_of_keys(&router)?, Mutex::new(self));
+        let files = live_files(store, &snapshot, &EntryFilter::default())?;
+        let buckets = stored_buckets(store, files, &store.manifests().index_entries(&snapshot)?)?;
+        store.env().map(buckets, |((partition, bucket), stored)| {
             let home = Home { partition: lock(&index).partition_number(&partition), bucket };
             for batch in stored.reader.merged(&stored.files, &read)? {
                 let batch = batch?;
@@ -209,6 +209,42 @@ impl KeyIndex {
     }
 }
 
+/// A partition among the `stored` files that holds one of the keys of the `new` files.
+pub(crate) fn partition_sharing_a_key(
+    store: &Arc<FileStore>,
+    new: Vec<ManifestEntry>,
+    stored: Vec<ManifestEntry>,
+    indexes: &[IndexManifestEntry],
+) -> Result<Option<BinaryRow>> {
+    let router = Router::new(store, WriterSlot::default())?;
+    let (read, width) = (read_of_keys(&router)?, router.key_fields.len());
+    let (mut keys, mut memory, mut bytes) = (AHashSet::new(), store.env().reserve(0)?, 0);
+    for bucket in stored_buckets(store, new, &[])?.into_values() {
+        for batch in bucket.reader.merged(&bucket.files, &read)? {
+            for key in &comparable_rows(&batch?.columns[..width])? {
+                bytes += key.data().len() + BYTES_PER_ALLOCATION + 2 * BYTES_PER_SLOT;
+                keys.insert(Box::<[u8]>::from(key.data()));
+            }
+            memory.resize(bytes).context(|| "the keys of an overwrite")?;
+        }
+    }
+    let found = store.env().map(stored_buckets(store, stored, indexes)?, |(address, bucket)| {
+        for batch in bucket.reader.merged(&bucket.files, &read)? {
+            let stored = comparable_rows(&batch?.columns[..width])?;
+            if stored.iter().any(|key| keys.contains(key.data())) {
+                return Ok(Some(address.0));
+            }
+        }
+        Ok(None)
+    })?;
+    Ok(found.into_iter().flatten().next())
+}
+
+fn read_of_keys(router: &Router) -> Result<MergeRead> {
+    let merger = Merger::new(router.store.schema(), router.store.options(), &router.key_fields)?;
+    Ok(MergeRead { merger: Arc::new(merger), filter: None, keep_retractions: false })
+}
+
 struct StoredBucket {
     reader: BucketFiles,
     files: Vec<Arc<DataFileMeta>>,
@@ -217,10 +253,11 @@ struct StoredBucket {
 /// Level 0 is included, which a scan of a lookup table would skip.
 fn stored_buckets(
     store: &Arc<FileStore>,
-    snapshot: &Snapshot,
+    entries: Vec<ManifestEntry>,
+    indexes: &[IndexManifestEntry],
 ) -> Result<AHashMap<(BinaryRow, i32), StoredBucket>> {
     let mut files = AHashMap::<_, Vec<_>>::new();
-    for entry in live_files(store, snapshot, &EntryFilter::default())? {
+    for entry in entries {
         files.entry((entry.partition, entry.bucket)).or_default().push(entry.file);
     }
     if let Some(ttl) = store.options().write.dynamic_bucket.index_ttl {
@@ -232,7 +269,7 @@ fn stored_buckets(
         let reader = BucketFiles::new(store.clone(), &partition, bucket)?;
         buckets.insert((partition, bucket), StoredBucket { reader, files });
     }
-    for entry in store.manifests().index_entries(snapshot)?.iter() {
+    for entry in indexes {
         let address = (entry.partition.clone(), entry.bucket);
         let Some(mut stored) = buckets.remove(&address) else { continue };
         for (name, place) in store.paths().deletion_files(&address.0, address.1, &entry.file)? {

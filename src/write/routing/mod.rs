@@ -10,6 +10,7 @@ use arrow::array::{ArrayRef, Int32Array, RecordBatch, StringArray};
 
 pub(super) use hash_index::{HashIndexes, write_hash_index};
 pub(super) use key_index::KeyIndex;
+pub(crate) use key_index::partition_sharing_a_key;
 pub(super) use partitions::Partitions;
 
 use super::input::InputColumn;
