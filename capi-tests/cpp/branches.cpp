@@ -39,6 +39,24 @@ TEST(branches_are_made_renamed_published_and_deleted) {
   Refused(main.SwitchToBranch("qa"), PAIMON_NOT_FOUND, "'qa'");
 }
 
+TEST(a_branch_named_at_the_load_serves_every_operation) {
+  const Table main = warehouse.CreateKeyValue({});
+  Must(CreateBranch(main, "dev"));
+  const Table ways[] = {
+      Must(warehouse.catalog.LoadTable({"db", "t", "dev"})),
+      Must(warehouse.catalog.LoadTable({"db", "t$branch_dev"}, {{"branch", "dev"}})),
+      Must(Table::Open(warehouse.runtime, main.location(), {{"branch", "dev"}})),
+      Must(Table::Open(warehouse.runtime, main.location() + "$branch_dev")),
+  };
+  Lines written;
+  for (const Table& dev : ways) {
+    Insert(dev, Row(1, "dev"));
+    written.push_back("1 | dev");
+    Same(ReadAll(dev), written);
+  }
+  Same(ReadAll(main), {});
+}
+
 TEST(a_copy_commits_to_its_own_branch) {
   const Table main = warehouse.CreateKeyValue({});
   Must(CreateBranch(main, "dev"));

@@ -365,6 +365,11 @@ typedef struct paimon_read paimon_read;
 typedef struct paimon_read_context paimon_read_context;
 
 /**
+ * The uncommitted rows of one branch of one table. Any number of threads may share it.
+ */
+typedef struct paimon_realtime_context paimon_realtime_context;
+
+/**
  * Threads, caches and hooks, for any number of tables. Shared between threads.
  */
 typedef struct paimon_runtime paimon_runtime;
@@ -1860,6 +1865,15 @@ paimon_error *paimon_split_partition_spec(
     paimon_strings **out);
 
 /**
+ * The branch that the split was planned from. It is the table's own unless the table has
+ * `scan.fallback-branch` or `scan.primary-branch`. The splits of such a table are never raw.
+ */
+paimon_error *paimon_split_get_branch(
+    const paimon_split *split,
+    const paimon_table *table,
+    paimon_buffer **out);
+
+/**
  * Writes the bytes of Java's `DataSplit.serialize`, in `version` 8 or 9, or 0 for the newest.
  * Other versions are UNSUPPORTED. With `framed` they are those of Java's `SplitSerializer`. The
  * splits of a diff and of a streamed overwrite have only that form, and are always framed.
@@ -2486,6 +2500,81 @@ paimon_error *paimon_table_get_tag(const paimon_table *table, const char *name, 
  * Deletes the tags whose lifetime is over. `out` gets their names.
  */
 paimon_error *paimon_table_expire_tags(const paimon_table *table, paimon_strings **out);
+
+/**
+ * Makes an empty context, for the write, scan and read contexts of this table and branch. The
+ * table needs `realtime.enabled` and a fixed number of buckets. A primary-key table must
+ * deduplicate or update partially, without `sequence.field` and `changelog-producer`.
+ */
+paimon_error *paimon_realtime_context_new(const paimon_table *table, paimon_realtime_context **out);
+
+/**
+ * Frees the rows that a snapshot covers; 0 is the latest. Splits keep the rows that they need.
+ */
+paimon_error *paimon_realtime_context_refresh(
+    const paimon_realtime_context *realtime,
+    int64_t snapshot_id);
+
+/**
+ * Frees the handle. The rows live as long as anything that was given it.
+ */
+void paimon_realtime_context_destroy(paimon_realtime_context *realtime);
+
+/**
+ * Makes real-time writers, or with NULL ordinary ones. Their batches start with an int64 column
+ * `_REALTIME_OFFSET`, which is not stored and must rise within each partition and bucket. The
+ * messages of `paimon_write_prepare_commit` carry the offsets, and `paimon_commit_apply` stores
+ * them with the rows. Commit them in the order of preparation. These writers never compact.
+ */
+paimon_error *paimon_write_context_set_realtime(
+    paimon_write_context *context,
+    const paimon_realtime_context *realtime);
+
+/**
+ * Adds the uncommitted rows to batch scans of the latest snapshot; NULL does not. A split that has
+ * such rows can be read once, in this process, within `realtime.read-view-ttl`.
+ */
+paimon_error *paimon_scan_context_set_realtime(
+    paimon_scan_context *context,
+    const paimon_realtime_context *realtime);
+
+/**
+ * Lets reads take the splits of scans with the same real-time context; NULL does not.
+ */
+paimon_error *paimon_read_context_set_realtime(
+    paimon_read_context *context,
+    const paimon_realtime_context *realtime);
+
+/**
+ * Freezes a real-time writer's rows so far into large batches. With `realtime.spill-enabled` they
+ * move to the local disk. They stay visible, and the writer can go on.
+ */
+paimon_error *paimon_write_seal(paimon_write *writer);
+
+/**
+ * The half-open ranges of real-time offsets that the messages cover, as a JSON array such as
+ * `[{"partition":{"dt":"a"},"bucket":0,"start":10,"end":16}]`.
+ */
+paimon_error *paimon_commit_messages_export_offset_ranges(
+    const paimon_commit_messages *messages,
+    paimon_buffer **out);
+
+/**
+ * `out` gets the offset at which to replay a bucket's input: one past the last that is committed,
+ * or -1 if none is recorded. `partition` gives each partition column's value.
+ */
+paimon_error *paimon_table_get_realtime_offset(
+    const paimon_table *table,
+    const paimon_option *partition,
+    size_t partition_count,
+    int32_t bucket,
+    int64_t *out);
+
+/**
+ * All committed offsets, as the JSON that is stored:
+ * `{"version":1,"offsets":[{"partition":{"dt":"a"},"bucket":0,"offset":16}]}`.
+ */
+paimon_error *paimon_table_export_realtime_offsets(const paimon_table *table, paimon_buffer **out);
 
 /**
  * Serves the paths of a scheme, such as "hdfs", by `file_system`, in place of any built-in client.

@@ -9,7 +9,7 @@ use super::conflicts::TableState;
 use super::moved_deletions::MovedDeletions;
 use super::overwrite::Partitions;
 use super::publish::Publication;
-use super::{Committable, TableCommit, next_snapshot, recovery, row_ranges};
+use super::{Committable, TableCommit, next_snapshot, recovery, row_ranges, schemas};
 use crate::error::{Error, ErrorCode, Result};
 use crate::io::Staging;
 use crate::meta::{CommitKind, Snapshot};
@@ -101,8 +101,7 @@ impl TableCommit {
         base: Option<&Snapshot>,
         retries: u64,
     ) -> Result<Option<i64>> {
-        let schema_id = store.schemas().ids()?.pop();
-        let schema_id = schema_id.ok_or_else(|| Error::not_found("the table has been dropped"))?;
+        let schema_id = schemas::latest_id_for(store, job.changes)?;
         let mut changes = Cow::Borrowed(job.changes);
         if let (Some(partitions), Some(base)) = (job.replaced, base) {
             partitions.check_keys_stay_unique(store, base, job.changes)?;

@@ -17,6 +17,7 @@ mod publish;
 mod recovery;
 mod row_ids;
 mod row_ranges;
+mod schemas;
 mod stored_files;
 mod through_catalog;
 mod time_format;

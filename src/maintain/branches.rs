@@ -42,7 +42,7 @@ impl BranchManager for BranchDirectories {
         let mut schemas = store.schemas().ids()?;
         schemas.retain(|id| tag.as_ref().is_none_or(|(_, tag)| *id <= tag.snapshot.schema_id));
         let Some((first, later)) = schemas.split_first() else {
-            return Err(Error::not_found(format_args!("branch '{}' is gone", store.branch())));
+            return Err(store.gone());
         };
         let target = store.on_branch(name)?;
         let mut copy = BranchCopy::new(store, &target);

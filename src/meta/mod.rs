@@ -30,7 +30,7 @@ pub(crate) use index_file::{
 };
 pub(crate) use java_stream::{JavaReader, JavaWriter};
 pub(crate) use manifest::{EntryView, FileView, ManifestFileMeta, Manifests, NewerFields};
-pub(crate) use offsets::{BucketName, OffsetRange, Offsets};
+pub(crate) use offsets::{BucketName, OffsetRange, Offsets, PreparedRange};
 pub(crate) use partition::PartitionNames;
 pub(crate) use paths::{
     FileNames, MAIN_BRANCH, POSTPONE_BUCKET, TablePaths, branch_root, resolve_branch,

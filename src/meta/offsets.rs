@@ -32,6 +32,16 @@ impl OffsetRange {
     }
 }
 
+/// A range, with what lets a commit place it when the latest snapshot has no offset for its bucket.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct PreparedRange {
+    pub(crate) range: OffsetRange,
+    /// Whether the writer's previous range was not yet known to be committed.
+    pub(crate) awaits_previous: bool,
+    /// Only later snapshots can hold this range, or the one that it awaits.
+    pub(crate) after_snapshot: i64,
+}
+
 #[derive(Serialize, Deserialize)]
 struct Stored {
     version: i32,

@@ -20,6 +20,9 @@ pub(super) fn plan(
     limit: Option<u64>,
     view: Option<Arc<ReadView>>,
 ) -> Result<Plan> {
+    if view.is_none() {
+        planner.store.forget_later_schemas();
+    }
     let mut plan = match &planner.store.options().scan.start {
         ScanStart::LatestDelta => incremental::latest_delta(planner),
         ScanStart::Between(start, end) => incremental::between(planner, start, end),
@@ -76,7 +79,7 @@ fn choose_snapshot(store: &FileStore) -> Result<State> {
     if let Some(pinned) = store.pinned_snapshot() {
         return Ok((Some(pinned.clone()), None));
     }
-    let latest = || store.snapshots().latest();
+    let latest = || store.latest_snapshot();
     let (snapshot, created_from) = match store.options().scan.start {
         ScanStart::LatestFull | ScanStart::Latest => (latest()?, None),
         ScanStart::CompactedFull => (last_compacted(store)?, None),

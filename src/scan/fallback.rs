@@ -21,18 +21,22 @@ pub(crate) fn plan_both(scans: [&TableScan; 2], limit: Option<u64>) -> Result<[P
     let [preferred, fallback] = scans.map(|scan| &scan.planner);
     let preferred = pinned(preferred)?;
     let first = batch::plan(&preferred, limit, None)?;
-    // A partition is present even if the filter or the limit leaves nothing of it.
-    let is_narrowed =
-        limit.is_some() || preferred.row_filter.is_some() || preferred.row_ids.is_some();
-    let whole = is_narrowed.then(|| {
-        batch::plan(&Planner { row_filter: None, row_ids: None, ..preferred }, None, None)
-    });
-    let whole = whole.transpose()?.unwrap_or_default();
-    let present: HashSet<_> =
-        first.splits.iter().chain(&whole.splits).map(Split::partition).collect();
     let mut second = batch::plan(fallback, None, None)?;
-    second.splits.retain(|split| !present.contains(split.partition()));
+    drop_partitions_of(&first, &mut second);
+    // A partition is present even if the filter or the limit leaves nothing of it.
+    let is_narrowed = limit.is_some() || preferred.row_filter.is_some();
+    if is_narrowed && first.snapshot_id.is_some() && !second.splits.is_empty() {
+        let mut whole = Planner { row_filter: None, ..preferred };
+        whole.entries.partitions =
+            Some(second.splits.iter().map(|split| split.partition().clone()).collect());
+        drop_partitions_of(&batch::plan(&whole, None, None)?, &mut second);
+    }
     Ok([marked(first, false), marked(second, true)])
+}
+
+fn drop_partitions_of(preferred: &Plan, fallback: &mut Plan) {
+    let present: HashSet<_> = preferred.splits.iter().map(Split::partition).collect();
+    fallback.splits.retain(|split| !present.contains(split.partition()));
 }
 
 /// Planning it twice gives one snapshot.

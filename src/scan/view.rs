@@ -25,7 +25,7 @@ impl ReadView {
             location: store.paths().root().to_owned(),
             branch: store.branch().to_owned(),
             schema: store.schema().clone(),
-            snapshot: store.snapshots().latest()?.map(Arc::new),
+            snapshot: store.latest_snapshot()?.map(Arc::new),
         }))
     }
 

@@ -8,8 +8,8 @@ use std::sync::{Arc, Mutex};
 use crate::error::{Error, Result, ResultExt};
 use crate::io::{FileIo, path};
 use crate::meta::{
-    ConsumerManager, Manifests, SchemaManager, Snapshot, SnapshotManager, TablePaths, TableSchema,
-    TagManager, VersionCatalog, resolve_branch,
+    ConsumerManager, MAIN_BRANCH, Manifests, SchemaManager, Snapshot, SnapshotManager, TablePaths,
+    TableSchema, TagManager, VersionCatalog, resolve_branch,
 };
 use crate::options::{BucketMode, RawOptions, TableOptions};
 use crate::runtime::{Env, lock};
@@ -185,6 +185,28 @@ impl FileStore {
         }
         let schema = Arc::new(self.schemas().get(id)?);
         Ok(lock(&self.table.other_schemas).entry(id).or_insert(schema).clone())
+    }
+
+    /// A fast-forward may give their ids to other schemas while this one stays.
+    pub(crate) fn forget_later_schemas(&self) {
+        lock(&self.table.other_schemas).retain(|id, _| *id < self.schema().id);
+    }
+
+    /// NOT_FOUND, rather than an empty table, once the branch is deleted or renamed.
+    pub(crate) fn latest_snapshot(&self) -> Result<Option<Snapshot>> {
+        let latest = self.snapshots().latest()?;
+        if latest.is_none() && self.branch() != MAIN_BRANCH && self.schemas().ids()?.is_empty() {
+            return Err(self.gone());
+        }
+        Ok(latest)
+    }
+
+    /// The error for when no schema is stored any more.
+    pub(crate) fn gone(&self) -> Error {
+        match self.branch() {
+            MAIN_BRANCH => Error::not_found("the table has been dropped"),
+            branch => Error::not_found(format_args!("branch '{branch}' no longer exists")),
+        }
     }
 
     /// The primary key without the partition columns; empty in an append table.

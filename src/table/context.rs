@@ -39,6 +39,10 @@ impl<S> Context<S> {
             Some(own) => self.table.with_storage(self.table.storage().with_file_system(own)),
             None => self.table.clone(),
         };
+        if chosen != *loaded {
+            let io = || table.storage().io(table.location(), &[table.options()]);
+            chosen.check_unambiguous(io, table.location())?;
+        }
         let table = match chosen.branch() {
             branch if branch == loaded.branch() => table,
             branch => table.switch_to_branch(branch)?,

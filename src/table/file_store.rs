@@ -26,6 +26,7 @@ impl FileStoreTable {
         schema_travels: bool,
     ) -> Result<Self> {
         let schema = schema.into();
+        source.identifier.check_unambiguous(|| source.io(&schema.options), &source.location)?;
         let present = open_store(&source, &schema)?;
         let past = time_travel(present.clone())?;
         let store = match schema_travels {

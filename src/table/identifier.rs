@@ -3,8 +3,8 @@
 use std::fmt::{self, Display};
 
 use crate::error::{Error, Result};
-use crate::io::path;
-use crate::meta::{MAIN_BRANCH, resolve_branch};
+use crate::io::{FileIo, path};
+use crate::meta::{MAIN_BRANCH, branch_root, resolve_branch};
 
 const BRANCH_PREFIX: &str = "branch_";
 const UNKNOWN_DATABASE: &str = "unknown";
@@ -13,7 +13,8 @@ const UNKNOWN_DATABASE: &str = "unknown";
 pub(crate) struct Identifier {
     pub(crate) database: String,
     pub(crate) table: String,
-    /// `None` if nobody has named a branch, which leaves the choice to a context.
+    /// `None` if nobody has named a branch, which leaves the choice to a context. Main keeps the
+    /// letter case that it was given in.
     pub(crate) named_branch: Option<String>,
     pub(crate) system_table: Option<String>,
 }
@@ -67,7 +68,21 @@ impl Identifier {
     }
 
     pub(crate) fn branch(&self) -> &str {
-        self.named_branch.as_deref().unwrap_or(MAIN_BRANCH)
+        let other = self.named_branch.as_deref().filter(|it| !it.eq_ignore_ascii_case(MAIN_BRANCH));
+        other.unwrap_or(MAIN_BRANCH)
+    }
+
+    /// Java can store a branch as `MAIN`. Whoever names that one must not get main instead.
+    pub(super) fn check_unambiguous(&self, io: impl Fn() -> FileIo, location: &str) -> Result<()> {
+        match self.named_branch.as_deref().filter(|spelling| *spelling != self.branch()) {
+            Some(name) if io().exists(&branch_root(location, name))? => {
+                Err(Error::invalid_argument(format_args!(
+                    "'{name}' means main, but the table also has a branch of that name; \
+                     write 'main', or rename the branch with Java Paimon"
+                )))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// This identifier, after one more place has had its say about the branch.
@@ -77,7 +92,9 @@ impl Identifier {
     }
 
     pub(crate) fn on_branch(&self, name: &str) -> Result<Self> {
-        Ok(Self { named_branch: Some(resolve_branch(Some(name))?.to_owned()), ..self.clone() })
+        let named_branch =
+            agree_on_branch(Some(name), None, "switch")?.or(Some(MAIN_BRANCH.into()));
+        Ok(Self { named_branch, ..self.clone() })
     }
 
     pub(crate) fn object_name(&self) -> String {
@@ -100,15 +117,14 @@ impl Display for Identifier {
 
 /// A blank name names nothing.
 fn agree_on_branch(a: Option<&str>, b: Option<&str>, operation: &str) -> Result<Option<String>> {
-    fn named(name: Option<&str>) -> Result<Option<&str>> {
-        name.filter(|name| !name.trim().is_empty()).map(|_| resolve_branch(name)).transpose()
+    let [a, b] = [a, b].map(|name| name.filter(|name| !name.trim().is_empty()));
+    let (first, second) = (resolve_branch(a)?, resolve_branch(b)?);
+    if a.is_some() && b.is_some() && first != second {
+        return Err(Error::invalid_argument(format_args!(
+            "the {operation} names two branches: '{first}' and '{second}'"
+        )));
     }
-    match (named(a)?, named(b)?) {
-        (Some(a), Some(b)) if a != b => Err(Error::invalid_argument(format_args!(
-            "the {operation} names two branches: '{a}' and '{b}'"
-        ))),
-        (a, b) => Ok(a.or(b).map(str::to_owned)),
-    }
+    Ok(a.or(b).map(str::to_owned))
 }
 
 #[cfg(test)]

@@ -13,7 +13,7 @@ use super::{TableWrite, WriteSpec};
 use crate::error::{Error, Result};
 use crate::io::SpillFile;
 use crate::merge::KeyValueBatch;
-use crate::meta::{BucketName, CommitMessage, OffsetRange};
+use crate::meta::{BucketName, CommitMessage, OffsetRange, PreparedRange};
 use crate::store::FileStore;
 use crate::store::realtime::{Address, RealtimeContext, Segment, joinable};
 use crate::types::{Batch, RowKind};
@@ -40,6 +40,8 @@ struct Pending {
     segments: Vec<Arc<Segment>>,
     /// How many of them are sealed.
     sealed: usize,
+    /// The newest snapshot that was known when the previous range was prepared.
+    prepared_after: Option<i64>,
 }
 
 /// A bucket's share of one batch.
@@ -115,7 +117,7 @@ impl RealtimeWrite {
     pub(crate) fn prepare_commit(
         &mut self,
         identifier: i64,
-    ) -> Result<(Vec<CommitMessage>, Vec<OffsetRange>)> {
+    ) -> Result<(Vec<CommitMessage>, Vec<PreparedRange>)> {
         let segments = self.buckets.values().flat_map(|pending| &pending.segments);
         self.files.write_rows(segments.map(|segment| {
             let KeyValueBatch { columns, kinds, .. } = segment.rows_from(0)?;
@@ -126,7 +128,13 @@ impl RealtimeWrite {
         for pending in self.buckets.values_mut() {
             let Some(start) = pending.start.filter(|start| *start < pending.end) else { continue };
             let ((partition, bucket), end) = (pending.name.clone(), pending.end);
-            ranges.push(OffsetRange { partition, bucket, start, end });
+            let (seen, committed) = self.context.last_seen(&pending.name);
+            let awaited = pending.prepared_after.replace(seen).filter(|_| committed < Some(start));
+            ranges.push(PreparedRange {
+                range: OffsetRange { partition, bucket, start, end },
+                awaits_previous: awaited.is_some(),
+                after_snapshot: awaited.unwrap_or(seen),
+            });
             (pending.start, pending.segments, pending.sealed) = (Some(end), Vec::new(), 0);
         }
         ranges.sort();
@@ -184,7 +192,8 @@ impl RealtimeWrite {
             let name = (self.store.paths().partition_names().owned_spec(&address.0)?, address.1);
             let start = self.context.claim(address, &name)?;
             let (end, segments) = (start.unwrap_or(0), Vec::new());
-            self.buckets.insert(address.clone(), Pending { name, start, end, segments, sealed: 0 });
+            let pending = Pending { name, start, end, segments, sealed: 0, prepared_after: None };
+            self.buckets.insert(address.clone(), pending);
         }
         Ok(&self.buckets[address])
     }

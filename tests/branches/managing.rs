@@ -5,10 +5,13 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
+use super::super::support::env;
 use super::super::support::faults::{Fault, FaultyFileSystem};
+use super::super::support::table::options;
 use super::TestTable;
-use crate::error::ErrorCode::{AlreadyExists, InvalidArgument, InvalidState, NotFound};
+use crate::error::ErrorCode::{AlreadyExists, Conflict, InvalidArgument, InvalidState, NotFound};
 use crate::maintain::{BranchDirectories, BranchManager, tags};
+use crate::table::{ScanContext, open_by_path};
 
 fn keyed() -> TestTable {
     TestTable::new("k INT, v STRING", &[("primary-key", "k"), ("bucket", "1")])
@@ -144,4 +147,66 @@ fn a_branch_whose_tag_goes_meanwhile_is_not_made() {
     let outcome = BranchDirectories.create(&main.store().with_io(faulty.io()), "dev", Some("t"));
     assert_eq!(outcome.unwrap_err().code(), NotFound);
     assert!(main.branches().list().unwrap().is_empty());
+}
+
+#[test]
+fn a_handle_whose_schema_was_fast_forwarded_away_commits_nothing() {
+    for dev_has_the_id in [false, true] {
+        let main = keyed();
+        main.write(json!([[1, "a"]]));
+        let dev = main.fork("dev");
+        if dev_has_the_id {
+            dev.altered(|schema| schema.fields[1].name = "on_dev".into());
+        }
+        let stale = main.altered(|schema| schema.fields[1].name = "on_main".into());
+        stale.branches().fast_forward("dev").unwrap();
+        let messages = stale.prepare(json!([[2, "b"]])).unwrap();
+        assert_eq!(stale.commit(&messages).unwrap_err().code(), Conflict);
+        assert_eq!(main.on("main").rows(), json!([[1, "a"]]));
+    }
+}
+
+#[test]
+fn a_kept_handle_reads_files_of_a_later_schema_id_that_was_reused() {
+    let main = TestTable::new("k INT, v STRING", &[("file.format", "avro")]);
+    main.write(json!([[1, "a"]]));
+    let dev = main.fork("dev").altered(|schema| schema.fields[1].name = "on_dev".into());
+    dev.write(json!([[2, "dev"]]));
+    main.altered(|schema| schema.fields[1].name = "on_main".into()).write(json!([[2, "main"]]));
+    assert_eq!(main.rows(), json!([[1, "a"], [2, "main"]]));
+    dev.on("main").branches().fast_forward("dev").unwrap();
+    assert_eq!(main.rows(), json!([[1, "a"], [2, "dev"]]));
+}
+
+#[test]
+fn a_branch_that_is_gone_is_not_an_empty_table() {
+    let main = keyed();
+    main.write(json!([[1, "a"]]));
+    let dev = main.fork("dev");
+    let messages = dev.prepare(json!([[2, "b"]])).unwrap();
+    main.branches().rename("dev", "qa").unwrap();
+    for error in [dev.select(None).unwrap_err(), dev.commit(&messages).unwrap_err()] {
+        assert!(error.code() == NotFound && error.to_string().contains("'dev'"), "{error}");
+    }
+    assert_eq!(main.branches().list().unwrap(), ["qa"]);
+}
+
+#[test]
+fn a_branch_that_java_stored_as_main_in_capitals_is_not_taken_for_main() {
+    let main = keyed();
+    let location = main.table.location();
+    let attempts = || {
+        let mut scan = ScanContext::new(main.table.clone());
+        scan.branch = Some("MAIN".into());
+        [
+            open_by_path(&env(), location, None, options(&[("branch", "MAIN")])).err(),
+            open_by_path(&env(), &format!("{location}$branch_MAIN"), None, options(&[])).err(),
+            main.table.switch_to_branch("MAIN").err(),
+            scan.new_scan().err(),
+        ]
+        .map(|error| error.map(|error| error.code()))
+    };
+    assert_eq!(attempts(), [None; 4]);
+    std::fs::create_dir_all(format!("{location}/branch/branch-MAIN")).unwrap();
+    assert_eq!(attempts(), [Some(InvalidArgument); 4]);
 }

@@ -30,13 +30,4 @@ impl TestTable {
         let keeping = [("snapshot.num-retained.min", count), ("snapshot.num-retained.max", count)];
         crate::maintain::expire_snapshots(self.with(&keeping).store()).unwrap();
     }
-
-    /// Stores the next schema, and loads the table anew.
-    fn altered(&self, change: impl FnOnce(&mut crate::meta::TableSchema)) -> Self {
-        let mut schema = self.store().schemas().latest().unwrap().unwrap();
-        schema.id += 1;
-        change(&mut schema);
-        self.store().schemas().put_if_absent(&schema).unwrap();
-        self.on(self.store().branch())
-    }
 }

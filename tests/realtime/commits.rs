@@ -86,6 +86,36 @@ fn a_replay_from_the_stored_offset_loses_and_doubles_nothing() {
 }
 
 #[test]
+fn order_and_retries_are_checked_where_no_offset_is_stored() {
+    let table = table(&[]);
+    let live = Live::new(&table);
+    let mut writer = live.writer();
+    let [first, second, third] = [1, 2, 3].map(|key| {
+        live.write(&mut writer, &[key], rows("a", &[key])).unwrap();
+        prepare(&mut writer)
+    });
+    // Otherwise `first` would then pass for a retry, and its row would be lost.
+    assert_eq!(live.commit(&second).unwrap_err().code(), Conflict);
+    live.commit(&first).unwrap();
+
+    CommitContext::new(table.table.clone()).new_commit().unwrap().truncate().unwrap();
+    assert_eq!(live.commit(&first).unwrap(), None);
+    assert_eq!(live.commit(&third).unwrap_err().code(), Conflict);
+    let mut both = third;
+    both.append(&second);
+    live.commit(&both).unwrap();
+    assert_eq!((table.rows(), offset(&table, "a")), (rows("a", &[2, 3]), Some(4)));
+
+    // Without the history nothing speaks against a range.
+    live.write(&mut writer, &[4], rows("a", &[4])).unwrap();
+    let fourth = prepare(&mut writer);
+    CommitContext::new(table.table.clone()).new_commit().unwrap().truncate().unwrap();
+    table.expire_to("1");
+    live.commit(&fourth).unwrap();
+    assert_eq!((table.rows(), offset(&table, "a")), (rows("a", &[4]), Some(5)));
+}
+
+#[test]
 fn a_refused_batch_changes_nothing_and_ignored_rows_count() {
     let table = table(&[KEYED, ("ignore-delete", "true")]);
     let live = Live::new(&table);

@@ -68,7 +68,8 @@ impl TestTable {
         self.store().schemas().put_if_absent(&schema).unwrap();
         let location = options(&[("warehouse", self.warehouse.path().to_str().unwrap())]);
         let catalog = open_catalog(&super::env(), location).unwrap();
-        let identifier = Identifier::parse("db", "t", None).unwrap();
+        let identifier =
+            Identifier::parse("db", "t", self.table.identifier().named_branch.as_deref()).unwrap();
         let table = catalog.load_table(&identifier, RawOptions::default()).unwrap();
         Self { table, warehouse: self.warehouse.clone() }
     }

@@ -5,7 +5,7 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 
-from libpaimon import Branches, Commit, Maintenance, Realtime
+from libpaimon import Branches, Commit, Maintenance, Realtime, Table
 from peers import Java, Ours, stored
 from peers.values import batch_of, rows_of
 
@@ -76,6 +76,11 @@ def test_java_falls_back_as_we_do(ours: Ours, java: Java, path: Path) -> None:
     assert java.read(path) == ours.read(path) == [("a", 1, "main"), ("b", 3, "dev")]
 
 
+def with_offsets(table: Table, rows: list[tuple[str, int, str]], first: int) -> pa.RecordBatch:
+    offsets = pa.array(range(first, first + len(rows)), pa.int64())
+    return batch_of(table.schema(), list(rows), None).add_column(0, "_REALTIME_OFFSET", offsets)
+
+
 def test_java_reads_real_time_commits_and_doubles_no_row(
     ours: Ours, java: Java, path: Path
 ) -> None:
@@ -84,12 +89,40 @@ def test_java_reads_real_time_commits_and_doubles_no_row(
     table = ours.table(path)
     realtime = Realtime(table)
     writer, rows = realtime.writer(), [("a", k, "live") for k in range(4)]
-    batch = batch_of(table.schema(), rows, None)
-    writer.batch(batch.add_column(0, "_REALTIME_OFFSET", pa.array(range(4), pa.int64())))
+    writer.batch(with_offsets(table, rows, 0))
     assert (rows_of(realtime.read()), java.read(path)) == (rows, [])
-    Commit(table).apply(writer.prepare_commit())
+    messages = writer.prepare_commit()
+    Commit(table).apply(messages)
 
     # This forgets the offsets, while the context still holds the rows.
     java.write(path, [("b", 0, "java")])
     assert "properties" not in stored.snapshot(path)
+    assert Commit(table).apply(messages) == 0
     assert rows_of(realtime.read()) == java.read(path) == [*rows, ("b", 0, "java")]
+
+
+def test_java_reads_keys_that_a_real_time_writer_updates_on_a_branch(
+    ours: Ours, java: Java, path: Path
+) -> None:
+    branches = create(ours, path, {"realtime.enabled": "true", "realtime.spill-enabled": "true"})
+    java.write(path, [("a", 1, "java"), ("a", 2, "java")])
+    Maintenance(ours.table(path)).create_tag("base")
+    branches.create("dev", "base")
+    dev = ours.table(path, DEV)
+    realtime = Realtime(dev)
+    writer = realtime.writer()
+    for offset, value in ((10, "old"), (15, "new")):
+        writer.batch(with_offsets(dev, [("a", 1, value)], offset))
+        Realtime.seal(writer)
+    rows = [("a", 1, "new"), ("a", 2, "java")]
+    assert rows_of(realtime.read()) == rows
+
+    messages, bucket = writer.prepare_commit(), {"partition": {"day": "a"}, "bucket": 0}
+    assert Realtime.ranges(messages) == [{**bucket, "start": 10, "end": 16}]
+    realtime.refresh(Commit(dev).apply(messages))
+    assert rows_of(realtime.read()) == java.read(path, options=DEV) == rows
+    main = Realtime(ours.table(path))
+    assert (realtime.offset({"day": "a"}, 0), main.offset({"day": "a"}, 0)) == (16, -1)
+    branches.fast_forward("dev")
+    branches.delete("dev")
+    assert (main.offsets(), java.read(path)) == ([{**bucket, "offset": 16}], rows)

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from libpaimon import (
+    Branches,
     Code,
     Commit,
     Compaction,
@@ -72,6 +73,24 @@ def on(method: str, fragment: str, fault: Fault | Reply, times: int = 1000) -> R
         return fault if matches and next(left, None) is not None else None
 
     return rule
+
+
+def test_a_branch_is_renamed_published_and_deleted(lake: Lake) -> None:
+    main = lake.create(KEYED)
+    write_and_commit(main, [batch([1])])
+    Maintenance(main).create_tag("base")
+    branches = Branches(main)
+    branches.create("d", "base")
+    branches.create("dév 2")
+    branches.rename("d", "dev")
+    assert branches.names() == ["dev", "dév 2"]
+    dev = lake.catalog.load_table("db", "t$branch_dev")
+    write_and_commit(dev, [batch([2])])
+    assert (keys(main), keys(dev)) == ([1], [1, 2])
+    branches.fast_forward("dev")
+    branches.delete("dev")
+    assert (branches.names(), keys(lake.cold())) == (["dév 2"], [1, 2])
+    assert code_of(lambda: keys(dev)) == Code.NOT_FOUND
 
 
 def test_pypaimon_reads_escaped_partitions_after_compaction_and_expiry(address: str) -> None:

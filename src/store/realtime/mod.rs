@@ -3,21 +3,23 @@
 //! A segment is freed only once some snapshot covers it. So whoever first pins the segments and
 //! then reads the latest snapshot finds every row in one of the two.
 
+mod history;
 mod segment;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
+pub(crate) use history::{offsets_since, stored_offsets};
 pub(crate) use segment::{Segment, Ticket, joinable};
 
 use super::FileStore;
-use crate::error::{Error, ErrorCode, Result};
+use crate::error::{Error, Result};
 use crate::io::path;
 use crate::meta::{BucketName, Offsets, Snapshot};
 use crate::options::{BucketMode, ChangelogProducer, MergeEngineKind};
 use crate::runtime::lock;
-use crate::types::BinaryRow;
+use crate::types::{BinaryRow, TypeKind};
 
 /// A partition and a bucket number.
 pub(crate) type Address = (BinaryRow, i32);
@@ -91,6 +93,7 @@ impl RealtimeContext {
 
     /// Frees what a snapshot, or the latest, covers.
     pub(crate) fn refresh(&self, snapshot_id: Option<i64>) -> Result<()> {
+        self.store.env().check()?;
         let (seen, snapshots) = (lock(&self.state).seen_snapshot, self.store.snapshots());
         let snapshot =
             snapshot_id.map_or_else(|| snapshots.latest(), |id| snapshots.get(id).map(Some))?;
@@ -106,7 +109,7 @@ impl RealtimeContext {
         let (pinned, seen) =
             (state.buckets.iter().map(pin).collect::<Vec<_>>(), state.seen_snapshot);
         drop(state);
-        let snapshot = store.snapshots().latest()?;
+        let snapshot = store.latest_snapshot()?;
         let covered = self.catch_up(store, seen, snapshot.as_ref())?;
         let rest = pinned.into_iter().filter_map(|(address, name, mut segments)| {
             let first_offset = covered.0.get(&name).copied().unwrap_or(0);
@@ -145,6 +148,12 @@ impl RealtimeContext {
         Ok(state.committed.0.get(name).copied())
     }
 
+    /// The newest snapshot that was looked at, and the bucket's committed offset by then.
+    pub(crate) fn last_seen(&self, name: &BucketName) -> (i64, Option<i64>) {
+        let state = lock(&self.state);
+        (state.seen_snapshot, state.committed.0.get(name).copied())
+    }
+
     /// In each claimed bucket, replaces the segments from an offset on. Scans see all or nothing.
     pub(crate) fn publish<'a>(
         &self,
@@ -171,31 +180,16 @@ impl RealtimeContext {
         }
     }
 
-    /// Returns, and frees, what `snapshot` and those between `seen` and it cover. An overwrite or a
-    /// commit by Java forgets offsets, and their rows must not come back from memory.
+    /// Returns, and frees, what `snapshot` and those between `seen` and it cover.
     fn catch_up(
         &self,
         store: &FileStore,
         seen: i64,
         snapshot: Option<&Snapshot>,
     ) -> Result<Offsets> {
-        let mut covered = stored_offsets(store, snapshot)?;
-        let (id, snapshots) = (snapshot.map_or(0, |snapshot| snapshot.id), store.snapshots());
-        let mut last_file = snapshot.and_then(Offsets::file_of).map(str::to_owned);
-        for earlier in (seen + 1..id).rev().map_while(|id| snapshots.try_get(id).transpose()) {
-            let earlier = earlier?;
-            let file = Offsets::file_of(&earlier).map(str::to_owned);
-            if file != last_file {
-                match stored_offsets(store, Some(&earlier)) {
-                    Err(error) if error.code() == ErrorCode::SnapshotExpired => break,
-                    offsets => covered.raise_to(&offsets?),
-                }
-            }
-            last_file = file;
-        }
-
+        let covered = offsets_since(store, seen, snapshot)?.highest;
         let mut state = lock(&self.state);
-        state.seen_snapshot = state.seen_snapshot.max(id);
+        state.seen_snapshot = state.seen_snapshot.max(snapshot.map_or(0, |it| it.id));
         state.committed.raise_to(&covered);
         state.buckets.retain(|_, bucket| {
             let end = covered.0.get(&bucket.name).copied().unwrap_or(0);
@@ -213,12 +207,6 @@ impl std::fmt::Debug for RealtimeContext {
     }
 }
 
-pub(crate) fn stored_offsets(store: &FileStore, snapshot: Option<&Snapshot>) -> Result<Offsets> {
-    let Some(snapshot) = snapshot else { return Ok(Offsets::default()) };
-    let offsets = Offsets::read(store.io(), store.paths(), snapshot);
-    offsets.map_err(|error| store.snapshots().unless_expired(snapshot.id, error))
-}
-
 fn check_suitable(store: &FileStore) -> Result<()> {
     let (options, has_key) = (store.options(), store.has_primary_key());
     let layout = &options.layout;
@@ -226,8 +214,10 @@ fn check_suitable(store: &FileStore) -> Result<()> {
         return Err(Error::invalid_argument("real-time writes need 'realtime.enabled'='true'"));
     }
     let merges = [MergeEngineKind::Deduplicate, MergeEngineKind::PartialUpdate];
+    let is_blob = |kind: &TypeKind| *kind == TypeKind::Blob;
     let obstacles = [
         (layout.data_evolution, "'data-evolution.enabled'"),
+        (store.schema().fields.iter().any(|it| it.kind().contains(&is_blob)), "BLOB columns"),
         (store.bucket_mode() != BucketMode::Fixed, "no fixed 'bucket' count"),
         (has_key && !merges.contains(&layout.merge_engine), "this 'merge-engine'"),
         (has_key && !layout.sequence_fields.is_empty(), "a 'sequence.field'"),
