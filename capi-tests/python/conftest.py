@@ -8,6 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from catalogs import apache
+from catalogs.mock import MockCatalog
+from catalogs.rest import Rest
 from peers import Java, Ours, PaimonRust, PyPaimon
 
 TOOLS = Path(os.environ.get("PAIMON_TOOLS") or Path(__file__).parents[2] / ".tools")
@@ -45,3 +48,16 @@ def ours() -> Ours:
 def path(tmp_path: Path) -> Path:
     """Where a test's table goes."""
     return tmp_path / "db.db" / "t"
+
+
+@pytest.fixture
+def rest(tmp_path: Path) -> Iterator[Rest]:
+    with Rest(MockCatalog(str(tmp_path))) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def apache_rest(tmp_path_factory: pytest.TempPathFactory) -> Iterator[dict[str, str]]:
+    """The options of a catalog on Apache's test server."""
+    with apache.serving(TOOLS / "rest-server", tmp_path_factory.mktemp("apache")) as options:
+        yield options

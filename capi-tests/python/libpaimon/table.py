@@ -33,6 +33,9 @@ class Table(Handle):
     def full_name(self) -> str:
         return text("table_full_name", self)
 
+    def location(self) -> str:
+        return text("table_location", self)
+
     def branch(self) -> str:
         return text("table_branch", self)
 
