@@ -188,7 +188,7 @@ impl Draft<'_> {
     fn retype(&mut self, path: &[String], new: &DataType, keeps_nullability: bool) -> Result<()> {
         self.check_not_partition_or_indexed(path)?;
         self.check_not_key(path)?;
-        // A value of another type has another hash, so filters would look in the wrong bucket.
+        // Another type has another hash. Once old rows are compacted, filters would miss them.
         let is_hashed =
             self.has_snapshots && is_among(path, &self.schema.options.list("bucket-key"));
         refuse_if(is_hashed, "it is in 'bucket-key'")?;
