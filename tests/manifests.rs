@@ -48,6 +48,19 @@ fn the_live_files_of_java_tables_hold_the_rows_that_their_snapshots_count() {
 }
 
 #[test]
+fn java_partial_writes_have_names_and_no_field_ids() {
+    let mut partial = 0;
+    for (store, _) in java_tables().filter(|(store, _)| store.options().layout.data_evolution) {
+        let Some(snapshot) = store.snapshots().latest().unwrap() else { continue };
+        for entry in live_files(&store, &snapshot, &EntryFilter::default()).unwrap() {
+            assert_eq!(entry.file.written_field_ids, None);
+            partial += usize::from(entry.file.write_cols.is_some());
+        }
+    }
+    assert_eq!(partial > 0, conformance_dir().is_some());
+}
+
+#[test]
 fn rewriting_java_manifests_gives_the_same_schemas_records_and_summaries() {
     for (java, _) in java_tables().filter(|(_, is_current)| *is_current) {
         let Some(snapshot) = java.snapshots().latest().unwrap() else { continue };

@@ -9,7 +9,9 @@ use super::conflicts::TableState;
 use super::moved_deletions::MovedDeletions;
 use super::overwrite::Partitions;
 use super::publish::Publication;
-use super::{Committable, TableCommit, next_snapshot, recovery, row_ranges, schemas};
+use super::{
+    Committable, TableCommit, next_snapshot, outdated_indexes, recovery, row_ranges, schemas,
+};
 use crate::error::{Error, ErrorCode, Result};
 use crate::io::Staging;
 use crate::meta::{CommitKind, Snapshot};
@@ -107,6 +109,7 @@ impl TableCommit {
             partitions.check_keys_stay_unique(store, base, job.changes)?;
             partitions.remove_contents(store, base, changes.to_mut())?;
         }
+        base.map_or(Ok(()), |base| outdated_indexes::settle(store, base, &mut changes))?;
         let moved = MovedDeletions::add(store, base, &mut changes)?;
         let mut state = TableState::load(store, base, schema_id, job, &changes)?;
         if store.options().commit.discard_duplicate_files && changes.kind == CommitKind::Append {

@@ -9,13 +9,13 @@ use super::row_ranges;
 use crate::error::{Error, Result};
 use crate::meta::{CommitKind, FileKind, IndexManifestEntry, ManifestEntry, Snapshot};
 use crate::options::BucketMode;
-use crate::scan::{EntryFilter, live_files, sorted_sections};
+use crate::scan::{EntryFilter, live_files_within, sorted_sections};
 use crate::store::FileStore;
 
 #[derive(Clone)]
 pub(super) struct TableState<'a> {
     store: &'a FileStore,
-    /// Those of the changed partitions. Empty too when the changes cannot clash with any file.
+    /// Those of the changed partitions, less those that the changes cannot clash with.
     files: Vec<ManifestEntry>,
     indexes: IndexState<'a>,
 }
@@ -40,7 +40,8 @@ impl<'a> TableState<'a> {
             let mut partitions = changes.partitions();
             partitions.extend(job.followed_by.iter().flat_map(|next| next.partitions()));
             let filter = EntryFilter { partitions: Some(partitions), ..Default::default() };
-            files = live_files(store, base, &filter)?;
+            let reach = row_ranges::reach(store, changes).filter(|_| job.followed_by.is_none());
+            files = live_files_within(store, base, &filter, reach.as_ref())?;
         }
         let needs_indexes = !only_appends
             || !changes.indexes.is_empty()

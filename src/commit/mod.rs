@@ -11,6 +11,7 @@ pub(crate) mod message_bytes;
 mod moved_deletions;
 mod next_snapshot;
 mod offsets;
+mod outdated_indexes;
 mod overwrite;
 mod partition_time;
 mod publish;

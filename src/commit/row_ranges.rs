@@ -6,7 +6,9 @@ use std::ops::Range;
 use super::changes::{Changes, conflict};
 use crate::error::{Error, Result};
 use crate::format::RowRanges;
-use crate::meta::{CommitKind, DataFileMeta, FileKind, ManifestEntry, Snapshot};
+use crate::meta::{
+    CommitKind, DataFileMeta, FileKind, IndexManifestEntry, ManifestEntry, Snapshot,
+};
 use crate::store::FileStore;
 use crate::types::BinaryRow;
 use crate::types::system_fields::FIRST_SYSTEM_ID;
@@ -18,6 +20,29 @@ pub(super) fn placed_files<'a>(
 ) -> impl Iterator<Item = &'a ManifestEntry> {
     let applies = store.options().layout.data_evolution;
     changes.of_kind(FileKind::Add).filter(move |entry| applies && entry.file.first_row_id.is_some())
+}
+
+/// The added files that change rows which exist.
+pub(super) fn updated_files<'a>(
+    store: &FileStore,
+    changes: &'a Changes,
+) -> impl Iterator<Item = &'a ManifestEntry> {
+    placed_files(store, changes).filter(move |_| changes.kind != CommitKind::Compact)
+}
+
+/// The row ids outside which no file can clash with the changes, if that is known.
+pub(super) fn reach(store: &FileStore, changes: &Changes) -> Option<RowRanges> {
+    // A compaction's new deletion vectors are those of its own files.
+    let stays_within = |index: &IndexManifestEntry| {
+        index.kind == FileKind::Delete
+            || changes.kind == CommitKind::Compact && index.file.deletion_vectors.is_some()
+    };
+    if !store.options().layout.data_evolution || !changes.indexes.iter().all(stays_within) {
+        return None;
+    }
+    let ids_of = |entry: &ManifestEntry| entry.file.row_ids().ok().filter(|ids| !ids.is_empty());
+    let ranges = changes.files.iter().map(ids_of).collect::<Option<Vec<_>>>()?;
+    (!ranges.is_empty()).then(|| RowRanges::union_of(ranges))
 }
 
 /// The row ids of the field groups in each partition, in order.
@@ -49,7 +74,7 @@ impl<'a> Groups<'a> {
     }
 }
 
-/// `live` are the files of the changed partitions before the changes.
+/// `live` are the files within reach before the changes.
 pub(super) fn check_before(
     store: &FileStore,
     live: &[ManifestEntry],
@@ -75,7 +100,28 @@ pub(super) fn check_before(
             return Err(misfit(store, entry, "are not, or no longer, those of one field group"));
         }
     }
+    check_written_once(store, changes)?;
     check_vector_updates(store, live, changes)
+}
+
+/// The files of one commit get one sequence number, so neither of two would be the newer.
+fn check_written_once(store: &FileStore, changes: &Changes) -> Result<()> {
+    let mut written = Vec::new();
+    for entry in updated_files(store, changes) {
+        let ids = entry.file.row_ids()?;
+        written.extend(columns_of(store, entry)?.into_iter().map(|id| (id, ids.start, ids.end)));
+    }
+    written.sort_unstable();
+    for (&(column, _, end), &(next_column, start, _)) in written.iter().zip(written.iter().skip(1))
+    {
+        if column == next_column && start < end {
+            return Err(Error::invalid_argument(format_args!(
+                "two updates in one commit write the same column of row id {start}; all changes \
+                 to a field group's column must go through one update"
+            )));
+        }
+    }
+    Ok(())
 }
 
 /// Java takes a vector column from the first file in this order that holds it, however old.
@@ -110,7 +156,7 @@ fn check_vector_updates(
     Ok(())
 }
 
-/// `live` are the files of the changed partitions after the changes.
+/// `live` are the files within reach after the changes.
 pub(super) fn check_after(
     store: &FileStore,
     live: &[ManifestEntry],
@@ -141,7 +187,7 @@ pub(super) fn check_since_read(
     changes: &Changes,
 ) -> Result<()> {
     let mut updates = Vec::new();
-    for entry in placed_files(store, changes).filter(|_| changes.kind != CommitKind::Compact) {
+    for entry in updated_files(store, changes) {
         if let Some(read_at) = changes.read_at.get(&(entry.partition.clone(), entry.bucket)) {
             updates.push((entry.file.row_ids()?, *read_at, columns_of(store, entry)?, entry));
         }
@@ -184,7 +230,7 @@ pub(super) fn check_since_read(
 }
 
 /// Without partition columns, which a file holds only to be routed.
-fn columns_of(store: &FileStore, entry: &ManifestEntry) -> Result<Vec<i32>> {
+pub(super) fn columns_of(store: &FileStore, entry: &ManifestEntry) -> Result<Vec<i32>> {
     let schema = store.schema_by_id(entry.file.schema_id)?;
     let mut ids = entry.file.written_fields(&schema)?.into_ids(&schema);
     ids.retain(|id| *id < FIRST_SYSTEM_ID && store.partition_fields().iter().all(|k| k.id != *id));

@@ -3,6 +3,22 @@
 use super::{ByteSize, RawOptions};
 use crate::error::Result;
 
+/// What becomes of a global index when one of its columns is updated.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum IndexUpdateAction {
+    #[default]
+    Refuse,
+    DropOfPartition,
+    /// Compaction then records when each column last changed, for a later refresh.
+    Ignore,
+}
+
+const INDEX_UPDATE_ACTIONS: [(&str, IndexUpdateAction); 3] = [
+    ("THROW_ERROR", IndexUpdateAction::Refuse),
+    ("DROP_PARTITION_INDEX", IndexUpdateAction::DropOfPartition),
+    ("IGNORE", IndexUpdateAction::Ignore),
+];
+
 #[derive(Clone, Debug)]
 pub(crate) struct EvolutionOptions {
     /// Otherwise a BLOB file weighs as much in a split as opening it does.
@@ -13,8 +29,7 @@ pub(crate) struct EvolutionOptions {
     /// Not checked until a compaction starts.
     pub(crate) fewest_files_per_task: i64,
     pub(crate) rewrite_row_ids: bool,
-    /// Whether compaction records when each column last changed, for refreshing indexes.
-    pub(crate) keeps_column_sequences: bool,
+    pub(crate) index_update_action: IndexUpdateAction,
 }
 
 impl EvolutionOptions {
@@ -27,8 +42,9 @@ impl EvolutionOptions {
             vector_target_size: raw.value("vector.target-file-size")?,
             fewest_files_per_task: raw.value_or("compaction.min.file-num", 5)?,
             rewrite_row_ids: raw.value_or("data-evolution.compaction.rewrite-row-ids", false)?,
-            keeps_column_sequences: lower_case("global-index.column-update-action")
-                .is_some_and(|action| action == "ignore"),
+            index_update_action: raw
+                .choice("global-index.column-update-action", &INDEX_UPDATE_ACTIONS)?
+                .unwrap_or_default(),
         })
     }
 }

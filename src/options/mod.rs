@@ -22,7 +22,7 @@ mod write;
 pub(crate) use changes::{chooses_snapshot, is_immutable, only_tunes};
 pub(crate) use commit::CommitOptions;
 pub(crate) use compaction::{CompactionOptions, PostponedBucketOptions, UniversalOptions};
-pub(crate) use evolution::EvolutionOptions;
+pub(crate) use evolution::{EvolutionOptions, IndexUpdateAction};
 pub(crate) use file_index::{FileIndexOptions, IndexKind, IndexSpec};
 #[cfg(feature = "orc")]
 pub(crate) use format::OrcOptions;

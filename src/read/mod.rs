@@ -17,6 +17,7 @@ mod settled;
 mod table_read;
 
 pub(crate) use bucket::{BucketFiles, Deletions};
+pub(crate) use group::winning_files;
 pub(crate) use lookup::Lookup;
 pub(crate) use merged::MergeRead;
 pub(crate) use output::narrow;

@@ -9,11 +9,11 @@ use super::merged::filtered;
 use super::output::Output;
 use super::parallel::{in_order, in_parallel};
 use super::realtime::MemoryRows;
-use super::{BucketFiles, MergeRead};
+use super::{BucketFiles, MergeRead, winning_files};
 use crate::error::{Error, Result};
 use crate::io::FileIo;
 use crate::merge::{KeyValueBatch, Merger};
-use crate::meta::{FieldGroup, POSTPONE_BUCKET};
+use crate::meta::{DataFileMeta, FieldGroup, POSTPONE_BUCKET};
 use crate::predicate::Predicate;
 use crate::scan::{DataSplit, DiffSplit, FileSet, RealtimeSplit, Split};
 use crate::store::FileStore;
@@ -130,7 +130,8 @@ impl TableRead {
             _ => None,
         });
         let files = data.flat_map(|split| {
-            split.data.files.iter().map(|file| (file.path(&split.bucket_path), file.file_size))
+            let files = self.files_to_open(split).into_iter();
+            files.map(|file| (file.path(&split.bucket_path), file.file_size))
         });
         let ahead = self.io().with_upcoming(files).map(|io| self.with_io(io));
         let mut pieces = Vec::new();
@@ -138,6 +139,14 @@ impl TableRead {
             pieces.extend(ahead.as_ref().unwrap_or(self).pieces(split)?);
         }
         Ok(pieces)
+    }
+
+    fn files_to_open(&self, split: &DataSplit) -> Vec<Arc<DataFileMeta>> {
+        if !self.store.options().layout.data_evolution {
+            return split.data.files.clone();
+        }
+        let groups = FieldGroup::gather(split.data.files.iter().cloned()).unwrap_or_default();
+        groups.iter().flat_map(|of| winning_files(&self.store, of, &self.row_fields)).collect()
     }
 
     /// The parts of a split that can be read independently. None has opened a file yet.

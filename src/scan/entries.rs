@@ -22,7 +22,17 @@ pub(crate) fn live_files(
     snapshot: &Snapshot,
     filter: &EntryFilter,
 ) -> Result<Vec<ManifestEntry>> {
-    let reader = EntryReader { store, filter, pruner: &Pruner::none(store) };
+    live_files_within(store, snapshot, filter, None)
+}
+
+/// With `row_ids`, leaves out the files that are known to have none of them.
+pub(crate) fn live_files_within(
+    store: &FileStore,
+    snapshot: &Snapshot,
+    filter: &EntryFilter,
+    row_ids: Option<&RowRanges>,
+) -> Result<Vec<ManifestEntry>> {
+    let reader = EntryReader { store, filter, pruner: &Pruner::none(store).within(row_ids) };
     let live = reader.live(&store.manifests().data_manifests(snapshot)?, None)?;
     let entries =
         live.into_iter().flat_map(|Bucket { partition, number, total, files, .. }| {
@@ -39,8 +49,7 @@ pub(crate) fn live_files(
     Ok(entries.collect())
 }
 
-/// Like [`live_files`], but holds only a few manifests' files at a time. With `row_ids`, it skips
-/// the manifests that have none of them.
+/// Like [`live_files_within`], but holds only a few manifests' files at a time.
 pub(crate) fn visit_live_files(
     store: &FileStore,
     snapshot: &Snapshot,

@@ -25,7 +25,7 @@ mod table_scan;
 mod travel;
 mod view;
 
-pub(crate) use entries::{live_files, visit_live_files};
+pub(crate) use entries::{live_files, live_files_within, visit_live_files};
 pub(crate) use entry_filter::EntryFilter;
 pub(crate) use fallback::{BranchSplit, plan_both};
 pub(crate) use other_splits::{FormatSplit, ListingSplit, PlainFile};

@@ -92,13 +92,13 @@ impl<'a> Pruner<'a> {
         Self { created_from: epoch_millis.map(on_wall_clock), ..self }
     }
 
-    /// Skips the manifests that have none of these rows.
+    /// Skips the manifests and files that have none of these rows.
     pub(super) fn within(self, row_ids: Option<&'a RowRanges>) -> Self {
         Self { row_ids, ..self }
     }
 
     pub(super) fn keeps_everything(&self) -> bool {
-        self.filter.is_none() && self.created_from.is_none()
+        self.filter.is_none() && self.created_from.is_none() && self.row_ids.is_none()
     }
 
     /// For the manifest's ADD entries.
@@ -179,6 +179,11 @@ impl<'a> FileTest<'a> {
     pub(super) fn judge(&mut self, entry: &EntryView<'a>, file: &FileView<'a>) -> Result<Verdict> {
         let pruner = self.pruner;
         if pruner.created_from.zip(file.creation_time).is_some_and(|(from, time)| time < from) {
+            return Ok(Verdict::Skip);
+        }
+        if let Some(wanted) = pruner.row_ids
+            && file.row_ids()?.is_some_and(|ids| !wanted.overlaps(ids))
+        {
             return Ok(Verdict::Skip);
         }
         let Some(filter) = pruner.filter else { return Ok(Verdict::Read) };

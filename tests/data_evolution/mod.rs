@@ -2,6 +2,7 @@
 
 mod compaction;
 mod history;
+mod indexes;
 mod planning;
 mod updates;
 mod vectors;

@@ -119,6 +119,17 @@ fn overlapping_updates_conflict_on_whichever_attempt_meets_the_rival() {
 }
 
 #[test]
+fn one_commit_cannot_write_a_column_of_a_group_twice() {
+    let table = abc(&[]);
+    table.write(json!([[4, 40, 0]]));
+    let update = |column, id: i64| table.prepare_update(column, json!([[id, 0]])).unwrap();
+    let twice = [update("b", 0), update("b", 1)].concat();
+    assert_eq!(code(table.commit(&twice)), Some(InvalidArgument));
+    table.commit(&[update("b", 0), update("c", 1), update("b", 3)].concat()).unwrap();
+    assert_eq!(table.rows(), json!([[1, 0, null], [2, 20, 0], [3, 30, null], [4, 0, 0]]));
+}
+
+#[test]
 fn an_update_must_cover_exactly_one_group() {
     let table = abc(&[]);
     for (first, rows) in [(0, json!([[1], [2]])), (1, json!([[1], [2]])), (3, json!([[1]]))] {

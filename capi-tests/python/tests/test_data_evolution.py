@@ -4,11 +4,15 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
-from libpaimon import Commit, Read, Scan, Update, Write
-from peers import Ours, PaimonRust, PyPaimon
+from libpaimon import Commit, PaimonError, Read, Scan, Update, Write, write_and_commit
+from peers import Java, Ours, PaimonRust, PyPaimon
 from peers.values import rows_of
+from stores import lake
+from stores.mock import MockStore
+from stores.server import Server
 
 OPTIONS = {"row-tracking.enabled": "true", "data-evolution.enabled": "true"}
 
@@ -100,16 +104,22 @@ def test_deleted_rows_stay_deleted_for_peers_after_compaction(
     assert Scan(ours.table(path)).next_plan().row_count() == len(rows)
 
 
-def test_pypaimon_reads_our_vector_files(ours: Ours, pypaimon: PyPaimon, path: Path) -> None:
-    options = OPTIONS | {"vector.file.format": "parquet"}
+@pytest.mark.parametrize("own_files", [False, True])
+def test_vectors_are_shared_with_pypaimon(
+    ours: Ours, pypaimon: PyPaimon, path: Path, own_files: bool
+) -> None:
+    options = OPTIONS | ({"vector.file.format": "parquet"} if own_files else {})
     ours.create(path, {"a": "BIGINT", "v": "VECTOR<FLOAT, 2>"}, options=options)
     vectors = pa.array([[0.5, 1.0], [2.0, 4.0]], pa.list_(pa.float32(), 2))
     write(ours, path, batch(a=[1, 2]).append_column("v", vectors))
-    assert len(list(path.glob("bucket-0/*.vector.parquet"))) == 1
-    assert [(a, list(v)) for a, v in pypaimon.read(path)] == [(1, [0.5, 1.0]), (2, [2.0, 4.0])]
+    pypaimon.write(path, [(3, [8.0, -1.0])])
+    assert len(list(path.glob("bucket-0/*.vector.parquet"))) == 2 * own_files
+    for rows in (pypaimon.read(path), ours.read(path)):
+        expected = [(1, [0.5, 1.0]), (2, [2.0, 4.0]), (3, [8.0, -1.0])]
+        assert sorted((a, list(v)) for a, v in rows) == expected
 
 
-def test_pypaimon_sees_the_row_ids_that_compaction_stores(
+def test_compaction_stores_row_ids_under_javas_field_ids(
     ours: Ours, pypaimon: PyPaimon, path: Path
 ) -> None:
     ours.create(path, {"a": "BIGINT"}, options={"row-tracking.enabled": "true"})
@@ -119,7 +129,51 @@ def test_pypaimon_sees_the_row_ids_that_compaction_stores(
         Commit(ours.table(path)).apply(writer.prepare_commit())
     ours.compact(path)
     builder = pypaimon.table(path).new_read_builder()
-    builder = builder.with_projection(["a", "_ROW_ID", "_SEQUENCE_NUMBER"])
+    builder = builder.with_projection(["a", "_SEQUENCE_NUMBER"])
     (split,) = builder.new_scan().plan().splits()
-    assert len(split.files) == 1
-    assert sorted(rows_of(builder.new_read().to_arrow([split]))) == [(10, 0, 1), (20, 1, 2)]
+    assert sorted(rows_of(builder.new_read().to_arrow([split]))) == [(10, 1), (20, 2)]
+    # Unlike Java, pypaimon does not read stored row ids.
+    (file,) = split.files
+    stored = pq.read_table(path / "bucket-0" / file.file_name)
+    assert sorted(rows_of(stored)) == [(10, 0, 1), (20, 1, 2)]
+    ids = {field.name: int(field.metadata[b"PARQUET:field_id"]) for field in stored.schema}
+    assert ids == {"a": 0, "_ROW_ID": 2147483642, "_SEQUENCE_NUMBER": 2147483646}
+
+
+def test_java_reads_manifests_that_have_field_ids(ours: Ours, java: Java, path: Path) -> None:
+    rows = create(ours, path)
+    ours.compact(path)
+    assert sorted(java.read(path)) == rows
+
+
+def test_an_update_leaves_no_outdated_index_for_pypaimon(
+    ours: Ours, pypaimon: PyPaimon, path: Path
+) -> None:
+    create(ours, path)
+    pypaimon.table(path).create_global_index("a")
+    update = Update(ours.table(path))
+    update.batch(batch(_ROW_ID=[1], a=[5]))
+    messages = update.prepare_commit()
+    with pytest.raises(PaimonError, match="column 'a' would outdate its global index"):
+        Commit(ours.table(path)).apply(messages)
+    dropping = {"global-index.column-update-action": "DROP_PARTITION_INDEX"}
+    Commit(ours.table(path, dropping)).apply(messages)
+    assert (5, 21, 8) in pypaimon.read(path, ["=", "a", 5])
+
+
+def test_a_store_is_asked_only_for_the_files_of_the_wanted_column() -> None:
+    with Server(MockStore("gcs")) as server:
+        remote = lake.Lake(
+            {"fs.gs.endpoint": server.url, "fs.gs.auth.access-token": "t"}, "gs://lake"
+        )
+        table = remote.create(OPTIONS)
+        for key in range(3):
+            write_and_commit(table, [lake.batch([key])])
+        update = Update(table)
+        update.batch(batch(_ROW_ID=[0, 1, 2], k=[5, 6, 7]))
+        Commit(table).apply(update.prepare_commit())
+        table = remote.cold()
+        plan = Scan(table).next_plan()
+        server.take()
+        assert sorted(rows_of(Read(table, ["k"]).plan(plan))) == [(5,), (6,), (7,)]
+        assert len({one.target for one in server.take() if "parquet" in one.target}) == 3

@@ -89,7 +89,7 @@ pub(super) fn tasks(
     visit_live_files(store, &snapshot, &entry_filter(spec), Some(round), |partition, files| {
         let kept = partitions.entry(partition).or_default();
         for file in files.iter().filter(|file| !file.is_blob()) {
-            kept.extend(round.overlaps(file.row_ids()?).then(|| without_statistics(file)));
+            kept.push(without_statistics(file));
         }
         Ok(())
     })?;
@@ -99,7 +99,7 @@ pub(super) fn tasks(
         let sketches = files.iter().map(|file| FileSketch::of(file)).collect::<Result<_>>()?;
         for bin in bins::fill(sketches, &limits)? {
             let first = files.partition_point(|f| f.first_row_id < Some(bin.row_ids.start as i64));
-            let mut input = CommitMessage::new(partition.clone(), 0, Some(-1));
+            let mut input = CommitMessage::new(partition.clone(), 0, None);
             input.data.new_files = (files.get(first..first + bin.files))
                 .ok_or_else(|| Error::internal("a bin lost its files"))?
                 .to_vec();

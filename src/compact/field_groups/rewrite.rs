@@ -7,7 +7,8 @@ use ahash::HashMap;
 use crate::compact::File;
 use crate::error::{Error, Result};
 use crate::meta::{CommitMessage, FieldGroup, Increment};
-use crate::read::BucketFiles;
+use crate::options::IndexUpdateAction;
+use crate::read::{BucketFiles, winning_files};
 use crate::store::FileStore;
 use crate::types::{DataField, TypeKind};
 use crate::write::{
@@ -26,7 +27,9 @@ pub(in crate::compact) fn rewrite(
     let column_sequences = column_sequences(store, files, &fields)?;
     let narrow = without_rolling(store)?.with_columns(fields.clone());
     let mut output = DataFileWriter::new(&narrow, partition, 0, FileRole::Compacted { level: 0 })?;
-    let reader = BucketFiles::new(store.clone(), partition, 0)?;
+    let wanted: Vec<File> =
+        groups.iter().flat_map(|of| winning_files(store, of, &fields)).collect();
+    let reader = BucketFiles::new(store.clone(), partition, 0)?.fetching_ahead(&wanted);
     let first_row_id = groups[0].row_ids.start as i64;
     for group in groups {
         for rows in reader.group_rows(group, &fields, None, None) {
@@ -80,7 +83,7 @@ fn column_sequences(
     files: &[File],
     fields: &[DataField],
 ) -> Result<Option<Vec<i64>>> {
-    if !store.options().evolution.keeps_column_sequences {
+    if store.options().evolution.index_update_action != IndexUpdateAction::Ignore {
         return Ok(None);
     }
     let mut changed: HashMap<i32, i64> = HashMap::default();

@@ -174,6 +174,13 @@ impl<'a> EntryView<'a> {
 }
 
 impl<'a> FileView<'a> {
+    pub(crate) fn row_ids(&self) -> Result<Option<std::ops::Range<u64>>> {
+        let rest = &mut { self.rest };
+        let _external_path = rest.optional(Decoder::bytes)?;
+        let first = rest.optional(Decoder::long)?.and_then(|first| u64::try_from(first).ok());
+        Ok(first.map(|first| first..first.saturating_add(self.row_count)))
+    }
+
     pub(crate) fn key_stats(&self) -> Result<StatsView<'a>> {
         StatsView::new(self.key_stats)
     }

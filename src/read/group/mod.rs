@@ -5,6 +5,7 @@
 
 mod stitched;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use arrow::array::ArrayRef;
@@ -20,6 +21,7 @@ use crate::meta::{DataFileMeta, FieldGroup};
 use crate::predicate::Predicate;
 use crate::runtime::Env;
 use crate::scan::row_ids_of;
+use crate::store::FileStore;
 use crate::types::system_fields::{ROW_ID_ID, SEQUENCE_NUMBER_ID, VALUE_KIND_ID};
 use crate::types::{Batch, BatchStream, DataField};
 
@@ -90,7 +92,7 @@ impl OpenGroup {
         if rows.is_empty() {
             return Ok(None);
         }
-        let origins = origins(bucket, &group, fields)?;
+        let origins = origins(&bucket.store, &group, fields)?;
         let mut wanted = Vec::new();
         for place in 0..group.normal_files().count() {
             let wins = |id| origins.contains(&(id, Origin::Normal(place)));
@@ -149,12 +151,28 @@ impl OpenGroup {
     }
 }
 
+/// The files that reading these fields opens, for fetching ahead. The read itself reports errors.
+pub(crate) fn winning_files(
+    store: &FileStore,
+    group: &FieldGroup,
+    fields: &[DataField],
+) -> Vec<Arc<DataFileMeta>> {
+    let mut places = BTreeSet::new();
+    for (_, origin) in origins(store, group, fields).unwrap_or_default() {
+        match origin {
+            Origin::NoFile => {}
+            Origin::Normal(place) => places.extend([place]),
+            Origin::Dedicated(holders) => places.extend(holders),
+        }
+    }
+    places.into_iter().map(|place| group.files[place].clone()).collect()
+}
+
 fn origins(
-    bucket: &BucketFiles,
+    store: &FileStore,
     group: &FieldGroup,
     fields: &[DataField],
 ) -> Result<Vec<(i32, Origin)>> {
-    let store = &bucket.store;
     let held = group.files.iter().map(|file| {
         let schema = store.schema_by_id(file.schema_id)?;
         Ok(file.written_fields(&schema)?.into_ids(&schema))

@@ -233,7 +233,7 @@ impl TableUpdate {
     fn message_of(&mut self, partition: BinaryRow) -> &mut CommitMessage {
         self.messages.entry(partition).or_insert_with_key(|partition| CommitMessage {
             check_from_snapshot: self.snapshot.as_ref().map(|snapshot| snapshot.id),
-            ..CommitMessage::new(partition.clone(), 0, Some(self.store.options().layout.bucket))
+            ..CommitMessage::new(partition.clone(), 0, None)
         })
     }
 }

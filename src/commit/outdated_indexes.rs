@@ -1,0 +1,55 @@
+//! Data evolution: what an update does to the global indexes of its columns.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+
+use super::changes::Changes;
+use super::row_ranges::{columns_of, updated_files};
+use crate::error::{Error, Result};
+use crate::meta::{FileKind, IndexManifestEntry, Snapshot};
+use crate::options::IndexUpdateAction;
+use crate::store::FileStore;
+
+/// Refuses the changes or adds the removal of those indexes. Every attempt looks again, since an
+/// index may be built while the update runs.
+pub(super) fn settle(
+    store: &FileStore,
+    base: &Snapshot,
+    changes: &mut Cow<'_, Changes>,
+) -> Result<()> {
+    let action = store.options().evolution.index_update_action;
+    if action == IndexUpdateAction::Ignore || updated_files(store, changes).next().is_none() {
+        return Ok(());
+    }
+    let mut updated = HashSet::new();
+    for entry in updated_files(store, changes) {
+        updated.extend(columns_of(store, entry)?.into_iter().map(|id| (&entry.partition, id)));
+    }
+    let removed = changes.indexes.iter().filter(|entry| entry.kind == FileKind::Delete);
+    let removed: HashSet<&str> = removed.map(|entry| &*entry.file.file_name).collect();
+    let mut outdated = Vec::new();
+    let indexes = store.manifests().index_entries(base)?;
+    for entry in indexes.iter().filter(|entry| !removed.contains(&*entry.file.file_name)) {
+        let Some(index) = &entry.file.global_index else { continue };
+        let extra = index.extra_field_ids.iter().flatten().copied();
+        let mut ids = extra.chain([index.index_field_id]);
+        let Some(id) = ids.find(|id| updated.contains(&(&entry.partition, *id))) else { continue };
+        if action == IndexUpdateAction::Refuse {
+            return Err(refusal(store, id));
+        }
+        outdated.push(IndexManifestEntry { kind: FileKind::Delete, ..entry.clone() });
+    }
+    if !outdated.is_empty() {
+        changes.to_mut().indexes.extend(outdated);
+    }
+    Ok(())
+}
+
+fn refusal(store: &FileStore, field_id: i32) -> Error {
+    let field = store.schema().field_by_id(field_id);
+    let name = field.map_or_else(|| format!("#{field_id}"), |field| field.name.clone());
+    Error::invalid_state(format_args!(
+        "updating column '{name}' would outdate its global index; set \
+         'global-index.column-update-action' to DROP_PARTITION_INDEX or IGNORE"
+    ))
+}
