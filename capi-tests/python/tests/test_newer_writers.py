@@ -15,18 +15,37 @@ REQUIRED = {"name": "_NEW", "type": "string"}
 MERGES = [{"manifest.merge-min-count": "2"}, {"manifest.full-compaction-threshold-size": "1 b"}]
 
 
-def add_field(path: Path, name: str, field: dict[str, Any], inside: str | None = None) -> None:
-    """Sets it to the name of the file that each record is about. The manifest only grows."""
+def load(path: Path, name: str) -> tuple[Any, list[Any]]:
     with (path / "manifest" / name).open("rb") as file:
         reader = fastavro.reader(file)
-        schema, records = json.loads(reader.metadata["avro.schema"]), list(reader)
+        return json.loads(reader.metadata["avro.schema"]), list(reader)
+
+
+def store(path: Path, name: str, schema: Any, records: list[Any]) -> int:
+    with (path / "manifest" / name).open("wb") as output:
+        fastavro.writer(output, schema, records)
+        return output.tell()
+
+
+def add_field(path: Path, name: str, field: dict[str, Any], inside: str | None = None) -> None:
+    """Sets it to the name of the file that each record is about. The manifest only grows."""
+    schema, records = load(path, name)
     holder = next((own["type"] for own in schema["fields"] if own["name"] == inside), schema)
     holder["fields"].append(field)
     for record in records:
         part = record[inside] if inside else record
         part[field["name"]] = part["_FILE_NAME"]
-    with (path / "manifest" / name).open("wb") as output:
-        fastavro.writer(output, schema, records)
+    store(path, name, schema, records)
+
+
+def restate_sizes(path: Path, snapshot: Any) -> None:
+    """Java reads a manifest only as far as its list says that it goes."""
+    name = snapshot["baseManifestList"]
+    schema, records = load(path, name)
+    for record in records:
+        record["_FILE_SIZE"] = (path / "manifest" / record["_FILE_NAME"]).stat().st_size
+    restated = {**snapshot, "baseManifestListSize": store(path, name, schema, records)}
+    (path / f"snapshot/snapshot-{snapshot['id']}").write_text(json.dumps(restated))
 
 
 def marked(records: list[Any], field: str = "_NEW") -> list[str]:
@@ -70,8 +89,9 @@ def test_lists_index_manifests_and_snapshot_copies(ours: Ours, path: Path) -> No
 def test_manifests(
     ours: Ours, java: Java, path: Path, field: dict[str, Any], merging: dict[str, str]
 ) -> None:
-    _, manifests = start(path)
+    latest, manifests = start(path)
     add_field(path, manifests[0], field, "_FILE")
+    restate_sizes(path, latest)
     files = marked([entry["_FILE"] for entry in stored.records(path, manifests[0])])
     for key in (3, 4):
         ours.write(path, [(key, key)], options=merging)
