@@ -1,6 +1,7 @@
 //! Real-time writes.
 
 mod commits;
+mod memory;
 mod scans;
 
 use std::sync::Arc;
