@@ -1,5 +1,6 @@
 //! Apache Paimon as a native library. The interface is the C ABI in `include/paimon/paimon.h`.
 
+mod blob;
 mod capi;
 mod catalog;
 mod commit;

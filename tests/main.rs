@@ -2,6 +2,7 @@
 
 mod aggregate_functions;
 mod binary_rows;
+mod blob_bytes;
 mod branches;
 mod commit_conflicts;
 mod commit_faults;

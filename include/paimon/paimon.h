@@ -279,6 +279,11 @@ struct ArrowArrayStream {
 #define PAIMON_BATCH_COMMIT 9223372036854775807
 
 /**
+ * One BLOB, open for reading by range. Shared between threads.
+ */
+typedef struct paimon_blob paimon_blob;
+
+/**
  * Bytes that you own. Shared between threads.
  */
 typedef struct paimon_buffer paimon_buffer;
@@ -764,6 +769,70 @@ paimon_error *paimon_catalog_alter_table(
     const paimon_catalog *catalog,
     const paimon_identifier *identifier,
     const paimon_schema_changes *changes);
+
+/**
+ * Makes the descriptor of `length` bytes of a file, from `offset` on. A length of -1 reaches to
+ * the file's end. With `blob-as-descriptor`, a writer that is given it copies those bytes.
+ */
+paimon_error *paimon_blob_descriptor_encode(
+    const char *uri,
+    int64_t offset,
+    int64_t length,
+    paimon_buffer **out);
+
+/**
+ * Takes a descriptor apart. `out` gets its URI. Other bytes are INVALID_ARGUMENT.
+ */
+paimon_error *paimon_blob_descriptor_decode(
+    const uint8_t *descriptor,
+    size_t size,
+    int64_t *offset,
+    int64_t *length,
+    paimon_buffer **out);
+
+/**
+ * Opens the BLOB of a descriptor, such as a read with `blob-as-descriptor` returns, with the
+ * table's file system and scope. A file that is too short for it is CORRUPT.
+ */
+paimon_error *paimon_blob_open(
+    const paimon_table *table,
+    const uint8_t *descriptor,
+    size_t size,
+    paimon_blob **out);
+
+/**
+ * The BLOB's length in bytes.
+ */
+uint64_t paimon_blob_size(const paimon_blob *blob);
+
+/**
+ * Copies the BLOB's bytes from `offset` on into `buffer`. `out` gets their number, which is less
+ * than `capacity` only at the BLOB's end. On remote storage each call is one request.
+ */
+paimon_error *paimon_blob_read_at(
+    const paimon_blob *blob,
+    uint64_t offset,
+    uint8_t *buffer,
+    size_t capacity,
+    size_t *out);
+
+/**
+ * Closes a BLOB.
+ */
+void paimon_blob_destroy(paimon_blob *blob);
+
+/**
+ * Deletes the BLOB packs that no snapshot, tag or changelog of any branch points into, and that
+ * were last changed before `older_than_millis`, counted from 1970. With 0 that is one day ago. It
+ * must precede the start of every write that may yet be committed. `out` gets the paths, and
+ * `bytes`, which may be NULL, their size in all. A dry run only lists them.
+ */
+paimon_error *paimon_table_collect_blob_packs(
+    const paimon_table *table,
+    int64_t older_than_millis,
+    bool dry_run,
+    uint64_t *bytes,
+    paimon_strings **out);
 
 /**
  * Makes a context that compacts whatever the table's options find due, even if it is

@@ -5,6 +5,7 @@
 
 #include "cpp/alter.hpp"
 #include "cpp/arrow.hpp"
+#include "cpp/blob.hpp"
 #include "cpp/branches.hpp"
 #include "cpp/catalog.hpp"
 #include "cpp/commit.hpp"

@@ -8,6 +8,7 @@
 mod alter;
 mod arrow_export;
 mod arrow_import;
+mod blob;
 mod boundary;
 mod compact;
 mod context;

@@ -9,6 +9,7 @@ use super::partitions::stored_partitions;
 use super::{
     Catalog, SchemaChange, TableDefinition, home_in, identifier_for_load, not_empty, table_defaults,
 };
+use crate::blob::has_packs;
 use crate::error::{Error, ErrorCode, Result, ResultExt};
 use crate::io::{FileIo, path};
 use crate::meta::{
@@ -215,7 +216,15 @@ impl Catalog for FileSystemCatalog {
     }
 
     fn rename_table(&self, from: &Identifier, to: &Identifier) -> Result<()> {
-        self.io.rename(&self.existing_table(from)?, &self.free_table_path(to)?)
+        let (old, new) = (self.existing_table(from)?, self.free_table_path(to)?);
+        if let Some(schema) = SchemaManager::new(self.io.clone(), &old).latest()?
+            && has_packs(&schema)
+        {
+            return Err(Error::unsupported(
+                "renaming a table with managed BLOBs, whose descriptors name its directory",
+            ));
+        }
+        self.io.rename(&old, &new)
     }
 
     fn drop_table(&self, identifier: &Identifier) -> Result<()> {

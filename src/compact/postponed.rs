@@ -7,10 +7,11 @@ use arrow::array::{Int8Array, RecordBatch};
 
 use super::bucket::{Bucket, names};
 use super::{File, in_writer};
+use crate::blob::managed_columns;
 use crate::commit::BATCH_IDENTIFIER;
 use crate::error::{Error, Result};
 use crate::merge::KeyValueBatch;
-use crate::meta::{CommitMessage, Increment, POSTPONE_BUCKET};
+use crate::meta::{CommitMessage, Increment, POSTPONE_BUCKET, TableSchema};
 use crate::options::{PostponedBucketOptions, RawOptions};
 use crate::store::FileStore;
 use crate::types::{DataField, arrow_schema, system_fields};
@@ -48,13 +49,25 @@ pub(super) fn place(
 ) -> Result<Vec<CommitMessage>> {
     waiting.check_schema_is_current()?;
     let count = input.total_buckets.unwrap_or(1).to_string();
-    let mut overrides =
-        RawOptions::from_iter([("bucket", count.as_str()), ("write-only", "false")]);
+    let mut overrides = RawOptions::from_iter([
+        ("bucket", count.as_str()),
+        ("write-only", "false"),
+        ("blob-as-descriptor", "false"),
+    ]);
     if full {
         overrides.insert("full-compaction.delta-commits".into(), "1".into());
     }
-    let store = waiting.store.with_options(&overrides)?;
-    let spec = WriteSpec { compactors: Some(in_writer(&store, true)), ..WriteSpec::default() };
+    // Stored retractions hold no BLOB, even in a NOT NULL column.
+    let mut schema = TableSchema::clone(waiting.store.schema());
+    for place in managed_columns(&schema.fields, &waiting.store.options().blob) {
+        schema.fields[place].data_type.nullable = true;
+    }
+    let store = waiting.store.with_schema(Arc::new(schema), &overrides)?;
+    let spec = WriteSpec {
+        compactors: Some(in_writer(&store, true)),
+        keeps_descriptors: true,
+        ..WriteSpec::default()
+    };
     let mut writer = TableWrite::new(store.clone(), spec)?;
     let (reader, fields) =
         (waiting.reader()?.fetching_ahead(&waiting.files), &store.schema().fields);

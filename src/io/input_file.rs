@@ -8,7 +8,7 @@ use bytes::Bytes;
 use super::fetch::{Fetch, Need};
 use super::file_io::request;
 use super::read_ahead::ReadAhead;
-use super::{ReadableFile, Stretch, path, try_zeroed};
+use super::{ReadableFile, Stretch, path, scatter, span_of, try_zeroed};
 use crate::error::{Error, Result};
 use crate::runtime::{Env, Metric};
 
@@ -103,6 +103,19 @@ impl InputFile {
             Some(parts) => join(&parts, buffer),
         }
         Ok(())
+    }
+
+    /// See [`ReadableFile::read_scattered`].
+    pub(crate) fn read_scattered(&self, targets: &mut [(u64, &mut [u8])]) -> Result<()> {
+        let (span, env) = (span_of(targets), &self.env);
+        self.check(&span)?;
+        if self.is_remote() && span.start >= self.tail_range().start {
+            scatter(&self.read(span.clone())?, span.start, targets);
+            return Ok(());
+        }
+        env.count(Metric::BytesRead, span.end - span.start);
+        let read = || self.source.file.read_scattered(env, targets);
+        request(env, Metric::ReadRequests, self.path(), read)
     }
 
     /// Starts the request that a reader makes first, if there is memory for it.

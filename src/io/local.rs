@@ -1,7 +1,8 @@
 //! The local disk.
 
 use std::fs::{self, File, Metadata};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, IoSliceMut, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileExt, MetadataExt};
 
 use bytes::Bytes;
@@ -11,6 +12,8 @@ use crate::error::{Error, Result, ResultExt};
 use crate::runtime::Env;
 
 const FILES_SYNCED_TOGETHER: usize = 16;
+/// With their gaps, they stay within `IOV_MAX`.
+const TARGETS_READ_TOGETHER: usize = 512;
 
 pub(crate) struct LocalFileSystem;
 
@@ -190,6 +193,45 @@ impl ReadableFile for LocalInput {
     fn read_at(&self, _: &Env, offset: u64, buffer: &mut [u8]) -> Result<()> {
         Ok(self.file.read_exact_at(buffer, offset)?)
     }
+
+    fn read_scattered(&self, _: &Env, targets: &mut [(u64, &mut [u8])]) -> Result<()> {
+        for group in targets.chunks_mut(TARGETS_READ_TOGETHER) {
+            let span = super::span_of(group);
+            let wanted: usize = group.iter().map(|(_, target)| target.len()).sum();
+            let mut gaps = vec![0; (span.end - span.start) as usize - wanted];
+            let (mut gaps, mut end, mut slices) = (&mut gaps[..], span.start, Vec::new());
+            for (offset, target) in group {
+                slices.extend(gaps.split_off_mut(..(*offset - end) as usize).map(IoSliceMut::new));
+                end = *offset + target.len() as u64;
+                slices.push(IoSliceMut::new(target));
+            }
+            read_exact_vectored(&self.file, span, &mut slices)?;
+        }
+        Ok(())
+    }
+}
+
+/// The slices are as long as the range in all.
+fn read_exact_vectored(
+    file: &File,
+    mut range: std::ops::Range<u64>,
+    mut slices: &mut [IoSliceMut<'_>],
+) -> io::Result<()> {
+    while !range.is_empty() {
+        let (vectors, count) = (slices.as_mut_ptr().cast(), slices.len() as libc::c_int);
+        // SAFETY: `IoSliceMut` has the layout of `iovec`, and each is borrowed for this call.
+        let read = unsafe { libc::preadv(file.as_raw_fd(), vectors, count, range.start as _) };
+        match usize::try_from(read).map_err(|_| io::Error::last_os_error()) {
+            Ok(0) => return Err(ErrorKind::UnexpectedEof.into()),
+            Ok(read) => {
+                IoSliceMut::advance_slices(&mut slices, read);
+                range.start += read as u64;
+            }
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
 }
 
 struct LocalOutput {

@@ -122,6 +122,28 @@ pub(crate) trait ReadableFile: Send + Sync {
         self.read_at(env, range.start, &mut buffer)?;
         Ok(buffer.into())
     }
+
+    /// Fills buffers from their offsets, which ascend and leave small gaps, in one request.
+    fn read_scattered(&self, env: &Env, targets: &mut [(u64, &mut [u8])]) -> Result<()> {
+        if let [(offset, only)] = targets {
+            return self.read_at(env, *offset, only);
+        }
+        let span = span_of(targets);
+        scatter(&self.read(env, span.clone())?, span.start, targets);
+        Ok(())
+    }
+}
+
+fn span_of(targets: &[(u64, &mut [u8])]) -> Range<u64> {
+    let end = targets.last().map_or(0, |(offset, last)| offset + last.len() as u64);
+    targets.first().map_or(0, |(offset, _)| *offset)..end
+}
+
+/// `bytes` are those of the file from `start` on.
+fn scatter(bytes: &[u8], start: u64, targets: &mut [(u64, &mut [u8])]) {
+    for (offset, target) in targets {
+        target.copy_from_slice(&bytes[(*offset - start) as usize..][..target.len()]);
+    }
 }
 
 /// Dropping it unfinished discards the file.

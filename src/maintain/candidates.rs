@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::roots::list_roots;
+use crate::blob::PACK_SUFFIX;
 use crate::commit::stored_paths;
 use crate::error::{ErrorCode, Result};
 use crate::io::path;
@@ -12,9 +13,6 @@ use crate::meta::{
 use crate::runtime::LogLevel;
 use crate::store::FileStore;
 use crate::types::BinaryRow;
-
-/// Many data files share a pack, and no manifest names it.
-const MANAGED_BLOB_SUFFIX: &str = ".managed.blob";
 
 pub(super) struct Candidates<'a> {
     store: &'a FileStore,
@@ -114,7 +112,7 @@ impl<'a> Candidates<'a> {
     }
 
     fn add(&mut self, file: String) {
-        if !file.ends_with(MANAGED_BLOB_SUFFIX) {
+        if !file.ends_with(PACK_SUFFIX) {
             self.paths.entry(path::file_name(&file).to_owned()).or_default().insert(file);
         }
     }

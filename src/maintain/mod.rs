@@ -10,6 +10,7 @@ pub(crate) mod consumers;
 mod expire;
 mod fast_forward;
 mod orphans;
+mod packs;
 mod partitions;
 mod reachable;
 mod rollback;
@@ -25,6 +26,7 @@ pub(crate) use branches::{BranchDirectories, BranchManager};
 pub(crate) use candidates::referenced_files;
 pub(crate) use expire::{expire_changelog, expire_snapshots};
 pub(crate) use orphans::remove_orphans;
+pub(crate) use packs::collect_packs;
 pub(crate) use partitions::expire_partitions;
 pub(crate) use rollback::{roll_back_to_snapshot, roll_back_to_tag};
 pub(crate) use through_catalog::{

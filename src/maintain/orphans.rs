@@ -19,12 +19,7 @@ pub(crate) fn remove_orphans(
     older_than_millis: Option<i64>,
     dry_run: bool,
 ) -> Result<Vec<String>> {
-    let cutoff = older_than_millis.unwrap_or_else(|| millis_ago(DEFAULT_AGE));
-    if cutoff > now_millis() {
-        return Err(Error::invalid_argument(
-            "the cutoff lies in the future, so files that are being written would count as orphans",
-        ));
-    }
+    let cutoff = checked_cutoff(older_than_millis)?;
     let list_old = |(directory, suffix): (String, &str)| {
         let mut files = store.io().list(&directory)?;
         files.retain(|f| !f.is_dir && f.modified_millis < cutoff && is_of_kind(&f.name, suffix));
@@ -40,6 +35,17 @@ pub(crate) fn remove_orphans(
         remove_empty_directories(store, &orphans);
     }
     Ok(orphans)
+}
+
+/// Age is all that protects the files of writers that have not committed yet.
+pub(super) fn checked_cutoff(older_than_millis: Option<i64>) -> Result<i64> {
+    let cutoff = older_than_millis.unwrap_or_else(|| millis_ago(DEFAULT_AGE));
+    if cutoff > now_millis() {
+        return Err(Error::invalid_argument(
+            "the cutoff lies in the future, so files that are being written would count as orphans",
+        ));
+    }
+    Ok(cutoff)
 }
 
 const ANY: &str = "";
@@ -63,7 +69,7 @@ fn places(store: &FileStore) -> Result<Vec<(String, &'static str)>> {
     Ok(places)
 }
 
-fn bucket_directories(store: &FileStore) -> Result<Vec<String>> {
+pub(super) fn bucket_directories(store: &FileStore) -> Result<Vec<String>> {
     let data_directory = store.options().metadata.data_directory.as_deref();
     let mut directories = vec![store.paths().data_root()];
     for external in store.options().raw.list("data-file.external-paths") {

@@ -18,7 +18,7 @@ use crate::store::FileStore;
 
 const ROOTS_READ_TOGETHER: usize = 64;
 /// How often to list again while others keep removing roots.
-const MAX_LISTINGS: usize = 100;
+pub(super) const MAX_LISTINGS: usize = 100;
 
 /// Runs `remove_roots`, which removes the files `leaving`, and deletes the candidates that nothing
 /// else reaches. Does neither if a root that stays is unreadable.
@@ -90,11 +90,11 @@ struct Mention {
 
 /// A root's snapshot, and those of its lists that it keeps alive.
 #[derive(Default)]
-struct Contents {
-    snapshot: Snapshot,
-    base: Option<Vec<ManifestFileMeta>>,
-    delta: Option<Vec<ManifestFileMeta>>,
-    changelog: Option<Vec<ManifestFileMeta>>,
+pub(super) struct Contents {
+    pub(super) snapshot: Snapshot,
+    pub(super) base: Option<Vec<ManifestFileMeta>>,
+    pub(super) delta: Option<Vec<ManifestFileMeta>>,
+    pub(super) changelog: Option<Vec<ManifestFileMeta>>,
     indexes: Arc<Vec<IndexManifestEntry>>,
 }
 
@@ -231,7 +231,7 @@ impl<'a> Marker<'a> {
 }
 
 impl Contents {
-    fn read(store: &FileStore, root: &Root) -> Result<Self> {
+    pub(super) fn read(store: &FileStore, root: &Root) -> Result<Self> {
         let (snapshot, manifests) = (root.read(store)?, store.manifests());
         let base =
             || manifests.read_list(&snapshot.base_manifest_list, snapshot.base_manifest_list_size);

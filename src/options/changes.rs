@@ -5,12 +5,13 @@ use std::time::Duration;
 use super::{ByteSize, OptionValue, RawOptions, redacted};
 use crate::error::{Error, Result};
 
-/// Java's `@Immutable` options, each with its default.
-const IMMUTABLE: [(&str, &str); 22] = [
+/// Java's `@Immutable` options and their older names, each with its default.
+const IMMUTABLE: [(&str, &str); 23] = [
     ("aggregation.remove-record-on-delete", "false"),
     ("blob-descriptor-field", ""),
     ("blob-field", ""),
     ("blob-view-field", ""),
+    ("blob.stored-descriptor-fields", ""),
     ("bucket-function.type", "default"),
     ("bucket-key", ""),
     ("data-evolution.enabled", "false"),

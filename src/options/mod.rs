@@ -1,5 +1,6 @@
 //! A table's options, parsed once, so that a bad value fails when the table is loaded.
 
+mod blob;
 mod changes;
 mod commit;
 mod compaction;
@@ -19,6 +20,7 @@ mod storage;
 mod units;
 mod write;
 
+pub(crate) use blob::BlobOptions;
 pub(crate) use changes::{chooses_snapshot, is_immutable, only_tunes};
 pub(crate) use commit::CommitOptions;
 pub(crate) use compaction::{CompactionOptions, PostponedBucketOptions, UniversalOptions};
@@ -46,6 +48,7 @@ use crate::error::Result;
 pub(crate) struct TableOptions {
     /// As given, unknown keys included.
     pub(crate) raw: RawOptions,
+    pub(crate) blob: BlobOptions,
     pub(crate) layout: LayoutOptions,
     pub(crate) merge: MergeOptions,
     pub(crate) metadata: MetadataOptions,
@@ -64,6 +67,7 @@ pub(crate) struct TableOptions {
 impl TableOptions {
     pub(crate) fn parse(raw: RawOptions) -> Result<Self> {
         Ok(Self {
+            blob: BlobOptions::parse(&raw)?,
             layout: LayoutOptions::parse(&raw)?,
             merge: MergeOptions::parse(&raw)?,
             metadata: MetadataOptions::parse(&raw)?,

@@ -10,6 +10,7 @@ use super::output::Output;
 use super::parallel::{in_order, in_parallel};
 use super::realtime::MemoryRows;
 use super::{BucketFiles, MergeRead, winning_files};
+use crate::blob::{PayloadFetcher, Unfetched};
 use crate::error::{Error, Result};
 use crate::io::FileIo;
 use crate::merge::{KeyValueBatch, Merger};
@@ -44,19 +45,12 @@ pub(crate) struct TableRead {
     /// What is read from files that need no merge: each wanted or tested field once.
     row_fields: Vec<DataField>,
     merger: Option<Arc<Merger>>,
+    payloads: Option<PayloadFetcher>,
 }
 
 impl TableRead {
     pub(crate) fn new(store: Arc<FileStore>, mut spec: ReadSpec) -> Result<Self> {
         let (options, table) = (store.options(), store.schema());
-        if let Some(blob) =
-            spec.fields.iter().find(|field| field.kind().contains(&|kind| *kind == TypeKind::Blob))
-        {
-            return Err(Error::unsupported(format_args!(
-                "reading the BLOB column '{}'",
-                blob.name
-            )));
-        }
         spec.fields.extend(spec.row_kinds.then(system_fields::value_kind));
         for field in &mut spec.fields {
             if options.read.timestamps_in_micros {
@@ -68,6 +62,8 @@ impl TableRead {
                 && table
                     .field_by_id(field.id)
                     .is_some_and(|field| !table.primary_keys.contains(&field.name));
+            // As in Java, a row that no blob file covers is null, even in a NOT NULL column.
+            field.data_type.nullable |= store.is_in_blob_file(field);
         }
         let row_fields = fields_to_read(&store, &spec);
         let merger = table.has_primary_key().then(|| {
@@ -81,6 +77,7 @@ impl TableRead {
         Ok(Self {
             schema: arrow_schema(&spec.fields),
             merger: merger.transpose()?,
+            payloads: PayloadFetcher::new(&spec.fields, &options.blob)?,
             row_fields,
             spec,
             store,
@@ -97,7 +94,7 @@ impl TableRead {
 
     /// On the caller's thread, and in the order in which Java reads the split.
     pub(crate) fn read_split(&self, split: &Split) -> Result<BatchStream> {
-        Ok(in_order(self.store.env(), self.all_pieces(std::slice::from_ref(split))?))
+        Ok(in_order(self.store.env(), self.all_pieces(std::slice::from_ref(split), 1)?))
     }
 
     /// On the pool, in any order, unless the splits hold changes, whose order matters.
@@ -111,7 +108,8 @@ impl TableRead {
             // Large ones first, so that the threads finish together.
             splits.sort_by_cached_key(|split| std::cmp::Reverse(split.byte_size()));
         }
-        let (env, pieces) = (self.store.env(), self.all_pieces(&splits)?);
+        let env = self.store.env();
+        let pieces = self.all_pieces(&splits, if is_ordered { 1 } else { env.threads() })?;
         Ok(if is_ordered { in_order(env, pieces) } else { in_parallel(env, pieces) })
     }
 
@@ -124,7 +122,7 @@ impl TableRead {
     }
 
     /// On remote storage, each file that is opened starts the requests for the next ones.
-    fn all_pieces(&self, splits: &[Split]) -> Result<Vec<BatchStream>> {
+    fn all_pieces(&self, splits: &[Split], threads: usize) -> Result<Vec<BatchStream>> {
         let data = splits.iter().filter_map(|split| match split {
             Split::Data(split) => Some(split),
             _ => None,
@@ -136,9 +134,34 @@ impl TableRead {
         let ahead = self.io().with_upcoming(files).map(|io| self.with_io(io));
         let mut pieces = Vec::new();
         for split in splits {
-            pieces.extend(ahead.as_ref().unwrap_or(self).pieces(split)?);
+            let of_split = ahead.as_ref().unwrap_or(self).pieces(split)?;
+            pieces.extend(of_split.into_iter().map(|piece| (piece, split.snapshot_id())));
         }
-        Ok(pieces)
+        Ok(match &self.payloads {
+            Some(payloads) => self.with_payloads(payloads, pieces, threads),
+            None => {
+                pieces.into_iter().map(|(piece, id)| explained(&self.store, piece, id)).collect()
+            }
+        })
+    }
+
+    /// Each piece comes with its snapshot's id. For every thread but one there is a further stream,
+    /// which takes over batches of the pieces that are still running at the end.
+    fn with_payloads(
+        &self,
+        payloads: &PayloadFetcher,
+        pieces: Vec<(BatchStream, i64)>,
+        threads: usize,
+    ) -> Vec<BatchStream> {
+        let divide = |(piece, id)| (payloads.divide(self.io(), piece), id);
+        let pieces: Vec<(Unfetched, i64)> = pieces.into_iter().map(divide).collect();
+        let (payloads, store) = (payloads.clone(), self.store.clone());
+        let fetch = move |(parts, id): (Unfetched, i64)| {
+            explained(&store, payloads.fetch_stream(store.io(), parts), id)
+        };
+        let helper =
+            |_| -> BatchStream { Box::new(pieces.clone().into_iter().flat_map(fetch.clone())) };
+        pieces.iter().cloned().map(&fetch).chain((1..threads).map(helper)).collect()
     }
 
     fn files_to_open(&self, split: &DataSplit) -> Vec<Arc<DataFileMeta>> {
@@ -152,22 +175,14 @@ impl TableRead {
     /// The parts of a split that can be read independently. None has opened a file yet.
     fn pieces(&self, split: &Split) -> Result<Vec<BatchStream>> {
         self.store.env().check()?;
-        let pieces = match split {
+        match split {
             Split::Data(split) => self.data_pieces(split),
             Split::Diff(split) => self.diff_pieces(split),
             Split::Realtime(split) => self.realtime_pieces(split),
             Split::Listing(_) | Split::Format(_) | Split::Branch(_) => {
                 Err(Split::of_another_table())
             }
-        }?;
-        let explained =
-            |piece: BatchStream| -> BatchStream {
-                let (store, id) = (self.store.clone(), split.snapshot_id());
-                Box::new(piece.map(move |next| {
-                    next.map_err(|error| store.snapshots().unless_expired(id, error))
-                }))
-            };
-        Ok(pieces.into_iter().map(explained).collect())
+        }
     }
 
     fn data_pieces(&self, split: &DataSplit) -> Result<Vec<BatchStream>> {
@@ -321,6 +336,13 @@ impl TableRead {
     }
 }
 
+/// A missing file may mean that the snapshot has expired.
+fn explained(store: &Arc<FileStore>, piece: BatchStream, snapshot_id: i64) -> BatchStream {
+    let store = store.clone();
+    let explain = move |error| store.snapshots().unless_expired(snapshot_id, error);
+    Box::new(piece.map(move |next| next.map_err(&explain)))
+}
+
 /// A field is read in its narrower, wanted form unless something else needs all of it.
 fn fields_to_read(store: &FileStore, spec: &ReadSpec) -> Vec<DataField> {
     let (table, options) = (store.schema(), store.options());
@@ -361,6 +383,9 @@ pub(crate) fn filterable_fields(store: &FileStore) -> Vec<DataField> {
                 to_micros(&mut field.data_type);
             }
         }
+    }
+    for field in &mut fields {
+        field.data_type.nullable |= store.is_in_blob_file(field);
     }
     if options.layout.row_tracking {
         fields.extend(system_fields::row_tracking());

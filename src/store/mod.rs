@@ -5,6 +5,7 @@ pub(crate) mod realtime;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
+use crate::blob::is_managed;
 use crate::error::{Error, Result, ResultExt};
 use crate::io::{FileIo, path};
 use crate::meta::{
@@ -18,6 +19,7 @@ use crate::types::DataField;
 #[derive(Clone)]
 pub(crate) struct FileStore {
     io: FileIo,
+    blob_source: Option<FileIo>,
     table: Arc<Definition>,
     pinned_snapshot: Option<Arc<Snapshot>>,
     catalog: Option<Arc<dyn VersionCatalog>>,
@@ -76,11 +78,31 @@ impl FileStore {
             bucket_key_fields,
             other_schemas: Mutex::default(),
         });
-        Ok(Arc::new(Self { io: io.rooted_at(root), table, pinned_snapshot: None, catalog: None }))
+        Ok(Arc::new(Self {
+            io: io.rooted_at(root),
+            blob_source: None,
+            table,
+            pinned_snapshot: None,
+            catalog: None,
+        }))
     }
 
     pub(crate) fn with_io(&self, io: FileIo) -> Arc<Self> {
         Arc::new(Self { io: io.rooted_at(self.paths().root()), ..self.clone() })
+    }
+
+    pub(crate) fn with_blob_source(&self, io: FileIo) -> Arc<Self> {
+        Arc::new(Self { blob_source: Some(io), ..self.clone() })
+    }
+
+    /// Only an append table has blob files.
+    pub(crate) fn is_in_blob_file(&self, field: &DataField) -> bool {
+        !self.has_primary_key() && is_managed(field, &self.options().blob)
+    }
+
+    /// Reads the files that a writer's BLOB descriptors name.
+    pub(crate) fn blob_source(&self) -> &FileIo {
+        self.blob_source.as_ref().unwrap_or(&self.io)
     }
 
     /// Lays `overrides` over the present options. The pinned snapshot stays unless they name
@@ -99,7 +121,8 @@ impl FileStore {
     ) -> Result<Arc<Self>> {
         let options = self.options().raw.overlaid_with(overrides);
         let copy = Self::new(self.io.clone(), self.paths().root(), self.branch(), schema, options)?;
-        Ok(copy.with_catalog(self.catalog.clone()))
+        let (catalog, blob_source) = (self.catalog.clone(), self.blob_source.clone());
+        Ok(Arc::new(Self { catalog, blob_source, ..Self::clone(&copy) }))
     }
 
     pub(crate) fn with_catalog(&self, catalog: Option<Arc<dyn VersionCatalog>>) -> Arc<Self> {

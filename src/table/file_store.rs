@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::validation::validate_overrides;
+use super::validation::{validate_overrides, validate_packs};
 use super::{Identifier, Read, ReadSettings, Scan, ScanSettings, Storage, Table, TableSource};
 use crate::error::Result;
 use crate::meta::TableSchema;
@@ -74,6 +74,7 @@ fn open_store(source: &TableSource, schema: &Arc<TableSchema>) -> Result<Arc<Fil
     overrides.insert("branch".into(), branch.into());
     let io = source.io(&schema.options);
     let store = FileStore::open(io, &source.location, Some(branch), schema.clone(), &overrides)?;
+    validate_packs(schema, store.options())?;
     if is_changed {
         validate_overrides(schema, store.options())?;
     }

@@ -7,6 +7,7 @@ use arrow::datatypes::{DataType as Arrow, Field, Schema, SchemaRef};
 
 use super::Table;
 use super::projection::project;
+use crate::blob::PayloadFetcher;
 use crate::error::{Error, Result, ResultExt};
 use crate::read::Lookup;
 use crate::runtime::Scope;
@@ -18,6 +19,7 @@ const FOUND: &str = "_FOUND";
 
 pub(crate) struct TableLookup {
     lookup: Lookup,
+    payloads: Option<PayloadFetcher>,
     schema: SchemaRef,
 }
 
@@ -47,6 +49,7 @@ impl TableLookup {
             )?,
             None => store.schema().fields.clone(),
         };
+        let payloads = PayloadFetcher::new(&fields, &store.options().blob)?;
         let lookup = Lookup::new(store, fields)?;
         let columns = lookup
             .arrow_schema()
@@ -56,7 +59,7 @@ impl TableLookup {
         let schema = Schema::new(
             columns.chain([Field::new(FOUND, Arrow::Boolean, false)]).collect::<Vec<_>>(),
         );
-        Ok(Self { lookup, schema: Arc::new(schema) })
+        Ok(Self { lookup, payloads, schema: Arc::new(schema) })
     }
 
     pub(crate) fn arrow_schema(&self) -> SchemaRef {
@@ -81,6 +84,10 @@ impl TableLookup {
             Some(snapshot) => store.snapshots().unless_expired(snapshot.id, error),
             None => error,
         })?;
+        if let Some(payloads) = &self.payloads {
+            columns =
+                payloads.fetch_whole(store.io(), Batch { columns, rows: keys.num_rows() })?.columns;
+        }
         columns.push(Arc::new(flags));
         Ok(Arc::new(StructArray::try_new(self.schema.fields().clone(), columns, None)?))
     }

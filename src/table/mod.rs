@@ -1,5 +1,6 @@
 //! The kinds of table, and the contexts that start operations on them.
 
+mod blob_source;
 mod branches;
 mod commit;
 mod compact;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::blob_source::store_for_writing;
 use super::commit::user_or_random;
 use super::{Context, Writer};
 use crate::compact;
@@ -32,7 +33,7 @@ impl WriteContext {
             ));
         }
         let table = self.resolve("update")?;
-        TableUpdate::new(table.as_file_store("update")?.store().clone(), partial)
+        TableUpdate::new(store_for_writing(table.as_file_store("update")?)?, partial)
     }
 
     pub(crate) fn new_writer(&self) -> Result<Writer> {
@@ -50,11 +51,13 @@ impl WriteContext {
 
     fn spec(&self) -> Result<(Arc<FileStore>, WriteSpec)> {
         let table = self.resolve("write")?;
-        let store = table.as_file_store("write")?.store();
+        let store = &store_for_writing(table.as_file_store("write")?)?;
         let commit_user = user_or_random(self.settings.commit_user.as_deref(), store);
         let WriteSettings { overwrite, slot, .. } = self.settings;
         let compactors = Some(compact::in_writer(store, !overwrite));
-        let partial = self.settings.partial.clone();
-        Ok((store.clone(), WriteSpec { commit_user, overwrite, slot, partial, compactors }))
+        let (partial, keeps_descriptors) = (self.settings.partial.clone(), false);
+        let spec =
+            WriteSpec { commit_user, overwrite, slot, partial, keeps_descriptors, compactors };
+        Ok((store.clone(), spec))
     }
 }

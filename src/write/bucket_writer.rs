@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::buffer::RowBuffer;
 use super::drain::BufferedRows;
+use super::packs::Packs;
 use super::routing::write_hash_index;
 use super::spill::{Run, Spill};
 use super::{BucketCompactor, DataFileWriter, FileRole, WriteSpec, remove_new_files};
@@ -43,6 +44,7 @@ pub(super) struct BucketWriter {
     changelog_runs: Vec<Run>,
     /// Rows that need no sorting go straight here. A bucket that has one has no runs.
     open_file: Option<DataFileWriter>,
+    pub(super) packs: Packs,
     /// The newest hash index of a dynamic bucket.
     pub(super) hash_index: Option<IndexFileMeta>,
     /// The identifier of the last commit that this bucket had a part in.
@@ -66,6 +68,7 @@ impl BucketWriter {
             runs: Vec::new(),
             changelog_runs: Vec::new(),
             open_file: None,
+            packs: Packs::new(store.io()),
             hash_index: None,
             last_commit: None,
         }
@@ -172,6 +175,7 @@ impl BucketWriter {
             return None;
         }
         self.last_commit = Some(identifier);
+        self.packs.hand_over();
         let data = std::mem::take(&mut self.message.data);
         let compact = std::mem::take(&mut self.message.compact);
         Some(CommitMessage { data, compact, ..self.message.clone() })

@@ -3,7 +3,6 @@
 use crate::error::{Error, Result};
 use crate::options::BucketMode;
 use crate::store::FileStore;
-use crate::types::TypeKind;
 
 const UNSUPPORTED_IF_TRUE: &[&str] = &[
     "data-evolution.row-sidecar.enabled",
@@ -13,11 +12,11 @@ const UNSUPPORTED_IF_TRUE: &[&str] = &[
     "lookup.remote-file.enabled",
 ];
 
+/// They matter only where descriptors are followed.
+const UNSUPPORTED_WITH_DESCRIPTORS: &[&str] =
+    &["blob-write-null-on-missing-file", "blob-write-null-on-fetch-failure"];
+
 const UNSUPPORTED_IF_SET: &[&str] = &[
-    "blob-field",
-    "blob-descriptor-field",
-    "blob.stored-descriptor-fields",
-    "blob-view-field",
     "pk-btree.index.columns",
     "pk-bitmap.index.columns",
     "pk-multivalue.index.columns",
@@ -36,10 +35,17 @@ pub(super) fn check_writable(store: &FileStore) -> Result<()> {
             return Err(Error::unsupported(format_args!("writing a table with option '{key}'")));
         }
     }
-    let is_blob = |kind: &TypeKind| *kind == TypeKind::Blob;
-    if let Some(field) = store.schema().fields.iter().find(|field| field.kind().contains(&is_blob))
-    {
-        return Err(Error::unsupported(format_args!("writing BLOB column '{}'", field.name)));
+    for key in UNSUPPORTED_WITH_DESCRIPTORS {
+        if store.options().blob.as_descriptor && store.options().raw.value_or(key, false)? {
+            return Err(Error::unsupported(format_args!("writing a table with option '{key}'")));
+        }
+    }
+    let in_blob_file = store.schema().fields.iter().find(|field| store.is_in_blob_file(field));
+    if let Some(field) = in_blob_file.filter(|_| !store.options().layout.data_evolution) {
+        return Err(Error::unsupported(format_args!(
+            "writing BLOB column '{}' of an append table without 'data-evolution.enabled'",
+            field.name
+        )));
     }
     match store.bucket_mode() {
         BucketMode::Postpone if !store.has_primary_key() => {

@@ -10,6 +10,7 @@ mod deletions;
 mod drain;
 mod features;
 mod input;
+mod packs;
 mod partial;
 mod realtime;
 mod restore;

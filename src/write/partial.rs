@@ -40,12 +40,14 @@ impl PartialWrite {
                 key.name
             )));
         }
+        let is_dedicated =
+            |field: &DataField| is_in_vector_file(&store, field) || store.is_in_blob_file(field);
         let problem = match self.first_row_id {
             Some(_) if overwrite => "an overwrite cannot update existing rows",
             Some(_) => return Ok(without_rolling(&store)?.with_columns(fields)),
             None if self.read_snapshot.is_some() => "only an update has a snapshot that it read",
-            None if fields.iter().all(|field| is_in_vector_file(&store, field)) => {
-                "new rows need a column that is not in a vector file"
+            None if fields.iter().all(is_dedicated) => {
+                "new rows need a column that is not in a BLOB or vector file"
             }
             None => return Ok(store.with_columns(fields)),
         };
@@ -87,7 +89,12 @@ pub(super) fn named_columns(store: &FileStore, names: &[String]) -> Result<Vec<D
 
 /// A group's normal files have equal ranges, so no size may end one early.
 pub(crate) fn without_rolling(store: &FileStore) -> Result<Arc<FileStore>> {
-    let limits = [("target-file-size", "99999 gb"), ("target-file-row-num", "9223372036854775807")];
+    let blob_size = store.options().blob.target_file_size.max(1).to_string();
+    let limits = [
+        ("target-file-size", "99999 gb"),
+        ("target-file-row-num", "9223372036854775807"),
+        ("blob.target-file-size", &blob_size),
+    ];
     store.with_options(&limits.into_iter().collect())
 }
 

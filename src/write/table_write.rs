@@ -8,7 +8,8 @@ use super::bucket_writer::{BucketWriter, Drain, RowOrder};
 use super::buckets::Buckets;
 use super::buffer::RowBuffer;
 use super::features::check_writable;
-use super::input::{Input, Rows};
+use super::input::{Input, Rows, check_blobs};
+use super::packs::{Externalizer, MAX_OPEN_BLOB_FILES};
 use super::routing::{Router, Routes, WriterSlot};
 use super::spill::Spill;
 use super::{CompactorFactory, DataFileWriter, FileRole, PartialWrite, remove_new_files};
@@ -17,7 +18,7 @@ use crate::meta::CommitMessage;
 use crate::options::ChangelogProducer;
 use crate::runtime::{Metric, Reservation};
 use crate::store::FileStore;
-use crate::types::Place;
+use crate::types::{Place, RowKind};
 
 /// Rows that go straight to open files gather until there are this many bytes of them.
 const STREAMING_BYTES: usize = 4 << 20;
@@ -29,6 +30,8 @@ pub(crate) struct WriteSpec {
     pub(crate) overwrite: bool,
     pub(crate) slot: WriterSlot,
     pub(crate) partial: PartialWrite,
+    /// The rows come from the table's own files, so their BLOBs already lie in packs.
+    pub(crate) keeps_descriptors: bool,
     pub(crate) compactors: Option<Arc<dyn CompactorFactory>>,
 }
 
@@ -53,6 +56,7 @@ impl TableWrite {
         let router = Router::new(&store, spec.slot)?;
         let pipeline = Pipeline {
             buckets: Buckets::new(&store, &router, &spec)?,
+            externalizer: Externalizer::new(&store).filter(|_| !spec.keeps_descriptors),
             order,
             buffer: RowBuffer::default(),
             memory: store.env().reserve(0)?,
@@ -68,7 +72,11 @@ impl TableWrite {
     /// A batch that does not fit the table is refused whole, and the writer stays usable.
     pub(crate) fn write(&mut self, batch: &RecordBatch) -> Result<()> {
         self.check_usable()?;
-        let route = |rows: Rows| Ok((self.router.route(&rows.batch)?, rows));
+        let store = self.pipeline()?.store.clone();
+        let route = |rows: Rows| {
+            check_blobs(&store, &rows.batch, |row| !RowKind::is_retraction(rows.kinds[row]))?;
+            Ok((self.router.route(&rows.batch)?, rows))
+        };
         let parts = self.input.accept(batch)?.into_iter().map(route).collect::<Result<Vec<_>>>()?;
         self.change(|pipeline| {
             parts.into_iter().try_for_each(|(routes, rows)| pipeline.add(rows, routes))
@@ -127,6 +135,7 @@ struct Pipeline {
     commit_user: String,
     order: RowOrder,
     buckets: Buckets,
+    externalizer: Option<Externalizer>,
     buffer: RowBuffer,
     memory: Reservation,
     spill: Spill,
@@ -139,7 +148,11 @@ struct Pipeline {
 impl Pipeline {
     fn add(&mut self, rows: Rows, routes: Routes) -> Result<()> {
         self.store.env().count(Metric::RowsWritten, rows.batch.rows as u64);
-        let (Rows { mut batch, kinds }, writers) = self.buckets.assign(rows, routes)?;
+        let (mut rows, writers) = self.buckets.assign(rows, routes)?;
+        if let Some(externalizer) = &mut self.externalizer {
+            externalizer.apply(&self.store, &mut rows, &writers, &mut self.buckets.writers)?;
+        }
+        let Rows { mut batch, kinds } = rows;
         self.reserve(|pipeline| pipeline.buckets.reserve_memory())?;
         if batch.rows == 0 {
             return Ok(());
@@ -157,10 +170,27 @@ impl Pipeline {
         for (row, writer) in (row..).zip(writers) {
             self.buckets.writers[writer as usize].places.push(Place { part, row });
         }
-        if self.buffer.bytes() >= STREAMING_BYTES && self.can_stream() {
+        if self.has_blobs_to_copy() {
+            self.copy_blobs()?;
+        } else if self.buffer.bytes() >= STREAMING_BYTES && self.can_stream() {
             self.drain(BucketWriter::stream)?;
         }
         Ok(())
+    }
+
+    /// The caller may delete the files that its descriptors name as soon as we return.
+    fn has_blobs_to_copy(&self) -> bool {
+        self.store.options().blob.as_descriptor
+            && self.store.schema().fields.iter().any(|field| self.store.is_in_blob_file(field))
+    }
+
+    fn copy_blobs(&mut self) -> Result<()> {
+        let active = self.buckets.writers.iter().filter(|writer| writer.has_waiting_rows());
+        if active.count() <= MAX_OPEN_BLOB_FILES {
+            self.drain(BucketWriter::stream)
+        } else {
+            self.write_out()
+        }
     }
 
     /// Gives up all the memory that can be given up before it accepts a refusal.
@@ -251,6 +281,9 @@ impl Pipeline {
     }
 
     fn prepare_commit(&mut self, identifier: i64, wait: bool) -> Result<Vec<CommitMessage>> {
+        if self.externalizer.is_some() {
+            self.store.env().map_io(&mut self.buckets.writers, |writer| writer.packs.seal())?;
+        }
         self.write_out()?;
         let wait = wait || self.store.options().write.force_compact;
         self.store.env().map(self.buckets.with_index_changes(), |(writer, hashes)| {

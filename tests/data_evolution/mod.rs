@@ -1,5 +1,6 @@
 //! Row tracking and data evolution, on real tables.
 
+mod blobs;
 mod compaction;
 mod history;
 mod indexes;

@@ -1,5 +1,6 @@
 //! What the tests share.
 
+pub(crate) mod blobs;
 pub(crate) mod columns;
 pub(crate) mod faults;
 pub(crate) mod merge_model;

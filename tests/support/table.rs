@@ -183,6 +183,9 @@ pub(crate) fn column_of(kind: &TypeKind, values: &[&Value]) -> ArrayRef {
         _ => {
             let datum = |value: &&Value| match value {
                 Value::Null => Datum::Null,
+                Value::String(text) if *kind == TypeKind::Blob => {
+                    Datum::Bytes(text.clone().into_bytes().into())
+                }
                 Value::String(text) => parse_value(text, kind).unwrap().into_owned(),
                 other => parse_value(&other.to_string(), kind).unwrap().into_owned(),
             };
@@ -210,6 +213,7 @@ fn value_at(kind: &TypeKind, column: &dyn Array, row: usize) -> Value {
             (0..pairs.len()).map(|at| json!([part(key, 0, at), part(value, 1, at)])).collect()
         }
         _ => match datum_at(column, row).unwrap() {
+            Datum::Bytes(blob) if *kind == TypeKind::Blob => str::from_utf8(&blob).unwrap().into(),
             Datum::Bool(value) => value.into(),
             Datum::Int(value) if !matches!(kind, TypeKind::Date | TypeKind::Time(_)) => {
                 value.into()

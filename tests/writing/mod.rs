@@ -1,5 +1,6 @@
 //! Writers, from batches to committed files.
 
+mod blobs;
 mod buckets;
 mod failures;
 mod files;

@@ -2,6 +2,8 @@
 
 from .alter import Position as Position
 from .alter import SchemaChanges as SchemaChanges
+from .blob import Blob as Blob
+from .blob import BlobDescriptor as BlobDescriptor
 from .branches import Branches as Branches
 from .catalog import Catalog as Catalog
 from .catalog import TableDefinition as TableDefinition

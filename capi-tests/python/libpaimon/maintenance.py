@@ -1,6 +1,6 @@
 """Expiry, tags, rollback, consumers and orphan cleaning."""
 
-from ctypes import c_int64, c_uint64
+from ctypes import byref, c_int64, c_uint64
 from dataclasses import dataclass
 
 from .native import call, produce, produce_strings
@@ -35,6 +35,16 @@ class Maintenance:
     def remove_orphan_files(self, older_than_millis: int = 0, dry_run: bool = False) -> list[str]:
         cutoff = c_int64(older_than_millis)
         return produce_strings("table_remove_orphan_files", self.table, cutoff, dry_run)
+
+    def collect_blob_packs(
+        self, older_than_millis: int = 0, dry_run: bool = False
+    ) -> tuple[list[str], int]:
+        """The packs' paths, and their size in all."""
+        cutoff, size = c_int64(older_than_millis), c_uint64()
+        paths = produce_strings(
+            "table_collect_blob_packs", self.table, cutoff, dry_run, byref(size)
+        )
+        return paths, size.value
 
     def create_tag(self, name: str, snapshot_id: int = 0, lifetime_millis: int = 0) -> None:
         call("table_create_tag", self.table, name, c_int64(snapshot_id), c_uint64(lifetime_millis))

@@ -78,14 +78,6 @@ pub(super) fn field_at<'a>(
     Ok(&mut fields[index])
 }
 
-/// Whether a column of this type is kept in BLOB files.
-pub(super) fn holds_blobs(kind: &TypeKind) -> bool {
-    match kind {
-        TypeKind::Array(part) | TypeKind::Map(_, part) => part.kind == TypeKind::Blob,
-        other => *other == TypeKind::Blob,
-    }
-}
-
 /// Old files are not rewritten, so their values must be readable as the new type.
 pub(super) fn check_cast(from: &TypeKind, to: &TypeKind, allows_explicit: bool) -> Result<()> {
     let obstacle = match Cast::new(from, to) {

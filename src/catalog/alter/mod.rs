@@ -6,9 +6,10 @@ mod fields;
 
 pub(crate) use change::{Move, Position, SchemaChange};
 pub(super) use column_options::apply_directive;
-use fields::{check_free, field_at, holds_blobs, index_for, index_of, siblings, type_at};
+use fields::{check_free, field_at, index_for, index_of, siblings, type_at};
 
 use super::definition::{normalize_keys, visit_ids};
+use crate::blob::holds_blobs;
 use crate::error::{Error, Result, ResultExt};
 use crate::meta::TableSchema;
 use crate::options::{RawOptions, is_immutable};

@@ -31,7 +31,7 @@ impl Limits {
 
 /// All that planning needs of a normal file.
 pub(super) struct FileSketch {
-    row_ids: Range<u64>,
+    pub(super) row_ids: Range<u64>,
     size: u64,
 }
 

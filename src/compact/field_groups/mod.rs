@@ -1,12 +1,12 @@
 //! Data evolution: neighbouring field groups become one file, and every row keeps its id.
 
 mod bins;
+mod blobs;
 mod rewrite;
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
-
-pub(super) use rewrite::rewrite;
 
 use super::{CompactSpec, CompactTask, File};
 use crate::error::{Error, Result};
@@ -15,7 +15,8 @@ use crate::meta::{CommitMessage, DataFileMeta, SimpleStats};
 use crate::scan::{EntryFilter, visit_live_files};
 use crate::store::FileStore;
 use crate::types::BinaryRow;
-use bins::{FileSketch, Limits};
+use bins::{Bin, FileSketch, Limits};
+use blobs::{BlobBin, BlobSketch};
 
 /// The tasks of one commit hold about this many files.
 const FILES_PER_ROUND: usize = 100_000;
@@ -50,29 +51,28 @@ pub(super) fn check_options(store: &FileStore) -> Result<()> {
 pub(super) fn rounds(store: &FileStore, spec: &CompactSpec) -> Result<Vec<RowRanges>> {
     let limits = Limits::new(store, spec.full)?;
     let Some(snapshot) = store.snapshots().latest()? else { return Ok(Vec::new()) };
-    let mut partitions: HashMap<BinaryRow, Vec<FileSketch>> = HashMap::new();
+    let mut partitions: HashMap<BinaryRow, Sketches> = HashMap::new();
     visit_live_files(store, &snapshot, &entry_filter(spec), None, |partition, files| {
         let sketches = partitions.entry(partition).or_default();
-        for file in files.iter().filter(|file| !file.is_blob()) {
-            sketches.push(FileSketch::of(file)?);
-        }
-        Ok(())
+        files.iter().try_for_each(|file| sketches.add(store, file).map(drop))
     })?;
     let mut bins = Vec::new();
     for (partition, sketches) in partitions {
         if !super::plan::is_left_to_expire(store, &partition)? {
-            bins.extend(bins::fill(sketches, &limits)?);
+            let (normal, blobs) = sketches.into_bins(store, &limits)?;
+            bins.extend(normal.into_iter().map(|bin| (bin.row_ids, bin.files)));
+            bins.extend(blobs.into_iter().map(|bin| (bin.group, bin.files.len())));
         }
     }
-    bins.sort_unstable_by_key(|bin| bin.row_ids.start);
+    bins.sort_unstable_by_key(|(row_ids, _)| row_ids.start);
     let (mut rounds, mut files) = (Vec::<RowRanges>::new(), FILES_PER_ROUND);
-    for bin in bins {
+    for of_group in bins.chunk_by(|a, b| a.0 == b.0) {
         if files >= FILES_PER_ROUND {
             rounds.push(RowRanges::default());
             files = 0;
         }
-        files += bin.files;
-        rounds.last_mut().into_iter().for_each(|round| round.push(bin.row_ids.clone()));
+        files += of_group.iter().map(|(_, files)| files).sum::<usize>();
+        rounds.last_mut().into_iter().for_each(|round| round.push(of_group[0].0.clone()));
     }
     Ok(rounds)
 }
@@ -88,7 +88,7 @@ pub(super) fn tasks(
     let mut partitions: HashMap<BinaryRow, Vec<File>> = HashMap::new();
     visit_live_files(store, &snapshot, &entry_filter(spec), Some(round), |partition, files| {
         let kept = partitions.entry(partition).or_default();
-        for file in files.iter().filter(|file| !file.is_blob()) {
+        for file in files.iter().filter(|f| !f.is_blob() || store.options().blob.compacts_files) {
             kept.push(without_statistics(file));
         }
         Ok(())
@@ -96,19 +96,66 @@ pub(super) fn tasks(
     let mut tasks = Vec::new();
     for (partition, mut files) in partitions {
         files.sort_by_key(|file| file.first_row_id);
-        let sketches = files.iter().map(|file| FileSketch::of(file)).collect::<Result<_>>()?;
-        for bin in bins::fill(sketches, &limits)? {
-            let first = files.partition_point(|f| f.first_row_id < Some(bin.row_ids.start as i64));
+        let (mut sketches, mut sketched) = (Sketches::default(), Vec::new());
+        for file in files {
+            sketched.extend(sketches.add(store, &file)?.then_some(file));
+        }
+        let (blob_files, files): (Vec<_>, Vec<_>) = sketched.into_iter().partition(|f| f.is_blob());
+        let mut add_task = |files: Vec<File>| {
             let mut input = CommitMessage::new(partition.clone(), 0, None);
-            input.data.new_files = (files.get(first..first + bin.files))
-                .ok_or_else(|| Error::internal("a bin lost its files"))?
-                .to_vec();
+            input.data.new_files = files;
             let table = store.paths().branch_root().to_owned();
             tasks.push(CompactTask { input, full: spec.full, table });
+        };
+        let (normal, blobs) = sketches.into_bins(store, &limits)?;
+        for bin in normal {
+            let first = files.partition_point(|f| f.first_row_id < Some(bin.row_ids.start as i64));
+            let of_bin = files.get(first..first + bin.files);
+            add_task(of_bin.ok_or_else(|| Error::internal("a bin lost its files"))?.to_vec());
+        }
+        for bin in blobs {
+            add_task(bin.files.iter().map(|place| blob_files[*place].clone()).collect());
         }
     }
     tasks.sort_by_cached_key(|task| std::cmp::Reverse(task.input_bytes()));
     Ok(tasks)
+}
+
+pub(super) fn rewrite(store: &Arc<FileStore>, input: &CommitMessage) -> Result<CommitMessage> {
+    match &input.data.new_files[..] {
+        files @ [_, _, ..] if files.iter().all(|file| file.is_blob()) => {
+            blobs::rewrite(store, input)
+        }
+        _ => rewrite::rewrite(store, input),
+    }
+}
+
+/// The files of one partition.
+#[derive(Default)]
+struct Sketches {
+    normal: Vec<FileSketch>,
+    blobs: Vec<BlobSketch>,
+}
+
+impl Sketches {
+    /// Returns whether the file is a candidate.
+    fn add(&mut self, store: &FileStore, file: &DataFileMeta) -> Result<bool> {
+        if !file.is_blob() {
+            self.normal.push(FileSketch::of(file)?);
+            return Ok(true);
+        }
+        Ok(BlobSketch::of(store, file)?.map(|sketch| self.blobs.push(sketch)).is_some())
+    }
+
+    fn into_bins(self, store: &FileStore, limits: &Limits) -> Result<(Vec<Bin>, Vec<BlobBin>)> {
+        let present = self.normal.iter().filter(|_| !self.blobs.is_empty());
+        let mut groups: Vec<Range<u64>> = present.map(|file| file.row_ids.clone()).collect();
+        let normal = bins::fill(self.normal, limits)?;
+        groups.extend(normal.iter().map(|bin| bin.row_ids.clone()));
+        groups.sort_unstable_by_key(|ids| (ids.start, std::cmp::Reverse(ids.end)));
+        groups.dedup_by(|later, earlier| later.end <= earlier.end);
+        Ok((normal, blobs::fill(&self.blobs, &groups, store.options().blob.target_file_size)))
+    }
 }
 
 fn entry_filter(spec: &CompactSpec) -> EntryFilter {

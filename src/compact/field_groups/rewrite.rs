@@ -10,16 +10,13 @@ use crate::meta::{CommitMessage, FieldGroup, Increment};
 use crate::options::IndexUpdateAction;
 use crate::read::{BucketFiles, winning_files};
 use crate::store::FileStore;
-use crate::types::{DataField, TypeKind};
+use crate::types::DataField;
 use crate::write::{
     DataFileWriter, FileRole, check_schema_is_current, is_in_vector_file, place_at, without_rolling,
 };
 
 /// Deleted rows are written too; the commit moves their vectors. BLOB files stay as they are.
-pub(in crate::compact) fn rewrite(
-    store: &Arc<FileStore>,
-    input: &CommitMessage,
-) -> Result<CommitMessage> {
+pub(super) fn rewrite(store: &Arc<FileStore>, input: &CommitMessage) -> Result<CommitMessage> {
     let (partition, files) = (&input.partition, &input.data.new_files);
     let groups = contiguous_groups(files)?;
     check_schema_is_current(store, files)?;
@@ -39,9 +36,7 @@ pub(in crate::compact) fn rewrite(
     let mut new_files = output.finish()?;
     place_at(&mut new_files, first_row_id);
     for file in new_files.iter_mut().map(Arc::make_mut) {
-        file.min_sequence_number =
-            files.iter().map(|f| f.min_sequence_number).fold(i64::MAX, i64::min);
-        file.max_sequence_number = newest(files);
+        (file.min_sequence_number, file.max_sequence_number) = sequence_range(files);
         file.write_cols_sequences.clone_from(&column_sequences);
     }
     let compact = Increment { new_files, deleted_files: files.clone(), ..Increment::default() };
@@ -61,16 +56,15 @@ fn contiguous_groups(files: &[File]) -> Result<Vec<FieldGroup>> {
 }
 
 fn normal_columns(store: &FileStore) -> Result<Vec<DataField>> {
-    let (all, raw) = (&store.schema().fields, &store.options().raw);
+    let all = &store.schema().fields;
     if all.iter().any(|field| is_in_vector_file(store, field)) {
         return Err(Error::unsupported("compacting a table with vector-store files"));
     }
-    let descriptors = raw.first_set("blob-descriptor-field", &["blob.stored-descriptor-fields"]);
-    let inline = [raw.list(descriptors), raw.list("blob-view-field")].concat();
-    let is_normal = |field: &&DataField| {
-        inline.contains(&field.name) || !field.kind().contains(&|kind| *kind == TypeKind::Blob)
-    };
-    Ok(all.iter().filter(is_normal).cloned().collect())
+    Ok(all.iter().filter(|field| !store.is_in_blob_file(field)).cloned().collect())
+}
+
+pub(super) fn sequence_range(files: &[File]) -> (i64, i64) {
+    (files.iter().map(|file| file.min_sequence_number).fold(i64::MAX, i64::min), newest(files))
 }
 
 fn newest(files: &[File]) -> i64 {

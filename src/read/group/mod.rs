@@ -3,6 +3,7 @@
 //! Each column is decoded by the cursor of the file that wins it, at the same positions, so putting
 //! rows together copies nothing.
 
+mod blobs;
 mod stitched;
 
 use std::collections::BTreeSet;
@@ -120,7 +121,8 @@ impl OpenGroup {
     fn stored_row_bytes(&self) -> u64 {
         let width = |place: &usize| {
             let file = &self.group.files[*place];
-            file.file_size / file.row_count.max(1)
+            // A blob file yields only descriptors here.
+            if file.is_blob() { 0 } else { file.file_size / file.row_count.max(1) }
         };
         let dedicated = self.origins.iter().filter_map(|(_, origin)| match origin {
             Origin::Dedicated(places) => places.iter().map(width).max(),
@@ -142,8 +144,8 @@ impl OpenGroup {
             Origin::Dedicated(places) => {
                 let files: Vec<Arc<DataFileMeta>> =
                     places.iter().map(|place| self.group.files[*place].clone()).collect();
-                if let Some(file) = files.iter().find(|file| file.is_blob()) {
-                    return Err(Error::unsupported(format_args!("reading {}", file.file_name)));
+                if files.iter().any(|file| file.is_blob()) {
+                    return blobs::cursor(&self.bucket, &self.group.row_ids, &files, fields);
                 }
                 stitched::cursor(&self.bucket, &self.group.row_ids, &files, fields, &self.rows)
             }

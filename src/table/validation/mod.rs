@@ -7,6 +7,7 @@ mod key_indexes;
 mod layouts;
 
 use super::load::check_kind;
+use crate::blob::has_packs;
 use crate::error::{Error, Result};
 use crate::index::FileIndexWriter;
 use crate::merge::validate_engine;
@@ -23,6 +24,14 @@ pub(crate) fn validate_new_schema(schema: &TableSchema) -> Result<()> {
     rules.stored_options()?;
     FileIndexWriter::new(&schema.fields, &options)?;
     rules.options()
+}
+
+/// Packs are newer than all rules on them, so no version has rightly stored a table that breaks one.
+pub(super) fn validate_packs(schema: &TableSchema, options: &TableOptions) -> Result<()> {
+    if has_packs(schema) {
+        Rules { schema, options }.blobs()?;
+    }
+    Ok(())
 }
 
 /// Tables that older versions wrote may break today's rules, so only what the caller's options

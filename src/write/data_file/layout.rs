@@ -1,6 +1,7 @@
 //! What the files of one role look like: their columns, format, names and statistics.
 
 use super::{is_in_vector_file, location, stats};
+use crate::blob::managed_columns;
 use crate::error::Result;
 use crate::format;
 use crate::meta::FileSource;
@@ -29,6 +30,8 @@ pub(super) struct FileLayout {
     pub(super) fields: Vec<DataField>,
     /// Where the key's columns are among the table's.
     pub(super) key_columns: Vec<usize>,
+    /// The places in `fields` of the columns that point into packs.
+    pub(super) pack_columns: Vec<usize>,
     pub(super) stats_modes: Vec<StatsMode>,
     pub(super) prefix: String,
     pub(super) suffix: String,
@@ -96,10 +99,15 @@ impl FileLayout {
             fields.extend([system_fields::sequence_number(), system_fields::value_kind()]);
         }
         fields.extend_from_slice(&store.schema().fields);
+        let mut pack_columns = managed_columns(&fields, &store.options().blob);
+        pack_columns.retain(|_| store.has_primary_key());
+        // A retraction stores null there.
+        pack_columns.iter().for_each(|place| fields[*place].data_type.nullable = true);
         format::check_writable(&fields, role.encoding(store), &store.options().format)?;
         Ok(Self {
             fields,
             key_columns: store.schema().positions_of(keys),
+            pack_columns,
             stats_modes: stats::column_modes(store, role.stats_mode(store)),
             prefix: match &role {
                 FileRole::Changelog => options.changelog_prefix.clone(),

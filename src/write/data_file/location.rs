@@ -27,7 +27,11 @@ struct ExternalDirectories {
 }
 
 impl FileLocation {
-    pub(super) fn of_data(store: &FileStore, partition: &BinaryRow, bucket: i32) -> Result<Self> {
+    pub(in crate::write) fn of_data(
+        store: &FileStore,
+        partition: &BinaryRow,
+        bucket: i32,
+    ) -> Result<Self> {
         let external = |paths| {
             ExternalDirectories::new(paths, &store.paths().relative_bucket_path(partition, bucket)?)
         };

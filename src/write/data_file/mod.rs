@@ -1,5 +1,6 @@
 //! Rows to data and changelog files, each with the metadata that a manifest needs.
 
+mod blobs;
 mod layout;
 mod location;
 mod stats;
@@ -10,11 +11,13 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, AsArray, Int8Array, Int64Array};
 use arrow::compute::{max, min};
 use arrow::datatypes::Int64Type;
+use roaring::RoaringBitmap;
 
 pub(crate) use layout::FileRole;
 pub(super) use location::FileLocation;
 pub(crate) use vectors::is_in_vector_file;
 
+use crate::blob::{BlobColumn, PackReferences, SIDECAR_SUFFIX};
 use crate::error::Result;
 use crate::format::{self, FileWriter};
 use crate::index::{FileIndex, FileIndexWriter};
@@ -24,7 +27,8 @@ use crate::meta::DataFileMeta;
 use crate::runtime::{Metric, Reservation, wall_clock_millis};
 use crate::store::FileStore;
 use crate::types::system_fields::SEQUENCE_NUMBER_ID;
-use crate::types::{Batch, BinaryRow, RowKind, datum_at};
+use crate::types::{Batch, BinaryRow, RowKind, datum_at, native_values};
+use blobs::{BlobFiles, without_blob_columns};
 use layout::{FileLayout, vector_format};
 use vectors::VectorFiles;
 
@@ -44,11 +48,13 @@ pub(crate) struct DataFileWriter {
     next_sequence: i64,
     memory: Reservation,
     vectors: Option<Box<VectorFiles>>,
+    blobs: Option<Box<BlobFiles>>,
 }
 
 struct OpenFile {
     writer: Box<dyn FileWriter>,
     index: Option<FileIndexWriter>,
+    packs: PackReferences,
     path: String,
     meta: DataFileMeta,
 }
@@ -61,11 +67,18 @@ impl DataFileWriter {
         bucket: i32,
         role: FileRole,
     ) -> Result<Self> {
+        if let Some(others) = without_blob_columns(store) {
+            let blobs = BlobFiles::new(store, partition, bucket, &role)?;
+            let mut writer = Self::new(&others, partition, bucket, role)?;
+            writer.blobs = Some(Box::new(blobs));
+            return Ok(writer);
+        }
         if let Some(pair) = VectorFiles::pair(store, partition, bucket, &role)? {
             return Ok(pair);
         }
         Ok(Self {
             vectors: None,
+            blobs: None,
             store: store.clone(),
             layout: FileLayout::new(store, role)?,
             location: FileLocation::of_data(store, partition, bucket)?,
@@ -79,6 +92,9 @@ impl DataFileWriter {
 
     /// Fails if files of this role cannot be written for the table.
     pub(super) fn check(store: &FileStore, role: FileRole) -> Result<()> {
+        if let Some(others) = without_blob_columns(store) {
+            return Self::check(&others, role);
+        }
         index_writer(store)?;
         FileLayout::new(store, role).map(drop)
     }
@@ -89,8 +105,18 @@ impl DataFileWriter {
         self
     }
 
+    /// Rows at other positions get placeholders in blob files, whatever values they come with.
+    pub(super) fn keep_older_blobs_except(&mut self, positions: RoaringBitmap) {
+        if let Some(blobs) = &mut self.blobs {
+            blobs.changed_rows = Some(positions);
+        }
+    }
+
     /// Takes rows of an append table, with all its columns.
     pub(crate) fn write(&mut self, batch: &Batch) -> Result<()> {
+        if let Some(blobs) = self.blobs.as_mut().filter(|_| self.layout.fields.is_empty()) {
+            return blobs.take_from(batch).map(drop);
+        }
         let first = self.next_sequence;
         self.next_sequence += batch.rows as i64;
         let stored = batch.columns.last().filter(|_| self.stores_row_tracking());
@@ -152,6 +178,7 @@ impl DataFileWriter {
     /// From here on the files are the caller's to delete.
     pub(crate) fn finish(mut self) -> Result<Vec<Arc<DataFileMeta>>> {
         self.close_file()?;
+        self.close_blob_files()?;
         self.created.clear();
         Ok(std::mem::take(&mut self.finished))
     }
@@ -180,12 +207,20 @@ impl DataFileWriter {
             let room = target_rows - open.meta.row_count;
             let rows = (step.min(batch.rows - start) as u64).min(room) as usize;
             let mut part = batch.slice(start, rows);
+            if let Some(blobs) = &mut self.blobs {
+                part = blobs.take_from(&part)?;
+            }
             if let Some(vectors) = &mut self.vectors {
                 part = vectors.take_from(&part)?;
             }
             open.writer.write(&part)?;
             if let Some(index) = &mut open.index {
                 index.write(&part.columns[self.first_value_column()..])?;
+            }
+            for place in &self.layout.pack_columns {
+                let kinds = native_values::<i8>(&part.columns[self.first_value_column() - 1]);
+                let kept = (0..rows).filter(|row| !RowKind::is_retraction(kinds[*row]));
+                open.packs.add_rows(&BlobColumn::new(&part.columns[*place])?, kept);
             }
             describe(&mut open.meta, start, rows)?;
             open.meta.row_count += rows as u64;
@@ -234,11 +269,11 @@ impl DataFileWriter {
             external_path: file.is_external.then(|| file.path.clone()),
             ..DataFileMeta::default()
         };
-        Ok(OpenFile { writer, index, path: file.path, meta })
+        Ok(OpenFile { writer, index, packs: PackReferences::default(), path: file.path, meta })
     }
 
     fn close_file(&mut self) -> Result<()> {
-        let Some(OpenFile { writer, index, path, mut meta }) = self.open.take() else {
+        let Some(OpenFile { writer, index, packs, path, mut meta }) = self.open.take() else {
             return Ok(());
         };
         let written = writer.finish()?;
@@ -261,12 +296,18 @@ impl DataFileWriter {
         meta.creation_time = Some(wall_clock_millis());
         match index.map(FileIndexWriter::finish).transpose()? {
             Some(index) if index.len() as u64 > options.file_index.in_manifest_threshold => {
-                let path = path + FileIndex::SUFFIX;
+                let path = path.clone() + FileIndex::SUFFIX;
                 self.created.push(path.clone());
                 self.store.io().put(&path, index, PutMode::Fresh)?;
                 meta.extra_files.push(meta.file_name.clone() + FileIndex::SUFFIX);
             }
             index => meta.embedded_index = index.map(Into::into),
+        }
+        if !self.layout.pack_columns.is_empty() {
+            let path = path + SIDECAR_SUFFIX;
+            self.created.push(path.clone());
+            self.store.io().put(&path, packs.to_bytes()?, PutMode::Fresh)?;
+            meta.extra_files.push(meta.file_name.clone() + SIDECAR_SUFFIX);
         }
         self.store.env().count(Metric::FilesWritten, 1);
         self.finished.push(Arc::new(meta));
@@ -274,6 +315,15 @@ impl DataFileWriter {
             vectors.writer.close_file()?;
             self.finished.append(&mut vectors.writer.finished);
             self.created.append(&mut vectors.writer.created);
+        }
+        self.close_blob_files()
+    }
+
+    fn close_blob_files(&mut self) -> Result<()> {
+        if let Some(blobs) = &mut self.blobs {
+            let (files, paths) = blobs.hand_over()?;
+            self.finished.extend(files);
+            self.created.extend(paths);
         }
         Ok(())
     }

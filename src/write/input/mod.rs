@@ -1,6 +1,7 @@
 //! A caller's batch, checked and converted. Nothing here changes a writer, so a refused batch
 //! leaves it usable.
 
+mod blobs;
 mod convert;
 mod kinds;
 #[cfg(test)]
@@ -16,6 +17,7 @@ use crate::store::FileStore;
 use crate::types::cast::default_value;
 use crate::types::system_fields::VALUE_KIND;
 use crate::types::{Batch, DataField};
+pub(super) use blobs::check_blobs;
 pub(crate) use convert::convert;
 use kinds::RowKinds;
 

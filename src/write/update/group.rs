@@ -53,7 +53,8 @@ impl GroupUpdate {
         Ok(())
     }
 
-    /// A file covers its whole group, so the other rows are copied, deleted ones too.
+    /// A file covers its whole group, so the other rows are copied, deleted ones too. Only their
+    /// BLOBs stay where they are.
     pub(super) fn write(
         &mut self,
         store: &Arc<FileStore>,
@@ -76,6 +77,7 @@ impl GroupUpdate {
             }
         } else {
             check_schema_is_current(store, &group.files)?;
+            output.keep_older_blobs_except(self.positions.clone());
             let (reader, fields) =
                 (BucketFiles::new(store.clone(), partition, 0)?, &narrow.schema().fields);
             let (mut start, mut ahead) = (0, &waiting[..]);

@@ -12,7 +12,7 @@ use arrow::datatypes::Int64Type;
 use roaring::RoaringTreemap;
 
 use super::features::check_writable;
-use super::input::InputColumn;
+use super::input::{InputColumn, check_blobs};
 use super::partial::{named_columns, require_data_evolution, without_rolling};
 use super::{DataFileWriter, DeletionEdit, FileRole, PartialWrite, remove_new_files};
 use crate::error::{Error, Result, catch_panic};
@@ -91,6 +91,7 @@ impl TableUpdate {
         let ids = InputColumn::new(&row_id)?.read(given)?;
         let values = columns.inputs.iter().map(|input| input.read(given));
         let batch = Batch { columns: values.collect::<Result<_>>()?, rows: ids.len() };
+        check_blobs(&columns.narrow, &batch, |_| true)?;
         let mut located = self.locate(ids.as_primitive::<Int64Type>().values())?;
         for (place, rows) in &mut located {
             rows.sort_unstable_by_key(|(_, position)| *position);

@@ -1,0 +1,244 @@
+//! Replaces descriptors by their payloads.
+//!
+//! Payloads go from the file straight to their places in the Arrow buffer, neighbours in one
+//! request. Batches are small enough to stay in the processor's cache, and their buffers are used
+//! again once the consumer lets go, which spares the page faults of fresh memory.
+
+use std::sync::{Arc, Mutex, Weak};
+
+use arrow::array::{ArrayRef, LargeBinaryArray};
+use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
+use bytes::Bytes;
+
+use super::source::{MAX_OPEN_FILES, OpenFiles};
+use super::{BlobColumn, BlobRange, Descriptor, holds_blobs};
+use crate::error::{Error, Result, ResultExt};
+use crate::io::{FileIo, InputFile, try_zeroed};
+use crate::options::BlobOptions;
+use crate::runtime::lock;
+use crate::types::{Batch, BatchStream, DataField, TypeKind};
+
+const LOCAL_BATCH_BYTES: u64 = 2 << 20;
+const REMOTE_BATCH_BYTES: u64 = 16 << 20;
+/// Reading through a gap of this size costs less than another request.
+const LOCAL_GAP_BYTES: u64 = 4 << 10;
+const REMOTE_GAP_BYTES: u64 = 256 << 10;
+const REQUEST_BYTES: u64 = 4 << 20;
+const MAX_SPARE_BUFFERS: usize = 16;
+
+type SpareBuffers = Mutex<Vec<Vec<u8>>>;
+
+/// Batches of descriptors, each worth a bounded number of bytes or else a single row. Clones share
+/// them, so that several threads can fetch for one stream.
+#[derive(Clone)]
+pub(crate) struct Unfetched(Arc<Mutex<Option<BatchStream>>>);
+
+impl Iterator for Unfetched {
+    type Item = Result<Batch>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let mut shared = lock(&self.0);
+        let mut batches = shared.take()?;
+        let next = batches.next()?;
+        *shared = next.is_ok().then_some(batches);
+        Some(next)
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct PayloadFetcher {
+    /// The places and names of the columns to fetch.
+    columns: Arc<[(usize, String)]>,
+    spare: Arc<SpareBuffers>,
+}
+
+impl PayloadFetcher {
+    /// `None` if batches of these fields are returned as they are stored.
+    pub(crate) fn new(fields: &[DataField], options: &BlobOptions) -> Result<Option<Self>> {
+        let mut columns = Vec::new();
+        for (place, field) in fields.iter().enumerate() {
+            let name = &field.name;
+            if !holds_blobs(field.kind()) {
+                if field.kind().contains(&|kind| *kind == TypeKind::Blob) {
+                    return Err(Error::unsupported(format_args!("the nested BLOBs of '{name}'")));
+                }
+            } else if options.view_fields.contains(name) {
+                if options.resolves_views {
+                    return Err(Error::unsupported(format_args!(
+                        "resolving the BLOB views of column '{name}'; set \
+                         'blob-view.resolve.enabled' to false to read the references"
+                    )));
+                }
+            } else if !options.as_descriptor {
+                columns.push((place, name.clone()));
+            }
+        }
+        Ok((!columns.is_empty()).then(|| Self { columns: columns.into(), spare: Arc::default() }))
+    }
+
+    pub(crate) fn divide(&self, io: &FileIo, mut batches: BatchStream) -> Unfetched {
+        let limit = if io.env().is_remote() { REMOTE_BATCH_BYTES } else { LOCAL_BATCH_BYTES };
+        let (fetcher, mut files) = (self.clone(), OpenFiles::new(io));
+        let mut parts = Vec::new().into_iter();
+        let mut next = move || loop {
+            if let Some(part) = parts.next() {
+                return Ok(Some(part));
+            }
+            let Some(batch) = batches.next().transpose()? else { return Ok(None) };
+            parts = fetcher.cut(&mut files, &batch, limit)?.into_iter();
+        };
+        let parts = Box::new(std::iter::from_fn(move || next().transpose()));
+        Unfetched(Arc::new(Mutex::new(Some(parts))))
+    }
+
+    pub(crate) fn fetch_stream(&self, io: &FileIo, parts: Unfetched) -> BatchStream {
+        let (fetcher, mut files) = (self.clone(), OpenFiles::new(io));
+        Box::new(parts.map(move |part| fetcher.fetch(&mut files, part?)))
+    }
+
+    pub(crate) fn fetch_whole(&self, io: &FileIo, batch: Batch) -> Result<Batch> {
+        self.fetch(&mut OpenFiles::new(io), batch)
+    }
+
+    fn cut(&self, files: &mut OpenFiles, batch: &Batch, limit: u64) -> Result<Vec<Batch>> {
+        let mut row_bytes = vec![0_u64; batch.rows];
+        for (place, name) in self.columns.iter() {
+            let column = BlobColumn::new(&batch.columns[*place])?;
+            for (row, bytes) in row_bytes.iter_mut().enumerate() {
+                for (_, value) in column.values_of(row) {
+                    let blob = measured(files, value).context(|| format!("column '{name}'"))?;
+                    *bytes = bytes.saturating_add(blob.length as u64);
+                }
+            }
+        }
+        let (mut parts, mut start, mut total) = (Vec::new(), 0, 0_u64);
+        for (row, bytes) in row_bytes.into_iter().enumerate() {
+            total = total.saturating_add(bytes);
+            if total > limit && row > start {
+                parts.push(batch.slice(start, row - start));
+                (start, total) = (row, bytes);
+            }
+        }
+        parts.push(batch.slice(start, batch.rows - start));
+        Ok(parts)
+    }
+
+    fn fetch(&self, files: &mut OpenFiles, mut batch: Batch) -> Result<Batch> {
+        for (place, name) in self.columns.iter() {
+            let fetched = self.fetch_column(files, &batch.columns[*place]);
+            batch.columns[*place] = fetched.context(|| format!("column '{name}'"))?;
+        }
+        Ok(batch)
+    }
+
+    fn fetch_column(&self, files: &mut OpenFiles, stored: &ArrayRef) -> Result<ArrayRef> {
+        let column = BlobColumn::new(stored)?;
+        let mut blobs = vec![None; column.value_count()];
+        for (place, value) in (0..stored.len()).flat_map(|row| column.values_of(row)) {
+            blobs[place] = Some(measured(files, value)?);
+        }
+        let lengths = blobs.iter().map(|blob| blob.map_or(0, |blob| blob.length as usize));
+        let total = lengths.clone().fold(0, usize::saturating_add);
+        let _memory = files.io.env().reserve(total)?;
+        let mut buffer = self.buffer_of(total)?;
+        let mut unassigned = &mut buffer.bytes[..total];
+        let assign = |blob: &Descriptor<'_>| unassigned.split_off_mut(..blob.length as usize);
+        let targets: Vec<_> = blobs.iter().flatten().filter_map(assign).collect();
+        fill(files, blobs.iter().flatten().copied().zip(targets).collect())?;
+        let nulls: NullBuffer = blobs.iter().map(Option::is_some).collect();
+        column.with_values(LargeBinaryArray::try_new(
+            OffsetBuffer::from_lengths(lengths),
+            Buffer::from(Bytes::from_owner(buffer).slice(..total)),
+            (nulls.null_count() > 0).then_some(nulls),
+        )?)
+    }
+
+    fn buffer_of(&self, size: usize) -> Result<LentBuffer> {
+        if !(LOCAL_BATCH_BYTES / 4..=LOCAL_BATCH_BYTES).contains(&(size as u64)) {
+            return Ok(LentBuffer { bytes: try_zeroed(size as u64)?, home: Weak::new() });
+        }
+        let spare = lock(&self.spare).pop();
+        let bytes = spare.map_or_else(|| try_zeroed(LOCAL_BATCH_BYTES), Ok)?;
+        Ok(LentBuffer { bytes, home: Arc::downgrade(&self.spare) })
+    }
+}
+
+/// The descriptor with its true length. A large one is checked before anything is allocated for it.
+fn measured<'a>(files: &mut OpenFiles, value: &'a [u8]) -> Result<Descriptor<'a>> {
+    let blob = Descriptor::parse(value)?;
+    if (0..=LOCAL_BATCH_BYTES as i64).contains(&blob.length) {
+        return Ok(blob);
+    }
+    Ok(Descriptor { length: files.locate(blob)?.size() as i64, ..blob })
+}
+
+/// Ascending places in one file that are read at once.
+struct Request<'a> {
+    file: InputFile,
+    targets: Vec<(u64, &'a mut [u8])>,
+}
+
+impl Request<'_> {
+    fn can_extend_to(&self, offset: u64) -> bool {
+        let gap = if self.file.is_remote() { REMOTE_GAP_BYTES } else { LOCAL_GAP_BYTES };
+        let (Some((start, _)), Some((last, target))) = (self.targets.first(), self.targets.last())
+        else {
+            return true;
+        };
+        let end = last + target.len() as u64;
+        (end..=end + gap).contains(&offset) && end - start < REQUEST_BYTES
+    }
+}
+
+fn fill(files: &mut OpenFiles, mut wanted: Vec<(Descriptor<'_>, &mut [u8])>) -> Result<()> {
+    wanted.sort_unstable_by_key(|(blob, _)| (blob.uri, blob.offset));
+    let mut by_file: Vec<_> = wanted.chunk_by_mut(|a, b| a.0.uri == b.0.uri).collect();
+    for group in by_file.chunks_mut(MAX_OPEN_FILES) {
+        let uris: Vec<&str> = group.iter().map(|of_file| of_file[0].0.uri).collect();
+        let mut requests: Vec<Request<'_>> = Vec::new();
+        for (file, of_file) in files.open_all(&uris)?.into_iter().zip(group) {
+            let first = requests.len();
+            for (blob, target) in of_file.iter_mut() {
+                BlobRange::within(file.clone(), *blob)?;
+                let (offset, target) = (blob.offset as u64, &mut **target);
+                match requests[first..].last_mut() {
+                    _ if target.is_empty() => {}
+                    Some(last) if last.can_extend_to(offset) => last.targets.push((offset, target)),
+                    _ => requests
+                        .push(Request { file: file.clone(), targets: vec![(offset, target)] }),
+                }
+            }
+        }
+        let read = |mut request: Request<'_>| request.file.read_scattered(&mut request.targets);
+        if requests.iter().any(|request| request.file.is_remote()) {
+            files.io.env().map_io(requests, read)?;
+        } else {
+            requests.into_iter().try_for_each(read)?;
+        }
+    }
+    Ok(())
+}
+
+/// Goes back to its read, if that is still alive, when the consumer releases the batch.
+struct LentBuffer {
+    bytes: Vec<u8>,
+    home: Weak<SpareBuffers>,
+}
+
+impl AsRef<[u8]> for LentBuffer {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+impl Drop for LentBuffer {
+    fn drop(&mut self) {
+        // Never waits: in a forked child, the lock's holder may not exist.
+        if let Some(home) = self.home.upgrade()
+            && let Ok(mut spare) = home.try_lock()
+            && spare.len() < MAX_SPARE_BUFFERS
+        {
+            spare.push(std::mem::take(&mut self.bytes));
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! A column that lies in `.blob` files, read as descriptors.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::ArrayRef;
+
+use crate::blob::{BlobFile, DescriptorColumn};
+use crate::error::{Error, Result};
+use crate::format::{RowCursor, RowPick};
+use crate::meta::DataFileMeta;
+use crate::read::BucketFiles;
+use crate::types::{DataField, TypeKind};
+
+/// Each row comes from the first of `files` that covers it with more than a placeholder. A file is
+/// opened when a pick needs it. Picks count from the start of `group`.
+pub(super) fn cursor(
+    bucket: &BucketFiles,
+    group: &Range<u64>,
+    files: &[Arc<DataFileMeta>],
+    fields: &[DataField],
+) -> Result<Box<dyn RowCursor>> {
+    let [field] = fields else {
+        return Err(Error::corrupt("a blob file is said to hold several columns"));
+    };
+    let layer = |meta: &Arc<DataFileMeta>| {
+        Ok(Layer { row_ids: meta.row_ids()?, meta: meta.clone(), open: None })
+    };
+    Ok(Box::new(BlobCursor {
+        bucket: bucket.clone(),
+        kind: field.kind().clone(),
+        first_row_id: group.start,
+        layers: files.iter().map(layer).collect::<Result<_>>()?,
+        covering: Vec::new(),
+        next_boundary: 0,
+    }))
+}
+
+struct BlobCursor {
+    bucket: BucketFiles,
+    kind: TypeKind,
+    first_row_id: u64,
+    /// Newest first.
+    layers: Vec<Layer>,
+    /// The places of the layers that hold the present row, and all up to `next_boundary`.
+    covering: Vec<usize>,
+    next_boundary: u64,
+}
+
+struct Layer {
+    row_ids: Range<u64>,
+    meta: Arc<DataFileMeta>,
+    open: Option<BlobFile>,
+}
+
+impl Layer {
+    fn file(&mut self, bucket: &BucketFiles) -> Result<&BlobFile> {
+        let (meta, open) = (&self.meta, &mut self.open);
+        let file = match open.take() {
+            Some(file) => file,
+            None if !meta.is_blob() => {
+                return Err(Error::unsupported(format_args!("BLOBs in {}", meta.file_name)));
+            }
+            None => {
+                let path = meta.path(&bucket.path);
+                BlobFile::open(bucket.store.io().open(&path, Some(meta.file_size))?)?
+            }
+        };
+        if file.rows() != meta.row_count {
+            return Err(Error::corrupt(format_args!(
+                "{} has {} rows, but its manifest says {}",
+                meta.file_name,
+                file.rows(),
+                meta.row_count
+            )));
+        }
+        Ok(open.insert(file))
+    }
+}
+
+impl BlobCursor {
+    /// Closes the files that end before this row.
+    fn move_to(&mut self, row_id: u64) {
+        self.layers.retain(|layer| row_id < layer.row_ids.end);
+        let ranges = || self.layers.iter().map(|layer| &layer.row_ids);
+        let covering = ranges().enumerate().filter(|(_, ids)| ids.start <= row_id);
+        self.covering = covering.map(|(place, _)| place).collect();
+        let boundaries = ranges().map(|ids| if ids.start > row_id { ids.start } else { ids.end });
+        self.next_boundary = boundaries.min().unwrap_or(u64::MAX);
+    }
+}
+
+impl RowCursor for BlobCursor {
+    fn read(&mut self, pick: RowPick<'_>) -> Result<Vec<ArrayRef>> {
+        let kind = self.kind.clone();
+        let mut column = DescriptorColumn::new(&kind);
+        'rows: for index in 0..pick.len() {
+            let row_id = self.first_row_id
+                + match pick {
+                    RowPick::Span { start, .. } => start + index as u64,
+                    RowPick::Offsets { base, offsets } => base + u64::from(offsets[index]),
+                };
+            if row_id >= self.next_boundary {
+                self.move_to(row_id);
+            }
+            for place in &self.covering {
+                let layer = &mut self.layers[*place];
+                let row = (row_id - layer.row_ids.start) as usize;
+                let file = layer.file(&self.bucket)?;
+                if !file.defers_to_older_file(row) {
+                    column.push(file, row)?;
+                    continue 'rows;
+                }
+            }
+            column.push_null();
+        }
+        Ok(vec![column.finish()?])
+    }
+}
