@@ -1,5 +1,6 @@
 # Builds the library with Cargo, and installs it with its headers and package files. Another
-# project may also add_subdirectory() this one and link Paimon::paimon.
+# project may also take this one in with add_subdirectory() or FetchContent, and link the same
+# targets that find_package(Paimon) gives.
 cmake_minimum_required(VERSION 3.20)
 
 file(STRINGS Cargo.toml version_line REGEX "^version = " LIMIT_COUNT 1)
@@ -8,6 +9,7 @@ project(Paimon VERSION ${version} LANGUAGES C)
 
 set(PAIMON_CARGO_PROFILE release CACHE STRING "Cargo's profile: release or dev")
 set(PAIMON_CARGO_FLAGS "" CACHE STRING "More arguments for Cargo, such as --offline")
+option(PAIMON_INSTALL "Add the rules that install the library" ON)
 option(PAIMON_STATIC "Also build and install libpaimon.a" ON)
 option(PAIMON_ORC "Read and write ORC files" ON)
 option(PAIMON_S3 "The built-in client of S3" ON)
@@ -16,13 +18,17 @@ option(PAIMON_GCS "The built-in client of Google Cloud Storage" ON)
 option(PAIMON_AZURE "The built-in client of Azure storage" ON)
 option(PAIMON_REST "The client of REST catalogs" ON)
 
-# One layout on every distribution, so that CMAKE_PREFIX_PATH always finds it.
-set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "Libraries, relative to the prefix")
+if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  # One layout on every distribution, so that CMAKE_PREFIX_PATH always finds it.
+  set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "Libraries, relative to the prefix")
+  set(target_dir target)
+else()
+  set(target_dir "${PROJECT_BINARY_DIR}/cargo")
+endif()
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 find_program(CARGO cargo HINTS "$ENV{HOME}/.cargo/bin" REQUIRED)
 
-set(target_dir target)
 if(DEFINED ENV{CARGO_TARGET_DIR})
   set(target_dir "$ENV{CARGO_TARGET_DIR}")
 endif()
@@ -44,8 +50,10 @@ if(NOT (PAIMON_ORC AND PAIMON_S3 AND PAIMON_OSS AND PAIMON_GCS AND PAIMON_AZURE 
   endforeach()
 endif()
 add_custom_target(paimon_cargo ALL
-  COMMAND "${CARGO}" build --locked --profile ${PAIMON_CARGO_PROFILE} --target-dir "${target_dir}"
+  COMMAND "${CMAKE_COMMAND}" -E env MAKEFLAGS=
+          "${CARGO}" build --locked --profile ${PAIMON_CARGO_PROFILE} --target-dir "${target_dir}"
           ${cargo_flags}
+  BYPRODUCTS "${built}/libpaimon.so" "${built}/libpaimon.a"
   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
   USES_TERMINAL VERBATIM)
 
@@ -56,22 +64,34 @@ set_target_properties(Paimon::paimon PROPERTIES
   IMPORTED_SONAME ${soname}
   INTERFACE_INCLUDE_DIRECTORIES "${PROJECT_SOURCE_DIR}/include")
 
-install(DIRECTORY include/paimon TYPE INCLUDE MESSAGE_NEVER)
-install(PROGRAMS "${built}/libpaimon.so" DESTINATION ${CMAKE_INSTALL_LIBDIR} RENAME ${soname})
-file(CREATE_LINK ${soname} "${PROJECT_BINARY_DIR}/libpaimon.so" SYMBOLIC)
-install(FILES "${PROJECT_BINARY_DIR}/libpaimon.so" DESTINATION ${CMAKE_INSTALL_LIBDIR})
-install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/paimon)
-
 if(PAIMON_STATIC)
-  add_custom_target(paimon_static ALL
+  set(sealed "${PROJECT_BINARY_DIR}/libpaimon.a")
+  add_custom_target(paimon_seal ALL
     COMMAND "${CMAKE_COMMAND}" -E env
             "LD=${CMAKE_LINKER}" "OBJCOPY=${CMAKE_OBJCOPY}" "AR=${CMAKE_AR}"
             "${PROJECT_SOURCE_DIR}/cmake/seal-archive.sh" "${built}/libpaimon.a"
-            "${PROJECT_SOURCE_DIR}/include/exports.txt" "${PROJECT_BINARY_DIR}/libpaimon.a"
+            "${PROJECT_SOURCE_DIR}/include/exports.txt" "${sealed}"
+    BYPRODUCTS "${sealed}"
     VERBATIM)
-  add_dependencies(paimon_static paimon_cargo)
-  install(FILES "${PROJECT_BINARY_DIR}/libpaimon.a" DESTINATION ${CMAKE_INSTALL_LIBDIR})
+  add_dependencies(paimon_seal paimon_cargo)
+
+  add_library(Paimon::paimon_static STATIC IMPORTED GLOBAL)
+  add_dependencies(Paimon::paimon_static paimon_seal)
+  set_target_properties(Paimon::paimon_static PROPERTIES
+    IMPORTED_LOCATION "${sealed}"
+    INTERFACE_INCLUDE_DIRECTORIES "${PROJECT_SOURCE_DIR}/include"
+    INTERFACE_LINK_LIBRARIES "${PAIMON_SYSTEM_LIBRARIES}")
 endif()
+
+if(NOT PAIMON_INSTALL)
+  return()
+endif()
+
+install(DIRECTORY include/paimon TYPE INCLUDE MESSAGE_NEVER)
+install(PROGRAMS "${built}/libpaimon.so" DESTINATION ${CMAKE_INSTALL_LIBDIR} RENAME ${soname})
+file(CREATE_LINK ${soname} "${PROJECT_BINARY_DIR}/libpaimon.so" SYMBOLIC)
+install(FILES "${PROJECT_BINARY_DIR}/libpaimon.so" ${sealed} DESTINATION ${CMAKE_INSTALL_LIBDIR})
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/paimon)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/Paimon)
 configure_package_config_file(cmake/PaimonConfig.cmake.in PaimonConfig.cmake

@@ -1,4 +1,5 @@
 # make demo [TABLE=path]   build and install the library, then build and run a C++ program on it
+# make sql [TABLE=path]    build a DuckDB extension, and query the demo's table or yours with it
 # make test                the Rust, C, C++ and interop tests
 # make install PREFIX=dir  headers, both libraries, the CMake package and paimon.pc
 # docs/building.md lists the other targets and the variables.
@@ -20,6 +21,12 @@ REST_SERVER := $(PAIMON_TOOLS)/rest-server/installed
 WITH_S3 := $(PYTHON) scripts/with_s3.py
 REQUIREMENTS := capi-tests/python/requirements.txt
 PYTHON_TOOLS := $(VENV)/installed-$(firstword $(shell cksum $(REQUIREMENTS)))
+SPARK_REQUIREMENTS := examples/spark/requirements.txt
+SPARK := $(VENV)/installed-$(firstword $(shell cksum $(SPARK_REQUIREMENTS)))
+DUCKDB_HEADER := $(PAIMON_TOOLS)/duckdb/include/duckdb_extension_v2.h
+EXTENSION := $(BUILD)/duckdb/paimon.duckdb_extension
+VERSION := $(shell sed -n '/^version = /{s/[^0-9.]//g;p;q}' Cargo.toml)
+PACKAGE := libpaimon-$(VERSION)-linux-$(shell uname -m)
 
 # Some shells leave the tilde of `PREFIX=~/dir` as it is.
 home = $(if $(filter ~/%,$(firstword $1)),$(patsubst ~/%,$(HOME)/%,$1),$1)
@@ -30,8 +37,8 @@ export PAIMON_TOOLS
 export PAIMON_PROFILE := $(PROFILE)
 export PAIMON_LIBRARY := $(LIBRARY_DIR)/libpaimon.so
 
-.PHONY: library install demo test test-rust test-native test-python tools header check-header \
-	conformance bench lint clean
+.PHONY: library install package demo duckdb sql test test-rust test-native test-python \
+	test-engines tools header check-header conformance bench bench-tpch lint clean
 .DELETE_ON_ERROR:
 
 library:
@@ -41,6 +48,12 @@ install: $(CMAKE)
 	$(CMAKE) -S . -B $(BUILD)/cmake -DPAIMON_CARGO_PROFILE=$(PROFILE) --log-level=WARNING
 	$(CMAKE) --build $(BUILD)/cmake
 	$(CMAKE) --install $(BUILD)/cmake --prefix "$(call home,$(PREFIX))"
+
+package:
+	rm -rf $(BUILD)/$(PACKAGE)
+	$(MAKE) install PREFIX=$(BUILD)/$(PACKAGE) DESTDIR=
+	tar -czf $(BUILD)/$(PACKAGE).tar.gz -C $(BUILD) --owner=0 --group=0 --sort=name $(PACKAGE)
+	@echo $(BUILD)/$(PACKAGE).tar.gz
 
 demo:
 	$(MAKE) install PREFIX=$(BUILD)/prefix
@@ -53,6 +66,21 @@ else
 	@rm -rf $(BUILD)/warehouse
 	@$(BUILD)/examples/quickstart $(BUILD)/warehouse
 endif
+
+duckdb: $(DUCKDB_HEADER)
+	$(MAKE) install PREFIX=$(BUILD)/prefix
+	$(CMAKE) -S examples/duckdb -B $(BUILD)/duckdb --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
+		-DCMAKE_PREFIX_PATH="$(CURDIR)/$(BUILD)/prefix;$(abspath $(PAIMON_TOOLS))/duckdb"
+	$(CMAKE) --build $(BUILD)/duckdb
+
+# The query goes through the environment, where its quotes need no escapes.
+sql: export PAIMON_QUERY := $(value QUERY)
+sql: duckdb $(PYTHON_TOOLS)
+ifndef TABLE
+	$(MAKE) demo >/dev/null
+endif
+	@$(VENV)/bin/python examples/duckdb/sql.py $(EXTENSION) \
+		"$(call home,$(or $(TABLE),$(BUILD)/warehouse/shop.db/orders))" "$$PAIMON_QUERY"
 
 test: test-rust test-native test-python
 
@@ -80,6 +108,12 @@ test-native: library $(NATIVE_TESTS) $(BUILD)/benchmarks/lookups
 test-python: library tools
 	$(WITH_S3) $(VENV)/bin/python -m pytest -q -k "$(ONLY)"
 
+# The slow tests in capi-tests/python/engines, and those of `test-python` that build on the package.
+test-engines: library tools $(SPARK)
+	PAIMON_REQUIRE_TOOLS=1 $(VENV)/bin/python -m pytest -q -k "$(ONLY)" \
+		$(patsubst %,capi-tests/python/tests/test_%.py,packaging duckdb acero guides) \
+		capi-tests/python/engines
+
 conformance: library $(PYTHON_TOOLS)
 	scripts/check-conformance.sh $(VENV)/bin/python "$(or $(PAIMON_CONFORMANCE),../shared/conformance)"
 
@@ -92,7 +126,11 @@ bench: library $(PYTHON_TOOLS) $(BUILD)/benchmarks/lookups
 
 $(BUILD)/benchmarks/lookups: CXXFLAGS += -O2
 
-tools: $(PYTHON_TOOLS) $(CMAKE) $(SEAWEEDFS) $(REST_SERVER) \
+bench-tpch: duckdb $(PYTHON_TOOLS)
+	PYTHONPATH=capi-tests/python:examples/duckdb $(VENV)/bin/python benchmarks/tpch.py \
+		$(EXTENSION) build/tpch
+
+tools: $(PYTHON_TOOLS) $(CMAKE) $(SEAWEEDFS) $(REST_SERVER) $(DUCKDB_HEADER) \
 	$(if $(shell command -v javac),$(PAIMON_TOOLS)/java/installed)
 
 header: $(CBINDGEN)
@@ -124,6 +162,13 @@ $(CMAKE): | $(VENV)/bin/pip
 $(PYTHON_TOOLS): | $(CMAKE)
 	$(VENV)/bin/pip install --quiet -r $(REQUIREMENTS)
 	touch $@
+
+$(SPARK): | $(PYTHON_TOOLS)
+	$(VENV)/bin/pip install --quiet -r $(SPARK_REQUIREMENTS)
+	touch $@
+
+$(DUCKDB_HEADER): scripts/install-duckdb-headers.sh
+	$< $(@D)
 
 $(PAIMON_TOOLS)/java/installed: | $(PYTHON_TOOLS)
 	$(VENV)/bin/python scripts/install_java_peer.py $(@D)
