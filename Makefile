@@ -109,7 +109,9 @@ test-python: library tools
 	$(WITH_S3) $(VENV)/bin/python -m pytest -q -k "$(ONLY)"
 
 # The slow tests in capi-tests/python/engines, and those of `test-python` that build on the package.
-test-engines: library tools $(SPARK)
+test-engines: library $(SPARK)
+	scripts/install-system-packages.sh clang default-jdk-headless libzstd-dev pkg-config
+	$(MAKE) tools
 	PAIMON_REQUIRE_TOOLS=1 $(VENV)/bin/python -m pytest -q -k "$(ONLY)" \
 		$(patsubst %,capi-tests/python/tests/test_%.py,packaging duckdb acero guides) \
 		capi-tests/python/engines

@@ -11,9 +11,9 @@ import pytest
 from catalogs import apache
 from catalogs.mock import MockCatalog
 from catalogs.rest import Rest
+import consumer
+from consumer import TOOLS
 from peers import Java, Ours, PaimonRust, PyPaimon
-
-TOOLS = Path(os.environ.get("PAIMON_TOOLS") or Path(__file__).parents[2] / ".tools")
 
 
 @pytest.fixture(scope="session")
@@ -37,6 +37,20 @@ def pypaimon() -> PyPaimon:
 @pytest.fixture(scope="session")
 def paimon_rust() -> PaimonRust:
     return PaimonRust()
+
+
+@pytest.fixture(scope="session")
+def prefix(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """The package, unpacked and then moved."""
+    return consumer.unpack_and_move(tmp_path_factory.mktemp("package"))
+
+
+@pytest.fixture(scope="session")
+def examples(prefix: Path, tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """Holds the programs of examples/CMakeLists.txt, built on the package."""
+    source, flags = tmp_path_factory.mktemp("examples"), consumer.WITHOUT_EXCEPTIONS
+    setting = f"CMAKE_PREFIX_PATH={prefix}"
+    return consumer.cmake_build(consumer.copy_examples(source), setting, CXXFLAGS=flags)
 
 
 @pytest.fixture

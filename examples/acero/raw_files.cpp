@@ -3,6 +3,7 @@
 //   raw_files PATH
 #include <arrow/array.h>
 #include <arrow/c/bridge.h>
+#include <arrow/compute/cast.h>
 #include <arrow/io/file.h>
 #include <arrow/io/stdio.h>
 #include <arrow/ipc/writer.h>
@@ -85,8 +86,9 @@ static arrow::Result<Rows> ReadParquet(const RawFile& file, const Schema& wanted
       ARROW_ASSIGN_OR_RAISE(const auto nulls, arrow::MakeArrayOfNull(type, stored->num_rows()));
       columns.push_back(std::make_shared<arrow::ChunkedArray>(nulls));
     } else if (const auto column = stored->GetColumnByName(file.names[i])) {
-      // Parquet may not record the time zone.
-      ARROW_ASSIGN_OR_RAISE(columns.emplace_back(), column->View(type));
+      // Parquet may store a timestamp in another unit, or without its zone.
+      ARROW_ASSIGN_OR_RAISE(const auto converted, arrow::compute::Cast(column, type));
+      columns.push_back(converted.chunked_array());
     } else {
       return arrow::Status::IOError(file.path, " lacks the column ", file.names[i]);
     }

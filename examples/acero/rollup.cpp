@@ -1,5 +1,6 @@
 // Aggregates a table in Acero, and stores the result as a primary-key table. In SQL:
-//   INSERT OVERWRITE TARGET SELECT KEY, count(*) AS count, sum(VALUE) AS sum FROM SOURCE GROUP BY KEY
+//   INSERT OVERWRITE TARGET SELECT KEY, count(*), sum(VALUE) FROM SOURCE GROUP BY KEY
+// Usage:
 //   rollup WAREHOUSE DATABASE SOURCE KEY VALUE TARGET
 #include <arrow/acero/exec_plan.h>
 #include <arrow/acero/options.h>

@@ -1,5 +1,6 @@
 // A DuckDB extension with one table function:
 //   paimon_scan(path, branch := , snapshot_id := , tag := , as_of := , options := )
+#include <algorithm>
 #include <atomic>
 
 #include "filters.hpp"
@@ -80,8 +81,8 @@ paimon::Table OpenTable(duckdb_v2_function_bind_info_handle info) {
   return Take(paimon::Table::Open(runtime, text(argument(kPath), "the path"), options));
 }
 
-void Bind(duckdb_v2_function_bind_info_handle info, duckdb_v2_table_function_bind_info_handle result,
-          Context context, ErrorSlot error) {
+void Bind(duckdb_v2_function_bind_info_handle info,
+          duckdb_v2_table_function_bind_info_handle result, Context context, ErrorSlot error) {
   Guard(error, [&] {
     RequireExternalAccess(context);
     Binding binding{OpenTable(info), {}, {}};
@@ -137,10 +138,11 @@ void PushFilters(duckdb_v2_table_function_filter_pushdown_info_handle info, Cont
 Run StartRun(const Binding& binding, const std::vector<std::string>& projection) {
   paimon::ScanContextBuilder scan(binding.table);
   paimon::ReadContextBuilder read(binding.table);
-  read.SetProjection(projection).SetExactFilter(false);
-  if (const auto filter = Combine(PAIMON_OP_AND, binding.filters); filter.ok()) {
-    scan.SetFilter(*filter);
-    read.SetFilter(*filter);
+  read.SetProjection(projection);
+  if (!binding.filters.empty()) {
+    const auto filter = Take(Combine(PAIMON_OP_AND, binding.filters));
+    scan.SetFilter(filter);
+    read.SetFilter(filter);
   }
   auto plan = Take(Take(scan.Finish()).NextPlan());
   auto splits = plan.splits();

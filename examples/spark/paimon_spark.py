@@ -37,8 +37,10 @@ class ShippedTable:
 
     @staticmethod
     def load(path: str, options: Mapping[str, str]) -> "ShippedTable":
+        # Spark has no finer timestamps.
+        options = {"read.timestamp-unit": "micros", **options}
         table = Table.open(libpaimon.Runtime(), path, options)
-        return ShippedTable(path, dict(options), json.dumps(table.schema_json()))
+        return ShippedTable(path, options, json.dumps(table.schema_json()))
 
     def open(self) -> Table:
         # Spark gives a task one core.
@@ -111,7 +113,7 @@ class PaimonWriter(DataSourceArrowWriter):
         commit_once(commit, self._gather(messages))
 
     def abort(self, messages: list[WriterCommitMessage | None]) -> None:
-        # With every task's message here, it was the commit that failed, and its outcome may be open.
+        # If no message is missing, it was the commit that failed, and it may have been published.
         if None in messages:
             Commit(self.table.open(), self.user).abort(self._gather(messages))
 
@@ -141,8 +143,8 @@ class PaimonDataSource(DataSource):
     def _table(self, defaults: Mapping[str, str] | None = None) -> ShippedTable:
         if "path" not in self.options:
             raise ValueError("give the table's path to load() or save()")
-        options = {key: text for key, text in self.options.items() if key not in ("path", "writers")}
-        return ShippedTable.load(self.options["path"], {**(defaults or {}), **options})
+        given = {key: text for key, text in self.options.items() if key not in ("path", "writers")}
+        return ShippedTable.load(self.options["path"], {**(defaults or {}), **given})
 
 
 def takes_any_writer(table: Table) -> bool:

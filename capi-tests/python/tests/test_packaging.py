@@ -1,26 +1,16 @@
-"""An installed library works after it has been moved, and keeps to itself."""
+"""The package works after it has been moved, and keeps to itself."""
 
-import os
+import shlex
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 import pyarrow as pa
 import pytest
 
-ROOT = Path(__file__).parents[3]
-CMAKE = Path(sys.executable).with_name("cmake")
+from consumer import ROOT, STRICT, check_demo, run
+
 EXPORTS = set((ROOT / "include" / "exports.txt").read_text().split())
-STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
-
-
-def run(*command: str | Path, source: str | None = None, **environment: str) -> str:
-    done = subprocess.run(
-        command, input=source, env=os.environ | environment, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 def symbols(library: Path, *flags: str) -> set[str]:
@@ -28,12 +18,11 @@ def symbols(library: Path, *flags: str) -> set[str]:
     return {line.split()[2] for line in listing.splitlines() if len(line.split()) == 3}
 
 
-@pytest.fixture(scope="module")
-def prefix(tmp_path_factory: pytest.TempPathFactory) -> Path:
-    first = tmp_path_factory.mktemp("install") / "first place"
-    profile = os.environ.get("PAIMON_PROFILE", "release")
-    run("make", "-C", ROOT, "install", f"PROFILE={profile}", f"PREFIX={first}", MAKEFLAGS="")
-    return first.rename(first.with_name("moved"))
+def test_the_package_has_every_part_and_names_no_path_of_the_build(prefix: Path) -> None:
+    assert (prefix / "lib" / "libpaimon.so").readlink() == Path("libpaimon.so.1")
+    assert (prefix / "share/doc/paimon/LICENSE").read_text() == (ROOT / "LICENSE").read_text()
+    for name in ("pkgconfig/paimon.pc", "cmake/Paimon/PaimonConfig.cmake"):
+        assert str(ROOT) not in (prefix / "lib" / name).read_text()
 
 
 def test_only_our_own_symbols_are_visible(prefix: Path) -> None:
@@ -51,18 +40,23 @@ def test_the_shared_library_needs_only_the_system(prefix: Path) -> None:
     assert [name for name in needed if not name.startswith(system)] == []
 
 
-@pytest.mark.parametrize("target", ["Paimon::paimon", "Paimon::paimon_static"])
-def test_cmake_builds_the_examples(prefix: Path, tmp_path: Path, target: str) -> None:
-    settings = [f"-DCMAKE_PREFIX_PATH={prefix}", f"-DPAIMON_TARGET={target}"]
-    flags = " ".join([*STRICT, "-fno-exceptions", "-fno-rtti"])
-    run(CMAKE, "-S", ROOT / "examples", "-B", tmp_path, *settings, CXXFLAGS=flags)
-    run(CMAKE, "--build", tmp_path, MAKEFLAGS="")
-    assert ("libpaimon.so" in run("ldd", tmp_path / "quickstart")) == ("static" not in target)
+def test_a_build_without_features_has_no_tls_or_network_code() -> None:
+    def crates(*flags: str) -> set[str]:
+        command = ["cargo", "tree", "--locked", "--edges=normal", "--prefix=none", *flags]
+        listing = run(*command, "--manifest-path", ROOT / "Cargo.toml")
+        return {line.split()[0] for line in listing.splitlines()}
 
-    printed = run(tmp_path / "quickstart", tmp_path / "warehouse")
-    assert "1 | kettle | 39.5\n2 | two mugs | 16\n(2 rows)" in printed
-    assert "1 | kettle | 39.5\n3 | lamp | 24\n(2 rows)" in printed
-    shown = run(tmp_path / "show_table", tmp_path / "warehouse" / "shop.db" / "orders")
+    optional = {"hyper", "mio", "object_store", "orc-rust", "ring", "rustls", "socket2", "tokio"}
+    assert optional <= crates()
+    assert optional & crates("--no-default-features") == set()
+
+
+def test_the_examples_run_on_the_moved_library(
+    examples: Path, prefix: Path, tmp_path: Path
+) -> None:
+    assert f"{prefix}/lib/libpaimon.so.1" in run("ldd", examples / "quickstart")
+    check_demo(examples / "quickstart", tmp_path)
+    shown = run(examples / "show_table", tmp_path / "shop.db" / "orders")
     assert "BIGINT NOT NULL" in shown
     assert "4 | spoon | 2.25\n(3 rows)" in shown
     audited = run(tmp_path / "write_audit_publish", tmp_path / "warehouse")
@@ -73,7 +67,7 @@ def test_cmake_builds_the_examples(prefix: Path, tmp_path: Path, target: str) ->
 @pytest.mark.skipif(not shutil.which("pkg-config"), reason="pkg-config is not installed")
 def test_pkg_config_builds_a_c_program_with_sanitizers(prefix: Path, tmp_path: Path) -> None:
     where = str(prefix / "lib" / "pkgconfig")
-    flags = run("pkg-config", "--cflags", "--libs", "paimon", PKG_CONFIG_PATH=where).split()
+    flags = shlex.split(run("pkg-config", "--cflags", "--libs", "paimon", PKG_CONFIG_PATH=where))
     program = ROOT / "capi-tests" / "c" / "flow.c"
     sanitize = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
     run("cc", "-std=c11", *STRICT, *sanitize, program, *flags, "-o", tmp_path / "flow")

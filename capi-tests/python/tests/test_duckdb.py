@@ -1,0 +1,209 @@
+"""The extension in examples/duckdb, built on the package and loaded into DuckDB."""
+
+import datetime
+import re
+import shutil
+import threading
+from collections.abc import Iterator
+from decimal import Decimal
+from pathlib import Path
+
+import duckdb
+import pytest
+
+import tpch
+from consumer import TOOLS, cmake_build, copy_examples
+from libpaimon import Scan, split
+from peers import Java, Ours, Row, ordered
+from sql import connect, quoted
+
+Database = duckdb.DuckDBPyConnection
+
+
+@pytest.fixture(scope="module")
+def extension(prefix: Path, tmp_path_factory: pytest.TempPathFactory) -> Path:
+    source = copy_examples(tmp_path_factory.mktemp("duckdb")) / "duckdb"
+    setting = f"CMAKE_PREFIX_PATH={prefix};{TOOLS / 'duckdb'}"
+    build = cmake_build(source, setting, CXXFLAGS="-Wall -Wextra -Werror")
+    return build / "paimon.duckdb_extension"
+
+
+@pytest.fixture
+def database(extension: Path) -> Iterator[Database]:
+    with connect(extension) as connection:
+        connection.execute("SET threads = 2; SET TimeZone = 'Asia/Tokyo'")
+        yield connection
+
+
+def rows(database: Database, query: str) -> list[Row]:
+    return ordered(database.sql(query).fetchall())
+
+
+def scan(path: Path, *parameters: str) -> str:
+    return f"paimon_scan({', '.join([quoted(path), *parameters])})"
+
+
+def test_tpch_over_pending_updates_equals_parquet_of_the_merged_rows(
+    database: Database, ours: Ours, tmp_path: Path
+) -> None:
+    tpch.generate(tmp_path, scale=0.01)
+    splits = Scan(ours.table(tmp_path / "tpch.db" / "lineitem")).next_plan().splits()
+    assert [split.is_raw(one) for one in splits] == [False] * 4
+    for query in tpch.QUERIES.values():
+        paimon, parquet, stale = (rows(database, query.format(s)) for s in tpch.sources(tmp_path))
+        assert paimon == parquet != stale
+
+
+def test_every_type_arrives_as_java_wrote_it(database: Database, java: Java, path: Path) -> None:
+    noon = datetime.datetime(1969, 7, 20, 12, 0, 1, 250000)
+    columns = {
+        "BOOLEAN": True,
+        "TINYINT": -8,
+        "BIGINT": 2**62,
+        "FLOAT": 1.5,
+        "DECIMAL(5, 2)": Decimal("-123.45"),
+        "DECIMAL(38, 10)": Decimal("123456789012345678.0123456789"),
+        "STRING": "longer than twelve bytes: 湖",
+        "BYTES": b"\x00\xff",
+        "DATE": noon.date(),
+        "TIME(3)": noon.time(),
+        "TIMESTAMP(3)": noon,
+        "TIMESTAMP(9)": noon,
+        "TIMESTAMP(6) WITH LOCAL TIME ZONE": noon.replace(tzinfo=datetime.UTC),
+        "ARRAY<INT>": [1, None, 3],
+        "ROW<x INT, y ARRAY<STRING>>": {"x": 1, "y": ["a"]},
+        "MAP<STRING, INT>": [("a", 1), ("b", None)],
+    }
+    java.create(path, {f"c{i}": sql for i, sql in enumerate(columns)}, [], [], {"bucket": "-1"})
+    # More rows than one of DuckDB's chunks holds.
+    written, nulls = tuple(columns.values()), (None,) * len(columns)
+    java.write(path, [written, nulls, nulls] * 700)
+    counted = f"SELECT count(*), * FROM {scan(path)} GROUP BY ALL ORDER BY 1"
+    expected = (*written[:-1], {"a": 1, "b": None})
+    assert database.sql(counted).fetchall() == [(700, *expected), (1400, *nulls)]
+
+
+FILTERS = [
+    *("k = 3", "k <> 3", "k < 3", "3 < k", "k >= 2.5", "k > 2 AND k < 6", "k BETWEEN 2 AND 6"),
+    *("NOT (k > 2 AND k < 6)", "k IN (1, 5, NULL)", "k NOT IN (1, 5)", "k NOT IN (1, NULL)"),
+    *("k = 1 OR k % 2 = 0", "NOT (k > 2 AND k % 2 = 0)", "k = 1 OR (k > 4 AND length(s) = 2)"),
+    *("s IS NULL", "s IS NOT NULL", "s LIKE 'a%'", "s LIKE '%b'", "s NOT LIKE '%b%'", "s > 'b'"),
+    *("s COLLATE NOCASE = 'ab'", "s IS DISTINCT FROM 'ab'", "contains(l, 2)", "l = [2]"),
+    *("f = 0", "f >= 0", "f <= -0.0::DOUBLE", "f IN (0, 1.5)", "f > 1", "f = 'NaN'", "NOT f < 1"),
+    *("d = 0.5", "d < -0.505", "d > 1e-1", "day = DATE '1969-12-30'", "day < 'infinity'"),
+    *("t < TIMESTAMP '1969-12-31 23:59:59.2505'", "t = '1969-12-31 23:59:59.25'", "t > day"),
+    *("z = '1970-01-01 08:59:59.25'", "z >= TIMESTAMPTZ '1970-01-01 00:00:00+00'", "z < t"),
+]
+
+
+def test_pushed_filters_lose_no_row(database: Database, ours: Ours, path: Path) -> None:
+    columns = {"k": "INT", "s": "STRING", "f": "DOUBLE", "d": "DECIMAL(6, 2)", "l": "ARRAY<INT>"}
+    columns |= {"day": "DATE", "t": "TIMESTAMP(3)", "z": "TIMESTAMP(6) WITH LOCAL TIME ZONE"}
+    ours.create(path, columns)
+    texts = ["ab", "AB", "b", "", "湖b", "a%", "cb"]
+    floats = [0.0, -0.0, 1.5, float("nan"), float("inf"), -1.0, 0.5]
+    epoch = datetime.datetime(1970, 1, 1)
+    for k, (text, number) in enumerate(zip(texts, floats, strict=True)):
+        time = epoch + datetime.timedelta(milliseconds=250 * (k - 4))
+        day, instant = epoch.date() + datetime.timedelta(k - 4), time.replace(tzinfo=datetime.UTC)
+        ours.write(path, [(k, text, number, Decimal(k - 3) / 2, [k], day, time, instant)])
+    ours.write(path, [(None,) * len(columns)])
+
+    database.execute(f"CREATE TABLE copied AS FROM {scan(path)}")
+    for test in FILTERS:
+        query = f"SELECT k FROM {{}} WHERE {test}"
+        assert rows(database, query.format(scan(path))) == rows(database, query.format("copied")), (
+            test
+        )
+
+
+def test_each_use_of_a_scan_keeps_its_own_filter(
+    database: Database, ours: Ours, path: Path
+) -> None:
+    ours.create(path, {"k": "INT"}, ["k"], options={"bucket": "2"})
+    ours.write(path, [(k,) for k in range(5)])
+    database.execute(f"CREATE VIEW v AS FROM {scan(path)}")
+    both = "FROM {0} WHERE k = 1 UNION ALL FROM {0} WHERE k = 2 UNION ALL SELECT count(*) FROM {0}"
+    assert rows(database, both.format("v")) == [(1,), (2,), (5,)]
+    for hint in ("", "MATERIALIZED", "NOT MATERIALIZED"):
+        query = f"WITH c AS {hint} (FROM v) {both.format('c')}"
+        assert rows(database, query) == [(1,), (2,), (5,)]
+
+    database.execute("PREPARE above AS FROM v WHERE k > $1")
+    assert rows(database, "EXECUTE above(3)") == [(4,)]
+    ours.write(path, [(9,)])
+    assert rows(database, "EXECUTE above(2)") == [(3,), (4,), (9,)]
+
+
+def test_a_query_reads_only_its_files_and_columns(
+    database: Database, java: Java, path: Path
+) -> None:
+    far = datetime.datetime(9999, 12, 31)
+    java.create(path, {"p": "INT", "far": "TIMESTAMP(9)"}, [], ["p"], {"bucket": "-1"})
+    java.write(path, [(1, far), (2, far)])
+    shutil.rmtree(path / "p=2")
+    assert rows(database, f"SELECT p FROM {scan(path)} WHERE p < 2") == [(1,)]
+    with pytest.raises(duckdb.IOException, match="p=2"):
+        rows(database, f"SELECT p FROM {scan(path)}")
+    with pytest.raises(duckdb.Error, match=r"read\.timestamp-unit"):
+        rows(database, f"FROM {scan(path)} WHERE p < 2")
+    in_micros = scan(path, "options := MAP {'read.timestamp-unit': 'micros'}")
+    assert rows(database, f"FROM {in_micros} WHERE p < 2") == [(1, far)]
+
+
+def test_splits_are_spread_over_duckdbs_threads(database: Database, ours: Ours, path: Path) -> None:
+    ours.create(path, {"k": "BIGINT"}, ["k"], options={"bucket": "4"})
+    ours.write(path, [(k,) for k in range(100)])
+    threads: set[int] = set()
+    both_have_rows = threading.Event()
+
+    def wait_for_another_thread(key: int) -> int:
+        threads.add(threading.get_native_id())
+        if len(threads) == 2:
+            both_have_rows.set()
+        assert both_have_rows.wait(timeout=60)
+        return key
+
+    database.create_function("meet", wait_for_another_thread)
+    assert rows(database, f"SELECT sum(meet(k)) FROM {scan(path)}") == [(4950,)]
+
+
+def test_time_travel_branches_and_estimates(database: Database, java: Java, path: Path) -> None:
+    java.create(path, {"k": "INT"}, ["k"], options={"bucket": "1"})
+    assert rows(database, f"SELECT count(*) FROM {scan(path)}") == [(0,)]
+    java.write(path, [(1,)])
+    between = datetime.datetime.now(datetime.UTC)
+    java.tag(path, "first")
+    java.create_branch(path, "dev", "first")
+    java.write(path, [(2,)], options={"branch": "dev"})
+    java.write(path, [(k,) for k in range(10, 786)])
+
+    for parameter in ("snapshot_id := 1", "tag := 'first'", f"as_of := '{between}'"):
+        assert rows(database, f"FROM {scan(path, parameter)}") == [(1,)]
+    assert rows(database, f"FROM {scan(path, 'branch := ' + quoted('dev'))}") == [(1,), (2,)]
+    ((_, plan),) = database.sql(f"EXPLAIN (FORMAT json) FROM {scan(path)}").fetchall()
+    assert re.search(r'Cardinality": "?777\b', plan), plan
+
+
+def test_our_errors_become_duckdbs(database: Database, ours: Ours, path: Path) -> None:
+    ours.create(path, {"k": "INT"})
+    ours.write(path, [(1,)])
+    refusals = [
+        (scan(path.with_name("it's not here")), duckdb.IOException, "NOT_FOUND.*it's not here"),
+        (scan(path, "snapshot_id := 7"), duckdb.IOException, "NOT_FOUND.*7"),
+        (scan(path, "options := MAP {'read.batch-size': 'x'}"), duckdb.InvalidInputException, "x"),
+        (scan(path, "options := MAP {'a': NULL}"), duckdb.InvalidInputException, "a is NULL"),
+        ("paimon_scan(NULL)", duckdb.InvalidInputException, "the path is NULL"),
+    ]
+    for source, kind, message in refusals:
+        with pytest.raises(kind, match=message):
+            rows(database, f"FROM {source}")
+    assert rows(database, f"FROM {scan(path)}") == [(1,)]
+
+    (file,) = path.glob("bucket-0/*")
+    file.write_bytes(bytes(file.stat().st_size))
+    with pytest.raises(duckdb.IOException, match=f"CORRUPT.*{file.name}"):
+        rows(database, f"FROM {scan(path)}")
+    database.execute("SET enable_external_access = false")
+    with pytest.raises(duckdb.PermissionException, match="enable_external_access"):
+        rows(database, f"FROM {scan(path)}")

@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# install-system-packages.sh PACKAGE...
+# Installs those of the Debian packages whose work nothing on this machine does yet.
+set -euo pipefail
+
+is_present() {
+  case $1 in
+    default-jdk-headless) command -v javac ;;
+    libzstd-dev) [ -f "$(cc -print-file-name=libzstd.a)" ] ;;
+    *) command -v "$1" ;;
+  esac >/dev/null
+}
+
+missing=() as_root=()
+for package; do is_present "$package" || missing+=("$package"); done
+[ ${#missing[@]} -gt 0 ] || exit 0
+command -v apt-get >/dev/null || { echo "Please install: ${missing[*]}" >&2; exit 1; }
+echo "Installing ${missing[*]}"
+[ "$(id -u)" = 0 ] || as_root=(sudo)
+"${as_root[@]}" apt-get update -qq
+"${as_root[@]}" apt-get install -qq -y --no-install-recommends "${missing[@]}"
