@@ -1,4 +1,4 @@
-//! Gives the shared library its soname, and keeps it mapped after `dlclose`.
+//! Gives the shared library its soname, hides what is not ours, and keeps it mapped after `dlclose`.
 
 use std::env;
 use std::path::PathBuf;
@@ -13,6 +13,8 @@ fn main() {
     println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,{SONAME}");
     // Destructors of thread-local values may run after the host has unloaded us.
     println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
+    // Rust would also export the C functions of dependencies, such as crc-fast's.
+    println!("cargo::rustc-cdylib-link-arg=-Wl,--exclude-libs,ALL");
 
     // A program linked against Cargo's output looks for the soname beside it.
     #[cfg(unix)]

@@ -87,7 +87,8 @@ void Bind(duckdb_v2_function_bind_info_handle info,
     RequireExternalAccess(context);
     Binding binding{OpenTable(info), {}, {}};
 
-    auto arrow = Take(binding.table.GetSchema());
+    // A read's types, and not the table's: `read.timestamp-unit` makes them differ.
+    auto arrow = Take(Take(paimon::ReadContextBuilder(binding.table).Finish()).GetSchema());
     const auto importer = Make<Importer>(duckdb_v2_arrow_importer_create, context, arrow.get(), 0);
     const auto schema = Make<Schema>(duckdb_v2_arrow_importer_get_schema, importer.get());
     for (int64_t i = 0; i < arrow->n_children; i++) {
