@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
+import consumer
 from catalogs import apache
 from catalogs.mock import MockCatalog
 from catalogs.rest import Rest
-import consumer
 from consumer import TOOLS
 from peers import Java, Ours, PaimonRust, PyPaimon
 

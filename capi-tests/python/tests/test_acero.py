@@ -25,7 +25,7 @@ def test_acero_aggregates_our_stream_into_a_table_that_java_reads(
     java.create(path, {"id": "INT", "shop": "STRING", "n": "INT"}, ["id"], [], {"bucket": "3"})
     java.write(path, [(id, f"shop {id % 3}", 1) for id in range(6000)])
     java.write(path, [(0, "shop 1", 500), (2, None, None)], kinds=["+U", "-D"])
-    rollup = [programs / "rollup", path.parents[1], "db", "t", "shop"]
+    rollup = (programs / "rollup", path.parents[1], "db", "t", "shop")
     assert run(*rollup, "n", "totals") == "Wrote snapshot 1 of db.totals\n"
     totals = [("shop 0", 1999, 1999), ("shop 1", 2001, 2500), ("shop 2", 1999, 1999)]
     assert java.read(path.with_name("totals")) == totals

@@ -59,7 +59,7 @@ def test_the_examples_run_on_the_moved_library(
     shown = run(examples / "show_table", tmp_path / "shop.db" / "orders")
     assert "BIGINT NOT NULL" in shown
     assert "4 | spoon | 2.25\n(3 rows)" in shown
-    audited = run(tmp_path / "write_audit_publish", tmp_path / "warehouse")
+    audited = run(examples / "write_audit_publish", tmp_path / "warehouse")
     assert "monday: published\ntuesday: rejected" in audited
     assert "lamp | 24\nmug | 9\n(2 rows)" in audited
 
