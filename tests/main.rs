@@ -13,6 +13,7 @@ mod data_files;
 mod deletion_vectors;
 mod file_indexes;
 mod file_systems;
+mod global_indexes;
 mod layers;
 mod lookups;
 mod manifests;

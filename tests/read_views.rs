@@ -33,7 +33,7 @@ fn read(table: &Arc<dyn Table>, view: &Arc<ReadView>) -> Result<(usize, usize)> 
     Ok((rows.sum::<Result<_>>()?, read.arrow_schema().fields().len()))
 }
 
-fn reload(table: &TestTable, file_system: &FaultyFileSystem) -> Arc<dyn Table> {
+pub(super) fn reload(table: &TestTable, file_system: &FaultyFileSystem) -> Arc<dyn Table> {
     let (identifier, location) =
         (table.table.identifier().clone(), table.table.location().to_owned());
     let storage = crate::table::Storage::from(file_system.io().env())

@@ -57,3 +57,21 @@ TEST(a_lookup_says_what_is_wrong_with_its_keys) {
     Refused(lookup.Get(*batch.schema, std::move(batch.array)), PAIMON_INVALID_ARGUMENT, "'k'");
   }
 }
+
+TEST(an_index_hides_newer_rows_until_it_is_built_again_or_dropped) {
+  const Table table = warehouse.CreateKeyValue(
+      {{"row-tracking.enabled", "true"}, {"data-evolution.enabled", "true"}});
+  const Predicate seven = Must(Predicate::Leaf(PAIMON_OP_EQUAL, "k", Literals().Int(7)));
+  const auto sevens = [&] {
+    const Plan plan = Must(Must(ScanContextBuilder(table).SetFilter(seven).Finish()).NextPlan());
+    return Sorted(Must(ReadContextBuilder(table).SetFilter(seven).Finish()).ReadPlan(plan));
+  };
+  const GlobalIndex index{"k", "Bitmap"};
+  Insert(table, {Int32s("k", {7, 8}), Strings("v", {"a", "b"})});
+  CHECK(Must(index.Build(table)) == 2 && Must(index.Build(table)) == 0);
+  Insert(table, {Int32s("k", {7}), Strings("v", {"c"})});
+  Same(sevens(), {"7 | a"});
+  CHECK(Must(index.Drop(table)) == 4);
+  Same(sevens(), {"7 | a", "7 | c"});
+  Refused(GlobalIndex{"k", "vector"}.Build(table), PAIMON_UNSUPPORTED, "'vector'");
+}

@@ -11,6 +11,7 @@
 #include "cpp/commit.hpp"
 #include "cpp/commit_messages.hpp"
 #include "cpp/compact.hpp"
+#include "cpp/global_index.hpp"
 #include "cpp/lookup.hpp"
 #include "cpp/file_system.hpp"
 #include "cpp/maintenance.hpp"

@@ -12,6 +12,7 @@ mod blob;
 mod boundary;
 mod compact;
 mod context;
+mod global_index;
 mod host_file_system;
 mod lookup;
 mod read_view;

@@ -109,7 +109,10 @@ impl TableCommit {
             partitions.check_keys_stay_unique(store, base, job.changes)?;
             partitions.remove_contents(store, base, changes.to_mut())?;
         }
-        base.map_or(Ok(()), |base| outdated_indexes::settle(store, base, &mut changes))?;
+        if let Some(base) = base {
+            super::new_indexes::check(store, base, &changes)?;
+            outdated_indexes::settle(store, base, &mut changes)?;
+        }
         let moved = MovedDeletions::add(store, base, &mut changes)?;
         let mut state = TableState::load(store, base, schema_id, job, &changes)?;
         if store.options().commit.discard_duplicate_files && changes.kind == CommitKind::Append {

@@ -3,6 +3,7 @@
 mod attempt;
 mod changes;
 mod conflicts;
+mod new_indexes;
 mod history;
 mod index_state;
 mod manifest_merge;

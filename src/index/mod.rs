@@ -2,6 +2,7 @@
 
 mod deletion_vector;
 mod file_index;
+pub(crate) mod global;
 mod hash_index;
 
 pub(crate) use deletion_vector::DeletionVector;

@@ -16,7 +16,7 @@ mod validate;
 pub(crate) use align::{Aligned, align};
 pub(crate) use comparable::comparable_rows;
 pub(crate) use engine::{LoneVersion, MergeEngine, Versions};
-pub(crate) use key_order::Arrangement;
+pub(crate) use key_order::{Arrangement, group_by_key};
 pub(crate) use key_value::KeyValueBatch;
 pub(crate) use merger::Merger;
 pub(crate) use rounds::{ColumnRoles, Run, SortedSource, run_of};

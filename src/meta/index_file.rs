@@ -41,6 +41,25 @@ pub(crate) struct GlobalIndexMeta {
     pub(crate) source_meta: Option<Bytes>,
 }
 
+impl GlobalIndexMeta {
+    /// Starts the `source_meta` of a data-evolution table's index: a marker, and version 1.
+    const BUILT_AT: &[u8] = b"DEIX\0\0\0\x01";
+
+    pub(crate) fn row_ids(&self) -> std::ops::Range<u64> {
+        self.row_range_start.max(0) as u64..self.row_range_end.max(0) as u64 + 1
+    }
+
+    /// The snapshot that was indexed, if the index is of a data-evolution table and says.
+    pub(crate) fn built_at(&self) -> Option<i64> {
+        let id = self.source_meta.as_deref()?.strip_prefix(Self::BUILT_AT)?;
+        id.try_into().ok().map(i64::from_be_bytes)
+    }
+
+    pub(crate) fn source_meta_for(snapshot_id: i64) -> Bytes {
+        [Self::BUILT_AT, &snapshot_id.to_be_bytes()].concat().into()
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct IndexManifestEntry {
     pub(crate) kind: FileKind,

@@ -115,7 +115,9 @@ impl TablePaths {
     ) -> Result<String> {
         let directory = match (&file.external_path, &file.global_index) {
             (Some(external), _) => return Ok(external.clone()),
-            (None, Some(global)) if global.source_meta.is_none() => path::join(&self.root, "index"),
+            (None, Some(global)) if global.source_meta.is_none() || global.built_at().is_some() => {
+                path::join(&self.root, "index")
+            }
             (None, _) => self.index_directory(partition, bucket)?,
         };
         Ok(path::join(&directory, &file.file_name))

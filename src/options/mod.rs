@@ -7,6 +7,7 @@ mod compaction;
 mod evolution;
 mod file_index;
 mod format;
+mod global_index;
 mod layout;
 mod merge;
 mod metadata;
@@ -29,6 +30,9 @@ pub(crate) use file_index::{FileIndexOptions, IndexKind, IndexSpec};
 #[cfg(feature = "orc")]
 pub(crate) use format::OrcOptions;
 pub(crate) use format::{FileEncoding, FormatOptions, ParquetOptions};
+pub(crate) use global_index::{
+    BlockCodec, GlobalIndexKind, GlobalIndexOptions,
+};
 pub(crate) use layout::{BucketMode, ChangelogProducer, LayoutOptions, MergeEngineKind};
 pub(crate) use merge::{FieldMergeOptions, MergeOptions, NullKeyStrategy, SequenceGroup};
 pub(crate) use metadata::MetadataOptions;
@@ -50,6 +54,7 @@ pub(crate) struct TableOptions {
     pub(crate) raw: RawOptions,
     pub(crate) blob: BlobOptions,
     pub(crate) layout: LayoutOptions,
+    pub(crate) global_index: GlobalIndexOptions,
     pub(crate) merge: MergeOptions,
     pub(crate) metadata: MetadataOptions,
     pub(crate) format: FormatOptions,
@@ -69,6 +74,7 @@ impl TableOptions {
         Ok(Self {
             blob: BlobOptions::parse(&raw)?,
             layout: LayoutOptions::parse(&raw)?,
+            global_index: GlobalIndexOptions::parse(&raw)?,
             merge: MergeOptions::parse(&raw)?,
             metadata: MetadataOptions::parse(&raw)?,
             format: FormatOptions::parse(&raw)?,

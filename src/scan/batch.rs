@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::global_index::indexed_row_ids;
 use super::history::{first_created_from, last_compacted};
 use super::limit::apply_limit;
 use super::planner::{Extent, Planner};
@@ -64,7 +65,14 @@ fn plan_state(planner: &Planner, limit: Option<u64>, state: State) -> Result<Pla
         && planner.row_filter.is_none();
     let by_filter =
         planner.row_filter.as_ref().filter(|_| layout.data_evolution).and_then(row_ids_of);
-    let row_ids = [planner.row_ids.clone(), by_filter].into_iter().flatten();
+    let by_index = match (&planner.row_filter, &planner.row_ids) {
+        (Some(filter), None) if layout.data_evolution => {
+            indexed_row_ids(store, &snapshot, &planner.entries, filter)
+                .map_err(|error| store.snapshots().unless_expired(snapshot.id, error))?
+        }
+        _ => None,
+    };
+    let row_ids = [planner.row_ids.clone(), by_filter, by_index].into_iter().flatten();
     let extent = Extent {
         row_ids: row_ids.reduce(|given, by_filter| given.intersect(&by_filter)),
         levels: skips_level_0.then_some(1..=i32::MAX),

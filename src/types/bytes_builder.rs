@@ -26,6 +26,10 @@ impl BytesBuilder {
         self.offsets.len() - 1
     }
 
+    pub(crate) fn reserve(&mut self, bytes: usize) {
+        self.data.reserve(bytes + BLOCK);
+    }
+
     pub(crate) fn byte_size(&self) -> usize {
         self.data.len()
     }

@@ -32,7 +32,7 @@ pub(super) enum Unit {
 }
 
 impl Block {
-    pub(super) fn new(column: ArrayRef) -> Self {
+    pub(super) fn new(mut column: ArrayRef) -> Self {
         let narrow = match column.data_type() {
             Arrow::Int32 | Arrow::Date32 | Arrow::Time32(_) => {
                 Self::narrow::<i32>(&column, Unit::Int, |x| x as u32)
@@ -44,7 +44,10 @@ impl Block {
             Arrow::Decimal128(..) => Self::narrow::<i128>(&column, Unit::Decimal, |x| x as u32),
             _ => None,
         };
-        narrow.unwrap_or(Self::Plain(column))
+        narrow.unwrap_or_else(|| {
+            column.shrink_to_fit();
+            Self::Plain(column)
+        })
     }
 
     fn narrow<T>(column: &ArrayRef, unit: Unit, low_bits: impl Fn(T) -> u32) -> Option<Self>

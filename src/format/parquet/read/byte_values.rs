@@ -17,7 +17,7 @@ pub(super) struct ByteValues {
     walk: Walk,
     builder: BytesBuilder,
     /// Of the last array, to size the next one.
-    bytes_per_row: usize,
+    bytes_per_row: Option<usize>,
 }
 
 /// How far a page of length-prefixed values has been read.
@@ -55,7 +55,7 @@ impl ByteValues {
             entries: Vec::new(),
             walk: Walk::default(),
             builder: BytesBuilder::with_capacity(0, 0),
-            bytes_per_row: 16,
+            bytes_per_row: None,
         }
     }
 
@@ -96,11 +96,24 @@ impl Values for ByteValues {
     }
 
     fn start_array(&mut self, rows: usize) {
-        self.builder = BytesBuilder::with_capacity(rows, (rows * self.bytes_per_row).min(64 << 20));
+        self.builder = BytesBuilder::with_capacity(
+            rows,
+            (rows * self.bytes_per_row.unwrap_or(0)).min(64 << 20),
+        );
     }
 
     fn append(&mut self, page: PageValues<'_>, choice: Choice<'_>) -> Result<()> {
         let (builder, span) = (&mut self.builder, choice.span());
+        if self.bytes_per_row.is_none() {
+            builder.reserve(match page {
+                PageValues::Plain { length, .. } => length.min(span.len() * 256),
+                PageValues::Indices(_) => {
+                    let dictionary =
+                        self.entries.last().map_or(0, |(start, length)| start + length);
+                    (dictionary as usize * span.len() / self.entries.len().max(1)).min(64 << 20)
+                }
+            });
+        }
         match (page, self.width) {
             (PageValues::Indices(indices), _) => {
                 check_indices(&indices[span], self.entries.len())?;
@@ -129,7 +142,7 @@ impl Values for ByteValues {
     fn finish(&mut self, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
         let builder = std::mem::replace(&mut self.builder, BytesBuilder::with_capacity(0, 0));
         let rows = nulls.as_ref().map_or(builder.len(), NullBuffer::len);
-        self.bytes_per_row = builder.byte_size() / rows.max(1) + 2;
+        self.bytes_per_row = Some(builder.byte_size() / rows.max(1) + 2);
         let builder = match &nulls {
             None => builder,
             Some(nulls) => builder.with_offsets(|dense| {

@@ -1,0 +1,129 @@
+//! The bitmap index: a bitmap of row ids per key, found through a dictionary in sorted blocks.
+
+use std::ops::Range;
+
+use roaring::RoaringTreemap;
+
+use super::blocks::{
+    Input, Sink, decode_rows, encode_rows, put_extent, put_sized, put_varint, read_block, read_tail,
+};
+use super::keys::decode;
+use super::{KeyWriter, may_match_between};
+use crate::error::{Error, Result};
+use crate::io::{InputFile, RangeReader};
+use crate::predicate::{Leaf, Test};
+use crate::types::{Datum, TypeKind};
+
+const MAGIC: u32 = 0x4247_4958;
+const VERSION: u32 = 1;
+const FOOTER_BYTES: u64 = 48;
+/// The bitmaps of a range of keys are neighbours, and mostly tiny.
+const READ_AHEAD_BYTES: u64 = 64 << 10;
+
+pub(super) fn search(file: &InputFile, leaf: &Leaf) -> Result<RoaringTreemap> {
+    let footer = read_tail(file, FOOTER_BYTES)?;
+    let mut input = Input(&footer);
+    let mut extent = || -> Result<Range<u64>> {
+        let start = u64::from_be_bytes(input.word()?);
+        Ok(start..start.saturating_add(u32::from_be_bytes(input.word()?).into()))
+    };
+    let (nulls, non_nulls, directory) = (extent()?, extent()?, extent()?);
+    match [input.word()?, input.word()?, input.word()?].map(u32::from_be_bytes) {
+        [_, VERSION, MAGIC] => {}
+        [_, version, MAGIC] => {
+            return Err(Error::unsupported(format_args!("bitmap index version {version}")));
+        }
+        _ => return Err(Error::corrupt("the file is no bitmap index")),
+    }
+    if leaf.test == Test::Null {
+        return decode_rows(&file.read(if leaf.negated { non_nulls } else { nulls })?);
+    }
+    let (directory, mut bitmaps) = (read_block(file, &directory)?, Vec::new());
+    let blocks = entries(&directory, &leaf.kind)?;
+    for (index, (first_key, extent)) in blocks.iter().enumerate() {
+        let next_key = blocks.get(index + 1).map(|(key, _)| key.clone());
+        if may_match_between(leaf, Some(first_key.clone()), next_key) {
+            let block = read_block(file, extent)?;
+            let matching =
+                entries(&block, &leaf.kind)?.into_iter().filter(|(key, _)| leaf.matches(key));
+            bitmaps.extend(matching.map(|(_, extent)| extent));
+        }
+    }
+    let (mut reader, mut rows) = (RangeReader::new(file.clone()), RoaringTreemap::new());
+    let last_end = bitmaps.last().map_or(0, |last| last.end.min(file.size()));
+    for extent in bitmaps {
+        if extent.end > file.size() {
+            return Err(Error::corrupt("a bitmap lies outside the index"));
+        }
+        let ahead = last_end.saturating_sub(extent.end).min(READ_AHEAD_BYTES);
+        rows |= decode_rows(reader.get(extent, ahead)?)?;
+    }
+    Ok(rows)
+}
+
+fn entries<'a>(block: &'a [u8], kind: &TypeKind) -> Result<Vec<(Datum<'a>, Range<u64>)>> {
+    let mut input = Input(block);
+    (0..input.varint()?).map(|_| Ok((decode(input.sized()?, kind)?, input.extent()?))).collect()
+}
+
+#[derive(Default)]
+struct Block {
+    bytes: Vec<u8>,
+    count: u64,
+    first_key: Vec<u8>,
+}
+
+impl Block {
+    fn add(&mut self, key: &[u8], extent: &Range<u64>) {
+        if self.count == 0 {
+            self.first_key = key.to_vec();
+        }
+        self.count += 1;
+        put_sized(&mut self.bytes, key);
+        put_extent(&mut self.bytes, extent);
+    }
+
+    fn write(&self, sink: &mut Sink) -> Result<Range<u64>> {
+        let mut block = Vec::new();
+        put_varint(&mut block, self.count);
+        block.extend(&self.bytes);
+        sink.put_block(&block)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Writer {
+    block: Block,
+    directory: Block,
+    key_count: u32,
+    non_null_rows: RoaringTreemap,
+}
+
+impl KeyWriter for Writer {
+    fn add(&mut self, sink: &mut Sink, key: &[u8], rows: &[u64]) -> Result<usize> {
+        self.non_null_rows.extend(rows);
+        self.block.add(key, &sink.put(&encode_rows(rows.iter().collect())?)?);
+        self.key_count += 1;
+        Ok(self.block.bytes.len())
+    }
+
+    fn end_block(&mut self, sink: &mut Sink) -> Result<()> {
+        let block = std::mem::take(&mut self.block);
+        if block.count > 0 {
+            self.directory.add(&block.first_key, &block.write(sink)?);
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, sink: &mut Sink, null_rows: RoaringTreemap) -> Result<()> {
+        let nulls = sink.put(&encode_rows(null_rows)?)?;
+        let non_nulls = sink.put(&encode_rows(std::mem::take(&mut self.non_null_rows))?)?;
+        let mut footer = Vec::new();
+        for extent in [nulls, non_nulls, self.directory.write(sink)?] {
+            footer.extend(extent.start.to_be_bytes());
+            footer.extend(((extent.end - extent.start) as u32).to_be_bytes());
+        }
+        footer.extend([self.key_count, VERSION, MAGIC].map(u32::to_be_bytes).concat());
+        sink.put(&footer).map(drop)
+    }
+}

@@ -1,0 +1,79 @@
+//! Global indexes: from a column's values to row ids, counted from the start of a file's range.
+
+mod bitmap;
+mod blocks;
+mod btree;
+mod keys;
+
+use roaring::RoaringTreemap;
+
+pub(crate) use keys::is_indexable;
+
+use crate::error::{Result, ResultExt};
+use crate::io::{InputFile, OutputFile, path};
+use crate::options::{GlobalIndexKind, GlobalIndexOptions};
+use crate::predicate::{ColumnStats, Leaf};
+use crate::types::{Datum, TypeKind};
+use blocks::Sink;
+
+/// Judges a file by the summary that the index manifest holds for it.
+pub(crate) fn may_match(summary: &[u8], leaf: &Leaf) -> Result<bool> {
+    Ok(leaf.may_match(keys::decode_summary(summary, &leaf.kind)?))
+}
+
+fn may_match_between(leaf: &Leaf, min: Option<Datum<'_>>, max: Option<Datum<'_>>) -> bool {
+    leaf.may_match(ColumnStats { min, max, null_count: Some(0), row_count: 1 })
+}
+
+/// Exactly the rows whose indexed value matches.
+pub(crate) fn search(
+    kind: GlobalIndexKind,
+    file: &InputFile,
+    leaf: &Leaf,
+) -> Result<RoaringTreemap> {
+    let rows = match kind {
+        GlobalIndexKind::BTree => btree::search(file, leaf),
+        GlobalIndexKind::Bitmap => bitmap::search(file, leaf),
+    };
+    rows.context(|| path::printable(file.path()))
+}
+
+trait KeyWriter {
+    /// Returns the size of the open block.
+    fn add(&mut self, sink: &mut Sink, key: &[u8], rows: &[u64]) -> Result<usize>;
+    fn end_block(&mut self, sink: &mut Sink) -> Result<()>;
+    fn finish(&mut self, sink: &mut Sink, null_rows: RoaringTreemap) -> Result<()>;
+}
+
+/// Writes ascending keys with their ascending rows. Returns the file's size and summary.
+pub(crate) fn write<'a>(
+    kind: GlobalIndexKind,
+    options: &GlobalIndexOptions,
+    file: OutputFile,
+    key_type: &TypeKind,
+    entries: impl Iterator<Item = Result<(Datum<'a>, Vec<u64>)>>,
+) -> Result<(u64, Vec<u8>)> {
+    let options = options.of(kind);
+    let mut writer: Box<dyn KeyWriter> = match kind {
+        GlobalIndexKind::BTree => Box::<btree::Writer>::default(),
+        GlobalIndexKind::Bitmap => Box::<bitmap::Writer>::default(),
+    };
+    let mut sink = Sink::new(file, options.codec()?, options.compression_level);
+    let (mut null_rows, mut bounds) = (RoaringTreemap::new(), None::<[Vec<u8>; 2]>);
+    for entry in entries {
+        let (key, rows) = entry?;
+        if key.is_null() {
+            null_rows.extend(rows);
+            continue;
+        }
+        let key = keys::encode(&key, key_type);
+        if writer.add(&mut sink, &key, &rows)? >= options.block_bytes {
+            writer.end_block(&mut sink)?;
+        }
+        bounds = Some([bounds.map_or_else(|| key.clone(), |[first, _]| first), key]);
+    }
+    let summary = keys::encode_summary(bounds.as_ref(), !null_rows.is_empty());
+    writer.end_block(&mut sink)?;
+    writer.finish(&mut sink, null_rows)?;
+    Ok((sink.finish()?, summary))
+}
