@@ -92,7 +92,7 @@ fn an_index_gives_the_rows_of_a_full_scan_and_only_full_mode_gives_newer_ones() 
         assert!(indexed_rows.iter().zip(&all_rows).all(|(some, all)| some != all));
         assert_eq!(select(&table), indexed_rows);
         assert_eq!(select(&table.with(&[("scalar-index.search-mode", "FULL")])), all_rows);
-        ["n", "s"].map(|column| index(&table, column, kind).build().unwrap());
+        _ = ["n", "s"].map(|column| index(&table, column, kind).build().unwrap());
         assert_eq!(select(&table), all_rows);
     }
 }
@@ -157,7 +157,7 @@ fn updating_an_indexed_column_follows_the_option() {
     assert!(refusal.code() == ErrorCode::InvalidState && refusal.to_string().contains("'n'"));
 
     let (dropping, ignoring) = (indexed("DROP_PARTITION_INDEX"), indexed("IGNORE"));
-    [&dropping, &ignoring].map(|table| update(table, &[9, 9]).unwrap());
+    _ = [&dropping, &ignoring].map(|table| update(table, &[9, 9]).unwrap());
     assert_eq!((found(&dropping), found(&ignoring)), (2, 0));
     index(&ignoring, "n", "bitmap").build().unwrap();
     assert_eq!(found(&ignoring), 2);

@@ -14,6 +14,8 @@ mod statistics;
 mod variant;
 mod writer;
 
+use std::ops::Range;
+
 use arrow::array::ArrayRef;
 
 pub(crate) use reader::open_reader;
@@ -65,6 +67,18 @@ pub(crate) trait RowCursor: Send {
     /// The picked rows of each column, in exactly the field's Arrow type. A pick never starts
     /// before the end of the previous one.
     fn read(&mut self, pick: RowPick<'_>) -> Result<Vec<ArrayRef>>;
+
+    /// Some rows of the only column, if the file stores just these with a small dictionary. After
+    /// `None` they can still be read.
+    fn read_coded(&mut self, _rows: Range<u64>) -> Result<Option<Coded>> {
+        Ok(None)
+    }
+}
+
+/// For each row, the place of its value.
+pub(crate) struct Coded {
+    pub(crate) values: ArrayRef,
+    pub(crate) codes: Vec<u16>,
 }
 
 /// Dropping it unfinished discards the file.

@@ -45,6 +45,10 @@ impl ColumnAdapter {
         &self.stored
     }
 
+    pub(crate) fn changes_nothing(&self) -> bool {
+        matches!(self.step, Step::Keep)
+    }
+
     pub(crate) fn adapt(&self, column: ArrayRef) -> Result<ArrayRef> {
         self.step.apply(column).context(|| format!("column '{}'", self.wanted_name))
     }

@@ -1,5 +1,6 @@
 //! One data file, seen through the table's present schema.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, new_null_array};
@@ -9,7 +10,7 @@ use super::evolution::ColumnAdapter;
 use super::file_scan::RowSource;
 use super::row_tracking::Tracked;
 use crate::error::{Error, Result, ResultExt};
-use crate::format::{DataFile, RowCursor, RowPick, RowRanges, Zone, open_reader};
+use crate::format::{Coded, DataFile, RowCursor, RowPick, RowRanges, Zone, open_reader};
 use crate::index::{DeletionVector, FileIndex};
 use crate::meta::{DataFileMeta, FieldGroup, FileSource, TableSchema};
 use crate::predicate::Predicate;
@@ -296,6 +297,16 @@ impl FileColumns {
             })
         };
         Ok(Self { cursor: None, sources: fields.iter().map(source).collect::<Result<_>>()? })
+    }
+
+    /// See [`RowCursor::read_coded`].
+    pub(super) fn coded(&mut self, rows: Range<u64>) -> Result<Option<Coded>> {
+        match (&mut self.cursor, &self.sources[..]) {
+            (Some(cursor), [Source::Stored(adapter)]) if adapter.changes_nothing() => {
+                cursor.read_coded(rows)
+            }
+            _ => Ok(None),
+        }
     }
 
     pub(super) fn read(&mut self, pick: RowPick<'_>) -> Result<Vec<ArrayRef>> {

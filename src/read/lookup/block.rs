@@ -5,23 +5,47 @@ use arrow::buffer::NullBuffer;
 use arrow::datatypes::{ArrowNativeType, DataType as Arrow};
 
 use crate::error::Result;
+use crate::format::Coded;
 use crate::types::{Datum, Place, TypeKind, array_of, datum_at, gather, nanos_per, native_values};
 
 pub(super) enum Block {
     Plain(ArrayRef),
+    /// For each row, the place of its value.
+    Coded {
+        values: ArrayRef,
+        codes: SmallNumbers,
+    },
     /// Numbers as distances from the lowest, which takes a half to a sixteenth of the memory.
     Narrow {
         lowest: i128,
-        distances: Distances,
+        distances: SmallNumbers,
         nulls: Option<NullBuffer>,
         unit: Unit,
     },
 }
 
-pub(super) enum Distances {
+pub(super) enum SmallNumbers {
     Byte(Vec<u8>),
     Short(Vec<u16>),
     Word(Vec<u32>),
+}
+
+impl SmallNumbers {
+    fn get(&self, row: usize) -> u32 {
+        match self {
+            Self::Byte(all) => all[row].into(),
+            Self::Short(all) => all[row].into(),
+            Self::Word(all) => all[row],
+        }
+    }
+
+    fn byte_size(&self) -> usize {
+        match self {
+            Self::Byte(all) => all.len(),
+            Self::Short(all) => all.len() * 2,
+            Self::Word(all) => all.len() * 4,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -50,17 +74,26 @@ impl Block {
         })
     }
 
+    pub(super) fn coded(Coded { values, codes }: Coded) -> Self {
+        let codes = match values.len() {
+            ..=0x100 => SmallNumbers::Byte(codes.iter().map(|code| *code as u8).collect()),
+            _ => SmallNumbers::Short(codes),
+        };
+        Self::Coded { values, codes }
+    }
+
     fn narrow<T>(column: &ArrayRef, unit: Unit, low_bits: impl Fn(T) -> u32) -> Option<Self>
     where
         T: ArrowNativeType + Ord + Into<i128>,
     {
         let values = native_values::<T>(column);
-        let (lowest, highest) = (*values.iter().min()?, *values.iter().max()?);
+        let widen = |(low, high): (T, T), value: &T| (low.min(*value), high.max(*value));
+        let (lowest, highest) = values.iter().fold((*values.first()?, values[0]), widen);
         let distances = values.iter().map(|value| low_bits(*value).wrapping_sub(low_bits(lowest)));
         let distances = match highest.into().abs_diff(lowest.into()) {
-            ..=0xff => Distances::Byte(distances.map(|distance| distance as u8).collect()),
-            0x100..=0xffff => Distances::Short(distances.map(|distance| distance as u16).collect()),
-            0x1_0000..=0xffff_ffff => Distances::Word(distances.collect()),
+            ..=0xff => SmallNumbers::Byte(distances.map(|distance| distance as u8).collect()),
+            0x100..=0xffff => SmallNumbers::Short(distances.map(|distance| distance as u16).collect()),
+            0x1_0000..=0xffff_ffff => SmallNumbers::Word(distances.collect()),
             _ => return None,
         };
         Some(Self::Narrow {
@@ -74,9 +107,10 @@ impl Block {
     pub(super) fn byte_size(&self) -> usize {
         let content = match self {
             Self::Plain(column) => column.get_buffer_memory_size(),
-            Self::Narrow { distances: Distances::Byte(all), .. } => all.len() * 9 / 8,
-            Self::Narrow { distances: Distances::Short(all), .. } => all.len() * 17 / 8,
-            Self::Narrow { distances: Distances::Word(all), .. } => all.len() * 33 / 8,
+            Self::Coded { values, codes } => values.get_buffer_memory_size() + codes.byte_size(),
+            Self::Narrow { distances, nulls, .. } => {
+                distances.byte_size() + nulls.as_ref().map_or(0, |nulls| nulls.len() / 8)
+            }
         };
         content + 256
     }
@@ -85,14 +119,15 @@ impl Block {
     pub(super) fn value(&self, row: usize) -> Result<Datum<'_>> {
         let (number, unit) = match self {
             Self::Plain(column) => return datum_at(column.as_ref(), row),
+            Self::Coded { values, codes } => {
+                return datum_at(values.as_ref(), codes.get(row) as usize);
+            }
             Self::Narrow { nulls: Some(nulls), .. } if nulls.is_null(row) => {
                 return Ok(Datum::Null);
             }
-            Self::Narrow { lowest, distances, unit, .. } => match distances {
-                Distances::Byte(all) => (lowest + i128::from(all[row]), unit),
-                Distances::Short(all) => (lowest + i128::from(all[row]), unit),
-                Distances::Word(all) => (lowest + i128::from(all[row]), unit),
-            },
+            Self::Narrow { lowest, distances, unit, .. } => {
+                (lowest + i128::from(distances.get(row)), unit)
+            }
         };
         Ok(match unit {
             Unit::Int => Datum::Int(number as i64),
@@ -102,16 +137,17 @@ impl Block {
     }
 
     /// Copies one row out of each block.
-    pub(super) fn collect(kind: &TypeKind, cells: &[(&Self, usize)]) -> Result<ArrayRef> {
-        let plain = cells.iter().map(|(block, _)| match block {
-            Self::Plain(column) => Some(column.as_ref()),
+    pub(super) fn collect<'a>(kind: &TypeKind, cells: &[(&'a Self, usize)]) -> Result<ArrayRef> {
+        let in_array = |(part, (block, row)): (u32, &(&'a Self, usize))| match block {
+            Self::Plain(column) => Some((column.as_ref(), Place { part, row: *row as u32 })),
+            Self::Coded { values, codes } => {
+                Some((values.as_ref(), Place { part, row: codes.get(*row) }))
+            }
             Self::Narrow { .. } => None,
-        });
-        if let Some(parts) =
-            plain.collect::<Option<Vec<&dyn Array>>>().filter(|parts| !parts.is_empty())
-        {
-            let places = (0..).zip(cells).map(|(part, (_, row))| Place { part, row: *row as u32 });
-            return gather(&parts, &places.collect::<Vec<_>>());
+        };
+        let found: Option<(Vec<&dyn Array>, Vec<Place>)> = (0..).zip(cells).map(in_array).collect();
+        if let Some((parts, places)) = found.filter(|_| !cells.is_empty()) {
+            return gather(&parts, &places);
         }
         array_of(
             kind,

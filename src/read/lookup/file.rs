@@ -139,7 +139,11 @@ impl Reader<'_> {
         let mut file = self.open()?;
         file.rows = std::iter::once(rows.clone()).collect();
         let pick = RowPick::Span { start: rows.start, rows: (rows.end - rows.start) as usize };
-        let block = Block::new(file.columns(&self.fields[place..=place])?.read(pick)?.remove(0));
+        let mut columns = file.columns(&self.fields[place..=place])?;
+        let block = match columns.coded(rows.clone())? {
+            Some(coded) => Block::coded(coded),
+            None => Block::new(columns.read(pick)?.remove(0)),
+        };
         let bytes = block.byte_size();
         Ok((file.env().lookup_cache().fill(slot, block, bytes), rows))
     }

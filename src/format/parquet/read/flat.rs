@@ -12,9 +12,9 @@ use super::data_page::{DataPage, PageValues};
 use super::page_header::PageKind;
 use super::pages::{Pages, StoredPage};
 use super::physical::to_logical;
-use super::values::{Choice, Values, values_for};
+use super::values::{Choice, Values, check_indices, spread, values_for};
 use crate::error::{Error, Result};
-use crate::format::{RowPick, RowRanges};
+use crate::format::{Coded, RowPick, RowRanges};
 use crate::types::TypeKind;
 
 pub(super) struct FlatColumn {
@@ -37,7 +37,8 @@ struct Chunk {
     rows: Range<u64>,
     /// Decoded only when a page needs it: writers give up on dictionaries that grow too large.
     pending_dictionary: Option<StoredPage>,
-    has_dictionary: bool,
+    /// Once it is decoded.
+    dictionary_size: Option<usize>,
 }
 
 impl FlatColumn {
@@ -73,6 +74,36 @@ impl FlatColumn {
         }
         let nulls = nulls.finish().filter(|nulls| nulls.null_count() > 0);
         to_logical(self.values.finish(nulls)?, self.column.self_type(), &self.kind)
+    }
+
+    /// The values are the dictionary and then a null.
+    pub(super) fn read_coded(&mut self, rows: Range<u64>) -> Result<Option<Coded>> {
+        if rows.start >= self.page_rows.end {
+            self.load_page_with(rows.start)?;
+        }
+        let size = self.chunk.as_ref().and_then(|chunk| chunk.dictionary_size);
+        let (PageValues::Indices(indices), Some(size)) = (self.page.values(), size) else {
+            return Ok(None);
+        };
+        if rows != self.page_rows || size > (indices.len() / 4).min(u16::MAX.into()) {
+            return Ok(None);
+        }
+        check_indices(indices, size)?;
+        let codes = match &self.page.validity {
+            None => indices.iter().map(|index| *index as u16).collect(),
+            Some(validity) => {
+                let code = |place, is_valid| if is_valid { indices[place] } else { size as u32 };
+                spread(&validity.flags.clone().into(), 0, |at, valid| code(at, valid) as u16)
+            }
+        };
+        let entries: Vec<u32> = (0..size as u32).collect();
+        self.values.start_array(size + 1);
+        self.values.append(PageValues::Indices(&entries), Choice::Range(0..size))?;
+        let nulls = BooleanBuffer::collect_bool(size + 1, |entry| entry < size).into();
+        // An entry that no row of this page uses may be one that cannot be converted.
+        let values =
+            to_logical(self.values.finish(Some(nulls))?, self.column.self_type(), &self.kind);
+        Ok(values.ok().map(|values| Coded { values, codes }))
     }
 
     fn copy_from_page(&mut self, pick: RowPick<'_>, nulls: &mut NullBufferBuilder) -> Result<()> {
@@ -124,13 +155,13 @@ impl FlatColumn {
         self.page.load(&mut chunk.pages, &page, &self.column)?;
         self.page_rows = rows;
         self.values.start_page();
-        if matches!(self.page.values(), PageValues::Indices([_, ..])) && !chunk.has_dictionary {
+        if matches!(self.page.values(), PageValues::Indices([_, ..])) && chunk.dictionary_size.is_none() {
             let stored = chunk.pending_dictionary.take();
             let stored = stored.ok_or_else(|| Error::corrupt("a dictionary page is missing"))?;
             let mut content = Vec::new();
             chunk.pages.load(&stored, &mut content)?;
             self.values.set_dictionary(content, stored.header.size, stored.header.values)?;
-            chunk.has_dictionary = true;
+            chunk.dictionary_size = Some(stored.header.values);
         }
         Ok(())
     }
@@ -140,7 +171,7 @@ impl Chunk {
     fn open(file: &ParquetFile, leaf: usize, row: u64, wanted: &RowRanges) -> Result<Self> {
         let (group, rows) = file.footer.row_group_with(row)?;
         let pages = Pages::open(&file.input, group.column(leaf), &rows, wanted)?;
-        Ok(Self { pages, rows, pending_dictionary: None, has_dictionary: false })
+        Ok(Self { pages, rows, pending_dictionary: None, dictionary_size: None })
     }
 
     fn find_page_with(&mut self, row: u64) -> Result<(StoredPage, Range<u64>)> {

@@ -25,12 +25,13 @@ mod transcode;
 mod values;
 mod zones;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, new_null_array};
 
-use crate::error::{Error, ErrorCode, Result, catch_panic};
-use crate::format::{DataFile, RowCursor, RowPick, RowRanges, SequentialCursor, Zone};
+use crate::error::{Error, ErrorCode, Result, ResultExt, catch_panic};
+use crate::format::{Coded, DataFile, RowCursor, RowPick, RowRanges, SequentialCursor, Zone};
 use crate::io::{InputFile, path};
 use crate::predicate::Predicate;
 use crate::types::DataField;
@@ -127,6 +128,11 @@ impl RowCursor for Cursor {
             array.map_err(|error| error.context(format_args!("column '{name}'")))
         };
         decoding(&self.input, || self.columns.iter_mut().map(read).collect())
+    }
+
+    fn read_coded(&mut self, rows: Range<u64>) -> Result<Option<Coded>> {
+        let [(name, Column::Flat(flat))] = &mut self.columns[..] else { return Ok(None) };
+        decoding(&self.input, || flat.read_coded(rows).context(|| format!("column '{name}'")))
     }
 }
 
