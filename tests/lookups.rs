@@ -130,3 +130,25 @@ fn a_cold_lookup_reads_little_and_a_warm_one_nothing() {
     bytes_read_by(&newer);
     assert_eq!(metric(Metric::FilesRead), opened);
 }
+
+#[test]
+fn scattered_keys_bring_the_rest_into_the_cache() {
+    let options = [("primary-key", "k"), ("bucket", "1"), ("parquet.page.row.count.limit", "100")];
+    let table = TestTable::new("k INT, few STRING, v BIGINT", &options);
+    let few = |key: u64| (key % 5 < 4).then(|| format!("kind {}", key % 3));
+    let row = |key: u64| json!([key, few(key), key << 33]);
+    table.write((0..6400).map(row).collect());
+    let lookup = TableLookup::new(&*table.table, None, None).unwrap();
+    let opened = || table.store().env().scope().metric(Metric::FilesRead);
+    let before = opened();
+    for key in (0..16).map(|page| page * 400 + page) {
+        assert_eq!(look_up(&table, &lookup, &[row(key)]), [row(key)]);
+    }
+    let deadline = std::time::Instant::now() + std::time::Duration::from_secs(60);
+    while opened() - before < 2 * 64 {
+        assert!(std::time::Instant::now() < deadline, "nothing was decoded ahead");
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
+    let all: Vec<Value> = (0..6400).map(row).collect();
+    assert_eq!(look_up(&table, &lookup, &all), all);
+}

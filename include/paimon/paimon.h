@@ -958,6 +958,33 @@ paimon_error *paimon_compact_task_run(
 void paimon_compact_task_destroy(paimon_compact_task *task);
 
 /**
+ * Indexes the rows of a column that its `btree` or `bitmap` index does not cover yet, and commits.
+ * The table needs `data-evolution.enabled`. `partitions` may be NULL, or test partition columns.
+ * `out` is the new snapshot, or 0 if there was nothing to do. CONFLICT if another commit removed
+ * the rows or updated the column meanwhile.
+ *
+ * By default a scan that uses an index LEAVES OUT the rows that it does not cover, as in Java.
+ * The option `scalar-index.search-mode=full` scans them too.
+ */
+paimon_error *paimon_table_build_global_index(
+    const paimon_table *table,
+    const char *column,
+    const char *index_type,
+    const paimon_predicate *partitions,
+    int64_t *out);
+
+/**
+ * Commits a snapshot without the index, or without its files for the matching partitions. `out`
+ * is that snapshot, or 0 if there was no such file. Expiry deletes the files later.
+ */
+paimon_error *paimon_table_drop_global_index(
+    const paimon_table *table,
+    const char *column,
+    const char *index_type,
+    const paimon_predicate *partitions,
+    int64_t *out);
+
+/**
  * Makes a lookup in the view's snapshot or, if `view` is NULL, in the one that a scan of the
  * table would read now. It returns the named columns, or all if `names` is NULL. A table without
  * a primary key is INVALID_ARGUMENT. Decoded data is kept in the runtime's lookup cache, so a

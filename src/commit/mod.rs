@@ -3,13 +3,13 @@
 mod attempt;
 mod changes;
 mod conflicts;
-mod new_indexes;
 mod history;
 mod index_state;
 mod manifest_merge;
 mod manifest_order;
 pub(crate) mod message_bytes;
 mod moved_deletions;
+mod new_indexes;
 mod next_snapshot;
 mod offsets;
 mod outdated_indexes;

@@ -13,6 +13,7 @@ mod sequential;
 mod statistics;
 mod variant;
 mod writer;
+pub(crate) mod zstd;
 
 use std::ops::Range;
 

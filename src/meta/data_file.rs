@@ -1,5 +1,6 @@
 //! Data files as manifests, splits and commit messages describe them.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -130,7 +131,7 @@ pub(crate) struct ManifestEntry {
 }
 
 /// A DELETE cancels the ADD of equal identity.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct FileIdentity<'a> {
     file_name: &'a str,
     level: i32,
@@ -139,6 +140,14 @@ pub(crate) struct FileIdentity<'a> {
     extra_files: &'a [String],
     embedded_index: Option<&'a [u8]>,
     external_path: Option<&'a str>,
+}
+
+/// The other parts hardly ever tell files apart. Migrated tables repeat names across partitions.
+impl Hash for FileIdentity<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write(self.file_name.as_bytes());
+        state.write(self.partition.serialized());
+    }
 }
 
 impl<'a> FileIdentity<'a> {

@@ -30,9 +30,7 @@ pub(crate) use file_index::{FileIndexOptions, IndexKind, IndexSpec};
 #[cfg(feature = "orc")]
 pub(crate) use format::OrcOptions;
 pub(crate) use format::{FileEncoding, FormatOptions, ParquetOptions};
-pub(crate) use global_index::{
-    BlockCodec, GlobalIndexKind, GlobalIndexOptions,
-};
+pub(crate) use global_index::{BlockCodec, GlobalIndexKind, GlobalIndexOptions};
 pub(crate) use layout::{BucketMode, ChangelogProducer, LayoutOptions, MergeEngineKind};
 pub(crate) use merge::{FieldMergeOptions, MergeOptions, NullKeyStrategy, SequenceGroup};
 pub(crate) use metadata::MetadataOptions;

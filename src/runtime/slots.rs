@@ -62,6 +62,10 @@ impl SlotBudget {
         Self { capacity, state: Mutex::default() }
     }
 
+    pub(crate) fn capacity(&self) -> usize {
+        self.capacity
+    }
+
     /// A value larger than the whole budget is not kept.
     pub(crate) fn fill<T: Send + Sync + 'static>(
         &self,

@@ -73,7 +73,11 @@ impl EntryFilter {
             && self.keeps_partition(partition, fields)?)
     }
 
-    pub(crate) fn keeps_partition(&self, partition: &BinaryRow, fields: &[DataField]) -> Result<bool> {
+    pub(crate) fn keeps_partition(
+        &self,
+        partition: &BinaryRow,
+        fields: &[DataField],
+    ) -> Result<bool> {
         let values = partition.values(fields)?;
         let matches = |filter: &Predicate| {
             filter.matches(&|leaf| {

@@ -35,9 +35,17 @@ def row(id: int) -> tuple[Any, ...]:
 
 
 @pytest.mark.parametrize("builder", ["ours", "pypaimon"])
-@pytest.mark.parametrize(("kind", "codec"), [("btree", "none"), ("btree", "zstd"), ("bitmap", "none")])
+@pytest.mark.parametrize(
+    ("kind", "codec"), [("btree", "none"), ("btree", "zstd"), ("bitmap", "none")]
+)
 def test_every_reader_uses_the_index(
-    ours: Ours, pypaimon: PyPaimon, paimon_rust: PaimonRust, path: Path, builder: str, kind: str, codec: str
+    ours: Ours,
+    pypaimon: PyPaimon,
+    paimon_rust: PaimonRust,
+    path: Path,
+    builder: str,
+    kind: str,
+    codec: str,
 ) -> None:
     ours.create(path, COLUMNS, options=OPTIONS | {f"{kind}-index.compression": codec})
     indexed = [row(id) for id in range(600)]

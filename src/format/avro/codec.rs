@@ -2,15 +2,13 @@
 
 use std::io::Read;
 
-use zstd::zstd_safe::{self, DCtx};
-
 use crate::error::{Error, Result};
+use crate::format::zstd;
 
 /// Java holds a block in one array.
 const MAX_BLOCK_BYTES: usize = i32::MAX as usize;
 /// No Snappy input grows by more than this factor.
 const MAX_SNAPPY_RATIO: usize = 22;
-const ZSTD_OUTPUT_TOO_SMALL: usize = 70usize.wrapping_neg();
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Codec {
@@ -66,22 +64,21 @@ impl Codec {
             Self::Xz => {
                 liblzma::bufread::XzEncoder::new(input, 6).read_to_end(&mut output)?;
             }
-            Self::Zstandard { level } => output = zstd::bulk::compress(input, level)?,
+            Self::Zstandard { level } => output = zstd::compress(input, level)?,
         }
         Ok(output)
     }
 }
 
-/// Keeps its context and buffer from block to block.
+/// Keeps its buffer from block to block.
 pub(crate) struct Decompressor {
     codec: Codec,
-    zstd: Option<DCtx<'static>>,
     output: Vec<u8>,
 }
 
 impl Decompressor {
     pub(crate) fn new(codec: Codec) -> Self {
-        Self { codec, zstd: None, output: Vec::new() }
+        Self { codec, output: Vec::new() }
     }
 
     pub(crate) fn decompress<'a>(&'a mut self, input: &'a [u8]) -> Result<&'a [u8]> {
@@ -121,17 +118,13 @@ impl Decompressor {
     /// Java's frames do not state their size. Retrying with a larger buffer, which is then kept,
     /// is faster than streaming through a window.
     fn zstandard(&mut self, input: &[u8]) -> Result<()> {
-        let context = self.zstd.get_or_insert_with(DCtx::create);
         let mut capacity = self.output.capacity().max(96 << 10);
         loop {
             self.output.try_reserve_exact(capacity).map_err(Error::memory_limit)?;
-            match context.decompress(&mut self.output, input) {
-                Ok(_) => return Ok(()),
-                Err(ZSTD_OUTPUT_TOO_SMALL) if capacity >= MAX_BLOCK_BYTES => {
-                    return Err(too_large());
-                }
-                Err(ZSTD_OUTPUT_TOO_SMALL) => capacity = (capacity * 4).min(MAX_BLOCK_BYTES),
-                Err(code) => return Err(Error::corrupt(zstd_safe::get_error_name(code))),
+            match zstd::decompress(input, &mut self.output)? {
+                Some(_) => return Ok(()),
+                None if capacity >= MAX_BLOCK_BYTES => return Err(too_large()),
+                None => capacity = (capacity * 4).min(MAX_BLOCK_BYTES),
             }
         }
     }

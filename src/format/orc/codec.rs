@@ -5,6 +5,7 @@ use std::io::Read;
 use orc_rust::proto::CompressionKind;
 
 use crate::error::{Error, Result, catch_panic};
+use crate::format::zstd;
 
 pub(super) const HEADER_BYTES: usize = 3;
 /// The most that a header can state.
@@ -61,7 +62,11 @@ impl Codec {
             CompressionKind::Lz4 => {
                 lz4_flex::block::decompress(block, limit).map_err(Error::corrupt)
             }
-            CompressionKind::Zstd => zstd::bulk::decompress(block, limit).map_err(Error::corrupt),
+            CompressionKind::Zstd => {
+                let mut output = Vec::with_capacity(limit);
+                zstd::decompress(block, &mut output)
+                    .and_then(|size| size.map(|_| output).ok_or_else(too_large))
+            }
         };
         let output =
             output.and_then(|all| if all.len() > limit { Err(too_large()) } else { Ok(all) });
@@ -87,7 +92,7 @@ impl Codec {
                 }
                 CompressionKind::Lzo => lzokay_native::compress(block).map_err(Error::internal)?,
                 CompressionKind::Lz4 => lz4_flex::block::compress(block),
-                CompressionKind::Zstd => zstd::bulk::compress(block, self.zstd_level)?,
+                CompressionKind::Zstd => zstd::compress(block, self.zstd_level)?,
             };
             let is_original = compressed.len() >= block.len();
             let stored = if is_original { block } else { &compressed };

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use roaring::RoaringTreemap;
 
 use crate::error::{Error, Result};
+use crate::format::zstd;
 use crate::io::{InputFile, OutputFile, try_zeroed};
 use crate::options::BlockCodec;
 
@@ -82,7 +83,8 @@ pub(super) fn read_block(file: &InputFile, extent: &Range<u64>) -> Result<Bytes>
     let mut input = Input(stored);
     let mut block = try_zeroed(input.varint()?.min(i32::MAX as u64))?;
     let size = if *codec == BlockCodec::Zstd as u8 {
-        zstd::bulk::decompress_to_buffer(input.0, &mut block).map_err(Error::corrupt)?
+        zstd::decompress(input.0, &mut block[..])?
+            .ok_or_else(|| Error::corrupt("a block is longer than it says"))?
     } else if *codec == BlockCodec::Lz4 as u8 {
         input.take(LZ4_HEADER_BYTES)?;
         lz4_flex::decompress_into(input.0, &mut block).map_err(Error::corrupt)?
@@ -132,7 +134,7 @@ impl Sink {
         put_varint(&mut stored, block.len() as u64);
         match self.codec {
             BlockCodec::None => {}
-            BlockCodec::Zstd => stored.extend(zstd::bulk::compress(block, self.level)?),
+            BlockCodec::Zstd => stored.extend(zstd::compress(block, self.level)?),
             BlockCodec::Lz4 => {
                 let packed = lz4_flex::compress(block);
                 stored.extend(

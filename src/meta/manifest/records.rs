@@ -8,7 +8,7 @@ use super::newer::{NewerFields, Originals, Widening};
 use super::schemas::Layout;
 use crate::error::{Error, Result};
 use crate::format::avro::{
-    BLOCK_BYTES, Codec, ContainerReader, ContainerWriter, Decoder, Decompressor, Resolver, Schema,
+    BLOCK_BYTES, Codec, ContainerReader, ContainerWriter, Decoder, Decompressor,
 };
 use crate::meta::FileKind;
 
@@ -30,8 +30,7 @@ impl Records {
             return Err(Error::unsupported("manifests in another format than Avro"));
         }
         let mut reader = ContainerReader::new(file)?;
-        let layout = layout.as_ref().map_err(Error::clone)?;
-        let resolver = Resolver::new(&Schema::parse(reader.schema_json())?, layout);
+        let resolver = layout.resolver_from(reader.schema_json())?;
         let (mut decompressor, mut blocks) = (Decompressor::new(reader.codec()), Vec::new());
         let (mut originals, mut position) = (Originals::default(), 0);
         while let Some(block) = reader.next_block()? {

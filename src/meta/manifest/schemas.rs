@@ -1,16 +1,48 @@
 //! The Avro schemas of the three kinds of manifest. Java checks field order and nullability.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock, RwLock};
 
-use crate::error::Result;
-use crate::format::avro::Schema;
+use crate::error::{Error, Result};
+use crate::format::avro::{Resolver, Schema};
 
-pub(super) type Layout = LazyLock<Result<Schema>>;
+/// How many writers' schemas each layout remembers.
+const KNOWN_SCHEMAS: usize = 4;
+const MOST_KNOWN_SCHEMA_BYTES: usize = 16 << 10;
 
 /// The layouts with every field we know. Files are converted to them as they are read.
-pub(super) static ENTRY: Layout = LazyLock::new(|| Schema::parse(entry(true).as_bytes()));
-pub(super) static LIST: Layout = LazyLock::new(|| Schema::parse(list(true).as_bytes()));
-pub(super) static INDEX: Layout = LazyLock::new(|| Schema::parse(index().as_bytes()));
+pub(super) static ENTRY: Layout = Layout::new(|| Schema::parse(entry(true).as_bytes()));
+pub(super) static LIST: Layout = Layout::new(|| Schema::parse(list(true).as_bytes()));
+pub(super) static INDEX: Layout = Layout::new(|| Schema::parse(index().as_bytes()));
+
+pub(super) struct Layout {
+    schema: LazyLock<Result<Schema>>,
+    /// Nobody waits for this lock, which may be held for ever in the child of a `fork`.
+    known: RwLock<Vec<(Vec<u8>, Arc<Resolver>)>>,
+}
+
+impl Layout {
+    const fn new(parse: fn() -> Result<Schema>) -> Self {
+        Self { schema: LazyLock::new(parse), known: RwLock::new(Vec::new()) }
+    }
+
+    /// Parsing a schema costs more than reading a small manifest, and most files share theirs.
+    pub(super) fn resolver_from(&self, written_json: &[u8]) -> Result<Arc<Resolver>> {
+        if let Ok(known) = self.known.try_read()
+            && let Some((_, resolver)) = known.iter().find(|(json, _)| json == written_json)
+        {
+            return Ok(resolver.clone());
+        }
+        let wanted = self.schema.as_ref().map_err(Error::clone)?;
+        let resolver = Arc::new(Resolver::new(&Schema::parse(written_json)?, wanted));
+        if written_json.len() <= MOST_KNOWN_SCHEMA_BYTES
+            && let Ok(mut known) = self.known.try_write()
+        {
+            known.truncate(KNOWN_SCHEMAS - 1);
+            known.insert(0, (written_json.to_vec(), resolver.clone()));
+        }
+        Ok(resolver)
+    }
+}
 
 const INT: &str = r#""int""#;
 const LONG: &str = r#""long""#;

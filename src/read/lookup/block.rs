@@ -92,7 +92,9 @@ impl Block {
         let distances = values.iter().map(|value| low_bits(*value).wrapping_sub(low_bits(lowest)));
         let distances = match highest.into().abs_diff(lowest.into()) {
             ..=0xff => SmallNumbers::Byte(distances.map(|distance| distance as u8).collect()),
-            0x100..=0xffff => SmallNumbers::Short(distances.map(|distance| distance as u16).collect()),
+            0x100..=0xffff => {
+                SmallNumbers::Short(distances.map(|distance| distance as u16).collect())
+            }
             0x1_0000..=0xffff_ffff => SmallNumbers::Word(distances.collect()),
             _ => return None,
         };

@@ -1,6 +1,7 @@
 //! Finds a key in one data file, decoding and caching only the blocks that it touches.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use super::block::Block;
@@ -23,12 +24,16 @@ pub(super) struct LookupFile {
     /// One for each field of the lookup.
     columns: Vec<OnceLock<Arc<Column>>>,
     deleted: OnceLock<Option<Arc<DeletionVector>>>,
+    decoded_values: AtomicU64,
+    decoded_bytes: AtomicU64,
 }
 
 /// Shared through the runtime's cache by all lookups that read this column of this file.
 struct Column {
     zones: Vec<Zone>,
     blocks: Vec<Arc<Slot<Block>>>,
+    /// Of the block that was decoded last.
+    block_bytes: AtomicU64,
 }
 
 impl Column {
@@ -65,7 +70,19 @@ impl LookupFile {
             meta,
             columns: (0..field_count).map(|_| OnceLock::new()).collect(),
             deleted: OnceLock::new(),
+            decoded_values: 0.into(),
+            decoded_bytes: 0.into(),
         })
+    }
+
+    /// How many values this lookup has decoded, and the bytes that they took.
+    pub(super) fn decoded(&self) -> (u64, u64) {
+        (self.decoded_values.load(Relaxed), self.decoded_bytes.load(Relaxed))
+    }
+
+    /// The usual size of a field's blocks, or 0 before the first.
+    pub(super) fn block_bytes(&self, place: usize) -> u64 {
+        self.columns[place].get().map_or(0, |column| column.block_bytes.load(Relaxed))
     }
 }
 
@@ -145,6 +162,9 @@ impl Reader<'_> {
             None => Block::new(columns.read(pick)?.remove(0)),
         };
         let bytes = block.byte_size();
+        column.block_bytes.store(bytes as u64, Relaxed);
+        self.file.decoded_values.fetch_add(rows.end - rows.start, Relaxed);
+        self.file.decoded_bytes.fetch_add(bytes as u64, Relaxed);
         Ok((file.env().lookup_cache().fill(slot, block, bytes), rows))
     }
 
@@ -157,7 +177,7 @@ impl Reader<'_> {
                 let zones = usable(self.open()?.zones(field)?, meta.row_count);
                 let (blocks, bytes) =
                     (zones.iter().map(|_| Arc::default()).collect(), zones.len() * 256);
-                Ok((Column { zones, blocks }, bytes))
+                Ok((Column { zones, blocks, block_bytes: 0.into() }, bytes))
             })
         })
     }

@@ -68,6 +68,11 @@ impl Layout {
         self.buckets.is_empty()
     }
 
+    pub(super) fn files(&self) -> impl Iterator<Item = (&Bucket, &LookupFile)> {
+        let buckets = self.buckets.iter();
+        buckets.flat_map(|bucket| bucket.runs.iter().flatten().map(move |file| (bucket, file)))
+    }
+
     /// `key` is the stored key, and `bucket_key` the values that choose a fixed bucket.
     pub(super) fn buckets_for(
         &self,

@@ -1,5 +1,6 @@
 //! Rows by primary key. The answer is always that of a batch scan filtered to the key.
 
+mod ahead;
 mod block;
 mod file;
 mod layout;
@@ -22,6 +23,7 @@ use crate::options::MergeEngineKind;
 use crate::predicate::{Filter, Literal, Operator, Predicate};
 use crate::store::FileStore;
 use crate::types::{Batch, DataField, Datum, RowKind, datum_at};
+use ahead::ReadAhead;
 use block::Block;
 use file::{Located, LookupFile, Reader, get_or_try};
 use layout::{Bucket, Layout};
@@ -42,12 +44,14 @@ pub(crate) struct Lookup {
     partition_key: Vec<usize>,
     whole_table: OnceLock<Arc<Layout>>,
     partitions: RwLock<HashMap<Vec<Datum<'static>>, Arc<Layout>>>,
+    ahead: ReadAhead,
 }
 
 /// A version of a key.
 struct Hit<'a> {
     file: &'a LookupFile,
     bucket: &'a Bucket,
+    layout: &'a Arc<Layout>,
     row: u64,
 }
 
@@ -80,6 +84,7 @@ impl Lookup {
             primary_key,
             whole_table: OnceLock::new(),
             partitions: RwLock::default(),
+            ahead: ReadAhead::new(&store),
             store,
         })
     }
@@ -181,7 +186,7 @@ impl Lookup {
     fn find<'a>(
         &self,
         call: &Call<'_>,
-        layout: &'a Layout,
+        layout: &'a Arc<Layout>,
         row: usize,
         hits: &mut Vec<Hit<'a>>,
     ) -> Result<()> {
@@ -189,7 +194,7 @@ impl Lookup {
         let buckets = layout.buckets_for(call.store, &key, &call.values(&self.bucket_key, row)?)?;
         for bucket in &buckets {
             hits.truncate(first);
-            self.find_in_bucket(call, bucket, (&key, row), hits)?;
+            self.find_in_bucket(call, (layout, bucket), (&key, row), hits)?;
             // A key that moved leaves a retraction behind in the bucket that it came from.
             if hits.len() > first && (buckets.len() == 1 || self.is_live(call, &hits[first..])?) {
                 return Ok(());
@@ -202,7 +207,7 @@ impl Lookup {
     fn find_in_bucket<'a>(
         &self,
         call: &Call<'_>,
-        bucket: &'a Bucket,
+        (layout, bucket): (&'a Arc<Layout>, &'a Bucket),
         (key, row): (&[Datum<'_>], usize),
         hits: &mut Vec<Hit<'a>>,
     ) -> Result<()> {
@@ -224,7 +229,7 @@ impl Lookup {
             };
             if let Some(row) = self.reader(&files, file).find(places, key, may_hold)? {
                 newer_than = newer_than.max(file.meta.min_sequence_number);
-                hits.push(Hit { file, bucket, row });
+                hits.push(Hit { file, bucket, layout, row });
             }
         }
         if levels_hold_whole_rows(self.store.options()) {
@@ -305,8 +310,17 @@ impl Lookup {
         let mut columns: Vec<_> = places.iter().map(|place| cached(*place)).collect();
         let mut missing: Vec<_> =
             columns.iter_mut().zip(places).filter(|(column, _)| column.is_none()).collect();
+        if let Some(hit) = hits.first().filter(|_| !missing.is_empty()) {
+            let keys = &self.merger.roles().heads[..self.stored_key.len()];
+            let others = places.iter().filter(|place| !keys.contains(place));
+            let used: Vec<usize> = keys.iter().chain(others).copied().collect();
+            self.ahead.after_miss(hit.layout, &self.fields, &used);
+        }
         // The wide columns take longest.
-        missing.sort_by_key(|(_, place)| self.fields[**place].data_type.to_arrow().is_primitive());
+        missing.sort_by_cached_key(|(_, place)| {
+            let known = hits.first().map_or(0, |hit| hit.file.block_bytes(**place));
+            (std::cmp::Reverse(known), self.fields[**place].data_type.to_arrow().is_primitive())
+        });
         call.store.env().map(missing, |(column, place)| {
             let load = |hit: &Hit<'_>| {
                 Some(

@@ -1,16 +1,12 @@
 //! Page decompression into a buffer that the caller reuses.
 
-use std::cell::RefCell;
 use std::fmt::Display;
 use std::io::Read;
 
 use parquet::basic::Compression;
 
 use crate::error::{Error, Result};
-
-thread_local! {
-    static ZSTD: RefCell<zstd::bulk::Decompressor<'static>> = RefCell::default();
-}
+use crate::format::zstd;
 
 /// The data must fill `output` exactly.
 pub(super) fn decompress(codec: Compression, input: &[u8], output: &mut [u8]) -> Result<()> {
@@ -24,9 +20,9 @@ pub(super) fn decompress(codec: Compression, input: &[u8], output: &mut [u8]) ->
             }
             input.len()
         }
-        Compression::ZSTD(_) => ZSTD
-            .with_borrow_mut(|zstd| zstd.decompress_to_buffer(input, output))
-            .map_err(damaged)?,
+        Compression::ZSTD(_) => zstd::decompress(input, output)
+            .map_err(damaged)?
+            .ok_or_else(|| damaged("it is longer than its header says"))?,
         Compression::SNAPPY => {
             snap::raw::Decoder::new().decompress(input, output).map_err(damaged)?
         }

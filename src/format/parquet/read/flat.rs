@@ -155,7 +155,9 @@ impl FlatColumn {
         self.page.load(&mut chunk.pages, &page, &self.column)?;
         self.page_rows = rows;
         self.values.start_page();
-        if matches!(self.page.values(), PageValues::Indices([_, ..])) && chunk.dictionary_size.is_none() {
+        if matches!(self.page.values(), PageValues::Indices([_, ..]))
+            && chunk.dictionary_size.is_none()
+        {
             let stored = chunk.pending_dictionary.take();
             let stored = stored.ok_or_else(|| Error::corrupt("a dictionary page is missing"))?;
             let mut content = Vec::new();

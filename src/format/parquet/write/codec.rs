@@ -3,9 +3,9 @@
 use std::io::Read;
 
 use parquet::basic::CompressionCodec;
-use zstd::zstd_safe::{self, CCtx};
 
 use crate::error::{Error, Result};
+use crate::format::zstd;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Codec {
@@ -44,10 +44,9 @@ impl Codec {
     }
 }
 
-/// Keeps its context and buffer from page to page.
+/// Keeps its buffer from page to page.
 #[derive(Default)]
 pub(super) struct Compressor {
-    zstd: Option<CCtx<'static>>,
     output: Vec<u8>,
 }
 
@@ -68,10 +67,8 @@ impl Compressor {
                 lz4_flex::block::compress_into(input, output).map_err(Error::internal)?
             }
             Codec::Zstd { level } => {
-                output.reserve(zstd_safe::compress_bound(input.len()));
-                let context = self.zstd.get_or_insert_with(CCtx::create);
-                let compressed = context.compress(output, input, level);
-                compressed.map_err(|code| Error::internal(zstd_safe::get_error_name(code)))?
+                zstd::compress_into(input, level, output)?;
+                output.len()
             }
         };
         Ok(&output[..length])

@@ -1,0 +1,101 @@
+//! Decodes the rest of a partition in the background, once keys have touched a good part of it.
+//! One caller's misses come one at a time, and would leave the other threads idle.
+
+use std::sync::{Arc, Mutex};
+
+use super::file::Reader;
+use super::layout::Layout;
+use crate::error::Result;
+use crate::runtime::{Scope, Task};
+use crate::store::FileStore;
+use crate::types::DataField;
+
+/// How many calls with a miss go by between two looks at what has been decoded.
+const MISSES_PER_LOOK: u64 = 16;
+/// At most this many values are decoded ahead for each one that a miss has decoded.
+const AHEAD_FACTOR: u64 = 16;
+
+/// Dropping it stops the work, and waits for it.
+pub(super) struct ReadAhead {
+    /// Under `scope`.
+    store: Arc<FileStore>,
+    scope: Arc<Scope>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    misses: u64,
+    running: Option<Task<()>>,
+    begun: Vec<Arc<Layout>>,
+    /// What those will take of the cache.
+    bytes: u64,
+}
+
+impl ReadAhead {
+    pub(super) fn new(store: &Arc<FileStore>) -> Self {
+        let scope = Arc::new(store.env().scope().child());
+        let store = store.with_io(store.io().with_scope(scope.clone()));
+        Self { store, scope, state: Mutex::default() }
+    }
+
+    /// `places` are those of the `fields` that lookups read.
+    pub(super) fn after_miss(&self, layout: &Arc<Layout>, fields: &[DataField], places: &[usize]) {
+        let (env, Ok(mut state)) = (self.store.env(), self.state.try_lock()) else { return };
+        state.misses += 1;
+        if state.misses % MISSES_PER_LOOK != 0
+            || env.threads() == 0
+            || state.running.as_ref().is_some_and(|task| !task.is_finished())
+            || state.begun.iter().any(|begun| Arc::ptr_eq(begun, layout))
+        {
+            return;
+        }
+        let (mut values, mut decoded_values, mut decoded_bytes) = (0_u64, 0, 0);
+        for (_, file) in layout.files() {
+            values = values.saturating_add(file.meta.row_count.saturating_mul(places.len() as u64));
+            let (values, bytes) = file.decoded();
+            (decoded_values, decoded_bytes) = (decoded_values + values, decoded_bytes + bytes);
+        }
+        if decoded_values <= values / AHEAD_FACTOR {
+            return;
+        }
+        let bytes = (decoded_bytes as f64 / decoded_values as f64 * values as f64) as u64;
+        if state.bytes + bytes > env.lookup_cache().capacity() as u64 / 8 * 7 {
+            return;
+        }
+        state.bytes += bytes;
+        state.begun.push(layout.clone());
+        let (store, layout) = (self.store.clone(), layout.clone());
+        let (fields, places) = (fields.to_vec(), places.to_vec());
+        // Its failure is dropped: the lookup that needs the block will meet it again.
+        state.running = Some(env.spawn(move || decode_all(&store, &layout, &fields, &places)));
+    }
+}
+
+impl Drop for ReadAhead {
+    fn drop(&mut self) {
+        self.scope.cancel();
+    }
+}
+
+/// Newest files first, since those answer the most keys.
+fn decode_all(
+    store: &Arc<FileStore>,
+    layout: &Layout,
+    fields: &[DataField],
+    places: &[usize],
+) -> Result<()> {
+    let mut files: Vec<_> = layout.files().collect();
+    files.sort_by_key(|(_, file)| std::cmp::Reverse(file.meta.max_sequence_number));
+    for (bucket, file) in files {
+        let reader = Reader { file, bucket: &bucket.files.under(store), fields };
+        for place in places {
+            let mut row = 0;
+            while row < file.meta.row_count {
+                store.env().check()?;
+                row = reader.block(*place, row)?.1.end;
+            }
+        }
+    }
+    Ok(())
+}
