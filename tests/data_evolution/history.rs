@@ -89,7 +89,7 @@ fn compare(table: &TestTable, model: &Model, random: &mut Rng) {
 #[test]
 fn random_histories_equal_the_model() {
     let (mut commits, mut conflicts) = (0, 0);
-    for (seed, format) in [(1, "parquet"), (2, "parquet"), (3, "avro")] {
+    for (seed, format) in [(1, "parquet"), (2, "orc"), (3, "avro")] {
         let options =
             [("partition", "p"), DELETIONS, ("file.format", format), ("target-file-row-num", "3")];
         let mut table = evolving("p INT, a INT, b INT", &options);

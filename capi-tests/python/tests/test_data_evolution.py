@@ -7,7 +7,17 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from libpaimon import Commit, PaimonError, Read, Scan, Update, Write, write_and_commit
+from libpaimon import (
+    Catalog,
+    Commit,
+    PaimonError,
+    Read,
+    Scan,
+    SchemaChanges,
+    Update,
+    Write,
+    write_and_commit,
+)
 from peers import Java, Ours, PaimonRust, PyPaimon
 from peers.values import rows_of
 from stores import lake
@@ -70,6 +80,27 @@ def test_peers_read_our_files_and_we_read_their_updates(
     table = ours.table(path)
     plan = Scan(table, row_ranges=[(1, 2)]).next_plan()
     assert sorted(rows_of(Read(table, ["a"]).plan(plan))) == [(2,), (3,)]
+
+
+@pytest.mark.parametrize("format", ["parquet", "orc"])
+def test_peers_read_updates_of_partitions_across_schemas(
+    ours: Ours, pypaimon: PyPaimon, paimon_rust: PaimonRust, path: Path, format: str
+) -> None:
+    columns = {"p": "BIGINT", "a": "INT", "b": "BIGINT", "gone": "BIGINT"}
+    ours.create(path, columns, partition_keys=["p"], options=OPTIONS | {"file.format": format})
+    write(ours, path, batch(p=[0, 0], a=[1, 2], gone=[5, 5]))
+    write(ours, path, batch(p=[1], a=[3], b=[30]))
+    changes = SchemaChanges().rename_column("b", "c").set_type("a", "BIGINT").drop_column("gone")
+    catalog = Catalog(ours.runtime, {"warehouse": str(path.parents[1])})
+    catalog.alter_table("db", "t", changes.add_column("b", "BIGINT"))
+    update = Update(ours.table(path))
+    update.batch(batch(_ROW_ID=[2, 1], a=[1 << 40, 4], b=[7, 8]))
+    Commit(ours.table(path)).apply(update.prepare_commit())
+    expected = [(0, 1, None, None), (0, 4, None, 8), (1, 1 << 40, 30, 7)]
+    # pypaimon loses a renamed column of partial files, even of those that it wrote itself.
+    assert sorted(ours.read(path)) == sorted(paimon_rust.read(path)) == expected
+    ours.compact(path)
+    assert sorted(pypaimon.read(path)) == sorted(paimon_rust.read(path)) == expected
 
 
 def test_pypaimon_commits_our_messages_and_reads_our_splits(
