@@ -78,6 +78,9 @@ impl PayloadFetcher {
 
     pub(crate) fn divide(&self, io: &FileIo, mut batches: BatchStream) -> Unfetched {
         let limit = if io.env().is_remote() { REMOTE_BATCH_BYTES } else { LOCAL_BATCH_BYTES };
+        // Each thread fills a batch, and others wait for the consumer.
+        let batches_at_once = 4 * io.env().threads().max(1) as u64;
+        let limit = limit.min(io.env().memory_limit() / batches_at_once);
         let (fetcher, mut files) = (self.clone(), OpenFiles::new(io));
         let mut parts = Vec::new().into_iter();
         let mut next = move || loop {
@@ -179,14 +182,14 @@ struct Request<'a> {
 }
 
 impl Request<'_> {
-    fn can_extend_to(&self, offset: u64) -> bool {
+    fn can_add(&self, offset: u64, length: usize) -> bool {
         let gap = if self.file.is_remote() { REMOTE_GAP_BYTES } else { LOCAL_GAP_BYTES };
         let (Some((start, _)), Some((last, target))) = (self.targets.first(), self.targets.last())
         else {
             return true;
         };
         let end = last + target.len() as u64;
-        (end..=end + gap).contains(&offset) && end - start < REQUEST_BYTES
+        (end..=end + gap).contains(&offset) && offset - start + length as u64 <= REQUEST_BYTES
     }
 }
 
@@ -203,7 +206,9 @@ fn fill(files: &mut OpenFiles, mut wanted: Vec<(Descriptor<'_>, &mut [u8])>) -> 
                 let (offset, target) = (blob.offset as u64, &mut **target);
                 match requests[first..].last_mut() {
                     _ if target.is_empty() => {}
-                    Some(last) if last.can_extend_to(offset) => last.targets.push((offset, target)),
+                    Some(last) if last.can_add(offset, target.len()) => {
+                        last.targets.push((offset, target))
+                    }
                     _ => requests
                         .push(Request { file: file.clone(), targets: vec![(offset, target)] }),
                 }

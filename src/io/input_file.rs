@@ -113,6 +113,13 @@ impl InputFile {
             scatter(&self.read(span.clone())?, span.start, targets);
             return Ok(());
         }
+        // A remote range arrives whole, with its gaps, before it is shared out.
+        let is_staged = self.is_remote() && targets.len() > 1;
+        let memory = is_staged.then(|| env.reserve_spare((span.end - span.start) as usize));
+        if let Some(None) = memory {
+            let (first, second) = targets.split_at_mut(targets.len() / 2);
+            return self.read_scattered(first).and_then(|()| self.read_scattered(second));
+        }
         env.count(Metric::BytesRead, span.end - span.start);
         let read = || self.source.file.read_scattered(env, targets);
         request(env, Metric::ReadRequests, self.path(), read)

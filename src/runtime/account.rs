@@ -48,6 +48,10 @@ impl Account {
         Ok(reservation)
     }
 
+    pub(super) fn limit(&self) -> u64 {
+        self.limit
+    }
+
     /// Evicts nothing, and leaves half of the limit to what cannot do without.
     pub(super) fn reserve_spare(self: &Arc<Self>, bytes: usize) -> Option<Reservation> {
         self.charge_within(self.limit / 2, bytes).ok()?;

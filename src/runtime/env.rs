@@ -103,6 +103,11 @@ impl Env {
         self.scope.reserve(bytes)
     }
 
+    /// The scope's, or else `u64::MAX`.
+    pub(crate) fn memory_limit(&self) -> u64 {
+        self.scope.account.limit()
+    }
+
     /// For memory that only saves time. `None` well before the scope's limit is reached.
     pub(crate) fn reserve_spare(&self, bytes: usize) -> Option<Reservation> {
         self.scope.account.reserve_spare(bytes)

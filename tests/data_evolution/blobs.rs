@@ -91,6 +91,38 @@ fn a_blob_column_is_added_to_some_of_the_rows() {
 }
 
 #[test]
+fn updates_of_one_blob_column_conflict_but_outlive_a_compaction() {
+    let table = evolving("k INT, v BLOB", &[]);
+    (0..2).for_each(|k| table.write(json!([[k, "old"]])));
+    let prepare = |value: &str| {
+        let mut context = WriteContext::new(table.table.clone());
+        context.settings.partial.read_snapshot = Some(2);
+        let mut update = context.new_update().unwrap();
+        update.write(&table.batch_of("_ROW_ID v", &json!([[1, value]]))).unwrap();
+        update.prepare_commit().unwrap()
+    };
+    let (first, second) = (prepare("first"), prepare("second"));
+    table.with(&[MERGES_BLOBS]).compact_fully();
+    table.commit(&first).unwrap();
+    assert_eq!(code(table.commit(&second)), Some(ErrorCode::Conflict));
+    assert_eq!(table.rows(), json!([[0, "old"], [1, "first"]]));
+}
+
+#[test]
+fn descriptors_for_many_partitions_keep_few_files_open() {
+    let source = evolving("k INT, v BLOB", &[]);
+    source.write(json!([[0, "payload"]]));
+    let descriptor = source.with(&[AS_DESCRIPTOR]).blobs_of("v").unwrap().remove(0);
+    let table = evolving("k INT, v BLOB", &[("partition", "k")]);
+    let mut writer = WriteContext::new(table.with(&[AS_DESCRIPTOR]).table).new_write().unwrap();
+    writer.write(&batch_of_values(&vec![descriptor; 130])).unwrap();
+    let finished = files_ending(table.table.location(), ".blob");
+    assert_eq!(finished.values().filter(|bytes| bytes.ends_with(&[1, 0, 0, 0, 1])).count(), 130);
+    table.commit(&writer.prepare_commit(i64::MAX, true).unwrap()).unwrap();
+    assert_eq!(table.blobs_of("v").unwrap(), vec![b"payload"; 130]);
+}
+
+#[test]
 fn a_map_with_one_key_twice_is_refused() {
     let table = evolving("k INT, m MAP<INT, BLOB>", &[]);
     let refused = table.prepare(json!([[1, [[7, "a"], [7, "b"]]]]));

@@ -24,6 +24,7 @@ from libpaimon import (
     Update,
     write_and_commit,
 )
+from libpaimon.storage import Scope
 from peers import Ours, PaimonRust, PyPaimon
 from peers.values import Row, batch_of, rows_of
 from stores.lake import Lake
@@ -102,6 +103,14 @@ def test_we_read_what_peers_write(
     assert ours.read(path) == [*ROWS, (5, b"five", None, None)]
 
 
+def test_system_tables_show_payloads(ours: Ours, tmp_path: Path) -> None:
+    catalog = Catalog(ours.runtime, {"warehouse": str(tmp_path)})
+    table = create_in(catalog, "t", SCALAR, KEYED)
+    write_and_commit(table, [batch_of(table.schema(), [(1, b"one")])])
+    assert read(catalog.load_table("db", "t$audit_log")) == [("+I", 1, b"one")]
+    assert read(catalog.load_table("db", "t$binlog")) == [("+I", [1], [b"one"])]
+
+
 def test_pypaimon_follows_our_inline_descriptors(
     ours: Ours, pypaimon: PyPaimon, path: Path, tmp_path: Path
 ) -> None:
@@ -146,6 +155,7 @@ def test_neighbouring_payloads_share_their_requests(options: dict[str, str]) -> 
         server.take()
         assert len(read(table, ["k"])) == 600 and blob_requests() == 0
         assert read(table) == rows and blob_requests() <= 8
+        assert read(Scope(memory_limit=3 << 20).over(table)) == rows
 
         by_descriptor = table.copy({"blob-as-descriptor": "true"})
         described = read(by_descriptor)

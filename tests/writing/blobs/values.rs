@@ -40,6 +40,15 @@ fn every_shape_reads_as_payloads_and_as_descriptors() {
 }
 
 #[test]
+fn a_key_takes_its_new_payload_to_another_partition() {
+    let table = keyed("k INT, p INT, v BLOB", &[("partition", "p"), ("bucket", "-1")]);
+    table.write(json!([[1, 1, "a"], [2, 1, "b"]]));
+    table.write(json!([[1, 2, "moved"]]));
+    assert_eq!(table.rows(), json!([[1, 2, "moved"], [2, 1, "b"]]));
+    assert_eq!((packs(&table).len(), listed_packs(&table)), (2, packs(&table)));
+}
+
+#[test]
 fn a_lookup_fetches_payloads() {
     let table = keyed(EVERY_SHAPE, &[]);
     table.write(rows_of_every_shape());
