@@ -18,7 +18,7 @@ use crate::read::{ReadSpec, TableRead};
 use crate::runtime::now_millis;
 use crate::scan::{EntryFilter, ScanSpec, TableScan, live_files};
 use crate::store::FileStore;
-use crate::table::Commit;
+use crate::table::{Commit, Committer};
 use crate::write::{TableWrite, WriteSpec};
 
 const BUSY: [(&str, &str); 4] = [

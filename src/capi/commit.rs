@@ -7,7 +7,7 @@ use super::options::{option, options, paimon_option};
 use super::table::{paimon_table, table_of};
 use crate::commit::PartitionSpec;
 use crate::error::{Error, Result};
-use crate::table::{Commit, CommitContext};
+use crate::table::{CommitContext, Committer};
 
 /// The identifier of a batch job's one commit. A streaming job counts its own upwards.
 pub const PAIMON_BATCH_COMMIT: i64 = 9_223_372_036_854_775_807;
@@ -16,7 +16,7 @@ pub const PAIMON_BATCH_COMMIT: i64 = 9_223_372_036_854_775_807;
 pub struct paimon_commit_context(pub(super) CommitContext);
 
 /// Turns commit messages into snapshots. One thread at a time.
-pub struct paimon_commit(pub(super) Commit);
+pub struct paimon_commit(pub(super) Box<dyn Committer>);
 
 fn inner(context: Option<&mut paimon_commit_context>) -> Option<&mut CommitContext> {
     context.map(|context| &mut context.0)
@@ -101,7 +101,8 @@ pub extern "C" fn paimon_commit_new(
 /// the id of the newest snapshot made, or 0 if there was nothing to commit. After COMMIT_UNKNOWN,
 /// keep the files and call `paimon_commit_filter_and_apply`. After CONFLICT or any other error,
 /// nothing was published. Unless the table is `write-only`, old snapshots, tags and partitions
-/// expire afterwards; a failure of that only goes to the log.
+/// expire afterwards; a failure of that only goes to the log. A format table has no snapshots:
+/// its files appear one by one, and `out` gets 0.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_commit_apply(
     commit: Option<&mut paimon_commit>,

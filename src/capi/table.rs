@@ -11,8 +11,17 @@ use super::options::{self, paimon_option};
 use super::owned::{paimon_buffer, paimon_strings};
 use super::runtime::paimon_runtime;
 use crate::error::Result;
-use crate::table::{Table, open_by_path};
+use crate::table::{Table, TableKind, open_by_path};
 use crate::types::arrow_schema;
+
+/// A table of snapshots without a primary key.
+pub const PAIMON_TABLE_APPEND: i32 = 1;
+/// A table of snapshots with a primary key.
+pub const PAIMON_TABLE_PRIMARY_KEY: i32 = 2;
+/// A directory of Parquet, ORC, CSV, JSON or text files.
+pub const PAIMON_TABLE_FORMAT: i32 = 3;
+/// A read-only view of a table or catalog.
+pub const PAIMON_TABLE_SYSTEM: i32 = 4;
 
 /// A table with its schema, options, branch and time travel settled. It never changes: load it
 /// again to see a newer schema. Shared between threads.
@@ -93,6 +102,17 @@ pub extern "C" fn paimon_table_switch_to_branch(
     })
 }
 
+/// One of `PAIMON_TABLE_*`.
+#[unsafe(no_mangle)]
+pub extern "C" fn paimon_table_kind(table: Option<&paimon_table>) -> i32 {
+    access(table, |table| match table.table.kind() {
+        TableKind::Append => PAIMON_TABLE_APPEND,
+        TableKind::PrimaryKey => PAIMON_TABLE_PRIMARY_KEY,
+        TableKind::Format => PAIMON_TABLE_FORMAT,
+        TableKind::System => PAIMON_TABLE_SYSTEM,
+    })
+}
+
 /// The name within its database, such as `orders` or `orders$branch_dev`.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_table_name(table: Option<&paimon_table>) -> *const c_char {
@@ -105,7 +125,7 @@ pub extern "C" fn paimon_table_full_name(table: Option<&paimon_table>) -> *const
     access(table, |table| table.full_name.as_ptr())
 }
 
-/// The table's directory, as an absolute path or a URI.
+/// The table's directory, as an absolute path or a URI. Empty for the tables of `sys`.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_table_location(table: Option<&paimon_table>) -> *const c_char {
     access(table, |table| table.location.as_ptr())

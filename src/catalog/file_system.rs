@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::alter::next_schema;
 use super::external_files::ExternalFiles;
 use super::names::{check_database, check_name, check_not_system, check_whole_table};
-use super::partitions::stored_partitions;
+use super::system_database;
 use super::{
     Catalog, SchemaChange, TableDefinition, home_in, identifier_for_load, not_empty, table_defaults,
 };
@@ -181,6 +181,9 @@ impl Catalog for FileSystemCatalog {
     }
 
     fn list_tables(&self, database: &str) -> Result<Vec<String>> {
+        if database == system_database::NAME {
+            return system_database::list_tables(self);
+        }
         let location = self.existing_database(database)?;
         let tables = self.io.env().map_io(self.directories(&location)?, |name| {
             Ok(self.is_table(&path::join(&location, &name))?.then_some(name))
@@ -205,6 +208,9 @@ impl Catalog for FileSystemCatalog {
     }
 
     fn load_table(&self, identifier: &Identifier, options: RawOptions) -> Result<Arc<dyn Table>> {
+        if identifier.database == system_database::NAME {
+            return system_database::load_table(self, identifier, &options);
+        }
         let source = TableSource {
             storage: self.storage.clone(),
             identifier: identifier_for_load(identifier, &options)?,
@@ -213,6 +219,14 @@ impl Catalog for FileSystemCatalog {
             home: home_in(self),
         };
         source.load()
+    }
+
+    fn table_schema(&self, identifier: &Identifier) -> Result<TableSchema> {
+        let location = self.whole_table_path(identifier)?;
+        let latest = SchemaManager::new(self.io.clone(), &location).latest()?;
+        let mut schema = latest.ok_or_else(|| missing_table(identifier))?;
+        schema.options.insert("path".into(), location);
+        Ok(schema)
     }
 
     fn rename_table(&self, from: &Identifier, to: &Identifier) -> Result<()> {
@@ -249,6 +263,6 @@ impl Catalog for FileSystemCatalog {
 
     fn list_partitions(&self, identifier: &Identifier) -> Result<Vec<PartitionStatistics>> {
         check_not_system(identifier)?;
-        stored_partitions(&*self.load_table(identifier, RawOptions::default())?)
+        self.load_table(identifier, RawOptions::default())?.partitions()
     }
 }

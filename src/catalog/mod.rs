@@ -9,6 +9,7 @@ mod names;
 mod partitions;
 #[cfg(feature = "rest")]
 mod rest;
+mod system_database;
 
 use std::sync::Arc;
 
@@ -18,9 +19,10 @@ use file_system::FileSystemCatalog;
 pub(crate) use partitions::partitions_as_batch;
 
 use crate::error::{Error, Result};
-use crate::meta::PartitionStatistics;
+use crate::meta::{PartitionStatistics, TableSchema};
 use crate::options::RawOptions;
 use crate::table::{Home, Identifier, Storage, Table, TableLoader};
+use system_database::TableTotals;
 
 /// A missing database or table is NOT_FOUND, and a name that is taken is ALREADY_EXISTS.
 pub(crate) trait Catalog: Send + Sync {
@@ -47,6 +49,14 @@ pub(crate) trait Catalog: Send + Sync {
     fn create_table(&self, identifier: &Identifier, definition: &TableDefinition) -> Result<()>;
 
     fn load_table(&self, identifier: &Identifier, options: RawOptions) -> Result<Arc<dyn Table>>;
+
+    /// The latest one, whatever the kind of table, with the option `path`.
+    fn table_schema(&self, identifier: &Identifier) -> Result<TableSchema>;
+
+    /// Unknown, unless the catalog records them.
+    fn table_totals(&self, _identifier: &Identifier) -> Result<TableTotals> {
+        Ok(TableTotals::default())
+    }
 
     fn rename_table(&self, from: &Identifier, to: &Identifier) -> Result<()>;
 

@@ -7,17 +7,7 @@ use arrow::datatypes::SchemaRef;
 
 use crate::error::Result;
 use crate::meta::PartitionStatistics;
-use crate::scan::{EntryFilter, live_files};
-use crate::table::Table;
 use crate::types::Batch;
-
-/// From the manifests of the latest snapshot.
-pub(super) fn stored_partitions(table: &dyn Table) -> Result<Vec<PartitionStatistics>> {
-    let store = table.as_file_store("listing partitions")?.store();
-    let Some(latest) = store.snapshots().latest()? else { return Ok(Vec::new()) };
-    let files = live_files(store, &latest, &EntryFilter::default())?;
-    PartitionStatistics::of_entries(store.paths().partition_names(), &files)
-}
 
 pub(crate) fn partitions_as_batch(
     partitions: &[PartitionStatistics],

@@ -3,6 +3,7 @@
 mod attempt;
 mod changes;
 mod conflicts;
+mod directories;
 mod history;
 mod index_state;
 mod manifest_merge;
@@ -27,6 +28,7 @@ mod time_format;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
+pub(crate) use directories::DirectoryCommit;
 pub(crate) use overwrite::{PartitionSpec, partition_named};
 pub(crate) use partition_time::PartitionTime;
 pub(crate) use stored_files::{stored_name, stored_paths};

@@ -40,7 +40,23 @@ impl Partitions {
         Ok(exact.map_or(Self::Matching(patterns), Self::Exactly))
     }
 
-    fn contains(&self, store: &FileStore, partition: &BinaryRow) -> Result<bool> {
+    pub(super) fn check_covers(
+        &self,
+        store: &FileStore,
+        written: &HashSet<BinaryRow>,
+    ) -> Result<()> {
+        for partition in written {
+            if !self.contains(store, partition)? {
+                return Err(Error::invalid_argument(format_args!(
+                    "rows were written to {}, which is not being overwritten",
+                    store.paths().partition_names().directory(partition)?
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn contains(&self, store: &FileStore, partition: &BinaryRow) -> Result<bool> {
         let patterns = match self {
             Self::Exactly(partitions) => return Ok(partitions.contains(partition)),
             Self::Matching(patterns) => patterns,
@@ -172,14 +188,7 @@ pub(super) fn prepare(
     if store.options().commit.dynamic_overwrite && !store.partition_fields().is_empty() {
         return Ok((!written.is_empty()).then_some(Partitions::Exactly(written)));
     }
-    for partition in &written {
-        if !requested.contains(store, partition)? {
-            return Err(Error::invalid_argument(format_args!(
-                "rows were written to {}, which is not being overwritten",
-                store.paths().partition_names().directory(partition)?
-            )));
-        }
-    }
+    requested.check_covers(store, &written)?;
     Ok(Some(requested.clone()))
 }
 

@@ -4,6 +4,7 @@ mod arrays;
 mod assemble;
 pub(crate) mod avro;
 mod field_ids;
+mod left_out;
 #[cfg(feature = "orc")]
 mod orc;
 mod parquet;
@@ -11,6 +12,7 @@ mod reader;
 mod rows;
 mod sequential;
 mod statistics;
+mod text;
 mod variant;
 mod writer;
 pub(crate) mod zstd;
@@ -19,9 +21,11 @@ use std::ops::Range;
 
 use arrow::array::ArrayRef;
 
+pub(crate) use left_out::leaving_out;
 pub(crate) use reader::open_reader;
 pub(crate) use rows::{RowPick, RowRanges};
 pub(crate) use sequential::SequentialCursor;
+pub(crate) use text::{check_text_columns, read_text};
 pub(crate) use writer::{check_writable, create_writer};
 
 use crate::error::Result;
@@ -31,6 +35,11 @@ use crate::types::{Batch, DataField, Datum};
 /// An open data file. Columns are found by name, and errors name the file.
 pub(crate) trait DataFile: Send + Sync {
     fn has_column(&self, name: &str) -> bool;
+
+    /// If the file tells without being read through.
+    fn row_count(&self) -> Option<u64> {
+        None
+    }
 
     /// Whether reading the columns in separate passes costs no more than reading them together.
     fn is_columnar(&self) -> bool;

@@ -5,6 +5,7 @@ use super::avro::AvroLayout;
 #[cfg(feature = "orc")]
 use super::orc::OrcLayout;
 use super::parquet::ParquetLayout;
+use super::text::TextLayout;
 use crate::error::{Error, Result};
 use crate::io::FileIo;
 use crate::options::{FileEncoding, FormatOptions};
@@ -15,6 +16,7 @@ use crate::types::DataField;
 enum Layout {
     Parquet(ParquetLayout),
     Avro(AvroLayout),
+    Text(TextLayout),
     #[cfg(feature = "orc")]
     Orc(OrcLayout),
 }
@@ -26,6 +28,9 @@ impl Layout {
         options: &FormatOptions,
     ) -> Result<Self> {
         let FileEncoding { format, compression } = encoding;
+        if let Some(text) = &options.text {
+            return TextLayout::new(fields, compression, text, options.zstd_level).map(Self::Text);
+        }
         match format {
             "parquet" => {
                 ParquetLayout::new(fields, compression, &options.parquet).map(Self::Parquet)
@@ -59,6 +64,7 @@ pub(crate) fn create_writer(
     match layout {
         Layout::Parquet(layout) => layout.start(file),
         Layout::Avro(layout) => layout.start(file),
+        Layout::Text(layout) => layout.start(file),
         #[cfg(feature = "orc")]
         Layout::Orc(layout) => layout.start(file),
     }

@@ -60,6 +60,11 @@ impl FileIo {
         Self { env: self.env.with_scope(scope), upcoming: None, ..self.clone() }
     }
 
+    /// A copy for files that may change, of which nothing is therefore cached.
+    pub(crate) fn uncached(&self) -> Self {
+        Self { env: self.env.clone().uncached(), ..self.clone() }
+    }
+
     /// A copy whose [`PutMode::Fresh`] files wait in `staging`.
     pub(crate) fn with_staging(&self, staging: Arc<Staging>) -> Self {
         Self { staging: Some(staging), ..self.clone() }

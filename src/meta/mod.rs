@@ -36,7 +36,7 @@ pub(crate) use paths::{
     FileNames, MAIN_BRANCH, POSTPONE_BUCKET, TablePaths, branch_root, resolve_branch,
 };
 pub(crate) use schema::TableSchema;
-pub(crate) use schema_manager::SchemaManager;
+pub(crate) use schema_manager::{SCHEMA_DIRECTORY, SchemaManager};
 pub(crate) use snapshot::{CommitKind, Snapshot};
 pub(crate) use snapshot_manager::SnapshotManager;
 pub(crate) use stats::{SimpleStats, StatsView};

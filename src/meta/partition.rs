@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use crate::error::Result;
-use crate::options::MetadataOptions;
-use crate::types::text::{format_legacy, format_value};
+use super::SCHEMA_DIRECTORY;
+use crate::error::{Error, Result};
+use crate::options::{Directories, MetadataOptions, is_hidden};
+use crate::types::text::{format_legacy, format_value, parse_value};
 use crate::types::{BinaryRow, DataField, Datum, TypeKind};
 
 #[derive(Clone)]
@@ -13,12 +14,22 @@ pub(crate) struct PartitionNames {
     fields: Vec<DataField>,
     default_name: String,
     legacy: bool,
+    directories: Directories,
 }
 
 impl PartitionNames {
     pub(crate) fn new(fields: Vec<DataField>, options: &MetadataOptions) -> Self {
         let default_name = options.default_partition_name.clone();
-        Self { fields, default_name, legacy: options.legacy_partition_names }
+        Self {
+            fields,
+            default_name,
+            legacy: options.legacy_partition_names,
+            directories: options.directories,
+        }
+    }
+
+    pub(crate) fn has_buckets(&self) -> bool {
+        self.directories == Directories::WithBuckets
     }
 
     pub(crate) fn fields(&self) -> &[DataField] {
@@ -43,11 +54,45 @@ impl PartitionNames {
             if !directory.is_empty() {
                 directory.push('/');
             }
-            push_escaped(&mut directory, name);
-            directory.push('=');
+            let start = directory.len();
+            if self.directories != Directories::Values {
+                push_escaped(&mut directory, name);
+                directory.push('=');
+            }
             push_escaped(&mut directory, &value);
+            if self.hides(&directory[start..]) || directory == SCHEMA_DIRECTORY {
+                return Err(Error::invalid_argument(format_args!(
+                    "readers of a format table would pass over the partition '{directory}'"
+                )));
+            }
         }
         Ok(directory)
+    }
+
+    /// The value of the partition column at `level` in a format table's directory of this name.
+    /// `None` if the directory is no partition.
+    pub(crate) fn value_in(&self, level: usize, name: &str) -> Result<Option<Datum<'static>>> {
+        let field = &self.fields[level];
+        let text = match name.rsplit_once('=') {
+            _ if self.hides(name) => return Ok(None),
+            _ if self.directories == Directories::Values => unescaped(name),
+            Some((key, value)) if unescaped(key) == field.name && !value.is_empty() => {
+                unescaped(value)
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(match *field.kind() {
+            _ if text == self.default_name => Datum::Null,
+            // The legacy name of an instant is in UTC.
+            TypeKind::TimestampLtz(digits) if self.legacy && text.contains('T') => {
+                parse_value(&text, &TypeKind::Timestamp(digits))?
+            }
+            _ => parse_value(&text, field.kind())?,
+        }))
+    }
+
+    fn hides(&self, name: &str) -> bool {
+        !self.has_buckets() && is_hidden(name) && name != self.default_name
     }
 
     fn text(&self, kind: &TypeKind, value: &Datum<'_>) -> Result<String> {
@@ -77,4 +122,17 @@ fn push_escaped(path: &mut String, text: &str) {
             path.push(c);
         }
     }
+}
+
+/// As in Java, two digits stand for a character and not for a byte.
+fn unescaped(name: &str) -> String {
+    let mut pieces = name.split('%');
+    let mut text = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        match piece.get(..2).and_then(|digits| u8::from_str_radix(digits, 16).ok()) {
+            Some(code) => text.extend([char::from(code)].into_iter().chain(piece[2..].chars())),
+            None => text.extend(["%", piece]),
+        }
+    }
+    text
 }

@@ -91,6 +91,7 @@ impl TablePaths {
         bucket: i32,
     ) -> Result<String> {
         let bucket = match bucket {
+            _ if !self.partition_names.has_buckets() => String::new(),
             POSTPONE_BUCKET => "bucket-postpone".to_owned(),
             number => format!("bucket-{number}"),
         };

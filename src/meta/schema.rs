@@ -87,6 +87,14 @@ impl TableSchema {
         self.partition_keys.iter().filter_map(|name| self.field(name)).cloned().collect()
     }
 
+    pub(crate) fn unpartitioned_fields(&self) -> Vec<DataField> {
+        self.fields
+            .iter()
+            .filter(|field| !self.partition_keys.contains(&field.name))
+            .cloned()
+            .collect()
+    }
+
     /// The stored key: the primary key without the partition columns.
     pub(crate) fn key_fields(&self) -> Vec<DataField> {
         let names = self.primary_keys.iter().filter(|name| !self.partition_keys.contains(name));

@@ -4,6 +4,7 @@ use super::{TableSchema, json};
 use crate::error::{Error, Result};
 use crate::io::{FileIo, PutMode, path};
 
+pub(crate) const SCHEMA_DIRECTORY: &str = "schema";
 const PREFIX: &str = "schema-";
 
 pub(crate) struct SchemaManager {
@@ -13,7 +14,7 @@ pub(crate) struct SchemaManager {
 
 impl SchemaManager {
     pub(crate) fn new(io: FileIo, branch_root: &str) -> Self {
-        Self { io, directory: path::join(branch_root, "schema") }
+        Self { io, directory: path::join(branch_root, SCHEMA_DIRECTORY) }
     }
 
     pub(crate) fn path(&self, id: i64) -> String {

@@ -89,6 +89,9 @@ pub(crate) struct PartitionStatistics {
     /// Milliseconds since 1970.
     pub(crate) last_file_creation_time: i64,
     pub(crate) total_buckets: i32,
+    /// Whether a catalog has been told that the partition is complete.
+    #[serde(skip_serializing)]
+    pub(crate) done: bool,
 }
 
 impl PartitionStatistics {

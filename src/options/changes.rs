@@ -88,6 +88,8 @@ pub(crate) fn chooses_snapshot(key: &str) -> bool {
 /// Whether an option affects only the operation that it is given to.
 pub(crate) fn only_tunes(key: &str) -> bool {
     let is_layout = default_of(key).is_some()
+        || super::text::SHORT_KEYS.contains(&key)
+        || ["csv.", "json.", "text.", "format-table.partition-"].iter().any(|s| key.starts_with(s))
         || key.ends_with(".ignore-delete")
         || (key.starts_with("fields.") && !key.ends_with(".stats-mode"));
     let is_storage = key == "path" || STORAGE_PREFIXES.iter().any(|prefix| key.starts_with(prefix));
@@ -115,6 +117,11 @@ fn is_same_value(key: &str, a: &str, b: &str) -> bool {
 }
 
 impl RawOptions {
+    /// Without the options that a copy of a table ignores.
+    pub(crate) fn for_copy(&self) -> Self {
+        self.iter().filter(|(key, _)| !matches!(key.as_str(), "type" | "branch")).collect()
+    }
+
     /// Whether the option has this value already, in any spelling or by a default known here.
     pub(crate) fn has_value(&self, key: &str, value: &str) -> bool {
         let present = self.text(key).or_else(|| default_of(key));

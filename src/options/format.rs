@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{ByteSize, OptionValue, RawOptions};
+use super::{ByteSize, OptionValue, RawOptions, TextOptions};
 use crate::error::Result;
 
 #[derive(Clone, Debug)]
@@ -14,6 +14,8 @@ pub(crate) struct FormatOptions {
     pub(crate) avro_codec: Option<String>,
     pub(crate) parquet: ParquetOptions,
     pub(crate) orc: OrcOptions,
+    /// Of a format table whose files are text.
+    pub(crate) text: Option<TextOptions>,
 }
 
 /// Names in lower case. They are checked only when a file is written, since a table stays readable
@@ -61,8 +63,11 @@ impl FormatOptions {
     pub(super) fn parse(raw: &RawOptions) -> Result<Self> {
         let zstd_level = raw.value_or("file.compression.zstd-level", 1)?;
         let block_bytes = raw.value::<ByteSize>("file.block-size")?.map(|size| size.0 as usize);
+        let format = ByLevel::parse(raw, "format", "parquet")?;
+        let text = raw.is_of_format_table().then(|| TextOptions::parse(raw, &format.default));
         Ok(Self {
-            format: ByLevel::parse(raw, "format", "parquet")?,
+            text: text.transpose()?.flatten(),
+            format,
             compression: ByLevel::parse(raw, "compression", "zstd")?,
             zstd_level,
             avro_codec: raw.text("avro.codec").map(lower_case),

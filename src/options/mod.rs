@@ -7,6 +7,7 @@ mod compaction;
 mod evolution;
 mod file_index;
 mod format;
+mod format_table;
 mod global_index;
 mod layout;
 mod merge;
@@ -18,6 +19,7 @@ mod redact;
 mod retention;
 mod scan;
 mod storage;
+mod text;
 mod units;
 mod write;
 
@@ -30,10 +32,11 @@ pub(crate) use file_index::{FileIndexOptions, IndexKind, IndexSpec};
 #[cfg(feature = "orc")]
 pub(crate) use format::OrcOptions;
 pub(crate) use format::{FileEncoding, FormatOptions, ParquetOptions};
+pub(crate) use format_table::{STAGED_PREFIX, is_hidden};
 pub(crate) use global_index::{BlockCodec, GlobalIndexKind, GlobalIndexOptions};
 pub(crate) use layout::{BucketMode, ChangelogProducer, LayoutOptions, MergeEngineKind};
 pub(crate) use merge::{FieldMergeOptions, MergeOptions, NullKeyStrategy, SequenceGroup};
-pub(crate) use metadata::MetadataOptions;
+pub(crate) use metadata::{Directories, MetadataOptions};
 pub(crate) use raw::{OptionValue, RawOptions};
 pub(crate) use read::ReadOptions;
 pub(crate) use realtime::RealtimeOptions;
@@ -41,6 +44,7 @@ pub(crate) use redact::redacted;
 pub(crate) use retention::{AutomaticTags, Retention, RetentionOptions};
 pub(crate) use scan::{IncrementalMode, ScanOptions, ScanStart};
 pub(crate) use storage::{CredentialSource, RenewableCredentials, built_in_stores};
+pub(crate) use text::{CsvOptions, OnMalformed, TextOptions, TextSyntax};
 pub(crate) use units::ByteSize;
 pub(crate) use write::{DynamicBucketOptions, ExternalPaths, StatsMode, WriteOptions};
 

@@ -17,7 +17,7 @@ use crate::types::{Batch, BatchStream};
 const READY_BATCHES_PER_THREAD: usize = 2;
 
 /// On the caller's thread. A batch is charged only until it is handed over.
-pub(super) fn in_order(env: &Env, streams: Vec<BatchStream>) -> BatchStream {
+pub(crate) fn in_order(env: &Env, streams: Vec<BatchStream>) -> BatchStream {
     let env = env.clone();
     Box::new(streams.into_iter().flatten().map(move |batch| affordable(&env, batch?)))
 }
@@ -30,7 +30,7 @@ fn held_bytes(batch: &Batch) -> usize {
     batch.columns.iter().map(|column| column.get_buffer_memory_size()).sum()
 }
 
-pub(super) fn in_parallel(env: &Env, streams: Vec<BatchStream>) -> BatchStream {
+pub(crate) fn in_parallel(env: &Env, streams: Vec<BatchStream>) -> BatchStream {
     let threads = env.threads().min(streams.len());
     if threads <= 1 {
         return in_order(env, streams);

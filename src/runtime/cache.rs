@@ -10,6 +10,9 @@ use crate::error::Result;
 /// Charged on top of each value, so that many tiny ones are bounded too.
 const ENTRY_OVERHEAD_BYTES: usize = 160;
 
+/// The space in which nothing is kept.
+pub(super) const UNCACHED: u64 = u64::MAX;
+
 type Key = (u64, TypeId, Arc<str>);
 
 pub(super) struct Cache {
@@ -63,7 +66,7 @@ impl CacheSpace<'_> {
     /// A value of more than a quarter of the capacity is not kept.
     pub(crate) fn insert<T: Any + Send + Sync>(&self, key: &str, value: Arc<T>, bytes: usize) {
         let bytes = bytes + key.len() + ENTRY_OVERHEAD_BYTES;
-        if bytes > self.cache.capacity / 4 {
+        if bytes > self.cache.capacity / 4 || self.space == UNCACHED {
             return;
         }
         let key = (self.space, TypeId::of::<T>(), Arc::from(key));

@@ -34,6 +34,10 @@ impl Env {
         Self { cache_space: identity, is_remote, ..self }
     }
 
+    pub(crate) fn uncached(self) -> Self {
+        Self { cache_space: super::cache::UNCACHED, ..self }
+    }
+
     pub(crate) fn is_remote(&self) -> bool {
         self.is_remote
     }

@@ -4,6 +4,7 @@ mod batch;
 mod bucket_selector;
 mod deletions;
 mod diff;
+mod directories;
 mod entries;
 mod entry_filter;
 mod fallback;
@@ -26,6 +27,7 @@ mod table_scan;
 mod travel;
 mod view;
 
+pub(crate) use directories::{list_directories, plan_directories};
 pub(crate) use entries::{live_files, live_files_within, visit_live_files};
 pub(crate) use entry_filter::EntryFilter;
 pub(crate) use fallback::{BranchSplit, plan_both};

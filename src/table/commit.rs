@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Context;
+use super::{Context, FileStoreTable};
 use crate::commit::{BATCH_IDENTIFIER, CommitSpec, Committable, PartitionSpec, TableCommit};
 use crate::error::{Error, Result};
 use crate::maintain::{self, AfterCommit};
@@ -16,14 +16,43 @@ pub(crate) struct CommitSettings {
     pub(crate) overwrite: Option<PartitionSpec>,
 }
 
-impl CommitContext {
-    pub(crate) fn new_commit(&self) -> Result<Commit> {
-        let table = self.resolve("commit")?;
-        let store = table.as_file_store("commit")?.store();
-        let user = user_or_random(self.settings.commit_user.as_deref(), store);
-        let overwrite = self.settings.overwrite.clone();
-        Commit::new(store.clone(), CommitSpec { overwrite, ..CommitSpec::new(user) })
+/// The numbers that it returns are the ids of new snapshots.
+pub(crate) trait Committer: Send {
+    fn apply(&mut self, identifier: i64, changes: &Committable) -> Result<Option<i64>>;
+
+    /// Leaves out what an earlier call has published.
+    fn filter_and_apply(&mut self, identifier: i64, changes: &Committable) -> Result<Option<i64>>;
+
+    fn truncate(&mut self) -> Result<i64>;
+
+    fn drop_matching(&mut self, specs: &[PartitionSpec]) -> Result<i64>;
+
+    fn expire_partitions(&mut self) -> Result<Vec<String>>;
+
+    fn abort(&self, changes: &Committable) -> Result<()>;
+
+    fn drop_partitions(&mut self, specs: &[PartitionSpec]) -> Result<i64> {
+        if specs.iter().any(PartitionSpec::is_empty) {
+            return Err(Error::invalid_argument("a partition to drop names no column"));
+        }
+        self.drop_matching(specs)
     }
+}
+
+impl CommitContext {
+    pub(crate) fn new_commit(&self) -> Result<Box<dyn Committer>> {
+        self.resolve("commit")?.new_commit(&self.settings)
+    }
+}
+
+pub(super) fn commit_file_store(
+    table: &FileStoreTable,
+    settings: &CommitSettings,
+) -> Result<Box<dyn Committer>> {
+    let store = table.store();
+    let user = user_or_random(settings.commit_user.as_deref(), store);
+    let spec = CommitSpec { overwrite: settings.overwrite.clone(), ..CommitSpec::new(user) };
+    Ok(Box::new(Commit::new(store.clone(), spec)?))
 }
 
 /// Commits, and then expires what the table's options say.
@@ -37,43 +66,38 @@ impl Commit {
         Ok(Self { upkeep: AfterCommit::new(&store)?, commit: TableCommit::new(store, spec)? })
     }
 
-    pub(crate) fn apply(&mut self, identifier: i64, changes: &Committable) -> Result<Option<i64>> {
-        self.with_upkeep(identifier, |commit| commit.commit(identifier, changes))
-    }
-
-    pub(crate) fn filter_and_apply(
-        &mut self,
-        identifier: i64,
-        changes: &Committable,
-    ) -> Result<Option<i64>> {
-        self.with_upkeep(identifier, |commit| commit.filter_and_commit(identifier, changes))
-    }
-
-    pub(crate) fn truncate(&mut self) -> Result<i64> {
-        self.with_upkeep(BATCH_IDENTIFIER, TableCommit::truncate)
-    }
-
-    pub(crate) fn drop_partitions(&mut self, specs: &[PartitionSpec]) -> Result<i64> {
-        if specs.iter().any(PartitionSpec::is_empty) {
-            return Err(Error::invalid_argument("a partition to drop names no column"));
-        }
-        self.with_upkeep(BATCH_IDENTIFIER, |commit| commit.drop_matching(specs))
-    }
-
-    pub(crate) fn expire_partitions(&mut self) -> Result<Vec<String>> {
-        maintain::expire_partitions(&mut self.commit, BATCH_IDENTIFIER)
-    }
-
-    pub(crate) fn abort(&self, changes: &Committable) -> Result<()> {
-        maintain::abort(self.commit.store(), &changes.messages)
-    }
-
     fn with_upkeep<T>(
         &mut self,
         identifier: i64,
         work: impl FnOnce(&mut TableCommit) -> Result<T>,
     ) -> Result<T> {
         work(&mut self.commit).inspect(|_| self.upkeep.run(&mut self.commit, identifier))
+    }
+}
+
+impl Committer for Commit {
+    fn apply(&mut self, identifier: i64, changes: &Committable) -> Result<Option<i64>> {
+        self.with_upkeep(identifier, |commit| commit.commit(identifier, changes))
+    }
+
+    fn filter_and_apply(&mut self, identifier: i64, changes: &Committable) -> Result<Option<i64>> {
+        self.with_upkeep(identifier, |commit| commit.filter_and_commit(identifier, changes))
+    }
+
+    fn truncate(&mut self) -> Result<i64> {
+        self.with_upkeep(BATCH_IDENTIFIER, TableCommit::truncate)
+    }
+
+    fn drop_matching(&mut self, specs: &[PartitionSpec]) -> Result<i64> {
+        self.with_upkeep(BATCH_IDENTIFIER, |commit| commit.drop_matching(specs))
+    }
+
+    fn expire_partitions(&mut self) -> Result<Vec<String>> {
+        maintain::expire_partitions(&mut self.commit, BATCH_IDENTIFIER)
+    }
+
+    fn abort(&self, changes: &Committable) -> Result<()> {
+        maintain::abort(self.commit.store(), &changes.messages)
     }
 }
 

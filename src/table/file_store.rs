@@ -82,7 +82,7 @@ fn open_store(source: &TableSource, schema: &Arc<TableSchema>) -> Result<Arc<Fil
 }
 
 /// The overrides, without the immutable options that they may restate.
-fn changes(schema: &TableSchema, overrides: &RawOptions) -> Result<RawOptions> {
+pub(super) fn changes(schema: &TableSchema, overrides: &RawOptions) -> Result<RawOptions> {
     let mut stored = schema.options.clone();
     stored.insert("primary-key".into(), schema.primary_keys.join(","));
     stored.insert("partition".into(), schema.partition_keys.join(","));
@@ -108,10 +108,7 @@ impl Table for FileStoreTable {
     }
 
     fn copy(&self, options: &RawOptions) -> Result<Arc<dyn Table>> {
-        let mut options = options.clone();
-        options.retain(|key, _| key != "type" && key != "branch");
-        let overrides = self.source.overrides.overlaid_with(&options);
-        let source = TableSource { overrides, ..self.source.clone() };
+        let source = self.source.copied_with(options);
         if options.keys().any(|key| chooses_snapshot(key)) {
             return Ok(Arc::new(Self::open(source, self.schema.clone(), self.schema_travels)?));
         }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::format::FormatTable;
 use super::{FileStoreTable, Home, Identifier, Storage, Table, system};
 use crate::error::{Error, ErrorCode, Result};
 use crate::io::{FileIo, path};
@@ -53,6 +54,10 @@ impl TableSource {
         self.storage.io(&self.location, &[stored, &self.overrides])
     }
 
+    pub(super) fn copied_with(&self, options: &RawOptions) -> Self {
+        Self { overrides: self.overrides.overlaid_with(&options.for_copy()), ..self.clone() }
+    }
+
     /// Takes the latest schema of the branch.
     pub(crate) fn load(self) -> Result<Arc<dyn Table>> {
         let root = branch_root(&self.location, self.identifier.branch());
@@ -71,6 +76,9 @@ impl TableSource {
             return system::open(&name, self.with_schema(schema, schema_travels)?);
         }
         check_kind(&schema)?;
+        if schema.options.is_of_format_table() {
+            return FormatTable::open(self, Arc::new(schema));
+        }
         Ok(Arc::new(FileStoreTable::open(self, schema, schema_travels)?))
     }
 
@@ -89,7 +97,7 @@ pub(super) fn check_kind(schema: &TableSchema) -> Result<()> {
     let kinds = [
         ("table", true),
         ("materialized-table", true),
-        ("format-table", false),
+        ("format-table", true),
         ("object-table", false),
         ("lance-table", false),
         ("iceberg-table", false),

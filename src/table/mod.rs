@@ -7,6 +7,7 @@ mod compact;
 mod context;
 mod fallback;
 mod file_store;
+mod format;
 mod global_index;
 mod home;
 mod identifier;
@@ -26,7 +27,9 @@ mod write;
 use std::sync::Arc;
 
 pub(crate) use branches::Branches;
-pub(crate) use commit::{Commit, CommitContext};
+#[cfg(test)]
+pub(crate) use commit::Commit;
+pub(crate) use commit::{CommitContext, Committer};
 pub(crate) use compact::CompactContext;
 pub(crate) use context::Context;
 pub(crate) use file_store::FileStoreTable;
@@ -43,9 +46,13 @@ pub(crate) use validation::validate_new_schema;
 pub(crate) use write::WriteContext;
 
 use crate::error::Result;
-use crate::meta::TableSchema;
+use crate::meta::{PartitionStatistics, TableSchema};
 use crate::options::RawOptions;
+use crate::scan::{EntryFilter, live_files};
 use crate::store::FileStore;
+use crate::write::WriteSpec;
+use commit::CommitSettings;
+use write::WriteSettings;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum TableKind {
@@ -85,6 +92,23 @@ pub(crate) trait Table: Send + Sync {
     fn new_scan(&self, settings: &ScanSettings) -> Result<Box<dyn Scan>>;
 
     fn new_read(&self, settings: &ReadSettings) -> Result<Box<dyn Read>>;
+
+    /// What a writer of this table is made of.
+    fn write_spec(&self, settings: &WriteSettings) -> Result<(Arc<FileStore>, WriteSpec)> {
+        write::spec_of_file_store(self.as_file_store("write")?, settings)
+    }
+
+    fn new_commit(&self, settings: &CommitSettings) -> Result<Box<dyn Committer>> {
+        commit::commit_file_store(self.as_file_store("commit")?, settings)
+    }
+
+    /// As the table's files show them now, ordered by spec.
+    fn partitions(&self) -> Result<Vec<PartitionStatistics>> {
+        let store = self.as_file_store("listing partitions")?.store();
+        let Some(latest) = store.snapshots().latest()? else { return Ok(Vec::new()) };
+        let files = live_files(store, &latest, &EntryFilter::default())?;
+        PartitionStatistics::of_entries(store.paths().partition_names(), &files)
+    }
 
     /// For what only file-store tables can do. Other kinds refuse, naming the operation.
     fn as_file_store(&self, operation: &str) -> Result<&FileStoreTable>;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::blob_source::store_for_writing;
 use super::commit::user_or_random;
-use super::{Context, Writer};
+use super::{Context, FileStoreTable, Writer};
 use crate::compact;
 use crate::error::{Error, Result};
 use crate::store::FileStore;
@@ -50,14 +50,21 @@ impl WriteContext {
     }
 
     fn spec(&self) -> Result<(Arc<FileStore>, WriteSpec)> {
-        let table = self.resolve("write")?;
-        let store = &store_for_writing(table.as_file_store("write")?)?;
-        let commit_user = user_or_random(self.settings.commit_user.as_deref(), store);
-        let WriteSettings { overwrite, slot, .. } = self.settings;
-        let compactors = Some(compact::in_writer(store, !overwrite));
-        let (partial, keeps_descriptors) = (self.settings.partial.clone(), false);
-        let spec =
-            WriteSpec { commit_user, overwrite, slot, partial, keeps_descriptors, compactors };
-        Ok((store.clone(), spec))
+        self.resolve("write")?.write_spec(&self.settings)
     }
+}
+
+pub(super) fn spec_of_file_store(
+    table: &FileStoreTable,
+    settings: &WriteSettings,
+) -> Result<(Arc<FileStore>, WriteSpec)> {
+    let store = &store_for_writing(table)?;
+    let commit_user = user_or_random(settings.commit_user.as_deref(), store);
+    let WriteSettings { overwrite, slot, .. } = *settings;
+    let compactors = Some(compact::in_writer(store, !overwrite));
+    let (partial, keeps_descriptors) = (settings.partial.clone(), false);
+    Ok((
+        store.clone(),
+        WriteSpec { commit_user, overwrite, slot, partial, keeps_descriptors, compactors },
+    ))
 }

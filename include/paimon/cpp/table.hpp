@@ -27,6 +27,8 @@ class Table : public Handle<paimon_table, paimon_table_destroy> {
     return detail::Make<Table>(paimon_table_switch_to_branch, get(), detail::CText(branch));
   }
 
+  // One of PAIMON_TABLE_*.
+  int32_t kind() const { return paimon_table_kind(get()); }
   std::string name() const { return detail::Text(paimon_table_name(get())); }
   std::string full_name() const { return detail::Text(paimon_table_full_name(get())); }
   std::string location() const { return detail::Text(paimon_table_location(get())); }

@@ -17,11 +17,11 @@ use serde_json::{Value, json};
 use table::{Address, DataToken, RemoteHistory};
 
 use super::names::{check_database, check_not_system, check_whole_table};
-use super::partitions::stored_partitions;
+use super::system_database::{self, TableTotals};
 use super::{
     Catalog, SchemaChange, TableDefinition, home_in, identifier_for_load, not_empty, table_defaults,
 };
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, ResultExt};
 use crate::io::path;
 use crate::meta::{MAIN_BRANCH, PartitionStatistics, SchemaManager, TableSchema, if_offered};
 use crate::options::RawOptions;
@@ -174,6 +174,9 @@ impl Catalog for RestCatalog {
     }
 
     fn list_tables(&self, database: &str) -> Result<Vec<String>> {
+        if database == system_database::NAME {
+            return system_database::list_tables(self);
+        }
         check_database(database)?;
         self.client.list(self.env(), &["databases", database, "tables"], "tables").map(sorted)
     }
@@ -198,6 +201,9 @@ impl Catalog for RestCatalog {
     }
 
     fn load_table(&self, identifier: &Identifier, options: RawOptions) -> Result<Arc<dyn Table>> {
+        if identifier.database == system_database::NAME {
+            return system_database::load_table(self, identifier, &options);
+        }
         let identifier = identifier_for_load(identifier, &options)?;
         let address = Address::of(&identifier)?;
         let client = self.client.with_headers(&self.storage.options.overlaid_with(&options))?;
@@ -227,6 +233,21 @@ impl Catalog for RestCatalog {
         self.client.post(self.env(), &address.path(&[]), json!({"changes": changes}))
     }
 
+    fn table_schema(&self, identifier: &Identifier) -> Result<TableSchema> {
+        let reply = self.client.get(self.env(), &whole_table(identifier)?.path(&[]))?;
+        let mut schema = schema_in(&reply)?;
+        schema.options.insert("path".into(), member(&reply, "path")?);
+        Ok(schema)
+    }
+
+    fn table_totals(&self, identifier: &Identifier) -> Result<TableTotals> {
+        let reply = self.client.get(self.env(), &whole_table(identifier)?.path(&["snapshot"]));
+        let Some(reply) = if_offered(reply).optional()?.flatten() else {
+            return Ok(TableTotals::default());
+        };
+        member::<Option<_>>(&reply, "snapshot").map(Option::unwrap_or_default)
+    }
+
     fn rename_table(&self, from: &Identifier, to: &Identifier) -> Result<()> {
         let (source, destination) = (whole_table(from)?.to_json(), whole_table(to)?.to_json());
         let body = json!({"source": source, "destination": destination});
@@ -242,7 +263,7 @@ impl Catalog for RestCatalog {
         let address = Address::of(identifier)?;
         let listed = self.client.list(self.env(), &address.path(&["partitions"]), "partitions");
         let Some(mut partitions) = if_offered::<Vec<PartitionStatistics>>(listed)? else {
-            return stored_partitions(&*self.load_table(identifier, RawOptions::default())?);
+            return self.load_table(identifier, RawOptions::default())?.partitions();
         };
         partitions.sort_unstable_by(|a, b| a.spec.cmp(&b.spec));
         Ok(partitions)

@@ -9,6 +9,7 @@ use super::rows::{Row, Rows, column_of, parse_columns};
 use super::{SystemTable, SystemView, schema_of};
 use crate::error::{Error, Result};
 use crate::meta::{Snapshot, TableSchema};
+use crate::options::RawOptions;
 use crate::runtime::{Env, Metric, Scope};
 use crate::scan::{ListingSplit, Plan, Split, named_snapshot};
 use crate::store::FileStore;
@@ -116,6 +117,10 @@ pub(crate) fn scan(
     })
 }
 
+pub(crate) fn batch_rows(options: &RawOptions) -> Result<usize> {
+    options.at_least("read.batch-size", BATCH_ROWS, 1)
+}
+
 pub(crate) type Lister = Arc<dyn Fn(Storage, Request) -> Result<Rows> + Send + Sync>;
 
 pub(crate) fn read(
@@ -125,8 +130,7 @@ pub(crate) fn read(
     list: Lister,
 ) -> Result<Box<dyn Read>> {
     refuse_view(&settings.view)?;
-    let batch_rows = table.options().at_least("read.batch-size", BATCH_ROWS, 1)?;
-    let shape = Shape::new(&table.schema().fields, settings, batch_rows)?;
+    let shape = Shape::new(&table.schema().fields, settings, batch_rows(table.options())?)?;
     Ok(Box::new(ListingRead { name, storage: table.storage().clone(), shape, list }))
 }
 

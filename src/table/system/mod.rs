@@ -15,8 +15,6 @@ mod totals;
 
 use std::sync::Arc;
 
-pub(crate) use totals::partition_totals;
-
 use super::{
     FileStoreTable, Identifier, Read, ReadSettings, Scan, ScanSettings, Storage, Table, TableKind,
 };

@@ -15,13 +15,13 @@ use crate::types::text::format_value;
 use crate::types::{BinaryRow, Datum};
 
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Totals {
-    pub(crate) rows: i64,
-    pub(crate) bytes: i64,
-    pub(crate) files: i64,
+struct Totals {
+    rows: i64,
+    bytes: i64,
+    files: i64,
     /// Milliseconds on the writer's wall clock. Files that have gone count too, as in Java.
-    pub(crate) last_created: Option<i64>,
-    pub(crate) total_buckets: i32,
+    last_created: Option<i64>,
+    total_buckets: i32,
 }
 
 impl Totals {
@@ -70,10 +70,7 @@ fn sum_by<K: Hash + Eq + Send>(
 }
 
 /// In no order. Files that await their bucket do not count.
-pub(crate) fn partition_totals(
-    store: &FileStore,
-    snapshot: &Snapshot,
-) -> Result<Vec<(BinaryRow, Totals)>> {
+fn partition_totals(store: &FileStore, snapshot: &Snapshot) -> Result<Vec<(BinaryRow, Totals)>> {
     let postpones = store.bucket_mode() == BucketMode::Postpone;
     sum_by(store, snapshot, |entry| {
         (!postpones || entry.bucket >= 0).then(|| entry.partition_row()).transpose()

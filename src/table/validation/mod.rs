@@ -21,6 +21,9 @@ pub(crate) fn validate_new_schema(schema: &TableSchema) -> Result<()> {
     let options = TableOptions::parse(schema.options.clone())?;
     let rules = Rules { schema, options: &options };
     rules.columns()?;
+    if schema.options.is_of_format_table() {
+        return super::format::schema_of_files(schema, &schema.options).map(drop);
+    }
     rules.stored_options()?;
     FileIndexWriter::new(&schema.fields, &options)?;
     rules.options()

@@ -33,7 +33,7 @@ pub(crate) fn format_legacy(value: &Datum<'_>, kind: &TypeKind) -> Result<String
     }
 }
 
-pub(super) fn write_value(out: &mut String, value: &Datum<'_>, kind: &TypeKind) -> Result<()> {
+pub(crate) fn write_value(out: &mut String, value: &Datum<'_>, kind: &TypeKind) -> Result<()> {
     match (value, kind) {
         (Datum::Null, _) => out.push_str("null"),
         (Datum::Bool(value), _) => out.push_str(if *value { "true" } else { "false" }),
@@ -80,7 +80,7 @@ pub(crate) fn parse_value(text: &str, kind: &TypeKind) -> Result<Datum<'static>>
 }
 
 /// Java's cast from STRING, before lengths are applied. A decimal that is too large is null.
-pub(super) fn cast_text<'a>(text: &'a str, kind: &TypeKind) -> Result<Datum<'a>> {
+pub(crate) fn cast_text<'a>(text: &'a str, kind: &TypeKind) -> Result<Datum<'a>> {
     let integer = |bits| number::parse_integer(text, bits).map(Datum::Int);
     let digits = text.strip_prefix('-').unwrap_or(text);
     let is_count = !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
@@ -115,7 +115,7 @@ pub(super) fn cast_text<'a>(text: &'a str, kind: &TypeKind) -> Result<Datum<'a>>
     value.ok_or_else(|| not_a_value(text, kind))
 }
 
-pub(super) fn not_a_value(text: &str, kind: &TypeKind) -> Error {
+pub(crate) fn not_a_value(text: &str, kind: &TypeKind) -> Error {
     Error::invalid_argument(format_args!("'{text:.100}' is not a value of type {kind}"))
 }
 

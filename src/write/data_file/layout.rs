@@ -89,7 +89,27 @@ fn fits_avro(fields: &[DataField]) -> bool {
     !fields.iter().any(|field| field.kind().contains(&too_fine))
 }
 
+/// A format table keeps partition values only in the names of directories.
+fn is_stored(store: &FileStore, field: &DataField) -> bool {
+    store.paths().partition_names().has_buckets() || !store.partition_fields().contains(field)
+}
+
+fn stored_fields(store: &FileStore, fields: &[DataField]) -> Vec<DataField> {
+    fields.iter().filter(|field| is_stored(store, field)).cloned().collect()
+}
+
 impl FileLayout {
+    pub(super) fn create(
+        &self,
+        store: &FileStore,
+        path: &str,
+    ) -> Result<Box<dyn format::FileWriter>> {
+        let (encoding, options) = (self.role.encoding(store), &store.options().format);
+        let stored = stored_fields(store, &self.fields);
+        let writer = format::create_writer(store.io(), path, &stored, encoding, options)?;
+        Ok(format::leaving_out(writer, self.fields.iter().map(|f| is_stored(store, f)).collect()))
+    }
+
     /// Refuses a role whose format cannot hold the table's columns.
     pub(super) fn new(store: &FileStore, role: FileRole) -> Result<Self> {
         let (options, keys) = (&store.options().write.files, store.key_fields());
@@ -103,7 +123,11 @@ impl FileLayout {
         pack_columns.retain(|_| store.has_primary_key());
         // A retraction stores null there.
         pack_columns.iter().for_each(|place| fields[*place].data_type.nullable = true);
-        format::check_writable(&fields, role.encoding(store), &store.options().format)?;
+        format::check_writable(
+            &stored_fields(store, &fields),
+            role.encoding(store),
+            &store.options().format,
+        )?;
         Ok(Self {
             fields,
             key_columns: store.schema().positions_of(keys),

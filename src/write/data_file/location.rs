@@ -70,9 +70,12 @@ pub(super) fn suffix(encoding: FileEncoding<'_>, with_compression: bool) -> Stri
         "zstd" => Some("zst"),
         other => Some(other),
     };
-    match compression.filter(|_| with_compression) {
-        Some(compression) => format!(".{compression}.{}", encoding.format),
-        None => format!(".{}", encoding.format),
+    match compression {
+        Some(compression) if matches!(encoding.format, "csv" | "json" | "text") => {
+            format!(".{}.{compression}", encoding.format)
+        }
+        Some(compression) if with_compression => format!(".{compression}.{}", encoding.format),
+        _ => format!(".{}", encoding.format),
     }
 }
 

@@ -19,7 +19,7 @@ pub(crate) use vectors::is_in_vector_file;
 
 use crate::blob::{BlobColumn, PackReferences, SIDECAR_SUFFIX};
 use crate::error::Result;
-use crate::format::{self, FileWriter};
+use crate::format::FileWriter;
 use crate::index::{FileIndex, FileIndexWriter};
 use crate::io::PutMode;
 use crate::merge::KeyValueBatch;
@@ -252,9 +252,7 @@ impl DataFileWriter {
         };
         let file = self.location.next(&layout.prefix, &layout.suffix);
         self.created.push(file.path.clone());
-        let (encoding, options) = (layout.role.encoding(store), &store.options().format);
-        let writer =
-            format::create_writer(store.io(), &file.path, &layout.fields, encoding, options)?;
+        let writer = layout.create(store, &file.path)?;
         let columns = store.is_narrowed().then(|| store.schema().fields.iter());
         let meta = DataFileMeta {
             write_cols: columns.clone().map(|all| all.map(|field| field.name.clone()).collect()),

@@ -170,6 +170,10 @@ impl DataFile for OrcFile {
         field_id(&self.0.footer.types[0], name).is_some()
     }
 
+    fn row_count(&self) -> Option<u64> {
+        Some(self.0.footer.number_of_rows())
+    }
+
     fn is_columnar(&self) -> bool {
         true
     }

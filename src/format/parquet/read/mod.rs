@@ -74,6 +74,10 @@ impl DataFile for ParquetFile {
         self.footer.column(name).is_some()
     }
 
+    fn row_count(&self) -> Option<u64> {
+        Some(self.footer.row_count())
+    }
+
     fn is_columnar(&self) -> bool {
         true
     }

@@ -38,6 +38,13 @@ pub(super) fn to_logical(array: ArrayRef, stored: &Type, kind: &TypeKind) -> Res
         _ => array,
     };
     let converted = match (stored.get_physical_type(), &target) {
+        // Paimon writes none, but the files of a format table may hold them.
+        (physical @ (INT32 | INT64), _) if is_unsigned(stored) => {
+            let unsigned = if physical == INT32 { Arrow::UInt32 } else { Arrow::UInt64 };
+            let exact = CastOptions { safe: false, ..CastOptions::default() };
+            cast_with_options(&relabel(array, unsigned)?, &target, &exact)
+                .map_err(Error::corrupt)?
+        }
         (BOOLEAN, Arrow::Boolean) | (BYTE_ARRAY | FIXED_LEN_BYTE_ARRAY, Arrow::Binary) => array,
         (INT32, Arrow::Int32 | Arrow::Date32 | Arrow::Time32(_)) | (INT64, Arrow::Int64) => array,
         (FLOAT, Arrow::Float32) | (DOUBLE, Arrow::Float64) => array,
@@ -70,6 +77,11 @@ pub(super) fn to_logical(array: ArrayRef, stored: &Type, kind: &TypeKind) -> Res
         }
     };
     relabel(converted, target)
+}
+
+fn is_unsigned(stored: &Type) -> bool {
+    use ConvertedType::{UINT_8, UINT_16, UINT_32, UINT_64};
+    matches!(stored.get_basic_info().converted_type(), UINT_8 | UINT_16 | UINT_32 | UINT_64)
 }
 
 /// For types whose values have the same bits.

@@ -1,0 +1,138 @@
+//! The files of format tables, which anybody may have written and no manifest describes.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, UInt32Array};
+use arrow::compute::take;
+
+use super::file_scan::{FileScan, RowSource};
+use crate::error::{Error, Result};
+use crate::format::{DataFile, RowCursor, RowRanges, open_reader, read_text};
+use crate::index::DeletionVector;
+use crate::io::{FileIo, InputFile, path};
+use crate::predicate::Predicate;
+use crate::runtime::{Env, Metric};
+use crate::scan::PlainFile;
+use crate::store::FileStore;
+use crate::types::{Batch, BatchStream, BinaryRow, DataField, array_of};
+
+#[derive(Clone)]
+pub(crate) struct PlainRead {
+    pub(crate) store: Arc<FileStore>,
+    pub(crate) io: FileIo,
+    /// Distinct columns of the table, among them those of the filter.
+    pub(crate) fields: Vec<DataField>,
+    /// Rows that fail it may still be returned.
+    pub(crate) filter: Option<Predicate>,
+}
+
+impl PlainRead {
+    /// Opens the file only when its first batch is asked for.
+    pub(crate) fn rows(self: &Arc<Self>, partition: &BinaryRow, file: &PlainFile) -> BatchStream {
+        let (read, partition, file) = (self.clone(), partition.clone(), file.clone());
+        let opened = std::iter::once_with(move || read.open(&partition, &file));
+        Box::new(opened.flat_map(|opened| -> BatchStream {
+            opened.unwrap_or_else(|error| Box::new(std::iter::once(Err(error))))
+        }))
+    }
+
+    fn open(self: Arc<Self>, partition: &BinaryRow, file: &PlainFile) -> Result<BatchStream> {
+        let (keys, options) = (self.store.partition_fields(), self.store.options());
+        if partition.view().len() != keys.len() {
+            return Err(crate::scan::Split::of_another_table());
+        }
+        let values = partition.values(keys)?;
+        let place = |field: &DataField| keys.iter().position(|key| key.id == field.id);
+        let constant =
+            |field: &DataField| Some(array_of(field.kind(), &[values[place(field)?].clone()]));
+        let constants = self.fields.iter().map(|field| constant(field).transpose());
+        let constants = constants.collect::<Result<Vec<_>>>()?;
+        let wanted = self.fields.iter().filter(|field| place(field).is_none()).cloned().collect();
+
+        let input = self.io.open(&file.path, Some(file.size))?;
+        self.io.env().count(Metric::FilesRead, 1);
+        let (stored, batch_rows) =
+            (self.store.schema().unpartitioned_fields(), options.read.batch_rows.max(4096));
+        let batches = match &options.format.text {
+            Some(text) => read_text(input, text, &stored, wanted, batch_rows)?,
+            None => self.columnar_rows(input, &stored, wanted, batch_rows)?,
+        };
+        let name = path::printable(&file.path);
+        Ok(Box::new(batches.map(move |batch| {
+            self.complete(batch?, &constants).map_err(|error| error.context(&name))
+        })))
+    }
+
+    fn columnar_rows(
+        &self,
+        input: InputFile,
+        stored: &[DataField],
+        mut wanted: Vec<DataField>,
+        batch_rows: usize,
+    ) -> Result<BatchStream> {
+        let (env, options) = (input.env().clone(), &self.store.options().format);
+        let name = path::printable(input.path());
+        let data = open_reader(input, options.data_file(0).format, options)?;
+        let rows = data.row_count().filter(|rows| *rows <= u32::MAX.into());
+        let rows =
+            rows.ok_or_else(|| Error::unsupported(format_args!("{name}: over 2^32 rows")))?;
+        for field in &mut wanted {
+            // Hive writes names in lower case, or numbers its columns.
+            let position = stored.iter().take_while(|other| other.id != field.id).count();
+            let names = [field.name.clone(), field.name.to_lowercase(), format!("_col{position}")];
+            if let Some(name) = names.into_iter().find(|name| data.has_column(name)) {
+                field.name = name;
+            }
+        }
+        let is_stored = |id| wanted.iter().any(|field| field.id == id);
+        let filter = self.filter.as_ref().and_then(|filter| filter.only_fields(is_stored));
+        let rows = match &filter {
+            Some(filter) => data.prune(&wanted, filter, RowRanges::all(rows))?,
+            None => RowRanges::all(rows),
+        };
+        let mut scan = FileScan::new(&Columnar { env, data, rows }, &wanted, filter.as_ref())?;
+        let batches = std::iter::from_fn(move || scan.next(batch_rows).transpose());
+        Ok(Box::new(batches.map(|next| Ok(next?.1))))
+    }
+
+    /// Adds the partition's values, of which `constants` has one row each.
+    fn complete(&self, batch: Batch, constants: &[Option<ArrayRef>]) -> Result<Batch> {
+        let (rows, mut stored) = (batch.rows, batch.columns.into_iter());
+        let columns = self.fields.iter().zip(constants).map(|(field, constant)| {
+            let column = match constant {
+                Some(value) => take(value, &UInt32Array::from_value(0, rows), None)?,
+                None => stored.next().ok_or_else(|| Error::internal("a column was not read"))?,
+            };
+            if column.null_count() > 0 && !field.data_type.nullable {
+                let name = &field.name;
+                return Err(Error::corrupt(format_args!("a null in the NOT NULL column '{name}'")));
+            }
+            Ok(column)
+        });
+        Ok(Batch { columns: columns.collect::<Result<_>>()?, rows })
+    }
+}
+
+struct Columnar {
+    env: Env,
+    data: Box<dyn DataFile>,
+    rows: RowRanges,
+}
+
+impl RowSource for Columnar {
+    fn env(&self) -> &Env {
+        &self.env
+    }
+
+    fn is_columnar(&self) -> bool {
+        true
+    }
+
+    fn candidates(&self) -> (RowRanges, Option<Arc<DeletionVector>>) {
+        (self.rows.clone(), None)
+    }
+
+    fn cursor_of(&self, fields: &[DataField]) -> Result<Box<dyn RowCursor>> {
+        self.data.cursor(fields, &self.rows)
+    }
+}

@@ -1,0 +1,182 @@
+//! Format tables: directories of Parquet, ORC, CSV, JSON or text files, without snapshots.
+
+mod commit;
+mod read;
+
+use std::sync::Arc;
+
+use super::file_store::changes;
+use super::{
+    CommitSettings, Committer, FileStoreTable, Identifier, Read, ReadSettings, Scan, ScanSettings,
+    SinglePlan, Storage, Table, TableKind, TableSource, WriteSettings,
+};
+use crate::commit::DirectoryCommit;
+use crate::error::{Error, Result};
+use crate::format::check_text_columns;
+use crate::meta::{MAIN_BRANCH, PartitionStatistics, TableSchema, resolve_branch};
+use crate::options::{RawOptions, TableOptions};
+use crate::read::filterable_fields;
+use crate::scan::{list_directories, plan_directories};
+use crate::store::FileStore;
+use crate::types::TypeKind;
+use crate::write::WriteSpec;
+
+const THESE_TABLES: &str = "format tables";
+const UNKNOWN: i32 = -1;
+
+#[derive(Clone)]
+pub(super) struct FormatTable {
+    source: TableSource,
+    schema: Arc<TableSchema>,
+    options: RawOptions,
+    /// Has only the options that apply to plain files.
+    files: Arc<FileStore>,
+}
+
+/// Checks the schema, and gives what its files go by when the table has these options.
+pub(super) fn schema_of_files(schema: &TableSchema, options: &RawOptions) -> Result<TableSchema> {
+    let files = TableSchema { options: options.for_plain_files()?, ..schema.clone() };
+    let stored = schema.unpartitioned_fields();
+    if schema.has_primary_key() {
+        return Err(Error::invalid_argument("a format table cannot have a primary key"));
+    } else if stored.is_empty() {
+        return Err(Error::invalid_argument("a format table needs a column that is no partition"));
+    } else if options.value_or("metastore.partitioned-table", false)? {
+        return Err(Error::unsupported("format tables with 'metastore.partitioned-table'"));
+    }
+    if let Some(blob) = stored.iter().find(|f| f.kind().contains(&|kind| *kind == TypeKind::Blob)) {
+        return Err(Error::unsupported(format_args!(
+            "BLOB column '{}' in a format table",
+            blob.name
+        )));
+    }
+    if let Some(text) = TableOptions::parse(files.options.clone())?.format.text {
+        check_text_columns(&text.syntax, &stored)?;
+    }
+    Ok(files)
+}
+
+impl FormatTable {
+    pub(super) fn open(source: TableSource, schema: Arc<TableSchema>) -> Result<Arc<dyn Table>> {
+        check_branch(source.identifier.branch())?;
+        let options = schema.options.overlaid_with(&changes(&schema, &source.overrides)?);
+        let (io, of_files) = (source.io(&schema.options), schema_of_files(&schema, &options)?);
+        let files = FileStore::open(io, &source.location, None, of_files, &RawOptions::default())?;
+        Ok(Arc::new(Self { source, schema, options, files }))
+    }
+
+    fn writable(&self) -> Result<Arc<FileStore>> {
+        const HIVE_SYNC: &str = "format-table.commit-hive-sync-url";
+        if self.options.contains_key(HIVE_SYNC) {
+            return Err(Error::unsupported(format_args!(
+                "writing a table with option '{HIVE_SYNC}'"
+            )));
+        }
+        Ok(self.files.clone())
+    }
+}
+
+fn check_branch(branch: &str) -> Result<()> {
+    match resolve_branch(Some(branch))? {
+        MAIN_BRANCH => Ok(()),
+        other => Err(Error::unsupported(format_args!("branch '{other}' of a format table"))),
+    }
+}
+
+impl Table for FormatTable {
+    fn kind(&self) -> TableKind {
+        TableKind::Format
+    }
+
+    fn identifier(&self) -> &Identifier {
+        &self.source.identifier
+    }
+
+    fn location(&self) -> &str {
+        &self.source.location
+    }
+
+    fn schema(&self) -> &TableSchema {
+        &self.schema
+    }
+
+    fn options(&self) -> &RawOptions {
+        &self.options
+    }
+
+    fn copy(&self, options: &RawOptions) -> Result<Arc<dyn Table>> {
+        Self::open(self.source.copied_with(options), self.schema.clone())
+    }
+
+    fn switch_to_branch(&self, branch: &str) -> Result<Arc<dyn Table>> {
+        check_branch(branch)?;
+        Ok(Arc::new(self.clone()))
+    }
+
+    fn storage(&self) -> &Storage {
+        &self.source.storage
+    }
+
+    fn with_storage(&self, storage: Storage) -> Arc<dyn Table> {
+        let source = TableSource { storage, ..self.source.clone() };
+        let files = self.files.with_io(source.io(&self.schema.options));
+        Arc::new(Self { source, files, ..self.clone() })
+    }
+
+    fn new_scan(&self, settings: &ScanSettings) -> Result<Box<dyn Scan>> {
+        let (files, fields) = (self.files.clone(), filterable_fields(&self.files));
+        let filter = settings.filter.as_ref().map(|f| f.bind(&fields, !settings.ignore_case));
+        let filter = filter.transpose()?;
+        SinglePlan::start(THESE_TABLES, settings, move || plan_directories(&files, filter.as_ref()))
+    }
+
+    fn new_read(&self, settings: &ReadSettings) -> Result<Box<dyn Read>> {
+        read::start(&self.files, settings)
+    }
+
+    fn write_spec(&self, settings: &WriteSettings) -> Result<(Arc<FileStore>, WriteSpec)> {
+        if settings.realtime.is_some() {
+            return Err(Error::unsupported("real-time writes to a format table"));
+        }
+        // As for an overwrite, there are no earlier files to take up.
+        let (slot, partial) = (settings.slot, settings.partial.clone());
+        Ok((self.writable()?, WriteSpec { overwrite: true, slot, partial, ..WriteSpec::default() }))
+    }
+
+    fn new_commit(&self, settings: &CommitSettings) -> Result<Box<dyn Committer>> {
+        Ok(Box::new(DirectoryCommit::new(self.writable()?, settings.overwrite.as_ref())?))
+    }
+
+    fn partitions(&self) -> Result<Vec<PartitionStatistics>> {
+        let (names, mut partitions) = (self.files.paths().partition_names(), Vec::new());
+        for directory in list_directories(&self.files, None, &|_| Ok(true))? {
+            let spec = names.spec(&directory.partition)?.into_iter();
+            let files = || directory.files.iter().map(|(_, status)| status);
+            partitions.push(PartitionStatistics {
+                spec: spec.map(|(key, value)| (key.to_owned(), value)).collect(),
+                record_count: UNKNOWN.into(),
+                file_size_in_bytes: files().map(|file| file.size as i64).sum(),
+                file_count: files().count() as i64,
+                last_file_creation_time: files()
+                    .map(|file| file.modified_millis)
+                    .max()
+                    .unwrap_or(0),
+                total_buckets: UNKNOWN,
+                done: false,
+            });
+        }
+        partitions.sort_unstable_by(|a, b| a.spec.cmp(&b.spec));
+        Ok(partitions)
+    }
+
+    fn as_file_store(&self, operation: &str) -> Result<&FileStoreTable> {
+        Err(Error::unsupported(format_args!(
+            "{operation} on '{}', a format table",
+            self.identifier()
+        )))
+    }
+
+    fn store_of_splits(&self, _operation: &str) -> Result<&FileStore> {
+        Ok(&self.files)
+    }
+}
