@@ -80,7 +80,7 @@ impl TestTable {
 
     /// A row with one value too many starts with its kind: `["-D", 1, null]`.
     pub(crate) fn batch(&self, rows: &Value) -> RecordBatch {
-        let fields = &self.store().schema().fields;
+        let fields = &self.table.schema().fields;
         let split = |row| {
             let (kind, values): (&[Value], _) =
                 items(row).split_at(items(row).len() - fields.len());
@@ -127,7 +127,7 @@ impl TestTable {
         let mut rows = Vec::new();
         for batch in read.new_read()?.read_splits(splits)? {
             let batch = batch?;
-            let fields = &self.store().schema().fields;
+            let fields = &self.table.schema().fields;
             rows.extend((0..batch.rows).map(|row| row_at(fields, &batch.columns, row)));
         }
         Ok(sorted(rows))

@@ -1,6 +1,5 @@
 //! CSV, JSON lines and plain text, as format tables keep them.
 
-mod base64;
 mod codec;
 mod column;
 mod csv;

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use super::base64;
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+
 use crate::error::{Error, Result};
 use crate::types::text::{cast_text, not_a_value, write_value};
 use crate::types::{Datum, TypeKind};
@@ -27,7 +29,7 @@ pub(super) fn parse(text: &str, kind: &TypeKind) -> Result<Datum<'static>> {
         TypeKind::Float => bare.parse::<f32>().ok().map(|v| Datum::Float(v.into())).or_else(cast),
         TypeKind::Double => bare.parse().ok().map(Datum::Float).or_else(cast),
         TypeKind::TimestampLtz(digits) => cast().or_else(|| with_offset(bare, digits)),
-        _ if is_binary(kind) => base64::decode(bare).map(|bytes| Datum::Bytes(bytes.into())),
+        _ if is_binary(kind) => BASE64.decode(bare).ok().map(|bytes| Datum::Bytes(bytes.into())),
         _ => cast(),
     };
     value.ok_or_else(|| not_a_value(text, kind))
@@ -46,7 +48,7 @@ pub(super) fn spell(out: &mut String, value: &Datum<'_>, kind: &TypeKind) -> Res
     out.clear();
     let day = match (value, kind) {
         (Datum::Bytes(bytes), _) if is_binary(kind) => {
-            base64::encode(out, bytes);
+            BASE64.encode_string(bytes, out);
             return Ok(());
         }
         (Datum::Int(days), TypeKind::Date) => i128::from(*days),
