@@ -75,14 +75,23 @@ fn immutable_options_can_be_restated_but_not_changed() {
     let table = &created.table;
     let changes = [
         ("bucket", "-1"),
-        ("bucket-key", "k"),
-        ("merge-engine", "first-row"),
-        ("primary-key", "v"),
-        ("row-tracking.enabled", "true"),
-        ("blob-field", "v"),
+        ("bucket-function.type", "mod"),
+        ("data-file.path-directory", "data"),
+        ("dynamic-bucket.initial-buckets", "2"),
         ("ignore-delete", "false"),
-        ("deletion-vectors.enabled", "true"),
+        ("merge-engine", "first-row"),
     ];
+    let column_lists = "blob-descriptor-field blob-field blob-view-field bucket-key partition \
+        partial-update.remove-record-on-sequence-group primary-key rowkind.field";
+    let switches = "aggregation.remove-record-on-delete data-evolution.enabled force-lookup \
+        deletion-vectors.enabled index-file-in-data-file-dir pk-clustering-override \
+        partial-update.remove-record-on-delete primary-key.nullable row-tracking.enabled \
+        sequence.snapshot-ordering";
+    let changes = (changes.into_iter())
+        .chain(column_lists.split(' ').map(|key| (key, "v")))
+        .chain(switches.split(' ').map(|key| (key, "true")));
+    let retyped = open_by_path(&env(), table.location(), None, options(&[("type", "format-table")]));
+    assert_refused(retyped, ErrorCode::InvalidArgument, "option 'type' cannot be changed");
     for change in changes {
         let text = format!("option '{}' cannot be changed", change.0);
         let load = open_by_path(&env(), table.location(), None, options(&[change]));

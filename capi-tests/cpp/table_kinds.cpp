@@ -51,8 +51,7 @@ TEST(a_format_table_takes_files_that_others_put_there_and_has_no_history) {
 TEST(an_override_serves_every_operation_and_changes_no_file) {
   const Table stored = warehouse.CreateKeyValue({{"data-file.prefix", "stored-"},
                                                  {"commit.user-prefix", "stored"},
-                                                 {"source.split.target-size", "1 gb"},
-                                                 {"read.batch-size", "100"}});
+                                                 {"source.split.target-size", "1 gb"}});
   const Table table =
       Must(warehouse.catalog.LoadTable({"db", "t"}, {{"data-file.prefix", "mine-"},
                                                      {"commit.user-prefix", "mine"},
@@ -65,7 +64,8 @@ TEST(an_override_serves_every_operation_and_changes_no_file) {
     return rows.size() == 2 && std::all_of(rows.begin(), rows.end(), holds);
   };
   CHECK(all_hold("t$files", "/mine-") && all_hold("t$snapshots", "| mine_"));
-  CHECK(PlanOf(table).split_count() == 2 && PlanOf(stored).split_count() == 1);
+  const Plan small = PlanOf(table), large = PlanOf(stored);
+  CHECK(small.splits().size() == 2 && large.splits().size() == 1);
   const Table again = Must(warehouse.catalog.LoadTable({"db", "t"}));
   CHECK(Must(again.GetSchemaJson()) == Must(stored.GetSchemaJson()));
   CHECK(!std::filesystem::exists(table.location() + "/schema/schema-1"));

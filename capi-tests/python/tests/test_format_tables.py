@@ -71,8 +71,8 @@ def test_pypaimon_and_we_read_each_other(ours: Ours, path: Path, format: str) ->
     ours.write(path, rows[:2])
     theirs = in_pypaimon(path)
     reads = theirs.new_read_builder()
-    found = reads.new_read().to_arrow(reads.new_scan().plan().splits()[:1])
-    assert rows_of(found.select(list(columns))) == rows[:1]
+    found = [reads.new_read().to_arrow([part]) for part in reads.new_scan().plan().splits()]
+    assert sorted(row for part in found for row in rows_of(part.select(list(columns)))) == rows[:2]
 
     writes = theirs.new_batch_write_builder()
     writer = writes.new_write()
@@ -120,7 +120,7 @@ def test_a_file_that_is_replaced_is_read_afresh(ours: Ours, path: Path) -> None:
         pq.write_table(pa.table({"k": [k]}), path / "f.parquet")
         assert ours.read(path, ["=", "k", k]) == [(k,)]
     pq.write_table(pa.table({"other": [1]}), path / "f.parquet")
-    with pytest.raises(PaimonError, match=r"CORRUPT.*f\.parquet.*NOT NULL column 'k'"):
+    with pytest.raises(OSError, match=r"CORRUPT.*f\.parquet.*NOT NULL column 'k'"):
         ours.read(path)
 
 

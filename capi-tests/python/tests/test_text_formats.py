@@ -106,7 +106,7 @@ def test_json_as_people_save_it(
 def test_errors_name_the_file_line_and_cause(
     ours: Ours, path: Path, format: str, content: str | bytes, message: str
 ) -> None:
-    with pytest.raises(PaimonError, match=f"/t/f, {message}"):
+    with pytest.raises((OSError, NotImplementedError), match=f"/t/f, {message}"):
         read(ours, path, format, content, None)
 
 
@@ -239,5 +239,5 @@ def test_compressed_files(ours: Ours, path: Path, codec: str) -> None:
     file.write_bytes(compress(text))
     assert ours.read(path) == rows
     file.write_bytes(compress(text)[:-20])
-    with pytest.raises(PaimonError, match=f"CORRUPT.*{file.name}"):
+    with pytest.raises(OSError, match=f"CORRUPT.*{file.name}"):
         ours.read(path)

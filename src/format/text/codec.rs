@@ -99,18 +99,28 @@ struct BlockReader {
     chunk: io::Cursor<Vec<u8>>,
 }
 
+fn damaged() -> Error {
+    Error::corrupt("the file is damaged or cut short, or lacks Hadoop's block framing")
+}
+
 impl BlockReader {
+    fn fill(&mut self, buffer: &mut [u8]) -> Result<()> {
+        self.input.read_exact(buffer).map_err(|error| match error.kind() {
+            io::ErrorKind::UnexpectedEof => damaged(),
+            _ => error.into(),
+        })
+    }
+
     fn length(&mut self) -> Result<usize> {
         let mut bytes = [0; 4];
-        self.input.read_exact(&mut bytes)?;
+        self.fill(&mut bytes)?;
         Ok(u32::from_be_bytes(bytes) as usize)
     }
 
     fn next_chunk(&mut self) -> Result<Vec<u8>> {
-        let damaged = || Error::corrupt("the file is damaged, or lacks Hadoop's block framing");
         let length = Some(self.length()?).filter(|n| *n <= MAX_BLOCK_BYTES).ok_or_else(damaged)?;
         let mut stored = try_zeroed(length as u64)?;
-        self.input.read_exact(&mut stored)?;
+        self.fill(&mut stored)?;
         // Neither codec shrinks anything by more than this factor.
         let mut plain = try_zeroed(self.announced.min(MAX_BLOCK_BYTES).min(length * 256) as u64)?;
         let filled = match self.codec {
