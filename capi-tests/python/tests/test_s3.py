@@ -224,6 +224,18 @@ def test_a_failed_upload_is_aborted_and_a_lost_completion_is_not(proxy: Server, 
     assert keys(table) == list(range(12))
 
 
+@pytest.mark.parametrize("format", ["parquet", "csv"])
+def test_a_format_table_is_written_and_overwritten(lake: Lake, format: str) -> None:
+    table = lake.create({"type": "format-table", "file.format": format, "partition": "p"})
+    write_and_commit(table, [batch([1], "a/b"), batch([2], "c")])
+    writer = Write(table)
+    writer.batch(batch([3, 4], "c", value_size=1_200_000))
+    messages = writer.prepare_commit()
+    assert keys(table) == [1, 2]
+    Commit(table, overwrite={}).apply(messages)
+    assert keys(lake.cold()) == [1, 3, 4]
+
+
 def test_a_table_is_renamed_and_dropped(lake: Lake) -> None:
     lake.create_fragmented(2)
     call("catalog_rename_table", lake.catalog, identifier("db", "t"), identifier("db", "u"))
