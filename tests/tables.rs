@@ -90,7 +90,8 @@ fn immutable_options_can_be_restated_but_not_changed() {
     let changes = (changes.into_iter())
         .chain(column_lists.split(' ').map(|key| (key, "v")))
         .chain(switches.split(' ').map(|key| (key, "true")));
-    let retyped = open_by_path(&env(), table.location(), None, options(&[("type", "format-table")]));
+    let retyped =
+        open_by_path(&env(), table.location(), None, options(&[("type", "format-table")]));
     assert_refused(retyped, ErrorCode::InvalidArgument, "option 'type' cannot be changed");
     for change in changes {
         let text = format!("option '{}' cannot be changed", change.0);

@@ -274,6 +274,26 @@ struct ArrowArrayStream {
 #define PAIMON_OP_NOT 103
 
 /**
+ * A table of snapshots without a primary key.
+ */
+#define PAIMON_TABLE_APPEND 1
+
+/**
+ * A table of snapshots with a primary key.
+ */
+#define PAIMON_TABLE_PRIMARY_KEY 2
+
+/**
+ * A directory of Parquet, ORC, CSV, JSON or text files.
+ */
+#define PAIMON_TABLE_FORMAT 3
+
+/**
+ * A read-only view of a table or catalog.
+ */
+#define PAIMON_TABLE_SYSTEM 4
+
+/**
  * The identifier of a batch job's one commit. A streaming job counts its own upwards.
  */
 #define PAIMON_BATCH_COMMIT 9223372036854775807
@@ -1763,6 +1783,11 @@ paimon_error *paimon_table_switch_to_branch(
     paimon_table **out);
 
 /**
+ * One of `PAIMON_TABLE_*`.
+ */
+int32_t paimon_table_kind(const paimon_table *table);
+
+/**
  * The name within its database, such as `orders` or `orders$branch_dev`.
  */
 const char *paimon_table_name(const paimon_table *table);
@@ -1773,7 +1798,7 @@ const char *paimon_table_name(const paimon_table *table);
 const char *paimon_table_full_name(const paimon_table *table);
 
 /**
- * The table's directory, as an absolute path or a URI.
+ * The table's directory, as an absolute path or a URI. Empty for the tables of `sys`.
  */
 const char *paimon_table_location(const paimon_table *table);
 
@@ -2432,7 +2457,8 @@ paimon_error *paimon_commit_new(const paimon_commit_context *context, paimon_com
  * the id of the newest snapshot made, or 0 if there was nothing to commit. After COMMIT_UNKNOWN,
  * keep the files and call `paimon_commit_filter_and_apply`. After CONFLICT or any other error,
  * nothing was published. Unless the table is `write-only`, old snapshots, tags and partitions
- * expire afterwards; a failure of that only goes to the log.
+ * expire afterwards; a failure of that only goes to the log. A format table has no snapshots:
+ * its files appear one by one, and `out` gets 0.
  */
 paimon_error *paimon_commit_apply(
     paimon_commit *commit,

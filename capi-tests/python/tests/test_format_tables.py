@@ -2,6 +2,7 @@
 
 import datetime
 import json
+from collections.abc import Callable
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -208,7 +209,7 @@ def test_overwrites_and_truncation(ours: Ours, path: Path) -> None:
 
 def test_what_needs_snapshots_is_refused(ours: Ours, path: Path) -> None:
     table = create(ours, path, {"k": "INT"})
-    attempts = [
+    attempts: list[Callable[[], object]] = [
         lambda: Branches(table).create("dev"),
         lambda: StreamScan(table),
         lambda: table.copy({"scan.tag-name": "t"}),

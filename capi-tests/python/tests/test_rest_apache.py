@@ -11,6 +11,7 @@ from libpaimon import (
     Maintenance,
     PaimonError,
     Position,
+    Predicate,
     Read,
     Runtime,
     Scan,
@@ -124,3 +125,19 @@ def test_a_list_is_longer_than_the_servers_page(catalog: Catalog) -> None:
     for name in names:
         catalog.create_database(name)
     assert [name for name in catalog.list_databases() if name.startswith("many")] == names
+
+
+def test_a_format_table_and_the_database_sys(catalog: Catalog, apache_rest: Options) -> None:
+    catalog.create_database("kinds")
+    for name, options in [("plain", {"type": "format-table"}), ("t", {})]:
+        catalog.create_table("kinds", name, TableDefinition(SCHEMA, options=options))
+        insert(catalog.load_table("kinds", name), 1, 2)
+    assert column(catalog.load_table("kinds", "plain")) == [1, 2]
+    assert read_by_pypaimon(apache_rest, "kinds.plain") == [(1, "a"), (2, "a")]
+    tables, here = (
+        catalog.load_table("sys", "tables"),
+        Predicate.parse(["=", "database_name", "kinds"]),
+    )
+    read = Read(tables, ["table_name", "table_type", "record_count"], here)
+    expected = [("plain", "format-table", None), ("t", "table", 2)]
+    assert rows_of(read.plan(Scan(tables).next_plan())) == expected

@@ -163,5 +163,5 @@ def test_the_database_sys(ours: Ours, path: Path, tmp_path: Path) -> None:
     with pytest.raises(PaimonError, match="'sys'"):
         catalog.drop_table("sys", "tables")
     catalog = Catalog(ours.runtime, options | {"catalog-options-table.enabled": "true"})
-    shown = dict(select(catalog.load_table("sys", "catalog_options"), "key value"))
+    shown: dict[str, str] = dict(select(catalog.load_table("sys", "catalog_options"), "key value"))
     assert (shown["s3.secret-key"], shown["warehouse"]) == ("******", str(tmp_path))
