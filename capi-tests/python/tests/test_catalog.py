@@ -86,3 +86,37 @@ def test_a_damaged_table_can_be_dropped(ours: Ours, path: Path) -> None:
     (path / "schema/schema-0").write_text("{")
     catalog_of(ours, path).drop_table("db", "t")
     assert not path.exists()
+
+
+INDEXED = {"primary-key": "k", "bucket": "1", "deletion-vectors.enabled": "true"}
+SHREDDED = {"fields.v.map.storage-layout": "shared-shredding"}
+VECTOR_INDEX = {"pk-vector.index.columns": "v", "fields.v.pk-vector.index.type": "ivf-flat"}
+TEXT_KEYS = "MAP<STRING NOT NULL, INT>"
+# The type of `v`, options that are valid with it, an option that spoils them, and the reason.
+DEFINITIONS = [
+    ("INT", INDEXED | {"pk-btree.index.columns": "v"}, {"bucket": "-1"}, "fixed or postponed"),
+    (
+        "INT",
+        INDEXED | {"pk-btree.index.columns": "v"},
+        {"pk-bitmap.index.columns": "v"},
+        "only one",
+    ),
+    ("STRING", INDEXED, {"pk-multivalue.index.columns": "v"}, "cannot be in"),
+    ("STRING", INDEXED, {"pk-full-text.index.columns": "k, v"}, "only one column"),
+    ("VECTOR<FLOAT, 2>", INDEXED | VECTOR_INDEX, {"fields.v.pk-vector.distance.metric": "x"}, "l2"),
+    ("VECTOR<FLOAT, 2>", {}, {"file.format": "ORC"}, "orc files"),
+    ("TIMESTAMP(9)", INDEXED, {"file.format.per.level": "0:avro"}, "avro files"),
+    ("VARIANT", {}, {"variant.shredding.minFieldCardinalityRatio": "2"}, "from 0 to 1"),
+    ("MAP<STRING, INT>", {}, SHREDDED, "STRING NOT NULL"),
+    (TEXT_KEYS, SHREDDED, {"file.compression": "snappy"}, "none, lz4 or zstd"),
+    (TEXT_KEYS, SHREDDED, {"file.format": "avro"}, "Parquet or ORC"),
+]
+
+
+def test_indexes_and_layouts_are_validated(ours: Ours, path: Path) -> None:
+    for number, (type, valid, spoiler, reason) in enumerate(DEFINITIONS):
+        table, columns = path.with_name(f"t{number}"), {"k": "INT", "v": type}
+        with pytest.raises(PaimonError, match=f"INVALID_ARGUMENT.*{reason}"):
+            ours.create(table, columns, options=valid | spoiler)
+        assert not table.exists()
+        ours.create(table, columns, options=valid)
