@@ -56,6 +56,7 @@ pub(crate) trait VersionCatalog: Send + Sync {
 }
 
 #[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "rest"), allow(dead_code, reason = "no catalog reads it"))]
 pub(crate) enum BranchChange<'a> {
     Create { from_tag: Option<&'a str> },
     Rename { to: &'a str },
