@@ -82,6 +82,7 @@ impl Default for Offsets {
 }
 
 impl Offsets {
+    #[cfg(feature = "orc")]
     pub(super) fn from_lengths(lengths: &[i64]) -> Result<Self> {
         let mut offsets = Self::default();
         offsets.0.reserve(lengths.len());

@@ -13,6 +13,7 @@ pub(crate) struct FormatOptions {
     /// Overrides every other choice of compression for Avro files.
     pub(crate) avro_codec: Option<String>,
     pub(crate) parquet: ParquetOptions,
+    #[cfg_attr(not(feature = "orc"), allow(dead_code))]
     pub(crate) orc: OrcOptions,
     /// Of a format table whose files are text.
     pub(crate) text: Option<TextOptions>,
