@@ -84,7 +84,7 @@ def main() -> None:
     parser.add_argument("extension", type=Path)
     parser.add_argument("directory", type=Path, help="keeps the data between runs")
     parser.add_argument("--scale", type=float, default=1.0)
-    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--runs", type=int, default=9)
     arguments = parser.parse_args()
     directory = arguments.directory.resolve() / f"scale-{arguments.scale:g}"
     if not (directory / "merged.parquet").exists():

@@ -80,6 +80,10 @@ def test_a_cluster_writes_compacts_and_reads_each_row_once(
     assert read(spark, path) == java.read(path) == expected
     assert paimon_spark.compact(spark, str(path)) == 0
 
+    with pytest.raises(Exception, match=r"use paimon_spark\.write"):
+        ones.write.format("paimon").save(str(path), mode="append")
+    assert stored.snapshot_ids(path) == [1, 2, 3]
+
 
 def test_an_append_table_is_overwritten_and_read_at_a_tag(
     spark: SparkSession, java: Java, ours: Ours, path: Path
@@ -95,3 +99,5 @@ def test_an_append_table_is_overwritten_and_read_at_a_tag(
     frame.replace("a", "湖", "p").write.format("paimon").save(str(path), mode="overwrite")
     assert java.read(path) == [("湖", *old[0][1:])]
     assert read(spark, path, **{"scan.tag-name": "old"}) == old
+    narrow = spark.read.format("paimon").schema("l ARRAY<INT>, p STRING").load(str(path))
+    assert list(map(tuple, narrow.collect())) == [([1, None], "湖")]
