@@ -14,7 +14,7 @@ pub(crate) struct Pattern {
     last: Option<Stretch>,
 }
 
-/// Pieces of text, at least one, with any single character between neighbours.
+/// Pieces of text, at least one, with a `_` between neighbours.
 #[derive(Debug, PartialEq)]
 struct Stretch(Vec<Vec<u8>>);
 
@@ -93,11 +93,16 @@ fn skip_character(text: &[u8]) -> Option<&[u8]> {
     Some(&rest[rest.iter().position(starts_character).unwrap_or(rest.len())..])
 }
 
+/// Java makes `_` the `.` of a regular expression, which matches none of these.
+fn starts_with_line_break(text: &[u8]) -> bool {
+    matches!(text, [b'\n' | b'\r', ..] | [0xc2, 0x85, ..] | [0xe2, 0x80, 0xa8 | 0xa9, ..])
+}
+
 impl Stretch {
     fn strip_start<'a>(&self, mut text: &'a [u8]) -> Option<&'a [u8]> {
         for (index, piece) in self.0.iter().enumerate() {
             if index > 0 {
-                text = skip_character(text)?;
+                text = skip_character(text).filter(|_| !starts_with_line_break(text))?;
             }
             if !piece.is_empty() {
                 text = text.strip_prefix(piece.as_slice())?;
@@ -109,7 +114,8 @@ impl Stretch {
     fn strip_end<'a>(&self, mut text: &'a [u8]) -> Option<&'a [u8]> {
         for (index, piece) in self.0.iter().rev().enumerate() {
             if index > 0 {
-                text = &text[..text.iter().rposition(starts_character)?];
+                let (rest, last) = text.split_at(text.iter().rposition(starts_character)?);
+                text = (!starts_with_line_break(last)).then_some(rest)?;
             }
             if !piece.is_empty() {
                 text = text.strip_suffix(piece.as_slice())?;

@@ -152,7 +152,7 @@ fn like_agrees_with_backtracking() {
         match (pattern, text) {
             (['%', rest @ ..], _) => (0..=text.len()).any(|skip| model(rest, &text[skip..])),
             ([wanted, rest @ ..], [found, tail @ ..]) => {
-                (*wanted == '_' || wanted == found) && model(rest, tail)
+                (*wanted == '_' && *found != '\n' || wanted == found) && model(rest, tail)
             }
             _ => pattern.is_empty() && text.is_empty(),
         }
@@ -162,10 +162,21 @@ fn like_agrees_with_backtracking() {
         (0..random.usize(..7)).map(|_| *random.choice(letters).unwrap()).collect()
     };
     for _ in 0..20_000 {
-        let (wanted, found) = (word(&['a', 'é', '😀', '%', '%', '_']), word(&['a', 'é', '😀']));
+        let (wanted, found) = (word(&['a', 'é', '😀', '%', '%', '_']), word(&['a', 'é', '😀', '\n']));
         let compiled = pattern::Pattern::like(String::from_iter(&wanted).as_bytes()).unwrap();
         let matches = compiled.matches(String::from_iter(&found).as_bytes());
         assert_eq!(matches, model(&wanted, &found), "{wanted:?} {found:?}");
+    }
+}
+
+#[test]
+fn only_the_percent_sign_matches_a_line_break() {
+    for line_break in ["\n", "\r", "\u{85}", "\u{2028}", "\u{2029}"] {
+        let matches = |like: &str| {
+            let text = format!("a{line_break}b");
+            pattern::Pattern::like(like.as_bytes()).unwrap().matches(text.as_bytes())
+        };
+        assert_eq!(["a_b", "%_b", "%a_%", "_%_"].map(matches), [false, false, false, true]);
     }
 }
 
