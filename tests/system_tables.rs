@@ -1,4 +1,4 @@
-//! Which file system serves a system table.
+//! System tables: what serves them, and the order of their text.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -56,4 +56,16 @@ fn a_context_then_the_scheme_map_then_the_base_table_choose_the_file_system() {
         assert_eq!((read(&with_map, None), calls()), (expected.clone(), [false, true]));
         assert_eq!((read(&env(), None), calls()), (expected, [false, false]));
     }
+}
+
+#[test]
+fn options_in_one_bucket_of_a_hash_map_keep_the_order_of_the_schema_file() {
+    // `Aa` and `BB` have the same hash in Java.
+    let base = TestTable::new("v INT", &[("fields.v.Aa", "1"), ("fields.v.BB", "2")]);
+    let file = base.store().schemas().path(0);
+    let text = std::fs::read_to_string(&file).unwrap();
+    std::fs::write(&file, text.replacen("v.BB", "v.Aa", 1).replacen("v.Aa", "v.BB", 1)).unwrap();
+    assert_eq!(base.system("aggregation_fields").rows()[0][3], "[fields.v.BB, fields.v.Aa]");
+    let options = base.system("schemas").rows()[0][4].clone();
+    assert!(options.as_str().unwrap().contains(r#""fields.v.BB":"1","fields.v.Aa":"2""#));
 }

@@ -32,6 +32,13 @@ impl SchemaManager {
         json::read(&self.io, &file, TableSchema::from_json)?.ok_or_else(missing)
     }
 
+    /// In the order in which the file lists them. Empty if there is no such file.
+    pub(crate) fn option_keys(&self, id: i64) -> Result<Vec<String>> {
+        let stored = json::read(&self.io, &self.path(id), json::parse::<serde_json::Value>)?;
+        let options = stored.as_ref().and_then(|schema| schema["options"].as_object());
+        Ok(options.iter().flat_map(|options| options.keys().cloned()).collect())
+    }
+
     /// `None` if there is no table here.
     pub(crate) fn latest(&self) -> Result<Option<TableSchema>> {
         self.ids()?.pop().map(|id| self.get(id)).transpose()

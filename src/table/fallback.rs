@@ -48,7 +48,7 @@ impl FileStoreTable {
 }
 
 impl OtherBranch<'_> {
-    fn is_primary(&self) -> bool {
+    pub(super) fn is_primary(&self) -> bool {
         self.option == "scan.primary-branch"
     }
 
@@ -97,7 +97,7 @@ impl OtherBranch<'_> {
     }
 
     /// With the caller's options, as Java passes them on.
-    fn load(&self) -> Result<Option<Arc<FileStore>>> {
+    pub(super) fn load(&self) -> Result<Option<Arc<FileStore>>> {
         let (own, mut options) = (self.table.store(), self.table.overrides().clone());
         options.remove("bucket");
         let loaded = self.table.plain_branch(self.name).optional();

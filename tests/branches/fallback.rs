@@ -52,6 +52,17 @@ fn presence_is_decided_before_the_filter() {
 }
 
 #[test]
+fn partitions_are_listed_from_the_branch_that_serves_them() {
+    let (main, rt) = two_branches();
+    rt.write(json!([["a", 11]]));
+    for (option, rows_of_a) in [(FALLBACK[0].0, 1), ("scan.primary-branch", 2)] {
+        let listed = main.with(&[(option, "rt")]).system("partitions").rows();
+        let counts: Vec<_> = listed.as_array().unwrap().iter().map(|of| [&of[0], &of[1]]).collect();
+        assert_eq!(json!(counts), json!([["p=a", rows_of_a], ["p=b", 1], ["p=c", 1]]));
+    }
+}
+
+#[test]
 fn splits_keep_their_branch_through_their_bytes() {
     let (main, _) = two_branches();
     for (option, expected) in

@@ -20,7 +20,7 @@ use crate::meta::{CommitMessage, TableSchema};
 use crate::options::RawOptions;
 use crate::predicate::Filter;
 use crate::store::FileStore;
-use crate::table::{CommitContext, Identifier, ReadContext, ScanContext, Table, WriteContext};
+use crate::table::{CommitContext, Identifier, ReadContext, ScanContext, Table, WriteContext, open_by_path};
 use crate::types::system_fields::VALUE_KIND;
 use crate::types::text::{format_value, parse_value};
 use crate::types::{DataField, DataType, Datum, RowKind, TypeKind, array_of, datum_at};
@@ -58,6 +58,13 @@ impl TestTable {
     /// A copy with more options.
     pub(crate) fn with(&self, pairs: &[(&str, &str)]) -> Self {
         Self { table: self.table.copy(&options(pairs)).unwrap(), warehouse: self.warehouse.clone() }
+    }
+
+    /// With this table's options.
+    pub(crate) fn system(&self, name: &str) -> Self {
+        let path = format!("{}${name}", self.table.location());
+        let table = open_by_path(&super::env(), &path, None, self.table.options().clone());
+        Self { table: table.unwrap(), warehouse: self.warehouse.clone() }
     }
 
     /// Stores the next schema, and gives the table as it is then.

@@ -54,14 +54,18 @@ pub(super) fn duration(duration: Duration) -> String {
     text
 }
 
-/// In the order of a `HashMap`, except that keys in one of its buckets are sorted.
-pub(super) fn in_hash_order(options: &RawOptions) -> Vec<(&String, &String)> {
+/// In the order of a `HashMap` that was given the keys of `inserted` in turn, and then any others.
+pub(super) fn in_hash_order<'a>(
+    options: &'a RawOptions,
+    inserted: &[String],
+) -> Vec<(&'a String, &'a String)> {
     let buckets = (options.len() * 4).div_ceil(3).next_power_of_two().max(16);
     let mut pairs: Vec<_> = options.iter().collect();
     pairs.sort_by_cached_key(|(key, _)| {
         let step = |hash: u32, unit: u16| hash.wrapping_mul(31).wrapping_add(unit.into());
         let hash = key.encode_utf16().fold(0, step);
-        (hash ^ (hash >> 16)) as usize % buckets
+        let turn = inserted.iter().position(|other| other == *key).unwrap_or(usize::MAX);
+        ((hash ^ (hash >> 16)) as usize % buckets, turn)
     });
     pairs
 }

@@ -93,7 +93,7 @@ impl<L: Listing> SystemView for L {
     }
 }
 
-fn chosen_snapshot(store: &FileStore) -> Result<Option<i64>> {
+pub(super) fn chosen_snapshot(store: &FileStore) -> Result<Option<i64>> {
     match store.pinned_snapshot() {
         Some(pinned) => Ok(Some(pinned.id)),
         None => match named_snapshot(store)? {

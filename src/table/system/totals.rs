@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::hash::Hash;
 
 use super::java_text;
-use super::listing::{Listing, Request};
+use super::listing::{Listing, Request, chosen_snapshot};
 use super::rows::{Cell, Rows, all_of, row};
 use crate::error::Result;
 use crate::meta::{EntryView, FileKind, IndexFileMeta, Snapshot};
@@ -77,6 +77,22 @@ fn partition_totals(store: &FileStore, snapshot: &Snapshot) -> Result<Vec<(Binar
     })
 }
 
+/// Each partition comes from the branch that a scan would read it from.
+fn with_other_branch(
+    table: &FileStoreTable,
+    own: Vec<(BinaryRow, Totals)>,
+) -> Result<Vec<(BinaryRow, Totals)>> {
+    let Some(branch) = table.other_branch()? else { return Ok(own) };
+    let Some(store) = branch.load()? else { return Ok(own) };
+    let other = match (store.pinned_snapshot(), chosen_snapshot(&store)?) {
+        (Some(pinned), _) => partition_totals(&store, pinned)?,
+        (None, Some(id)) => partition_totals(&store, &store.snapshots().get(id)?)?,
+        (None, None) => Vec::new(),
+    };
+    let (preferred, fallback) = if branch.is_primary() { (other, own) } else { (own, other) };
+    Ok(fallback.into_iter().chain(preferred).collect::<HashMap<_, _>>().into_iter().collect())
+}
+
 pub(super) struct Partitions;
 
 impl Listing for Partitions {
@@ -95,6 +111,7 @@ impl Listing for Partitions {
             let deleted = if counts { deleted_rows(store, snapshot)? } else { HashMap::new() };
             Ok((partition_totals(store, snapshot)?, deleted))
         })?;
+        let totals = with_other_branch(table, totals)?;
         let named = totals.iter().map(|(row, sum)| Ok((partition_name(store, row)?, row, sum)));
         let mut named = named.collect::<Result<Vec<_>>>()?;
         named.sort_unstable_by(|a, b| a.0.cmp(&b.0));
