@@ -11,6 +11,7 @@ mod parquet;
 mod reader;
 mod rows;
 mod sequential;
+mod shredded_map;
 mod statistics;
 mod text;
 mod variant;
@@ -25,6 +26,7 @@ pub(crate) use left_out::leaving_out;
 pub(crate) use reader::open_reader;
 pub(crate) use rows::{RowPick, RowRanges};
 pub(crate) use sequential::SequentialCursor;
+pub(crate) use shredded_map::unshredding_cursor;
 pub(crate) use text::{check_text_columns, read_text};
 pub(crate) use writer::{check_writable, create_writer};
 
@@ -38,6 +40,11 @@ pub(crate) trait DataFile: Send + Sync {
 
     /// If the file tells without being read through.
     fn row_count(&self) -> Option<u64> {
+        None
+    }
+
+    /// What the writer noted in the footer under this key.
+    fn note(&self, _key: &str) -> Option<&[u8]> {
         None
     }
 

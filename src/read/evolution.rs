@@ -54,6 +54,47 @@ impl ColumnAdapter {
     }
 }
 
+/// What is left of a stored type for the column as it is `now`. As in Java, a row whose stored
+/// fields have all been dropped is null, and so is an array or map of such rows.
+pub(super) fn surviving(stored: &DataType, now: &DataType) -> Option<DataType> {
+    let (kind, has_values) = surviving_parts(&stored.kind, &now.kind);
+    (has_values || !now.nullable).then_some(DataType { kind, nullable: stored.nullable })
+}
+
+fn surviving_parts(stored: &TypeKind, now: &TypeKind) -> (TypeKind, bool) {
+    use TypeKind::{Array, Map, Row};
+    let part = |stored: &DataType, now: &DataType| {
+        let (kind, has_values) = surviving_parts(&stored.kind, &now.kind);
+        (DataType { kind, nullable: stored.nullable }, has_values)
+    };
+    match (stored, now) {
+        (Array(stored), Array(now)) => {
+            let (element, has_values) = part(stored, now);
+            (Array(element.into()), has_values)
+        }
+        (Map(key, stored), Map(_, now)) => {
+            let (value, has_values) = part(stored, now);
+            (Map(key.clone(), value.into()), has_values)
+        }
+        (Row(stored), Row(now)) => {
+            let (mut fields, mut any_has_values) = (Vec::new(), false);
+            for field in stored {
+                let Some(now) = now.iter().find(|now| now.id == field.id) else {
+                    fields.push(field.clone());
+                    continue;
+                };
+                let (data_type, has_values) = part(&field.data_type, &now.data_type);
+                any_has_values |= has_values;
+                if has_values || !now.data_type.nullable {
+                    fields.push(DataField::new(field.id, &field.name, data_type));
+                }
+            }
+            (Row(if fields.is_empty() { stored.clone() } else { fields }), any_has_values)
+        }
+        _ => (stored.clone(), true),
+    }
+}
+
 /// The type to read, and the way from there to the wanted one.
 fn plan(wanted: &DataType, stored: &DataType) -> Result<(DataType, Step)> {
     use TypeKind::{Array, Map, Multiset, Row, Vector};
@@ -213,7 +254,7 @@ mod tests {
     }
 
     #[test]
-    fn a_row_of_only_new_fields_is_still_null_where_it_was() {
+    fn a_projection_of_only_new_fields_is_still_null_where_it_was() {
         let rows = [Some("{0}"), None, Some("{1}")];
         let rows = adapted("ROW<a1 ARRAY<INT>, b2 INT>", "ROW<c3 INT>", "ROW<b2 INT>", &rows);
         assert_eq!(rows, ["null", "{null}"]);

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, new_null_array};
 
 use super::BucketFiles;
-use super::evolution::ColumnAdapter;
+use super::evolution::{ColumnAdapter, surviving};
 use super::file_scan::RowSource;
 use super::row_tracking::Tracked;
 use crate::error::{Error, Result, ResultExt};
-use crate::format::{Coded, DataFile, RowCursor, RowPick, RowRanges, Zone, open_reader};
+use crate::format::{Coded, DataFile, RowCursor, RowPick, RowRanges, Zone, open_reader, unshredding_cursor};
 use crate::index::{DeletionVector, FileIndex};
 use crate::meta::{DataFileMeta, FieldGroup, FileSource, TableSchema};
 use crate::predicate::Predicate;
@@ -121,8 +121,8 @@ impl OpenFile {
             Source::Constant { .. } => None,
         });
         let stored: Vec<DataField> = stored.collect();
-        let cursor =
-            (!stored.is_empty()).then(|| self.data.cursor(&stored, &self.rows)).transpose()?;
+        let open = || unshredding_cursor(&*self.data, &self.meta.file_name, &stored, &self.rows);
+        let cursor = (!stored.is_empty()).then(open).transpose()?;
         Ok(FileColumns { cursor, sources })
     }
 
@@ -144,7 +144,13 @@ impl OpenFile {
                 return Source::constant(field, Datum::Int(self.meta.min_sequence_number));
             }
             VALUE_KIND_ID | SEQUENCE_NUMBER_ID => Some(field.clone()),
-            id => self.schema.field_by_id(id).map(|stored| self.as_stored(stored)),
+            id => self.schema.field_by_id(id).and_then(|stored| {
+                let mut stored = self.as_stored(stored);
+                if let Some(now) = store.schema().field_by_id(id) {
+                    stored.data_type = surviving(&stored.data_type, &now.data_type)?;
+                }
+                Some(stored)
+            }),
         };
         Ok(match stored {
             Some(stored) => Source::Stored(ColumnAdapter::new(field, &stored)?),

@@ -174,6 +174,10 @@ impl DataFile for OrcFile {
         Some(self.0.footer.number_of_rows())
     }
 
+    fn note(&self, key: &str) -> Option<&[u8]> {
+        Some(self.0.footer.metadata.iter().find(|note| note.name() == key)?.value())
+    }
+
     fn is_columnar(&self) -> bool {
         true
     }

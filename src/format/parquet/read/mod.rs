@@ -78,6 +78,11 @@ impl DataFile for ParquetFile {
         Some(self.footer.row_count())
     }
 
+    fn note(&self, key: &str) -> Option<&[u8]> {
+        let notes = self.footer.metadata.file_metadata().key_value_metadata()?;
+        Some(notes.iter().find(|note| note.key == key)?.value.as_ref()?.as_bytes())
+    }
+
     fn is_columnar(&self) -> bool {
         true
     }
