@@ -147,8 +147,10 @@ impl ShreddedMap {
             }
             lengths.push(keys.len() - before);
         }
-        let parts: Vec<&dyn Array> = columns.iter().chain([overflow.values()]).map(|p| &**p).collect();
-        let pairs = vec![take(&self.keys, &UInt32Array::from(keys), None)?, gather(&parts, &places)?];
+        let parts: Vec<&dyn Array> =
+            columns.iter().chain([overflow.values()]).map(|p| &**p).collect();
+        let pairs =
+            vec![take(&self.keys, &UInt32Array::from(keys), None)?, gather(&parts, &places)?];
         let entries = assemble::rows(entry.data_type(), pairs, places.len())?;
         let (offsets, nulls) = (OffsetBuffer::from_lengths(lengths), stored.nulls().cloned());
         Ok(Arc::new(MapArray::try_new(entry.clone(), offsets, entries, nulls, false)?))

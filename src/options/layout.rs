@@ -47,6 +47,8 @@ pub(crate) struct LayoutOptions {
     pub(crate) row_tracking: bool,
     pub(crate) data_evolution: bool,
     pub(crate) write_only: bool,
+    /// Files above level 0 are sorted and bounded by `clustering.columns`, and not by the key.
+    pub(crate) overrides_key_order: bool,
 }
 
 impl LayoutOptions {
@@ -88,6 +90,7 @@ impl LayoutOptions {
             deletion_vectors: raw.value_or("deletion-vectors.enabled", false)?,
             row_tracking: raw.value_or("row-tracking.enabled", false)?,
             data_evolution: raw.value_or("data-evolution.enabled", false)?,
+            overrides_key_order: raw.value_or("pk-clustering-override", false)?,
             write_only: raw
                 .value_or(raw.first_set("write-only", &["write.compaction-skip"]), false)?,
         })

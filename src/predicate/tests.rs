@@ -162,7 +162,8 @@ fn like_agrees_with_backtracking() {
         (0..random.usize(..7)).map(|_| *random.choice(letters).unwrap()).collect()
     };
     for _ in 0..20_000 {
-        let (wanted, found) = (word(&['a', 'é', '😀', '%', '%', '_']), word(&['a', 'é', '😀', '\n']));
+        let (wanted, found) =
+            (word(&['a', 'é', '😀', '%', '%', '_']), word(&['a', 'é', '😀', '\n']));
         let compiled = pattern::Pattern::like(String::from_iter(&wanted).as_bytes()).unwrap();
         let matches = compiled.matches(String::from_iter(&found).as_bytes());
         assert_eq!(matches, model(&wanted, &found), "{wanted:?} {found:?}");

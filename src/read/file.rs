@@ -10,7 +10,9 @@ use super::evolution::{ColumnAdapter, surviving};
 use super::file_scan::RowSource;
 use super::row_tracking::Tracked;
 use crate::error::{Error, Result, ResultExt};
-use crate::format::{Coded, DataFile, RowCursor, RowPick, RowRanges, Zone, open_reader, unshredding_cursor};
+use crate::format::{
+    Coded, DataFile, RowCursor, RowPick, RowRanges, Zone, open_reader, unshredding_cursor,
+};
 use crate::index::{DeletionVector, FileIndex};
 use crate::meta::{DataFileMeta, FieldGroup, FileSource, TableSchema};
 use crate::predicate::Predicate;

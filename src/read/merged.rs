@@ -14,7 +14,7 @@ use crate::io::SpillFile;
 use crate::merge::{KeyValueBatch, Merger, Run, SortedSource, run_of};
 use crate::meta::DataFileMeta;
 use crate::predicate::Predicate;
-use crate::scan::{Section, sorted_sections};
+use crate::scan::{Section, check_key_order, is_clustered, sorted_sections};
 use crate::types::{BatchStream, DataField};
 
 /// The versions that one step of a merge holds: enough to amortize it, few enough for the cache.
@@ -38,15 +38,21 @@ impl BucketFiles {
         files: &[Arc<DataFileMeta>],
         read: &MergeRead,
     ) -> Result<BatchStream<KeyValueBatch>> {
+        check_key_order(&self.store, files)?;
         Ok(Box::new(self.fetching_ahead(files).merged_pieces(files, read)?.into_iter().flatten()))
     }
 
-    /// Streams of disjoint, ascending key ranges, which may be read in parallel.
+    /// Streams that may be read in parallel: of ascending key ranges, or of clustered files.
     pub(super) fn merged_pieces(
         &self,
         files: &[Arc<DataFileMeta>],
         read: &MergeRead,
     ) -> Result<Vec<BatchStream<KeyValueBatch>>> {
+        if files.iter().all(|file| is_clustered(&self.store, file)) {
+            let piece = |file: &Arc<DataFileMeta>| self.lone_run(vec![file.clone()], read.clone());
+            return Ok(files.iter().map(piece).collect());
+        }
+        check_key_order(&self.store, files)?;
         let piece = |section: Section| match section.as_slice() {
             [run] => self.lone_run(run.clone(), read.clone()),
             _ => {

@@ -35,7 +35,7 @@ pub(crate) use global_index::outdates_index;
 pub(crate) use other_splits::{FormatSplit, ListingSplit, PlainFile};
 pub(crate) use realtime::RealtimeSplit;
 pub(crate) use row_ids::{RowSelection, row_ids_of};
-pub(crate) use sections::{KeyOrder, Section, sorted_sections};
+pub(crate) use sections::{KeyOrder, Section, check_key_order, is_clustered, sorted_sections};
 pub(crate) use split::{DataSplit, DiffSplit, FileSet, Plan, Split};
 pub(crate) use table_scan::{ScanSpec, TableScan};
 pub(crate) use travel::{named_snapshot, snapshot_at_or_before, time_travel};

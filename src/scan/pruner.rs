@@ -13,7 +13,7 @@ use crate::meta::{EntryView, FileView, ManifestFileMeta, StatsView, TableSchema}
 use crate::predicate::{ColumnStats, Predicate};
 use crate::runtime::lock;
 use crate::store::FileStore;
-use crate::types::{DataField, TypeKind};
+use crate::types::{DataField, Datum, TypeKind};
 
 /// What follows when no row of a file passes the filter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -252,5 +252,12 @@ pub(super) fn column_stats<'a>(
 ) -> ColumnStats<'a> {
     let [min, max] =
         [stats.min, stats.max].map(|row| row.get(index, kind).ok().filter(|_| !kind.is_nested()));
+    let min = if let TypeKind::Char(_) = kind { min.map(before_padding) } else { min };
     ColumnStats { min, max, null_count: stats.null_count(index), row_count }
+}
+
+/// Java bounds a CHAR in ORC by padded values, but they are read without their padding.
+fn before_padding(min: Datum<'_>) -> Datum<'_> {
+    let unpadded = min.as_bytes().and_then(|text| text.split(|byte| *byte <= b' ').next());
+    unpadded.map_or(Datum::Null, |text| Datum::bytes(text).into_owned())
 }

@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::Arc;
 
-use crate::error::{Result, ResultExt};
+use crate::error::{Error, Result, ResultExt};
 use crate::meta::DataFileMeta;
+use crate::store::FileStore;
 use crate::types::{BinaryRow, DataField, Datum};
 
 /// Sorted runs, each of files in key order that do not overlap each other.
@@ -19,6 +20,18 @@ impl<'a> KeyOrder<'a> {
     pub(crate) fn new(key: &'a BinaryRow, key_fields: &[DataField]) -> Result<Self> {
         key.values(key_fields).map(Self)
     }
+}
+
+/// Such a file is not in key order, but no other above level 0 has a live row with one of its keys.
+pub(crate) fn is_clustered(store: &FileStore, file: &DataFileMeta) -> bool {
+    file.level > 0 && store.options().layout.overrides_key_order
+}
+
+pub(crate) fn check_key_order(store: &FileStore, files: &[Arc<DataFileMeta>]) -> Result<()> {
+    if files.iter().any(|file| is_clustered(store, file)) {
+        return Err(Error::unsupported("merging or comparing files of 'pk-clustering-override'"));
+    }
+    Ok(())
 }
 
 /// Groups files into sections that do not overlap, in key order, each with the fewest runs.

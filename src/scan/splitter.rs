@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ahash::{HashMap, HashSet};
 
 use super::field_groups::split_field_groups;
-use super::{KeyOrder, Section, sorted_sections};
+use super::{KeyOrder, Section, check_key_order, is_clustered, sorted_sections};
 use crate::error::Result;
 use crate::meta::DataFileMeta;
 use crate::options::MergeEngineKind;
@@ -71,6 +71,7 @@ impl Bucket {
         if self.unmatched.is_empty() {
             return Ok(());
         }
+        check_key_order(store, &self.files)?;
         let mut droppable: HashSet<_> = self.unmatched.iter().map(Arc::as_ptr).collect();
         // The other engines build rows that no single file holds.
         let picks_one_version = matches!(
@@ -101,6 +102,11 @@ pub(super) fn split_for_batch(store: &FileStore, mut files: Files) -> Result<Vec
         let bins = pack(store, files, |file| file.file_size);
         return Ok(bins.into_iter().map(|files| Group { files, raw_convertible: true }).collect());
     }
+    if files.iter().all(|file| is_clustered(store, file)) {
+        let bins = pack(store, files, |file| file.file_size);
+        return Ok(bins.into_iter().map(|files| Group { files, raw_convertible: false }).collect());
+    }
+    check_key_order(store, &files)?;
     let size = |section: &Section| {
         section.iter().flatten().fold(0_u64, |sum, file| sum.saturating_add(file.file_size))
     };

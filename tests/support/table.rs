@@ -20,7 +20,9 @@ use crate::meta::{CommitMessage, TableSchema};
 use crate::options::RawOptions;
 use crate::predicate::Filter;
 use crate::store::FileStore;
-use crate::table::{CommitContext, Identifier, ReadContext, ScanContext, Table, WriteContext, open_by_path};
+use crate::table::{
+    CommitContext, Identifier, ReadContext, ScanContext, Table, WriteContext, open_by_path,
+};
 use crate::types::system_fields::VALUE_KIND;
 use crate::types::text::{format_value, parse_value};
 use crate::types::{DataField, DataType, Datum, RowKind, TypeKind, array_of, datum_at};

@@ -9,6 +9,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+import pyarrow.parquet as pq
 import pytest
 
 from peers import Java, Ours, PaimonRust, PyPaimon, Row
@@ -195,3 +196,40 @@ def test_orc_timestamps_agree_with_java_outside_utc(
         assert local_java.read(path) == sorted(rows * 2)
     finally:
         local_java.close()
+
+
+@pytest.mark.parametrize("codec", ["none", "lz4", "zstd"])
+@pytest.mark.parametrize("keys", [{}, {"primary-key": "id", "bucket": "1"}], ids=["append", "pk"])
+def test_shredded_maps_are_put_back_together(
+    ours: Ours, pypaimon: PyPaimon, path: Path, codec: str, keys: dict[str, str]
+) -> None:
+    columns = {"id": "INT", "m": "MAP<STRING NOT NULL, ARRAY<INT>>"}
+    shredding = {
+        "fields.m.map.storage-layout": "shared-shredding",
+        "fields.m.map.shared-shredding.max-columns": "2",
+    }
+    ours.create(path, columns, options=shredding | keys | {"file.compression": codec})
+
+    def entries(id: int) -> dict[str, list[int] | None]:
+        return {f"é{(id + n) % 11}": [id, n] if (id + n) % 4 else None for n in range(id % 5)}
+
+    rows = [(id, list(entries(id).items()) if id % 7 else None) for id in range(60)]
+    pypaimon.write(path, rows[::2])
+    pypaimon.write(path, rows[1::2])
+    stored = pq.read_schema(next(path.glob("bucket-0/*.parquet")))
+    assert stored.field("m").type.field(0).name == "__field_mapping"
+
+    def unordered(rows: list[Row]) -> list[Row]:
+        return [(id, None if pairs is None else dict(pairs)) for id, pairs in rows]
+
+    assert unordered(ours.read(path)) == unordered(rows)
+    assert unordered(ours.read(path, filter=[">", "id", 40])) == unordered(rows[41:])
+    assert ours.read(path, filter=["is_null", "m"]) == rows[::7]
+
+
+def test_padded_bounds_of_orc_lose_no_rows(ours: Ours, java: Java, path: Path) -> None:
+    java.create(path, {"c": "CHAR(4)"}, options={"file.format": "orc"})
+    java.write(path, [("a",), ("a\t",), ("b",)])
+    assert java.read(path)[0] == ("a",)
+    for filter in ["=", "c", "a"], ["<=", "c", "a"]:
+        assert ours.read(path, filter=filter) == [("a",)]

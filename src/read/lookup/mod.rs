@@ -64,6 +64,9 @@ struct Call<'a> {
 impl Lookup {
     /// A store that is pinned to no snapshot stands for an empty table.
     pub(crate) fn new(store: Arc<FileStore>, wanted: Vec<DataField>) -> Result<Self> {
+        if store.options().layout.overrides_key_order {
+            return Err(Error::unsupported("lookups in a table with 'pk-clustering-override'"));
+        }
         let table = store.schema();
         let read = TableRead::new(
             store.clone(),

@@ -24,7 +24,8 @@ impl Listing for Schemas {
         ids.retain(|id| is_wanted(Datum::Int(*id)));
         fetched(table.store().env(), ids, move |id| {
             let schema = store.schema_by_id(id)?;
-            let options = in_hash_order(&schema.options, &store.schemas().option_keys(id)?).into_iter();
+            let options =
+                in_hash_order(&schema.options, &store.schemas().option_keys(id)?).into_iter();
             let options: Value = options.map(|(key, value)| (key, value.as_str())).collect();
             Ok(vec![row![
                 id,
@@ -63,7 +64,8 @@ impl Listing for AggregationFields {
 
     fn rows(table: &FileStoreTable, _: Request) -> Result<Rows> {
         let schema = table.latest_schema()?;
-        let options = in_hash_order(&schema.options, &table.store().schemas().option_keys(schema.id)?);
+        let options =
+            in_hash_order(&schema.options, &table.store().schemas().option_keys(schema.id)?);
         all_of(schema.fields.iter().map(|field| {
             let own = options.iter().filter(|(key, _)| {
                 let parts = key.strip_prefix("fields.").and_then(|rest| rest.split_once('.'));
