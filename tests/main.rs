@@ -9,6 +9,7 @@ mod commit_conflicts;
 mod commit_faults;
 mod commit_races;
 mod compaction;
+mod damage;
 mod data_evolution;
 mod data_files;
 mod deletion_vectors;

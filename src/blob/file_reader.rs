@@ -135,7 +135,8 @@ impl<'a> DescriptorColumn<'a> {
             };
             if let TypeKind::Map(key, _) = kind {
                 for bytes in &entries.keys {
-                    self.keys.push(map_key::decode(&key.kind, bytes)?);
+                    let key = map_key::decode(&key.kind, bytes);
+                    self.keys.push(key.context(|| path::printable(file.path()))?);
                 }
             }
             self.counts.push(entries.values.len());

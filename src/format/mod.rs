@@ -4,6 +4,7 @@ mod arrays;
 mod assemble;
 pub(crate) mod avro;
 mod field_ids;
+mod guard;
 mod left_out;
 #[cfg(feature = "orc")]
 mod orc;
@@ -46,6 +47,11 @@ pub(crate) trait DataFile: Send + Sync {
     /// What the writer noted in the footer under this key.
     fn note(&self, _key: &str) -> Option<&[u8]> {
         None
+    }
+
+    /// How many levels the decoder of a column recurses.
+    fn depth_of(&self, field: &DataField) -> usize {
+        field.kind().depth()
     }
 
     /// Whether reading the columns in separate passes costs no more than reading them together.

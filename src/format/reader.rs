@@ -2,6 +2,7 @@
 
 use super::DataFile;
 use super::avro::AvroFile;
+use super::guard::{GuardedFile, decoding};
 #[cfg(feature = "orc")]
 use super::orc::OrcFile;
 use super::parquet::ParquetFile;
@@ -14,14 +15,15 @@ pub(crate) fn open_reader(
     format: &str,
     #[cfg_attr(not(feature = "orc"), allow(unused_variables))] options: &FormatOptions,
 ) -> Result<Box<dyn DataFile>> {
-    match format {
-        "parquet" => Ok(Box::new(ParquetFile::open(input)?)),
-        "avro" => Ok(Box::new(AvroFile::open(input)?)),
-        #[cfg(feature = "orc")]
-        "orc" => Ok(Box::new(OrcFile::open(input, &options.orc)?)),
-        _ => Err(Error::unsupported(format_args!(
-            "{}: reading files of format '{format}'",
-            path::printable(input.path())
-        ))),
-    }
+    let name = path::printable(input.path());
+    let inner = decoding(&name, || -> Result<Box<dyn DataFile>> {
+        match format {
+            "parquet" => Ok(Box::new(ParquetFile::open(input)?)),
+            "avro" => Ok(Box::new(AvroFile::open(input)?)),
+            #[cfg(feature = "orc")]
+            "orc" => Ok(Box::new(OrcFile::open(input, &options.orc)?)),
+            _ => Err(Error::unsupported(format_args!("reading files of format '{format}'"))),
+        }
+    })?;
+    Ok(Box::new(GuardedFile { name: name.into(), inner }))
 }

@@ -5,11 +5,9 @@ use arrow::compute::{concat, take};
 
 use super::{RowCursor, RowPick};
 use crate::error::{Error, Result};
-use crate::io::path;
 use crate::types::{Batch, BatchStream, DataField};
 
 pub(crate) struct SequentialCursor {
-    path: String,
     fields: Vec<DataField>,
     batches: BatchStream<(u64, Batch)>,
     start: u64,
@@ -19,13 +17,9 @@ pub(crate) struct SequentialCursor {
 impl SequentialCursor {
     /// Each batch holds consecutive rows from the position that comes with it. Rows that will not
     /// be picked may be left out between batches.
-    pub(crate) fn new(
-        path: &str,
-        fields: &[DataField],
-        batches: BatchStream<(u64, Batch)>,
-    ) -> Self {
+    pub(crate) fn new(fields: &[DataField], batches: BatchStream<(u64, Batch)>) -> Self {
         let current = Batch { columns: Vec::new(), rows: 0 };
-        Self { path: path::printable(path), fields: fields.to_vec(), batches, start: 0, current }
+        Self { fields: fields.to_vec(), batches, start: 0, current }
     }
 
     fn end(&self) -> u64 {
@@ -40,7 +34,7 @@ impl SequentialCursor {
         if (self.start..self.end()).contains(&position) {
             return Ok(());
         }
-        Err(Error::corrupt(format_args!("{}: the file has no row {position}", self.path)))
+        Err(Error::corrupt(format_args!("the file has no row {position}")))
     }
 
     fn pick_from_current(&self, pick: RowPick<'_>) -> Result<Vec<ArrayRef>> {

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use zstd::zstd_safe::{self, CCtx, DCtx, WriteBuf};
+use zstd::zstd_safe::{self, CCtx, CParameter, DCtx, SafeResult, WriteBuf};
 
 use crate::error::{Error, Result};
 
@@ -37,10 +37,29 @@ pub(crate) fn compress(input: &[u8], level: i32) -> Result<Vec<u8>> {
 
 /// Replaces the output's content.
 pub(crate) fn compress_into(input: &[u8], level: i32, output: &mut Vec<u8>) -> Result<()> {
+    compress_by(input, output, |context, output| context.compress(output, input, level))
+}
+
+/// Every decoder verifies the checksum, so a flipped bit cannot pass for other content.
+pub(crate) fn compress_with_checksum(input: &[u8], level: i32) -> Result<Vec<u8>> {
+    let mut output = Vec::new();
+    compress_by(input, &mut output, |context, output| {
+        context.set_parameter(CParameter::CompressionLevel(level))?;
+        context.set_parameter(CParameter::ChecksumFlag(true))?;
+        context.compress2(output, input)
+    })?;
+    Ok(output)
+}
+
+fn compress_by(
+    input: &[u8],
+    output: &mut Vec<u8>,
+    compress: impl FnOnce(&mut CCtx<'static>, &mut Vec<u8>) -> SafeResult,
+) -> Result<()> {
     let mut context = WRITING.try_with(Cell::take).ok().flatten().unwrap_or_else(CCtx::create);
     output.clear();
     output.reserve(zstd_safe::compress_bound(input.len()));
-    let outcome = context.compress(output, input, level);
+    let outcome = compress(&mut context, output);
     if context.sizeof() <= MOST_KEPT_BYTES {
         _ = WRITING.try_with(|kept| kept.set(Some(context)));
     }

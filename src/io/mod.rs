@@ -164,3 +164,11 @@ pub(crate) fn try_zeroed(length: u64) -> Result<Vec<u8>> {
     }
     Ok(vec![0; length])
 }
+
+/// Like [`try_zeroed`], for a buffer that is used again.
+pub(crate) fn try_resize(buffer: &mut Vec<u8>, length: usize) -> Result<()> {
+    let more = length.saturating_sub(buffer.len());
+    buffer.try_reserve(more).map_err(crate::error::Error::memory_limit)?;
+    buffer.resize(length, 0);
+    Ok(())
+}

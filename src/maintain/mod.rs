@@ -10,6 +10,7 @@ pub(crate) mod consumers;
 mod expire;
 mod fast_forward;
 mod global_index;
+mod intact;
 mod orphans;
 mod packs;
 mod partitions;

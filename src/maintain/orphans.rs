@@ -1,12 +1,16 @@
 //! Finding the files that failed writers and commits have left behind.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use super::candidates::Candidates;
+use super::intact::check_intact;
 use super::millis_ago;
 use super::reachable::{remove_empty_directories, unreachable};
 use super::roots::branch_directories;
+use crate::blob::SIDECAR_SUFFIX;
 use crate::error::{Error, Result};
+use crate::index::FileIndex;
 use crate::io::path;
 use crate::runtime::now_millis;
 use crate::store::FileStore;
@@ -20,21 +24,35 @@ pub(crate) fn remove_orphans(
     dry_run: bool,
 ) -> Result<Vec<String>> {
     let cutoff = checked_cutoff(older_than_millis)?;
-    let list_old = |(directory, suffix): (String, &str)| {
-        let mut files = store.io().list(&directory)?;
-        files.retain(|f| !f.is_dir && f.modified_millis < cutoff && is_of_kind(&f.name, suffix));
-        Ok(files.iter().map(|file| path::join(&directory, &file.name)).collect::<Vec<_>>())
-    };
+    let places = places(store)?;
+    let listings = store.env().map_io(&places, |(directory, _)| store.io().list(directory))?;
     let mut candidates = Candidates::new(store);
-    for file in store.env().map_io(places(store)?, list_old)?.into_iter().flatten() {
-        candidates.add_unknown_file(file);
+    for ((directory, suffix), files) in places.iter().zip(&listings) {
+        for file in files.iter().filter(|file| !file.is_dir && file.modified_millis < cutoff) {
+            if is_of_kind(&file.name, suffix) {
+                candidates.add_unknown_file(path::join(directory, &file.name));
+            }
+        }
     }
-    let orphans = unreachable(store, candidates, &[], || Ok(()))?;
+    let mut orphans = unreachable(store, candidates, &[], || Ok(()))?;
+    if !orphans.is_empty() {
+        let mut names: HashSet<_> = listings.iter().flatten().map(|file| &*file.name).collect();
+        check_intact(store, &names)?;
+        orphans.iter().for_each(|orphan| _ = names.remove(path::file_name(orphan)));
+        // Even if a damaged manifest has lost its name.
+        orphans.retain(|orphan| described_file(orphan).is_none_or(|name| !names.contains(name)));
+    }
     if !dry_run {
         store.io().remove_all(&orphans)?;
         remove_empty_directories(store, &orphans);
     }
     Ok(orphans)
+}
+
+/// The name of the data file that a file index or a list of packs lies beside.
+fn described_file(file: &str) -> Option<&str> {
+    let name = path::file_name(file);
+    name.strip_suffix(FileIndex::SUFFIX).or_else(|| name.strip_suffix(SIDECAR_SUFFIX))
 }
 
 /// Age is all that protects the files of writers that have not committed yet.

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::intact::check_intact;
 use super::orphans::{bucket_directories, checked_cutoff};
 use super::reachable::{Contents, MAX_LISTINGS};
 use super::roots::{Root, RootKind, list_roots};
@@ -20,15 +21,20 @@ pub(crate) fn collect_packs(
     dry_run: bool,
 ) -> Result<(Vec<String>, u64)> {
     let cutoff = checked_cutoff(older_than_millis)?;
-    let list_old = |directory: String| {
-        let mut files = store.io().list(&directory)?;
-        files.retain(|f| !f.is_dir && f.modified_millis < cutoff && f.name.ends_with(PACK_SUFFIX));
-        Ok(files.iter().map(|f| (path::join(&directory, &f.name), f.size)).collect::<Vec<_>>())
-    };
-    let mut packs = store.env().map_io(bucket_directories(store)?, list_old)?.concat();
+    let directories = bucket_directories(store)?;
+    let listings = store.env().map_io(&directories, |directory| store.io().list(directory))?;
+    let mut packs = Vec::new();
+    for (directory, files) in directories.iter().zip(&listings) {
+        let old = files.iter().filter(|file| !file.is_dir && file.modified_millis < cutoff);
+        let old = old.filter(|file| file.name.ends_with(PACK_SUFFIX));
+        packs.extend(old.map(|file| (path::join(directory, &file.name), file.size)));
+    }
     if !packs.is_empty() {
         let used = Marker::default().used_packs(store).context(|| "nothing was deleted")?;
         packs.retain(|(pack, _)| !used.contains(path::file_name(pack)));
+    }
+    if !packs.is_empty() {
+        check_intact(store, &listings.iter().flatten().map(|file| &*file.name).collect())?;
     }
     let (paths, sizes): (Vec<_>, Vec<_>) = packs.into_iter().unzip();
     if !dry_run {

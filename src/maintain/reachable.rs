@@ -95,7 +95,7 @@ pub(super) struct Contents {
     pub(super) base: Option<Vec<ManifestFileMeta>>,
     pub(super) delta: Option<Vec<ManifestFileMeta>>,
     pub(super) changelog: Option<Vec<ManifestFileMeta>>,
-    indexes: Arc<Vec<IndexManifestEntry>>,
+    pub(super) indexes: Arc<Vec<IndexManifestEntry>>,
 }
 
 impl<'a> Marker<'a> {

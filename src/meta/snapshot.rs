@@ -83,7 +83,16 @@ impl Snapshot {
     }
 
     pub(crate) fn from_json(json: &[u8]) -> Result<Self> {
-        json::parse(json)
+        let snapshot: Self = json::parse(json)?;
+        // Without this optional key, deleted rows would come back and the indexes look unused.
+        let is_index = |name: &str| name.starts_with("index-manifest-");
+        let stray = snapshot.unknown.iter().find(|(_, value)| value.as_str().is_some_and(is_index));
+        if let (None, Some((key, _))) = (&snapshot.index_manifest, stray) {
+            return Err(Error::corrupt(format_args!(
+                "its index manifest is under the key '{key}'"
+            )));
+        }
+        Ok(snapshot)
     }
 
     pub(crate) fn to_json(&self) -> Result<String> {

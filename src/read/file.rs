@@ -79,6 +79,12 @@ impl OpenFile {
             return Err(error.context(crate::io::path::printable(&path)));
         }
         let data = open_reader(input, meta.format(), &store.options().format)?;
+        if let Some(rows) = data.row_count().filter(|rows| *rows != meta.row_count) {
+            let (file, expected) = (crate::io::path::printable(&path), meta.row_count);
+            return Err(Error::corrupt(format_args!(
+                "{file}: it has {rows} rows, but its manifest says {expected}"
+            )));
+        }
         store.env().count(Metric::FilesRead, 1);
         let (bucket, meta) = (bucket.clone(), meta.clone());
         let mut file =

@@ -10,6 +10,7 @@ mod network;
 mod pool;
 mod scope;
 mod slots;
+mod stack;
 
 use std::any::Any;
 use std::collections::HashMap;
@@ -26,6 +27,7 @@ pub(crate) use network::{HttpSettings, root_cause};
 pub(crate) use pool::Task;
 pub(crate) use scope::{Scope, ScopeConfig};
 pub(crate) use slots::{Slot, SlotBudget};
+pub(crate) use stack::with_stack_for;
 
 use crate::error::{Error, Result};
 use account::Account;

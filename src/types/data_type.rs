@@ -5,6 +5,8 @@ pub(crate) const MAX_LENGTH: u32 = i32::MAX as u32;
 
 /// How deeply types may nest. Code that walks a type may recurse.
 pub(crate) const MAX_TYPE_DEPTH: usize = 32;
+/// A null VECTOR takes as much memory as any other, and no bytes of a file vouch for it.
+pub(crate) const MAX_VECTOR_LENGTH: u32 = 1 << 16;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct DataType {
@@ -85,6 +87,11 @@ impl TypeKind {
             Self::Row(fields) => fields.iter().map(|field| &field.data_type).collect(),
             _ => Vec::new(),
         }
+    }
+
+    /// How many levels of types lie inside this one.
+    pub(crate) fn depth(&self) -> usize {
+        self.children().iter().map(|child| 1 + child.kind.depth()).max().unwrap_or(0)
     }
 
     /// Whether this type, or one at any depth inside it, passes the test.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Value, json};
 
-use super::{DataField, DataType, MAX_LENGTH, MAX_TYPE_DEPTH, TypeKind, sql};
+use super::{DataField, DataType, MAX_TYPE_DEPTH, MAX_VECTOR_LENGTH, TypeKind, sql};
 use crate::error::{Error, Result};
 
 impl DataType {
@@ -26,8 +26,12 @@ impl DataType {
         if depth > MAX_TYPE_DEPTH {
             return Err(sql::too_deep());
         }
+        let parse = |text: &str| match text.parse::<Self>()? {
+            parsed if depth + parsed.kind.depth() > MAX_TYPE_DEPTH => Err(sql::too_deep()),
+            parsed => Ok(parsed),
+        };
         if let Some(text) = json.as_str() {
-            return text.parse();
+            return parse(text);
         }
         let head = text(json, "type")?.to_ascii_uppercase();
         let child = |key| Self::from_json(member(json, key)?, depth + 1).map(Box::new);
@@ -35,9 +39,14 @@ impl DataType {
             "ARRAY" => TypeKind::Array(child("element")?),
             "MULTISET" => TypeKind::Multiset(child("element")?),
             "VECTOR" => {
-                let length = member(json, "length")?.as_u64();
-                let length = length.filter(|length| (1..=MAX_LENGTH.into()).contains(length));
-                TypeKind::Vector(child("element")?, length.ok_or_else(|| bad("length"))? as u32)
+                let length = member(json, "length")?.as_u64().filter(|length| *length > 0);
+                let length = length.ok_or_else(|| bad("length"))?;
+                if length > MAX_VECTOR_LENGTH.into() {
+                    return Err(Error::unsupported(format_args!(
+                        "a VECTOR longer than {MAX_VECTOR_LENGTH}"
+                    )));
+                }
+                TypeKind::Vector(child("element")?, length as u32)
             }
             "MAP" => TypeKind::Map(child("key")?, child("value")?),
             "ROW" => {
@@ -46,7 +55,7 @@ impl DataType {
                     fields.iter().map(|field| DataField::from_nested_json(field, depth + 1));
                 TypeKind::Row(fields.collect::<Result<_>>()?)
             }
-            _ => return head.parse(),
+            _ => return parse(&head),
         };
         Ok(Self { kind, nullable: !head.ends_with("NOT NULL") })
     }

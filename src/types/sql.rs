@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
-use super::{DataField, DataType, MAX_LENGTH, MAX_TYPE_DEPTH, TypeKind};
+use super::{DataField, DataType, MAX_LENGTH, MAX_TYPE_DEPTH, MAX_VECTOR_LENGTH, TypeKind};
 use crate::error::{Error, Result};
 
 impl Display for TypeKind {
@@ -82,7 +82,7 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    fn data_type(&mut self, mut depth: usize) -> Result<DataType> {
+    fn data_type(&mut self, depth: usize) -> Result<DataType> {
         if depth > MAX_TYPE_DEPTH {
             return Err(too_deep());
         }
@@ -100,8 +100,7 @@ impl<'a> Parser<'a> {
             } else {
                 return Ok(parsed);
             };
-            depth += 1;
-            if depth > MAX_TYPE_DEPTH {
+            if depth + kind.depth() > MAX_TYPE_DEPTH {
                 return Err(too_deep());
             }
         }
@@ -122,7 +121,7 @@ impl<'a> Parser<'a> {
                 "MULTISET" => TypeKind::Multiset(first),
                 "VECTOR" => {
                     self.expect(",")?;
-                    TypeKind::Vector(first, self.number(1..=MAX_LENGTH)?)
+                    TypeKind::Vector(first, self.number(1..=MAX_VECTOR_LENGTH)?)
                 }
                 _ => {
                     self.expect(",")?;
@@ -295,6 +294,9 @@ mod tests {
         for text in ["DECIMAL(39)", "DECIMAL(3, 4)", "TIMESTAMP(10)", "INT INT", "ARRAY<INT"] {
             assert_eq!(code(text), ErrorCode::InvalidArgument, "{text}");
         }
+        assert_eq!(code("VECTOR<FLOAT, 65537>"), ErrorCode::InvalidArgument);
+        let suffixes = " ARRAY".repeat(20);
+        assert_eq!(code(&format!("ARRAY<INT{suffixes}>{suffixes}")), ErrorCode::Unsupported);
         assert_eq!(code("INTERVAL"), ErrorCode::Unsupported);
         assert_eq!(code(&"ARRAY<".repeat(100_000)), ErrorCode::Unsupported);
         assert_eq!(code(&format!("INT{}", " ARRAY".repeat(100_000))), ErrorCode::Unsupported);

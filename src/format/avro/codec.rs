@@ -4,6 +4,7 @@ use std::io::Read;
 
 use crate::error::{Error, Result};
 use crate::format::zstd;
+use crate::io::try_resize;
 
 /// Java holds a block in one array.
 const MAX_BLOCK_BYTES: usize = i32::MAX as usize;
@@ -64,7 +65,7 @@ impl Codec {
             Self::Xz => {
                 liblzma::bufread::XzEncoder::new(input, 6).read_to_end(&mut output)?;
             }
-            Self::Zstandard { level } => output = zstd::compress(input, level)?,
+            Self::Zstandard { level } => output = zstd::compress_with_checksum(input, level)?,
         }
         Ok(output)
     }
@@ -107,7 +108,7 @@ impl Decompressor {
         if length > body.len().saturating_mul(MAX_SNAPPY_RATIO) {
             return Err(too_large());
         }
-        self.output.resize(length, 0);
+        try_resize(&mut self.output, length)?;
         snap::raw::Decoder::new().decompress(body, &mut self.output).map_err(Error::corrupt)?;
         if crc32fast::hash(&self.output) != u32::from_be_bytes(*checksum) {
             return Err(Error::corrupt("wrong checksum"));

@@ -6,9 +6,9 @@ use bytes::{Buf, Bytes};
 
 use super::builder::Record;
 use super::{Block, ContainerReader, Decoder, Decompressor, Field, Kind, Schema};
-use crate::error::{Error, Result, ResultExt};
+use crate::error::{Error, Result};
 use crate::format::{DataFile, RowCursor, RowRanges, SequentialCursor};
-use crate::io::{InputFile, Stretch, path};
+use crate::io::{InputFile, Stretch};
 use crate::types::{Batch, DataField, arrow_schema};
 
 const FIRST_READ_BYTES: u64 = 64 << 10;
@@ -33,7 +33,7 @@ impl AvroFile {
                     _ => Err(Error::corrupt("the Avro file holds no records")),
                 }
             });
-        Ok(Self { fields: fields.context(|| path::printable(input.file.path()))?, input })
+        Ok(Self { fields: fields?, input })
     }
 
     fn blocks(&self, fields: &[DataField], rows: &RowRanges) -> Result<Blocks> {
@@ -66,10 +66,9 @@ impl DataFile for AvroFile {
     }
 
     fn cursor(&self, fields: &[DataField], rows: &RowRanges) -> Result<Box<dyn RowCursor>> {
-        let name = path::printable(self.input.file.path());
-        let mut blocks = self.blocks(fields, rows).context(|| &name)?;
-        let batches = std::iter::from_fn(move || blocks.next_batch().context(|| &name).transpose());
-        Ok(Box::new(SequentialCursor::new(self.input.file.path(), fields, Box::new(batches))))
+        let mut blocks = self.blocks(fields, rows)?;
+        let batches = std::iter::from_fn(move || blocks.next_batch().transpose());
+        Ok(Box::new(SequentialCursor::new(fields, Box::new(batches))))
     }
 }
 

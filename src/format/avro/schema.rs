@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 
 /// These bound what references can expand to; a recursive type runs into them.
 const MAX_DEPTH: usize = 128;
-const MAX_NODES: usize = 1 << 20;
+const MAX_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Schema {
@@ -73,7 +73,8 @@ fn invalid(reason: impl std::fmt::Display) -> Error {
 struct Parser<'a> {
     /// By the last part of the name.
     definitions: HashMap<&'a str, &'a Value>,
-    nodes: usize,
+    /// The memory of what has been parsed.
+    bytes: usize,
 }
 
 fn short_name(name: &str) -> &str {
@@ -82,8 +83,8 @@ fn short_name(name: &str) -> &str {
 
 impl<'a> Parser<'a> {
     fn parse(&mut self, json: &'a Value, depth: usize) -> Result<Schema> {
-        self.nodes += 1;
-        if depth > MAX_DEPTH || self.nodes > MAX_NODES {
+        self.bytes += size_of::<Field>();
+        if depth > MAX_DEPTH || self.bytes > MAX_BYTES {
             return Err(invalid("it is recursive or too large"));
         }
         let depth = depth + 1;
@@ -115,7 +116,13 @@ impl<'a> Parser<'a> {
             "fixed" => {
                 Kind::Fixed(json["size"].as_u64().ok_or_else(|| invalid("no size"))? as usize)
             }
-            "enum" => Kind::Enum(serde_json::from_value(json["symbols"].clone()).map_err(invalid)?),
+            "enum" => {
+                let symbols: Vec<String> =
+                    serde_json::from_value(json["symbols"].clone()).map_err(invalid)?;
+                self.bytes +=
+                    symbols.iter().map(|it| size_of::<String>() + it.len()).sum::<usize>();
+                Kind::Enum(symbols)
+            }
             "array" => Kind::Array(Box::new(self.parse(&json["items"], depth)?)),
             "map" => Kind::Map(Box::new(self.parse(&json["values"], depth)?)),
             "record" => Kind::Record(self.fields(&json["fields"], depth)?),
@@ -127,6 +134,7 @@ impl<'a> Parser<'a> {
         };
         let scale = json["scale"].as_u64().unwrap_or(0);
         let logical = json["logicalType"].as_str().map(|name| Logical { name: name.into(), scale });
+        self.bytes += logical.as_ref().map_or(0, |logical| logical.name.len());
         Ok(Schema { kind, logical })
     }
 
@@ -134,6 +142,7 @@ impl<'a> Parser<'a> {
         let mut fields = Vec::new();
         for field in json.as_array().ok_or_else(|| invalid("a record has no fields"))? {
             let name = field["name"].as_str().ok_or_else(|| invalid("a field has no name"))?;
+            self.bytes += name.len();
             fields.push(Field { name: name.into(), schema: self.parse(&field["type"], depth)? });
         }
         Ok(fields)

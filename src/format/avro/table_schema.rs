@@ -5,8 +5,25 @@ use serde_json::{Value, json};
 use crate::error::{Error, Result, ResultExt};
 use crate::types::{DataField, DataType, TypeKind};
 
+/// A file whose schema nests deeper could not be read back.
+const MAX_JSON_DEPTH: usize = 127;
+
 pub(super) fn schema_of(fields: &[DataField]) -> Result<String> {
-    Ok(Converter { records: 0 }.record(fields)?.to_string())
+    let schema = Converter { records: 0 }.record(fields)?;
+    if depth_of(&schema) > MAX_JSON_DEPTH {
+        return Err(Error::unsupported(
+            "types nested this deeply in Avro; set file.format=parquet",
+        ));
+    }
+    Ok(schema.to_string())
+}
+
+fn depth_of(json: &Value) -> usize {
+    match json {
+        Value::Array(items) => 1 + items.iter().map(depth_of).max().unwrap_or(0),
+        Value::Object(members) => 1 + members.values().map(depth_of).max().unwrap_or(0),
+        _ => 0,
+    }
 }
 
 struct Converter {

@@ -5,6 +5,7 @@ use super::csv::CsvDecoder;
 use super::json::JsonDecoder;
 use super::records::{Records, as_utf8};
 use crate::error::{Error, ErrorCode, Result};
+use crate::format::guard::decoding;
 use crate::io::{InputFile, path};
 use crate::options::{TextOptions, TextSyntax};
 use crate::types::{Batch, BatchStream, DataField};
@@ -53,8 +54,11 @@ pub(crate) fn read_text(
     let opened = Records::open(file, &options.line_delimiter);
     let mut records = opened.map_err(|error| located(error, &name, 1))?;
     Ok(Box::new(std::iter::from_fn(move || {
-        let batch = next_batch(&mut *decoder, &mut records, &wanted, batch_rows);
-        batch.map_err(|error| located(error, &name, records.line)).transpose()
+        let next = || {
+            let batch = next_batch(&mut *decoder, &mut records, &wanted, batch_rows);
+            batch.map_err(|error| located(error, &name, records.line))
+        };
+        decoding(&name, next).transpose()
     })))
 }
 

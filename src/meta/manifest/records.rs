@@ -39,8 +39,11 @@ impl Records {
                 return Err(Error::corrupt("a block is too short for its records"));
             }
             // Each field that the writer did not know yet adds a byte.
-            let mut bytes = Vec::with_capacity(stored.len() + block.records * 8);
-            let (mut input, mut ends) = (Decoder::new(stored), Vec::with_capacity(block.records));
+            let (mut input, mut bytes, mut ends) = (Decoder::new(stored), Vec::new(), Vec::new());
+            bytes
+                .try_reserve_exact(stored.len() + block.records * 8)
+                .map_err(Error::memory_limit)?;
+            ends.try_reserve_exact(block.records).map_err(Error::memory_limit)?;
             for _ in 0..block.records {
                 let rest = input.rest();
                 if resolver.convert(&mut input, &mut bytes)? {

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::options::MergeEngineKind;
 use crate::types::cast::default_value;
 use crate::types::system_fields::is_reserved_name;
-use crate::types::{DataField, DataType, MAX_TYPE_DEPTH, TypeKind};
+use crate::types::{DataField, DataType, MAX_TYPE_DEPTH, MAX_VECTOR_LENGTH, TypeKind};
 
 fn can_be_key(field: &DataField) -> bool {
     !field.kind().is_nested() && !matches!(field.kind(), TypeKind::Geospatial(_) | TypeKind::Blob)
@@ -31,7 +31,12 @@ fn check_row(fields: &[DataField], depth: usize) -> Result<()> {
 }
 
 fn check_type(data_type: &DataType, depth: usize) -> Result<()> {
-    refuse_any([(depth > MAX_TYPE_DEPTH, "a type nests too deeply")])?;
+    let is_long =
+        matches!(data_type.kind, TypeKind::Vector(_, length) if length > MAX_VECTOR_LENGTH);
+    refuse_any([
+        (depth > MAX_TYPE_DEPTH, "a type nests too deeply"),
+        (is_long, "a VECTOR is longer than 65536"),
+    ])?;
     match &data_type.kind {
         TypeKind::Row(fields) => check_row(fields, depth + 1),
         other => other.children().into_iter().try_for_each(|child| check_type(child, depth + 1)),

@@ -62,6 +62,9 @@ pub(super) fn fit_text(column: &ArrayRef, _: &TypeKind, to: &TypeKind) -> Result
         }
         _ => return Ok(column.clone()),
     };
+    if padded && length.saturating_mul(texts.len() - texts.null_count()) > MAX_LENGTH as usize {
+        return Err(too_long());
+    }
     build_text(column, |out, row| {
         let characters =
             texts.value(row).chars().chain(std::iter::repeat(' ').take_while(|_| padded));

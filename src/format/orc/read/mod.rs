@@ -16,9 +16,9 @@ use prost::Message;
 
 use super::codec::Codec;
 use super::{MAGIC, statistics};
-use crate::error::{Error, Result, ResultExt};
+use crate::error::{Error, Result};
 use crate::format::{DataFile, RowCursor, RowRanges, SequentialCursor};
-use crate::io::{InputFile, path};
+use crate::io::InputFile;
 use crate::options::OrcOptions;
 use crate::predicate::{ColumnStats, Predicate};
 use crate::types::{Batch, DataField, arrow_schema};
@@ -50,8 +50,7 @@ struct Tail {
 
 impl OrcFile {
     pub(crate) fn open(file: InputFile, options: &OrcOptions) -> Result<Self> {
-        let name = path::printable(file.path());
-        Tail::read(file, options).map(|tail| Self(Arc::new(tail))).context(|| name)
+        Tail::read(file, options).map(|tail| Self(Arc::new(tail)))
     }
 }
 
@@ -188,12 +187,10 @@ impl DataFile for OrcFile {
         filter: &Predicate,
         rows: RowRanges,
     ) -> Result<RowRanges> {
-        self.0.prune(fields, filter, rows).context(|| path::printable(self.0.source.file.path()))
+        self.0.prune(fields, filter, rows)
     }
 
     fn cursor(&self, fields: &[DataField], rows: &RowRanges) -> Result<Box<dyn RowCursor>> {
-        let path = self.0.source.file.path();
-        let name = path::printable(path);
         let mut scan = Scan {
             tail: self.0.clone(),
             fields: arrow_schema(fields).fields().clone(),
@@ -203,8 +200,8 @@ impl DataFile for OrcFile {
             unread: 0..0,
             batch_rows: BATCH_ROWS,
         };
-        let batches = std::iter::from_fn(move || scan.next_batch().context(|| &name).transpose());
-        Ok(Box::new(SequentialCursor::new(path, fields, Box::new(batches))))
+        let batches = std::iter::from_fn(move || scan.next_batch().transpose());
+        Ok(Box::new(SequentialCursor::new(fields, Box::new(batches))))
     }
 }
 

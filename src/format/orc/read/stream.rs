@@ -104,7 +104,11 @@ impl Stream {
 
     pub(super) fn bytes(&mut self, count: usize) -> Result<Vec<u8>> {
         let mut bytes = Vec::with_capacity(count.min(1 << 20));
-        self.consume(count, |piece| bytes.extend_from_slice(piece))?;
+        while bytes.len() < count {
+            let step = (count - bytes.len()).min(1 << 20);
+            bytes.try_reserve(step).map_err(Error::memory_limit)?;
+            self.consume(step, |piece| bytes.extend_from_slice(piece))?;
+        }
         Ok(bytes)
     }
 

@@ -129,7 +129,7 @@ impl DataPage {
     }
 }
 
-fn length_prefixed<'a>(input: &mut Input<'a>) -> Result<&'a [u8]> {
+pub(super) fn length_prefixed<'a>(input: &mut Input<'a>) -> Result<&'a [u8]> {
     let length =
         input.take(4)?.iter().rev().fold(0, |length, byte| length << 8 | usize::from(*byte));
     input.take(length)

@@ -7,8 +7,10 @@ use std::sync::Arc;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData};
 use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
 
+use super::footer_limits::checked_depth;
 use crate::error::{Error, Result};
 use crate::io::InputFile;
+use crate::runtime::with_stack_for;
 
 const TRAILER_BYTES: usize = 8;
 
@@ -23,6 +25,8 @@ pub(super) struct Footer {
 pub(super) struct StoredColumn {
     pub(super) stored: TypePtr,
     pub(super) first_leaf: usize,
+    /// The most groups around one of its leaves.
+    pub(super) depth: usize,
 }
 
 impl Footer {
@@ -48,10 +52,12 @@ impl Footer {
         };
         let group_rows = metadata.row_groups().iter().map(&mut rows_of).collect::<Option<_>>();
         let group_rows = group_rows.ok_or_else(|| Error::corrupt("a row group is malformed"))?;
-        let mut columns = HashMap::new();
+        let mut columns: HashMap<_, StoredColumn> = HashMap::new();
         for first_leaf in (0..schema.num_columns()).rev() {
             let stored = schema.get_column_root_ptr(first_leaf);
-            columns.insert(stored.name().to_owned(), StoredColumn { stored, first_leaf });
+            let depth = schema.column(first_leaf).path().parts().len() - 1;
+            let depth = columns.get(stored.name()).map_or(depth, |later| later.depth.max(depth));
+            columns.insert(stored.name().to_owned(), StoredColumn { stored, first_leaf, depth });
         }
         Ok(Self { metadata, group_rows, columns })
     }
@@ -111,5 +117,6 @@ fn read_metadata(input: &InputFile) -> Result<ParquetMetaData> {
             )?
         }
     };
-    ParquetMetaDataReader::decode_metadata(&encoded).map_err(Error::corrupt)
+    let decode = || ParquetMetaDataReader::decode_metadata(&encoded).map_err(Error::corrupt);
+    with_stack_for(checked_depth(&encoded)?, decode)
 }

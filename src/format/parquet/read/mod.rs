@@ -10,11 +10,13 @@ mod decompress;
 mod expected;
 mod flat;
 mod footer;
+mod footer_limits;
 mod nested;
 mod page_header;
 mod page_index;
 mod pages;
 mod physical;
+mod plain_strings;
 mod prune;
 mod shape;
 mod stored_type;
@@ -30,9 +32,9 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, new_null_array};
 
-use crate::error::{Error, ErrorCode, Result, ResultExt, catch_panic};
+use crate::error::{Result, ResultExt};
 use crate::format::{Coded, DataFile, RowCursor, RowPick, RowRanges, SequentialCursor, Zone};
-use crate::io::{InputFile, path};
+use crate::io::InputFile;
 use crate::predicate::Predicate;
 use crate::types::DataField;
 use flat::FlatColumn;
@@ -47,7 +49,7 @@ pub(crate) struct ParquetFile {
 
 impl ParquetFile {
     pub(crate) fn open(input: InputFile) -> Result<Self> {
-        Ok(Self { footer: decoding(&input, || Footer::load(&input))?, input })
+        Ok(Self { footer: Footer::load(&input)?, input })
     }
 
     fn column(&self, field: &DataField, rows: &Arc<RowRanges>) -> Result<Column> {
@@ -63,7 +65,7 @@ impl ParquetFile {
                 let stretches =
                     Box::new(NestedColumn::new(self, column, field.kind(), rows.clone())?);
                 let fields = std::slice::from_ref(field);
-                Column::Nested(SequentialCursor::new(self.input.path(), fields, stretches))
+                Column::Nested(SequentialCursor::new(fields, stretches))
             }
         })
     }
@@ -83,6 +85,11 @@ impl DataFile for ParquetFile {
         Some(notes.iter().find(|note| note.key == key)?.value.as_ref()?.as_bytes())
     }
 
+    fn depth_of(&self, field: &DataField) -> usize {
+        let stored = self.footer.column(&field.name).map_or(0, |column| column.depth);
+        stored.max(field.kind().depth())
+    }
+
     fn is_columnar(&self) -> bool {
         true
     }
@@ -93,25 +100,23 @@ impl DataFile for ParquetFile {
         filter: &Predicate,
         rows: RowRanges,
     ) -> Result<RowRanges> {
-        decoding(&self.input, || {
-            if let Some(last) = rows.ranges().last() {
-                self.footer.row_group_with(last.end - 1)?;
-            }
-            prune::prune(self, fields, filter, &rows)
-        })
+        if let Some(last) = rows.ranges().last() {
+            self.footer.row_group_with(last.end - 1)?;
+        }
+        prune::prune(self, fields, filter, &rows)
     }
 
     fn zones(&self, field: &DataField) -> Result<Vec<Zone>> {
-        decoding(&self.input, || zones::zones(self, field))
+        zones::zones(self, field)
     }
 
     fn cursor(&self, fields: &[DataField], rows: &RowRanges) -> Result<Box<dyn RowCursor>> {
-        let expected = || decoding(&self.input, || expected::stretches(self, fields, rows));
+        let expected = || expected::stretches(self, fields, rows);
         let file = Self { input: self.input.expecting(expected)?, footer: self.footer.clone() };
         let rows = Arc::new(rows.clone());
         let named = |field: &DataField| Ok((field.name.clone(), file.column(field, &rows)?));
-        let columns = decoding(&self.input, || fields.iter().map(named).collect())?;
-        Ok(Box::new(Cursor { input: self.input.clone(), columns }))
+        let columns = fields.iter().map(named).collect::<Result<_>>()?;
+        Ok(Box::new(Cursor { columns }))
     }
 }
 
@@ -122,7 +127,6 @@ enum Column {
 }
 
 struct Cursor {
-    input: InputFile,
     columns: Vec<(String, Column)>,
 }
 
@@ -136,24 +140,11 @@ impl RowCursor for Cursor {
             };
             array.map_err(|error| error.context(format_args!("column '{name}'")))
         };
-        decoding(&self.input, || self.columns.iter_mut().map(read).collect())
+        self.columns.iter_mut().map(read).collect()
     }
 
     fn read_coded(&mut self, rows: Range<u64>) -> Result<Option<Coded>> {
         let [(name, Column::Flat(flat))] = &mut self.columns[..] else { return Ok(None) };
-        decoding(&self.input, || flat.read_coded(rows).context(|| format!("column '{name}'")))
+        flat.read_coded(rows).context(|| format!("column '{name}'"))
     }
-}
-
-/// Names the file in errors. The parquet crate panics on some damage.
-fn decoding<T>(input: &InputFile, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_panic(work).map_err(|error: Error| {
-        let file = path::printable(input.path());
-        let error = if error.to_string().contains(&file) { error } else { error.context(file) };
-        if error.code() == ErrorCode::Internal {
-            error.with_code(ErrorCode::Corrupt)
-        } else {
-            error
-        }
-    })
 }

@@ -10,12 +10,14 @@ use parquet::arrow::{FieldLevels, ProjectionMask, parquet_to_arrow_field_levels}
 use parquet::column::page::{Page, PageIterator, PageMetadata, PageReader};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
-use parquet::schema::types::{SchemaDescriptor, Type};
+use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor, Type};
 
 use super::ParquetFile;
 use super::footer::StoredColumn;
 use super::page_header::PageKind;
 use super::pages::{Pages, StoredPage};
+use super::physical::value_width;
+use super::plain_strings::make_plain;
 use super::shape::Shape;
 use crate::error::{Error, Result};
 use crate::format::RowRanges;
@@ -23,6 +25,8 @@ use crate::runtime::lock;
 use crate::types::{Batch, TypeKind};
 
 const BATCH_ROWS: usize = 4096;
+/// The crate allocates a batch of such values before it has seen one.
+const MAX_FIXED_BYTES: usize = 16 << 10;
 
 /// The crate reduces errors to text, so ours wait here to keep their code.
 type Failure = Arc<Mutex<Option<Error>>>;
@@ -49,6 +53,10 @@ impl NestedColumn {
         wanted: Arc<RowRanges>,
     ) -> Result<Self> {
         let shape = Shape::new(&column.stored, column.first_leaf, kind)?;
+        let width = |leaf: &usize| value_width(&file.footer.schema().column(*leaf));
+        if shape.leaves.iter().any(|leaf| width(leaf) > MAX_FIXED_BYTES) {
+            return Err(Error::unsupported("nested values of a fixed length above 16 KiB"));
+        }
         let levels = (Type::group_type_builder("row")
             .with_fields(vec![shape.bare.clone()])
             .build())
@@ -143,7 +151,12 @@ impl RowGroups for Chunks<'_> {
         let NestedColumn { file, shape, wanted, failure, .. } = self.column;
         let chunk = self.group.column(shape.leaves[leaf]);
         let pages = set_aside(failure, Pages::open(&file.input, chunk, &self.rows, wanted))?;
-        let reader = ChunkPages { pages, peeked: None, failure: failure.clone() };
+        let reader = ChunkPages {
+            pages,
+            column: chunk.column_descr_ptr(),
+            peeked: None,
+            failure: failure.clone(),
+        };
         Ok(Box::new(OneChunk(Some(reader))))
     }
 
@@ -170,6 +183,7 @@ impl Iterator for OneChunk {
 
 struct ChunkPages {
     pages: Pages,
+    column: ColumnDescPtr,
     peeked: Option<StoredPage>,
     failure: Failure,
 }
@@ -188,7 +202,8 @@ impl PageReader for ChunkPages {
         let Some(page) = self.advance()? else { return Ok(None) };
         let mut content = Vec::new();
         set_aside(&self.failure, self.pages.load(&page, &mut content))?;
-        let header = page.header;
+        let mut header = page.header;
+        set_aside(&self.failure, make_plain(&mut header, &mut content, &self.column))?;
         let (buf, num_values) = (Bytes::from(content).slice(..header.size), header.values as u32);
         let encoding = header.encoding;
         Ok(Some(match header.kind {

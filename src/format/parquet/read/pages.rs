@@ -29,6 +29,8 @@ pub(super) struct StoredPage {
 pub(super) struct Pages {
     reader: RangeReader,
     codec: Compression,
+    /// Of the whole chunk, nulls included.
+    value_count: i64,
     /// From the next header to the end of the chunk.
     unread: Range<u64>,
     /// Loaded only if some pages are not wanted.
@@ -49,7 +51,13 @@ impl Pages {
         let wants_all = wanted.within(group.clone()).next().as_ref() == Some(group);
         let locations = if wants_all { None } else { page_locations(file, chunk, group)? };
         let reader = RangeReader::new(file.clone());
-        Ok(Self { reader, codec: chunk.compression(), unread, locations })
+        Ok(Self {
+            reader,
+            codec: chunk.compression(),
+            value_count: chunk.num_values(),
+            unread,
+            locations,
+        })
     }
 
     /// Whether the next page is known to hold data and so is no dictionary.
@@ -79,6 +87,14 @@ impl Pages {
             self.unread.start = page.body + page.header.stored_size as u64;
             if self.unread.start > self.unread.end {
                 return Err(Error::corrupt("a page lies outside its column chunk"));
+            }
+            // Decoders allocate by this count.
+            let most_values = match page.header.kind {
+                PageKind::Dictionary => page.header.size as i64,
+                _ => self.value_count,
+            };
+            if page.header.values as i64 > most_values {
+                return Err(Error::corrupt("a page declares more values than it can hold"));
             }
             if page.header.kind != PageKind::Other {
                 return Ok(Some(page));

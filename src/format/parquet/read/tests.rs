@@ -2,22 +2,28 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch, UInt32Array};
+use arrow::array::{ArrayRef, ListArray, RecordBatch, UInt32Array};
+use arrow::buffer::OffsetBuffer;
 use arrow::compute::take;
+use arrow::datatypes::DataType as Arrow;
 use parquet::arrow::ArrowWriter;
 use parquet::basic::{Compression, Encoding};
 use parquet::file::properties::{WriterProperties, WriterVersion};
 
-use super::ParquetFile;
 use crate::error::{ErrorCode, Result};
-use crate::format::{DataFile, RowPick, RowRanges};
+use crate::format::{DataFile, RowPick, RowRanges, open_reader};
 use crate::io::PutMode;
+use crate::options::TableOptions;
 use crate::tests::support::local_io;
 use crate::types::{DataField, DataType, Datum, TypeKind, array_of, arrow_schema};
 
 const ROWS: usize = 700;
 
 fn random_column(kind: &TypeKind, random: &mut fastrand::Rng) -> ArrayRef {
+    if let (TypeKind::Array(element), Arrow::List(item)) = (kind, kind.to_arrow()) {
+        let offsets = OffsetBuffer::from_lengths((0..ROWS).map(|row| row % 2 * 2));
+        return Arc::new(ListArray::new(item, offsets, random_column(&element.kind, random), None));
+    }
     let (nulls, distinct) = ([0, 10, 95][random.usize(..3)], [3, 200, u64::MAX][random.usize(..3)]);
     let values = (0..ROWS).map(|_| {
         let bits = random.u64(..distinct).wrapping_mul(0x9e37_79b9_7f4a_7c15) as i64;
@@ -67,11 +73,12 @@ fn encode(
     writer.into_inner().unwrap()
 }
 
-fn open(content: Vec<u8>) -> Result<ParquetFile> {
+fn open(content: Vec<u8>) -> Result<Box<dyn DataFile>> {
     let (directory, io) = (tempfile::tempdir().unwrap(), local_io());
     let path = format!("{}/data.parquet", directory.path().display());
     io.put(&path, content, PutMode::Hint).unwrap();
-    ParquetFile::open(io.open(&path, None).unwrap())
+    let options = TableOptions::parse(Default::default()).unwrap();
+    open_reader(io.open(&path, None).unwrap(), "parquet", &options.format)
 }
 
 fn field(sql: &str) -> DataField {
@@ -83,7 +90,7 @@ fn any_picks_from_any_encoding_give_the_written_values() {
     use Encoding::{
         BYTE_STREAM_SPLIT, DELTA_BINARY_PACKED, DELTA_BYTE_ARRAY, DELTA_LENGTH_BYTE_ARRAY,
     };
-    let cases: [(&str, &[Encoding]); 8] = [
+    let cases: [(&str, &[Encoding]); 10] = [
         ("BOOLEAN", &[Encoding::RLE]),
         ("SMALLINT", &[DELTA_BINARY_PACKED]),
         ("INT", &[DELTA_BINARY_PACKED, BYTE_STREAM_SPLIT]),
@@ -92,6 +99,8 @@ fn any_picks_from_any_encoding_give_the_written_values() {
         ("DECIMAL(15, 2)", &[]),
         ("DECIMAL(30, 2)", &[DELTA_BYTE_ARRAY, BYTE_STREAM_SPLIT]),
         ("STRING", &[DELTA_BYTE_ARRAY, DELTA_LENGTH_BYTE_ARRAY]),
+        ("ARRAY<STRING>", &[DELTA_BYTE_ARRAY, DELTA_LENGTH_BYTE_ARRAY]),
+        ("ARRAY<DECIMAL(30, 2)>", &[DELTA_BYTE_ARRAY]),
     ];
     let mut random = fastrand::Rng::with_seed(1);
     for (sql, encodings) in cases {
@@ -136,7 +145,7 @@ fn a_cut_file_is_corrupt_and_named() {
 #[test]
 fn flipped_bytes_give_an_error_or_a_valid_array() {
     let mut random = fastrand::Rng::with_seed(3);
-    for sql in ["STRING", "BIGINT", "BOOLEAN"].repeat(60) {
+    for sql in ["STRING", "BIGINT", "BOOLEAN", "ARRAY<STRING>"].repeat(60) {
         let field = field(sql);
         let mut content =
             encode(&field, &random_column(field.kind(), &mut random), None, &mut random);

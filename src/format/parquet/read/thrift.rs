@@ -1,4 +1,4 @@
-//! As much of Thrift's compact protocol as page headers and page indexes need.
+//! As much of Thrift's compact protocol as footers, page headers and page indexes need.
 
 use crate::error::{Error, Result};
 
@@ -12,6 +12,18 @@ impl Wire {
     /// A boolean field's value is its wire type.
     pub(super) fn is_true(self) -> bool {
         self.0 == 1
+    }
+
+    pub(super) fn is_integer(self) -> bool {
+        matches!(self.0, 4..=6)
+    }
+
+    pub(super) fn is_binary(self) -> bool {
+        self.0 == 8
+    }
+
+    pub(super) fn is_list(self) -> bool {
+        self.0 == 9
     }
 }
 

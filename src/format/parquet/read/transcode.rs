@@ -6,6 +6,7 @@ use super::bits::{decode_flags, word_at};
 use super::pages::PADDING;
 use super::thrift::Input;
 use crate::error::{Error, Result};
+use crate::io::try_resize;
 
 /// The most that a page may expand to, which is also the limit of its stored size.
 const MAX_PLAIN_BYTES: usize = i32::MAX as usize;
@@ -65,7 +66,7 @@ impl Encoded<'_> {
         if count != self.count as u64 || !(1..=1 << 24).contains(&per_miniblock) {
             return Err(Error::corrupt("a delta-encoded page has a bad header"));
         }
-        plain.resize(self.count * SIZE, 0);
+        try_resize(plain, self.count * SIZE)?;
         let (first, mut slots) = plain.as_chunks_mut::<SIZE>().0.split_at_mut(1);
         let mut value = input.signed()?;
         first[0].copy_from_slice(&value.to_le_bytes()[..SIZE]);
@@ -120,6 +121,7 @@ impl Encoded<'_> {
             if self.physical == Physical::BYTE_ARRAY {
                 plain.extend_from_slice(&((shared + own) as u32).to_le_bytes());
             }
+            plain.try_reserve(shared + own + 4).map_err(Error::memory_limit)?;
             let start = plain.len();
             plain.extend_from_within(previous.start..previous.start + shared);
             plain.extend_from_slice(input.take(own)?);
