@@ -10,8 +10,12 @@ use arrow::error::ArrowError;
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("{message}")]
-pub(crate) struct Error {
+#[error("{}", .0.message)]
+pub(crate) struct Error(Box<Failure>);
+
+/// Boxed, so that a small `Result` is returned in registers.
+#[derive(Clone, Debug)]
+struct Failure {
     code: ErrorCode,
     message: Box<str>,
 }
@@ -75,25 +79,25 @@ error_codes! {
 impl Error {
     #[cold]
     pub(crate) fn new(code: ErrorCode, message: impl Display) -> Self {
-        Self { code, message: message.to_string().into() }
+        Self(Box::new(Failure { code, message: message.to_string().into() }))
     }
 
     pub(crate) fn code(&self) -> ErrorCode {
-        self.code
+        self.0.code
     }
 
     pub(crate) fn is_not_found(&self) -> bool {
-        self.code == ErrorCode::NotFound
+        self.0.code == ErrorCode::NotFound
     }
 
     /// Puts the file, option or column that the error is about before its message.
     #[cold]
     pub(crate) fn context(self, subject: impl Display) -> Self {
-        Self::new(self.code, format_args!("{subject}: {}", self.message))
+        Self::new(self.0.code, format_args!("{subject}: {}", self.0.message))
     }
 
     pub(crate) fn with_code(self, code: ErrorCode) -> Self {
-        Self { code, ..self }
+        Self(Box::new(Failure { code, ..*self.0 }))
     }
 
     fn from_panic(payload: &(dyn Any + Send)) -> Self {

@@ -49,6 +49,13 @@ impl<'a> ByteValues<'a> {
         &self.data[self.offsets[row] as usize..self.offsets[row + 1] as usize]
     }
 
+    /// The bytes from a value's start to the end of all values, and its length.
+    #[inline]
+    pub(super) fn onwards(&self, row: usize) -> (&'a [u8], usize) {
+        let (start, end) = (self.offsets[row] as usize, self.offsets[row + 1] as usize);
+        (&self.data[start..], end - start)
+    }
+
     /// The first eight bytes of a value, padded with zeros, as a little-endian number.
     #[inline]
     pub(super) fn first_word(&self, row: usize) -> u64 {

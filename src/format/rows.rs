@@ -35,7 +35,7 @@ impl RowRanges {
         self.0.is_empty()
     }
 
-    #[cfg_attr(not(feature = "orc"), allow(dead_code))]
+    #[cfg(test)]
     pub(crate) fn row_count(&self) -> u64 {
         self.0.iter().map(|range| range.end - range.start).sum()
     }

@@ -4,6 +4,7 @@
 //! fast, and whole keys are compared only among rows whose leading bits tie.
 
 use std::cmp::Ordering;
+use std::ops::Range;
 
 use arrow::array::{Array, ArrayRef, AsArray, BinaryArray};
 use arrow::datatypes::DataType as Arrow;
@@ -127,7 +128,10 @@ fn group_by_word(words: &[u64], arrangement: Arrangement) -> (Versions, bool) {
     match arrangement {
         // The stable sort finds the runs and merges them without branches.
         Arrangement::SortedRuns => packed.sort(),
-        Arrangement::Unsorted => packed.sort_unstable(),
+        Arrangement::Unsorted => {
+            let key_bits = u64::BITS - ((most - least) >> dropped_bits).leading_zeros();
+            sort_by_bits(&mut packed, index_bits..index_bits + key_bits);
+        }
     }
     let (mut ends, mut groups) = (vec![0; packed.len()], 0);
     for (next, pair) in (1..).zip(packed.windows(2)) {
@@ -138,6 +142,31 @@ fn group_by_word(words: &[u64], arrangement: Arrangement) -> (Versions, bool) {
     ends.truncate(groups + 1);
     let rows = packed.iter().map(|word| (word & ((1 << index_bits) - 1)) as u32).collect();
     (Versions { rows, ends }, dropped_bits == 0)
+}
+
+/// The words ascend in their bits below the range, and have none above it.
+fn sort_by_bits(words: &mut Vec<u64>, bits: Range<u32>) {
+    const DIGIT_BITS: usize = 11;
+    const DIGITS: usize = 1 << DIGIT_BITS;
+    // Radix sorting pays for many short keys, unless they are in order already.
+    if words.len() < 4 * DIGITS || bits.len() > 3 * DIGIT_BITS || words.is_sorted() {
+        return words.sort_unstable();
+    }
+    let mut sorted = vec![0; words.len()];
+    for shift in bits.step_by(DIGIT_BITS) {
+        let digit = |word: u64| (word >> shift) as usize % DIGITS;
+        let (mut next, mut total) = (vec![0_u32; DIGITS], 0);
+        words.iter().for_each(|word| next[digit(*word)] += 1);
+        for count in &mut next {
+            total += std::mem::replace(count, total);
+        }
+        for word in words.iter() {
+            let place = &mut next[digit(*word)];
+            sorted[*place as usize] = *word;
+            *place += 1;
+        }
+        std::mem::swap(words, &mut sorted);
+    }
 }
 
 fn split_ties<K: Ord>(ties: Versions, key: impl Fn(u32) -> K) -> Versions {
@@ -193,6 +222,17 @@ mod tests {
                 let tail = (0..random.usize(..12)).map(|_| b"\0a"[random.usize(..2)]);
                 Datum::Bytes(stem.chain(tail).collect::<Vec<_>>().into())
             }
+        }
+    }
+
+    #[test]
+    fn many_short_keys_sort_as_by_comparison() {
+        let mut random = fastrand::Rng::with_seed(8);
+        for bits in [1, 11, 12, 33, 34] {
+            let words: Vec<u64> = (0..9000).map(|_| 77 + random.u64(..1 << bits)).collect();
+            let (by_radix, _) = group_by_word(&words, Arrangement::Unsorted);
+            let (compared, _) = group_by_word(&words, Arrangement::SortedRuns);
+            assert!(by_radix.groups().eq(compared.groups()), "{bits} bits");
         }
     }
 

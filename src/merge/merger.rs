@@ -100,7 +100,12 @@ impl Merger {
         arrangement: Arrangement,
     ) -> Result<Versions> {
         let mut versions = group_by_key(&heads.columns[..self.roles.key_count], arrangement)?;
-        self.sort_versions(heads, &mut versions)?;
+        // Each group is in the order of its rows' indices, which often is that of their ages.
+        let pairs = heads.sequence.iter().zip(heads.sequence.iter().skip(1));
+        let ascends = pairs.fold(true, |ascends, (before, after)| ascends & (before <= after));
+        if !ascends || heads.columns.len() > self.roles.key_count || heads.has_retractions() {
+            self.sort_versions(heads, &mut versions)?;
+        }
         Ok(versions)
     }
 

@@ -1,13 +1,12 @@
 //! What each version of a key does to a column. An engine works this out once per batch, and every
 //! column that obeys the same rules replays it.
 
-use arrow::array::{Array, ArrayRef, UInt32Array};
+use arrow::array::{Array, ArrayRef};
 use arrow::buffer::NullBuffer;
-use arrow::compute::take;
 
 use super::{KeyValueBatch, Versions};
 use crate::error::{Error, Result};
-use crate::types::{DataField, RowKind};
+use crate::types::{DataField, Place, RowKind, gather};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Action {
@@ -34,7 +33,7 @@ pub(super) struct Steps {
     /// Every key has a step, and each step is `Add` or `Replace`.
     only_adds: bool,
     /// Columns that are written together have the same nulls, and so the same picks.
-    picks_by_nulls: Vec<(Option<NullBuffer>, UInt32Array)>,
+    picks_by_nulls: Vec<(Option<NullBuffer>, Vec<Place>)>,
 }
 
 impl Steps {
@@ -80,10 +79,10 @@ impl Steps {
                 && known.as_ref() == nulls
         };
         if let Some((_, picks)) = self.picks_by_nulls.iter().find(|(known, _)| same(known)) {
-            return Ok(take(column, picks, None)?);
+            return gather(&[column.as_ref()], picks);
         }
-        let picks = UInt32Array::from(self.pick_last_valid(nulls));
-        let merged = take(column, &picks, None)?;
+        let picks = places_of(&self.pick_last_valid(nulls));
+        let merged = gather(&[column.as_ref()], &picks)?;
         if self.picks_by_nulls.len() == REMEMBERED {
             self.picks_by_nulls.remove(0);
         }
@@ -138,17 +137,21 @@ impl Outcomes {
         input: &KeyValueBatch,
         mut merge_column: impl FnMut(usize, &ArrayRef) -> Result<Option<ArrayRef>>,
     ) -> Result<KeyValueBatch> {
-        let last_rows = UInt32Array::from(self.last_rows);
+        let last_rows = places_of(&self.last_rows);
         let mut columns = Vec::with_capacity(fields.len());
         for (index, (field, column)) in fields.iter().zip(&input.columns).enumerate() {
             let merged = merge_column(index, column)
                 .map_err(|error| error.context(format_args!("column '{}'", field.name)))?;
-            let merged = merged.map_or_else(|| take(column, &last_rows, None), Ok)?;
+            let merged = merged.map_or_else(|| gather(&[column.as_ref()], &last_rows), Ok)?;
             check_not_null(field, &merged, &self.kinds)?;
             columns.push(merged);
         }
         Ok(KeyValueBatch { columns, sequence: self.sequence.into(), kinds: self.kinds.into() })
     }
+}
+
+fn places_of(rows: &[u32]) -> Vec<Place> {
+    rows.iter().map(|row| Place { part: 0, row: *row }).collect()
 }
 
 fn check_not_null(field: &DataField, column: &ArrayRef, kinds: &[i8]) -> Result<()> {

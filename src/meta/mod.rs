@@ -29,7 +29,9 @@ pub(crate) use index_file::{
     DeletionFile, DeletionVectorMeta, GlobalIndexMeta, IndexFileMeta, IndexManifestEntry,
 };
 pub(crate) use java_stream::{JavaReader, JavaWriter};
-pub(crate) use manifest::{EntryView, FileView, ManifestFileMeta, Manifests, NewerFields};
+pub(crate) use manifest::{
+    EncodedFile, EntryView, FileView, ManifestFileMeta, Manifests, NewerFields,
+};
 pub(crate) use offsets::{BucketName, OffsetRange, Offsets, PreparedRange};
 pub(crate) use partition::PartitionNames;
 pub(crate) use paths::{

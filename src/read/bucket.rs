@@ -32,6 +32,9 @@ pub(crate) struct BucketFiles {
     pub(super) batch_rows: usize,
     /// Whether filters that need not be exact only prune.
     pub(super) prunes_only: bool,
+    /// Whether a file's metadata may stand in for its rows' sequence numbers and, if it has no
+    /// retractions, their kinds. Neither is then decoded.
+    pub(super) ranks_by_file: bool,
 }
 
 impl BucketFiles {
@@ -48,6 +51,7 @@ impl BucketFiles {
             path: path.into(),
             deletions: Arc::default(),
             prunes_only: false,
+            ranks_by_file: false,
         }
     }
 

@@ -100,6 +100,7 @@ impl BucketFiles {
             .retain(|conjunct| !conjunct.field_ids().into_iter().all(is_key) && !self.prunes_only);
         // A key that one file skips must be missing from all.
         self.prunes_only = false;
+        self.ranks_by_file &= files_rank_their_rows(&section);
 
         section.sort_by_key(|run| run[0].min_sequence_number);
         let round_rows = rows_that_fit(ROUND_ROWS, section.iter().flatten().map(|file| &**file));
@@ -188,6 +189,20 @@ impl BucketFiles {
             Err(error) => Box::new(std::iter::once(Err(error))),
         }
     }
+}
+
+/// Whether files that can share a key never share a range of sequence numbers.
+fn files_rank_their_rows(section: &Section) -> bool {
+    let mut files: Vec<&DataFileMeta> = section.iter().flatten().map(AsRef::as_ref).collect();
+    files.sort_unstable_by_key(|file| file.min_sequence_number);
+    let mut highest: Option<(i64, i32)> = None;
+    files.iter().all(|file| {
+        let is_apart = highest.is_none_or(|(number, level)| {
+            number < file.min_sequence_number || (level > 0 && level == file.level)
+        });
+        highest = highest.max(Some((file.max_sequence_number, file.level)));
+        is_apart && file.min_sequence_number <= file.max_sequence_number
+    })
 }
 
 fn park(

@@ -187,7 +187,7 @@ impl TableRead {
 
     fn data_pieces(&self, split: &DataSplit) -> Result<Vec<BatchStream>> {
         let bucket = BucketFiles::at(self.store.clone(), &split.partition, &split.bucket_path);
-        let (bucket, files) = (self.tuned(bucket, &split.data), &split.data.files);
+        let (mut bucket, files) = (self.tuned(bucket, &split.data), &split.data.files);
         if self.store.options().layout.data_evolution {
             return self.group_pieces(&bucket, split);
         }
@@ -201,6 +201,11 @@ impl TableRead {
             Some(merger) if !needs_no_merge => {
                 let read =
                     self.merge_read(merger, self.spec.filter.clone(), self.spec.keep_retractions);
+                let is_stored =
+                    |field: &DataField| self.store.schema().field_by_id(field.id).is_some();
+                bucket.ranks_by_file = !self.spec.row_kinds
+                    && !self.spec.keep_retractions
+                    && self.row_fields.iter().all(is_stored);
                 self.shape_merged(merger, bucket.merged_pieces(files, &read)?)
             }
             _ => self.unmerged_pieces(&bucket, &split.data),

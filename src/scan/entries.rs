@@ -11,7 +11,8 @@ use super::splitter::Bucket;
 use crate::error::Result;
 use crate::format::RowRanges;
 use crate::meta::{
-    DataFileMeta, FileIdentity, FileKind, ManifestEntry, ManifestFileMeta, Snapshot,
+    DataFileMeta, EncodedFile, EntryView, FileIdentity, FileKind, FileView, ManifestEntry,
+    ManifestFileMeta, Snapshot,
 };
 use crate::store::FileStore;
 use crate::types::BinaryRow;
@@ -33,7 +34,7 @@ pub(crate) fn live_files_within(
     row_ids: Option<&RowRanges>,
 ) -> Result<Vec<ManifestEntry>> {
     let reader = EntryReader { store, filter, pruner: &Pruner::none(store).within(row_ids) };
-    let live = reader.live(&store.manifests().data_manifests(snapshot)?, None)?;
+    let live: Vec<Bucket> = reader.live(&store.manifests().data_manifests(snapshot)?, None)?;
     let entries =
         live.into_iter().flat_map(|Bucket { partition, number, total, files, .. }| {
             let (kind, bucket, total_buckets) = (FileKind::Add, number, total);
@@ -71,6 +72,33 @@ pub(crate) fn visit_live_files(
     Ok(())
 }
 
+/// The forms in which a file can be taken from its manifest.
+pub(super) trait Listed: Clone + Send {
+    fn of<'a>(entry: &EntryView<'a>, file: &FileView<'a>, share: bool) -> Result<Self>;
+
+    fn row_count(&self) -> u64;
+}
+
+impl Listed for Arc<DataFileMeta> {
+    fn of<'a>(entry: &EntryView<'a>, file: &FileView<'a>, share: bool) -> Result<Self> {
+        entry.to_file(file, share).map(Arc::new)
+    }
+
+    fn row_count(&self) -> u64 {
+        self.row_count
+    }
+}
+
+impl Listed for EncodedFile {
+    fn of<'a>(entry: &EntryView<'a>, file: &FileView<'a>, share: bool) -> Result<Self> {
+        entry.to_encoded(file, share)
+    }
+
+    fn row_count(&self) -> u64 {
+        self.row_count
+    }
+}
+
 /// Gives a piece of a bucket for each stretch of neighbouring entries that share one.
 pub(super) struct EntryReader<'a> {
     pub(super) store: &'a FileStore,
@@ -80,11 +108,11 @@ pub(super) struct EntryReader<'a> {
 
 impl EntryReader<'_> {
     /// May stop reading once the files hold `enough_rows`.
-    pub(super) fn live(
+    pub(super) fn live<F: Listed>(
         &self,
         manifests: &[ManifestFileMeta],
         enough_rows: Option<u64>,
-    ) -> Result<Vec<Bucket>> {
+    ) -> Result<Vec<Bucket<F>>> {
         let deletes = self.deleted(manifests)?;
         let cancelled = Cancelled::new(&deletes);
         let manifests = self.choose(manifests, FileKind::Add)?;
@@ -93,8 +121,8 @@ impl EntryReader<'_> {
         };
         let mut live = Vec::new();
         for some in manifests.chunks(self.store.env().threads().max(1)) {
-            let read = self.read_all(some, FileKind::Add, &cancelled)?;
-            let rows = read.iter().flat_map(|piece| &piece.files).map(|file| file.row_count);
+            let read = self.read_all::<F>(some, FileKind::Add, &cancelled)?;
+            let rows = read.iter().flat_map(|piece| &piece.files).map(F::row_count);
             missing_rows = rows.fold(missing_rows, u64::saturating_sub);
             live.extend(read);
             if missing_rows == 0 {
@@ -136,22 +164,23 @@ impl EntryReader<'_> {
         Ok(chosen)
     }
 
-    fn read_all(
+    fn read_all<F: Listed>(
         &self,
         manifests: &[&ManifestFileMeta],
         kind: FileKind,
         cancelled: &Cancelled<'_>,
-    ) -> Result<Vec<Bucket>> {
-        let read = self.store.env().map_io(manifests, |one| self.read(one, kind, cancelled))?;
+    ) -> Result<Vec<Bucket<F>>> {
+        let read =
+            self.store.env().map_io(manifests, |one| self.read::<F>(one, kind, cancelled))?;
         Ok(read.into_iter().flatten().filter(|piece| !piece.files.is_empty()).collect())
     }
 
-    fn read(
+    fn read<F: Listed>(
         &self,
         listed: &ManifestFileMeta,
         kind: FileKind,
         cancelled: &Cancelled<'_>,
-    ) -> Result<Vec<Bucket>> {
+    ) -> Result<Vec<Bucket<F>>> {
         let manifest = self.store.manifests().open(listed)?;
         let mut bucket_test = BucketTest::new(self.filter, self.store.partition_fields());
         let mut file_test = self.pruner.file_test();
@@ -173,10 +202,10 @@ impl EntryReader<'_> {
             if std::mem::replace(&mut last_place, place) != place {
                 pieces.push(Bucket::new(view.partition_row()?, view.bucket, view.total_buckets));
             }
-            let file = view.to_file(&file, share)?;
-            if let Some(piece) = pieces.last_mut().filter(|piece| !cancelled.contains(piece, &file))
+            if let Some(piece) = pieces.last_mut()
+                && !cancelled.contains(piece, &file)?
             {
-                piece.push(file.into(), verdict == Verdict::Read);
+                piece.push(F::of(&view, &file, share)?, verdict == Verdict::Read);
             }
             Ok(())
         })?;
@@ -195,7 +224,11 @@ impl<'a> Cancelled<'a> {
         Self(identities.collect())
     }
 
-    fn contains(&self, bucket: &Bucket, file: &DataFileMeta) -> bool {
-        self.0.contains(&FileIdentity::new(&bucket.partition, bucket.number, file))
+    fn contains<F>(&self, bucket: &Bucket<F>, file: &FileView<'_>) -> Result<bool> {
+        if self.0.is_empty() {
+            return Ok(false);
+        }
+        let extra_files = file.extra_files()?;
+        Ok(self.0.contains(&file.identity(&bucket.partition, bucket.number, &extra_files)?))
     }
 }

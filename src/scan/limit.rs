@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::split::live_rows;
-use super::{Plan, Split};
+use super::{FileSet, Plan, Split};
 
 /// Leaves the plan alone unless the splits whose row count is known reach the limit.
 pub(super) fn apply_limit(plan: &mut Plan, limit: u64) {
@@ -30,9 +30,10 @@ pub(super) fn apply_limit(plan: &mut Plan, limit: u64) {
         let rows = split.data.iter().map(|(file, deletion)| live_rows(file, deletion));
         let needed = rows.map(is_needed).take_while(|needed| *needed).count();
         if needed < split.data.files.len() {
-            let data = &mut Arc::make_mut(split).data;
+            let mut data = FileSet::clone(&split.data);
             data.files.truncate(needed);
             data.deletion_files.iter_mut().for_each(|deletions| deletions.truncate(needed));
+            Arc::make_mut(split).data = data.into();
         }
         true
     });

@@ -21,6 +21,7 @@ mod row_ids;
 mod sections;
 mod serial;
 mod split;
+mod split_files;
 mod splitter;
 mod stream;
 mod table_scan;

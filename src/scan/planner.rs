@@ -9,11 +9,12 @@ use super::diff::{check_same_bucket_totals, pair_up};
 use super::entries::EntryReader;
 use super::field_groups::split_field_groups;
 use super::pruner::{Pruner, ValuePruning};
-use super::splitter::{Bucket, Group, gather, split_for_batch, split_in_order};
+use super::split_files::SplitFiles;
+use super::splitter::{Bucket, Group, gather, pack, split_for_batch, split_in_order};
 use super::{DataSplit, EntryFilter, FileSet, Plan, RowSelection, Split};
 use crate::error::Result;
 use crate::format::RowRanges;
-use crate::meta::{DataFileMeta, ManifestFileMeta, Snapshot};
+use crate::meta::{DataFileMeta, EncodedFile, ManifestFileMeta, Snapshot};
 use crate::options::{BucketMode, ChangelogProducer};
 use crate::predicate::Predicate;
 use crate::store::FileStore;
@@ -70,13 +71,23 @@ impl Planner {
         let filter = &EntryFilter { levels, ..self.entries.clone() };
         self.while_retained(snapshot, || {
             let manifests = store.manifests().data_manifests(snapshot)?;
-            let live =
-                EntryReader { store, filter, pruner }.live(&manifests, extent.enough_rows)?;
+            let (reader, layout) = (EntryReader { store, filter, pruner }, &store.options().layout);
+            if !(store.has_primary_key()
+                || layout.deletion_vectors
+                || layout.row_tracking
+                || layout.data_evolution)
+            {
+                let live = reader.live(&manifests, extent.enough_rows)?;
+                let splits =
+                    self.split_each(live, |bucket| self.plain_splits(snapshot.id, bucket))?;
+                return Ok(self.plan_of(snapshot, splits));
+            }
+            let live: Vec<Bucket> = reader.live(&manifests, extent.enough_rows)?;
             let deletions = Deletions::read(store, snapshot)?;
             let splits = self.split_each(live, |mut bucket| {
                 bucket.drop_unmatched(store)?;
                 let files = std::mem::take(&mut bucket.files);
-                let groups = match store.options().layout.data_evolution {
+                let groups = match layout.data_evolution {
                     true => split_field_groups(store, files, self.row_filter.as_ref(), row_ids)?,
                     false => split_for_batch(store, files)?,
                 };
@@ -203,13 +214,36 @@ impl Planner {
         })
     }
 
-    fn split_each(
+    fn split_each<F: Send>(
         &self,
-        pieces: Vec<Bucket>,
-        split: impl Fn(Bucket) -> Result<Vec<Split>> + Sync,
+        pieces: Vec<Bucket<F>>,
+        split: impl Fn(Bucket<F>) -> Result<Vec<Split>> + Sync,
     ) -> Result<Vec<Split>> {
         let splits = self.store.env().map(gather(&self.store, pieces)?, split)?;
         Ok(splits.into_iter().flatten().collect())
+    }
+
+    /// The same splits as [`split_for_batch`] makes of an append table.
+    fn plain_splits(
+        &self,
+        snapshot_id: i64,
+        mut bucket: Bucket<EncodedFile>,
+    ) -> Result<Vec<Split>> {
+        let bucket_path = self.store.paths().bucket_path(&bucket.partition, bucket.number)?;
+        bucket.files.sort_by_key(|file| file.min_sequence_number);
+        let bins = pack(&self.store, bucket.files, |file| file.file_size);
+        let split = |files| DataSplit {
+            snapshot_id,
+            partition: bucket.partition.clone(),
+            bucket: bucket.number,
+            bucket_path: bucket_path.clone(),
+            total_buckets: Some(bucket.total),
+            selection: None,
+            data: SplitFiles::encoded(files),
+            is_streaming: false,
+            raw_convertible: true,
+        };
+        Ok(bins.into_iter().map(|files| Split::Data(Arc::new(split(files)))).collect())
     }
 
     fn data_splits(
@@ -231,7 +265,7 @@ impl Planner {
                 bucket_path: bucket_path.clone(),
                 total_buckets: Some(bucket.total),
                 selection: row_ids.map(|row_ids| RowSelection::of(row_ids, &files)),
-                data: FileSet { files, deletion_files },
+                data: FileSet { files, deletion_files }.into(),
                 is_streaming,
                 raw_convertible,
             }))

@@ -179,7 +179,7 @@ fn read_data(first: i64, input: &mut JavaReader<'_>) -> Result<Split> {
         bucket,
         bucket_path,
         total_buckets,
-        data,
+        data: data.into(),
         selection: None,
         is_streaming,
         raw_convertible,

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::split_files::SplitFiles;
 use super::{BranchSplit, FormatSplit, ListingSplit, RealtimeSplit};
 use crate::error::Error;
 use crate::meta::{DataFileMeta, DeletionFile, FieldGroup};
@@ -53,7 +54,7 @@ pub(crate) struct DataSplit {
     pub(crate) bucket: i32,
     pub(crate) bucket_path: String,
     pub(crate) total_buckets: Option<i32>,
-    pub(crate) data: FileSet,
+    pub(crate) data: SplitFiles,
     /// `None` is all rows.
     pub(crate) selection: Option<super::RowSelection>,
     /// The files hold changes: read them in order without merging, and keep retractions.
@@ -91,7 +92,9 @@ impl DataSplit {
             let is_append = file.min_key == BinaryRow::EMPTY;
             is_append || (!self.is_streaming && file.delete_row_count == Some(0))
         };
-        self.raw_convertible && self.selection.is_none() && self.data.files.iter().all(only_inserts)
+        self.raw_convertible
+            && self.selection.is_none()
+            && (self.data.is_plain() || self.data.files.iter().all(only_inserts))
     }
 
     /// With data evolution, the files of a group hold the same rows.
@@ -142,7 +145,11 @@ impl Split {
         {
             return split.rows_of_groups();
         }
-        let mut files = self.as_raw()?.data.iter();
+        let data = &self.as_raw()?.data;
+        if data.is_plain() {
+            return Some(data.row_count()).filter(|rows| *rows < u64::MAX);
+        }
+        let mut files = data.iter();
         files.try_fold(0_u64, |sum, (file, deletion)| sum.checked_add(live_rows(file, deletion)?))
     }
 
@@ -190,6 +197,9 @@ impl Split {
 
     /// Rows in the files, before merging, deleting and filtering. The highest number if unknown.
     pub(crate) fn row_count(&self) -> u64 {
+        if let Self::Data(split) = self {
+            return split.data.row_count();
+        }
         if matches!(self, Self::Listing(_) | Self::Format(_)) {
             return u64::MAX;
         }
@@ -198,6 +208,9 @@ impl Split {
     }
 
     pub(crate) fn byte_size(&self) -> u64 {
+        if let Self::Data(split) = self {
+            return split.data.byte_size();
+        }
         if let Self::Format(split) = self {
             return split.files.iter().fold(0, |sum, file| sum.saturating_add(file.size));
         }

@@ -14,14 +14,14 @@ use crate::types::BinaryRow;
 
 type Files = Vec<Arc<DataFileMeta>>;
 
-pub(super) struct Bucket {
+pub(super) struct Bucket<F = Arc<DataFileMeta>> {
     pub(super) partition: BinaryRow,
     pub(super) number: i32,
     pub(super) total: i32,
     /// In the order of their commits.
-    pub(super) files: Files,
+    pub(super) files: Vec<F>,
     /// Those of `files` in which no row passes the filter.
-    unmatched: Files,
+    unmatched: Vec<F>,
 }
 
 pub(super) struct Group {
@@ -31,8 +31,8 @@ pub(super) struct Group {
 
 /// Joins the pieces of each bucket. Buckets are in order of first appearance, unless the options
 /// ask for sorted partitions.
-pub(super) fn gather(store: &FileStore, pieces: Vec<Bucket>) -> Result<Vec<Bucket>> {
-    let mut buckets: Vec<Bucket> = Vec::new();
+pub(super) fn gather<F>(store: &FileStore, pieces: Vec<Bucket<F>>) -> Result<Vec<Bucket<F>>> {
+    let mut buckets: Vec<Bucket<F>> = Vec::new();
     let mut indexes = HashMap::default();
     for piece in pieces {
         let index =
@@ -55,16 +55,18 @@ pub(super) fn gather(store: &FileStore, pieces: Vec<Bucket>) -> Result<Vec<Bucke
     Ok(buckets)
 }
 
-impl Bucket {
+impl<F: Clone> Bucket<F> {
     pub(super) fn new(partition: BinaryRow, number: i32, total: i32) -> Self {
         Self { partition, number, total, files: Vec::new(), unmatched: Vec::new() }
     }
 
-    pub(super) fn push(&mut self, file: Arc<DataFileMeta>, values_may_match: bool) {
+    pub(super) fn push(&mut self, file: F, values_may_match: bool) {
         self.unmatched.extend((!values_may_match).then(|| file.clone()));
         self.files.push(file);
     }
+}
 
+impl Bucket {
     /// Leaves out the files that cannot contribute to a matching row. All versions of a key lie in
     /// one section, so each section is judged alone.
     pub(super) fn drop_unmatched(&mut self, store: &FileStore) -> Result<()> {

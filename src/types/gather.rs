@@ -135,12 +135,15 @@ fn nulls(parts: &[&dyn Array], places: &[Place]) -> Option<NullBuffer> {
             part.nulls().map_or((&[1][..], 0, 0), |nulls| (nulls.validity(), nulls.offset(), !0))
         })
         .collect();
-    let flags = BooleanBuffer::collect_bool(places.len(), |index| {
-        let (bits, offset, mask) = sources[places[index].part as usize];
-        let bit = (offset + places[index].row as usize) & mask;
-        bits[bit / 8] >> (bit % 8) & 1 == 1
-    });
-    Some(NullBuffer::new(flags))
+    let word = |places: &[Place]| {
+        places.iter().rfold(0, |word, at| {
+            let (bits, offset, mask) = sources[at.part as usize];
+            let bit = (offset + at.row as usize) & mask;
+            word << 1 | u64::from(bits[bit / 8] >> (bit % 8) & 1)
+        })
+    };
+    let words: Vec<u64> = places.chunks(64).map(|places| word(places).to_le()).collect();
+    Some(NullBuffer::new(BooleanBuffer::new(words.into(), 0, places.len())))
 }
 
 #[cfg(test)]

@@ -30,7 +30,7 @@ pub(crate) use bytes_builder::{BytesBuilder, text_from_binary};
 pub(crate) use data_type::{
     DataField, DataType, MAX_LENGTH, MAX_TYPE_DEPTH, MAX_VECTOR_LENGTH, TypeKind,
 };
-pub(crate) use datum::{Datum, compare_floats, decimal_from_bytes, decimal_to_bytes};
+pub(crate) use datum::{Datum, decimal_from_bytes, decimal_to_bytes};
 pub(crate) use datum_arrow::{array_of, datum_at};
 pub(crate) use gather::{Place, gather};
 pub(crate) use row_hash::{hash_rows, native_values};

@@ -15,6 +15,8 @@ use crate::options::BucketMode;
 use crate::store::FileStore;
 use crate::types::BinaryRow;
 
+const RECENT_ADDRESSES: usize = 256;
+
 enum Assigner {
     /// The rows' values alone decide.
     None,
@@ -130,7 +132,7 @@ impl Buckets {
     }
 
     fn writers_of(&mut self, routes: &Routes) -> Result<Vec<u32>> {
-        let (mut seen, mut new_addresses, mut previous) = (AHashMap::new(), Vec::new(), None);
+        let (mut seen, mut new_addresses) = (AHashMap::new(), Vec::new());
         let mut find = |(partition, bucket): (u32, i32)| {
             let address = (routes.partitions.distinct[partition as usize].clone(), bucket);
             *self.by_address.entry(address).or_insert_with_key(|address| {
@@ -139,12 +141,16 @@ impl Buckets {
             })
         };
         let rows = routes.partitions.of_row.iter().copied().zip(routes.codes.iter().copied());
-        let writers = rows.map(|address| match previous {
-            Some((same, writer)) if same == address => writer,
-            _ => {
-                let writer = *seen.entry(address).or_insert_with(|| find(address));
-                previous = Some((address, writer));
-                writer
+        // Neighbouring rows seldom share a bucket, but a batch has few, and this spares hashing.
+        let mut recent = [None; RECENT_ADDRESSES];
+        let writers = rows.map(|address @ (partition, bucket)| {
+            let place = partition.wrapping_mul(37).wrapping_add(bucket as u32) as usize;
+            match &mut recent[place % RECENT_ADDRESSES] {
+                Some((same, writer)) if *same == address => *writer,
+                other => {
+                    let writer = *seen.entry(address).or_insert_with(|| find(address));
+                    other.insert((address, writer)).1
+                }
             }
         });
         let writers = writers.collect();

@@ -29,6 +29,8 @@ pub(super) struct RowBuffer {
     rows: usize,
     value_bytes: usize,
     arrays: usize,
+    /// Whether the row kinds of a primary-key table hold anything but inserts.
+    pub(super) has_changes: bool,
 }
 
 impl RowBuffer {

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::buffer::RowBuffer;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::merge::{Arrangement, KeyValueBatch, Merger, Versions};
 use crate::store::FileStore;
-use crate::types::{Batch, BatchStream, Place, native_values};
+use crate::types::{Batch, BatchStream, Place, RowKind, native_values};
 
 /// Values leave the buffer in batches of about this size.
 const BATCH_BYTES: usize = 4 << 20;
@@ -97,10 +97,14 @@ impl BufferedRows {
         places: &[Place],
         sequence: Vec<i64>,
     ) -> Result<KeyValueBatch> {
-        let with_kinds: Vec<usize> = columns.chain([self.width()]).collect();
+        let kinds = self.buffer.has_changes.then_some(self.width());
+        let with_kinds: Vec<usize> = columns.chain(kinds).collect();
         let mut columns = self.buffer.gather(self.store.env(), with_kinds.into_iter(), places)?;
-        let kinds = columns.pop().ok_or_else(|| Error::internal("buffered rows lack kinds"))?;
-        Ok(KeyValueBatch { columns, sequence: sequence.into(), kinds: native_values(&kinds) })
+        let kinds = match kinds.and_then(|_| columns.pop()) {
+            Some(kinds) => native_values(&kinds),
+            None => vec![RowKind::INSERT; places.len()].into(),
+        };
+        Ok(KeyValueBatch { columns, sequence: sequence.into(), kinds })
     }
 
     fn width(&self) -> usize {

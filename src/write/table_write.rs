@@ -157,6 +157,7 @@ impl Pipeline {
         if batch.rows == 0 {
             return Ok(());
         }
+        let has_changes = kinds.iter().fold(0, |bits, kind| bits | kind) != RowKind::INSERT;
         if self.store.has_primary_key() {
             batch.columns.push(Arc::new(Int8Array::new(kinds, None)));
         }
@@ -166,6 +167,7 @@ impl Pipeline {
             self.make_room()?;
         }
         self.reserve(|pipeline| pipeline.memory.resize(pipeline.buffer.bytes() + cost))?;
+        self.buffer.has_changes |= has_changes;
         let Place { part, row } = self.buffer.push(batch)?;
         for (row, writer) in (row..).zip(writers) {
             self.buckets.writers[writer as usize].places.push(Place { part, row });

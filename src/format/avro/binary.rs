@@ -68,7 +68,12 @@ impl<'a> Decoder<'a> {
 
     #[inline]
     pub(crate) fn string(&mut self) -> Result<&'a str> {
-        std::str::from_utf8(self.bytes()?).map_err(|_| Error::corrupt("a string is not UTF-8"))
+        let bytes = self.bytes()?;
+        if bytes.is_ascii() {
+            // SAFETY: ASCII is UTF-8. That test is several times faster on short strings.
+            return Ok(unsafe { std::str::from_utf8_unchecked(bytes) });
+        }
+        std::str::from_utf8(bytes).map_err(|_| Error::corrupt("a string is not UTF-8"))
     }
 
     /// Reads a union's index and gives that one of its branches.

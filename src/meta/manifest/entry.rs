@@ -8,7 +8,9 @@ use crate::error::{Error, Result, ResultExt};
 use crate::format::avro::{Decoder, Encode};
 use crate::meta::java_stream::stored_row;
 use crate::meta::stats::NO_COLUMNS;
-use crate::meta::{DataFileMeta, FileKind, FileSource, ManifestEntry, SimpleStats, StatsView};
+use crate::meta::{
+    DataFileMeta, FileIdentity, FileKind, FileSource, ManifestEntry, SimpleStats, StatsView,
+};
 use crate::types::BinaryRow;
 
 const VERSION: i32 = 2;
@@ -80,6 +82,23 @@ pub(crate) struct FileView<'a> {
     rest: Decoder<'a>,
 }
 
+/// An entry that is known to decode, with what splitting an append table takes of its file.
+#[derive(Clone, Debug)]
+pub(crate) struct EncodedFile {
+    record: Bytes,
+    pub(crate) file_size: u64,
+    pub(crate) row_count: u64,
+    pub(crate) min_sequence_number: i64,
+}
+
+impl EncodedFile {
+    #[expect(clippy::expect_used, reason = "`to_encoded` has seen that these bytes decode")]
+    pub(crate) fn decode(&self) -> DataFileMeta {
+        let view = EntryView::new(&self.record, &self.record);
+        view.and_then(|view| view.to_file(&view.file()?, true)).expect("a checked entry decodes")
+    }
+}
+
 impl<'a> EntryView<'a> {
     #[inline]
     fn new(record: &'a [u8], block: &'a Bytes) -> Result<Self> {
@@ -129,6 +148,20 @@ impl<'a> EntryView<'a> {
         Ok(ManifestEntry { kind, partition, bucket, total_buckets, file })
     }
 
+    /// See [`Self::to_file`] for `share`.
+    pub(crate) fn to_encoded(&self, file: &FileView<'a>, share: bool) -> Result<EncodedFile> {
+        if !file.has_nothing_more_to_check() {
+            self.to_file(file, true)?;
+        }
+        let record = match share {
+            true => self.block.slice_ref(self.record),
+            false => Bytes::copy_from_slice(self.record),
+        };
+        let FileView { file_size, row_count, sequence_numbers: [min_sequence_number, _], .. } =
+            *file;
+        Ok(EncodedFile { record, file_size, row_count, min_sequence_number })
+    }
+
     /// With `share`, the result keeps its whole block alive instead of copying its part of it,
     /// which is cheaper if most entries are kept.
     pub(crate) fn to_file(&self, file: &FileView<'a>, share: bool) -> Result<DataFileMeta> {
@@ -174,6 +207,35 @@ impl<'a> EntryView<'a> {
 }
 
 impl<'a> FileView<'a> {
+    /// Whether all that [`EntryView::to_file`] can find fault with is absent.
+    fn has_nothing_more_to_check(&self) -> bool {
+        let lists = [self.extra_files, self.value_stats_cols_key];
+        self.keys.iter().all(|key| matches!(key, [] | [0, 0, 0, 0, ..]))
+            && lists.iter().all(|list| matches!(list, [0]))
+            && matches!(self.file_source, None | Some(0 | 1))
+            && matches!(self.rest.rest(), [0, 0, 0, 0, 0])
+    }
+
+    /// `extra_files` is [`Self::extra_files`].
+    pub(crate) fn identity<'b>(
+        &'b self,
+        partition: &'b BinaryRow,
+        bucket: i32,
+        extra_files: &'b [String],
+    ) -> Result<FileIdentity<'b>> {
+        let Self { file_name, level, embedded_index, mut rest, .. } = *self;
+        let external_path = rest.optional(Decoder::string)?;
+        Ok(FileIdentity {
+            file_name,
+            level,
+            bucket,
+            partition,
+            extra_files,
+            embedded_index,
+            external_path,
+        })
+    }
+
     pub(crate) fn row_ids(&self) -> Result<Option<std::ops::Range<u64>>> {
         let rest = &mut { self.rest };
         let _external_path = rest.optional(Decoder::bytes)?;

@@ -39,6 +39,15 @@ impl ReadAhead {
         Self { store, scope, state: Mutex::default() }
     }
 
+    /// Whether a helper of the caller's would only compete with it and with this work for a core.
+    pub(super) fn leaves_no_thread(&self) -> bool {
+        let env = self.store.env();
+        let is_running = |state: &State| state.running.as_ref().is_some_and(|it| !it.is_finished());
+        env.threads() <= 2
+            && !env.is_remote()
+            && self.state.try_lock().is_ok_and(|state| is_running(&state))
+    }
+
     /// `places` are those of the `fields` that lookups read.
     pub(super) fn after_miss(&self, layout: &Arc<Layout>, fields: &[DataField], places: &[usize]) {
         let (env, Ok(mut state)) = (self.store.env(), self.state.try_lock()) else { return };

@@ -324,7 +324,7 @@ impl Lookup {
             let known = hits.first().map_or(0, |hit| hit.file.block_bytes(**place));
             (std::cmp::Reverse(known), self.fields[**place].data_type.to_arrow().is_primitive())
         });
-        call.store.env().map(missing, |(column, place)| {
+        let fill = |(column, place): (&mut Option<Result<ArrayRef>>, &usize)| {
             let load = |hit: &Hit<'_>| {
                 Some(
                     self.reader(&hit.bucket.files.under(call.store), hit.file)
@@ -333,7 +333,12 @@ impl Lookup {
             };
             *column = collect(*place, &load);
             Ok(())
-        })?;
+        };
+        if self.ahead.leaves_no_thread() {
+            missing.into_iter().try_for_each(fill)?;
+        } else {
+            call.store.env().map(missing, fill)?;
+        }
         columns.into_iter().flatten().collect()
     }
 

@@ -85,7 +85,8 @@ impl Choice<'_> {
 
 struct Fixed<T: ArrowPrimitiveType, F, const WIDTH: usize> {
     convert: F,
-    dictionary: Vec<T::Native>,
+    /// As stored, since few entries of a large one may ever be wanted.
+    dictionary: Vec<u8>,
     values: Vec<T::Native>,
 }
 
@@ -100,9 +101,12 @@ where
     T: ArrowPrimitiveType,
     F: Fn([u8; WIDTH]) -> T::Native + Send,
 {
-    fn set_dictionary(&mut self, padded: Vec<u8>, length: usize, count: usize) -> Result<()> {
-        let stored = padded[..length].as_chunks().0.get(..count).ok_or_else(too_few_values)?;
-        self.dictionary = stored.iter().map(|value| (self.convert)(*value)).collect();
+    fn set_dictionary(&mut self, mut padded: Vec<u8>, length: usize, count: usize) -> Result<()> {
+        if count > length / WIDTH {
+            return Err(too_few_values());
+        }
+        padded.truncate(count * WIDTH);
+        self.dictionary = padded;
         Ok(())
     }
 
@@ -120,9 +124,9 @@ where
                 choice.copy(stored, &mut self.values, &self.convert);
             }
             PageValues::Indices(indices) => {
-                check_indices(&indices[choice.span()], self.dictionary.len())?;
-                let dictionary = self.dictionary.as_slice();
-                choice.copy(indices, &mut self.values, |index| dictionary[index as usize]);
+                let (dictionary, convert) = (self.dictionary.as_chunks().0, &self.convert);
+                check_indices(&indices[choice.span()], dictionary.len())?;
+                choice.copy(indices, &mut self.values, |index| convert(dictionary[index as usize]));
             }
         }
         Ok(())

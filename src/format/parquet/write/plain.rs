@@ -42,11 +42,28 @@ pub(super) fn put_values(output: &mut Vec<u8>, array: &dyn Array) -> Result<()> 
         ref other => {
             let unexpected = || Error::internal(format_args!("{other} in a Parquet leaf"));
             let values = ByteValues::of(array).ok_or_else(unexpected)?;
-            output.reserve(values.total_bytes() + 4 * values.len());
-            (0..values.len()).for_each(|row| put_bytes(output, values.get(row)));
+            put_all_bytes(output, &values);
         }
     }
     Ok(())
+}
+
+/// Short values are copied as one block of fixed size, which needs no call.
+fn put_all_bytes(output: &mut Vec<u8>, values: &ByteValues<'_>) {
+    const BLOCK: usize = 48;
+    let mut at = output.len();
+    output.resize(at + values.total_bytes() + 4 * values.len() + BLOCK, 0);
+    for row in 0..values.len() {
+        let (onwards, length) = values.onwards(row);
+        let (prefix, target) = output[at..].split_at_mut(4);
+        prefix.copy_from_slice(&(length as u32).to_le_bytes());
+        match (onwards.first_chunk::<BLOCK>(), target.first_chunk_mut()) {
+            (Some(block), Some(target)) if length <= BLOCK => *target = *block,
+            _ => target[..length].copy_from_slice(&onwards[..length]),
+        }
+        at += 4 + length;
+    }
+    output.truncate(at);
 }
 
 #[inline]

@@ -1,0 +1,63 @@
+//! The files of a data split. Those of a plain append table stay as their manifests encode them
+//! until something looks at them, which most splits of a large plan meet only on a worker.
+
+use std::ops::Deref;
+use std::sync::{Arc, OnceLock};
+
+use super::FileSet;
+use crate::meta::EncodedFile;
+
+#[derive(Clone, Debug)]
+pub(crate) struct SplitFiles {
+    encoded: Vec<EncodedFile>,
+    decoded: OnceLock<FileSet>,
+}
+
+impl SplitFiles {
+    /// Files of an append table without deletion vectors and row ids.
+    pub(super) fn encoded(encoded: Vec<EncodedFile>) -> Self {
+        Self { encoded, decoded: OnceLock::new() }
+    }
+
+    /// Whether [`Self::encoded`] made it, so that it is known to hold only rows that count.
+    pub(super) fn is_plain(&self) -> bool {
+        !self.encoded.is_empty()
+    }
+
+    pub(super) fn row_count(&self) -> u64 {
+        self.sizes().fold(0, |sum, (rows, _)| sum.saturating_add(rows))
+    }
+
+    pub(super) fn byte_size(&self) -> u64 {
+        self.sizes().fold(0, |sum, (_, bytes)| sum.saturating_add(bytes))
+    }
+
+    fn sizes(&self) -> impl Iterator<Item = (u64, u64)> {
+        let decoded = if self.is_plain() { &[][..] } else { &self.files[..] };
+        let encoded = self.encoded.iter().map(|file| (file.row_count, file.file_size));
+        encoded.chain(decoded.iter().map(|file| (file.row_count, file.file_size)))
+    }
+}
+
+impl From<FileSet> for SplitFiles {
+    fn from(set: FileSet) -> Self {
+        Self { encoded: Vec::new(), decoded: set.into() }
+    }
+}
+
+impl Deref for SplitFiles {
+    type Target = FileSet;
+
+    fn deref(&self) -> &FileSet {
+        self.decoded.get_or_init(|| FileSet {
+            files: self.encoded.iter().map(|file| Arc::new(file.decode())).collect(),
+            deletion_files: None,
+        })
+    }
+}
+
+impl PartialEq for SplitFiles {
+    fn eq(&self, other: &Self) -> bool {
+        **self == **other
+    }
+}
