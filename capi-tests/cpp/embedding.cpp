@@ -257,8 +257,11 @@ TEST(a_writer_spills_and_a_reader_slows_when_the_host_refuses_memory) {
 
   const Scope poor = Must(ScopeBuilder().SetMemoryAccount(&nothing).Finish());
   const Table starved = Must(whole.WithScope(poor));
-  Refused(Must(Must(ReadContextBuilder(starved).Finish()).ReadPlan(PlanOf(starved))).Next(),
-          PAIMON_MEMORY_LIMIT, "host");
+  // Batches that threads had under way are still handed over.
+  BatchStream stream = Must(Must(ReadContextBuilder(starved).Finish()).ReadPlan(PlanOf(starved)));
+  Result<UniqueArray> next = stream.Next();
+  while (next.ok() && *next) next = stream.Next();
+  Refused(next, PAIMON_MEMORY_LIMIT, "host");
   Batch batch = MakeBatch({Int32s("k", keys), Strings("v", values)});
   Refused(
       Must(WriteContextBuilder(starved).Finish()).WriteBatch(*batch.schema, std::move(batch.array)),

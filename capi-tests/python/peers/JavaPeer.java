@@ -129,6 +129,8 @@ public final class JavaPeer {
 
     private FileStoreTable table() {
         Map<String, String> dynamic = pairs("options");
+        // Paimon 0.9 fills a plain HashMap from the threads that read manifests.
+        dynamic.putIfAbsent("scan.manifest.parallelism", "1");
         Options location = new Options();
         location.set("path", text("path"));
         if (dynamic.containsKey("branch")) {

@@ -60,8 +60,12 @@ def test_every_reader_uses_the_index(
     # Only a reader that uses the index leaves these out.
     ours.write(path, [row(id) for id in range(600, 900)])
 
+    # pypaimon sorts a bitmap index's keys by their bytes, where paimon-rust expects Java's order.
+    misleads = (builder, kind) == ("pypaimon", "bitmap")
+    for n in range(-50, 51):
+        assert ours.read(path, filter=["=", "n", n]) == [row for row in indexed if row[1] == n]
     for filter, matches in FILTERS:
         expected = [row for row in indexed if matches(row)]
         assert expected
-        for reader in ours, pypaimon, paimon_rust:
+        for reader in [ours, pypaimon] if misleads else [ours, pypaimon, paimon_rust]:
             assert reader.read(path, filter=filter) == expected, (type(reader), filter)

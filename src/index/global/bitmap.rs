@@ -40,13 +40,14 @@ pub(super) fn search(file: &InputFile, leaf: &Leaf) -> Result<RoaringTreemap> {
     }
     let (directory, mut bitmaps) = (read_block(file, &directory)?, Vec::new());
     let blocks = entries(&directory, &leaf.kind)?;
-    for (index, (first_key, extent)) in blocks.iter().enumerate() {
-        let next_key = blocks.get(index + 1).map(|(key, _)| key.clone());
-        if may_match_between(leaf, Some(first_key.clone()), next_key) {
+    // Java sorts the keys by value, but pypaimon 2.1 by their bytes.
+    let is_in_order = leaf.kind.is_text() || !blocks.is_sorted_by_key(|block| block.stored_key);
+    for (index, Entry { key, extent, .. }) in blocks.iter().enumerate() {
+        let next_key = blocks.get(index + 1).map(|next| next.key.clone());
+        if !is_in_order || may_match_between(leaf, Some(key.clone()), next_key) {
             let block = read_block(file, extent)?;
-            let matching =
-                entries(&block, &leaf.kind)?.into_iter().filter(|(key, _)| leaf.matches(key));
-            bitmaps.extend(matching.map(|(_, extent)| extent));
+            let all = entries(&block, &leaf.kind)?.into_iter();
+            bitmaps.extend(all.filter(|entry| leaf.matches(&entry.key)).map(|entry| entry.extent));
         }
     }
     let (mut reader, mut rows) = (RangeReader::new(file.clone()), RoaringTreemap::new());
@@ -61,9 +62,21 @@ pub(super) fn search(file: &InputFile, leaf: &Leaf) -> Result<RoaringTreemap> {
     Ok(rows)
 }
 
-fn entries<'a>(block: &'a [u8], kind: &TypeKind) -> Result<Vec<(Datum<'a>, Range<u64>)>> {
+/// A key with its bitmap, or the first key of a block with that block.
+struct Entry<'a> {
+    stored_key: &'a [u8],
+    key: Datum<'a>,
+    extent: Range<u64>,
+}
+
+fn entries<'a>(block: &'a [u8], kind: &TypeKind) -> Result<Vec<Entry<'a>>> {
     let mut input = Input(block);
-    (0..input.varint()?).map(|_| Ok((decode(input.sized()?, kind)?, input.extent()?))).collect()
+    let count = input.varint()?;
+    let entry = |_| {
+        let stored_key = input.sized()?;
+        Ok(Entry { stored_key, key: decode(stored_key, kind)?, extent: input.extent()? })
+    };
+    (0..count).map(entry).collect()
 }
 
 #[derive(Default)]
