@@ -4,7 +4,7 @@
 set -euo pipefail
 
 # Raise this whenever more checks pass. It never goes down.
-least_passed=1191
+least_passed=1199
 
 report=$("$1" "$2/run.py" --adapter "$(dirname "$0")/../capi-tests/python/adapter.py" || true)
 grep -v '^unsupported' <<<"$report"

@@ -51,8 +51,11 @@ impl<'a> StatsView<'a> {
     }
 
     /// Gives the encoded statistics at the front of `input`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn skip(input: &mut Decoder<'a>) -> Result<&'a [u8]> {
+        if input.rest().starts_with(NO_COLUMNS) {
+            return input.fixed(NO_COLUMNS.len());
+        }
         input.span(|input| {
             input.bytes()?;
             input.bytes()?;

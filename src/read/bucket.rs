@@ -35,6 +35,8 @@ pub(crate) struct BucketFiles {
     /// Whether a file's metadata may stand in for its rows' sequence numbers and, if it has no
     /// retractions, their kinds. Neither is then decoded.
     pub(super) ranks_by_file: bool,
+    /// How many threads one merge may be divided among.
+    pub(super) threads: usize,
 }
 
 impl BucketFiles {
@@ -52,6 +54,7 @@ impl BucketFiles {
             deletions: Arc::default(),
             prunes_only: false,
             ranks_by_file: false,
+            threads: 1,
         }
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::ArrayRef;
 
-use super::bucket::{lazily, rows_that_fit, with_sequence_and_kind};
+use super::bucket::{rows_that_fit, with_sequence_and_kind};
 use super::file::{FileColumns, FileRole, OpenFile};
 use super::file_scan::{FileScan, filter_columns, matches_unless_all};
 use super::{BucketFiles, Positions};
@@ -54,13 +54,10 @@ impl BucketFiles {
         }
         check_key_order(&self.store, files)?;
         let piece = |section: Section| match section.as_slice() {
-            [run] => self.lone_run(run.clone(), read.clone()),
-            _ => {
-                let (bucket, read) = (self.clone(), read.clone());
-                lazily(move || bucket.overlapping_runs(section, &read))
-            }
+            [run] => vec![self.lone_run(run.clone(), read.clone())],
+            _ => self.merged_in_ranges(section, read),
         };
-        Ok(sorted_sections(files, self.store.key_fields())?.into_iter().map(piece).collect())
+        Ok(sorted_sections(files, self.store.key_fields())?.into_iter().flat_map(piece).collect())
     }
 
     /// Each key has one version here, so the whole filter can skip rows early.
@@ -87,7 +84,7 @@ impl BucketFiles {
     }
 
     /// Only a test of the key gives the same answer for every version; the rest must wait.
-    fn overlapping_runs(
+    pub(super) fn overlapping_runs(
         mut self,
         mut section: Section,
         read: &MergeRead,

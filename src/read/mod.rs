@@ -6,6 +6,7 @@ mod evolution;
 mod file;
 mod file_scan;
 mod group;
+mod key_ranges;
 mod lookup;
 mod merged;
 mod output;

@@ -134,7 +134,8 @@ impl TableRead {
         let ahead = self.io().with_upcoming(files).map(|io| self.with_io(io));
         let mut pieces = Vec::new();
         for split in splits {
-            let of_split = ahead.as_ref().unwrap_or(self).pieces(split)?;
+            let of_split =
+                ahead.as_ref().unwrap_or(self).pieces(split, threads.div_ceil(splits.len()))?;
             pieces.extend(of_split.into_iter().map(|piece| (piece, split.snapshot_id())));
         }
         Ok(match &self.payloads {
@@ -173,10 +174,10 @@ impl TableRead {
     }
 
     /// The parts of a split that can be read independently. None has opened a file yet.
-    fn pieces(&self, split: &Split) -> Result<Vec<BatchStream>> {
+    fn pieces(&self, split: &Split, threads: usize) -> Result<Vec<BatchStream>> {
         self.store.env().check()?;
         match split {
-            Split::Data(split) => self.data_pieces(split),
+            Split::Data(split) => self.data_pieces(split, threads),
             Split::Diff(split) => self.diff_pieces(split),
             Split::Realtime(split) => self.realtime_pieces(split),
             Split::Listing(_) | Split::Format(_) | Split::Branch(_) => {
@@ -185,7 +186,7 @@ impl TableRead {
         }
     }
 
-    fn data_pieces(&self, split: &DataSplit) -> Result<Vec<BatchStream>> {
+    fn data_pieces(&self, split: &DataSplit, threads: usize) -> Result<Vec<BatchStream>> {
         let bucket = BucketFiles::at(self.store.clone(), &split.partition, &split.bucket_path);
         let (mut bucket, files) = (self.tuned(bucket, &split.data), &split.data.files);
         if self.store.options().layout.data_evolution {
@@ -203,6 +204,7 @@ impl TableRead {
                     self.merge_read(merger, self.spec.filter.clone(), self.spec.keep_retractions);
                 let is_stored =
                     |field: &DataField| self.store.schema().field_by_id(field.id).is_some();
+                bucket.threads = threads;
                 bucket.ranks_by_file = !self.spec.row_kinds
                     && !self.spec.keep_retractions
                     && self.row_fields.iter().all(is_stored);

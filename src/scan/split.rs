@@ -195,6 +195,14 @@ impl Split {
         before.iter().chain(after)
     }
 
+    pub(super) fn file_count(&self) -> usize {
+        match self {
+            Self::Data(split) => split.data.len(),
+            Self::Branch(of) => of.split.file_count(),
+            _ => self.files().count(),
+        }
+    }
+
     /// Rows in the files, before merging, deleting and filtering. The highest number if unknown.
     pub(crate) fn row_count(&self) -> u64 {
         if let Self::Data(split) = self {

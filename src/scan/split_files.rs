@@ -24,6 +24,10 @@ impl SplitFiles {
         !self.encoded.is_empty()
     }
 
+    pub(super) fn len(&self) -> usize {
+        if self.is_plain() { self.encoded.len() } else { self.files.len() }
+    }
+
     pub(super) fn row_count(&self) -> u64 {
         self.sizes().fold(0, |sum, (rows, _)| sum.saturating_add(rows))
     }

@@ -95,7 +95,7 @@ impl TableScan {
             Progress::Stream(stream) => stream.next_plan(&self.planner)?,
         };
         let splits = plan.iter().flat_map(|plan| &plan.splits);
-        env.count(Metric::FilesPlanned, splits.map(|split| split.files().count() as u64).sum());
+        env.count(Metric::FilesPlanned, splits.map(|split| split.file_count() as u64).sum());
         Ok(plan)
     }
 

@@ -61,11 +61,13 @@ def test_every_reader_uses_the_index(
     ours.write(path, [row(id) for id in range(600, 900)])
 
     # pypaimon sorts a bitmap index's keys by their bytes, where paimon-rust expects Java's order.
-    misleads = (builder, kind) == ("pypaimon", "bitmap")
+    readers: list[Any] = [ours, pypaimon]
+    if (builder, kind) != ("pypaimon", "bitmap"):
+        readers.append(paimon_rust)
     for n in range(-50, 51):
         assert ours.read(path, filter=["=", "n", n]) == [row for row in indexed if row[1] == n]
     for filter, matches in FILTERS:
         expected = [row for row in indexed if matches(row)]
         assert expected
-        for reader in [ours, pypaimon] if misleads else [ours, pypaimon, paimon_rust]:
+        for reader in readers:
             assert reader.read(path, filter=filter) == expected, (type(reader), filter)

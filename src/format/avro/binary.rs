@@ -105,7 +105,7 @@ impl<'a> Decoder<'a> {
     }
 
     /// Calls `read` for each item of an array or map.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn each_item(
         &mut self,
         mut read: impl FnMut(&mut Self) -> Result<()>,
@@ -129,7 +129,7 @@ impl<'a> Decoder<'a> {
     }
 
     /// The bytes that `read` consumes.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn span(&mut self, read: impl FnOnce(&mut Self) -> Result<()>) -> Result<&'a [u8]> {
         let start = self.rest;
         read(self)?;

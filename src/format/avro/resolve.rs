@@ -39,7 +39,7 @@ impl Resolver {
 
 fn resolve(written: &Schema, wanted: &Schema, name: &str) -> Step {
     if encoded_alike(written, wanted) {
-        return Step::Copy(written.clone());
+        return copy(written);
     }
     match (&written.kind, &wanted.kind) {
         (Kind::Union(branches), _) => {
@@ -52,6 +52,13 @@ fn resolve(written: &Schema, wanted: &Schema, name: &str) -> Step {
         (Kind::Array(from), Kind::Array(to)) => Step::Array(Box::new(resolve(from, to, name))),
         (Kind::Record(from), Kind::Record(to)) => resolve_record(from, to),
         _ => Step::Fail(format!("field {name} has an unexpected type")),
+    }
+}
+
+fn copy(schema: &Schema) -> Step {
+    match &schema.kind {
+        Kind::Record(fields) => sequence(fields.iter().map(|field| copy(&field.schema)).collect()),
+        _ => Step::Copy(schema.clone()),
     }
 }
 

@@ -252,7 +252,10 @@ impl<'a> FileView<'a> {
     }
 
     pub(crate) fn extra_files(&self) -> Result<Vec<String>> {
-        texts(&mut Decoder::new(self.extra_files))
+        match self.extra_files {
+            [0] => Ok(Vec::new()),
+            encoded => texts(&mut Decoder::new(encoded)),
+        }
     }
 
     pub(crate) fn value_stats_cols(&self) -> Result<Option<Vec<String>>> {
