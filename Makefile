@@ -84,8 +84,12 @@ endif
 
 test: test-rust test-native test-python
 
+# The tests share the profile's dependencies, while our own code builds quickly and with its checks.
+CHECKED := $(foreach setting,opt-level=0 debug-assertions=true overflow-checks=true, \
+	--config profile.$(PROFILE).package.libpaimon.$(setting))
+
 test-rust: $(SEAWEEDFS)
-	$(WITH_S3) cargo test --locked --quiet $(ONLY)
+	$(WITH_S3) cargo test --locked --quiet --lib --profile $(PROFILE) $(CHECKED) $(ONLY)
 
 # Each file in capi-tests/c and capi-tests/cpp is a program.
 NATIVE_SOURCES := $(wildcard capi-tests/c/*$(ONLY)*.c capi-tests/cpp/*$(ONLY)*.cpp)
