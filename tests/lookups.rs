@@ -152,3 +152,16 @@ fn scattered_keys_bring_the_rest_into_the_cache() {
     let all: Vec<Value> = (0..6400).map(row).collect();
     assert_eq!(look_up(&table, &lookup, &all), all);
 }
+
+#[test]
+fn retractions_count_though_their_file_denies_them() {
+    let table = TestTable::new("k INT, v STRING", &[("primary-key", "k"), ("bucket", "1")]);
+    let keys = [json!([1, "a"]), json!([2, "b"])];
+    table.write(json!(keys));
+    let mut messages = table.prepare(json!([["-D", 1, "a"]])).unwrap();
+    std::sync::Arc::make_mut(&mut messages[0].data.new_files[0]).delete_row_count = Some(0);
+    table.commit(&messages).unwrap();
+    assert_eq!(table.rows(), json!([keys[1]]));
+    let lookup = TableLookup::new(&*table.table, None, None).unwrap();
+    assert_eq!(look_up(&table, &lookup, &keys), [Value::Null, keys[1].clone()]);
+}

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
+use super::support::env;
 use super::support::faults::{Fault, FaultyFileSystem};
 use super::support::table::TestTable;
 use crate::error::{ErrorCode, Result};
@@ -11,7 +12,9 @@ use crate::maintain::expire_snapshots;
 use crate::meta::TableSchema;
 use crate::options::RawOptions;
 use crate::scan::{Plan, ReadView};
-use crate::table::{CompactContext, ReadContext, ScanContext, Table, TableLookup, TableSource};
+use crate::table::{
+    CompactContext, ReadContext, ScanContext, Table, TableLookup, TableSource, open_by_path,
+};
 use crate::types::{DataField, TypeKind};
 
 fn keyed() -> TestTable {
@@ -74,6 +77,45 @@ fn a_scan_with_a_view_touches_no_snapshot_or_schema_and_sees_no_later_change() {
         assert_eq!(read(&reloaded, &view).unwrap(), (rows, 2));
     }
     assert!(!file_system.heal());
+}
+
+#[test]
+fn a_table_and_its_read_optimized_table_share_views_on_each_branch() {
+    let main = keyed();
+    let write_compacted = |table: &TestTable, rows| {
+        table.write(rows);
+        let mut compaction = CompactContext::new(table.table.clone());
+        compaction.settings.full = true;
+        compaction.apply(&|_| Ok(())).unwrap();
+    };
+    write_compacted(&main, json!([[1, "a"]]));
+    let branch = main.fork("rt");
+    write_compacted(&branch, json!([[2, "b"]]));
+    branch.write(json!([[3, "not compacted"]]));
+
+    let (root, json) = (main.table.location(), main.store().schema().to_json().unwrap());
+    let open = |suffix: &str, schema: Option<&str>| {
+        open_by_path(&env(), &format!("{root}{suffix}"), schema, RawOptions::default()).unwrap()
+    };
+    let handles = ["", "$ro", "$branch_rt", "$branch_rt$ro"].map(|suffix| open(suffix, None));
+    let plans = handles.each_ref().map(|table| plan(table, None).unwrap());
+    let views = plans.each_ref().map(|plan| plan.view.as_ref().unwrap());
+    let refusing = [open("$snapshots", None), open("$audit_log", None), handles[3].clone()];
+    for table in &refusing {
+        assert_eq!(plan(table, Some(views[0])).unwrap_err().code(), ErrorCode::InvalidArgument);
+    }
+
+    for directory in ["schema", "snapshot", "branch/branch-rt/schema", "branch/branch-rt/snapshot"]
+    {
+        std::fs::remove_dir_all(format!("{root}/{directory}")).unwrap();
+    }
+    for (index, rows) in [1, 1, 3, 2].into_iter().enumerate() {
+        for view in [views[index], views[index ^ 1]] {
+            assert_eq!(plan(&handles[index], Some(view)).unwrap().splits, plans[index].splits);
+            assert_eq!(read(&handles[index], view).unwrap(), (rows, 2));
+        }
+    }
+    assert_eq!(read(&open("$ro", Some(&json)), views[0]).unwrap(), (1, 2));
 }
 
 #[test]

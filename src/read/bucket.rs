@@ -32,8 +32,7 @@ pub(crate) struct BucketFiles {
     pub(super) batch_rows: usize,
     /// Whether filters that need not be exact only prune.
     pub(super) prunes_only: bool,
-    /// Whether a file's metadata may stand in for its rows' sequence numbers and, if it has no
-    /// retractions, their kinds. Neither is then decoded.
+    /// Whether a file's metadata may stand in for its rows' sequence numbers.
     pub(super) ranks_by_file: bool,
     /// How many threads one merge may be divided among.
     pub(super) threads: usize,

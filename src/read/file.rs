@@ -151,9 +151,6 @@ impl OpenFile {
             SEQUENCE_NUMBER_ID if self.is_ordered_by_snapshot()? || self.bucket.ranks_by_file => {
                 return Source::constant(field, Datum::Int(self.meta.min_sequence_number));
             }
-            VALUE_KIND_ID if self.bucket.ranks_by_file && self.meta.delete_row_count == Some(0) => {
-                return Source::constant(field, Datum::Int(RowKind::INSERT.into()));
-            }
             VALUE_KIND_ID | SEQUENCE_NUMBER_ID => Some(field.clone()),
             id => self.schema.field_by_id(id).and_then(|stored| {
                 let mut stored = self.as_stored(stored);

@@ -202,12 +202,9 @@ impl TableRead {
             Some(merger) if !needs_no_merge => {
                 let read =
                     self.merge_read(merger, self.spec.filter.clone(), self.spec.keep_retractions);
-                let is_stored =
-                    |field: &DataField| self.store.schema().field_by_id(field.id).is_some();
                 bucket.threads = threads;
-                bucket.ranks_by_file = !self.spec.row_kinds
-                    && !self.spec.keep_retractions
-                    && self.row_fields.iter().all(is_stored);
+                bucket.ranks_by_file =
+                    self.row_fields.iter().all(|field| field.id != SEQUENCE_NUMBER_ID);
                 self.shape_merged(merger, bucket.merged_pieces(files, &read)?)
             }
             _ => self.unmerged_pieces(&bucket, &split.data),

@@ -22,7 +22,7 @@ use crate::merge::{KeyValueBatch, Merger, Versions};
 use crate::options::MergeEngineKind;
 use crate::predicate::{Filter, Literal, Operator, Predicate};
 use crate::store::FileStore;
-use crate::types::{Batch, DataField, Datum, RowKind, datum_at};
+use crate::types::{Batch, DataField, Datum, RowKind, datum_at, native_values};
 use ahead::ReadAhead;
 use block::Block;
 use file::{Located, LookupFile, Reader, get_or_try};
@@ -124,13 +124,13 @@ impl Lookup {
             found.push((hits.len() > before).then_some(versions.ends.len() as u32));
             versions.ends.extend((hits.len() > before).then_some(hits.len() as u32));
         }
-        let columns = if hits.len() == versions.ends.len()
-            && hits.iter().all(|hit| hit.file.meta.delete_row_count == Some(0))
-        {
-            self.read(&call, &hits, &self.output)?
-        } else {
-            versions.rows = (0..hits.len() as u32).collect();
-            self.merge(&call, &hits, versions, &mut found)?
+        let lone = (hits.len() == versions.ends.len()).then(|| self.unless_retracted(&call, &hits));
+        let columns = match lone.transpose()?.flatten() {
+            Some(columns) => columns,
+            None => {
+                versions.rows = (0..hits.len() as u32).collect();
+                self.merge(&call, &hits, versions, &mut found)?
+            }
         };
         let flags = BooleanArray::from_iter(found.iter().map(|place| place.is_some()));
         let spread = (flags.true_count() < keys.rows).then(|| UInt32Array::from(found));
@@ -247,6 +247,15 @@ impl Lookup {
             );
         }
         Ok(())
+    }
+
+    /// The output columns of the hits. A file's count of retractions cannot be trusted to tell:
+    /// pypaimon 2.1 records 0 for every file.
+    fn unless_retracted(&self, call: &Call<'_>, hits: &[Hit<'_>]) -> Result<Option<Vec<ArrayRef>>> {
+        let mut columns =
+            self.read(call, hits, &[&self.output[..], &[self.fields.len() - 1]].concat())?;
+        let kinds = columns.pop().map(|kinds| native_values::<i8>(&kinds));
+        Ok((!kinds.iter().flatten().any(|kind| RowKind::is_retraction(*kind))).then_some(columns))
     }
 
     fn is_live(&self, call: &Call<'_>, hits: &[Hit<'_>]) -> Result<bool> {
