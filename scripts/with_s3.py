@@ -15,7 +15,7 @@ import time
 import urllib.request
 from pathlib import Path
 
-TOOLS = Path(os.environ.get("PAIMON_TOOLS") or Path(__file__).parents[1] / ".tools")
+TOOLS = Path(__file__).resolve().parents[1] / (os.environ.get("PAIMON_TOOLS") or ".tools")
 WEED = TOOLS / "seaweedfs" / "bin" / "weed"
 KEYS = {"testkey": "testsecret", "secondkey": "secondsecret"}
 SERVICES = ("master", "volume", "filer", "s3")
