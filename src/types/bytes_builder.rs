@@ -30,6 +30,13 @@ impl BytesBuilder {
         self.data.reserve(bytes + BLOCK);
     }
 
+    /// Gives back what a wrong guess of the size left unused, since scopes are charged for it.
+    pub(crate) fn trim(&mut self) {
+        if self.data.capacity() > self.data.len() / 4 * 5 + 4096 {
+            self.data.shrink_to_fit();
+        }
+    }
+
     pub(crate) fn byte_size(&self) -> usize {
         self.data.len()
     }

@@ -140,6 +140,7 @@ impl Values for ByteValues {
     }
 
     fn finish(&mut self, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
+        self.builder.trim();
         let builder = std::mem::replace(&mut self.builder, BytesBuilder::with_capacity(0, 0));
         let rows = nulls.as_ref().map_or(builder.len(), NullBuffer::len);
         self.bytes_per_row = Some(builder.byte_size() / rows.max(1) + 2);
