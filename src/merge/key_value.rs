@@ -55,7 +55,7 @@ impl KeyValueBatch {
     }
 
     pub(crate) fn take(&self, rows: &[u32]) -> Result<Self> {
-        let places: Vec<Place> = rows.iter().map(|row| Place { part: 0, row: *row }).collect();
+        let places = Place::in_one_part(rows.iter().copied());
         let columns = self.columns.iter().map(|column| gather(&[column.as_ref()], &places));
         Ok(Self {
             columns: columns.collect::<Result<_>>()?,

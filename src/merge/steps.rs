@@ -81,7 +81,7 @@ impl Steps {
         if let Some((_, picks)) = self.picks_by_nulls.iter().find(|(known, _)| same(known)) {
             return gather(&[column.as_ref()], picks);
         }
-        let picks = places_of(&self.pick_last_valid(nulls));
+        let picks = Place::in_one_part(self.pick_last_valid(nulls));
         let merged = gather(&[column.as_ref()], &picks)?;
         if self.picks_by_nulls.len() == REMEMBERED {
             self.picks_by_nulls.remove(0);
@@ -137,7 +137,7 @@ impl Outcomes {
         input: &KeyValueBatch,
         mut merge_column: impl FnMut(usize, &ArrayRef) -> Result<Option<ArrayRef>>,
     ) -> Result<KeyValueBatch> {
-        let last_rows = places_of(&self.last_rows);
+        let last_rows = Place::in_one_part(self.last_rows);
         let mut columns = Vec::with_capacity(fields.len());
         for (index, (field, column)) in fields.iter().zip(&input.columns).enumerate() {
             let merged = merge_column(index, column)
@@ -148,10 +148,6 @@ impl Outcomes {
         }
         Ok(KeyValueBatch { columns, sequence: self.sequence.into(), kinds: self.kinds.into() })
     }
-}
-
-fn places_of(rows: &[u32]) -> Vec<Place> {
-    rows.iter().map(|row| Place { part: 0, row: *row }).collect()
 }
 
 fn check_not_null(field: &DataField, column: &ArrayRef, kinds: &[i8]) -> Result<()> {

@@ -25,6 +25,13 @@ pub(crate) struct Place {
     pub(crate) row: u32,
 }
 
+impl Place {
+    /// For gathering from a single array.
+    pub(crate) fn in_one_part(rows: impl IntoIterator<Item = u32>) -> Vec<Self> {
+        rows.into_iter().map(|row| Self { part: 0, row }).collect()
+    }
+}
+
 /// There must be a part.
 pub(crate) fn gather(parts: &[&dyn Array], places: &[Place]) -> Result<ArrayRef> {
     let first = *parts.first().ok_or_else(|| Error::internal("nothing to gather from"))?;

@@ -161,7 +161,7 @@ impl KeyIndex {
     /// The stored rows, whose partition columns say where they go.
     fn rebuild(&self, given: &Rows, stored: &[Stored], partitions: &Partitions) -> Result<Rows> {
         let pick = |column: &ArrayRef, rows: &mut dyn Iterator<Item = u32>| {
-            gather(&[column.as_ref()], &rows.map(|row| Place { part: 0, row }).collect::<Vec<_>>())
+            gather(&[column.as_ref()], &Place::in_one_part(rows))
         };
         let columns = given.batch.columns.iter();
         let columns = columns.map(|column| pick(column, &mut stored.iter().map(|it| it.row)));

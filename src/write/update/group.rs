@@ -42,7 +42,7 @@ impl GroupUpdate {
 
     /// `rows` pairs rows of the batch with their positions.
     pub(super) fn add(&mut self, batch: &Batch, rows: &[(u32, u32)]) -> Result<()> {
-        let own: Vec<Place> = rows.iter().map(|&(row, _)| Place { part: 0, row }).collect();
+        let own = Place::in_one_part(rows.iter().map(|&(row, _)| row));
         let part = pick(&[batch], &own)?;
         self.held_bytes += part.byte_size() + rows.len() * size_of::<(u32, Place)>();
         self.memory.resize(self.held_bytes)?;
