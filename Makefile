@@ -88,8 +88,12 @@ test: test-rust test-native test-python
 CHECKED := $(foreach setting,opt-level=0 debug-assertions=true overflow-checks=true, \
 	--config profile.$(PROFILE).package.libpaimon.$(setting))
 
+CARGO_TEST = cargo test --locked --quiet --lib --profile $(PROFILE) $(CHECKED) $(ONLY)
+
+# The ignored test measures the memory of its whole process, so it gets one of its own.
 test-rust: $(SEAWEEDFS)
-	$(WITH_S3) cargo test --locked --quiet --lib --profile $(PROFILE) $(CHECKED) $(ONLY)
+	$(WITH_S3) $(CARGO_TEST)
+	$(CARGO_TEST) -- --ignored
 
 # Each file in capi-tests/c and capi-tests/cpp is a program.
 NATIVE_SOURCES := $(wildcard capi-tests/c/*$(ONLY)*.c capi-tests/cpp/*$(ONLY)*.cpp)

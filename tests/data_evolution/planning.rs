@@ -95,7 +95,7 @@ fn what_cannot_be_compacted_is_refused() {
 }
 
 #[test]
-#[ignore = "slow, and measures the whole process: run it alone"]
+#[ignore = "measures the whole process, so `make test-rust` runs it alone"]
 fn planning_a_million_files_stays_under_a_gibibyte() {
     let table = synthetic(Vec::new(), &[]);
     for commit in 0..20 {
