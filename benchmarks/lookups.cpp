@@ -65,7 +65,7 @@ int main(int argc, char** argv) {
   const Table table = Must(Table::Open(Must(Runtime::Create()), argv[1]));
   const Plan plan = Must(Must(ScanContextBuilder(table).Finish()).NextPlan());
   const SnapshotReadView view = Must(plan.GetReadView());
-  const Lookup lookup = Must(Lookup::Make(table, view));
+  const Lookup lookup = Must(Lookup::Create(table, view));
 
   std::vector<int64_t> every_tenth(kKeys / 10);
   std::generate(every_tenth.begin(), every_tenth.end(),

@@ -5,6 +5,7 @@ import sys
 
 WIDTH = 100
 PROTOTYPE = re.compile(r"^(\w[\w *]*?\bpaimon_\w+)\((.*?)\);$", re.MULTILINE | re.DOTALL)
+CALLBACK = re.compile(r"^( *\w[\w *]*\(\*\w+\))\((.*?)\);$", re.MULTILINE | re.DOTALL)
 SPELLINGS = {
     r"\bStatus ": "paimon_error *",
     r"\bStatus\b": "paimon_error *",
@@ -26,7 +27,9 @@ def lay_out(prototype: re.Match[str]) -> str:
     head = prototype[1]
     parameters = [parameter.strip() for parameter in prototype[2].split(",")]
     whole = f"{head}({', '.join(parameters)});"
-    return whole if len(whole) <= WIDTH else f"{head}(\n    " + ",\n    ".join(parameters) + ");"
+    line_break = "\n" + " " * (len(head) - len(head.lstrip()) + 4)
+    broken = f"{head}({line_break}" + f",{line_break}".join(parameters) + ");"
+    return whole if len(whole) <= WIDTH else broken
 
 
 def main() -> None:
@@ -34,7 +37,7 @@ def main() -> None:
     undocumented = re.findall(r"(?<!\*/)\n\w[\w *]*?\b(paimon_\w+)\(", header)
     if undocumented:
         sys.exit(f"exports without a doc comment: {', '.join(undocumented)}")
-    sys.stdout.write(PROTOTYPE.sub(lay_out, header))
+    sys.stdout.write(CALLBACK.sub(lay_out, PROTOTYPE.sub(lay_out, header)))
 
 
 if __name__ == "__main__":

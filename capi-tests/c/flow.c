@@ -190,8 +190,8 @@ static void bad_arguments_are_refused(const paimon_catalog* catalog) {
 
   /* The zero byte in the key must not cut the message short. */
   paimon_table_definition* definition;
-  REFUSED(paimon_table_definition_from_json("{\"a\\u0000b\": 1}", &definition), INVALID_ARGUMENT,
-          "'a\\0b'");
+  REFUSED(paimon_table_definition_new_from_json("{\"a\\u0000b\": 1}", &definition),
+          INVALID_ARGUMENT, "'a\\0b'");
 }
 
 static void bad_batches_leave_the_writer_usable(const paimon_table* table) {
@@ -251,7 +251,8 @@ static void a_truncated_file_is_corrupt(const paimon_table* table) {
 }
 
 int main(int argc, char** argv) {
-  CHECK(argc == 2 && paimon_abi_version() == PAIMON_ABI_VERSION && *paimon_release_version());
+  CHECK(argc == 2 && paimon_loaded_abi_version() == PAIMON_ABI_VERSION &&
+        *paimon_release_version());
   const paimon_option options[] = {{"warehouse", argv[1]}};
   const paimon_identifier orders = {"shop", "orders", NULL};
   const char* key[] = {"id"};
@@ -265,11 +266,11 @@ int main(int argc, char** argv) {
   OK(paimon_runtime_new(NULL, &runtime));
   OK(paimon_catalog_open(runtime, options, 1, &catalog));
   paimon_runtime_destroy(runtime);
-  OK(paimon_catalog_create_database(catalog, "shop", NULL, 0, false));
+  OK(paimon_catalog_add_database(catalog, "shop", NULL, 0, false));
   OK(paimon_table_definition_new(&columns, &definition));
   OK(paimon_table_definition_set_primary_keys(definition, key, 1));
   OK(paimon_table_definition_set_option(definition, "bucket", "1"));
-  OK(paimon_catalog_create_table(catalog, &orders, definition, false));
+  OK(paimon_catalog_add_table(catalog, &orders, definition, false));
   paimon_table_definition_destroy(definition);
   OK(paimon_catalog_load_table(catalog, &orders, NULL, 0, &table));
   bad_arguments_are_refused(catalog);

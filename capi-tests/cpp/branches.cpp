@@ -88,7 +88,7 @@ TEST(system_tables_read_the_fallback_branch_too) {
   const Table table = load("t");
   const Plan plan = PlanOf(table);
   Lines branches;
-  for (const SplitView split : plan.splits()) branches.push_back(Must(GetBranch(table, split)));
+  for (const SplitView split : plan.splits()) branches.push_back(Must(split.GetBranch(table)));
   Same(branches, {"main", "rt"});
   Same(ReadAll(load("t$audit_log")), {"+I | 0 | 1 | a", "+I | 0 | 3 | b"});
 

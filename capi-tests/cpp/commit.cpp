@@ -11,7 +11,7 @@ static int64_t Put(const Table& table, int32_t key, const char* value) {
 
 TEST(messages_travel_as_bytes_and_apply_once) {
   const Table table = warehouse.CreateKeyValue();
-  CommitMessages all = Must(CommitMessages::Empty());
+  CommitMessages all = Must(CommitMessages::Create());
   Must(all.Append(Must(CommitMessages::Deserialize(Must(Row(table, 1, "a").Serialize(12)), 12))));
   Must(all.Append(Must(CommitMessages::DeserializeOne(Must(Row(table, 2, "b").SerializeOne(0))))));
   Refused(all.Append(all), PAIMON_INVALID_ARGUMENT, "itself");

@@ -176,7 +176,9 @@ TEST(host_failures_are_errors) {
   old.user_data = &destroyed;
   old.destroy = [](void* count) { ++*static_cast<int*>(count); };
   {
-    const auto lacking = Must(detail::Make<FileSystem>(paimon_file_system_new, &old));
+    paimon_file_system* handle = nullptr;
+    Must(Status(paimon_file_system_new(&old, &handle)));
+    const FileSystem lacking(handle);
     Refused(Table::Open(Must(runtime.WithFileSystem(lacking)), "/t"), PAIMON_UNSUPPORTED, "list");
   }
   Refused(Status(paimon_file_system_new(&old, nullptr)), PAIMON_INVALID_ARGUMENT, "out");

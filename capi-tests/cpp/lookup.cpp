@@ -33,7 +33,7 @@ TEST(a_view_outlives_its_table_and_serves_many_threads) {
   CHECK(Must(view.GetSchemaJson()).find("primaryKeys") != std::string::npos);
 
   const Table table = Must(Table::Open(warehouse.runtime, "file:" + view.location() + "/"));
-  const Lookup lookup = Must(Lookup::Make(table, view, {"v"}));
+  const Lookup lookup = Must(Lookup::Create(table, view, {"v"}));
   std::vector<std::thread> threads;
   for (int i = 0; i < 8; i++) {
     threads.emplace_back([&] {
@@ -44,13 +44,13 @@ TEST(a_view_outlives_its_table_and_serves_many_threads) {
     });
   }
   for (std::thread& thread : threads) thread.join();
-  Same(Find(Must(Lookup::Make(table)), {2}), {"2;new;true;"});
+  Same(Find(Must(Lookup::Create(table)), {2}), {"2;new;true;"});
 }
 
 TEST(a_lookup_says_what_is_wrong_with_its_keys) {
-  Refused(Lookup::Make(warehouse.Create("log", {{"k", "INT"}})), PAIMON_INVALID_ARGUMENT,
+  Refused(Lookup::Create(warehouse.Create("log", {{"k", "INT"}})), PAIMON_INVALID_ARGUMENT,
           "primary key");
-  const Lookup lookup = Must(Lookup::Make(warehouse.CreateKeyValue(kKeyed)));
+  const Lookup lookup = Must(Lookup::Create(warehouse.CreateKeyValue(kKeyed)));
   Same(Find(lookup, {1}), {"NULL;NULL;false;"});
   for (const Column& column : {Int32s("other", {1}), Strings("k", {"1"})}) {
     Batch batch = MakeBatch({column});

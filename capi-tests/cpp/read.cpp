@@ -133,6 +133,30 @@ TEST(every_kind_of_literal_filters) {
   Refused(Predicate::Leaf(PAIMON_OP_AND, "s"), PAIMON_INVALID_ARGUMENT, "operator");
 }
 
+TEST(every_schema_has_the_timestamp_unit_of_the_read) {
+  const Table stored = warehouse.Create("t", {{"k", "INT"}, {"at", "TIMESTAMP(9)"}},
+                                        {{"primary-key", "k"}, {"bucket", "1"}});
+  const auto unit = [](Result<UniqueSchema> result) {
+    const UniqueSchema schema = Must(std::move(result));
+    for (int64_t i = 0; i < schema->n_children; i++) {
+      const ArrowSchema& column = *schema->children[i];
+      if (std::string(column.name) == "at") return std::string(column.format);
+    }
+    return std::string();
+  };
+  for (const auto& [option, format] : Options{{"nanos", "tsn:"}, {"micros", "tsu:"}}) {
+    const Options options{{"read.timestamp-unit", option}};
+    const Table table = Must(stored.Copy(options));
+    const Table log = Must(warehouse.catalog.LoadTable({"db", "t$audit_log"}, options));
+    Same({unit(table.GetSchema()), unit(Must(ReadContextBuilder(table).Finish()).GetSchema()),
+          unit(log.GetSchema()), unit(Must(ReadContextBuilder(log).Finish()).GetSchema()),
+          unit(Must(PlanOf(table).GetReadView()).GetSchema()),
+          unit(Must(Lookup::Create(table)).GetSchema())},
+         Lines(6, format));
+    CHECK(unit(table.GetSchema(/*schema_id=*/0)) == "tsn:");
+  }
+}
+
 TEST(threads_share_one_read) {
   const Table table = Numbers(warehouse, 300);
   const Read read = Must(ReadContextBuilder(table).Finish());

@@ -6,7 +6,7 @@ static const Options kDynamic = {{"primary-key", "k"}};
 static Result<Routes> RouteKeys(const Table& table, const std::vector<int32_t>& keys,
                                 int32_t writers) {
   Batch batch = MakeBatch({Int32s("k", keys)});
-  return Route(table, *batch.schema, batch.array.get(), writers);
+  return Route(table, *batch.schema, std::move(batch.array), writers);
 }
 
 static Lines Shown(const Routes& routes) {

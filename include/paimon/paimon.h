@@ -8,13 +8,15 @@
  * yours to destroy. A NULL argument, text that is not UTF-8 and an unknown constant are
  * INVALID_ARGUMENT. Functions that touch storage may also fail with NOT_FOUND, CORRUPT, IO,
  * UNAVAILABLE, PERMISSION_DENIED, MEMORY_LIMIT, CANCELLED or DEADLINE_EXCEEDED. Accessors cannot
- * fail, and answer 0 or NULL for a NULL handle. The library never prints, and never unwinds into
- * its caller.
+ * fail, and answer 0, false or NULL for a NULL handle. The library never prints, and never unwinds
+ * into its caller.
  *
- * Ownership. Handle arguments are borrowed; strings, arrays and bytes are copied. What arrives in
- * an `out` parameter is yours, and is NULL or 0 after a failure. A returned `const` pointer lives
- * as long as the handle it came from. Handles keep alive what they were made from, so they can be
- * destroyed in any order. `_destroy(NULL)` does nothing.
+ * Arguments. Handles are borrowed; strings, arrays and bytes are copied. Strings end in a zero
+ * byte. An array is followed by its length, and may be NULL if that is 0. Outputs come last.
+ *
+ * Ownership. What arrives in an output is yours, and is NULL or 0 after a failure. A returned
+ * `const` pointer lives as long as the handle it came from. Handles keep alive what they were made
+ * from, so they can be destroyed in any order. `_destroy(NULL)` does nothing.
  *
  * Threads. Calls block. A handle passed as `const` may be used by many threads at once; any other
  * by one thread at a time. No handle is tied to a thread.
@@ -24,9 +26,13 @@
  * failure, and stay valid when every handle is gone. A stream that has failed keeps failing;
  * `paimon_error_code_from_text` maps the text of its `get_last_error` to a code.
  *
- * Callbacks. A table of callbacks starts with `struct_size`, which you set to its sizeof. It is
- * copied, and its `destroy` is called exactly once, also when the call fails. Callbacks may run
- * on any thread, also at the same time, and must not throw.
+ * Callbacks. Zero a table of callbacks, then set `struct_size` to its sizeof and fill the slots
+ * that you have. It is copied, and its `destroy` is called exactly once, also when the call fails.
+ * Callbacks may run on any thread, also at the same time, and must not throw.
+ *
+ * Later releases only add: functions, constants, options, metrics, slots at the end of a table of
+ * callbacks, and columns at the end of a result. So expect error codes, kinds of table and log
+ * levels that this header lacks.
  */
 
 #ifndef PAIMON_PAIMON_H
@@ -99,7 +105,8 @@ struct ArrowArrayStream {
 #define PAIMON_INVALID_ARGUMENT 1
 
 /**
- * The handle cannot do this any more: it failed earlier, or was inherited through `fork`.
+ * The handle, or what it names, is in no state for this: it failed earlier, was inherited through
+ * `fork`, or is a database that still has tables, for instance.
  */
 #define PAIMON_INVALID_STATE 2
 
@@ -189,6 +196,26 @@ struct ArrowArrayStream {
 #define PAIMON_LOG_WARN 3
 
 /**
+ * A table of snapshots without a primary key.
+ */
+#define PAIMON_TABLE_APPEND 1
+
+/**
+ * A table of snapshots with a primary key.
+ */
+#define PAIMON_TABLE_PRIMARY_KEY 2
+
+/**
+ * A directory of Parquet, ORC, CSV, JSON or text files.
+ */
+#define PAIMON_TABLE_FORMAT 3
+
+/**
+ * A read-only view of a table or catalog.
+ */
+#define PAIMON_TABLE_SYSTEM 4
+
+/**
  * `column = literal`.
  */
 #define PAIMON_OP_EQUAL 1
@@ -274,29 +301,34 @@ struct ArrowArrayStream {
 #define PAIMON_OP_NOT 103
 
 /**
- * A table of snapshots without a primary key.
- */
-#define PAIMON_TABLE_APPEND 1
-
-/**
- * A table of snapshots with a primary key.
- */
-#define PAIMON_TABLE_PRIMARY_KEY 2
-
-/**
- * A directory of Parquet, ORC, CSV, JSON or text files.
- */
-#define PAIMON_TABLE_FORMAT 3
-
-/**
- * A read-only view of a table or catalog.
- */
-#define PAIMON_TABLE_SYSTEM 4
-
-/**
  * The identifier of a batch job's one commit. A streaming job counts its own upwards.
  */
 #define PAIMON_BATCH_COMMIT 9223372036854775807
+
+/**
+ * Last, or with `add-column-before-partition` before the partition columns. Only for adding.
+ */
+#define PAIMON_POSITION_DEFAULT 0
+
+/**
+ * First among the fields of its table or ROW.
+ */
+#define PAIMON_POSITION_FIRST 1
+
+/**
+ * Last among them.
+ */
+#define PAIMON_POSITION_LAST 2
+
+/**
+ * Before the field named by `neighbour`.
+ */
+#define PAIMON_POSITION_BEFORE 3
+
+/**
+ * After the field named by `neighbour`.
+ */
+#define PAIMON_POSITION_AFTER 4
 
 /**
  * One BLOB, open for reading by range. Shared between threads.
@@ -390,7 +422,7 @@ typedef struct paimon_read paimon_read;
 typedef struct paimon_read_context paimon_read_context;
 
 /**
- * The uncommitted rows of one branch of one table. Any number of threads may share it.
+ * The uncommitted rows of one branch of one table. Shared between threads.
  */
 typedef struct paimon_realtime_context paimon_realtime_context;
 
@@ -455,7 +487,7 @@ typedef struct paimon_strings paimon_strings;
 typedef struct paimon_table paimon_table;
 
 /**
- * The columns, keys and options of a table to create. `paimon_catalog_create_table` validates
+ * The columns, keys and options of a table to create. `paimon_catalog_add_table` validates
  * them. One thread at a time.
  */
 typedef struct paimon_table_definition paimon_table_definition;
@@ -476,31 +508,6 @@ typedef struct paimon_write paimon_write;
 typedef struct paimon_write_context paimon_write_context;
 
 /**
- * Where a column goes among the fields of its table or ROW.
- */
-typedef int32_t paimon_position;
-
-/**
- * Names a table in a catalog. `table` may also be `t$branch_<name>`, and may end in
- * `$<system table>`. `branch` may be NULL.
- */
-typedef struct paimon_identifier {
-  const char *database;
-  const char *table;
-  const char *branch;
-} paimon_identifier;
-
-/**
- * Hears how far a compaction is: once its tasks are known, and after each. It is called on any
- * thread, but never twice at once. To stop the job, return an error from `paimon_error_new`.
- */
-typedef paimon_error *(*paimon_compact_progress)(void *user_data,
-                                          uint64_t tasks_done,
-                                          uint64_t tasks_total,
-                                          uint64_t bytes_done,
-                                          uint64_t bytes_total);
-
-/**
  * The host's log. The strings last until `log` returns.
  */
 typedef struct paimon_logger {
@@ -509,6 +516,25 @@ typedef struct paimon_logger {
   void (*destroy)(void *user_data);
   void (*log)(void *user_data, int32_t level, const char *target, const char *message);
 } paimon_logger;
+
+/**
+ * An option with Java Paimon's key, or a partition column with its value. Of two pairs with one
+ * key, the later counts. This struct never grows.
+ */
+typedef struct paimon_option {
+  const char *key;
+  const char *value;
+} paimon_option;
+
+/**
+ * Names a table in a catalog. `table` may also be `t$branch_<name>`, and may end in
+ * `$<system table>`. `branch` may be NULL. This struct never grows.
+ */
+typedef struct paimon_identifier {
+  const char *database;
+  const char *table;
+  const char *branch;
+} paimon_identifier;
 
 /**
  * The host's memory account. `reserve` answers false to refuse; the library then frees what it
@@ -544,22 +570,24 @@ typedef struct paimon_file_system_callbacks {
    * Opens a file for reading and sets `*size`, which on entry is the size that the table
    * records, or -1. Trusting that one saves a request.
    */
-  paimon_error *(*open)(void *user_data,
-                               const paimon_scope *scope,
-                               const char *path,
-                               int64_t *size,
-                               void **file);
+  paimon_error *(*open)(
+      void *user_data,
+      const paimon_scope *scope,
+      const char *path,
+      int64_t *size,
+      void **file);
   /**
    * Reads up to `length` bytes and sets `*count`, which is 0 only at the end of the file.
    * Several threads may read one file at once.
    */
-  paimon_error *(*read)(void *user_data,
-                               const paimon_scope *scope,
-                               void *file,
-                               uint64_t offset,
-                               uint8_t *buffer,
-                               size_t length,
-                               size_t *count);
+  paimon_error *(*read)(
+      void *user_data,
+      const paimon_scope *scope,
+      void *file,
+      uint64_t offset,
+      uint8_t *buffer,
+      size_t length,
+      size_t *count);
   /**
    * Follows each successful `open`.
    */
@@ -567,18 +595,20 @@ typedef struct paimon_file_system_callbacks {
   /**
    * Starts a file whose name is new. It ends with a successful `finish`, or with `discard`.
    */
-  paimon_error *(*create)(void *user_data,
-                                 const paimon_scope *scope,
-                                 const char *path,
-                                 void **file);
+  paimon_error *(*create)(
+      void *user_data,
+      const paimon_scope *scope,
+      const char *path,
+      void **file);
   /**
    * Appends all of the bytes.
    */
-  paimon_error *(*write)(void *user_data,
-                                const paimon_scope *scope,
-                                void *file,
-                                const uint8_t *bytes,
-                                size_t length);
+  paimon_error *(*write)(
+      void *user_data,
+      const paimon_scope *scope,
+      void *file,
+      const uint8_t *bytes,
+      size_t length);
   /**
    * Makes the file durable and visible. After a failure, `discard` follows.
    */
@@ -592,523 +622,73 @@ typedef struct paimon_file_system_callbacks {
    * number of racing callers may succeed, and the others get ALREADY_EXISTS. Commits rest on
    * that: if the storage cannot promise it, answer UNSUPPORTED.
    */
-  paimon_error *(*put)(void *user_data,
-                              const paimon_scope *scope,
-                              const char *path,
-                              const uint8_t *bytes,
-                              size_t length,
-                              bool only_if_absent);
+  paimon_error *(*put)(
+      void *user_data,
+      const paimon_scope *scope,
+      const char *path,
+      const uint8_t *bytes,
+      size_t length,
+      bool only_if_absent);
   /**
    * Describes a file or directory. The time is in milliseconds since 1970.
    */
-  paimon_error *(*stat)(void *user_data,
-                               const paimon_scope *scope,
-                               const char *path,
-                               uint64_t *size,
-                               bool *is_directory,
-                               int64_t *modified);
+  paimon_error *(*stat)(
+      void *user_data,
+      const paimon_scope *scope,
+      const char *path,
+      uint64_t *size,
+      bool *is_directory,
+      int64_t *modified_millis);
   /**
    * Calls `paimon_listing_add` for each direct child, in any order.
    */
-  paimon_error *(*list)(void *user_data,
-                               const paimon_scope *scope,
-                               const char *path,
-                               paimon_listing *listing);
+  paimon_error *(*list)(
+      void *user_data,
+      const paimon_scope *scope,
+      const char *path,
+      paimon_listing *listing);
   /**
    * Makes a directory and its parents. One that exists is no error.
    */
-  paimon_error *(*make_directory)(void *user_data,
-                                         const paimon_scope *scope,
-                                         const char *path);
+  paimon_error *(*make_directory)(void *user_data, const paimon_scope *scope, const char *path);
   /**
    * Removes a file or an empty directory, and only with `recursive` a whole tree.
    */
-  paimon_error *(*remove)(void *user_data,
-                                 const paimon_scope *scope,
-                                 const char *path,
-                                 bool recursive);
+  paimon_error *(*remove)(
+      void *user_data,
+      const paimon_scope *scope,
+      const char *path,
+      bool recursive);
   /**
    * Moves a file or directory, or answers ALREADY_EXISTS if `to` is taken.
    */
-  paimon_error *(*rename)(void *user_data,
-                                 const paimon_scope *scope,
-                                 const char *from,
-                                 const char *to);
+  paimon_error *(*rename)(
+      void *user_data,
+      const paimon_scope *scope,
+      const char *from,
+      const char *to);
 } paimon_file_system_callbacks;
 
 /**
- * An option with Java Paimon's key, or a partition column with its value. Of two pairs with one
- * key, the later counts.
+ * Hears how far a compaction is: once its tasks are known, and after each. It is called on any
+ * thread, but never twice at once. To stop the job, return an error from `paimon_error_new`.
  */
-typedef struct paimon_option {
-  const char *key;
-  const char *value;
-} paimon_option;
-
-/**
- * Last, or with `add-column-before-partition` before the partition columns. Only for adding.
- */
-#define PAIMON_POSITION_DEFAULT 0
-
-#define PAIMON_POSITION_FIRST 1
-
-#define PAIMON_POSITION_LAST 2
-
-/**
- * Before the field named by `neighbour`.
- */
-#define PAIMON_POSITION_BEFORE 3
-
-/**
- * After the field named by `neighbour`.
- */
-#define PAIMON_POSITION_AFTER 4
+typedef paimon_error *(*paimon_compact_progress)(
+    void *user_data,
+    uint64_t tasks_done,
+    uint64_t tasks_total,
+    uint64_t bytes_done,
+    uint64_t bytes_total);
 
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
 
 /**
- * Makes an empty list.
- */
-paimon_error *paimon_schema_changes_new(paimon_schema_changes **out);
-
-/**
- * Stores an option. Once the table has a snapshot, the limits of `paimon_table_copy` apply.
- */
-paimon_error *paimon_schema_changes_set_option(
-    paimon_schema_changes *changes,
-    const char *key,
-    const char *value);
-
-/**
- * Returns an option to its default.
- */
-paimon_error *paimon_schema_changes_remove_option(paimon_schema_changes *changes, const char *key);
-
-/**
- * Sets the table's comment. NULL removes it.
- */
-paimon_error *paimon_schema_changes_set_comment(
-    paimon_schema_changes *changes,
-    const char *comment);
-
-/**
- * Makes it an append table. Only a table without snapshots can.
- */
-paimon_error *paimon_schema_changes_drop_primary_key(paimon_schema_changes *changes);
-
-/**
- * Adds a nullable column, which is NULL in the existing rows. `comment` may be NULL, and so may
- * `neighbour` unless the position needs it.
- */
-paimon_error *paimon_schema_changes_add_column(
-    paimon_schema_changes *changes,
-    const char *const *path,
-    size_t path_length,
-    const char *data_type,
-    const char *comment,
-    paimon_position position,
-    const char *neighbour);
-
-/**
- * Moves a top-level column.
- */
-paimon_error *paimon_schema_changes_move_column(
-    paimon_schema_changes *changes,
-    const char *name,
-    paimon_position position,
-    const char *neighbour);
-
-/**
- * Drops a column that is in neither the primary nor the partition key.
- */
-paimon_error *paimon_schema_changes_drop_column(
-    paimon_schema_changes *changes,
-    const char *const *path,
-    size_t path_length);
-
-/**
- * Renames a column, also in `bucket-key`, `sequence.field` and the options `fields.*`.
- */
-paimon_error *paimon_schema_changes_rename_column(
-    paimon_schema_changes *changes,
-    const char *const *path,
-    size_t path_length,
-    const char *new_name);
-
-/**
- * Changes a column's type. Existing files stay, and their values are cast when read. With
- * `keep_nullability`, the type's own NOT NULL, or lack of it, is ignored.
- */
-paimon_error *paimon_schema_changes_set_column_type(
-    paimon_schema_changes *changes,
-    const char *const *path,
-    size_t path_length,
-    const char *data_type,
-    bool keep_nullability);
-
-/**
- * Allows or forbids nulls. Forbidding them needs `alter-column-null-to-not-null.disabled=false`.
- */
-paimon_error *paimon_schema_changes_set_column_nullable(
-    paimon_schema_changes *changes,
-    const char *const *path,
-    size_t path_length,
-    bool nullable);
-
-/**
- * Sets a column's comment. NULL removes it.
- */
-paimon_error *paimon_schema_changes_set_column_comment(
-    paimon_schema_changes *changes,
-    const char *const *path,
-    size_t path_length,
-    const char *comment);
-
-/**
- * Sets, as text, the value that writers store in place of NULL. NULL removes it.
- */
-paimon_error *paimon_schema_changes_set_column_default(
-    paimon_schema_changes *changes,
-    const char *const *path,
-    size_t path_length,
-    const char *value);
-
-/**
- * Frees a list.
- */
-void paimon_schema_changes_destroy(paimon_schema_changes *changes);
-
-/**
- * Applies the changes in order, all or none, to the latest schema of a table or branch. A missing
- * table or column is NOT_FOUND, a column's name that is taken ALREADY_EXISTS, and what Java Paimon
- * would refuse INVALID_ARGUMENT. Load the table again to see the result.
- */
-paimon_error *paimon_catalog_alter_table(
-    const paimon_catalog *catalog,
-    const paimon_identifier *identifier,
-    const paimon_schema_changes *changes);
-
-/**
- * Makes the descriptor of `length` bytes of a file, from `offset` on. A length of -1 reaches to
- * the file's end. With `blob-as-descriptor`, a writer that is given it copies those bytes.
- */
-paimon_error *paimon_blob_descriptor_encode(
-    const char *uri,
-    int64_t offset,
-    int64_t length,
-    paimon_buffer **out);
-
-/**
- * Takes a descriptor apart. `out` gets its URI. Other bytes are INVALID_ARGUMENT.
- */
-paimon_error *paimon_blob_descriptor_decode(
-    const uint8_t *descriptor,
-    size_t size,
-    int64_t *offset,
-    int64_t *length,
-    paimon_buffer **out);
-
-/**
- * Opens the BLOB of a descriptor, such as a read with `blob-as-descriptor` returns, with the
- * table's file system and scope. A file that is too short for it is CORRUPT.
- */
-paimon_error *paimon_blob_open(
-    const paimon_table *table,
-    const uint8_t *descriptor,
-    size_t size,
-    paimon_blob **out);
-
-/**
- * The BLOB's length in bytes.
- */
-uint64_t paimon_blob_size(const paimon_blob *blob);
-
-/**
- * Copies the BLOB's bytes from `offset` on into `buffer`. `out` gets their number, which is less
- * than `capacity` only at the BLOB's end. On remote storage each call is one request.
- */
-paimon_error *paimon_blob_read_at(
-    const paimon_blob *blob,
-    uint64_t offset,
-    uint8_t *buffer,
-    size_t capacity,
-    size_t *out);
-
-/**
- * Closes a BLOB.
- */
-void paimon_blob_destroy(paimon_blob *blob);
-
-/**
- * Deletes the BLOB packs that no snapshot, tag or changelog of any branch points into, and that
- * were last changed before `older_than_millis`, counted from 1970. With 0 that is one day ago. It
- * must precede the start of every write that may yet be committed. `out` gets the paths, and
- * `bytes`, which may be NULL, their size in all. A dry run only lists them.
- */
-paimon_error *paimon_table_collect_blob_packs(
-    const paimon_table *table,
-    int64_t older_than_millis,
-    bool dry_run,
-    uint64_t *bytes,
-    paimon_strings **out);
-
-/**
- * Makes a context that compacts whatever the table's options find due, even if it is
- * `write-only`. `commit_user` names the job in its snapshots; NULL picks a random name.
- */
-paimon_error *paimon_compact_context_new(
-    const paimon_table *table,
-    const char *commit_user,
-    paimon_compact_context **out);
-
-/**
- * With true, compacts as far as possible: a primary-key bucket becomes one sorted run, small
- * files of an append table are merged, and deleted rows go. The default is false.
- */
-paimon_error *paimon_compact_context_set_full(paimon_compact_context *context, bool full);
-
-/**
- * Compacts only the partitions that match. The filter may only test partition columns. NULL
- * removes it.
- */
-paimon_error *paimon_compact_context_set_partition_filter(
-    paimon_compact_context *context,
-    const paimon_predicate *filter);
-
-/**
- * Sets an option that only tunes this job. One that differs from the table's, or would change
- * its layout, storage or snapshot, is refused when the context is used.
- */
-paimon_error *paimon_compact_context_set_option(
-    paimon_compact_context *context,
-    const char *key,
-    const char *value);
-
-/**
- * Chooses the branch of a table that was loaded without naming one. Otherwise any name but the
- * table's is refused when the context is used. NULL or a blank name chooses nothing.
- */
-paimon_error *paimon_compact_context_set_branch(
-    paimon_compact_context *context,
-    const char *branch);
-
-/**
- * Frees a context. What was made from it lives on.
- */
-void paimon_compact_context_destroy(paimon_compact_context *context);
-
-/**
- * Plans on the latest snapshot, runs the tasks on the runtime's threads, and commits. `out` gets
- * the id of the newest snapshot made, or 0 if there was nothing to do. `progress` may be NULL.
- * CONFLICT means that another job compacted the same files first; the table is unharmed.
- */
-paimon_error *paimon_compact_apply(
-    const paimon_compact_context *context,
-    paimon_compact_progress progress,
-    void *user_data,
-    int64_t *out);
-
-/**
- * Plans on the latest snapshot, and writes nothing.
- */
-paimon_error *paimon_compact_plan_new(
-    const paimon_compact_context *context,
-    paimon_compact_plan **out);
-
-/**
- * The number of tasks, which is 0 if nothing needs compacting.
- */
-size_t paimon_compact_plan_task_count(const paimon_compact_plan *plan);
-
-/**
- * A task that lives as long as the plan, or NULL past the end.
- */
-const paimon_compact_task *paimon_compact_plan_task(const paimon_compact_plan *plan, size_t index);
-
-/**
- * Frees a plan and the tasks that it lent out.
- */
-void paimon_compact_plan_destroy(paimon_compact_plan *plan);
-
-/**
- * The size of the task's data files, for scheduling. It may not have to read them all.
- */
-uint64_t paimon_compact_task_byte_size(const paimon_compact_task *task);
-
-/**
- * Makes a copy that you own, and that outlives the plan.
- */
-paimon_error *paimon_compact_task_clone(const paimon_compact_task *task, paimon_compact_task **out);
-
-/**
- * Turns a task into bytes for another process. The format is this library's own. `version` is 1,
- * or 0 for the newest.
- */
-paimon_error *paimon_compact_task_serialize(
-    const paimon_compact_task *task,
-    int32_t version,
-    paimon_buffer **out);
-
-/**
- * Reads what `paimon_compact_task_serialize` wrote. Damaged bytes are CORRUPT.
- *
- * # Safety
- * `data` points to `size` bytes.
- */
-paimon_error *paimon_compact_task_deserialize(
-    const uint8_t *data,
-    size_t size,
-    paimon_compact_task **out);
-
-/**
- * Writes the task's new files, with the options and under the scope of `table`, which must be
- * the table and branch that was planned. Nothing changes for readers until the messages are given
- * to `paimon_commit_apply`, alone or with those of other tasks. A failure leaves no file behind.
- */
-paimon_error *paimon_compact_task_run(
-    const paimon_compact_task *task,
-    const paimon_table *table,
-    paimon_commit_messages **out);
-
-/**
- * Frees a task that you own. Never pass one that a plan lent you.
- */
-void paimon_compact_task_destroy(paimon_compact_task *task);
-
-/**
- * Indexes the rows of a column that its `btree` or `bitmap` index does not cover yet, and commits.
- * The table needs `data-evolution.enabled`. `partitions` may be NULL, or test partition columns.
- * `out` is the new snapshot, or 0 if there was nothing to do. CONFLICT if another commit removed
- * the rows or updated the column meanwhile.
- *
- * By default a scan that uses an index LEAVES OUT the rows that it does not cover, as in Java.
- * The option `scalar-index.search-mode=full` scans them too.
- */
-paimon_error *paimon_table_build_global_index(
-    const paimon_table *table,
-    const char *column,
-    const char *index_type,
-    const paimon_predicate *partitions,
-    int64_t *out);
-
-/**
- * Commits a snapshot without the index, or without its files for the matching partitions. `out`
- * is that snapshot, or 0 if there was no such file. Expiry deletes the files later.
- */
-paimon_error *paimon_table_drop_global_index(
-    const paimon_table *table,
-    const char *column,
-    const char *index_type,
-    const paimon_predicate *partitions,
-    int64_t *out);
-
-/**
- * Makes a lookup in the view's snapshot or, if `view` is NULL, in the one that a scan of the
- * table would read now. It returns the named columns, or all if `names` is NULL. A table without
- * a primary key is INVALID_ARGUMENT. Decoded data is kept in the runtime's lookup cache, so a
- * lookup for a newer view starts warm.
- */
-paimon_error *paimon_lookup_new(
-    const paimon_table *table,
-    const paimon_snapshot_read_view *view,
-    const char *const *names,
-    size_t name_count,
-    paimon_lookup **out);
-
-/**
- * The schema of every result: the columns, all nullable, and then a boolean `_FOUND`.
- */
-paimon_error *paimon_lookup_export_schema(const paimon_lookup *lookup, struct ArrowSchema *out);
-
-/**
- * Gives a row for each key, in order; where `_FOUND` is false, its columns are null. `array` is a
- * batch with the columns of the primary key, by name, and is moved, on failure too.
- *
- * `scope` may be NULL for the table's.
- */
-paimon_error *paimon_lookup_get(
-    const paimon_lookup *lookup,
-    const paimon_scope *scope,
-    const struct ArrowSchema *schema,
-    struct ArrowArray *array,
-    struct ArrowArray *out);
-
-/**
- * Frees a lookup. Its results live on.
- */
-void paimon_lookup_destroy(paimon_lookup *lookup);
-
-/**
- * The plan's view, which lives as long as the plan. Only batch scans of the latest snapshot have
- * one; for other plans this is NULL.
- */
-const paimon_snapshot_read_view *paimon_plan_read_view(const paimon_plan *plan);
-
-/**
- * Keeps a view beyond its plan and table.
- */
-paimon_error *paimon_snapshot_read_view_clone(
-    const paimon_snapshot_read_view *view,
-    paimon_snapshot_read_view **out);
-
-/**
- * The table's normalized path. It lives as long as the view.
- */
-const char *paimon_snapshot_read_view_location(const paimon_snapshot_read_view *view);
-
-/**
- * The branch's name. It lives as long as the view.
- */
-const char *paimon_snapshot_read_view_branch(const paimon_snapshot_read_view *view);
-
-/**
- * The snapshot, or 0 if the table had none.
- */
-int64_t paimon_snapshot_read_view_snapshot_id(const paimon_snapshot_read_view *view);
-
-/**
- * The columns of the view's schema.
- */
-paimon_error *paimon_snapshot_read_view_export_schema(
-    const paimon_snapshot_read_view *view,
-    struct ArrowSchema *out);
-
-/**
- * The view's schema as JSON, which `paimon_table_open` takes.
- */
-paimon_error *paimon_snapshot_read_view_schema_json(
-    const paimon_snapshot_read_view *view,
-    paimon_buffer **out);
-
-/**
- * Frees a view from `paimon_snapshot_read_view_clone`.
- */
-void paimon_snapshot_read_view_destroy(paimon_snapshot_read_view *view);
-
-/**
- * Plans the view's snapshot with the view's schema, reading no hint, snapshot or current schema.
- * `paimon_scan_new` refuses a view of another path or branch, and any scan but a batch scan of
- * the latest snapshot, with INVALID_ARGUMENT. NULL removes the view.
- */
-paimon_error *paimon_scan_context_set_read_view(
-    paimon_scan_context *context,
-    const paimon_snapshot_read_view *view);
-
-/**
- * Reads with the view's schema instead of the table's. `paimon_read_new` refuses what
- * `paimon_scan_new` does. NULL removes the view.
- */
-paimon_error *paimon_read_context_set_read_view(
-    paimon_read_context *context,
-    const paimon_snapshot_read_view *view);
-
-/**
  * The `PAIMON_ABI_VERSION` that the loaded library was built with. It serves programs built
  * against that version or an earlier one.
  */
-int32_t paimon_abi_version(void);
+int32_t paimon_loaded_abi_version(void);
 
 /**
  * The release of the loaded library, as "major.minor.patch". Never freed.
@@ -1122,7 +702,7 @@ const char *paimon_release_version(void);
 paimon_error *paimon_error_new(int32_t code, const char *message);
 
 /**
- * One of the codes above; `PAIMON_OK` for NULL.
+ * The code, such as `PAIMON_NOT_FOUND`; `PAIMON_OK` for NULL.
  */
 int32_t paimon_error_code(const paimon_error *error);
 
@@ -1147,89 +727,6 @@ int32_t paimon_error_code_from_text(const char *text);
  * Frees an error.
  */
 void paimon_error_destroy(paimon_error *error);
-
-/**
- * Plans only these rows of a table with data evolution; reading its splits gives no others.
- * `bounds` holds `range_count` pairs of a first and a last row id, both included, in any order.
- * With no range the plan is empty. Unless the context has a read view, the plan has none.
- *
- * # Safety
- * `bounds` points to twice `range_count` numbers.
- */
-paimon_error *paimon_scan_context_set_row_ranges(
-    paimon_scan_context *context,
-    const int64_t *bounds,
-    size_t range_count);
-
-/**
- * Writes only these columns of a table with data evolution. A writer's must include the partition
- * columns, and an update's must not.
- *
- * # Safety
- * `columns` points to `count` strings.
- */
-paimon_error *paimon_write_context_set_columns(
-    paimon_write_context *context,
-    const char *const *columns,
-    size_t count);
-
-/**
- * Makes the writer replace its columns in the field group that starts at this row id. Give it
- * every row of the group in order, deleted ones too, and prepare one commit. That commit is
- * CONFLICT unless the rows are exactly a group's. -1, the default, appends new rows.
- */
-paimon_error *paimon_write_context_set_first_row_id(
-    paimon_write_context *context,
-    int64_t first_row_id);
-
-/**
- * Names the snapshot that an update's row ids and values were read from. Its commit is CONFLICT
- * if a later one, other than a compaction, wrote one of its columns in the same field group. With
- * 0, the default, a `paimon_update` takes the latest snapshot, and a writer is not checked.
- */
-paimon_error *paimon_write_context_set_read_snapshot(
-    paimon_write_context *context,
-    int64_t snapshot_id);
-
-/**
- * Starts an update of a table with data evolution, and lists the snapshot's files. A context that
- * overwrites or has a first row id is INVALID_ARGUMENT.
- */
-paimon_error *paimon_update_new(const paimon_write_context *context, paimon_update **out);
-
-/**
- * Takes a struct array of `_ROW_ID` and the new values of some columns: those of the context, or
- * else of the first batch. Rows may come in any order. `array` is moved.
- *
- * An unknown or repeated row id, or a batch that does not fit, is INVALID_ARGUMENT, and the
- * update stays usable. After any other failure it only fails.
- */
-paimon_error *paimon_update_batch(
-    paimon_update *update,
-    const struct ArrowSchema *schema,
-    struct ArrowArray *array);
-
-/**
- * Deletes rows, which needs `deletion-vectors.enabled`. An unknown row id is INVALID_ARGUMENT,
- * and then none of them is deleted.
- *
- * # Safety
- * `row_ids` points to `count` numbers.
- */
-paimon_error *paimon_update_delete_rows(
-    paimon_update *update,
-    const int64_t *row_ids,
-    size_t count);
-
-/**
- * Finishes the files and hands them over, for `paimon_commit_apply`. This ends the update.
- */
-paimon_error *paimon_update_prepare_commit(paimon_update *update, paimon_commit_messages **out);
-
-/**
- * Frees an update and deletes the files that it has not handed over. It never commits.
- */
-void paimon_update_destroy(paimon_update *update);
 
 /**
  * The bytes, which live as long as the buffer. A zero byte that the size does not count follows
@@ -1315,119 +812,271 @@ paimon_error *paimon_runtime_remove_logger(const paimon_runtime *runtime);
 void paimon_runtime_destroy(paimon_runtime *runtime);
 
 /**
- * Makes a context for scopes without a deadline or memory limit.
+ * Opens a catalog. `warehouse` is the directory of a file-system catalog, which need not exist
+ * yet. `metastore=rest` and `uri` select a REST catalog, which is asked for its configuration at
+ * once. Options `table-default.<key>` are defaults for new tables. A `metastore` that the library
+ * lacks is UNSUPPORTED.
  */
-paimon_error *paimon_scope_context_new(paimon_scope_context **out);
-
-/**
- * Work fails with DEADLINE_EXCEEDED once this long has passed since `paimon_scope_new`.
- */
-paimon_error *paimon_scope_context_set_timeout(
-    paimon_scope_context *context,
-    uint64_t milliseconds);
-
-/**
- * Bounds the large buffers of all work in the scope. Near the limit, writers spill or flush and
- * readers slow down; only then do they fail with MEMORY_LIMIT.
- */
-paimon_error *paimon_scope_context_set_memory_limit(paimon_scope_context *context, uint64_t bytes);
-
-/**
- * Also charges those buffers to `account`, whose refusal counts as the limit does. Its `destroy`
- * runs when the context and all scopes made from it are gone.
- */
-paimon_error *paimon_scope_context_set_memory_account(
-    paimon_scope_context *context,
-    const paimon_memory_account *account);
-
-/**
- * Frees a context. Scopes made from it live on.
- */
-void paimon_scope_context_destroy(paimon_scope_context *context);
-
-/**
- * Makes a scope. `context` may be NULL, for one that only cancels and counts.
- */
-paimon_error *paimon_scope_new(const paimon_scope_context *context, paimon_scope **out);
-
-/**
- * Makes another handle of the same scope, as a callback needs to keep the one it was given.
- */
-paimon_error *paimon_scope_clone(const paimon_scope *scope, paimon_scope **out);
-
-/**
- * Makes all work in the scope, now and later, fail with CANCELLED. Does not wait. A commit that
- * has begun to publish finishes.
- */
-void paimon_scope_cancel(const paimon_scope *scope);
-
-/**
- * CANCELLED or DEADLINE_EXCEEDED once work should stop. A callback that waits should poll this
- * and return the error.
- */
-paimon_error *paimon_scope_check(const paimon_scope *scope);
-
-/**
- * A number that no other scope has. It tells a callback which query it works for.
- */
-uint64_t paimon_scope_id(const paimon_scope *scope);
-
-/**
- * The name of a metric, which ends in its unit, or NULL past the last. Never freed.
- */
-const char *paimon_metric_name(size_t index);
-
-/**
- * A metric's present value. An unknown name is NOT_FOUND.
- */
-paimon_error *paimon_scope_get_metric(const paimon_scope *scope, const char *name, int64_t *out);
-
-/**
- * Frees the handle. Work in the scope goes on.
- */
-void paimon_scope_destroy(paimon_scope *scope);
-
-/**
- * Adds an entry. `name` is the last component of its path, and `modified` is in milliseconds
- * since 1970.
- */
-paimon_error *paimon_listing_add(
-    paimon_listing *listing,
-    const char *name,
-    uint64_t size,
-    bool is_directory,
-    int64_t modified);
-
-/**
- * Wraps the host's storage. Its `destroy` runs when the handle and all that use it are gone.
- */
-paimon_error *paimon_file_system_new(
-    const paimon_file_system_callbacks *callbacks,
-    paimon_file_system **out);
-
-/**
- * Makes the built-in clients and the local disk a file system. It is configured by these options
- * alone, such as `s3.endpoint`, which are checked when a store is first used.
- */
-paimon_error *paimon_file_system_new_built_in(
+paimon_error *paimon_catalog_open(
+    const paimon_runtime *runtime,
     const paimon_option *options,
     size_t option_count,
-    paimon_file_system **out);
+    paimon_catalog **out);
 
 /**
- * Lays these options over those of a built-in file system, in place of any earlier renewal.
- * Every later request uses them, also for open tables and streams. An endpoint among them, or a
- * host's file system, is INVALID_ARGUMENT.
+ * The names of the databases, sorted.
  */
-paimon_error *paimon_file_system_renew_credentials(
-    const paimon_file_system *file_system,
+paimon_error *paimon_catalog_list_database_names(
+    const paimon_catalog *catalog,
+    paimon_strings **out);
+
+/**
+ * Creates a database, or fails with ALREADY_EXISTS. A name that is not one path component is
+ * INVALID_ARGUMENT. A file-system catalog cannot store properties: UNSUPPORTED.
+ */
+paimon_error *paimon_catalog_add_database(
+    const paimon_catalog *catalog,
+    const char *name,
+    const paimon_option *properties,
+    size_t property_count,
+    bool ignore_if_exists);
+
+/**
+ * A database's properties, each key followed by its value. A missing database is NOT_FOUND.
+ */
+paimon_error *paimon_catalog_list_database_properties(
+    const paimon_catalog *catalog,
+    const char *name,
+    paimon_strings **out);
+
+/**
+ * Sets some of a database's properties and removes others. A file-system catalog: UNSUPPORTED.
+ */
+paimon_error *paimon_catalog_alter_database(
+    const paimon_catalog *catalog,
+    const char *name,
+    const paimon_option *updates,
+    size_t update_count,
+    const char *const *removals,
+    size_t removal_count);
+
+/**
+ * Drops a database, or fails with NOT_FOUND. Without `cascade`, one that has tables is
+ * INVALID_STATE.
+ */
+paimon_error *paimon_catalog_remove_database(
+    const paimon_catalog *catalog,
+    const char *name,
+    bool ignore_if_missing,
+    bool cascade);
+
+/**
+ * The names of a database's tables, sorted. A missing database is NOT_FOUND.
+ */
+paimon_error *paimon_catalog_list_table_names(
+    const paimon_catalog *catalog,
+    const char *database,
+    paimon_strings **out);
+
+/**
+ * Creates a table, or fails with ALREADY_EXISTS. A missing database is NOT_FOUND. A definition
+ * that Java Paimon would refuse is INVALID_ARGUMENT, and leaves nothing behind.
+ */
+paimon_error *paimon_catalog_add_table(
+    const paimon_catalog *catalog,
+    const paimon_identifier *identifier,
+    const paimon_table_definition *definition,
+    bool ignore_if_exists);
+
+/**
+ * Loads a table, or fails with NOT_FOUND. `options` are as for `paimon_table_open`, except that
+ * a branch other than main must be in the identifier.
+ */
+paimon_error *paimon_catalog_load_table(
+    const paimon_catalog *catalog,
+    const paimon_identifier *identifier,
     const paimon_option *options,
-    size_t option_count);
+    size_t option_count,
+    paimon_table **out);
 
 /**
- * Frees the handle. What uses the file system keeps it alive.
+ * Renames a table, also into another database. Fails with NOT_FOUND or ALREADY_EXISTS. Handles
+ * that were loaded before keep the old location.
  */
-void paimon_file_system_destroy(paimon_file_system *file_system);
+paimon_error *paimon_catalog_rename_table(
+    const paimon_catalog *catalog,
+    const paimon_identifier *from,
+    const paimon_identifier *to);
+
+/**
+ * Drops a table with its branches and deletes its directory, or fails with NOT_FOUND. A file-system
+ * catalog also deletes the table's own files under `data-file.external-paths` and
+ * `global-index.external-path`.
+ */
+paimon_error *paimon_catalog_remove_table(
+    const paimon_catalog *catalog,
+    const paimon_identifier *identifier,
+    bool ignore_if_missing);
+
+/**
+ * The partitions of a table or branch, ordered by spec. Columns: `spec` (a map from column name to
+ * value as text), `record_count`, `file_size_in_bytes`, `file_count`, `last_file_creation_time`
+ * (int64, the last in milliseconds since 1970) and `total_buckets` (int32). Records are counted
+ * before merging.
+ */
+paimon_error *paimon_catalog_list_partitions(
+    const paimon_catalog *catalog,
+    const paimon_identifier *identifier,
+    struct ArrowArrayStream *out);
+
+/**
+ * Frees a catalog. Its tables live on.
+ */
+void paimon_catalog_destroy(paimon_catalog *catalog);
+
+/**
+ * Starts from a struct of Arrow columns. Large binary stands for BLOB, a fixed-size list of
+ * numbers for VECTOR, and `struct<metadata: binary, value: binary>` for VARIANT. A type without
+ * a counterpart is UNSUPPORTED.
+ */
+paimon_error *paimon_table_definition_new(
+    const struct ArrowSchema *schema,
+    paimon_table_definition **out);
+
+/**
+ * Starts from Paimon's schema JSON, which can spell every type. Only `fields` is needed, and ids
+ * may be left out: `{"fields": [{"name": "id", "type": "BIGINT"}], "primaryKeys": ["id"]}`.
+ */
+paimon_error *paimon_table_definition_new_from_json(
+    const char *json,
+    paimon_table_definition **out);
+
+/**
+ * Sets the primary key. Its columns become NOT NULL.
+ */
+paimon_error *paimon_table_definition_set_primary_keys(
+    paimon_table_definition *definition,
+    const char *const *names,
+    size_t name_count);
+
+/**
+ * Sets the partition columns.
+ */
+paimon_error *paimon_table_definition_set_partition_keys(
+    paimon_table_definition *definition,
+    const char *const *names,
+    size_t name_count);
+
+/**
+ * Sets an option to store with the table.
+ */
+paimon_error *paimon_table_definition_set_option(
+    paimon_table_definition *definition,
+    const char *key,
+    const char *value);
+
+/**
+ * Sets the table's comment. NULL removes it.
+ */
+paimon_error *paimon_table_definition_set_comment(
+    paimon_table_definition *definition,
+    const char *comment);
+
+/**
+ * Frees a definition.
+ */
+void paimon_table_definition_destroy(paimon_table_definition *definition);
+
+/**
+ * Loads the table at a path or URI, without a catalog, or fails with NOT_FOUND.
+ *
+ * `options` are laid over the stored ones, and may choose a `branch` or a snapshot. A bad value,
+ * or a change to an immutable option, is INVALID_ARGUMENT. `schema_json` may be NULL; otherwise
+ * the table has exactly that schema, as a worker needs it. Kinds of table that the library
+ * cannot read are UNSUPPORTED.
+ */
+paimon_error *paimon_table_open(
+    const paimon_runtime *runtime,
+    const char *path,
+    const char *schema_json,
+    const paimon_option *options,
+    size_t option_count,
+    paimon_table **out);
+
+/**
+ * Makes a table with more options laid over this one's, by the rules of `paimon_table_open`.
+ * `type` and `branch` are ignored. Nothing is written.
+ */
+paimon_error *paimon_table_copy(
+    const paimon_table *table,
+    const paimon_option *options,
+    size_t option_count,
+    paimon_table **out);
+
+/**
+ * Makes the table on another branch, with that branch's latest schema, or fails with NOT_FOUND.
+ */
+paimon_error *paimon_table_switch_to_branch(
+    const paimon_table *table,
+    const char *branch,
+    paimon_table **out);
+
+/**
+ * One of `PAIMON_TABLE_*`.
+ */
+int32_t paimon_table_kind(const paimon_table *table);
+
+/**
+ * The name within its database, such as `orders` or `orders$branch_dev`.
+ */
+const char *paimon_table_name(const paimon_table *table);
+
+/**
+ * The name with its database, such as `shop.orders`.
+ */
+const char *paimon_table_full_name(const paimon_table *table);
+
+/**
+ * The table's directory, as an absolute path or a URI. Empty for the tables of `sys`.
+ */
+const char *paimon_table_location(const paimon_table *table);
+
+/**
+ * The branch; "main" if none was named.
+ */
+const char *paimon_table_branch(const paimon_table *table);
+
+/**
+ * The columns as an Arrow struct, with their ids in the metadata key `PARQUET:field_id`. Their
+ * types are those that reads return, also under `read.timestamp-unit`. A read may still find
+ * nulls in a NOT NULL column, as in a retraction: `paimon_read_export_schema` tells.
+ */
+paimon_error *paimon_table_export_schema(const paimon_table *table, struct ArrowSchema *out);
+
+/**
+ * The schema as Paimon stores it, with the stored options. `paimon_table_open` takes it.
+ */
+paimon_error *paimon_table_export_schema_json(const paimon_table *table, paimon_buffer **out);
+
+/**
+ * The columns of the primary key; none in an append table.
+ */
+paimon_error *paimon_table_list_primary_keys(const paimon_table *table, paimon_strings **out);
+
+/**
+ * The partition columns.
+ */
+paimon_error *paimon_table_list_partition_keys(const paimon_table *table, paimon_strings **out);
+
+/**
+ * The options in force, sorted: each key followed by its value. Secrets are not redacted.
+ */
+paimon_error *paimon_table_list_options(const paimon_table *table, paimon_strings **out);
+
+/**
+ * Frees a table. Contexts and operations made from it live on.
+ */
+void paimon_table_destroy(paimon_table *table);
 
 /**
  * Makes an empty list.
@@ -1539,303 +1188,6 @@ paimon_error *paimon_predicate_new_compound(
  * Frees a predicate. Whatever it was given to has its own reference.
  */
 void paimon_predicate_destroy(paimon_predicate *predicate);
-
-/**
- * The names of the table's branches, sorted and without main.
- */
-paimon_error *paimon_table_list_branches(const paimon_table *table, paimon_strings **out);
-
-/**
- * Makes a branch with the schemas of the table's own branch. It starts at the snapshot of
- * `from_tag`, or empty if that is NULL. The name is not blank, all digits or `main`, and holds no
- * `/`, `\` or `$`. ALREADY_EXISTS if it is taken.
- */
-paimon_error *paimon_table_create_branch(
-    const paimon_table *table,
-    const char *name,
-    const char *from_tag);
-
-/**
- * Renames a branch, whose writers must have stopped. ALREADY_EXISTS if the new name is taken.
- */
-paimon_error *paimon_table_rename_branch(
-    const paimon_table *table,
-    const char *name,
-    const char *new_name);
-
-/**
- * Deletes a branch, unless it is main or `scan.fallback-branch` or `scan.primary-branch` names it.
- * Its data files stay until `paimon_table_remove_orphan_files`.
- */
-paimon_error *paimon_table_delete_branch(const paimon_table *table, const char *name);
-
-/**
- * Replaces the snapshots, tags and schemas of the table's own branch, from the earliest snapshot
- * of `source` on, by those of `source`. Stop the writers of both first. If it fails, call it
- * again. Load the table anew to see a changed schema.
- */
-paimon_error *paimon_table_fast_forward(const paimon_table *table, const char *source);
-
-/**
- * Opens a catalog. `warehouse` is the directory of a file-system catalog, which need not exist
- * yet. `metastore=rest` and `uri` select a REST catalog, which is asked for its configuration at
- * once. Options `table-default.<key>` are defaults for new tables. A `metastore` that the library
- * lacks is UNSUPPORTED.
- */
-paimon_error *paimon_catalog_open(
-    const paimon_runtime *runtime,
-    const paimon_option *options,
-    size_t option_count,
-    paimon_catalog **out);
-
-/**
- * The names of the databases, sorted.
- */
-paimon_error *paimon_catalog_list_databases(const paimon_catalog *catalog, paimon_strings **out);
-
-/**
- * Creates a database, or fails with ALREADY_EXISTS. A name that is not one path component is
- * INVALID_ARGUMENT. A file-system catalog cannot store properties: UNSUPPORTED.
- */
-paimon_error *paimon_catalog_create_database(
-    const paimon_catalog *catalog,
-    const char *name,
-    const paimon_option *properties,
-    size_t property_count,
-    bool ignore_if_exists);
-
-/**
- * A database's properties, each key followed by its value. A missing database is NOT_FOUND.
- */
-paimon_error *paimon_catalog_list_database_properties(
-    const paimon_catalog *catalog,
-    const char *name,
-    paimon_strings **out);
-
-/**
- * Sets some of a database's properties and removes others. A file-system catalog: UNSUPPORTED.
- */
-paimon_error *paimon_catalog_update_database(
-    const paimon_catalog *catalog,
-    const char *name,
-    const paimon_option *updates,
-    size_t update_count,
-    const char *const *removals,
-    size_t removal_count);
-
-/**
- * Drops a database, or fails with NOT_FOUND. Without `cascade`, one that has tables is
- * INVALID_STATE.
- */
-paimon_error *paimon_catalog_remove_database(
-    const paimon_catalog *catalog,
-    const char *name,
-    bool ignore_if_missing,
-    bool cascade);
-
-/**
- * The names of a database's tables, sorted. A missing database is NOT_FOUND.
- */
-paimon_error *paimon_catalog_list_tables(
-    const paimon_catalog *catalog,
-    const char *database,
-    paimon_strings **out);
-
-/**
- * Creates a table, or fails with ALREADY_EXISTS. A missing database is NOT_FOUND. A definition
- * that Java Paimon would refuse is INVALID_ARGUMENT, and leaves nothing behind.
- */
-paimon_error *paimon_catalog_create_table(
-    const paimon_catalog *catalog,
-    const paimon_identifier *identifier,
-    const paimon_table_definition *definition,
-    bool ignore_if_exists);
-
-/**
- * Loads a table, or fails with NOT_FOUND. `options` are as for `paimon_table_open`, except that
- * a branch other than main must be in the identifier.
- */
-paimon_error *paimon_catalog_load_table(
-    const paimon_catalog *catalog,
-    const paimon_identifier *identifier,
-    const paimon_option *options,
-    size_t option_count,
-    paimon_table **out);
-
-/**
- * Renames a table, also into another database. Fails with NOT_FOUND or ALREADY_EXISTS. Handles
- * that were loaded before keep the old location.
- */
-paimon_error *paimon_catalog_rename_table(
-    const paimon_catalog *catalog,
-    const paimon_identifier *from,
-    const paimon_identifier *to);
-
-/**
- * Drops a table with its branches and deletes its directory, or fails with NOT_FOUND. A file-system
- * catalog also deletes the table's own files under `data-file.external-paths` and
- * `global-index.external-path`.
- */
-paimon_error *paimon_catalog_remove_table(
-    const paimon_catalog *catalog,
-    const paimon_identifier *identifier,
-    bool ignore_if_missing);
-
-/**
- * The partitions of a table or branch, ordered by spec. Columns: `spec` (a map from column name to
- * value as text), `record_count`, `file_size_in_bytes`, `file_count`, `last_file_creation_time`
- * (int64, the last in milliseconds since 1970) and `total_buckets` (int32). Records are counted
- * before merging.
- */
-paimon_error *paimon_catalog_list_partitions(
-    const paimon_catalog *catalog,
-    const paimon_identifier *identifier,
-    struct ArrowArrayStream *out);
-
-/**
- * Frees a catalog. Its tables live on.
- */
-void paimon_catalog_destroy(paimon_catalog *catalog);
-
-/**
- * Starts from a struct of Arrow columns. Large binary stands for BLOB, a fixed-size list of
- * numbers for VECTOR, and `struct<metadata: binary, value: binary>` for VARIANT. A type without
- * a counterpart is UNSUPPORTED.
- */
-paimon_error *paimon_table_definition_new(
-    const struct ArrowSchema *schema,
-    paimon_table_definition **out);
-
-/**
- * Starts from Paimon's schema JSON, which can spell every type. Only `fields` is needed, and ids
- * may be left out: `{"fields": [{"name": "id", "type": "BIGINT"}], "primaryKeys": ["id"]}`.
- */
-paimon_error *paimon_table_definition_from_json(const char *json, paimon_table_definition **out);
-
-/**
- * Sets the primary key. Its columns become NOT NULL.
- */
-paimon_error *paimon_table_definition_set_primary_keys(
-    paimon_table_definition *definition,
-    const char *const *names,
-    size_t name_count);
-
-/**
- * Sets the partition columns.
- */
-paimon_error *paimon_table_definition_set_partition_keys(
-    paimon_table_definition *definition,
-    const char *const *names,
-    size_t name_count);
-
-/**
- * Sets an option to store with the table.
- */
-paimon_error *paimon_table_definition_set_option(
-    paimon_table_definition *definition,
-    const char *key,
-    const char *value);
-
-/**
- * Sets the table's comment. NULL removes it.
- */
-paimon_error *paimon_table_definition_set_comment(
-    paimon_table_definition *definition,
-    const char *comment);
-
-/**
- * Frees a definition.
- */
-void paimon_table_definition_destroy(paimon_table_definition *definition);
-
-/**
- * Loads the table at a path or URI, without a catalog, or fails with NOT_FOUND.
- *
- * `options` are laid over the stored ones, and may choose a `branch` or a snapshot. A bad value,
- * or a change to an immutable option, is INVALID_ARGUMENT. `schema_json` may be NULL; otherwise
- * the table has exactly that schema, as a worker needs it. Kinds of table that the library
- * cannot read are UNSUPPORTED.
- */
-paimon_error *paimon_table_open(
-    const paimon_runtime *runtime,
-    const char *path,
-    const char *schema_json,
-    const paimon_option *options,
-    size_t option_count,
-    paimon_table **out);
-
-/**
- * Makes a table with more options laid over this one's, by the rules of `paimon_table_open`.
- * `type` and `branch` are ignored. Nothing is written.
- */
-paimon_error *paimon_table_copy(
-    const paimon_table *table,
-    const paimon_option *options,
-    size_t option_count,
-    paimon_table **out);
-
-/**
- * Makes the table on another branch, with that branch's latest schema, or fails with NOT_FOUND.
- */
-paimon_error *paimon_table_switch_to_branch(
-    const paimon_table *table,
-    const char *branch,
-    paimon_table **out);
-
-/**
- * One of `PAIMON_TABLE_*`.
- */
-int32_t paimon_table_kind(const paimon_table *table);
-
-/**
- * The name within its database, such as `orders` or `orders$branch_dev`.
- */
-const char *paimon_table_name(const paimon_table *table);
-
-/**
- * The name with its database, such as `shop.orders`.
- */
-const char *paimon_table_full_name(const paimon_table *table);
-
-/**
- * The table's directory, as an absolute path or a URI. Empty for the tables of `sys`.
- */
-const char *paimon_table_location(const paimon_table *table);
-
-/**
- * The branch; "main" if none was named.
- */
-const char *paimon_table_branch(const paimon_table *table);
-
-/**
- * The columns as an Arrow struct, with their ids in the metadata key `PARQUET:field_id`.
- */
-paimon_error *paimon_table_export_schema(const paimon_table *table, struct ArrowSchema *out);
-
-/**
- * The schema as Paimon stores it, with the stored options. `paimon_table_open` takes it.
- */
-paimon_error *paimon_table_export_schema_json(const paimon_table *table, paimon_buffer **out);
-
-/**
- * The columns of the primary key; none in an append table.
- */
-paimon_error *paimon_table_list_primary_keys(const paimon_table *table, paimon_strings **out);
-
-/**
- * The partition columns.
- */
-paimon_error *paimon_table_list_partition_keys(const paimon_table *table, paimon_strings **out);
-
-/**
- * The options in force, sorted: each key followed by its value. Secrets are not redacted.
- */
-paimon_error *paimon_table_list_options(const paimon_table *table, paimon_strings **out);
-
-/**
- * Frees a table. Contexts and operations made from it live on.
- */
-void paimon_table_destroy(paimon_table *table);
 
 /**
  * Makes a context for a batch scan of the whole table.
@@ -1950,140 +1302,6 @@ paimon_error *paimon_split_clone(const paimon_split *split, paimon_split **out);
  * Frees a split that you own. Never pass one that a plan lent you.
  */
 void paimon_split_destroy(paimon_split *split);
-
-/**
- * Stores the number of rows in the plan that match the scan's filter, and returns true, if
- * metadata alone gives it exactly. With a limit, it counts only the splits that were kept.
- */
-bool paimon_plan_exact_row_count(const paimon_plan *plan, uint64_t *out);
-
-/**
- * Stores the number of rows that a read without a filter returns, and returns true, if metadata
- * alone gives it exactly.
- */
-bool paimon_split_exact_row_count(const paimon_split *split, uint64_t *out);
-
-/**
- * The snapshot that the split was planned from.
- */
-int64_t paimon_split_snapshot_id(const paimon_split *split);
-
-/**
- * The split's partition as a stream of one row, with a column for each partition key.
- */
-paimon_error *paimon_split_partition_values(
-    const paimon_split *split,
-    const paimon_table *table,
-    struct ArrowArrayStream *out);
-
-/**
- * The split's partition as text: each key, followed by its value as the directory spells it
- * without escapes. A null is the table's `partition.default-name`.
- */
-paimon_error *paimon_split_partition_spec(
-    const paimon_split *split,
-    const paimon_table *table,
-    paimon_strings **out);
-
-/**
- * The branch that the split was planned from. It is the table's own unless the table has
- * `scan.fallback-branch` or `scan.primary-branch`. The splits of such a table are never raw.
- */
-paimon_error *paimon_split_get_branch(
-    const paimon_split *split,
-    const paimon_table *table,
-    paimon_buffer **out);
-
-/**
- * Writes the bytes of Java's `DataSplit.serialize`, in `version` 8 or 9, or 0 for the newest.
- * Other versions are UNSUPPORTED. With `framed` they are those of Java's `SplitSerializer`. The
- * splits of a diff and of a streamed overwrite have only that form, and are always framed.
- * Those of format tables and of system tables that list metadata are for this library alone.
- */
-paimon_error *paimon_split_serialize(
-    const paimon_split *split,
-    int32_t version,
-    bool framed,
-    paimon_buffer **out);
-
-/**
- * Reads a split that we or Java serialized, framed or not, of versions 1 to 9. Damaged bytes are
- * CORRUPT; an unknown version or kind of split is UNSUPPORTED. The split names files to read, so
- * take it only from a planner that you trust.
- */
-paimon_error *paimon_split_deserialize(const uint8_t *bytes, size_t size, paimon_split **out);
-
-/**
- * Whether the split's rows are exactly those of its files, less their deleted positions, so that
- * your own reader can read it.
- */
-bool paimon_split_is_raw(const paimon_split *split);
-
-/**
- * A stream with a row for each file, or UNSUPPORTED unless `paimon_split_is_raw`. The columns are
- * `path` (utf8), `size`, `format` (utf8), `schema_id`, `row_count`, `first_row_id` (null without
- * row tracking) and `deleted_row_count` (null if not recorded). Numbers are int64.
- */
-paimon_error *paimon_split_raw_files(const paimon_split *split, struct ArrowArrayStream *out);
-
-/**
- * The deleted rows of the file in row `file` of `paimon_split_raw_files`: an ascending int64
- * array without nulls, of positions counted from 0. It is read through the table's file system.
- */
-paimon_error *paimon_split_deleted_positions(
-    const paimon_split *split,
-    const paimon_table *table,
-    size_t file,
-    struct ArrowArray *out);
-
-/**
- * The columns that files of a schema id hold, like `paimon_table_export_schema`, or NOT_FOUND.
- * Match them to the table's columns by field id, and find them in the file by these names.
- */
-paimon_error *paimon_table_export_schema_by_id(
-    const paimon_table *table,
-    int64_t schema_id,
-    struct ArrowSchema *out);
-
-/**
- * The schema of an id as Paimon stores it, or NOT_FOUND.
- */
-paimon_error *paimon_table_export_schema_json_by_id(
-    const paimon_table *table,
-    int64_t schema_id,
-    paimon_buffer **out);
-
-/**
- * Makes the scan follow the table from where `scan.mode` or `consumer-id` says. Each call of
- * `paimon_scan_next_plan` then plans the next commit with changes. It never waits: with nothing
- * new, the plan has snapshot id 0 and no splits. A next snapshot that has expired is
- * SNAPSHOT_EXPIRED, and one beyond the table NOT_FOUND. A failed call can be repeated.
- *
- * Read the plans in order, each split with `paimon_read_split`, and ask for row kinds.
- */
-paimon_error *paimon_scan_context_set_streaming(paimon_scan_context *context, bool streaming);
-
-/**
- * The position after the plans returned so far: the id of the next snapshot, or 0 if the stream
- * has not begun. INVALID_STATE for a batch scan, as are the next two functions.
- */
-paimon_error *paimon_scan_checkpoint(paimon_scan *scan, int64_t *out);
-
-/**
- * Goes on from a checkpoint, of this scan or an earlier one. 0 starts afresh.
- */
-paimon_error *paimon_scan_restore(paimon_scan *scan, int64_t checkpoint);
-
-/**
- * Says that all plans before a checkpoint are processed. With `consumer-id` set, the checkpoint
- * is stored in the table: later scans of that consumer start there, and expiry waits for them.
- */
-paimon_error *paimon_scan_notify_checkpoint_complete(paimon_scan *scan, int64_t checkpoint);
-
-/**
- * Stores the watermark of the plan's snapshot, and returns true, if it has one.
- */
-bool paimon_plan_watermark(const paimon_plan *plan, int64_t *out);
 
 /**
  * Makes a context that reads every row and column.
@@ -2295,119 +1513,6 @@ paimon_error *paimon_write_prepare_commit(
 void paimon_write_destroy(paimon_write *writer);
 
 /**
- * Tells where each row of a struct array belongs, so that an engine can share rows out among
- * `writer_count` writers. `array` is moved, and needs only the partition and key columns. No
- * file is read. The result is a struct array with a row for each given one:
- *
- * - `partition` (utf8): the partition's directory, such as `day=3/hour=4`, or "" without one.
- * - `bucket` (int32): null with dynamic buckets, which a writer assigns; -2 if postponed.
- * - `writer` (int32): the index for `paimon_write_context_set_slot` of the writer that must take
- *   the row, or null if any may, as in an append table without buckets.
- */
-paimon_error *paimon_table_route(
-    const paimon_table *table,
-    const struct ArrowSchema *schema,
-    struct ArrowArray *array,
-    int32_t writer_count,
-    struct ArrowSchema *out_schema,
-    struct ArrowArray *out_array);
-
-/**
- * Makes an empty list, to gather others in.
- */
-paimon_error *paimon_commit_messages_new(paimon_commit_messages **out);
-
-/**
- * The number of messages: one for each bucket that a writer changed.
- */
-size_t paimon_commit_messages_count(const paimon_commit_messages *messages);
-
-/**
- * Copies the messages and properties of another list to this one. The later watermark counts.
- */
-paimon_error *paimon_commit_messages_append(
-    paimon_commit_messages *messages,
-    const paimon_commit_messages *other);
-
-/**
- * Sets the event time, in milliseconds since 1970, that the snapshot records. A table's watermark
- * never goes back.
- */
-paimon_error *paimon_commit_messages_set_watermark(
-    paimon_commit_messages *messages,
-    int64_t watermark);
-
-/**
- * Sets a property that the snapshot records. Later snapshots do not inherit it.
- */
-paimon_error *paimon_commit_messages_set_property(
-    paimon_commit_messages *messages,
-    const char *key,
-    const char *value);
-
-/**
- * The messages as Java's `CommitMessageSerializer.serializeList` writes them, without watermark
- * and properties. `version` is 11 to 14, or 0 for the newest. The bytes do not hold it.
- */
-paimon_error *paimon_commit_messages_serialize(
-    const paimon_commit_messages *messages,
-    int32_t version,
-    paimon_buffer **out);
-
-/**
- * Reads a list of messages of `version` 1 to 14, or 0 for the newest.
- */
-paimon_error *paimon_commit_messages_deserialize(
-    const uint8_t *data,
-    size_t size,
-    int32_t version,
-    paimon_commit_messages **out);
-
-/**
- * One message, as Java's `CommitMessageSerializer.serialize` writes it.
- */
-paimon_error *paimon_commit_messages_serialize_one(
-    const paimon_commit_messages *messages,
-    size_t index,
-    int32_t version,
-    paimon_buffer **out);
-
-/**
- * Reads one message, and gives a list of one.
- */
-paimon_error *paimon_commit_messages_deserialize_one(
-    const uint8_t *data,
-    size_t size,
-    int32_t version,
-    paimon_commit_messages **out);
-
-/**
- * Java's `ManifestCommittable` of version 5: the identifier, watermark, properties and messages,
- * which is all that a checkpoint needs. `message_version` is 11 to 14, or 0 for the newest.
- */
-paimon_error *paimon_commit_messages_serialize_committable(
-    const paimon_commit_messages *messages,
-    int64_t identifier,
-    int32_t message_version,
-    paimon_buffer **out);
-
-/**
- * Reads a `ManifestCommittable` of `version` 1 to 5, or 0 for the newest. `identifier` gets the
- * commit's identifier.
- */
-paimon_error *paimon_commit_messages_deserialize_committable(
-    const uint8_t *data,
-    size_t size,
-    int32_t version,
-    int64_t *identifier,
-    paimon_commit_messages **out);
-
-/**
- * Frees the messages. Their files stay.
- */
-void paimon_commit_messages_destroy(paimon_commit_messages *messages);
-
-/**
  * Makes a context. `commit_user` names the job in its snapshots, so that it can recover. NULL
  * picks a random name for each committer.
  */
@@ -2506,197 +1611,215 @@ paimon_error *paimon_commit_drop_partitions(
 void paimon_commit_destroy(paimon_commit *commit);
 
 /**
- * Expires the snapshots that the table's `snapshot.*` options no longer keep, even if it is
- * `write-only`; `paimon_table_copy` sets others for one call. `out` gets their number, which is
- * at most `snapshot.expire.limit`. No file goes that a snapshot, tag or changelog of any branch
- * reaches, and none at all if one of those is unreadable. That holds for all that deletes files.
+ * Makes an empty list, to gather others in.
  */
-paimon_error *paimon_table_expire_snapshots(const paimon_table *table, uint64_t *out);
+paimon_error *paimon_commit_messages_new(paimon_commit_messages **out);
 
 /**
- * Expires the changelog that has outlived its snapshots, by the `changelog.*` options. `out` gets
- * the number of snapshots whose changelog went.
+ * The number of messages: one for each bucket that a writer changed.
  */
-paimon_error *paimon_table_expire_changelog(const paimon_table *table, uint64_t *out);
+size_t paimon_commit_messages_message_count(const paimon_commit_messages *messages);
 
 /**
- * Drops the partitions that are older than `partition.expiration-time`, which must be set. `out`
- * gets their names, such as `dt=2024-01-01/hour=3`. Their files go when the snapshots expire.
+ * Copies the messages and properties of another list to this one. The later watermark counts.
  */
-paimon_error *paimon_table_expire_partitions(const paimon_table *table, paimon_strings **out);
+paimon_error *paimon_commit_messages_append(
+    paimon_commit_messages *messages,
+    const paimon_commit_messages *other);
 
 /**
- * Makes a snapshot the latest, and deletes the later snapshots, their tags and their files. An
- * expired snapshot will do if a tag holds it. Stop the writers first. If it fails, call it again.
+ * Sets the event time, in milliseconds since 1970, that the snapshot records. A table's watermark
+ * never goes back.
  */
-paimon_error *paimon_table_rollback_to_snapshot(const paimon_table *table, int64_t snapshot_id);
+paimon_error *paimon_commit_messages_set_watermark(
+    paimon_commit_messages *messages,
+    int64_t watermark);
 
 /**
- * Like `paimon_table_rollback_to_snapshot`, for a tag's snapshot.
+ * Sets a property that the snapshot records. Later snapshots do not inherit it.
  */
-paimon_error *paimon_table_rollback_to_tag(const paimon_table *table, const char *name);
+paimon_error *paimon_commit_messages_set_property(
+    paimon_commit_messages *messages,
+    const char *key,
+    const char *value);
 
 /**
- * Deletes the files that no branch reaches and that were last changed before `older_than_millis`,
- * counted from 1970. With 0 that is one day ago. It must precede the start of every write that
- * may yet be committed. `out` gets the paths. A dry run only lists them.
+ * The messages as Java's `CommitMessageSerializer.serializeList` writes them, without watermark
+ * and properties. `version` is 11 to 14. The bytes do not hold it, so 0 stands for 14 in every
+ * release: what you stored with 0 stays readable with 0.
  */
-paimon_error *paimon_table_remove_orphan_files(
-    const paimon_table *table,
-    int64_t older_than_millis,
-    bool dry_run,
-    paimon_strings **out);
-
-/**
- * The ids of the streaming readers that have recorded their progress, sorted.
- */
-paimon_error *paimon_table_list_consumers(const paimon_table *table, paimon_strings **out);
-
-/**
- * `out` gets the snapshot that a consumer reads next. NOT_FOUND if there is no such consumer.
- */
-paimon_error *paimon_table_get_consumer(const paimon_table *table, const char *id, int64_t *out);
-
-/**
- * Creates or moves a consumer. That snapshot and later ones do not expire until it moves on.
- */
-paimon_error *paimon_table_reset_consumer(
-    const paimon_table *table,
-    const char *id,
-    int64_t next_snapshot_id);
-
-/**
- * Forgets a consumer. NOT_FOUND if there is none of this id.
- */
-paimon_error *paimon_table_delete_consumer(const paimon_table *table, const char *id);
-
-/**
- * Forgets the consumers that have not moved for `consumer.expiration-time`. `out` gets their ids.
- */
-paimon_error *paimon_table_expire_consumers(const paimon_table *table, paimon_strings **out);
-
-/**
- * Names a snapshot, or with 0 the latest, and keeps its files after it has expired. The tag itself
- * expires after `lifetime_millis`; with 0, after `tag.default-time-retained` if that is set.
- * ALREADY_EXISTS if the name is taken.
- */
-paimon_error *paimon_table_create_tag(
-    const paimon_table *table,
-    const char *name,
-    int64_t snapshot_id,
-    uint64_t lifetime_millis);
-
-/**
- * Like `paimon_table_create_tag`, for a tag that exists. Deletes the files that only it kept.
- */
-paimon_error *paimon_table_replace_tag(
-    const paimon_table *table,
-    const char *name,
-    int64_t snapshot_id,
-    uint64_t lifetime_millis);
-
-/**
- * Renames a tag. ALREADY_EXISTS if the new name is taken.
- */
-paimon_error *paimon_table_rename_tag(
-    const paimon_table *table,
-    const char *name,
-    const char *new_name);
-
-/**
- * Deletes a tag and the files that only it kept. NOT_FOUND if there is none of this name.
- */
-paimon_error *paimon_table_delete_tag(const paimon_table *table, const char *name);
-
-/**
- * The names of the branch's tags, sorted.
- */
-paimon_error *paimon_table_list_tags(const paimon_table *table, paimon_strings **out);
-
-/**
- * `out` gets the id of a tag's snapshot. NOT_FOUND if there is no such tag.
- */
-paimon_error *paimon_table_get_tag(const paimon_table *table, const char *name, int64_t *out);
-
-/**
- * Deletes the tags whose lifetime is over. `out` gets their names.
- */
-paimon_error *paimon_table_expire_tags(const paimon_table *table, paimon_strings **out);
-
-/**
- * Makes an empty context, for the write, scan and read contexts of this table and branch. The
- * table needs `realtime.enabled` and a fixed number of buckets. A primary-key table must
- * deduplicate or update partially, without `sequence.field` and `changelog-producer`.
- */
-paimon_error *paimon_realtime_context_new(const paimon_table *table, paimon_realtime_context **out);
-
-/**
- * Frees the rows that a snapshot covers; 0 is the latest. Splits keep the rows that they need.
- */
-paimon_error *paimon_realtime_context_refresh(
-    const paimon_realtime_context *realtime,
-    int64_t snapshot_id);
-
-/**
- * Frees the handle. The rows live as long as anything that was given it.
- */
-void paimon_realtime_context_destroy(paimon_realtime_context *realtime);
-
-/**
- * Makes real-time writers, or with NULL ordinary ones. Their batches start with an int64 column
- * `_REALTIME_OFFSET`, which is not stored and must rise within each partition and bucket. The
- * messages of `paimon_write_prepare_commit` carry the offsets, and `paimon_commit_apply` stores
- * them with the rows. Commit them in the order of preparation. These writers never compact.
- */
-paimon_error *paimon_write_context_set_realtime(
-    paimon_write_context *context,
-    const paimon_realtime_context *realtime);
-
-/**
- * Adds the uncommitted rows to batch scans of the latest snapshot; NULL does not. A split that has
- * such rows can be read once, in this process, within `realtime.read-view-ttl`.
- */
-paimon_error *paimon_scan_context_set_realtime(
-    paimon_scan_context *context,
-    const paimon_realtime_context *realtime);
-
-/**
- * Lets reads take the splits of scans with the same real-time context; NULL does not.
- */
-paimon_error *paimon_read_context_set_realtime(
-    paimon_read_context *context,
-    const paimon_realtime_context *realtime);
-
-/**
- * Freezes a real-time writer's rows so far into large batches. With `realtime.spill-enabled` they
- * move to the local disk. They stay visible, and the writer can go on.
- */
-paimon_error *paimon_write_seal(paimon_write *writer);
-
-/**
- * The half-open ranges of real-time offsets that the messages cover, as a JSON array such as
- * `[{"partition":{"dt":"a"},"bucket":0,"start":10,"end":16}]`.
- */
-paimon_error *paimon_commit_messages_export_offset_ranges(
+paimon_error *paimon_commit_messages_serialize_list(
     const paimon_commit_messages *messages,
+    int32_t version,
     paimon_buffer **out);
 
 /**
- * `out` gets the offset at which to replay a bucket's input: one past the last that is committed,
- * or -1 if none is recorded. `partition` gives each partition column's value.
+ * Reads a list of messages of `version` 1 to 14, or 0 for 14. Damaged bytes are CORRUPT, and an
+ * unknown version is UNSUPPORTED.
  */
-paimon_error *paimon_table_get_realtime_offset(
-    const paimon_table *table,
-    const paimon_option *partition,
-    size_t partition_count,
-    int32_t bucket,
-    int64_t *out);
+paimon_error *paimon_commit_messages_deserialize_list(
+    const uint8_t *data,
+    size_t size,
+    int32_t version,
+    paimon_commit_messages **out);
 
 /**
- * All committed offsets, as the JSON that is stored:
- * `{"version":1,"offsets":[{"partition":{"dt":"a"},"bucket":0,"offset":16}]}`.
+ * One message, as Java's `CommitMessageSerializer.serialize` writes it. `version` is as for a list.
  */
-paimon_error *paimon_table_export_realtime_offsets(const paimon_table *table, paimon_buffer **out);
+paimon_error *paimon_commit_messages_serialize_one(
+    const paimon_commit_messages *messages,
+    size_t index,
+    int32_t version,
+    paimon_buffer **out);
+
+/**
+ * Reads one message, and gives a list of one. `version` is as for a list.
+ */
+paimon_error *paimon_commit_messages_deserialize_one(
+    const uint8_t *data,
+    size_t size,
+    int32_t version,
+    paimon_commit_messages **out);
+
+/**
+ * Java's `ManifestCommittable` of version 5: the identifier, watermark, properties and messages,
+ * which is all that a checkpoint needs. `message_version` is 11 to 14, or 0 for 14.
+ */
+paimon_error *paimon_commit_messages_serialize_committable(
+    const paimon_commit_messages *messages,
+    int64_t identifier,
+    int32_t message_version,
+    paimon_buffer **out);
+
+/**
+ * Reads a `ManifestCommittable` of `version` 1 to 5, or 0 for 5. `identifier` gets the commit's
+ * identifier.
+ */
+paimon_error *paimon_commit_messages_deserialize_committable(
+    const uint8_t *data,
+    size_t size,
+    int32_t version,
+    int64_t *identifier,
+    paimon_commit_messages **out);
+
+/**
+ * Frees the messages. Their files stay.
+ */
+void paimon_commit_messages_destroy(paimon_commit_messages *messages);
+
+/**
+ * Makes a context for scopes without a deadline or memory limit.
+ */
+paimon_error *paimon_scope_context_new(paimon_scope_context **out);
+
+/**
+ * Work fails with DEADLINE_EXCEEDED once this long has passed since `paimon_scope_new`.
+ */
+paimon_error *paimon_scope_context_set_timeout(
+    paimon_scope_context *context,
+    uint64_t timeout_millis);
+
+/**
+ * Bounds the large buffers of all work in the scope. Near the limit, writers spill or flush and
+ * readers slow down; only then do they fail with MEMORY_LIMIT.
+ */
+paimon_error *paimon_scope_context_set_memory_limit(paimon_scope_context *context, uint64_t bytes);
+
+/**
+ * Also charges those buffers to `account`, whose refusal counts as the limit does. Its `destroy`
+ * runs when the context and all scopes made from it are gone.
+ */
+paimon_error *paimon_scope_context_set_memory_account(
+    paimon_scope_context *context,
+    const paimon_memory_account *account);
+
+/**
+ * Frees a context. Scopes made from it live on.
+ */
+void paimon_scope_context_destroy(paimon_scope_context *context);
+
+/**
+ * Makes a scope. `context` may be NULL, for one that only cancels and counts.
+ */
+paimon_error *paimon_scope_new(const paimon_scope_context *context, paimon_scope **out);
+
+/**
+ * Makes another handle of the same scope, as a callback needs to keep the one it was given.
+ */
+paimon_error *paimon_scope_clone(const paimon_scope *scope, paimon_scope **out);
+
+/**
+ * Makes all work in the scope, now and later, fail with CANCELLED. Does not wait. A commit that
+ * has begun to publish finishes.
+ */
+void paimon_scope_cancel(const paimon_scope *scope);
+
+/**
+ * CANCELLED or DEADLINE_EXCEEDED once work should stop. A callback that waits should poll this
+ * and return the error.
+ */
+paimon_error *paimon_scope_check(const paimon_scope *scope);
+
+/**
+ * A number that no other scope has. It tells a callback which query it works for.
+ */
+uint64_t paimon_scope_id(const paimon_scope *scope);
+
+/**
+ * The name of a metric, which ends in its unit, or NULL past the last. Never freed.
+ */
+const char *paimon_metric_name(size_t index);
+
+/**
+ * A metric's present value. An unknown name is NOT_FOUND.
+ */
+paimon_error *paimon_scope_get_metric(const paimon_scope *scope, const char *name, int64_t *out);
+
+/**
+ * Frees the handle. Work in the scope goes on.
+ */
+void paimon_scope_destroy(paimon_scope *scope);
+
+/**
+ * Adds an entry. `name` is the last component of its path, and `modified_millis` counts from 1970.
+ */
+paimon_error *paimon_listing_add(
+    paimon_listing *listing,
+    const char *name,
+    uint64_t size,
+    bool is_directory,
+    int64_t modified_millis);
+
+/**
+ * Wraps the host's storage. Its `destroy` runs when the handle and all that use it are gone.
+ */
+paimon_error *paimon_file_system_new(
+    const paimon_file_system_callbacks *callbacks,
+    paimon_file_system **out);
+
+/**
+ * Makes the built-in clients and the local disk a file system. It is configured by these options
+ * alone, such as `s3.endpoint`, which are checked when a store is first used.
+ */
+paimon_error *paimon_file_system_new_built_in(
+    const paimon_option *options,
+    size_t option_count,
+    paimon_file_system **out);
+
+/**
+ * Lays these options over those of a built-in file system, in place of any earlier renewal.
+ * Every later request uses them, also for open tables and streams. An endpoint among them, or a
+ * host's file system, is INVALID_ARGUMENT.
+ */
+paimon_error *paimon_file_system_renew_credentials(
+    const paimon_file_system *file_system,
+    const paimon_option *options,
+    size_t option_count);
+
+/**
+ * Frees the handle. What uses the file system keeps it alive.
+ */
+void paimon_file_system_destroy(paimon_file_system *file_system);
 
 /**
  * Serves the paths of a scheme, such as "hdfs", by `file_system`, in place of any built-in client.
@@ -2780,6 +1903,899 @@ paimon_error *paimon_read_with_scope(
     const paimon_read *read,
     const paimon_scope *scope,
     paimon_read **out);
+
+/**
+ * Stores the number of rows in the plan that match the scan's filter, and returns true, if
+ * metadata alone gives it exactly. With a limit, it counts only the splits that were kept.
+ */
+bool paimon_plan_exact_row_count(const paimon_plan *plan, uint64_t *out);
+
+/**
+ * Stores the number of rows that a read without a filter returns, and returns true, if metadata
+ * alone gives it exactly.
+ */
+bool paimon_split_exact_row_count(const paimon_split *split, uint64_t *out);
+
+/**
+ * The snapshot that the split was planned from.
+ */
+int64_t paimon_split_snapshot_id(const paimon_split *split);
+
+/**
+ * The split's partition as a stream of one row, with a column for each partition key.
+ */
+paimon_error *paimon_split_partition_values(
+    const paimon_split *split,
+    const paimon_table *table,
+    struct ArrowArrayStream *out);
+
+/**
+ * The split's partition as text: each key, followed by its value as the directory spells it
+ * without escapes. A null is the table's `partition.default-name`.
+ */
+paimon_error *paimon_split_partition_spec(
+    const paimon_split *split,
+    const paimon_table *table,
+    paimon_strings **out);
+
+/**
+ * The branch that the split was planned from. It is the table's own unless the table has
+ * `scan.fallback-branch` or `scan.primary-branch`. The splits of such a table are never raw.
+ */
+paimon_error *paimon_split_branch(
+    const paimon_split *split,
+    const paimon_table *table,
+    paimon_buffer **out);
+
+/**
+ * Writes the bytes of Java's `DataSplit.serialize`, in `version` 8 or 9, or 0 for the newest.
+ * Other versions are UNSUPPORTED. With `framed` they are those of Java's `SplitSerializer`. The
+ * splits of a diff and of a streamed overwrite have only that form, and are always framed.
+ * Those of format tables and of system tables that list metadata are for this library alone.
+ */
+paimon_error *paimon_split_serialize(
+    const paimon_split *split,
+    int32_t version,
+    bool framed,
+    paimon_buffer **out);
+
+/**
+ * Reads a split that we or Java serialized, framed or not, of versions 1 to 9. Damaged bytes are
+ * CORRUPT; an unknown version or kind of split is UNSUPPORTED. The split names files to read, so
+ * take it only from a planner that you trust.
+ */
+paimon_error *paimon_split_deserialize(const uint8_t *data, size_t size, paimon_split **out);
+
+/**
+ * Whether the split's rows are exactly those of its files, less their deleted positions, so that
+ * your own reader can read it.
+ */
+bool paimon_split_is_raw(const paimon_split *split);
+
+/**
+ * A stream with a row for each file, or UNSUPPORTED unless `paimon_split_is_raw`. The columns are
+ * `path` (utf8), `size`, `format` (utf8), `schema_id`, `row_count`, `first_row_id` (null without
+ * row tracking) and `deleted_row_count` (null if not recorded). Numbers are int64.
+ */
+paimon_error *paimon_split_raw_files(const paimon_split *split, struct ArrowArrayStream *out);
+
+/**
+ * The deleted rows of the file in row `file` of `paimon_split_raw_files`: an ascending int64
+ * array without nulls, of positions counted from 0. It is read through the table's file system.
+ */
+paimon_error *paimon_split_deleted_positions(
+    const paimon_split *split,
+    const paimon_table *table,
+    size_t file,
+    struct ArrowArray *out);
+
+/**
+ * The columns that files of a schema id hold, whatever `read.timestamp-unit` says, or NOT_FOUND.
+ * Match them to the table's columns by field id, and find them in the file by these names.
+ */
+paimon_error *paimon_table_export_schema_by_id(
+    const paimon_table *table,
+    int64_t schema_id,
+    struct ArrowSchema *out);
+
+/**
+ * The schema of an id as Paimon stores it, or NOT_FOUND.
+ */
+paimon_error *paimon_table_export_schema_json_by_id(
+    const paimon_table *table,
+    int64_t schema_id,
+    paimon_buffer **out);
+
+/**
+ * Makes the scan follow the table from where `scan.mode` or `consumer-id` says. Each call of
+ * `paimon_scan_next_plan` then plans the next commit with changes. It never waits: with nothing
+ * new, the plan has snapshot id 0 and no splits. A next snapshot that has expired is
+ * SNAPSHOT_EXPIRED, and one beyond the table NOT_FOUND. A failed call can be repeated.
+ *
+ * Read the plans in order, each split with `paimon_read_split`, and ask for row kinds.
+ */
+paimon_error *paimon_scan_context_set_streaming(paimon_scan_context *context, bool streaming);
+
+/**
+ * The position after the plans returned so far: the id of the next snapshot, or 0 if the stream
+ * has not begun. INVALID_STATE for a batch scan.
+ */
+paimon_error *paimon_scan_checkpoint(paimon_scan *scan, int64_t *out);
+
+/**
+ * Goes on from a checkpoint, of this scan or an earlier one. 0 starts afresh. INVALID_STATE for a
+ * batch scan.
+ */
+paimon_error *paimon_scan_restore(paimon_scan *scan, int64_t checkpoint);
+
+/**
+ * Says that all plans before a checkpoint are processed. With `consumer-id` set, the checkpoint
+ * is stored in the table: later scans of that consumer start there, and expiry waits for them.
+ * INVALID_STATE for a batch scan.
+ */
+paimon_error *paimon_scan_notify_checkpoint_complete(paimon_scan *scan, int64_t checkpoint);
+
+/**
+ * Stores the watermark of the plan's snapshot, and returns true, if it has one.
+ */
+bool paimon_plan_watermark(const paimon_plan *plan, int64_t *out);
+
+/**
+ * The plan's view, which lives as long as the plan. Only batch scans of the latest snapshot have
+ * one; for other plans this is NULL.
+ */
+const paimon_snapshot_read_view *paimon_plan_read_view(const paimon_plan *plan);
+
+/**
+ * Makes a cheap copy that you own, and that outlives the plan and table.
+ */
+paimon_error *paimon_snapshot_read_view_clone(
+    const paimon_snapshot_read_view *view,
+    paimon_snapshot_read_view **out);
+
+/**
+ * The table's normalized path. It lives as long as the view.
+ */
+const char *paimon_snapshot_read_view_location(const paimon_snapshot_read_view *view);
+
+/**
+ * The branch's name. It lives as long as the view.
+ */
+const char *paimon_snapshot_read_view_branch(const paimon_snapshot_read_view *view);
+
+/**
+ * The snapshot, or 0 if the table had none.
+ */
+int64_t paimon_snapshot_read_view_snapshot_id(const paimon_snapshot_read_view *view);
+
+/**
+ * The columns of the view's schema, as `paimon_table_export_schema` gives those of the table that
+ * was planned.
+ */
+paimon_error *paimon_snapshot_read_view_export_schema(
+    const paimon_snapshot_read_view *view,
+    struct ArrowSchema *out);
+
+/**
+ * The view's schema as JSON, which `paimon_table_open` takes.
+ */
+paimon_error *paimon_snapshot_read_view_export_schema_json(
+    const paimon_snapshot_read_view *view,
+    paimon_buffer **out);
+
+/**
+ * Frees a view that you own. Never pass one that a plan lent you.
+ */
+void paimon_snapshot_read_view_destroy(paimon_snapshot_read_view *view);
+
+/**
+ * Plans the view's snapshot with the view's schema, reading no hint, snapshot or current schema.
+ * `paimon_scan_new` refuses a view of another path or branch, and any scan but a batch scan of
+ * the latest snapshot, with INVALID_ARGUMENT. NULL removes the view.
+ */
+paimon_error *paimon_scan_context_set_read_view(
+    paimon_scan_context *context,
+    const paimon_snapshot_read_view *view);
+
+/**
+ * Reads with the view's schema instead of the table's. `paimon_read_new` refuses what
+ * `paimon_scan_new` does. NULL removes the view.
+ */
+paimon_error *paimon_read_context_set_read_view(
+    paimon_read_context *context,
+    const paimon_snapshot_read_view *view);
+
+/**
+ * Makes a lookup in the view's snapshot or, if `view` is NULL, in the one that a scan of the
+ * table would read now. It returns the named columns, or all if `names` is NULL. A table without
+ * a primary key is INVALID_ARGUMENT. Decoded data is kept in the runtime's lookup cache, so a
+ * lookup for a newer view starts warm.
+ */
+paimon_error *paimon_lookup_new(
+    const paimon_table *table,
+    const paimon_snapshot_read_view *view,
+    const char *const *names,
+    size_t name_count,
+    paimon_lookup **out);
+
+/**
+ * The schema of every result: the columns, all nullable, and then a boolean `_FOUND`.
+ */
+paimon_error *paimon_lookup_export_schema(const paimon_lookup *lookup, struct ArrowSchema *out);
+
+/**
+ * Gives a row for each key, in order; where `_FOUND` is false, its columns are null. `array` is a
+ * batch with the columns of the primary key, by name, and is moved, on failure too.
+ *
+ * `scope` may be NULL for the table's.
+ */
+paimon_error *paimon_lookup_get(
+    const paimon_lookup *lookup,
+    const paimon_scope *scope,
+    const struct ArrowSchema *schema,
+    struct ArrowArray *array,
+    struct ArrowArray *out);
+
+/**
+ * Frees a lookup. Its results live on.
+ */
+void paimon_lookup_destroy(paimon_lookup *lookup);
+
+/**
+ * Tells where each row of a struct array belongs, so that an engine can share rows out among
+ * `writer_count` writers. `array` is moved, and needs only the partition and key columns. No
+ * file is read. The result is a struct array with a row for each given one:
+ *
+ * - `partition` (utf8): the partition's directory, such as `day=3/hour=4`, or "" without one.
+ * - `bucket` (int32): null with dynamic buckets, which a writer assigns; -2 if postponed.
+ * - `writer` (int32): the index for `paimon_write_context_set_slot` of the writer that must take
+ *   the row, or null if any may, as in an append table without buckets.
+ */
+paimon_error *paimon_table_route(
+    const paimon_table *table,
+    const struct ArrowSchema *schema,
+    struct ArrowArray *array,
+    int32_t writer_count,
+    struct ArrowSchema *out_schema,
+    struct ArrowArray *out_array);
+
+/**
+ * Makes an empty list.
+ */
+paimon_error *paimon_schema_changes_new(paimon_schema_changes **out);
+
+/**
+ * Stores an option. Once the table has a snapshot, the limits of `paimon_table_copy` apply.
+ */
+paimon_error *paimon_schema_changes_set_option(
+    paimon_schema_changes *changes,
+    const char *key,
+    const char *value);
+
+/**
+ * Returns an option to its default.
+ */
+paimon_error *paimon_schema_changes_remove_option(paimon_schema_changes *changes, const char *key);
+
+/**
+ * Sets the table's comment. NULL removes it.
+ */
+paimon_error *paimon_schema_changes_set_comment(
+    paimon_schema_changes *changes,
+    const char *comment);
+
+/**
+ * Makes it an append table. Only a table without snapshots can.
+ */
+paimon_error *paimon_schema_changes_drop_primary_key(paimon_schema_changes *changes);
+
+/**
+ * Adds a nullable column, which is NULL in the existing rows, at a `PAIMON_POSITION_*`. `comment`
+ * may be NULL, and so may `neighbour` unless the position needs it.
+ */
+paimon_error *paimon_schema_changes_add_column(
+    paimon_schema_changes *changes,
+    const char *const *path,
+    size_t path_length,
+    const char *data_type,
+    const char *comment,
+    int32_t position,
+    const char *neighbour);
+
+/**
+ * Moves a top-level column to a `PAIMON_POSITION_*`. `neighbour` may be NULL unless that needs it.
+ */
+paimon_error *paimon_schema_changes_move_column(
+    paimon_schema_changes *changes,
+    const char *name,
+    int32_t position,
+    const char *neighbour);
+
+/**
+ * Drops a column that is in neither the primary nor the partition key.
+ */
+paimon_error *paimon_schema_changes_drop_column(
+    paimon_schema_changes *changes,
+    const char *const *path,
+    size_t path_length);
+
+/**
+ * Renames a column, also in `bucket-key`, `sequence.field` and the options `fields.*`.
+ */
+paimon_error *paimon_schema_changes_rename_column(
+    paimon_schema_changes *changes,
+    const char *const *path,
+    size_t path_length,
+    const char *new_name);
+
+/**
+ * Changes a column's type. Existing files stay, and their values are cast when read. With
+ * `keep_nullability`, the type's own NOT NULL, or lack of it, is ignored.
+ */
+paimon_error *paimon_schema_changes_set_column_type(
+    paimon_schema_changes *changes,
+    const char *const *path,
+    size_t path_length,
+    const char *data_type,
+    bool keep_nullability);
+
+/**
+ * Allows or forbids nulls. Forbidding them needs `alter-column-null-to-not-null.disabled=false`.
+ */
+paimon_error *paimon_schema_changes_set_column_nullable(
+    paimon_schema_changes *changes,
+    const char *const *path,
+    size_t path_length,
+    bool nullable);
+
+/**
+ * Sets a column's comment. NULL removes it.
+ */
+paimon_error *paimon_schema_changes_set_column_comment(
+    paimon_schema_changes *changes,
+    const char *const *path,
+    size_t path_length,
+    const char *comment);
+
+/**
+ * Sets, as text, the value that writers store in place of NULL. NULL removes it.
+ */
+paimon_error *paimon_schema_changes_set_column_default(
+    paimon_schema_changes *changes,
+    const char *const *path,
+    size_t path_length,
+    const char *value);
+
+/**
+ * Frees a list.
+ */
+void paimon_schema_changes_destroy(paimon_schema_changes *changes);
+
+/**
+ * Applies the changes in order, all or none, to the latest schema of a table or branch. A missing
+ * table or column is NOT_FOUND, a column's name that is taken ALREADY_EXISTS, and what Java Paimon
+ * would refuse INVALID_ARGUMENT. Load the table again to see the result.
+ */
+paimon_error *paimon_catalog_alter_table(
+    const paimon_catalog *catalog,
+    const paimon_identifier *identifier,
+    const paimon_schema_changes *changes);
+
+/**
+ * The names of the table's branches, sorted and without main.
+ */
+paimon_error *paimon_table_list_branches(const paimon_table *table, paimon_strings **out);
+
+/**
+ * Makes a branch with the schemas of the table's own branch. It starts at the snapshot of
+ * `from_tag`, or empty if that is NULL. The name is not blank, all digits or `main`, and holds no
+ * `/`, `\` or `$`. ALREADY_EXISTS if it is taken.
+ */
+paimon_error *paimon_table_create_branch(
+    const paimon_table *table,
+    const char *name,
+    const char *from_tag);
+
+/**
+ * Renames a branch, whose writers must have stopped. ALREADY_EXISTS if the new name is taken.
+ */
+paimon_error *paimon_table_rename_branch(
+    const paimon_table *table,
+    const char *name,
+    const char *new_name);
+
+/**
+ * Deletes a branch, unless it is main or `scan.fallback-branch` or `scan.primary-branch` names it.
+ * Its data files stay until `paimon_table_remove_orphan_files`.
+ */
+paimon_error *paimon_table_delete_branch(const paimon_table *table, const char *name);
+
+/**
+ * Replaces the snapshots, tags and schemas of the table's own branch, from the earliest snapshot
+ * of `source` on, by those of `source`. Stop the writers of both first. If it fails, call it
+ * again. Load the table anew to see a changed schema.
+ */
+paimon_error *paimon_table_fast_forward(const paimon_table *table, const char *source);
+
+/**
+ * Names a snapshot, or with 0 the latest, and keeps its files after it has expired. The tag itself
+ * expires after `lifetime_millis`; with 0, after `tag.default-time-retained` if that is set.
+ * ALREADY_EXISTS if the name is taken.
+ */
+paimon_error *paimon_table_create_tag(
+    const paimon_table *table,
+    const char *name,
+    int64_t snapshot_id,
+    uint64_t lifetime_millis);
+
+/**
+ * Like `paimon_table_create_tag`, for a tag that exists. Deletes the files that only it kept.
+ */
+paimon_error *paimon_table_replace_tag(
+    const paimon_table *table,
+    const char *name,
+    int64_t snapshot_id,
+    uint64_t lifetime_millis);
+
+/**
+ * Renames a tag. ALREADY_EXISTS if the new name is taken.
+ */
+paimon_error *paimon_table_rename_tag(
+    const paimon_table *table,
+    const char *name,
+    const char *new_name);
+
+/**
+ * Deletes a tag and the files that only it kept. NOT_FOUND if there is none of this name.
+ */
+paimon_error *paimon_table_delete_tag(const paimon_table *table, const char *name);
+
+/**
+ * The names of the branch's tags, sorted.
+ */
+paimon_error *paimon_table_list_tags(const paimon_table *table, paimon_strings **out);
+
+/**
+ * `out` gets the id of a tag's snapshot. NOT_FOUND if there is no such tag.
+ */
+paimon_error *paimon_table_get_tag(const paimon_table *table, const char *name, int64_t *out);
+
+/**
+ * Deletes the tags whose lifetime is over. `out` gets their names.
+ */
+paimon_error *paimon_table_expire_tags(const paimon_table *table, paimon_strings **out);
+
+/**
+ * Makes a context that compacts whatever the table's options find due, even if it is
+ * `write-only`. `commit_user` names the job in its snapshots; NULL picks a random name.
+ */
+paimon_error *paimon_compact_context_new(
+    const paimon_table *table,
+    const char *commit_user,
+    paimon_compact_context **out);
+
+/**
+ * With true, compacts as far as possible: a primary-key bucket becomes one sorted run, small
+ * files of an append table are merged, and deleted rows go. The default is false.
+ */
+paimon_error *paimon_compact_context_set_full(paimon_compact_context *context, bool full);
+
+/**
+ * Compacts only the partitions that match. The filter may only test partition columns. NULL
+ * removes it.
+ */
+paimon_error *paimon_compact_context_set_partition_filter(
+    paimon_compact_context *context,
+    const paimon_predicate *filter);
+
+/**
+ * Sets an option that only tunes this job. One that differs from the table's, or would change
+ * its layout, storage or snapshot, is refused when the context is used.
+ */
+paimon_error *paimon_compact_context_set_option(
+    paimon_compact_context *context,
+    const char *key,
+    const char *value);
+
+/**
+ * Chooses the branch of a table that was loaded without naming one. Otherwise any name but the
+ * table's is refused when the context is used. NULL or a blank name chooses nothing.
+ */
+paimon_error *paimon_compact_context_set_branch(
+    paimon_compact_context *context,
+    const char *branch);
+
+/**
+ * Frees a context. What was made from it lives on.
+ */
+void paimon_compact_context_destroy(paimon_compact_context *context);
+
+/**
+ * Plans on the latest snapshot, runs the tasks on the runtime's threads, and commits. `out` gets
+ * the id of the newest snapshot made, or 0 if there was nothing to do. `progress` may be NULL,
+ * and is not called after this returns.
+ * CONFLICT means that another job compacted the same files first; the table is unharmed.
+ */
+paimon_error *paimon_compact_apply(
+    const paimon_compact_context *context,
+    paimon_compact_progress progress,
+    void *user_data,
+    int64_t *out);
+
+/**
+ * Plans on the latest snapshot, and writes nothing.
+ */
+paimon_error *paimon_compact_plan_new(
+    const paimon_compact_context *context,
+    paimon_compact_plan **out);
+
+/**
+ * The number of tasks, which is 0 if nothing needs compacting.
+ */
+size_t paimon_compact_plan_task_count(const paimon_compact_plan *plan);
+
+/**
+ * A task that lives as long as the plan, or NULL past the end.
+ */
+const paimon_compact_task *paimon_compact_plan_task(const paimon_compact_plan *plan, size_t index);
+
+/**
+ * Frees a plan and the tasks that it lent out.
+ */
+void paimon_compact_plan_destroy(paimon_compact_plan *plan);
+
+/**
+ * The size of the task's data files, for scheduling. It may not have to read them all.
+ */
+uint64_t paimon_compact_task_byte_size(const paimon_compact_task *task);
+
+/**
+ * Makes a copy that you own, and that outlives the plan.
+ */
+paimon_error *paimon_compact_task_clone(const paimon_compact_task *task, paimon_compact_task **out);
+
+/**
+ * Turns a task into bytes for another process. The format is this library's own. `version` is 1,
+ * or 0 for the newest.
+ */
+paimon_error *paimon_compact_task_serialize(
+    const paimon_compact_task *task,
+    int32_t version,
+    paimon_buffer **out);
+
+/**
+ * Reads what `paimon_compact_task_serialize` wrote. Damaged bytes are CORRUPT.
+ */
+paimon_error *paimon_compact_task_deserialize(
+    const uint8_t *data,
+    size_t size,
+    paimon_compact_task **out);
+
+/**
+ * Writes the task's new files, with the options and under the scope of `table`, which must be
+ * the table and branch that was planned. Nothing changes for readers until the messages are given
+ * to `paimon_commit_apply`, alone or with those of other tasks. A failure leaves no file behind.
+ */
+paimon_error *paimon_compact_task_run(
+    const paimon_compact_task *task,
+    const paimon_table *table,
+    paimon_commit_messages **out);
+
+/**
+ * Frees a task that you own. Never pass one that a plan lent you.
+ */
+void paimon_compact_task_destroy(paimon_compact_task *task);
+
+/**
+ * Expires the snapshots that the table's `snapshot.*` options no longer keep, even if it is
+ * `write-only`; `paimon_table_copy` sets others for one call. `out` gets their number, which is
+ * at most `snapshot.expire.limit`. No file goes that a snapshot, tag or changelog of any branch
+ * reaches, and none at all if one of those is unreadable. That holds for all that deletes files.
+ */
+paimon_error *paimon_table_expire_snapshots(const paimon_table *table, uint64_t *out);
+
+/**
+ * Expires the changelog that has outlived its snapshots, by the `changelog.*` options. `out` gets
+ * the number of snapshots whose changelog went.
+ */
+paimon_error *paimon_table_expire_changelog(const paimon_table *table, uint64_t *out);
+
+/**
+ * Drops the partitions that are older than `partition.expiration-time`, which must be set. `out`
+ * gets their names, such as `dt=2024-01-01/hour=3`. Their files go when the snapshots expire.
+ */
+paimon_error *paimon_table_expire_partitions(const paimon_table *table, paimon_strings **out);
+
+/**
+ * Makes a snapshot the latest, and deletes the later snapshots, their tags and their files. An
+ * expired snapshot will do if a tag holds it. Stop the writers first. If it fails, call it again.
+ */
+paimon_error *paimon_table_rollback_to_snapshot(const paimon_table *table, int64_t snapshot_id);
+
+/**
+ * Like `paimon_table_rollback_to_snapshot`, for a tag's snapshot.
+ */
+paimon_error *paimon_table_rollback_to_tag(const paimon_table *table, const char *name);
+
+/**
+ * Deletes the files that no branch reaches and that were last changed before `older_than_millis`,
+ * counted from 1970. With 0 that is one day ago. It must precede the start of every write that
+ * may yet be committed. `out` gets the paths. A dry run only lists them.
+ */
+paimon_error *paimon_table_remove_orphan_files(
+    const paimon_table *table,
+    int64_t older_than_millis,
+    bool dry_run,
+    paimon_strings **out);
+
+/**
+ * The ids of the streaming readers that have recorded their progress, sorted.
+ */
+paimon_error *paimon_table_list_consumers(const paimon_table *table, paimon_strings **out);
+
+/**
+ * `out` gets the snapshot that a consumer reads next. NOT_FOUND if there is no such consumer.
+ */
+paimon_error *paimon_table_get_consumer(const paimon_table *table, const char *id, int64_t *out);
+
+/**
+ * Creates or moves a consumer. That snapshot and later ones do not expire until it moves on.
+ */
+paimon_error *paimon_table_reset_consumer(
+    const paimon_table *table,
+    const char *id,
+    int64_t next_snapshot_id);
+
+/**
+ * Forgets a consumer. NOT_FOUND if there is none of this id.
+ */
+paimon_error *paimon_table_delete_consumer(const paimon_table *table, const char *id);
+
+/**
+ * Forgets the consumers that have not moved for `consumer.expiration-time`. `out` gets their ids.
+ */
+paimon_error *paimon_table_expire_consumers(const paimon_table *table, paimon_strings **out);
+
+/**
+ * Plans only these rows of a table with data evolution; reading its splits gives no others.
+ * `bounds` holds `range_count` pairs of a first and a last row id, both included, in any order.
+ * With no range the plan is empty. Unless the context has a read view, the plan has none.
+ */
+paimon_error *paimon_scan_context_set_row_ranges(
+    paimon_scan_context *context,
+    const int64_t *bounds,
+    size_t range_count);
+
+/**
+ * Writes only these columns of a table with data evolution. A writer's must include the partition
+ * columns, and an update's must not.
+ */
+paimon_error *paimon_write_context_set_columns(
+    paimon_write_context *context,
+    const char *const *names,
+    size_t name_count);
+
+/**
+ * Makes the writer replace its columns in the field group that starts at this row id. Give it
+ * every row of the group in order, deleted ones too, and prepare one commit. That commit is
+ * CONFLICT unless the rows are exactly a group's. -1, the default, appends new rows.
+ */
+paimon_error *paimon_write_context_set_first_row_id(
+    paimon_write_context *context,
+    int64_t first_row_id);
+
+/**
+ * Names the snapshot that an update's row ids and values were read from. Its commit is CONFLICT
+ * if a later one, other than a compaction, wrote one of its columns in the same field group. With
+ * 0, the default, a `paimon_update` takes the latest snapshot, and a writer is not checked.
+ */
+paimon_error *paimon_write_context_set_read_snapshot(
+    paimon_write_context *context,
+    int64_t snapshot_id);
+
+/**
+ * Starts an update of a table with data evolution, and lists the snapshot's files. A context that
+ * overwrites or has a first row id is INVALID_ARGUMENT.
+ */
+paimon_error *paimon_update_new(const paimon_write_context *context, paimon_update **out);
+
+/**
+ * Takes a struct array of `_ROW_ID` and the new values of some columns: those of the context, or
+ * else of the first batch. Rows may come in any order. `array` is moved.
+ *
+ * An unknown or repeated row id, or a batch that does not fit, is INVALID_ARGUMENT, and the
+ * update stays usable. After any other failure it only fails.
+ */
+paimon_error *paimon_update_batch(
+    paimon_update *update,
+    const struct ArrowSchema *schema,
+    struct ArrowArray *array);
+
+/**
+ * Deletes rows, which needs `deletion-vectors.enabled`. An unknown row id is INVALID_ARGUMENT,
+ * and then none of them is deleted.
+ */
+paimon_error *paimon_update_delete_rows(
+    paimon_update *update,
+    const int64_t *row_ids,
+    size_t row_id_count);
+
+/**
+ * Finishes the files and hands them over, for `paimon_commit_apply`. This ends the update.
+ */
+paimon_error *paimon_update_prepare_commit(paimon_update *update, paimon_commit_messages **out);
+
+/**
+ * Frees an update and deletes the files that it has not handed over. It never commits.
+ */
+void paimon_update_destroy(paimon_update *update);
+
+/**
+ * Indexes the rows of a column that its `btree` or `bitmap` index does not cover yet, and commits.
+ * The table needs `data-evolution.enabled`. `partitions` may be NULL, or test partition columns.
+ * `out` gets the snapshot's id, or 0 if there was nothing to do. CONFLICT if another commit removed
+ * the rows or updated the column meanwhile.
+ *
+ * By default a scan that uses an index LEAVES OUT the rows that it does not cover, as in Java.
+ * The option `scalar-index.search-mode=full` scans them too.
+ */
+paimon_error *paimon_table_build_global_index(
+    const paimon_table *table,
+    const char *column,
+    const char *index_type,
+    const paimon_predicate *partitions,
+    int64_t *out);
+
+/**
+ * Commits a snapshot without the index, or without its files for the matching partitions. `out`
+ * gets its id, or 0 if there was no such file. Expiry deletes the files later.
+ */
+paimon_error *paimon_table_drop_global_index(
+    const paimon_table *table,
+    const char *column,
+    const char *index_type,
+    const paimon_predicate *partitions,
+    int64_t *out);
+
+/**
+ * Makes the descriptor of `length` bytes of a file, from `offset` on. A length of -1 reaches to
+ * the file's end. With `blob-as-descriptor`, a writer that is given it copies those bytes.
+ */
+paimon_error *paimon_blob_descriptor_encode(
+    const char *uri,
+    int64_t offset,
+    int64_t length,
+    paimon_buffer **out);
+
+/**
+ * Takes a descriptor apart, into `offset`, `length` and its URI, which `out` gets. Bytes that are
+ * no descriptor are INVALID_ARGUMENT.
+ */
+paimon_error *paimon_blob_descriptor_decode(
+    const uint8_t *descriptor,
+    size_t size,
+    int64_t *offset,
+    int64_t *length,
+    paimon_buffer **out);
+
+/**
+ * Opens the BLOB of a descriptor, such as a read with `blob-as-descriptor` returns, with the
+ * table's file system and scope. A file that is too short for it is CORRUPT.
+ */
+paimon_error *paimon_blob_open(
+    const paimon_table *table,
+    const uint8_t *descriptor,
+    size_t size,
+    paimon_blob **out);
+
+/**
+ * The BLOB's length in bytes.
+ */
+uint64_t paimon_blob_size(const paimon_blob *blob);
+
+/**
+ * Copies the BLOB's bytes from `offset` on into `buffer`. `out` gets their number, which is less
+ * than `capacity` only at the BLOB's end. On remote storage each call is one request.
+ */
+paimon_error *paimon_blob_read_at(
+    const paimon_blob *blob,
+    uint64_t offset,
+    uint8_t *buffer,
+    size_t capacity,
+    size_t *out);
+
+/**
+ * Frees the handle, and closes its file.
+ */
+void paimon_blob_destroy(paimon_blob *blob);
+
+/**
+ * Deletes the BLOB packs that no snapshot, tag or changelog of any branch points into, and that
+ * were last changed before `older_than_millis`, counted from 1970. With 0 that is one day ago. It
+ * must precede the start of every write that may yet be committed. `out` gets the paths, and
+ * `bytes`, which may be NULL, their size in all. A dry run only lists them.
+ */
+paimon_error *paimon_table_collect_blob_packs(
+    const paimon_table *table,
+    int64_t older_than_millis,
+    bool dry_run,
+    uint64_t *bytes,
+    paimon_strings **out);
+
+/**
+ * Makes an empty context, for the write, scan and read contexts of this table and branch. The
+ * table needs `realtime.enabled` and a fixed number of buckets. A primary-key table must
+ * deduplicate or update partially, without `sequence.field` and `changelog-producer`.
+ */
+paimon_error *paimon_realtime_context_new(const paimon_table *table, paimon_realtime_context **out);
+
+/**
+ * Frees the rows that a snapshot covers; 0 is the latest. Splits keep the rows that they need.
+ */
+paimon_error *paimon_realtime_context_refresh(
+    const paimon_realtime_context *realtime,
+    int64_t snapshot_id);
+
+/**
+ * Frees the handle. The rows live as long as anything that was given it.
+ */
+void paimon_realtime_context_destroy(paimon_realtime_context *realtime);
+
+/**
+ * Makes real-time writers, or with NULL ordinary ones. Their batches start with an int64 column
+ * `_REALTIME_OFFSET`, which is not stored and must rise within each partition and bucket. The
+ * messages of `paimon_write_prepare_commit` carry the offsets, and `paimon_commit_apply` stores
+ * them with the rows. Commit them in the order of preparation. These writers never compact.
+ */
+paimon_error *paimon_write_context_set_realtime(
+    paimon_write_context *context,
+    const paimon_realtime_context *realtime);
+
+/**
+ * Adds the uncommitted rows to batch scans of the latest snapshot; NULL does not. A split that has
+ * such rows can be read once, in this process, within `realtime.read-view-ttl`.
+ */
+paimon_error *paimon_scan_context_set_realtime(
+    paimon_scan_context *context,
+    const paimon_realtime_context *realtime);
+
+/**
+ * Lets reads take the splits of scans with the same real-time context; NULL does not.
+ */
+paimon_error *paimon_read_context_set_realtime(
+    paimon_read_context *context,
+    const paimon_realtime_context *realtime);
+
+/**
+ * Freezes a real-time writer's rows so far into large batches. With `realtime.spill-enabled` they
+ * move to the local disk. They stay visible, and the writer can go on.
+ */
+paimon_error *paimon_write_seal(paimon_write *writer);
+
+/**
+ * The half-open ranges of real-time offsets that the messages cover, as a JSON array such as
+ * `[{"partition":{"dt":"a"},"bucket":0,"start":10,"end":16}]`.
+ */
+paimon_error *paimon_commit_messages_export_offset_ranges(
+    const paimon_commit_messages *messages,
+    paimon_buffer **out);
+
+/**
+ * `out` gets the offset at which to replay a bucket's input: one past the last that is committed,
+ * or -1 if none is recorded. `partition` gives each partition column's value.
+ */
+paimon_error *paimon_table_get_realtime_offset(
+    const paimon_table *table,
+    const paimon_option *partition,
+    size_t partition_count,
+    int32_t bucket,
+    int64_t *out);
+
+/**
+ * All committed offsets, as the JSON that is stored:
+ * `{"version":1,"offsets":[{"partition":{"dt":"a"},"bucket":0,"offset":16}]}`.
+ */
+paimon_error *paimon_table_export_realtime_offsets(const paimon_table *table, paimon_buffer **out);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -1,5 +1,6 @@
 // libpaimon for C++17: move-only owners of the handles in paimon.h, which documents what each
-// call does. Header-only, and needs neither exceptions nor RTTI.
+// call does. Header-only, and needs neither exceptions nor RTTI. The files in cpp/, and what is in
+// paimon::detail, may change: include only this one.
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
@@ -11,9 +12,9 @@
 #include "cpp/commit.hpp"
 #include "cpp/commit_messages.hpp"
 #include "cpp/compact.hpp"
+#include "cpp/file_system.hpp"
 #include "cpp/global_index.hpp"
 #include "cpp/lookup.hpp"
-#include "cpp/file_system.hpp"
 #include "cpp/maintenance.hpp"
 #include "cpp/predicate.hpp"
 #include "cpp/read.hpp"

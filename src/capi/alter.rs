@@ -6,16 +6,16 @@ use super::options::option;
 use crate::catalog::{Move, Position, SchemaChange};
 use crate::error::{Error, Result};
 
-/// Where a column goes among the fields of its table or ROW.
-pub type paimon_position = i32;
 /// Last, or with `add-column-before-partition` before the partition columns. Only for adding.
-pub const PAIMON_POSITION_DEFAULT: paimon_position = 0;
-pub const PAIMON_POSITION_FIRST: paimon_position = 1;
-pub const PAIMON_POSITION_LAST: paimon_position = 2;
+pub const PAIMON_POSITION_DEFAULT: i32 = 0;
+/// First among the fields of its table or ROW.
+pub const PAIMON_POSITION_FIRST: i32 = 1;
+/// Last among them.
+pub const PAIMON_POSITION_LAST: i32 = 2;
 /// Before the field named by `neighbour`.
-pub const PAIMON_POSITION_BEFORE: paimon_position = 3;
+pub const PAIMON_POSITION_BEFORE: i32 = 3;
 /// After the field named by `neighbour`.
-pub const PAIMON_POSITION_AFTER: paimon_position = 4;
+pub const PAIMON_POSITION_AFTER: i32 = 4;
 
 /// A list of changes for `paimon_catalog_alter_table`. A column is a path of names, in which
 /// `element` steps into an ARRAY and `value` into a MAP. Types are SQL text, such as
@@ -50,7 +50,7 @@ fn owned(text: Text, name: &str) -> Result<Option<String>> {
     Ok(text.optional(name)?.map(str::to_owned))
 }
 
-fn move_of(name: &str, position: paimon_position, neighbour: Text) -> Result<Move> {
+fn move_of(name: &str, position: i32, neighbour: Text) -> Result<Move> {
     let to = match position {
         PAIMON_POSITION_FIRST => Position::First,
         PAIMON_POSITION_LAST => Position::Last,
@@ -105,8 +105,8 @@ pub extern "C" fn paimon_schema_changes_drop_primary_key(
     push(changes, || Ok(SchemaChange::DropPrimaryKey))
 }
 
-/// Adds a nullable column, which is NULL in the existing rows. `comment` may be NULL, and so may
-/// `neighbour` unless the position needs it.
+/// Adds a nullable column, which is NULL in the existing rows, at a `PAIMON_POSITION_*`. `comment`
+/// may be NULL, and so may `neighbour` unless the position needs it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn paimon_schema_changes_add_column(
     changes: Option<&mut paimon_schema_changes>,
@@ -114,7 +114,7 @@ pub unsafe extern "C" fn paimon_schema_changes_add_column(
     path_length: usize,
     data_type: Text,
     comment: Text,
-    position: paimon_position,
+    position: i32,
     neighbour: Text,
 ) -> Status {
     let change = |field_names: Vec<String>| {
@@ -130,12 +130,12 @@ pub unsafe extern "C" fn paimon_schema_changes_add_column(
     unsafe { push_for_column(changes, (path, path_length), change) }
 }
 
-/// Moves a top-level column.
+/// Moves a top-level column to a `PAIMON_POSITION_*`. `neighbour` may be NULL unless that needs it.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_schema_changes_move_column(
     changes: Option<&mut paimon_schema_changes>,
     name: Text,
-    position: paimon_position,
+    position: i32,
     neighbour: Text,
 ) -> Status {
     push(changes, || {

@@ -1,6 +1,8 @@
 //! BLOB descriptors, reading one BLOB by range, and collecting packs.
 
-use super::boundary::{Status, Text, access, destroy, items, produce, produce_handle, required};
+use super::boundary::{
+    Status, Text, access, cleared, destroy, items, produce, produce_handle, required,
+};
 use super::maintenance::store_of;
 use super::owned::{paimon_buffer, paimon_strings};
 use super::table::{paimon_table, table_of};
@@ -31,7 +33,8 @@ pub extern "C" fn paimon_blob_descriptor_encode(
     })
 }
 
-/// Takes a descriptor apart. `out` gets its URI. Other bytes are INVALID_ARGUMENT.
+/// Takes a descriptor apart, into `offset`, `length` and its URI, which `out` gets. Bytes that are
+/// no descriptor are INVALID_ARGUMENT.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn paimon_blob_descriptor_decode(
     descriptor: *const u8,
@@ -40,12 +43,13 @@ pub unsafe extern "C" fn paimon_blob_descriptor_decode(
     length: Option<&mut i64>,
     out: Option<&mut *mut paimon_buffer>,
 ) -> Status {
+    let (offset, length) = (cleared(offset), cleared(length));
     produce_handle(out, || {
+        let (offset, length) = (required(offset, "offset")?, required(length, "length")?);
         // SAFETY: the caller passes that many bytes.
         let bytes = unsafe { items(descriptor, size, "descriptor") }?;
         let parts = Descriptor::parse(bytes).map_err(blame_caller)?;
-        *required(offset, "offset")? = parts.offset;
-        *required(length, "length")? = parts.length;
+        (*offset, *length) = (parts.offset, parts.length);
         Ok(paimon_buffer::new(parts.uri))
     })
 }
@@ -96,7 +100,7 @@ pub unsafe extern "C" fn paimon_blob_read_at(
     })
 }
 
-/// Closes a BLOB.
+/// Frees the handle, and closes its file.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_blob_destroy(blob: Option<Box<paimon_blob>>) {
     destroy(blob);
@@ -114,13 +118,13 @@ pub extern "C" fn paimon_table_collect_blob_packs(
     bytes: Option<&mut u64>,
     out: Option<&mut *mut paimon_strings>,
 ) -> Status {
+    let bytes = cleared(bytes);
     produce_handle(out, || {
-        let mut unwanted = 0;
-        let bytes = bytes.unwrap_or(&mut unwanted);
-        *bytes = 0;
         let cutoff = (older_than_millis != 0).then_some(older_than_millis);
         let (paths, size) = collect_packs(store_of(table, "collecting packs")?, cutoff, dry_run)?;
-        *bytes = size;
+        if let Some(bytes) = bytes {
+            *bytes = size;
+        }
         Ok(paimon_strings::new(paths))
     })
 }

@@ -35,6 +35,13 @@ pub(super) fn produce_handle<T>(
     produce(out, || Ok(Box::into_raw(Box::new(work()?))))
 }
 
+/// Zeroes an output other than the last, so that it is zero after any failure.
+pub(super) fn cleared<T: Default>(out: Option<&mut T>) -> Option<&mut T> {
+    let out = out?;
+    *out = T::default();
+    Some(out)
+}
+
 /// Runs the body of an accessor, which answers zero or NULL for a NULL handle.
 pub(super) fn access<H, T: Default>(handle: Option<H>, get: impl FnOnce(H) -> T) -> T {
     catch_panic(|| Ok(handle.map(get))).ok().flatten().unwrap_or_default()

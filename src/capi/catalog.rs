@@ -15,7 +15,7 @@ use crate::error::{ErrorCode, Result};
 use crate::table::Identifier;
 
 /// Names a table in a catalog. `table` may also be `t$branch_<name>`, and may end in
-/// `$<system table>`. `branch` may be NULL.
+/// `$<system table>`. `branch` may be NULL. This struct never grows.
 #[repr(C)]
 pub struct paimon_identifier<'a> {
     pub database: Text<'a>,
@@ -55,7 +55,7 @@ pub unsafe extern "C" fn paimon_catalog_open(
 
 /// The names of the databases, sorted.
 #[unsafe(no_mangle)]
-pub extern "C" fn paimon_catalog_list_databases(
+pub extern "C" fn paimon_catalog_list_database_names(
     catalog: Option<&paimon_catalog>,
     out: Option<&mut *mut paimon_strings>,
 ) -> Status {
@@ -67,7 +67,7 @@ pub extern "C" fn paimon_catalog_list_databases(
 /// Creates a database, or fails with ALREADY_EXISTS. A name that is not one path component is
 /// INVALID_ARGUMENT. A file-system catalog cannot store properties: UNSUPPORTED.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn paimon_catalog_create_database(
+pub unsafe extern "C" fn paimon_catalog_add_database(
     catalog: Option<&paimon_catalog>,
     name: Text,
     properties: *const paimon_option,
@@ -98,7 +98,7 @@ pub extern "C" fn paimon_catalog_list_database_properties(
 
 /// Sets some of a database's properties and removes others. A file-system catalog: UNSUPPORTED.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn paimon_catalog_update_database(
+pub unsafe extern "C" fn paimon_catalog_alter_database(
     catalog: Option<&paimon_catalog>,
     name: Text,
     updates: *const paimon_option,
@@ -132,7 +132,7 @@ pub extern "C" fn paimon_catalog_remove_database(
 
 /// The names of a database's tables, sorted. A missing database is NOT_FOUND.
 #[unsafe(no_mangle)]
-pub extern "C" fn paimon_catalog_list_tables(
+pub extern "C" fn paimon_catalog_list_table_names(
     catalog: Option<&paimon_catalog>,
     database: Text,
     out: Option<&mut *mut paimon_strings>,
@@ -146,7 +146,7 @@ pub extern "C" fn paimon_catalog_list_tables(
 /// Creates a table, or fails with ALREADY_EXISTS. A missing database is NOT_FOUND. A definition
 /// that Java Paimon would refuse is INVALID_ARGUMENT, and leaves nothing behind.
 #[unsafe(no_mangle)]
-pub extern "C" fn paimon_catalog_create_table(
+pub extern "C" fn paimon_catalog_add_table(
     catalog: Option<&paimon_catalog>,
     identifier: Option<&paimon_identifier>,
     definition: Option<&paimon_table_definition>,

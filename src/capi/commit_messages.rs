@@ -1,6 +1,8 @@
 //! Commit messages, and their way from writers to a committer.
 
-use super::boundary::{Status, Text, access, destroy, guard, items, produce_handle, required};
+use super::boundary::{
+    Status, Text, access, cleared, destroy, guard, items, produce_handle, required,
+};
 use super::options::option;
 use super::owned::paimon_buffer;
 use crate::commit::{Committable, message_bytes};
@@ -36,7 +38,9 @@ pub extern "C" fn paimon_commit_messages_new(
 
 /// The number of messages: one for each bucket that a writer changed.
 #[unsafe(no_mangle)]
-pub extern "C" fn paimon_commit_messages_count(messages: Option<&paimon_commit_messages>) -> usize {
+pub extern "C" fn paimon_commit_messages_message_count(
+    messages: Option<&paimon_commit_messages>,
+) -> usize {
     access(messages, |messages| messages.0.messages.len())
 }
 
@@ -81,9 +85,10 @@ pub extern "C" fn paimon_commit_messages_set_property(
 }
 
 /// The messages as Java's `CommitMessageSerializer.serializeList` writes them, without watermark
-/// and properties. `version` is 11 to 14, or 0 for the newest. The bytes do not hold it.
+/// and properties. `version` is 11 to 14. The bytes do not hold it, so 0 stands for 14 in every
+/// release: what you stored with 0 stays readable with 0.
 #[unsafe(no_mangle)]
-pub extern "C" fn paimon_commit_messages_serialize(
+pub extern "C" fn paimon_commit_messages_serialize_list(
     messages: Option<&paimon_commit_messages>,
     version: i32,
     out: Option<&mut *mut paimon_buffer>,
@@ -94,9 +99,10 @@ pub extern "C" fn paimon_commit_messages_serialize(
     })
 }
 
-/// Reads a list of messages of `version` 1 to 14, or 0 for the newest.
+/// Reads a list of messages of `version` 1 to 14, or 0 for 14. Damaged bytes are CORRUPT, and an
+/// unknown version is UNSUPPORTED.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn paimon_commit_messages_deserialize(
+pub unsafe extern "C" fn paimon_commit_messages_deserialize_list(
     data: *const u8,
     size: usize,
     version: i32,
@@ -109,7 +115,7 @@ pub unsafe extern "C" fn paimon_commit_messages_deserialize(
     })
 }
 
-/// One message, as Java's `CommitMessageSerializer.serialize` writes it.
+/// One message, as Java's `CommitMessageSerializer.serialize` writes it. `version` is as for a list.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_commit_messages_serialize_one(
     messages: Option<&paimon_commit_messages>,
@@ -124,7 +130,7 @@ pub extern "C" fn paimon_commit_messages_serialize_one(
     })
 }
 
-/// Reads one message, and gives a list of one.
+/// Reads one message, and gives a list of one. `version` is as for a list.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn paimon_commit_messages_deserialize_one(
     data: *const u8,
@@ -140,7 +146,7 @@ pub unsafe extern "C" fn paimon_commit_messages_deserialize_one(
 }
 
 /// Java's `ManifestCommittable` of version 5: the identifier, watermark, properties and messages,
-/// which is all that a checkpoint needs. `message_version` is 11 to 14, or 0 for the newest.
+/// which is all that a checkpoint needs. `message_version` is 11 to 14, or 0 for 14.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_commit_messages_serialize_committable(
     messages: Option<&paimon_commit_messages>,
@@ -155,8 +161,8 @@ pub extern "C" fn paimon_commit_messages_serialize_committable(
     })
 }
 
-/// Reads a `ManifestCommittable` of `version` 1 to 5, or 0 for the newest. `identifier` gets the
-/// commit's identifier.
+/// Reads a `ManifestCommittable` of `version` 1 to 5, or 0 for 5. `identifier` gets the commit's
+/// identifier.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn paimon_commit_messages_deserialize_committable(
     data: *const u8,
@@ -165,9 +171,9 @@ pub unsafe extern "C" fn paimon_commit_messages_deserialize_committable(
     identifier: Option<&mut i64>,
     out: Option<&mut *mut paimon_commit_messages>,
 ) -> Status {
+    let identifier = cleared(identifier);
     produce_handle(out, || {
         let identifier = required(identifier, "identifier")?;
-        *identifier = 0;
         // SAFETY: the caller passes that many bytes.
         let bytes = unsafe { items(data, size, "data") }?;
         let committable;

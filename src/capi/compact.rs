@@ -101,7 +101,8 @@ pub extern "C" fn paimon_compact_context_destroy(context: Option<Box<paimon_comp
 }
 
 /// Plans on the latest snapshot, runs the tasks on the runtime's threads, and commits. `out` gets
-/// the id of the newest snapshot made, or 0 if there was nothing to do. `progress` may be NULL.
+/// the id of the newest snapshot made, or 0 if there was nothing to do. `progress` may be NULL,
+/// and is not called after this returns.
 /// CONFLICT means that another job compacted the same files first; the table is unharmed.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_compact_apply(
@@ -183,16 +184,13 @@ pub extern "C" fn paimon_compact_task_serialize(
 }
 
 /// Reads what `paimon_compact_task_serialize` wrote. Damaged bytes are CORRUPT.
-///
-/// # Safety
-/// `data` points to `size` bytes.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn paimon_compact_task_deserialize(
     data: *const u8,
     size: usize,
     out: Option<&mut *mut paimon_compact_task>,
 ) -> Status {
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller passes that many bytes.
     let bytes = unsafe { items(data, size, "data") };
     produce_handle(out, || CompactTask::deserialize(bytes?).map(paimon_compact_task))
 }

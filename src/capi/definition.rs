@@ -7,7 +7,7 @@ use super::boundary::{Status, Text, destroy, guard, produce_handle, required, te
 use super::options::option;
 use crate::catalog::TableDefinition;
 
-/// The columns, keys and options of a table to create. `paimon_catalog_create_table` validates
+/// The columns, keys and options of a table to create. `paimon_catalog_add_table` validates
 /// them. One thread at a time.
 pub struct paimon_table_definition(pub(super) TableDefinition);
 
@@ -27,7 +27,7 @@ pub extern "C" fn paimon_table_definition_new(
 /// Starts from Paimon's schema JSON, which can spell every type. Only `fields` is needed, and ids
 /// may be left out: `{"fields": [{"name": "id", "type": "BIGINT"}], "primaryKeys": ["id"]}`.
 #[unsafe(no_mangle)]
-pub extern "C" fn paimon_table_definition_from_json(
+pub extern "C" fn paimon_table_definition_new_from_json(
     json: Text,
     out: Option<&mut *mut paimon_table_definition>,
 ) -> Status {

@@ -9,7 +9,8 @@ use crate::error::{Error, ErrorCode};
 pub const PAIMON_OK: i32 = 0;
 /// An argument, option or batch is wrong. Nothing was changed.
 pub const PAIMON_INVALID_ARGUMENT: i32 = 1;
-/// The handle cannot do this any more: it failed earlier, or was inherited through `fork`.
+/// The handle, or what it names, is in no state for this: it failed earlier, was inherited through
+/// `fork`, or is a database that still has tables, for instance.
 pub const PAIMON_INVALID_STATE: i32 = 2;
 /// A database, table, branch, snapshot or file does not exist.
 pub const PAIMON_NOT_FOUND: i32 = 3;
@@ -105,7 +106,7 @@ pub extern "C" fn paimon_error_new(code: i32, message: Text) -> Box<paimon_error
     paimon_error::boxed(Error::new(code_of(code).unwrap_or(ErrorCode::Internal), message))
 }
 
-/// One of the codes above; `PAIMON_OK` for NULL.
+/// The code, such as `PAIMON_NOT_FOUND`; `PAIMON_OK` for NULL.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_error_code(error: Option<&paimon_error>) -> i32 {
     access(error, |error| error.code as i32)

@@ -21,9 +21,6 @@ pub struct paimon_update {
 /// Plans only these rows of a table with data evolution; reading its splits gives no others.
 /// `bounds` holds `range_count` pairs of a first and a last row id, both included, in any order.
 /// With no range the plan is empty. Unless the context has a read view, the plan has none.
-///
-/// # Safety
-/// `bounds` points to twice `range_count` numbers.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn paimon_scan_context_set_row_ranges(
     context: Option<&mut paimon_scan_context>,
@@ -31,7 +28,7 @@ pub unsafe extern "C" fn paimon_scan_context_set_row_ranges(
     range_count: usize,
 ) -> Status {
     set(context.map(|context| &mut context.0), |settings| {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller passes two bounds for each range.
         let bounds = unsafe { items(bounds, range_count.saturating_mul(2), "bounds") }?;
         let ranges = bounds.as_chunks().0.iter().map(|&[first, last]| match first {
             0.. if first <= last => Ok(first as u64..last as u64 + 1),
@@ -44,18 +41,15 @@ pub unsafe extern "C" fn paimon_scan_context_set_row_ranges(
 
 /// Writes only these columns of a table with data evolution. A writer's must include the partition
 /// columns, and an update's must not.
-///
-/// # Safety
-/// `columns` points to `count` strings.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn paimon_write_context_set_columns(
     context: Option<&mut paimon_write_context>,
-    columns: *const Text,
-    count: usize,
+    names: *const Text,
+    name_count: usize,
 ) -> Status {
     set(context.map(|context| &mut context.0), |settings| {
-        // SAFETY: the caller's promise.
-        settings.partial.columns = Some(unsafe { texts(columns, count, "columns") }?);
+        // SAFETY: the caller passes that many names.
+        settings.partial.columns = Some(unsafe { texts(names, name_count, "names") }?);
         Ok(())
     })
 }
@@ -130,18 +124,15 @@ pub extern "C" fn paimon_update_batch(
 
 /// Deletes rows, which needs `deletion-vectors.enabled`. An unknown row id is INVALID_ARGUMENT,
 /// and then none of them is deleted.
-///
-/// # Safety
-/// `row_ids` points to `count` numbers.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn paimon_update_delete_rows(
     update: Option<&mut paimon_update>,
     row_ids: *const i64,
-    count: usize,
+    row_id_count: usize,
 ) -> Status {
     guard(|| {
-        // SAFETY: the caller's promise.
-        let row_ids = unsafe { items(row_ids, count, "row_ids") }?;
+        // SAFETY: the caller passes that many ids.
+        let row_ids = unsafe { items(row_ids, row_id_count, "row_ids") }?;
         required(update, "update")?.update.delete(row_ids)
     })
 }

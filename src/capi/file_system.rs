@@ -107,7 +107,7 @@ pub struct paimon_file_system_callbacks {
             path: *const c_char,
             size: *mut u64,
             is_directory: *mut bool,
-            modified: *mut i64,
+            modified_millis: *mut i64,
         ) -> *mut paimon_error,
     >,
     /// Calls `paimon_listing_add` for each direct child, in any order.
@@ -158,22 +158,21 @@ pub(crate) fn file_system_of(handle: Option<&paimon_file_system>) -> Result<Arc<
     Ok(required(handle, "file_system")?.file_system.clone())
 }
 
-/// Adds an entry. `name` is the last component of its path, and `modified` is in milliseconds
-/// since 1970.
+/// Adds an entry. `name` is the last component of its path, and `modified_millis` counts from 1970.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_listing_add(
     listing: Option<&mut paimon_listing>,
     name: Text,
     size: u64,
     is_directory: bool,
-    modified: i64,
+    modified_millis: i64,
 ) -> Status {
     guard(|| {
         let name = name.get("name")?.to_owned();
         if matches!(name.as_str(), "" | "." | "..") || name.contains('/') {
             return Err(Error::invalid_argument(format_args!("'{name}' is not a child's name")));
         }
-        let entry = FileStatus { name, size, is_dir: is_directory, modified_millis: modified };
+        let entry = FileStatus { name, size, is_dir: is_directory, modified_millis };
         required(listing, "listing")?.0.push(entry);
         Ok(())
     })

@@ -23,7 +23,7 @@ fn index_of(
 
 /// Indexes the rows of a column that its `btree` or `bitmap` index does not cover yet, and commits.
 /// The table needs `data-evolution.enabled`. `partitions` may be NULL, or test partition columns.
-/// `out` is the new snapshot, or 0 if there was nothing to do. CONFLICT if another commit removed
+/// `out` gets the snapshot's id, or 0 if there was nothing to do. CONFLICT if another commit removed
 /// the rows or updated the column meanwhile.
 ///
 /// By default a scan that uses an index LEAVES OUT the rows that it does not cover, as in Java.
@@ -40,7 +40,7 @@ pub extern "C" fn paimon_table_build_global_index(
 }
 
 /// Commits a snapshot without the index, or without its files for the matching partitions. `out`
-/// is that snapshot, or 0 if there was no such file. Expiry deletes the files later.
+/// gets its id, or 0 if there was no such file. Expiry deletes the files later.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_table_drop_global_index(
     table: Option<&paimon_table>,

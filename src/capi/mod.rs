@@ -1,61 +1,59 @@
 //! The C ABI. An export converts its arguments, calls the core and converts back.
 //!
 //! `make header` turns these modules, in this order, into `include/paimon/paimon.h`. The doc
-//! comments of their `pub` items are that header's documentation.
+//! comments of their `pub` items are that header's documentation. The blank lines keep rustfmt
+//! from sorting them.
 
 #![allow(non_camel_case_types, reason = "handles have their C names")]
 
-mod alter;
 mod arrow_export;
 mod arrow_import;
-mod blob;
 mod boundary;
-mod compact;
 mod context;
-mod global_index;
 mod host_file_system;
-mod lookup;
-mod read_view;
 mod vtable;
 
 mod version;
 
 pub(crate) mod error;
-mod evolution;
 mod options;
 mod owned;
-
 mod runtime;
-mod scope;
 
-pub(crate) mod file_system;
-
-mod predicate;
-
-mod branches;
 mod catalog;
 mod definition;
-
 mod table;
 
+mod predicate;
 mod scan;
 
 mod plan;
+mod read;
+mod write;
+
+mod commit;
+mod commit_messages;
+mod scope;
+
+pub(crate) mod file_system;
+mod rebind;
 mod split;
 mod stream;
 
-mod read;
+mod read_view;
 
-mod write;
-
+mod lookup;
 mod route;
 
-mod commit_messages;
-
-mod commit;
-
-mod maintenance;
+mod alter;
+mod branches;
 mod tags;
 
+mod compact;
+mod maintenance;
+
+mod evolution;
+mod global_index;
+
+mod blob;
 mod realtime;
-mod rebind;

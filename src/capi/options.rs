@@ -5,7 +5,7 @@ use crate::error::{Result, ResultExt};
 use crate::options::RawOptions;
 
 /// An option with Java Paimon's key, or a partition column with its value. Of two pairs with one
-/// key, the later counts.
+/// key, the later counts. This struct never grows.
 #[repr(C)]
 pub struct paimon_option<'a> {
     pub key: Text<'a>,

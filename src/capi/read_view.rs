@@ -12,8 +12,8 @@ use super::owned::paimon_buffer;
 use super::plan::paimon_plan;
 use super::read::paimon_read_context;
 use super::scan::paimon_scan_context;
+use super::table::schema_as_read;
 use crate::scan::ReadView;
-use crate::types::arrow_schema;
 
 /// The parsed snapshot and schema that a plan was made from, for one table path and branch. It
 /// never changes or refreshes, and pins no files: once its snapshot has expired, scans, reads and
@@ -40,7 +40,7 @@ pub extern "C" fn paimon_plan_read_view(
     access(plan, |plan| plan.view.as_ref())
 }
 
-/// Keeps a view beyond its plan and table.
+/// Makes a cheap copy that you own, and that outlives the plan and table.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_snapshot_read_view_clone(
     view: Option<&paimon_snapshot_read_view>,
@@ -73,25 +73,29 @@ pub extern "C" fn paimon_snapshot_read_view_snapshot_id(
     access(view, |view| view.view.snapshot.as_ref().map_or(0, |snapshot| snapshot.id))
 }
 
-/// The columns of the view's schema.
+/// The columns of the view's schema, as `paimon_table_export_schema` gives those of the table that
+/// was planned.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_snapshot_read_view_export_schema(
     view: Option<&paimon_snapshot_read_view>,
     out: Option<&mut FFI_ArrowSchema>,
 ) -> Status {
-    produce_schema(out, || Ok(arrow_schema(&required(view, "view")?.view.schema.fields)))
+    produce_schema(out, || {
+        let view = &required(view, "view")?.view;
+        Ok(schema_as_read(&view.schema.fields, view.timestamps_in_micros))
+    })
 }
 
 /// The view's schema as JSON, which `paimon_table_open` takes.
 #[unsafe(no_mangle)]
-pub extern "C" fn paimon_snapshot_read_view_schema_json(
+pub extern "C" fn paimon_snapshot_read_view_export_schema_json(
     view: Option<&paimon_snapshot_read_view>,
     out: Option<&mut *mut paimon_buffer>,
 ) -> Status {
     produce_handle(out, || required(view, "view")?.view.schema.to_json().map(paimon_buffer::new))
 }
 
-/// Frees a view from `paimon_snapshot_read_view_clone`.
+/// Frees a view that you own. Never pass one that a plan lent you.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_snapshot_read_view_destroy(view: Option<Box<paimon_snapshot_read_view>>) {
     destroy(view);

@@ -16,7 +16,7 @@ use crate::store::FileStore;
 use crate::store::realtime::RealtimeContext;
 use crate::table::{committed_offset, committed_offsets};
 
-/// The uncommitted rows of one branch of one table. Any number of threads may share it.
+/// The uncommitted rows of one branch of one table. Shared between threads.
 pub struct paimon_realtime_context(Arc<RealtimeContext>);
 
 fn store_of(table: Option<&paimon_table>) -> Result<&Arc<FileStore>> {

@@ -66,9 +66,9 @@ pub extern "C" fn paimon_scope_context_new(out: Option<&mut *mut paimon_scope_co
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_scope_context_set_timeout(
     context: Option<&mut paimon_scope_context>,
-    milliseconds: u64,
+    timeout_millis: u64,
 ) -> Status {
-    assign(context, |context| context.timeout = Some(Duration::from_millis(milliseconds)))
+    assign(context, |context| context.timeout = Some(Duration::from_millis(timeout_millis)))
 }
 
 /// Bounds the large buffers of all work in the scope. Near the limit, writers spill or flush and

@@ -4,7 +4,7 @@ use arrow::datatypes::SchemaRef;
 use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
 
 use super::arrow_export::{ArrowArrayStream, produce_array, produce_schema, produce_stream};
-use super::boundary::{Status, access, items, produce_handle, required};
+use super::boundary::{Status, access, cleared, items, produce_handle, required};
 use super::owned::{paimon_buffer, paimon_strings};
 use super::plan::{paimon_plan, paimon_split};
 use super::table::{paimon_table, table_of};
@@ -26,13 +26,15 @@ pub(super) fn single((schema, batch): (SchemaRef, Batch)) -> (SchemaRef, BatchSt
     (schema, Box::new(std::iter::once(Ok(batch))))
 }
 
-/// The body of an accessor whose value may be unknown.
-pub(super) fn if_known<H, T>(
+/// The body of an accessor whose value may be unknown. `out` is then zero.
+pub(super) fn if_known<H, T: Default>(
     handle: Option<H>,
     out: Option<&mut T>,
     get: impl FnOnce(H) -> Option<T>,
 ) -> bool {
-    access(handle.zip(out), |(handle, out)| get(handle).map(|value| *out = value).is_some())
+    access(handle.zip(cleared(out)), |(handle, out)| {
+        get(handle).map(|value| *out = value).is_some()
+    })
 }
 
 /// Stores the number of rows in the plan that match the scan's filter, and returns true, if
@@ -90,7 +92,7 @@ pub extern "C" fn paimon_split_partition_spec(
 /// The branch that the split was planned from. It is the table's own unless the table has
 /// `scan.fallback-branch` or `scan.primary-branch`. The splits of such a table are never raw.
 #[unsafe(no_mangle)]
-pub extern "C" fn paimon_split_get_branch(
+pub extern "C" fn paimon_split_branch(
     split: Option<&paimon_split>,
     table: Option<&paimon_table>,
     out: Option<&mut *mut paimon_buffer>,
@@ -120,13 +122,13 @@ pub extern "C" fn paimon_split_serialize(
 /// take it only from a planner that you trust.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn paimon_split_deserialize(
-    bytes: *const u8,
+    data: *const u8,
     size: usize,
     out: Option<&mut *mut paimon_split>,
 ) -> Status {
     produce_handle(out, || {
         // SAFETY: the caller passes that many bytes.
-        Split::deserialize(unsafe { items(bytes, size, "bytes") }?).map(paimon_split)
+        Split::deserialize(unsafe { items(data, size, "data") }?).map(paimon_split)
     })
 }
 
@@ -162,7 +164,7 @@ pub extern "C" fn paimon_split_deleted_positions(
     })
 }
 
-/// The columns that files of a schema id hold, like `paimon_table_export_schema`, or NOT_FOUND.
+/// The columns that files of a schema id hold, whatever `read.timestamp-unit` says, or NOT_FOUND.
 /// Match them to the table's columns by field id, and find them in the file by these names.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_table_export_schema_by_id(

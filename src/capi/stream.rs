@@ -31,7 +31,7 @@ pub extern "C" fn paimon_scan_context_set_streaming(
 }
 
 /// The position after the plans returned so far: the id of the next snapshot, or 0 if the stream
-/// has not begun. INVALID_STATE for a batch scan, as are the next two functions.
+/// has not begun. INVALID_STATE for a batch scan.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_scan_checkpoint(
     scan: Option<&mut paimon_scan>,
@@ -40,7 +40,8 @@ pub extern "C" fn paimon_scan_checkpoint(
     produce(out, || Ok(stream_of(scan)?.checkpoint()?.unwrap_or(0)))
 }
 
-/// Goes on from a checkpoint, of this scan or an earlier one. 0 starts afresh.
+/// Goes on from a checkpoint, of this scan or an earlier one. 0 starts afresh. INVALID_STATE for a
+/// batch scan.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_scan_restore(scan: Option<&mut paimon_scan>, checkpoint: i64) -> Status {
     guard(|| stream_of(scan)?.restore(position(checkpoint)))
@@ -48,6 +49,7 @@ pub extern "C" fn paimon_scan_restore(scan: Option<&mut paimon_scan>, checkpoint
 
 /// Says that all plans before a checkpoint are processed. With `consumer-id` set, the checkpoint
 /// is stored in the table: later scans of that consumer start there, and expiry waits for them.
+/// INVALID_STATE for a batch scan.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_scan_notify_checkpoint_complete(
     scan: Option<&mut paimon_scan>,

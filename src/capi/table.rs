@@ -3,6 +3,7 @@
 use std::ffi::{CString, c_char};
 use std::sync::Arc;
 
+use arrow::datatypes::SchemaRef;
 use arrow::ffi::FFI_ArrowSchema;
 
 use super::arrow_export::produce_schema;
@@ -11,8 +12,10 @@ use super::options::{self, paimon_option};
 use super::owned::{paimon_buffer, paimon_strings};
 use super::runtime::paimon_runtime;
 use crate::error::Result;
+use crate::options::ReadOptions;
+use crate::read::to_micros;
 use crate::table::{Table, TableKind, open_by_path};
-use crate::types::arrow_schema;
+use crate::types::{DataField, arrow_schema};
 
 /// A table of snapshots without a primary key.
 pub const PAIMON_TABLE_APPEND: i32 = 1;
@@ -48,6 +51,14 @@ impl paimon_table {
 
 pub(super) fn table_of(table: Option<&paimon_table>) -> Result<&Arc<dyn Table>> {
     Ok(&required(table, "table")?.table)
+}
+
+pub(super) fn schema_as_read(fields: &[DataField], timestamps_in_micros: bool) -> SchemaRef {
+    let mut fields = fields.to_vec();
+    if timestamps_in_micros {
+        fields.iter_mut().for_each(|field| to_micros(&mut field.data_type));
+    }
+    arrow_schema(&fields)
 }
 
 /// Loads the table at a path or URI, without a catalog, or fails with NOT_FOUND.
@@ -137,13 +148,18 @@ pub extern "C" fn paimon_table_branch(table: Option<&paimon_table>) -> *const c_
     access(table, |table| table.branch.as_ptr())
 }
 
-/// The columns as an Arrow struct, with their ids in the metadata key `PARQUET:field_id`.
+/// The columns as an Arrow struct, with their ids in the metadata key `PARQUET:field_id`. Their
+/// types are those that reads return, also under `read.timestamp-unit`. A read may still find
+/// nulls in a NOT NULL column, as in a retraction: `paimon_read_export_schema` tells.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_table_export_schema(
     table: Option<&paimon_table>,
     out: Option<&mut FFI_ArrowSchema>,
 ) -> Status {
-    produce_schema(out, || Ok(arrow_schema(&table_of(table)?.schema().fields)))
+    produce_schema(out, || {
+        let table = table_of(table)?;
+        Ok(schema_as_read(&table.schema().fields, ReadOptions::in_micros(table.options())?))
+    })
 }
 
 /// The schema as Paimon stores it, with the stored options. `paimon_table_open` takes it.

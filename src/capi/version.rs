@@ -8,7 +8,7 @@ pub const PAIMON_ABI_VERSION: i32 = 1;
 /// The `PAIMON_ABI_VERSION` that the loaded library was built with. It serves programs built
 /// against that version or an earlier one.
 #[unsafe(no_mangle)]
-pub extern "C" fn paimon_abi_version() -> i32 {
+pub extern "C" fn paimon_loaded_abi_version() -> i32 {
     PAIMON_ABI_VERSION
 }
 

@@ -16,17 +16,21 @@ pub(crate) struct ReadOptions {
 
 impl ReadOptions {
     pub(super) fn parse(raw: &RawOptions) -> Result<Self> {
-        let units = [("nanos", false), ("micros", true)];
         Ok(Self {
             batch_rows: raw.at_least(
                 raw.first_set("read.batch-size", &["orc.read.batch-size"]),
                 16_384,
                 1,
             )?,
-            timestamps_in_micros: raw.choice("read.timestamp-unit", &units)? == Some(true),
+            timestamps_in_micros: Self::in_micros(raw)?,
             sort_spill_threshold: raw.at_least("sort-spill-threshold", 32, 2)?,
             spill_directory: raw.text("spill.directory").map(str::to_owned),
             use_file_indexes: raw.value_or("file-index.read.enabled", true)?,
         })
+    }
+
+    pub(crate) fn in_micros(raw: &RawOptions) -> Result<bool> {
+        let units = [("nanos", false), ("micros", true)];
+        Ok(raw.choice("read.timestamp-unit", &units)? == Some(true))
     }
 }

@@ -14,6 +14,8 @@ pub(crate) struct ReadView {
     pub(crate) location: String,
     pub(crate) branch: String,
     pub(crate) schema: Arc<TableSchema>,
+    /// How the table that was planned reads the schema's timestamps.
+    pub(crate) timestamps_in_micros: bool,
     /// `None` for a table that was empty.
     pub(crate) snapshot: Option<Arc<Snapshot>>,
 }
@@ -25,6 +27,7 @@ impl ReadView {
             location: store.paths().root().to_owned(),
             branch: store.branch().to_owned(),
             schema: store.schema().clone(),
+            timestamps_in_micros: store.options().read.timestamps_in_micros,
             snapshot: store.latest_snapshot()?.map(Arc::new),
         }))
     }

@@ -36,7 +36,7 @@ def test_every_function_survives_null_arguments() -> None:
 def test_the_cpp_header_reaches_every_function() -> None:
     wrappers = "".join(file.read_text() for file in INCLUDE.rglob("*.hpp"))
     plain_enough = {
-        "paimon_abi_version",
+        "paimon_loaded_abi_version",
         "paimon_error_new",
         "paimon_release_version",
         "paimon_strings_count",

@@ -6,11 +6,11 @@
 #include "predicate.hpp"
 
 namespace paimon {
-inline namespace native {
+inline namespace native_v1 {
 
 // Where a column goes among the fields of its table or ROW.
 struct Position {
-  paimon_position kind = PAIMON_POSITION_DEFAULT;
+  int32_t kind = PAIMON_POSITION_DEFAULT;
   std::string neighbour{};
 
   static Position First() { return {PAIMON_POSITION_FIRST}; }
@@ -79,5 +79,5 @@ class SchemaChanges
   }
 };
 
-}  // namespace native
+}  // namespace native_v1
 }  // namespace paimon

@@ -7,7 +7,7 @@
 #include "result.hpp"
 
 namespace paimon {
-inline namespace native {
+inline namespace native_v1 {
 
 template <class C>
 class ArrowOwner {
@@ -70,5 +70,5 @@ Result<Owner> Fill(Function function, Arguments... arguments) {
 }
 
 }  // namespace detail
-}  // namespace native
+}  // namespace native_v1
 }  // namespace paimon

@@ -6,7 +6,7 @@
 #include "table.hpp"
 
 namespace paimon {
-inline namespace native {
+inline namespace native_v1 {
 
 struct BlobDescriptor {
   std::string uri;
@@ -59,5 +59,5 @@ inline Result<CollectedPacks> CollectBlobPacks(const Table& table, int64_t older
   return packs;
 }
 
-}  // namespace native
+}  // namespace native_v1
 }  // namespace paimon

@@ -1,10 +1,10 @@
 // Managing branches.
 #pragma once
 
-#include "scan.hpp"
+#include "table.hpp"
 
 namespace paimon {
-inline namespace native {
+inline namespace native_v1 {
 
 inline Result<std::vector<std::string>> ListBranches(const Table& table) {
   return detail::GetStrings(paimon_table_list_branches, table.get());
@@ -32,10 +32,5 @@ inline Status FastForward(const Table& table, const std::string& source) {
   return Status(paimon_table_fast_forward(table.get(), detail::CText(source)));
 }
 
-// The branch that a split of the table was planned from.
-inline Result<std::string> GetBranch(const Table& table, SplitView split) {
-  return detail::GetBytes(paimon_split_get_branch, split.get(), table.get());
-}
-
-}  // namespace native
+}  // namespace native_v1
 }  // namespace paimon

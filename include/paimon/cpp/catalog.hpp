@@ -5,7 +5,7 @@
 #include "table.hpp"
 
 namespace paimon {
-inline namespace native {
+inline namespace native_v1 {
 
 struct Identifier {
   std::string database;
@@ -25,7 +25,7 @@ class TableDefinition : public detail::Builder<TableDefinition, paimon_table_def
     return TableDefinition(paimon_table_definition_new, &schema);
   }
   static TableDefinition FromJson(const std::string& json) {
-    return TableDefinition(paimon_table_definition_from_json, detail::CText(json));
+    return TableDefinition(paimon_table_definition_new_from_json, detail::CText(json));
   }
 
   TableDefinition& SetPrimaryKeys(const std::vector<std::string>& keys) {
@@ -58,14 +58,14 @@ class Catalog : public Handle<paimon_catalog, paimon_catalog_destroy> {
   }
 
   Result<std::vector<std::string>> ListDatabases() const {
-    return detail::GetStrings(paimon_catalog_list_databases, get());
+    return detail::GetStrings(paimon_catalog_list_database_names, get());
   }
 
   Status CreateDatabase(const std::string& name, bool ignore_if_exists = false,
                         const Options& properties = {}) const {
     const auto pairs = detail::COptions(properties);
-    return Status(paimon_catalog_create_database(get(), detail::CText(name), pairs.data(),
-                                                 pairs.size(), ignore_if_exists));
+    return Status(paimon_catalog_add_database(get(), detail::CText(name), pairs.data(),
+                                              pairs.size(), ignore_if_exists));
   }
 
   Result<Options> GetDatabaseProperties(const std::string& name) const {
@@ -76,8 +76,8 @@ class Catalog : public Handle<paimon_catalog, paimon_catalog_destroy> {
                        const std::vector<std::string>& removals = {}) const {
     const auto pairs = detail::COptions(updates);
     const auto keys = detail::CTexts(removals);
-    return Status(paimon_catalog_update_database(get(), detail::CText(name), pairs.data(),
-                                                 pairs.size(), keys.data(), keys.size()));
+    return Status(paimon_catalog_alter_database(get(), detail::CText(name), pairs.data(),
+                                                pairs.size(), keys.data(), keys.size()));
   }
 
   Status DropDatabase(const std::string& name, bool ignore_if_missing = false,
@@ -87,14 +87,14 @@ class Catalog : public Handle<paimon_catalog, paimon_catalog_destroy> {
   }
 
   Result<std::vector<std::string>> ListTables(const std::string& database) const {
-    return detail::GetStrings(paimon_catalog_list_tables, get(), detail::CText(database));
+    return detail::GetStrings(paimon_catalog_list_table_names, get(), detail::CText(database));
   }
 
   Status CreateTable(const Identifier& identifier, const TableDefinition& definition,
                      bool ignore_if_exists = false) const {
     PAIMON_TRY(definition);
     const paimon_identifier name = identifier.ToC();
-    return Status(paimon_catalog_create_table(get(), &name, definition.get(), ignore_if_exists));
+    return Status(paimon_catalog_add_table(get(), &name, definition.get(), ignore_if_exists));
   }
 
   Result<Table> LoadTable(const Identifier& identifier, const Options& options = {}) const {
@@ -132,5 +132,5 @@ class Catalog : public Handle<paimon_catalog, paimon_catalog_destroy> {
   }
 };
 
-}  // namespace native
+}  // namespace native_v1
 }  // namespace paimon

@@ -5,7 +5,7 @@
 #include "table.hpp"
 
 namespace paimon {
-inline namespace native {
+inline namespace native_v1 {
 
 class Commit : public Handle<paimon_commit, paimon_commit_destroy> {
  public:
@@ -58,5 +58,5 @@ class CommitContextBuilder : public detail::Builder<CommitContextBuilder, paimon
   Result<Commit> Finish() const { return Build<Commit>(paimon_commit_new); }
 };
 
-}  // namespace native
+}  // namespace native_v1
 }  // namespace paimon

@@ -6,17 +6,17 @@
 #include "handle.hpp"
 
 namespace paimon {
-inline namespace native {
+inline namespace native_v1 {
 
 class CommitMessages : public Handle<paimon_commit_messages, paimon_commit_messages_destroy> {
  public:
   using Handle::Handle;
 
-  static Result<CommitMessages> Empty() {
+  static Result<CommitMessages> Create() {
     return detail::Make<CommitMessages>(paimon_commit_messages_new);
   }
   static Result<CommitMessages> Deserialize(std::string_view bytes, int32_t version = 0) {
-    return Parse(paimon_commit_messages_deserialize, bytes, version);
+    return Parse(paimon_commit_messages_deserialize_list, bytes, version);
   }
   static Result<CommitMessages> DeserializeOne(std::string_view bytes, int32_t version = 0) {
     return Parse(paimon_commit_messages_deserialize_one, bytes, version);
@@ -26,7 +26,7 @@ class CommitMessages : public Handle<paimon_commit_messages, paimon_commit_messa
     return Parse(paimon_commit_messages_deserialize_committable, bytes, version, identifier);
   }
 
-  size_t size() const { return paimon_commit_messages_count(get()); }
+  size_t size() const { return paimon_commit_messages_message_count(get()); }
 
   Status Append(const CommitMessages& other) {
     return Status(paimon_commit_messages_append(get(), other.get()));
@@ -40,7 +40,7 @@ class CommitMessages : public Handle<paimon_commit_messages, paimon_commit_messa
   }
 
   Result<std::string> Serialize(int32_t version = 0) const {
-    return detail::GetBytes(paimon_commit_messages_serialize, get(), version);
+    return detail::GetBytes(paimon_commit_messages_serialize_list, get(), version);
   }
   Result<std::string> SerializeOne(size_t index, int32_t version = 0) const {
     return detail::GetBytes(paimon_commit_messages_serialize_one, get(), index, version);
@@ -59,5 +59,5 @@ class CommitMessages : public Handle<paimon_commit_messages, paimon_commit_messa
   }
 };
 
-}  // namespace native
+}  // namespace native_v1
 }  // namespace paimon

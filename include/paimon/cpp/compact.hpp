@@ -2,13 +2,14 @@
 #pragma once
 
 #include <functional>
+#include <string_view>
 
 #include "commit.hpp"
 #include "predicate.hpp"
 #include "table.hpp"
 
 namespace paimon {
-inline namespace native {
+inline namespace native_v1 {
 
 struct CompactProgress {
   uint64_t tasks_done;
@@ -24,7 +25,7 @@ class CompactTask : public Handle<paimon_compact_task, paimon_compact_task_destr
  public:
   using Handle::Handle;
 
-  static Result<CompactTask> Deserialize(const std::string& bytes) {
+  static Result<CompactTask> Deserialize(std::string_view bytes) {
     const auto* data = reinterpret_cast<const uint8_t*>(bytes.data());
     return detail::Make<CompactTask>(paimon_compact_task_deserialize, data, bytes.size());
   }
@@ -87,5 +88,5 @@ class CompactContextBuilder : public detail::Builder<CompactContextBuilder, paim
   }
 };
 
-}  // namespace native
+}  // namespace native_v1
 }  // namespace paimon

@@ -7,7 +7,7 @@
 #include "scope.hpp"
 
 namespace paimon {
-inline namespace native {
+inline namespace native_v1 {
 
 struct FileStatus {
   std::string name;  // The last component of the path. `Stat` need not set it.
@@ -230,5 +230,5 @@ class FileSystem : public Handle<paimon_file_system, paimon_file_system_destroy>
   }
 };
 
-}  // namespace native
+}  // namespace native_v1
 }  // namespace paimon

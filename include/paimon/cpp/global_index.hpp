@@ -5,7 +5,7 @@
 #include "table.hpp"
 
 namespace paimon {
-inline namespace native {
+inline namespace native_v1 {
 
 // The index of one type, "btree" or "bitmap", on one column.
 struct GlobalIndex {
@@ -24,5 +24,5 @@ struct GlobalIndex {
   }
 };
 
-}  // namespace native
+}  // namespace native_v1
 }  // namespace paimon

@@ -9,7 +9,7 @@
 #include "result.hpp"
 
 namespace paimon {
-inline namespace native {
+inline namespace native_v1 {
 
 using Options = std::map<std::string, std::string>;
 
@@ -110,6 +110,7 @@ class Builder {
   const Status& status() const { return status_; }
   const C* get() const { return handle_.get(); }
 
+ protected:
   // Calls a C function with the handle as its first argument.
   template <class Function, class... Arguments>
   Self& Apply(Function function, Arguments... arguments) {
@@ -117,7 +118,6 @@ class Builder {
     return static_cast<Self&>(*this);
   }
 
- protected:
   template <class Function, class... Arguments>
   explicit Builder(Function create, Arguments... arguments) {
     C* handle = nullptr;
@@ -137,5 +137,5 @@ class Builder {
 };
 
 }  // namespace detail
-}  // namespace native
+}  // namespace native_v1
 }  // namespace paimon

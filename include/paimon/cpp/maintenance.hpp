@@ -4,7 +4,7 @@
 #include "table.hpp"
 
 namespace paimon {
-inline namespace native {
+inline namespace native_v1 {
 
 inline Result<uint64_t> ExpireSnapshots(const Table& table) {
   return detail::Get<uint64_t>(paimon_table_expire_snapshots, table.get());
@@ -76,5 +76,5 @@ inline Result<std::vector<std::string>> RemoveOrphanFiles(const Table& table,
                             dry_run);
 }
 
-}  // namespace native
+}  // namespace native_v1
 }  // namespace paimon

@@ -7,7 +7,7 @@
 #include "handle.hpp"
 
 namespace paimon {
-inline namespace native {
+inline namespace native_v1 {
 
 class Literals : public detail::Builder<Literals, paimon_literals, paimon_literals_destroy> {
  public:
@@ -80,5 +80,5 @@ class Predicate : public Handle<paimon_predicate, paimon_predicate_destroy> {
   Result<Predicate> Not() const { return Compound(PAIMON_OP_NOT, {this}); }
 };
 
-}  // namespace native
+}  // namespace native_v1
 }  // namespace paimon

@@ -4,7 +4,7 @@
 #include "scan.hpp"
 
 namespace paimon {
-inline namespace native {
+inline namespace native_v1 {
 
 class Read : public Handle<paimon_read, paimon_read_destroy> {
  public:
@@ -86,5 +86,5 @@ class ReadContextBuilder
   Result<Read> Finish() const { return Build<Read>(paimon_read_new); }
 };
 
-}  // namespace native
+}  // namespace native_v1
 }  // namespace paimon

@@ -5,7 +5,7 @@
 #include "handle.hpp"
 
 namespace paimon {
-inline namespace native {
+inline namespace native_v1 {
 
 class SnapshotReadView
     : public Handle<paimon_snapshot_read_view, paimon_snapshot_read_view_destroy> {
@@ -21,9 +21,9 @@ class SnapshotReadView
   }
 
   Result<std::string> GetSchemaJson() const {
-    return detail::GetBytes(paimon_snapshot_read_view_schema_json, get());
+    return detail::GetBytes(paimon_snapshot_read_view_export_schema_json, get());
   }
 };
 
-}  // namespace native
+}  // namespace native_v1
 }  // namespace paimon

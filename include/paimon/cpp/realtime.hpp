@@ -4,7 +4,7 @@
 #include "commit.hpp"
 
 namespace paimon {
-inline namespace native {
+inline namespace native_v1 {
 
 class RealtimeContext : public Handle<paimon_realtime_context, paimon_realtime_context_destroy> {
  public:
@@ -36,5 +36,5 @@ inline Result<std::string> GetOffsetRangesJson(const CommitMessages& messages) {
   return detail::GetBytes(paimon_commit_messages_export_offset_ranges, messages.get());
 }
 
-}  // namespace native
+}  // namespace native_v1
 }  // namespace paimon

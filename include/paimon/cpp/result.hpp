@@ -8,9 +8,10 @@
 
 #include "../paimon.h"
 
-// The inline namespace keeps these symbols apart from those of paimon-cpp.
+// The inline namespace keeps these symbols apart from those of paimon-cpp, and from those of a
+// later header whose classes have other layouts. Never spell it out.
 namespace paimon {
-inline namespace native {
+inline namespace native_v1 {
 
 class [[nodiscard]] Status {
  public:
@@ -71,7 +72,7 @@ class [[nodiscard]] Result {
   std::optional<T> value_;
 };
 
-}  // namespace native
+}  // namespace native_v1
 }  // namespace paimon
 
 // Returns the status of a failed Status, Result or builder.
@@ -85,6 +86,7 @@ class [[nodiscard]] Result {
 #define PAIMON_TRY_ASSIGN(target, ...) \
   PAIMON_TRY_ASSIGN_AS_(PAIMON_JOIN_(paimon_result_, __LINE__), target, __VA_ARGS__)
 
+// Macros that end in an underscore are internal.
 #define PAIMON_TRY_ASSIGN_AS_(result, target, ...) \
   auto result = (__VA_ARGS__);                     \
   if (!result.ok()) return result.status();        \

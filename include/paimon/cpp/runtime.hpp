@@ -4,7 +4,7 @@
 #include "file_system.hpp"
 
 namespace paimon {
-inline namespace native {
+inline namespace native_v1 {
 
 class Runtime : public Handle<paimon_runtime, paimon_runtime_destroy> {
  public:
@@ -52,5 +52,5 @@ class RuntimeBuilder : public detail::Builder<RuntimeBuilder, paimon_runtime_con
   Result<Runtime> Finish() const { return Build<Runtime>(paimon_runtime_new); }
 };
 
-}  // namespace native
+}  // namespace native_v1
 }  // namespace paimon

@@ -10,7 +10,7 @@
 #include "table.hpp"
 
 namespace paimon {
-inline namespace native {
+inline namespace native_v1 {
 
 namespace detail {
 
@@ -43,6 +43,9 @@ class SplitView {
   }
   Result<Options> GetPartitionSpec(const Table& table) const {
     return detail::GetOptions(paimon_split_partition_spec, split_, table.get());
+  }
+  Result<std::string> GetBranch(const Table& table) const {
+    return detail::GetBytes(paimon_split_branch, split_, table.get());
   }
   Result<BatchStream> GetRawFiles() const {
     return detail::Fill<BatchStream>(paimon_split_raw_files, split_);
@@ -157,9 +160,7 @@ class ScanContextBuilder
     for (const RowRange& range : ranges) bounds.insert(bounds.end(), {range.first, range.last});
     return Apply(paimon_scan_context_set_row_ranges, bounds.data(), ranges.size());
   }
-  ScanContextBuilder& SetLimit(uint64_t rows) {
-    return Apply(paimon_scan_context_set_limit, rows);
-  }
+  ScanContextBuilder& SetLimit(uint64_t rows) { return Apply(paimon_scan_context_set_limit, rows); }
   ScanContextBuilder& SetStreaming(bool streaming) {
     return Apply(paimon_scan_context_set_streaming, streaming);
   }
@@ -168,5 +169,5 @@ class ScanContextBuilder
   Result<Scan> Finish() const { return Build<Scan>(paimon_scan_new); }
 };
 
-}  // namespace native
+}  // namespace native_v1
 }  // namespace paimon

@@ -6,7 +6,7 @@
 #include "handle.hpp"
 
 namespace paimon {
-inline namespace native {
+inline namespace native_v1 {
 
 // A borrowed scope, as callbacks are given one.
 class ScopeView {
@@ -80,5 +80,5 @@ class ScopeBuilder
   Result<Scope> Finish() const { return Build<Scope>(paimon_scope_new); }
 };
 
-}  // namespace native
+}  // namespace native_v1
 }  // namespace paimon

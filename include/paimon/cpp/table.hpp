@@ -5,7 +5,7 @@
 #include "runtime.hpp"
 
 namespace paimon {
-inline namespace native {
+inline namespace native_v1 {
 
 class Table : public Handle<paimon_table, paimon_table_destroy> {
  public:
@@ -64,5 +64,5 @@ class Table : public Handle<paimon_table, paimon_table_destroy> {
   }
 };
 
-}  // namespace native
+}  // namespace native_v1
 }  // namespace paimon

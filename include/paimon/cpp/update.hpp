@@ -4,7 +4,7 @@
 #include "commit.hpp"
 
 namespace paimon {
-inline namespace native {
+inline namespace native_v1 {
 
 // WriteContextBuilder::FinishUpdate makes one.
 class Update : public Handle<paimon_update, paimon_update_destroy> {
@@ -28,5 +28,5 @@ class Update : public Handle<paimon_update, paimon_update_destroy> {
   }
 };
 
-}  // namespace native
+}  // namespace native_v1
 }  // namespace paimon

@@ -6,7 +6,7 @@
 #include "update.hpp"
 
 namespace paimon {
-inline namespace native {
+inline namespace native_v1 {
 
 class Write : public Handle<paimon_write, paimon_write_destroy> {
  public:
@@ -90,6 +90,10 @@ inline Result<Routes> Route(const Table& table, const ArrowSchema& schema, Arrow
                                        routes.schema.get(), routes.array.get())));
   return routes;
 }
+inline Result<Routes> Route(const Table& table, const ArrowSchema& schema, UniqueArray array,
+                            int32_t writer_count = 1) {
+  return Route(table, schema, array.get(), writer_count);
+}
 
-}  // namespace native
+}  // namespace native_v1
 }  // namespace paimon
