@@ -98,6 +98,45 @@ fn an_index_gives_the_rows_of_a_full_scan_and_only_full_mode_gives_newer_ones() 
 }
 
 #[test]
+fn a_row_is_found_if_any_index_of_its_column_covers_it() {
+    let table = table(&[]);
+    table.write(json!([[0, 7, "a"], [0, 8, "b"]]));
+    index(&table, "n", "btree").build().unwrap();
+    table.write(json!([[0, 7, "c"]]));
+    index(&table, "n", "bitmap").build().unwrap();
+    table.write(json!([[0, 7, "d"]]));
+    assert_eq!(table.select(Some(n_is(7))).unwrap(), json!([[0, 7, "a"], [0, 7, "c"]]));
+
+    // One that cannot answer leaves the test to the files.
+    let limited = table.with(&[("bitmap-index.fallback-scan-max-size", "0 b")]);
+    let found = limited.select(Some(test("n", Operator::Less, &[Literal::Int(8)])));
+    assert_eq!(found.unwrap(), json!([[0, 7, "a"], [0, 7, "c"], [0, 7, "d"]]));
+}
+
+#[test]
+fn an_index_of_a_columns_former_type_is_unused_until_it_is_built_again() {
+    for (new_type, seven) in [("BIGINT", json!(7)), ("FLOAT", json!(7.0))] {
+        let table = table(&[]);
+        table.write(json!([[0, 7, "a"], [0, 8, "b"]]));
+        index(&table, "n", "btree").build().unwrap();
+        for file in std::fs::read_dir(format!("{}/index", table.table.location())).unwrap() {
+            let file = std::fs::File::open(file.unwrap().path()).unwrap();
+            file.set_modified(std::time::UNIX_EPOCH).unwrap();
+        }
+        let table = table.altered(|schema| {
+            (schema.fields[1].data_type, schema.time_millis) = (new_type.parse().unwrap(), 1000);
+        });
+        let table = table.altered(|schema| schema.time_millis = i64::MAX);
+        let expected = json!([[0, seven, "a"]]);
+        assert_eq!(table.select(Some(n_is(7))).unwrap(), expected);
+
+        assert!(index(&table, "n", "btree").build().unwrap().is_some());
+        table.write(json!([[0, 7, "not covered"]]));
+        assert_eq!(table.select(Some(n_is(7))).unwrap(), expected);
+    }
+}
+
+#[test]
 fn an_index_spares_the_files_that_statistics_cannot() {
     let table = table(&[]);
     for file in 0..12 {

@@ -19,7 +19,7 @@ use crate::meta::{
 use crate::options::{GlobalIndexKind, RawOptions};
 use crate::predicate::Predicate;
 use crate::read::{ReadSpec, TableRead};
-use crate::scan::{EntryFilter, ScanSpec, TableScan, live_files, outdates_index};
+use crate::scan::{EntryFilter, Retyping, ScanSpec, TableScan, live_files, outdates_index};
 use crate::store::FileStore;
 use crate::types::{BinaryRow, DataField, datum_at, system_fields};
 
@@ -59,9 +59,13 @@ impl GlobalIndex {
         let Some(snapshot) = self.store.pinned_snapshot() else { return Ok(Vec::new()) };
         let files = live_files(&self.store, snapshot, &self.partitions)?;
         let (mut messages, mut indexed) = (Vec::new(), Vec::new());
+        let retyped = Retyping::of(&self.store, &self.field)?;
         for entry in self.entries(snapshot)? {
             match &entry.file.global_index {
-                Some(index) if !outdates_index(&self.store, index, &files)? => {
+                Some(index)
+                    if !outdates_index(&self.store, index, &files)?
+                        && !retyped.outdates(&self.store, &entry)? =>
+                {
                     indexed.push(index.row_ids())
                 }
                 _ => messages.push(removal_of(entry)),

@@ -45,6 +45,11 @@ impl GlobalIndexMeta {
     /// Starts the `source_meta` of a data-evolution table's index: a marker, and version 1.
     const BUILT_AT: &[u8] = b"DEIX\0\0\0\x01";
 
+    pub(crate) fn holds(&self, field_id: i32) -> bool {
+        self.index_field_id == field_id
+            || self.extra_field_ids.iter().flatten().any(|id| *id == field_id)
+    }
+
     pub(crate) fn row_ids(&self) -> std::ops::Range<u64> {
         self.row_range_start.max(0) as u64..self.row_range_end.max(0) as u64 + 1
     }

@@ -12,6 +12,7 @@ use crate::meta::{GlobalIndexMeta, IndexManifestEntry, ManifestEntry, Snapshot};
 use crate::options::GlobalIndexKind;
 use crate::predicate::{Leaf, Predicate, Test};
 use crate::store::FileStore;
+use crate::types::{DataField, TypeKind};
 
 const ALL_ROW_IDS: Range<u64> = 0..1 << 63;
 
@@ -30,8 +31,8 @@ pub(super) fn indexed_row_ids(
     let (entries, tested) = (store.manifests().index_entries(snapshot)?, filter.field_ids());
     let mut indexes = Vec::new();
     for entry in entries.iter() {
-        if let Some(meta) =
-            entry.file.global_index.as_ref().filter(|meta| tested.contains(&meta.index_field_id))
+        if let Some(meta) = &entry.file.global_index
+            && tested.iter().any(|id| meta.holds(*id))
             && partitions.keeps_partition(&entry.partition, store.partition_fields())?
         {
             indexes.push((entry, meta));
@@ -48,15 +49,11 @@ fn evaluate(
     let of_each = |children: &[Predicate]| {
         children.iter().map(|child| evaluate(store, indexes, child)).collect::<Result<Vec<_>>>()
     };
-    let common =
-        |all: Vec<Option<RowRanges>>| all.into_iter().flatten().reduce(|a, b| a.intersect(&b));
     Ok(match filter {
-        Predicate::Leaf(leaf) => {
-            let by_kind =
-                GlobalIndexKind::ALL.into_iter().map(|kind| search(store, indexes, kind, leaf));
-            common(by_kind.collect::<Result<_>>()?)
+        Predicate::Leaf(leaf) => search(store, indexes, leaf)?,
+        Predicate::And(children) => {
+            of_each(children)?.into_iter().flatten().reduce(|a, b| a.intersect(&b))
         }
-        Predicate::And(children) => common(of_each(children)?),
         Predicate::Or(children) => (of_each(children)?.into_iter().collect::<Option<Vec<_>>>())
             .map(|all| {
                 RowRanges::union_of(all.iter().flat_map(|ids| ids.ranges().iter().cloned()))
@@ -64,45 +61,44 @@ fn evaluate(
     })
 }
 
-fn search(
-    store: &FileStore,
-    indexes: &[Index<'_>],
-    kind: GlobalIndexKind,
-    leaf: &Leaf,
-) -> Result<Option<RowRanges>> {
+/// A column's indexes may each cover other rows, so all of them must answer, as in Java.
+fn search(store: &FileStore, indexes: &[Index<'_>], leaf: &Leaf) -> Result<Option<RowRanges>> {
     let options = &store.options().global_index;
-    let is_stored_type =
-        store.schema().field_by_id(leaf.field_id).is_some_and(|field| *field.kind() == leaf.kind);
-    let serves = |(entry, meta): &&Index<'_>| {
-        meta.index_field_id == leaf.field_id && entry.file.index_type == kind.name()
-    };
-    let indexes: Vec<&Index<'_>> = indexes.iter().filter(serves).collect();
-    if indexes.is_empty()
-        || leaf.is_nested()
-        || !is_stored_type
-        || !global::is_indexable(&leaf.kind)
-    {
-        return Ok(None);
-    }
-    let mut candidates = Vec::new();
-    for (entry, meta) in &indexes {
-        let may_match =
-            meta.index_meta.as_ref().map_or(Ok(true), |summary| global::may_match(summary, leaf));
-        if may_match.context(|| &entry.file.file_name)? {
-            candidates.push((*entry, meta.row_ids()));
-        }
-    }
+    let field = store.schema().field_by_id(leaf.field_id);
+    let field = field.filter(|field| *field.kind() == leaf.kind && !leaf.is_nested());
+    let Some(field) = field.filter(|_| global::is_indexable(&leaf.kind)) else { return Ok(None) };
     let walks_keys = match &leaf.test {
         Test::Null | Test::In(_) => false,
         Test::Below(_) | Test::AtMost(_) => true,
         Test::Like(_) if leaf.negated => return Ok(None),
         Test::Like(pattern) => !pattern.is_prefix_test(),
     };
-    let bytes: u64 = candidates.iter().map(|(entry, _)| entry.file.file_size).sum();
-    if walks_keys && bytes > options.of(kind).scan_limit_bytes {
+    let indexes: Vec<_> = indexes.iter().filter(|(_, meta)| meta.holds(field.id)).collect();
+    if indexes.is_empty() {
         return Ok(None);
     }
-    let mut found = store.env().map_io(candidates, |(entry, row_ids)| {
+    let (retyped, mut candidates) = (Retyping::of(store, field)?, Vec::new());
+    for (entry, meta) in &indexes {
+        let kind = GlobalIndexKind::named(&entry.file.index_type).ok();
+        let Some(kind) = kind.filter(|_| meta.index_field_id == field.id) else { return Ok(None) };
+        if retyped.outdates(store, entry)? {
+            return Ok(None);
+        }
+        let may_match =
+            meta.index_meta.as_ref().map_or(Ok(true), |summary| global::may_match(summary, leaf));
+        if may_match.context(|| &entry.file.file_name)? {
+            candidates.push((kind, *entry, meta.row_ids()));
+        }
+    }
+    let is_too_large = |kind: GlobalIndexKind| {
+        let files = candidates.iter().filter(|(of, ..)| *of == kind);
+        let bytes = files.fold(0, |sum, (_, entry, _)| entry.file.file_size.saturating_add(sum));
+        bytes > options.of(kind).scan_limit_bytes
+    };
+    if walks_keys && GlobalIndexKind::ALL.into_iter().any(is_too_large) {
+        return Ok(None);
+    }
+    let mut found = store.env().map_io(candidates, |(kind, entry, row_ids)| {
         let path = store.paths().index_file(&entry.partition, entry.bucket, &entry.file)?;
         let rows =
             global::search(kind, &store.io().open(&path, Some(entry.file.file_size))?, leaf)?;
@@ -140,4 +136,32 @@ pub(crate) fn outdates_index(
         }
     }
     Ok(false)
+}
+
+/// When a column last got a type that spells its values differently, if it ever did.
+pub(crate) struct Retyping(Option<i64>);
+
+impl Retyping {
+    pub(crate) fn of(store: &FileStore, field: &DataField) -> Result<Self> {
+        let mut later = store.schema().clone();
+        while later.id > 0
+            && let Some(schema) = store.schema_by_id(later.id - 1).optional()?
+            && let Some(before) = schema.field_by_id(field.id)
+        {
+            match (before.kind(), field.kind()) {
+                (TypeKind::VarChar(was), TypeKind::VarChar(is)) if was <= is => {}
+                (was, is) if was == is => {}
+                _ => return Ok(Self(Some(later.time_millis))),
+            }
+            later = schema;
+        }
+        Ok(Self(None))
+    }
+
+    /// An index does not record the type of its keys, so only the age of its file can tell.
+    pub(crate) fn outdates(&self, store: &FileStore, index: &IndexManifestEntry) -> Result<bool> {
+        let Some(millis) = self.0 else { return Ok(false) };
+        let path = store.paths().index_file(&index.partition, index.bucket, &index.file)?;
+        Ok(store.io().stat(&path)?.is_some_and(|file| file.modified_millis <= millis))
+    }
 }

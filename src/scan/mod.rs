@@ -32,7 +32,7 @@ pub(crate) use directories::{list_directories, plan_directories};
 pub(crate) use entries::{live_files, live_files_within, visit_live_files};
 pub(crate) use entry_filter::EntryFilter;
 pub(crate) use fallback::{BranchSplit, plan_both};
-pub(crate) use global_index::outdates_index;
+pub(crate) use global_index::{Retyping, outdates_index};
 pub(crate) use other_splits::{FormatSplit, ListingSplit, PlainFile};
 pub(crate) use realtime::RealtimeSplit;
 pub(crate) use row_ids::{RowSelection, row_ids_of};
