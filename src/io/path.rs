@@ -75,9 +75,27 @@ pub(crate) fn file_name(path: &str) -> &str {
 pub(crate) fn printable(path: &str) -> String {
     match split(path) {
         (Some(scheme), authority, rest) if !authority.is_empty() => {
-            let location = [authority.rsplit('@').next().unwrap_or(authority), rest].concat();
+            let host = authority.rsplit('@').next().unwrap_or(authority);
+            // In `s3a://key:secret@bucket`, the secret often has slashes.
+            let is_cut_secret = !authority.contains(['@', '['])
+                && authority.split_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err());
+            let location = match rest.split_once('@') {
+                Some((_, location)) if is_cut_secret => location.to_owned(),
+                _ => [host, rest].concat(),
+            };
             format!("{scheme}://{}", location.split('?').next().unwrap_or_default())
         }
         _ => path.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_secret_with_slashes_is_not_printed() {
+        assert_eq!(super::printable("s3a://id:hu/sh/@lake/t"), "s3a://lake/t");
+        for plain in ["hdfs://host:8020/p=a@b", "hdfs://[::1]/p=a@b", "s3://lake/p=a@b"] {
+            assert_eq!(super::printable(plain), plain);
+        }
     }
 }

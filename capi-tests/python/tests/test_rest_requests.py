@@ -94,7 +94,7 @@ def test_each_reply_has_its_code(rest: Rest) -> None:
         403: Code.PERMISSION_DENIED,
         404: Code.NOT_FOUND,
         409: Code.ALREADY_EXISTS,
-        429: Code.UNAVAILABLE,
+        408: Code.UNAVAILABLE,
         500: Code.IO,
         501: Code.UNSUPPORTED,
         503: Code.UNAVAILABLE,
@@ -121,6 +121,28 @@ def test_a_get_is_repeated_until_the_limit(rest: Rest) -> None:
     rest.fail("tables", *[reply(503)] * 4)
     with pytest.raises(PaimonError, match="UNAVAILABLE"):
         catalog.list_tables("db")
+
+
+def test_any_request_that_was_throttled_is_repeated(rest: Rest) -> None:
+    catalog = rest.open({"rest.client.max-retries": "2"})
+    rest.take()
+    rest.fail("databases", reply(429), reply(429))
+    catalog.create_database("db")
+    assert len(rest.take()) == 3
+    rest.fail("databases", *[reply(429)] * 3)
+    with pytest.raises(PaimonError, match="UNAVAILABLE"):
+        catalog.create_database("other")
+
+
+def test_a_refusal_does_not_quote_the_requests_secrets(rest: Rest) -> None:
+    rest.create()
+    catalog = rest.open({"header.X-Api-Key": "Key hush-1", "header.X-Team": "sales"})
+    rest.fail("databases", reply(400, message="no hush-1, hush-2, sales or 4"))
+    with pytest.raises(PaimonError, match=r"no \*{6}, \*{6}, sales or 4"):
+        catalog.create_database("x", properties={"s3.secret-key": "hush-2", "bucket": "4"})
+    rest.fail("t", reply(400, message="no hush-3 for s3.secret-key"))
+    with pytest.raises(PaimonError, match=r"no \*{6} for s3.secret-key"):
+        catalog.alter_table("db", "t", SchemaChanges().set_option("s3.secret-key", "hush-3"))
 
 
 def test_a_stalled_request_is_cancelled(rest: Rest) -> None:

@@ -44,14 +44,12 @@ impl Auth {
         })
     }
 
-    /// A server may quote the headers that it refuses.
-    pub(super) fn without_secrets(&self, message: &str) -> String {
-        let secret = match self {
+    /// The one that requests carry, if any.
+    pub(super) fn secret(&self) -> Option<String> {
+        match self {
             Self::None => None,
             Self::Bearer(token) => Some(token.clone()),
             Self::Dlf(_, keys) => keys.last().and_then(|keys| keys.security_token.clone()),
-        };
-        let secret = secret.filter(|secret| !secret.is_empty());
-        secret.map_or_else(|| message.to_owned(), |secret| message.replace(&secret, "******"))
+        }
     }
 }

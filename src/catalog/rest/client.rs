@@ -12,6 +12,7 @@ use serde_json::Value;
 
 use super::auth::Auth;
 use super::http::{self, Reply, Unanswered, set_header};
+use super::secrets::without_secrets;
 use crate::error::{Error, ErrorCode, Result};
 use crate::options::RawOptions;
 use crate::runtime::{Env, HttpSettings};
@@ -155,7 +156,7 @@ impl Client {
         }
     }
 
-    /// Only a GET is repeated, and whatever never reached the server.
+    /// Only a GET is repeated, and whatever is known not to have taken effect.
     pub(super) fn send(
         &self,
         env: &Env,
@@ -171,21 +172,21 @@ impl Client {
         let request = Request { method, path: self.path(path)?, parameter, body };
         let mut retries = 0;
         loop {
-            let (mut failure, was_sent) = match self.send_once(env, &request)? {
+            let mut failure = match self.send_once(env, &request)? {
                 Ok(Reply { status: 200..300, body, .. }) => match parse(&body) {
                     Some(json) => return Ok(json),
                     None => {
                         let error = Error::io("the catalog's reply is no JSON object");
-                        (Failure { may_have_applied: true, ..error.into() }, true)
+                        Failure { may_have_applied: true, ..error.into() }
                     }
                 },
-                Ok(reply) => (self.refusal(&reply), true),
+                Ok(reply) => self.refusal(&request, &reply),
                 Err(Unanswered { error, was_sent }) => {
-                    (Failure { may_have_applied: was_sent, ..error.into() }, was_sent)
+                    Failure { may_have_applied: was_sent, ..error.into() }
                 }
             };
             let is_worth_repeating = failure.error.code() == ErrorCode::Unavailable
-                && (request.method == Method::GET || !was_sent);
+                && (request.method == Method::GET || !failure.may_have_applied);
             if !is_worth_repeating || retries >= self.server.retries {
                 let subject = format_args!("{} {}", request.method, request.path);
                 failure.error = failure.error.context(subject);
@@ -223,7 +224,7 @@ impl Client {
         Ok(path)
     }
 
-    fn refusal(&self, reply: &Reply) -> Failure {
+    fn refusal(&self, request: &Request<'_>, reply: &Reply) -> Failure {
         let body = parse(&reply.body).unwrap_or_default();
         let resource = body["resourceType"].as_str().map(str::to_ascii_uppercase);
         let code = match reply.status {
@@ -236,7 +237,8 @@ impl Client {
             408 | 429 | 502..=504 => ErrorCode::Unavailable,
             _ => ErrorCode::Io,
         };
-        let reason = self.server.auth.without_secrets(body["message"].as_str().unwrap_or_default());
+        let reason = body["message"].as_str().unwrap_or_default();
+        let reason = without_secrets(reason, &self.server.auth, &self.headers, request);
         let reason: String = reason.chars().take(MESSAGE_CHARS).collect();
         let message = format!("the catalog answered {} {reason}", reply.status);
         Failure {

@@ -6,6 +6,7 @@ mod dlf_keys;
 mod dlf_signature;
 mod http;
 mod renewed;
+mod secrets;
 mod table;
 
 use std::sync::Arc;

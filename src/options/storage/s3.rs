@@ -121,8 +121,9 @@ fn s3_credentials(keys: &Keys, variables: Variables) -> Result<S3Credentials> {
     };
     let container =
         || variable("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI").map(S3Credentials::Container);
-    for class in keys.text(PROVIDERS).unwrap_or("Simple,EnvironmentVariable").split(',') {
-        let class = class.trim().rsplit('.').next().unwrap_or_default().to_ascii_lowercase();
+    let classes = keys.text(PROVIDERS).unwrap_or("Simple,EnvironmentVariable").split(',');
+    for class in classes.map(str::trim).filter(|class| !class.is_empty()) {
+        let class = class.rsplit('.').next().unwrap_or_default().to_ascii_lowercase();
         let offer = match class.trim_end_matches("credentialsprovider").trim_end_matches("aws") {
             "simple" | "temporary" => static_keys(keys)?,
             "environmentvariable" => environment(),

@@ -92,6 +92,8 @@ fn instance_metadata_is_only_chosen_by_name() {
                     org.apache.hadoop.fs.s3a.auth.IAMInstanceCredentialsProvider";
     assert_eq!(s3(S3, &[provider]).credentials, S3Credentials::InstanceMetadata);
     assert_eq!(s3(S3, &[provider, KEYS]).credentials, keys("id", "hush", None));
+    let with_gaps = "s3.aws.credentials.provider=,Anonymous,";
+    assert_eq!(s3(S3, &[with_gaps]).credentials, S3Credentials::Anonymous);
     let gcs = config(Gcs, "lake", &["fs.gs.auth.type=compute_engine"]).unwrap().service;
     assert!(matches!(gcs, Service::Gcs { credentials: GcsCredentials::InstanceMetadata, .. }));
 }
