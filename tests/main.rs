@@ -30,6 +30,7 @@ mod pruning;
 mod read_views;
 mod realtime;
 mod scan_history;
+mod skipped_files;
 mod split_bytes;
 pub(crate) mod support;
 mod system_tables;

@@ -36,6 +36,10 @@ struct GuardedCursor {
 
 #[deny(clippy::missing_trait_methods, reason = "a default would hide the format's own")]
 impl DataFile for GuardedFile {
+    fn column_names(&self) -> Vec<&str> {
+        self.inner.column_names()
+    }
+
     fn has_column(&self, name: &str) -> bool {
         self.inner.has_column(name)
     }

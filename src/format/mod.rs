@@ -37,6 +37,8 @@ use crate::types::{Batch, DataField, Datum};
 
 /// An open data file. Columns are found by name, and errors name the file.
 pub(crate) trait DataFile: Send + Sync {
+    fn column_names(&self) -> Vec<&str>;
+
     fn has_column(&self, name: &str) -> bool;
 
     /// If the file tells without being read through.

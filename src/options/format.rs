@@ -17,6 +17,8 @@ pub(crate) struct FormatOptions {
     pub(crate) orc: OrcOptions,
     /// Of a format table whose files are text.
     pub(crate) text: Option<TextOptions>,
+    /// Whether letter case counts when a format table's columns are sought in its files.
+    pub(crate) case_sensitive: bool,
 }
 
 /// Names in lower case. They are checked only when a file is written, since a table stays readable
@@ -68,6 +70,7 @@ impl FormatOptions {
         let text = raw.is_of_format_table().then(|| TextOptions::parse(raw, &format.default));
         Ok(Self {
             text: text.transpose()?.flatten(),
+            case_sensitive: raw.value_or("case-sensitive", true)?,
             format,
             compression: ByLevel::parse(raw, "compression", "zstd")?,
             zstd_level,

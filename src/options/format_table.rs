@@ -8,7 +8,8 @@ use crate::error::{Error, Result};
 pub(crate) const STAGED_PREFIX: &str = ".staged-";
 
 /// The rest are about buckets, snapshots and indexes. Java ignores them too.
-const HEEDED_PREFIXES: [&str; 19] = [
+const HEEDED_PREFIXES: [&str; 21] = [
+    "case-sensitive",
     "csv.",
     "dynamic-partition-overwrite",
     "file.block-size",
@@ -22,6 +23,7 @@ const HEEDED_PREFIXES: [&str; 19] = [
     "partition.default-name",
     "partition.legacy-name",
     "read.",
+    "scan.ignore-",
     "source.split.",
     "spill.",
     "target-file-",

@@ -42,7 +42,7 @@ pub(crate) use read::ReadOptions;
 pub(crate) use realtime::RealtimeOptions;
 pub(crate) use redact::redacted;
 pub(crate) use retention::{AutomaticTags, Retention, RetentionOptions};
-pub(crate) use scan::{IncrementalMode, ScanOptions, ScanStart};
+pub(crate) use scan::{IncrementalMode, ScanOptions, ScanStart, SkippedFiles};
 pub(crate) use storage::{CredentialSource, RenewableCredentials, built_in_stores};
 pub(crate) use text::{CsvOptions, OnMalformed, TextOptions, TextSyntax};
 pub(crate) use units::ByteSize;

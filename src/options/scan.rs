@@ -26,10 +26,18 @@ pub(crate) struct ScanOptions {
     pub(crate) stream_delay: Option<Duration>,
     pub(crate) stream_overwrites: bool,
     pub(crate) stream_append_overwrites: bool,
+    pub(crate) skipped_files: SkippedFiles,
     /// A set option that makes batch scans read other branches too.
     pub(crate) other_branch_option: Option<&'static str>,
     /// A set option that changes what any scan returns in a way that we do not implement.
     pub(crate) unsupported_option: Option<&'static str>,
+}
+
+/// The data files that a read passes over instead of failing.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct SkippedFiles {
+    pub(crate) lost: bool,
+    pub(crate) corrupt: bool,
 }
 
 /// `scan.mode` with the option that belongs to it. Times are milliseconds since 1970.
@@ -103,6 +111,10 @@ impl ScanOptions {
             stream_delay: raw.value("streaming.read.snapshot.delay")?,
             stream_overwrites: raw.value_or("streaming-read-overwrite", false)?,
             stream_append_overwrites: raw.value_or("streaming-read-append-overwrite", false)?,
+            skipped_files: SkippedFiles {
+                lost: raw.value_or("scan.ignore-lost-files", false)?,
+                corrupt: raw.value_or("scan.ignore-corrupt-files", false)?,
+            },
             other_branch_option: ["scan.fallback-branch", "scan.primary-branch"]
                 .into_iter()
                 .find(|key| differs(key, "")),

@@ -11,6 +11,7 @@ use crate::error::{Result, ResultExt};
 use crate::index::DeletionVector;
 use crate::merge::KeyValueBatch;
 use crate::meta::{DataFileMeta, DeletionFile};
+use crate::options::SkippedFiles;
 use crate::predicate::Predicate;
 use crate::scan::FileSet;
 use crate::store::FileStore;
@@ -36,6 +37,8 @@ pub(crate) struct BucketFiles {
     pub(super) ranks_by_file: bool,
     /// How many threads one merge may be divided among.
     pub(super) threads: usize,
+    /// None, unless a caller's read says so: what is rewritten without a file loses it for good.
+    pub(super) skipped: SkippedFiles,
 }
 
 impl BucketFiles {
@@ -54,6 +57,7 @@ impl BucketFiles {
             prunes_only: false,
             ranks_by_file: false,
             threads: 1,
+            skipped: SkippedFiles::default(),
         }
     }
 
@@ -141,9 +145,10 @@ impl BucketFiles {
                 return Ok(Box::new(std::iter::empty()));
             };
             let tested = filter.as_ref().filter(|_| !bucket.prunes_only);
-            let mut scan = FileScan::new(&open, &fields, tested)?;
             let rows = rows_that_fit(bucket.batch_rows, [&*file]);
-            Ok(Box::new(std::iter::from_fn(move || scan.next(rows).transpose())))
+            Ok(bucket
+                .skipped
+                .until_damage(open.env(), FileScan::batches(&open, &fields, tested, rows)))
         })
     }
 }

@@ -17,6 +17,7 @@ use crate::index::{DeletionVector, FileIndex};
 use crate::meta::{DataFileMeta, FieldGroup, FileSource, TableSchema};
 use crate::predicate::Predicate;
 use crate::runtime::{Env, Metric};
+use crate::store::FileStore;
 use crate::types::system_fields::{self, SEQUENCE_NUMBER_ID, VALUE_KIND_ID};
 use crate::types::{DataField, Datum, Place, RowKind, array_of, gather};
 
@@ -39,7 +40,7 @@ pub(super) struct OpenFile {
 }
 
 impl OpenFile {
-    /// `None` if no row can match the filter.
+    /// `None` if no row can match the filter, or the file is skipped.
     pub(super) fn open(
         bucket: &BucketFiles,
         meta: &Arc<DataFileMeta>,
@@ -70,21 +71,10 @@ impl OpenFile {
         if rows.is_empty() {
             return Ok(None);
         }
-        let input = store.io().open(&path, Some(meta.file_size))?;
-        if input.size() < meta.file_size {
-            let (actual, expected) = (input.size(), meta.file_size);
-            let error = Error::corrupt(format_args!(
-                "the file is cut short at {actual} of {expected} bytes"
-            ));
-            return Err(error.context(crate::io::path::printable(&path)));
-        }
-        let data = open_reader(input, meta.format(), &store.options().format)?;
-        if let Some(rows) = data.row_count().filter(|rows| *rows != meta.row_count) {
-            let (file, expected) = (crate::io::path::printable(&path), meta.row_count);
-            return Err(Error::corrupt(format_args!(
-                "{file}: it has {rows} rows, but its manifest says {expected}"
-            )));
-        }
+        let (skipped, env) = (bucket.skipped, store.env());
+        let Some(data) = skipped.unless_skipped(env, open_data(store, meta, &path))? else {
+            return Ok(None);
+        };
         store.env().count(Metric::FilesRead, 1);
         let (bucket, meta) = (bucket.clone(), meta.clone());
         let mut file =
@@ -92,7 +82,8 @@ impl OpenFile {
         if let Some(filter) = &filter {
             let fields: Vec<DataField> =
                 file.schema.fields.iter().map(|field| file.as_stored(field)).collect();
-            rows = file.data.prune(&fields, filter, rows)?;
+            let pruned = file.data.prune(&fields, filter, rows);
+            rows = skipped.unless_skipped(env, pruned)?.unwrap_or_default();
         }
         if rows.is_empty() {
             return Ok(None);
@@ -204,6 +195,25 @@ impl RowSource for OpenFile {
     fn cursor_of(&self, fields: &[DataField]) -> Result<Box<dyn RowCursor>> {
         Ok(Box::new(self.columns(fields)?))
     }
+}
+
+/// Checks the file against what its manifest says.
+fn open_data(store: &FileStore, meta: &DataFileMeta, path: &str) -> Result<Box<dyn DataFile>> {
+    let input = store.io().open(path, Some(meta.file_size))?;
+    if input.size() < meta.file_size {
+        let (actual, expected) = (input.size(), meta.file_size);
+        let error =
+            Error::corrupt(format_args!("the file is cut short at {actual} of {expected} bytes"));
+        return Err(error.context(crate::io::path::printable(path)));
+    }
+    let data = open_reader(input, meta.format(), &store.options().format)?;
+    if let Some(rows) = data.row_count().filter(|rows| *rows != meta.row_count) {
+        let (file, expected) = (crate::io::path::printable(path), meta.row_count);
+        return Err(Error::corrupt(format_args!(
+            "{file}: it has {rows} rows, but its manifest says {expected}"
+        )));
+    }
+    Ok(data)
 }
 
 /// Whether the file's indexes leave a row. The filter is only made if there are any.

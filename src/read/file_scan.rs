@@ -12,7 +12,7 @@ use crate::format::{RowCursor, RowRanges};
 use crate::index::DeletionVector;
 use crate::predicate::Predicate;
 use crate::runtime::Env;
-use crate::types::{Batch, DataField};
+use crate::types::{Batch, BatchStream, DataField};
 
 /// A file, or files that are read as one.
 pub(super) trait RowSource {
@@ -83,6 +83,19 @@ impl FileScan {
             output: output.collect(),
             read_ids,
         })
+    }
+
+    /// The whole scan as a stream, of which a failure to start is the first item.
+    pub(super) fn batches(
+        file: &dyn RowSource,
+        fields: &[DataField],
+        filter: Option<&Predicate>,
+        limit: usize,
+    ) -> BatchStream<(Positions, Batch)> {
+        match Self::new(file, fields, filter) {
+            Ok(mut scan) => Box::new(std::iter::from_fn(move || scan.next(limit).transpose())),
+            Err(error) => Box::new(std::iter::once(Err(error))),
+        }
     }
 
     /// At least one row and at most `limit`, or `None` at the end.

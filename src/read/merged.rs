@@ -158,11 +158,12 @@ impl BucketFiles {
             let Some(file) = OpenFile::open(self, meta, filter, FileRole::KeyValues)? else {
                 return Ok(None);
             };
-            if !file.is_columnar() {
-                let mut scan =
-                    FileScan::new(&file, &with_sequence_and_kind(merger.fields()), filter)?;
+            // Once a row's head is merged, it is too late to find its tail corrupt.
+            if !file.is_columnar() || self.skipped.corrupt {
+                let fields = with_sequence_and_kind(merger.fields());
                 let rows = rows_that_fit(ROUND_ROWS / 8, [&**meta]);
-                let batches = std::iter::from_fn(move || scan.next(rows).transpose());
+                let batches = FileScan::batches(&file, &fields, filter, rows);
+                let batches = self.skipped.until_damage(file.env(), batches);
                 let batches = batches.map(|next| KeyValueBatch::from_columns(next?.1.columns));
                 return Ok(Some(run_of(Box::new(batches), merger.roles())));
             }

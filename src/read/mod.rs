@@ -16,6 +16,7 @@ mod positions;
 mod realtime;
 mod row_tracking;
 mod settled;
+mod skipping;
 mod table_read;
 
 pub(crate) use bucket::{BucketFiles, Deletions};

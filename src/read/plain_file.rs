@@ -6,7 +6,7 @@ use arrow::array::{Array, ArrayRef, UInt32Array};
 use arrow::compute::take;
 
 use super::file_scan::{FileScan, RowSource};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, ResultExt};
 use crate::format::{DataFile, RowCursor, RowRanges, open_reader, read_text};
 use crate::index::DeletionVector;
 use crate::io::{FileIo, InputFile, path};
@@ -49,18 +49,24 @@ impl PlainRead {
         let constants = constants.collect::<Result<Vec<_>>>()?;
         let wanted = self.fields.iter().filter(|field| place(field).is_none()).cloned().collect();
 
-        let input = self.io.open(&file.path, Some(file.size))?;
-        self.io.env().count(Metric::FilesRead, 1);
         let (stored, batch_rows) =
             (self.store.schema().unpartitioned_fields(), options.read.batch_rows.max(4096));
-        let batches = match &options.format.text {
-            Some(text) => read_text(input, text, &stored, wanted, batch_rows)?,
-            None => self.columnar_rows(input, &stored, wanted, batch_rows)?,
-        };
+        let (env, skipped) = (self.io.env().clone(), options.scan.skipped_files);
+        let opened = self.io.open(&file.path, Some(file.size)).and_then(|input| {
+            env.count(Metric::FilesRead, 1);
+            match &options.format.text {
+                Some(text) => read_text(input, text, &stored, wanted, batch_rows),
+                None => self.columnar_rows(input, &stored, wanted, batch_rows),
+            }
+        });
+        let batches = skipped.unless_skipped(&env, opened)?.into_iter().flatten();
         let name = path::printable(&file.path);
-        Ok(Box::new(batches.map(move |batch| {
-            self.complete(batch?, &constants).map_err(|error| error.context(&name))
-        })))
+        Ok(skipped.until_damage(
+            &env,
+            batches.map(move |batch| {
+                self.complete(batch?, &constants).map_err(|error| error.context(&name))
+            }),
+        ))
     }
 
     fn columnar_rows(
@@ -77,6 +83,9 @@ impl PlainRead {
         let rows =
             rows.ok_or_else(|| Error::unsupported(format_args!("{name}: over 2^32 rows")))?;
         for field in &mut wanted {
+            if !options.case_sensitive {
+                field.name = spelled_in(&*data, &field.name).context(|| &name)?;
+            }
             // Hive writes names in lower case, or numbers its columns.
             let position = stored.iter().take_while(|other| other.id != field.id).count();
             let names = [field.name.clone(), field.name.to_lowercase(), format!("_col{position}")];
@@ -90,8 +99,8 @@ impl PlainRead {
             Some(filter) => data.prune(&wanted, filter, RowRanges::all(rows))?,
             None => RowRanges::all(rows),
         };
-        let mut scan = FileScan::new(&Columnar { env, data, rows }, &wanted, filter.as_ref())?;
-        let batches = std::iter::from_fn(move || scan.next(batch_rows).transpose());
+        let file = Columnar { env, data, rows };
+        let batches = FileScan::batches(&file, &wanted, filter.as_ref(), batch_rows);
         Ok(Box::new(batches.map(|next| Ok(next?.1))))
     }
 
@@ -110,6 +119,18 @@ impl PlainRead {
             Ok(column)
         });
         Ok(Batch { columns: columns.collect::<Result<_>>()?, rows })
+    }
+}
+
+/// The name of the file's one column that is `name` in any letter case, or else `name`.
+fn spelled_in(data: &dyn DataFile, name: &str) -> Result<String> {
+    let (mut names, lower) = (data.column_names(), name.to_lowercase());
+    names.retain(|stored| stored.to_lowercase() == lower);
+    match names[..] {
+        [first, second, ..] => Err(Error::invalid_argument(format_args!(
+            "with 'case-sensitive'='false', column '{name}' may be '{first}' or '{second}'"
+        ))),
+        _ => Ok(names.first().map_or(name, |stored| stored).to_owned()),
     }
 }
 

@@ -15,6 +15,7 @@ use crate::error::{Error, Result};
 use crate::io::FileIo;
 use crate::merge::{KeyValueBatch, Merger};
 use crate::meta::{DataFileMeta, FieldGroup, POSTPONE_BUCKET};
+use crate::options::SkippedFiles;
 use crate::predicate::Predicate;
 use crate::scan::{DataSplit, DiffSplit, FileSet, RealtimeSplit, Split};
 use crate::store::FileStore;
@@ -35,6 +36,7 @@ pub(crate) struct ReadSpec {
     /// Merged keys whose last version is a retraction are returned too.
     pub(crate) keep_retractions: bool,
     pub(crate) realtime: Option<Arc<RealtimeContext>>,
+    pub(crate) skipped: SkippedFiles,
 }
 
 #[derive(Clone)]
@@ -202,7 +204,8 @@ impl TableRead {
             Some(merger) if !needs_no_merge => {
                 let read =
                     self.merge_read(merger, self.spec.filter.clone(), self.spec.keep_retractions);
-                bucket.threads = threads;
+                // Where a corrupt file ends must not depend on the number of threads.
+                bucket.threads = if self.spec.skipped.corrupt { 1 } else { threads };
                 bucket.ranks_by_file =
                     self.row_fields.iter().all(|field| field.id != SEQUENCE_NUMBER_ID);
                 self.shape_merged(merger, bucket.merged_pieces(files, &read)?)
@@ -319,6 +322,7 @@ impl TableRead {
         // Small batches are cut from large ones, which are much cheaper to decode.
         bucket.batch_rows = self.batch_rows().max(4096);
         bucket.prunes_only = !self.spec.exact;
+        bucket.skipped = self.spec.skipped;
         bucket
     }
 

@@ -83,6 +83,7 @@ pub(super) fn read_store(store: &Arc<FileStore>, settings: &ReadSettings) -> Res
         exact: !settings.inexact || settings.limit.is_some(),
         keep_retractions: settings.keep_retractions,
         realtime: settings.realtime.clone(),
+        skipped: store.options().scan.skipped_files,
     };
     Ok(Box::new(TableRead::new(store.clone(), spec)?))
 }

@@ -100,6 +100,20 @@ def test_columns_match_by_name(ours: Ours, path: Path, format: str) -> None:
     assert len(ours.read(path, ["is_null", "new"], ["p"])) == 2000
 
 
+@pytest.mark.parametrize("format", ["parquet", "orc"])
+def test_columns_match_in_any_case_on_request(ours: Ours, path: Path, format: str) -> None:
+    module = pq if format == "parquet" else orc
+    for name, sensitive, rows in (("exact", "true", []), ("loose", "false", [(2,)])):
+        path = path.with_name(name)
+        options = {"file.format": format, "case-sensitive": sensitive}
+        create(ours, path, {"userid": "BIGINT"}, options=options)
+        module.write_table(pa.table({"userId": [1, 2]}), path / "f")
+        assert ours.read(path, ["=", "userid", 2]) == rows
+    module.write_table(pa.table({"userId": [1], "USERID": [2]}), path / "g")
+    with pytest.raises(pa.ArrowInvalid, match="may be 'userId' or 'USERID'"):
+        ours.read(path)
+
+
 def test_hives_numbered_columns_and_other_widths(ours: Ours, path: Path) -> None:
     create(ours, path, {"k": "INT", "v": "STRING"}, options={"file.format": "orc"})
     orc.write_table(pa.table({"_col0": pa.array([1], pa.int32()), "_col1": ["a"]}), path / "f")

@@ -57,6 +57,10 @@ impl AvroFile {
 }
 
 impl DataFile for AvroFile {
+    fn column_names(&self) -> Vec<&str> {
+        self.fields.iter().map(|field| &*field.name).collect()
+    }
+
     fn has_column(&self, name: &str) -> bool {
         self.fields.iter().any(|field| field.name == name)
     }

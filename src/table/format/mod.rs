@@ -60,7 +60,10 @@ impl FormatTable {
     pub(super) fn open(source: TableSource, schema: Arc<TableSchema>) -> Result<Arc<dyn Table>> {
         check_branch(source.identifier.branch())?;
         let options = schema.options.overlaid_with(&changes(&schema, &source.overrides)?);
-        let (io, of_files) = (source.io(&schema.options), schema_of_files(&schema, &options)?);
+        // As in Java, the catalog's word on letter case goes before the table's.
+        let of_catalog = source.storage.options.iter().filter(|(key, _)| *key == "case-sensitive");
+        let of_files = schema_of_files(&schema, &options.overlaid_with(&of_catalog.collect()))?;
+        let io = source.io(&schema.options);
         let files = FileStore::open(io, &source.location, None, of_files, &RawOptions::default())?;
         Ok(Arc::new(Self { source, schema, options, files }))
     }

@@ -165,6 +165,10 @@ fn may_match<'a>(
 }
 
 impl DataFile for OrcFile {
+    fn column_names(&self) -> Vec<&str> {
+        self.0.footer.types[0].field_names.iter().map(String::as_str).collect()
+    }
+
     fn has_column(&self, name: &str) -> bool {
         field_id(&self.0.footer.types[0], name).is_some()
     }

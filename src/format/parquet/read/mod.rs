@@ -72,6 +72,10 @@ impl ParquetFile {
 }
 
 impl DataFile for ParquetFile {
+    fn column_names(&self) -> Vec<&str> {
+        self.footer.schema().root_schema().get_fields().iter().map(|field| field.name()).collect()
+    }
+
     fn has_column(&self, name: &str) -> bool {
         self.footer.column(name).is_some()
     }
