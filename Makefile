@@ -38,7 +38,8 @@ export PAIMON_PROFILE := $(PROFILE)
 export PAIMON_LIBRARY := $(LIBRARY_DIR)/libpaimon.so
 
 .PHONY: library install package demo duckdb sql test test-rust test-native test-python \
-	test-engines tools header check-header conformance bench bench-tpch lint clean
+	test-engines tools header check-header check-abi check-frozen freeze-abi conformance bench \
+	bench-tpch lint clean
 .DELETE_ON_ERROR:
 
 library:
@@ -110,8 +111,29 @@ $(BUILD)/%: %.cpp $(HEADERS) | library
 	@mkdir -p $(@D)
 	$(CXX) -std=c++17 $(CXXFLAGS) $(TEST_FLAGS)
 
-test-native: library $(NATIVE_TESTS) $(BUILD)/benchmarks/lookups
+test-native: library $(NATIVE_TESTS) $(BUILD)/benchmarks/lookups $(if $(ONLY),,check-abi)
 	@scripts/run-native-tests.sh $(NATIVE_TESTS)
+
+# Each directory holds the interface of a release, and may hold a program that was written for it.
+FROZEN := $(wildcard capi-tests/frozen/v*)
+FROZEN_TESTS := $(addprefix $(BUILD)/,$(basename $(wildcard $(FROZEN:=/engine.cpp))))
+ABI_VERSION = $(shell sed -n 's/^.define PAIMON_ABI_VERSION //p' include/paimon/paimon.h)
+
+# It must still compile with today's headers, but is built with those of its release.
+$(FROZEN_TESTS): $(BUILD)/%: %.cpp $(HEADERS) $(wildcard $(FROZEN:=/paimon/*)) | library
+	@mkdir -p $(@D)
+	$(CXX) -std=c++17 -Wall -Wextra -Wpedantic -Werror -Iinclude -fsyntax-only $<
+	$(CXX) -std=c++17 $(CXXFLAGS) -I$(<D) $(TEST_FLAGS)
+
+check-abi: check-frozen $(FROZEN_TESTS) $(NATIVE_TESTS)
+	@scripts/run-native-tests.sh $(FROZEN_TESTS)
+	@$(PYTHON) scripts/check_exports_called.py $(filter-out %/soak,$(NATIVE_TESTS))
+
+check-frozen: library
+	@$(PYTHON) scripts/frozen_abi.py check "$(PAIMON_LIBRARY)" $(FROZEN)
+
+freeze-abi: library
+	$(PYTHON) scripts/frozen_abi.py freeze "$(PAIMON_LIBRARY)" capi-tests/frozen/v$(ABI_VERSION)
 
 test-python: library tools
 	$(WITH_S3) $(VENV)/bin/python -m pytest -q -k "$(ONLY)"

@@ -168,6 +168,24 @@ static void filter_applies_to_merged_rows(const paimon_table* table) {
   paimon_predicate_destroy(filter);
 }
 
+static void the_key_is_listed(const paimon_table* table) {
+  paimon_strings* names;
+  OK(paimon_table_list_primary_keys(table, &names));
+  CHECK(paimon_strings_count(names) == 1 && strcmp(paimon_strings_get(names, 0), "id") == 0);
+  paimon_strings_destroy(names);
+}
+
+/* Outputs other than the last are zero after a failure, too. */
+static void no_output_keeps_its_old_value(void) {
+  int64_t offset = 7, length = 7;
+  uint64_t rows = 7;
+  paimon_buffer* uri;
+  REFUSED(paimon_blob_descriptor_decode((const uint8_t*)"x", 1, &offset, &length, &uri),
+          INVALID_ARGUMENT, "descriptor");
+  CHECK(offset == 0 && length == 0 && !uri);
+  CHECK(!paimon_plan_exact_row_count(NULL, &rows) && rows == 0);
+}
+
 static void bad_arguments_are_refused(const paimon_catalog* catalog) {
   const paimon_identifier missing = {"shop", "nothing", NULL};
   const paimon_option not_utf8 = {"key", "\xff"};
@@ -175,7 +193,7 @@ static void bad_arguments_are_refused(const paimon_catalog* catalog) {
   struct ArrowArrayStream stream;
   struct ArrowArray batch = make_batch("+1a");
   REFUSED(paimon_catalog_load_table(catalog, &missing, NULL, 0, &table), NOT_FOUND, "shop.nothing");
-  CHECK(table == NULL);
+  CHECK(table == NULL && strcmp(paimon_error_code_name(PAIMON_NOT_FOUND), "NOT_FOUND") == 0);
   REFUSED(paimon_catalog_load_table(NULL, &missing, NULL, 0, &table), INVALID_ARGUMENT,
           "'catalog' is NULL");
   REFUSED(paimon_catalog_load_table(catalog, &missing, NULL, 0, NULL), INVALID_ARGUMENT,
@@ -251,8 +269,9 @@ static void a_truncated_file_is_corrupt(const paimon_table* table) {
 }
 
 int main(int argc, char** argv) {
-  CHECK(argc == 2 && paimon_loaded_abi_version() == PAIMON_ABI_VERSION &&
-        *paimon_release_version());
+  unsigned major, minor, patch;
+  CHECK(argc == 2 && paimon_loaded_abi_version() == PAIMON_ABI_VERSION);
+  CHECK(sscanf(paimon_release_version(), "%u.%u.%u", &major, &minor, &patch) == 3);
   const paimon_option options[] = {{"warehouse", argv[1]}};
   const paimon_identifier orders = {"shop", "orders", NULL};
   const char* key[] = {"id"};
@@ -273,6 +292,8 @@ int main(int argc, char** argv) {
   OK(paimon_catalog_add_table(catalog, &orders, definition, false));
   paimon_table_definition_destroy(definition);
   OK(paimon_catalog_load_table(catalog, &orders, NULL, 0, &table));
+  the_key_is_listed(table);
+  no_output_keeps_its_old_value();
   bad_arguments_are_refused(catalog);
   paimon_catalog_destroy(catalog);
 

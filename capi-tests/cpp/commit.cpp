@@ -1,4 +1,9 @@
 // Committing and maintenance.
+#include <chrono>
+#include <filesystem>
+#include <fstream>
+#include <thread>
+
 #include "support.hpp"
 
 static CommitMessages Row(const Table& table, int32_t key, const char* value) {
@@ -7,6 +12,13 @@ static CommitMessages Row(const Table& table, int32_t key, const char* value) {
 
 static int64_t Put(const Table& table, int32_t key, const char* value) {
   return Insert(table, {Int32s("k", {key}), Strings("v", {value})});
+}
+
+// Waits until all that was done so far lies in the past, and gives the time in milliseconds.
+static int64_t ALittleLater() {
+  using namespace std::chrono;
+  std::this_thread::sleep_for(milliseconds(20));
+  return duration_cast<milliseconds>(system_clock::now().time_since_epoch()).count();
 }
 
 TEST(messages_travel_as_bytes_and_apply_once) {
@@ -29,6 +41,26 @@ TEST(messages_travel_as_bytes_and_apply_once) {
   CHECK(Must(commit.FilterAndApply(restored, identifier)) == 0);
   Must(commit.Abort(restored));
   Same(ReadAll(table), {"1 | a", "2 | b"});
+  CHECK(Must(Must(ScanContextBuilder(table).SetStreaming(true).Finish()).NextPlan()).watermark() ==
+        1000);
+  std::string snapshot;
+  std::getline(std::ifstream(table.location() + "/snapshot/snapshot-1"), snapshot, '\0');
+  CHECK(snapshot.find("\"source\"") != std::string::npos);
+}
+
+TEST(files_that_were_never_committed_are_aborted_or_cleaned) {
+  const Table table = warehouse.CreateKeyValue();
+  const auto files = [&] {
+    return std::distance(std::filesystem::directory_iterator(table.location() + "/bucket-0"), {});
+  };
+  Put(table, 1, "a");
+  const CommitMessages aborted = Row(table, 2, "b"), forgotten = Row(table, 3, "c");
+  Must(Must(CommitContextBuilder(table).Finish()).Abort(aborted));
+  CHECK(files() == 2);
+  const int64_t cutoff = ALittleLater();
+  CHECK(Must(RemoveOrphanFiles(table, cutoff, /*dry_run=*/true)).size() == 1 && files() == 2);
+  CHECK(Must(RemoveOrphanFiles(table, cutoff)).size() == 1 && files() == 1);
+  Same(ReadAll(table), {"1 | a"});
 }
 
 TEST(overwrite_drop_and_truncate) {
@@ -64,6 +96,38 @@ TEST(tags_consumers_expiry_and_rollback) {
   Must(DeleteTag(table, "first"));
   Same(ReadAll(table), {"1 | a"});
   Same(Must(RemoveOrphanFiles(table)), {});
+}
+
+TEST(a_rollback_forgets_the_later_snapshots) {
+  const Table table = warehouse.CreateKeyValue();
+  for (int32_t key : {1, 2, 3}) Put(table, key, "a");
+  Must(RollbackToSnapshot(table, 2));
+  Same(ReadAll(table), {"1 | a", "2 | a"});
+}
+
+TEST(tags_and_consumers_expire_when_their_time_is_over) {
+  const Table table = warehouse.CreateKeyValue();
+  Put(table, 1, "a");
+  Must(CreateTag(table, "brief", 1, /*lifetime_millis=*/1));
+  Must(CreateTag(table, "lasting", 1));
+  Must(ResetConsumer(table, "idle", 1));
+  ALittleLater();
+  Same(Must(ExpireTags(table)), {"brief"});
+  Same(Must(ExpireConsumers(Must(table.Copy({{"consumer.expiration-time", "1 ms"}})))), {"idle"});
+  Same(Must(ListTags(table)), {"lasting"});
+  Same(Must(ListConsumers(table)), {});
+}
+
+TEST(a_changelog_expires_after_its_snapshots) {
+  const Table table = warehouse.CreateKeyValue({{"primary-key", "k"},
+                                                {"bucket", "1"},
+                                                {"changelog-producer", "input"},
+                                                {"snapshot.num-retained.min", "1"},
+                                                {"snapshot.num-retained.max", "1"},
+                                                {"changelog.num-retained.max", "9"}});
+  for (int32_t key : {1, 2, 3, 4}) Put(table, key, "a");
+  const Table shorter = Must(table.Copy({{"changelog.num-retained.max", "2"}}));
+  CHECK(Must(ExpireChangelog(shorter)) == 2 && Must(ExpireChangelog(shorter)) == 0);
 }
 
 TEST(old_partitions_expire) {

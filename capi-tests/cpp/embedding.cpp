@@ -271,6 +271,31 @@ TEST(a_writer_spills_and_a_reader_slows_when_the_host_refuses_memory) {
   CHECK(nothing.held == 0);
 }
 
+TEST(a_scope_bounds_memory_by_itself) {
+  const Table table = warehouse.CreateKeyValue({{"primary-key", "k"}, {"bucket", "1"}});
+  const std::string value(100'000, 'v');
+  const auto write_within = [&](uint64_t bytes) {
+    const Scope scope = Must(ScopeBuilder().SetMemoryLimit(bytes).Finish());
+    Batch batch = MakeBatch({Int32s("k", {1}), Strings("v", {value.c_str()})});
+    Write writer = Must(WriteContextBuilder(Must(table.WithScope(scope))).Finish());
+    return writer.WriteBatch(*batch.schema, std::move(batch.array));
+  };
+  Must(write_within(64 << 20));
+  Refused(write_within(1), PAIMON_MEMORY_LIMIT, "");
+}
+
+TEST(a_logger_hears_of_commits_until_it_is_removed) {
+  std::atomic<int> commits{0};
+  const auto log = [&](int32_t level, const char* target, const char*) {
+    commits += level == PAIMON_LOG_INFO && std::strcmp(target, "commit") == 0;
+  };
+  const Runtime runtime = Must(RuntimeBuilder().SetLogger(PAIMON_LOG_INFO, log).Finish());
+  const Table table = CreateIn(runtime, warehouse.path + "/w");
+  CHECK(commits == 2);
+  Must(runtime.RemoveLogger());
+  CHECK(Insert(table, {Int32s("k", {3}), Strings("v", {"c"})}) == 3 && commits == 2);
+}
+
 TEST(a_forked_child_gets_errors_and_leaves_the_parents_files_alone) {
   const Table table = CreateIn(warehouse.runtime, warehouse.path + "/w");
   const Table append = warehouse.CreateKeyValue({{"target-file-size", "1 b"}});

@@ -51,6 +51,15 @@ TEST(writers_share_the_keys_of_a_dynamic_table) {
   Refused(WriteContextBuilder(table).SetSlot(2, 2).Finish(), PAIMON_INVALID_ARGUMENT, "writer 2");
 }
 
+TEST(input_that_the_host_vouches_for_is_written_alike) {
+  const Table table = warehouse.CreateKeyValue();
+  Write writer = Must(WriteContextBuilder(table).SetValidateInput(false).Finish());
+  Batch batch = MakeBatch({Int32s("k", {1, 2}), Strings("v", {"é", nullptr})});
+  Must(writer.WriteBatch(*batch.schema, std::move(batch.array)));
+  Must(Must(CommitContextBuilder(table).Finish()).Apply(Must(writer.PrepareCommit())));
+  Same(ReadAll(table), {"1 | é", "2 | NULL"});
+}
+
 TEST(only_an_overwriting_writer_rescales) {
   const Table table = warehouse.CreateKeyValue({{"primary-key", "k"}, {"bucket", "1"}});
   Insert(table, {Int32s("k", {1, 2}), Strings("v", {"a", "b"})});
