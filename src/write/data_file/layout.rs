@@ -26,8 +26,10 @@ pub(crate) enum FileRole {
 
 pub(super) struct FileLayout {
     pub(super) role: FileRole,
-    /// The columns of the file. The table's come last.
+    /// The columns of the file.
     pub(super) fields: Vec<DataField>,
+    /// The table's columns are those from here on.
+    pub(super) first_value_column: usize,
     /// Where the key's columns are among the table's.
     pub(super) key_columns: Vec<usize>,
     /// The places in `fields` of the columns that point into packs.
@@ -99,6 +101,10 @@ fn stored_fields(store: &FileStore, fields: &[DataField]) -> Vec<DataField> {
 }
 
 impl FileLayout {
+    pub(super) fn stores_row_tracking(&self) -> bool {
+        self.fields.last().is_some_and(|field| field.id == system_fields::SEQUENCE_NUMBER_ID)
+    }
+
     pub(super) fn create(
         &self,
         store: &FileStore,
@@ -118,6 +124,7 @@ impl FileLayout {
             fields.extend(keys.iter().filter(|_| !options.thin).map(system_fields::key_copy));
             fields.extend([system_fields::sequence_number(), system_fields::value_kind()]);
         }
+        let first_value_column = fields.len();
         fields.extend_from_slice(&store.schema().fields);
         let mut pack_columns = managed_columns(&fields, &store.options().blob);
         pack_columns.retain(|_| store.has_primary_key());
@@ -130,6 +137,7 @@ impl FileLayout {
         )?;
         Ok(Self {
             fields,
+            first_value_column,
             key_columns: store.schema().positions_of(keys),
             pack_columns,
             stats_modes: stats::column_modes(store, role.stats_mode(store)),

@@ -1,8 +1,9 @@
-//! Rows to data and changelog files, each with the metadata that a manifest needs.
+//! Rows to a series of data or changelog files, each ended when it is large enough.
 
 mod blobs;
 mod layout;
 mod location;
+mod open_file;
 mod stats;
 mod vectors;
 
@@ -17,19 +18,15 @@ pub(crate) use layout::FileRole;
 pub(super) use location::FileLocation;
 pub(crate) use vectors::is_in_vector_file;
 
-use crate::blob::{BlobColumn, PackReferences, SIDECAR_SUFFIX};
 use crate::error::Result;
-use crate::format::FileWriter;
-use crate::index::{FileIndex, FileIndexWriter};
-use crate::io::PutMode;
 use crate::merge::KeyValueBatch;
 use crate::meta::DataFileMeta;
-use crate::runtime::{Metric, Reservation, wall_clock_millis};
+use crate::runtime::Reservation;
 use crate::store::FileStore;
-use crate::types::system_fields::SEQUENCE_NUMBER_ID;
-use crate::types::{Batch, BinaryRow, RowKind, datum_at, native_values};
+use crate::types::{Batch, BinaryRow, RowKind, datum_at};
 use blobs::{BlobFiles, without_blob_columns};
 use layout::{FileLayout, vector_format};
+use open_file::{OpenFile, index_writer};
 use vectors::VectorFiles;
 
 /// A file's size is looked at no more often than this.
@@ -49,14 +46,6 @@ pub(crate) struct DataFileWriter {
     memory: Reservation,
     vectors: Option<Box<VectorFiles>>,
     blobs: Option<Box<BlobFiles>>,
-}
-
-struct OpenFile {
-    writer: Box<dyn FileWriter>,
-    index: Option<FileIndexWriter>,
-    packs: PackReferences,
-    path: String,
-    meta: DataFileMeta,
 }
 
 impl DataFileWriter {
@@ -119,7 +108,7 @@ impl DataFileWriter {
         }
         let first = self.next_sequence;
         self.next_sequence += batch.rows as i64;
-        let stored = batch.columns.last().filter(|_| self.stores_row_tracking());
+        let stored = batch.columns.last().filter(|_| self.layout.stores_row_tracking());
         let stored = stored.map(|numbers| numbers.as_primitive::<Int64Type>());
         self.write_in_steps(batch, |meta, start, rows| {
             let (lowest, highest) = match stored.map(|numbers| numbers.slice(start, rows)) {
@@ -213,17 +202,8 @@ impl DataFileWriter {
             if let Some(vectors) = &mut self.vectors {
                 part = vectors.take_from(&part)?;
             }
-            open.writer.write(&part)?;
-            if let Some(index) = &mut open.index {
-                index.write(&part.columns[self.first_value_column()..])?;
-            }
-            for place in &self.layout.pack_columns {
-                let kinds = native_values::<i8>(&part.columns[self.first_value_column() - 1]);
-                let kept = (0..rows).filter(|row| !RowKind::is_retraction(kinds[*row]));
-                open.packs.add_rows(&BlobColumn::new(&part.columns[*place])?, kept);
-            }
             describe(&mut open.meta, start, rows)?;
-            open.meta.row_count += rows as u64;
+            open.write(&self.layout, &part)?;
             start += rows;
             let is_full = rows as u64 == room || open.writer.estimated_size() >= target_size;
             self.open = Some(open);
@@ -236,79 +216,16 @@ impl DataFileWriter {
         Ok(())
     }
 
-    fn stores_row_tracking(&self) -> bool {
-        self.layout.fields.last().is_some_and(|field| field.id == SEQUENCE_NUMBER_ID)
-    }
-
-    fn first_value_column(&self) -> usize {
-        self.layout.fields.len() - self.store.schema().fields.len()
-    }
-
     fn open_file(&mut self) -> Result<OpenFile> {
-        let (store, layout) = (&self.store, &self.layout);
-        let index = match layout.role {
-            FileRole::Changelog => None,
-            _ => index_writer(store)?,
-        };
-        let file = self.location.next(&layout.prefix, &layout.suffix);
+        let file = self.location.next(&self.layout.prefix, &self.layout.suffix);
         self.created.push(file.path.clone());
-        let writer = layout.create(store, &file.path)?;
-        let columns = store.is_narrowed().then(|| store.schema().fields.iter());
-        let meta = DataFileMeta {
-            write_cols: columns.clone().map(|all| all.map(|field| field.name.clone()).collect()),
-            written_field_ids: columns.map(|all| all.map(|field| field.id).collect()),
-            file_name: file.name,
-            min_sequence_number: i64::MAX,
-            max_sequence_number: i64::MIN,
-            schema_id: store.schema().id,
-            level: layout.role.level(),
-            delete_row_count: Some(0),
-            file_source: Some(layout.role.source()),
-            external_path: file.is_external.then(|| file.path.clone()),
-            ..DataFileMeta::default()
-        };
-        Ok(OpenFile { writer, index, packs: PackReferences::default(), path: file.path, meta })
+        OpenFile::create(&self.store, &self.layout, file)
     }
 
     fn close_file(&mut self) -> Result<()> {
-        let Some(OpenFile { writer, index, packs, path, mut meta }) = self.open.take() else {
-            return Ok(());
-        };
-        let written = writer.finish()?;
+        let Some(open) = self.open.take() else { return Ok(()) };
+        self.finished.push(Arc::new(open.finish(&self.store, &self.layout, &mut self.created)?));
         self.memory.resize(0)?;
-        let (fields, options) = (&self.store.schema().fields, self.store.options());
-        let summaries = &written.columns[self.first_value_column()..];
-        let keys = self.layout.key_columns.iter().map(|at| (&fields[*at], &summaries[*at]));
-        meta.file_size = written.size;
-        meta.key_stats = stats::key_stats(keys);
-        (meta.value_stats, meta.value_stats_cols) = stats::value_stats(
-            fields,
-            summaries,
-            &self.layout.stats_modes,
-            options.write.stats.dense,
-        );
-        if options.layout.row_tracking && !self.stores_row_tracking() {
-            // The commit puts its snapshot's id here.
-            (meta.min_sequence_number, meta.max_sequence_number) = (0, 0);
-        }
-        meta.creation_time = Some(wall_clock_millis());
-        match index.map(FileIndexWriter::finish).transpose()? {
-            Some(index) if index.len() as u64 > options.file_index.in_manifest_threshold => {
-                let path = path.clone() + FileIndex::SUFFIX;
-                self.created.push(path.clone());
-                self.store.io().put(&path, index, PutMode::Fresh)?;
-                meta.extra_files.push(meta.file_name.clone() + FileIndex::SUFFIX);
-            }
-            index => meta.embedded_index = index.map(Into::into),
-        }
-        if !self.layout.pack_columns.is_empty() {
-            let path = path + SIDECAR_SUFFIX;
-            self.created.push(path.clone());
-            self.store.io().put(&path, packs.to_bytes()?, PutMode::Fresh)?;
-            meta.extra_files.push(meta.file_name.clone() + SIDECAR_SUFFIX);
-        }
-        self.store.env().count(Metric::FilesWritten, 1);
-        self.finished.push(Arc::new(meta));
         if let Some(vectors) = &mut self.vectors {
             vectors.writer.close_file()?;
             self.finished.append(&mut vectors.writer.finished);
@@ -325,11 +242,6 @@ impl DataFileWriter {
         }
         Ok(())
     }
-}
-
-fn index_writer(store: &FileStore) -> Result<Option<FileIndexWriter>> {
-    let start = if store.is_narrowed() { FileIndexWriter::of_some } else { FileIndexWriter::new };
-    start(&store.schema().fields, store.options())
 }
 
 impl Drop for DataFileWriter {
