@@ -39,6 +39,17 @@ def test_java_uses_our_indexes(
             assert java.plan(path, ["=", column, rows[3][position]]) == 8
 
 
+@pytest.mark.parametrize("values", [[b"\x01", b"\x90"], [b"a\x00", b"a\x90", b"b\x00"]])
+def test_java_finds_binary_values_by_our_statistics(
+    java: Java, ours: Ours, path: Path, values: list[bytes]
+) -> None:
+    """This version of Java compares bytes as signed."""
+    ours.create(path, {"value": "BYTES"})
+    ours.write(path, [(value,) for value in values])
+    for value in values:
+        assert java.read(path, ["=", "value", value]) == [(value,)]
+
+
 @pytest.mark.parametrize(
     ("stored", "values", "targets"),
     [

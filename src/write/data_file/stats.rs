@@ -79,12 +79,23 @@ fn bounds<'a>(
             let max: String = upper_bound(max.chars(), length, next)?.into_iter().collect();
             Some((Datum::bytes(min), Datum::Bytes(max.into_bytes().into())))
         }
-        (StatsMode::Truncate(length), Some(min), Some(max)) => {
-            let max = upper_bound(max.iter().copied(), length, |last| last.checked_add(1))?;
-            Some((Datum::bytes(&min[..length.min(min.len())]), Datum::Bytes(max.into())))
+        (StatsMode::Truncate(length), Some(min), Some(max)) => binary_bounds(min, max, length),
+        (StatsMode::Full, Some(min), Some(max)) if !field.kind().is_text() => {
+            binary_bounds(min, max, usize::MAX)
         }
         _ => Some((summary.min.clone(), summary.max.clone())),
     }
+}
+
+/// Older Java versions compare bytes as signed, and would skip files by exact bounds. These hold
+/// in both orders: they end at the first byte that varies, or before it if its sign varies too.
+fn binary_bounds<'a>(min: &'a [u8], max: &[u8], length: usize) -> Option<(Datum<'a>, Datum<'a>)> {
+    let shared = min.iter().zip(max).take_while(|(low, high)| low == high).count();
+    let is_negative = |bound: &[u8]| bound.get(shared).is_some_and(|byte| *byte >= 0x80);
+    let length = length.min(shared + usize::from(is_negative(min) == is_negative(max)));
+    let next = |last: u8| (last & 0x7f != 0x7f).then(|| last + 1);
+    let max = upper_bound(max.iter().copied(), length, next)?;
+    Some((Datum::bytes(&min[..length.min(min.len())]), Datum::Bytes(max.into())))
 }
 
 /// At most `length` units that sort at or above the value, if there are such.
@@ -134,5 +145,29 @@ mod tests {
         assert_eq!(truncated(TypeKind::BYTES, [1, 255, 0]), Some((vec![1, 255], vec![2])));
         assert_eq!(truncated(TypeKind::BYTES, [255, 255]), Some((vec![255; 2], vec![255; 2])));
         assert_eq!(truncated(TypeKind::BYTES, [255, 255, 0]), None);
+    }
+
+    #[test]
+    fn binary_bounds_hold_for_signed_and_unsigned_bytes() {
+        let bytes = [0, 1, 0x7e, 0x7f, 0x80, 0xfe, 0xff];
+        let mut values = vec![vec![]];
+        for first in bytes {
+            values.push(vec![first]);
+            values.extend(bytes.map(|second| vec![first, second]));
+        }
+        let signed = |value: &[u8]| value.iter().map(|byte| *byte as i8).collect::<Vec<_>>();
+        for range in (1..=values.len()).flat_map(|count| values.windows(count)) {
+            for length in [1, 2, usize::MAX] {
+                let bounds = binary_bounds(&range[0], &range[range.len() - 1], length);
+                let Some((min, max)) = bounds else { continue };
+                let (min, max) = (min.as_bytes().unwrap(), max.as_bytes().unwrap());
+                for value in range {
+                    assert!((min..=max).contains(&&value[..]), "{value:?}");
+                    assert!((signed(min)..=signed(max)).contains(&signed(value)), "{value:?}");
+                }
+            }
+        }
+        let expected = (Datum::bytes(b"ab"), Datum::bytes(b"ae"));
+        assert_eq!(binary_bounds(b"abz", b"ada", 16), Some(expected));
     }
 }
