@@ -220,3 +220,23 @@ fn a_build_conflicts_with_changes_to_its_rows() {
     CommitContext::new(table.table.clone()).new_commit().unwrap().truncate().unwrap();
     assert_eq!(table.commit(&before_truncation).unwrap_err().code(), ErrorCode::Conflict);
 }
+
+#[test]
+fn of_two_builds_of_one_index_the_second_conflicts() {
+    let table = table(&[]);
+    table.write(json!([[0, 1, "a"], [0, 2, "b"]]));
+    let build = |column: usize, kind| {
+        let field = table.store().schema().fields[column].clone();
+        GlobalIndex::new(table.store(), field, kind, None).unwrap().build().unwrap()
+    };
+    let late = build(1, GlobalIndexKind::BTree);
+    table.commit(&build(1, GlobalIndexKind::Bitmap)).unwrap();
+    table.commit(&build(2, GlobalIndexKind::BTree)).unwrap();
+    table.commit(&build(1, GlobalIndexKind::BTree)).unwrap();
+    let error = table.commit(&late).unwrap_err();
+    assert!(error.code() == ErrorCode::Conflict && error.to_string().contains("were indexed"));
+    // Java's messages may hold an index of a primary-key table, whose rows have no ids.
+    let keyed = TestTable::new("p INT, k INT", &[("partition", "p"), ("primary-key", "p,k")]);
+    keyed.write(json!([[0, 1]]));
+    assert_eq!(keyed.commit(&late).unwrap(), Some(2));
+}
