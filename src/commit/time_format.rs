@@ -1,13 +1,17 @@
 //! Parsing times with the numeric part of Java's `DateTimeFormatter` patterns.
 
-use chrono::{Datelike, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta};
+use chrono::{Datelike, Months, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta};
 
 use crate::error::{Error, Result};
 
 /// What Java takes for a partition's time when no formatter is set.
 const DEFAULT_PATTERN: &str = "y-M-d[ H:m:s[.n]]";
 
-pub(super) struct TimeFormat(Vec<Token>);
+pub(super) struct TimeFormat {
+    tokens: Vec<Token>,
+    /// Java's default takes up to two digits after the year, and carries what is too large over.
+    is_default: bool,
+}
 
 enum Token {
     Literal(char),
@@ -42,14 +46,14 @@ impl TimeFormat {
                 _ => tokens.push(Token::Literal(letter)),
             }
         }
-        Ok(Self(tokens))
+        Ok(Self { tokens, is_default: pattern.is_none() })
     }
 
     /// `None` unless the whole text matches and names a day.
     pub(super) fn parse(&self, mut text: &str) -> Option<NaiveDateTime> {
         let (mut year, mut month, mut day, mut day_of_year) = (None, None, None, None);
         let (mut hour, mut minute, mut second) = (0, 0, 0);
-        for (index, token) in self.0.iter().enumerate() {
+        for (index, token) in self.tokens.iter().enumerate() {
             let (letter, width) = match *token {
                 Token::Optional if text.is_empty() => break,
                 Token::Optional => continue,
@@ -62,7 +66,7 @@ impl TimeFormat {
             let available = text.bytes().take_while(u8::is_ascii_digit).count();
             let length =
                 if width == 1 { available.checked_sub(self.digits_after(index))? } else { width };
-            if length > available {
+            if length > available || self.is_default && length > 2 && !"yn".contains(letter) {
                 return None;
             }
             let value: u32 = text[..length].parse().ok()?;
@@ -79,6 +83,13 @@ impl TimeFormat {
             }
         }
         let year = i32::try_from(year?).ok().filter(|_| text.is_empty())?;
+        if self.is_default {
+            let december_before = NaiveDate::from_ymd_opt(year - 1, 12, 1)?;
+            let first = december_before.checked_add_months(Months::new(month?))?;
+            let seconds = ((day? * 24 + hour) * 60 + minute) * 60 + second;
+            let later = TimeDelta::seconds(seconds.into()) - TimeDelta::days(1);
+            return first.and_time(NaiveTime::MIN).checked_add_signed(later);
+        }
         let date = match day_of_year {
             Some(ordinal) => NaiveDate::from_yo_opt(year, ordinal)?,
             None => clamped_date(year, month?, day?)?,
@@ -95,11 +106,11 @@ impl TimeFormat {
             Token::Number(_, width) => Some(*width),
             _ => None,
         };
-        self.0[index + 1..].iter().map_while(width).sum()
+        self.tokens[index + 1..].iter().map_while(width).sum()
     }
 }
 
-/// Java reads 31 April as the month's last day.
+/// With a formatter, Java reads 31 April as the month's last day.
 fn clamped_date(year: i32, month: u32, day: u32) -> Option<NaiveDate> {
     let first = NaiveDate::from_ymd_opt(year, month, 1).filter(|_| day <= 31)?;
     first.with_day(day.min(first.num_days_in_month().into()))
@@ -114,6 +125,9 @@ mod tests {
         let cases = [
             (None, "2024-2-9", Some("2024-02-09 00:00:00")),
             (None, "2024-02-29 7:08:09.25", Some("2024-02-29 07:08:09")),
+            (None, "2023-02-31", Some("2023-03-03 00:00:00")),
+            (None, "2023-13-0 25:61:00", Some("2024-01-01 02:01:00")),
+            (None, "2024-02-011", None),
             (None, "20240229", None),
             (None, "2024-02-29T07:08", None),
             (Some("yyyyMMdd"), "20240229", Some("2024-02-29 00:00:00")),

@@ -22,15 +22,7 @@ pub(super) struct AutomaticTagger {
 
 impl AutomaticTagger {
     pub(super) fn new(options: &AutomaticTags) -> Result<Self> {
-        let parse = |name: &str| {
-            let offset = ["UTC", "GMT", "Z"].iter().find_map(|prefix| name.strip_prefix(prefix));
-            let zone =
-                offset.map_or(name, |offset| if offset.is_empty() { "+00:00" } else { offset });
-            Tz::from_str(zone).map_err(|_| {
-                Error::unsupported(format_args!("'tag.automatic-creation' in time zone '{name}'"))
-            })
-        };
-        let zone = options.time_zone.as_deref().map(parse).transpose()?;
+        let zone = options.time_zone.as_deref().map(zone_named).transpose()?;
         Ok(Self { options: options.clone(), zone, next_snapshot: Snapshot::FIRST_ID })
     }
 
@@ -109,5 +101,41 @@ impl AutomaticTagger {
             parsed.to_naive_date().ok()?.and_hms_opt(hour, parsed.minute().unwrap_or(0), 0)?;
         Some(start.and_utc().timestamp_millis())
             .filter(|at| self.name_of(*at).as_deref() == Some(name))
+    }
+}
+
+/// Takes the spellings of Java's `ZoneId`: a region, or an offset as in `+08:00` and `GMT+8`.
+fn zone_named(name: &str) -> Result<Tz> {
+    let rest = ["UTC", "GMT", "UT"].iter().find_map(|prefix| name.strip_prefix(prefix));
+    let zone = match rest.filter(|rest| rest.starts_with(['+', '-'])).unwrap_or(name) {
+        "Z" | "UT" => "UTC".to_owned(),
+        hour if hour.len() == 2 && hour.starts_with(['+', '-']) => {
+            [&hour[..1], &hour[1..]].join("0")
+        }
+        other => other.to_owned(),
+    };
+    Tz::from_str(&zone).map_err(|_| {
+        Error::unsupported(format_args!("'tag.automatic-creation' in time zone '{name}'"))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn zones_are_spelled_as_in_java() {
+        let zones = [
+            (0, &["UTC", "GMT", "UT", "Z", "Zulu", "GMT0"][..]),
+            (480, &["GMT+8", "UTC+08:00", "UT+0800", "+8", "+08", "Asia/Shanghai", "Etc/GMT-8"]),
+            (-210, &["GMT-03:30", "-0330"]),
+        ];
+        for (minutes, names) in zones {
+            for name in names {
+                let time = DateTime::UNIX_EPOCH.with_timezone(&zone_named(name).unwrap());
+                assert_eq!(time.fixed_offset().offset().local_minus_utc(), minutes * 60, "{name}");
+            }
+        }
+        assert!(zone_named("GMT+").is_err() && zone_named("Mars/Olympus").is_err());
     }
 }
