@@ -12,6 +12,7 @@ use crate::predicate::Predicate;
 use crate::scan::{EntryFilter, live_files};
 use crate::store::FileStore;
 use crate::types::BinaryRow;
+use crate::write::check_file_options;
 
 #[derive(Clone, Default)]
 pub(crate) struct CompactSpec {
@@ -31,6 +32,7 @@ pub(super) fn check_supported(store: &FileStore) -> Result<()> {
     } else if !layout.row_tracking && stored.has_value("row-tracking.enabled", "true") {
         return Err(store.options().raw.refuse("row-tracking.enabled", "true, as in the table"));
     }
+    check_file_options(store, "compaction")?;
     store.options().compaction.check_supported()
 }
 

@@ -12,7 +12,7 @@ use super::roots::{Root, RootKind, list_roots};
 use crate::commit::stored_name;
 use crate::error::{Error, Result, ResultExt};
 use crate::io::path;
-use crate::meta::{CommitKind, FileKind, IndexManifestEntry, ManifestFileMeta, Offsets, Snapshot};
+use crate::meta::{CommitKind, FileKind, IndexManifestEntry, ManifestFileMeta, Snapshot};
 use crate::scan::EntryFilter;
 use crate::store::FileStore;
 
@@ -176,7 +176,10 @@ impl<'a> Marker<'a> {
             indexes.iter().for_each(|entry| self.reach(&entry.file.file_name));
         }
         snapshot.statistics.iter().for_each(|name| self.reach(name));
-        Offsets::file_of(&snapshot).into_iter().for_each(|file| self.reach(path::file_name(file)));
+        // Real-time offsets are named in a property. So may be files that a newer writer keeps.
+        let properties = snapshot.properties.iter().flatten().map(|(_, value)| value.as_str());
+        let unknown = snapshot.unknown.values().filter_map(serde_json::Value::as_str);
+        properties.chain(unknown).for_each(|value| self.reach(path::file_name(value)));
         Ok(())
     }
 

@@ -82,6 +82,7 @@ impl CommitOptions {
 fn first_java_only(raw: &RawOptions) -> Result<Option<&'static str>> {
     let switches = [
         "chain-table.enabled",
+        "metadata.iceberg-compatible",
         "partition.end-input-to-done",
         "pk-clustering-override",
         "visibility-callback.enabled",
@@ -94,11 +95,17 @@ fn first_java_only(raw: &RawOptions) -> Result<Option<&'static str>> {
     let text = |key| raw.text(key).unwrap_or_default().trim().to_ascii_lowercase();
     let is_used = |key: &&'static str| match *key {
         "metadata.iceberg.storage" => !matches!(text(key).as_str(), "" | "disabled"),
+        "manifest.format" => !matches!(text(key).as_str(), "" | "avro"),
         "tag.automatic-creation" => text(key) == "batch",
         _ => !text(key).is_empty(),
     };
-    let keys =
-        ["commit.callbacks", "tag.callbacks", "metadata.iceberg.storage", "tag.automatic-creation"];
+    let keys = [
+        "commit.callbacks",
+        "tag.callbacks",
+        "manifest.format",
+        "metadata.iceberg.storage",
+        "tag.automatic-creation",
+    ];
     Ok(keys.into_iter().find(is_used))
 }
 

@@ -61,6 +61,16 @@ impl TableScan {
         planner.row_ids = spec.row_ids;
         planner.entries.skip_postponed =
             store.bucket_mode() == BucketMode::Postpone && (!spec.streaming || has_changelog);
+        let wants_all_rows = !spec.streaming && !spec.top_level_only;
+        if wants_all_rows
+            && planner.entries.skip_postponed
+            && options.raw.value_or("postpone.merge-on-read", false)?
+        {
+            return Err(Error::unsupported(
+                "scanning with option 'postpone.merge-on-read'; set it to false to leave out the \
+                 postponed rows",
+            ));
+        }
         if spec.top_level_only && store.has_primary_key() {
             let top_level = options.compaction.universal.top_level;
             planner.entries.levels = Some(top_level..=top_level);

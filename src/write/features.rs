@@ -24,7 +24,8 @@ const UNSUPPORTED_IF_SET: &[&str] = &[
     "pk-full-text.index.columns",
 ];
 
-pub(super) fn check_writable(store: &FileStore) -> Result<()> {
+/// Refuses the options that ask for files or indexes which we cannot make.
+pub(crate) fn check_file_options(store: &FileStore, operation: &str) -> Result<()> {
     let raw = &store.options().raw;
     for (key, value) in raw.iter() {
         let is_map_layout = key.starts_with("fields.") && key.ends_with(".map.storage-layout");
@@ -32,11 +33,17 @@ pub(super) fn check_writable(store: &FileStore) -> Result<()> {
             || UNSUPPORTED_IF_SET.contains(&key.as_str()) && !value.trim().is_empty()
             || is_map_layout && !value.trim().eq_ignore_ascii_case("default")
         {
-            return Err(Error::unsupported(format_args!("writing a table with option '{key}'")));
+            return Err(Error::unsupported(format_args!("{operation} with option '{key}'")));
         }
     }
+    Ok(())
+}
+
+pub(super) fn check_writable(store: &FileStore) -> Result<()> {
+    check_file_options(store, "writing a table")?;
+    let raw = &store.options().raw;
     for key in UNSUPPORTED_WITH_DESCRIPTORS {
-        if store.options().blob.as_descriptor && store.options().raw.value_or(key, false)? {
+        if store.options().blob.as_descriptor && raw.value_or(key, false)? {
             return Err(Error::unsupported(format_args!("writing a table with option '{key}'")));
         }
     }

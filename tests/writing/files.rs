@@ -1,9 +1,12 @@
 //! The files that a writer makes, and what it records about them.
 
+use arrow::array::{Int32Array, RecordBatch, new_null_array};
 use serde_json::json;
 
 use super::*;
+use crate::maintain::remove_orphans;
 use crate::read::BucketFiles;
+use crate::table::CompactContext;
 use crate::tests::support::table::row_at;
 use crate::types::{BinaryRow, Datum, RowKind, TypeKind};
 
@@ -146,4 +149,86 @@ fn postponed_rows_keep_their_order_in_files_named_after_the_writer() {
     let path = &files_below(table.table.location())[0];
     assert!(path.contains("/t/bucket-postpone/data--u-___job_s-1-s-0-w-"), "{path}");
     assert!(path.ends_with(".avro"), "{path}");
+}
+
+#[test]
+fn postponed_rows_that_avro_cannot_take_go_to_files_of_the_tables_format() {
+    let cases = [
+        ("VARIANT", "zstd"),
+        ("ARRAY<TIME(6)>", "zstd"),
+        ("TIMESTAMP(9)", "zstd"),
+        ("GEOMETRY", "zstd"),
+        ("INT", "lz4"),
+    ];
+    for (kind, codec) in cases {
+        let options = [("bucket", "-2"), ("file.compression", codec)];
+        let table = keyed(&format!("k INT, v {kind}"), &options);
+        let nulls = new_null_array(&table.store().schema().fields[1].kind().to_arrow(), 1);
+        let columns = [("k", Arc::new(Int32Array::from(vec![7])) as _), ("v", nulls)];
+        let mut writer = writer(&table);
+        writer.write(&RecordBatch::try_from_iter(columns).unwrap()).unwrap();
+        let messages = finish(writer);
+        let file = &new_files(&messages)[0];
+        assert_eq!((file.format(), &file.value_stats_cols), ("parquet", &None), "{kind}");
+        table.commit(&messages).unwrap();
+        CompactContext::new(table.table.clone()).apply(&|_| Ok(())).unwrap();
+        assert_eq!(table.rows(), json!([[7, null]]), "{kind}");
+    }
+}
+
+#[test]
+fn a_batch_scan_that_should_merge_postponed_rows_is_refused() {
+    let merging = ("postpone.merge-on-read", "true");
+    let table = keyed("k INT", &[("bucket", "-2"), merging]);
+    table.write(json!([[1]]));
+    assert_refused(table.select(None), ErrorCode::Unsupported, merging.0);
+    assert_eq!(table.with(&[(merging.0, "false")]).rows(), json!([]));
+    assert_eq!(keyed("k INT", &[merging]).rows(), json!([]));
+}
+
+#[test]
+fn metadata_that_only_older_java_versions_write_refuses_commits() {
+    for option in [("manifest.format", "ORC"), ("metadata.iceberg-compatible", "true")] {
+        assert_refused(keyed("k INT", &[option]).commit(&[]), ErrorCode::Unsupported, option.0);
+    }
+    keyed("k INT", &[("manifest.format", "Avro")]).write(json!([[1]]));
+}
+
+#[test]
+fn a_table_that_cannot_be_written_cannot_be_compacted() {
+    let table = keyed("k INT, v INT", &[("deletion-vectors.enabled", "true")]);
+    table.write(json!([[1, 1]]));
+    for option in [("pk-btree.index.columns", "v"), ("variant.inferShreddingSchema", "true")] {
+        let job = CompactContext::new(table.with(&[option]).table);
+        assert_refused(job.plan(), ErrorCode::Unsupported, option.0);
+    }
+}
+
+#[test]
+fn vector_files_need_a_format_that_java_has_for_vectors() {
+    let create = |format| {
+        let evolving = [("row-tracking.enabled", "true"), ("data-evolution.enabled", "true")];
+        let options = [&evolving[..], &[("vector.file.format", format)]].concat();
+        TestTable::try_new("k INT, v VECTOR<FLOAT, 2>", &options)
+    };
+    assert_refused(create("ORC"), ErrorCode::InvalidArgument, "cannot be stored in orc files");
+    assert_refused(create("parqet"), ErrorCode::InvalidArgument, "vector.file.format");
+    create("parquet").unwrap();
+    create("mosaic").unwrap();
+}
+
+#[test]
+fn a_file_that_a_snapshot_names_in_a_property_or_unknown_key_is_no_orphan() {
+    let table = keyed("k INT", &[]);
+    table.write(json!([[1]]));
+    let store = table.store();
+    let mut snapshot = store.snapshots().latest().unwrap().unwrap();
+    snapshot.properties = Some([("plan".to_owned(), "manifest/plan-1".to_owned())].into());
+    snapshot.unknown.insert("sidecar".into(), "sidecar-1".into());
+    std::fs::write(store.snapshots().path(snapshot.id), snapshot.to_json().unwrap()).unwrap();
+    for name in ["plan-1", "sidecar-1", "stray"] {
+        let file = std::fs::File::create(store.paths().manifest(name)).unwrap();
+        file.set_modified(std::time::UNIX_EPOCH).unwrap();
+    }
+    assert_eq!(remove_orphans(store, None, false).unwrap(), [store.paths().manifest("stray")]);
 }

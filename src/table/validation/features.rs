@@ -4,13 +4,15 @@ use super::{Rules, refuse_any};
 use crate::error::Result;
 use crate::options::{ChangelogProducer, MergeEngineKind};
 
-const KNOWN_FORMATS: [(&str, ()); 7] = [
+const KNOWN_FORMATS: [(&str, ()); 9] = [
     ("parquet", ()),
     ("orc", ()),
     ("avro", ()),
     ("csv", ()),
     ("json", ()),
+    ("row", ()),
     ("lance", ()),
+    ("mosaic", ()),
     ("vortex", ()),
 ];
 
@@ -18,6 +20,7 @@ impl Rules<'_> {
     /// What a load may override, but a stored schema must keep to.
     pub(super) fn stored_options(&self) -> Result<()> {
         self.options.raw.choice("file.format", &KNOWN_FORMATS)?;
+        self.options.raw.choice("vector.file.format", &KNOWN_FORMATS)?;
         refuse_any([
             (self.is_on("auto-create")?, "'auto-create' cannot be stored"),
             (

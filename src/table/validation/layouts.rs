@@ -61,7 +61,13 @@ impl Rules<'_> {
     }
 
     fn vector_files(&self) -> Result<()> {
-        let is_used = self.is_set("vector.file.format");
+        let format = self.options.raw.text("vector.file.format");
+        let (is_used, format) =
+            (format.is_some(), format.unwrap_or_default().trim().to_lowercase());
+        let mut vectors = self.schema.fields.iter().filter(|field| is_vector(field));
+        if let Some(field) = vectors.find(|field| cannot_hold(&format, field.kind())) {
+            return refuse_column(field, format_args!("cannot be stored in {format} files"));
+        }
         refuse_any([
             (
                 is_used && !self.options.layout.data_evolution,

@@ -7,7 +7,7 @@ use crate::format;
 use crate::meta::FileSource;
 use crate::options::{FileEncoding, StatsMode};
 use crate::store::FileStore;
-use crate::types::{DataField, TypeKind, system_fields};
+use crate::types::{DataField, system_fields};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum FileRole {
@@ -59,9 +59,7 @@ impl FileRole {
         }
         match self {
             Self::Changelog => formats.changelog_file(0),
-            Self::Postponed { .. } if fits_avro(&store.schema().fields) => {
-                FileEncoding { format: "avro", ..formats.data_file(0) }
-            }
+            Self::Postponed { .. } => avro_encoding(store).unwrap_or(formats.data_file(0)),
             // Only primary-key tables have settings per level.
             _ => formats.data_file(if store.has_primary_key() { self.level() } else { -1 }),
         }
@@ -73,7 +71,7 @@ impl FileRole {
         let mode = of_level.copied().unwrap_or(options.mode);
         match self {
             Self::Changelog => options.changelog_mode.unwrap_or(mode),
-            Self::Postponed { .. } => StatsMode::None,
+            Self::Postponed { .. } if avro_encoding(store).is_some() => StatsMode::None,
             _ => mode,
         }
     }
@@ -85,10 +83,11 @@ pub(super) fn vector_format(store: &FileStore) -> Option<&str> {
     store.schema().fields.iter().all(|field| is_in_vector_file(store, field)).then_some(format)
 }
 
-fn fits_avro(fields: &[DataField]) -> bool {
-    let too_fine =
-        |kind: &TypeKind| matches!(kind, TypeKind::Timestamp(7..) | TypeKind::TimestampLtz(7..));
-    !fields.iter().any(|field| field.kind().contains(&too_fine))
+/// `None` if Avro lacks one of the table's types, or its codec.
+fn avro_encoding(store: &FileStore) -> Option<FileEncoding<'_>> {
+    let formats = &store.options().format;
+    let encoding = FileEncoding { format: "avro", ..formats.data_file(0) };
+    format::check_writable(&store.schema().fields, encoding, formats).is_ok().then_some(encoding)
 }
 
 /// A format table keeps partition values only in the names of directories.
