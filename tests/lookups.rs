@@ -1,10 +1,12 @@
 //! A lookup answers as a scan does, whatever the table.
 
+use std::sync::Arc;
+
 use arrow::array::AsArray;
 use serde_json::{Value, json};
 
 use super::support::table::{TestTable, row_at};
-use crate::runtime::Metric;
+use crate::runtime::{Metric, Scope};
 use crate::table::{CompactContext, TableLookup};
 
 const COLUMNS: &str = "p INT, a STRING, b BIGINT, n INT, s STRING, tags ARRAY<INT>";
@@ -139,16 +141,17 @@ fn scattered_keys_bring_the_rest_into_the_cache() {
     let row = |key: u64| json!([key, few(key), key << 33]);
     table.write((0..6400).map(row).collect());
     let lookup = TableLookup::new(&*table.table, None, None).unwrap();
-    let opened = || table.store().env().scope().metric(Metric::FilesRead);
-    let before = opened();
     for key in (0..16).map(|page| page * 400 + page) {
         assert_eq!(look_up(&table, &lookup, &[row(key)]), [row(key)]);
     }
-    let deadline = std::time::Instant::now() + std::time::Duration::from_secs(60);
-    while opened() - before < 2 * 64 {
-        assert!(std::time::Instant::now() < deadline, "nothing was decoded ahead");
-        std::thread::sleep(std::time::Duration::from_millis(1));
-    }
+    let needs_no_reading = |(try_number, page): (i32, u64)| {
+        std::thread::sleep(std::time::Duration::from_secs_f64(1.2_f64.powi(try_number) / 1000.0));
+        let scope = Arc::new(Scope::default());
+        lookup.get(&table.batch(&json!([row(page * 100)])), Some(scope.clone())).unwrap();
+        scope.metric(Metric::BytesRead) == 0
+    };
+    let untouched_pages = (0..64).filter(|page| page % 4 > 0);
+    assert!((0..).zip(untouched_pages).any(needs_no_reading), "nothing was decoded ahead");
     let all: Vec<Value> = (0..6400).map(row).collect();
     assert_eq!(look_up(&table, &lookup, &all), all);
 }

@@ -3,6 +3,7 @@
 mod account;
 mod cache;
 mod env;
+mod frames;
 mod log;
 mod metrics;
 #[cfg(feature = "network")]
@@ -20,6 +21,7 @@ use std::time::Duration;
 
 pub(crate) use account::{Evictable, MemoryAccountant, Reservation};
 pub(crate) use env::Env;
+pub(crate) use frames::{FramePool, Framed};
 pub(crate) use log::{LogLevel, Logger};
 pub(crate) use metrics::Metric;
 #[cfg(feature = "network")]

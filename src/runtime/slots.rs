@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError, RwLock, Weak};
 
-use super::lock;
+use super::{FramePool, lock};
 
 pub(crate) struct Slot<T> {
     value: RwLock<Option<Arc<T>>>,
@@ -48,6 +48,7 @@ impl<T: Send + Sync> Occupant for Slot<T> {
 
 pub(crate) struct SlotBudget {
     capacity: usize,
+    frames: Arc<FramePool>,
     state: Mutex<State>,
 }
 
@@ -58,8 +59,13 @@ struct State {
 }
 
 impl SlotBudget {
-    pub(super) fn new(capacity: usize) -> Self {
-        Self { capacity, state: Mutex::default() }
+    pub(crate) fn new(capacity: usize) -> Self {
+        Self { capacity, frames: FramePool::new(capacity), state: Mutex::default() }
+    }
+
+    /// For the bulk of the values.
+    pub(crate) fn frames(&self) -> &Arc<FramePool> {
+        &self.frames
     }
 
     pub(crate) fn capacity(&self) -> usize {
@@ -92,7 +98,8 @@ impl SlotBudget {
             }
         }
         slot.replace(Some(value.clone()));
-        slot.was_used.store(false, Relaxed);
+        // Otherwise what was decoded ahead would leave before all that was ever used.
+        slot.was_used.store(true, Relaxed);
         state.filled.push_back((Arc::downgrade(slot) as Weak<dyn Occupant>, bytes));
         state.bytes += bytes;
         value
@@ -106,12 +113,16 @@ mod tests {
     #[test]
     fn the_budget_holds_and_spares_what_was_used() {
         let (budget, slots) = (SlotBudget::new(30), [(); 5].map(|()| Arc::new(Slot::default())));
+        let filled = || slots.each_ref().map(|slot| slot.value.read().unwrap().is_some());
         for slot in &slots[..3] {
             budget.fill(slot, (), 10);
         }
         slots[0].get();
         budget.fill(&slots[3], (), 10);
+        assert_eq!(filled(), [false, true, true, true, false]);
+        slots[1].get();
+        budget.fill(&slots[0], (), 10);
         budget.fill(&slots[4], (), 31);
-        assert_eq!(slots.map(|slot| slot.get().is_some()), [true, false, true, true, false]);
+        assert_eq!(filled(), [true, true, false, true, false]);
     }
 }

@@ -90,6 +90,9 @@ pub(crate) fn array_of(kind: &TypeKind, values: &[Datum<'_>]) -> Result<ArrayRef
         }
         _ => Err(Error::unsupported(format_args!("{kind} as a single value"))),
     }?;
+    if *plain.data_type() == arrow {
+        return Ok(plain);
+    }
     Ok(make_array(plain.to_data().into_builder().data_type(arrow).build()?))
 }
 

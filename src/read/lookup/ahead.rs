@@ -98,13 +98,7 @@ fn decode_all(
     files.sort_by_key(|(_, file)| std::cmp::Reverse(file.meta.max_sequence_number));
     for (bucket, file) in files {
         let reader = Reader { file, bucket: &bucket.files.under(store), fields };
-        for place in places {
-            let mut row = 0;
-            while row < file.meta.row_count {
-                store.env().check()?;
-                row = reader.block(*place, row)?.1.end;
-            }
-        }
+        places.iter().try_for_each(|place| reader.decode_all(*place))?;
     }
     Ok(())
 }

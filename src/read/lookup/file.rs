@@ -10,7 +10,7 @@ use crate::format::{RowPick, Zone};
 use crate::index::DeletionVector;
 use crate::meta::DataFileMeta;
 use crate::read::BucketFiles;
-use crate::read::file::{FileRole, OpenFile};
+use crate::read::file::{FileColumns, FileRole, OpenFile};
 use crate::runtime::Slot;
 use crate::types::{DataField, Datum};
 
@@ -31,6 +31,8 @@ pub(super) struct LookupFile {
 /// Shared through the runtime's cache by all lookups that read this column of this file.
 struct Column {
     zones: Vec<Zone>,
+    /// Those of the zones, close together for searching.
+    ends: Vec<u64>,
     blocks: Vec<Arc<Slot<Block>>>,
     /// Of the block that was decoded last.
     block_bytes: AtomicU64,
@@ -38,11 +40,11 @@ struct Column {
 
 impl Column {
     fn rows(&self, block: usize) -> Range<u64> {
-        block.checked_sub(1).map_or(0, |before| self.zones[before].end)..self.zones[block].end
+        block.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[block]
     }
 
     fn block_with(&self, row: u64) -> usize {
-        self.zones.partition_point(|zone| zone.end <= row).min(self.zones.len() - 1)
+        self.ends.partition_point(|end| *end <= row).min(self.ends.len() - 1)
     }
 }
 
@@ -153,19 +155,50 @@ impl Reader<'_> {
         if let Some(block) = slot.get() {
             return Ok((block, rows));
         }
+        let block = self.decode(&mut self.cursor(place, rows.clone())?, column, index)?;
+        Ok((block, rows))
+    }
+
+    /// Brings all blocks of a field into the cache, in one pass over the file.
+    pub(super) fn decode_all(&self, place: usize) -> Result<()> {
+        let (column, mut cursor) = (self.column(place)?, None);
+        for index in (0..column.blocks.len()).filter(|it| column.blocks[*it].get().is_none()) {
+            self.bucket.store.env().check()?;
+            let cursor = match &mut cursor {
+                Some(cursor) => cursor,
+                none => {
+                    let rest = column.rows(index).start..self.file.meta.row_count;
+                    none.insert(self.cursor(place, rest)?)
+                }
+            };
+            self.decode(cursor, column, index)?;
+        }
+        Ok(())
+    }
+
+    fn cursor(&self, place: usize, rows: Range<u64>) -> Result<FileColumns> {
         let mut file = self.open()?;
-        file.rows = std::iter::once(rows.clone()).collect();
+        file.rows = std::iter::once(rows).collect();
+        file.columns(&self.fields[place..=place])
+    }
+
+    fn decode(
+        &self,
+        cursor: &mut FileColumns,
+        column: &Column,
+        index: usize,
+    ) -> Result<Arc<Block>> {
+        let (cache, rows) = (self.bucket.store.env().lookup_cache(), column.rows(index));
         let pick = RowPick::Span { start: rows.start, rows: (rows.end - rows.start) as usize };
-        let mut columns = file.columns(&self.fields[place..=place])?;
-        let block = match columns.coded(rows.clone())? {
-            Some(coded) => Block::coded(coded),
-            None => Block::new(columns.read(pick)?.remove(0)),
+        let block = match cursor.coded(rows.clone())? {
+            Some(coded) => Block::coded(coded, cache.frames()),
+            None => Block::new(cursor.read(pick)?.remove(0), cache.frames()),
         };
         let bytes = block.byte_size();
         column.block_bytes.store(bytes as u64, Relaxed);
         self.file.decoded_values.fetch_add(rows.end - rows.start, Relaxed);
         self.file.decoded_bytes.fetch_add(bytes as u64, Relaxed);
-        Ok((file.env().lookup_cache().fill(slot, block, bytes), rows))
+        Ok(cache.fill(&column.blocks[index], block, bytes))
     }
 
     fn column(&self, place: usize) -> Result<&Arc<Column>> {
@@ -177,7 +210,8 @@ impl Reader<'_> {
                 let zones = usable(self.open()?.zones(field)?, meta.row_count);
                 let (blocks, bytes) =
                     (zones.iter().map(|_| Arc::default()).collect(), zones.len() * 256);
-                Ok((Column { zones, blocks, block_bytes: 0.into() }, bytes))
+                let ends = zones.iter().map(|zone| zone.end).collect();
+                Ok((Column { zones, ends, blocks, block_bytes: 0.into() }, bytes))
             })
         })
     }
