@@ -13,6 +13,9 @@ use super::Versions;
 use super::comparable::comparable_rows;
 use crate::error::Result;
 
+/// The counts of so many keys stay in the processor's cache.
+const MOST_COUNTED_KEYS: u64 = 1 << 17;
+
 /// Whether the rows are a few sorted stretches, one after the other.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Arrangement {
@@ -25,8 +28,8 @@ pub(crate) fn group_by_key(keys: &[ArrayRef], arrangement: Arrangement) -> Resul
     if keys.first().is_none_or(|column| column.is_empty()) {
         return Ok(Versions::default());
     }
-    if let Some(words) = packed_integers(keys) {
-        let (versions, is_exact) = group_by_word(&words, arrangement);
+    if let Some((words, most)) = packed_integers(keys) {
+        let (versions, is_exact) = group_by_word(&words, (0, most), arrangement);
         return Ok(if is_exact {
             versions
         } else {
@@ -42,46 +45,49 @@ pub(crate) fn group_by_key(keys: &[ArrayRef], arrangement: Arrangement) -> Resul
         }
         _ => comparable_rows(keys)?.try_into_binary()?,
     };
-    let (versions, _) = group_by_word(&leading_words(&bytes), arrangement);
+    let words = leading_words(&bytes);
+    let (versions, _) = group_by_word(&words, bounds(&words), arrangement);
     Ok(split_ties(versions, |row| bytes.value(row as usize)))
 }
 
-/// The keys themselves as words, if they are integers whose ranges fit into one together.
-fn packed_integers(keys: &[ArrayRef]) -> Option<Vec<u64>> {
-    let (mut words, mut free_bits) = (vec![0; keys[0].len()], u64::BITS);
+/// The keys themselves as words, if they are integers whose ranges fit into one together. No
+/// word is above the number that comes with them.
+fn packed_integers(keys: &[ArrayRef]) -> Option<(Vec<u64>, u64)> {
+    let (mut words, mut highest) = (vec![0; keys[0].len()], 0);
     for column in keys {
         if column.null_count() > 0 || column.data_type().is_floating() {
             return None;
         }
-        let (data, words, free_bits) = (column.to_data(), words.as_mut_slice(), &mut free_bits);
+        let (data, words, highest) = (column.to_data(), words.as_mut_slice(), &mut highest);
         match column.data_type().primitive_width()? {
-            1 => append_bits(data.buffer::<i8>(0), words, free_bits, |a, b| {
+            1 => {
+                append_bits(data.buffer::<i8>(0), words, highest, |a, b| Some(a.abs_diff(b).into()))
+            }
+            2 => append_bits(data.buffer::<i16>(0), words, highest, |a, b| {
                 Some(a.abs_diff(b).into())
             }),
-            2 => append_bits(data.buffer::<i16>(0), words, free_bits, |a, b| {
+            4 => append_bits(data.buffer::<i32>(0), words, highest, |a, b| {
                 Some(a.abs_diff(b).into())
             }),
-            4 => append_bits(data.buffer::<i32>(0), words, free_bits, |a, b| {
-                Some(a.abs_diff(b).into())
-            }),
-            8 => append_bits(data.buffer::<i64>(0), words, free_bits, |a, b| Some(a.abs_diff(b))),
-            _ => append_bits(data.buffer::<i128>(0), words, free_bits, |a, b| {
+            8 => append_bits(data.buffer::<i64>(0), words, highest, |a, b| Some(a.abs_diff(b))),
+            _ => append_bits(data.buffer::<i128>(0), words, highest, |a, b| {
                 a.abs_diff(b).try_into().ok()
             }),
         }?;
     }
-    Some(words)
+    Some((words, highest))
 }
 
 fn append_bits<T: Copy + Ord>(
     values: &[T],
     words: &mut [u64],
-    free_bits: &mut u32,
+    highest: &mut u64,
     distance: impl Fn(T, T) -> Option<u64>,
 ) -> Option<()> {
     let (least, most) = bounds(&values[..words.len()]);
-    let bits = u64::BITS - distance(most, least)?.leading_zeros();
-    *free_bits = free_bits.checked_sub(bits)?;
+    let span = distance(most, least)?;
+    let bits = u64::BITS - span.leading_zeros();
+    *highest = (bits <= highest.leading_zeros()).then(|| highest.unbounded_shl(bits) | span)?;
     for (word, value) in words.iter_mut().zip(values) {
         *word = word.unbounded_shl(bits) | distance(*value, least).unwrap_or(0);
     }
@@ -118,9 +124,15 @@ fn leading_words(keys: &BinaryArray) -> Vec<u64> {
 }
 
 /// Also tells whether whole words were compared, or only their leading bits.
-fn group_by_word(words: &[u64], arrangement: Arrangement) -> (Versions, bool) {
+fn group_by_word(
+    words: &[u64],
+    (least, most): (u64, u64),
+    arrangement: Arrangement,
+) -> (Versions, bool) {
     let index_bits = usize::BITS - words.len().leading_zeros();
-    let (least, most) = bounds(words);
+    if most - least < MOST_COUNTED_KEYS.min(4 * words.len() as u64) {
+        return (group_by_counting(words, least, most), true);
+    }
     let dropped_bits = index_bits.saturating_sub((most - least).leading_zeros());
     let pack =
         |(index, word): (usize, &u64)| (word - least) >> dropped_bits << index_bits | index as u64;
@@ -142,6 +154,27 @@ fn group_by_word(words: &[u64], arrangement: Arrangement) -> (Versions, bool) {
     ends.truncate(groups + 1);
     let rows = packed.iter().map(|word| (word & ((1 << index_bits) - 1)) as u32).collect();
     (Versions { rows, ends }, dropped_bits == 0)
+}
+
+/// For keys that lie close together, as generated ids do. It needs no comparison.
+fn group_by_counting(words: &[u64], least: u64, most: u64) -> Versions {
+    let mut next = vec![0_u32; (most - least) as usize + 1];
+    words.iter().for_each(|word| next[(word - least) as usize] += 1);
+    let (mut ends, mut groups, mut total) = (vec![0; next.len().min(words.len() + 1)], 0, 0);
+    for place in &mut next {
+        let count = std::mem::replace(place, total);
+        total += count;
+        ends[groups] = total;
+        groups += usize::from(count > 0);
+    }
+    ends.truncate(groups);
+    let mut rows = vec![0; words.len()];
+    for (row, word) in (0..).zip(words) {
+        let place = &mut next[(word - least) as usize];
+        rows[*place as usize] = row;
+        *place += 1;
+    }
+    Versions { rows, ends }
 }
 
 /// The words ascend in their bits below the range, and have none above it.
@@ -228,11 +261,12 @@ mod tests {
     #[test]
     fn many_short_keys_sort_as_by_comparison() {
         let mut random = fastrand::Rng::with_seed(8);
-        for bits in [1, 11, 12, 33, 34] {
+        for bits in [1, 11, 15, 16, 22, 23, 33, 34] {
             let words: Vec<u64> = (0..9000).map(|_| 77 + random.u64(..1 << bits)).collect();
-            let (by_radix, _) = group_by_word(&words, Arrangement::Unsorted);
-            let (compared, _) = group_by_word(&words, Arrangement::SortedRuns);
-            assert!(by_radix.groups().eq(compared.groups()), "{bits} bits");
+            let mut expected = BTreeMap::<_, Vec<u32>>::new();
+            (0..).zip(&words).for_each(|(row, word)| expected.entry(word).or_default().push(row));
+            let (versions, _) = group_by_word(&words, bounds(&words), Arrangement::Unsorted);
+            assert!(versions.groups().eq(expected.values()), "{bits} bits");
         }
     }
 

@@ -20,9 +20,7 @@ pub(super) fn decompress(codec: Compression, input: &[u8], output: &mut [u8]) ->
             }
             input.len()
         }
-        Compression::ZSTD(_) => zstd::decompress(input, output)
-            .map_err(damaged)?
-            .ok_or_else(|| damaged("it is longer than its header says"))?,
+        Compression::ZSTD(_) => zstd_size(zstd::decompress(input, output))?,
         Compression::SNAPPY => {
             snap::raw::Decoder::new().decompress(input, output).map_err(damaged)?
         }
@@ -39,10 +37,24 @@ pub(super) fn decompress(codec: Compression, input: &[u8], output: &mut [u8]) ->
         Compression::LZO => return Err(Error::unsupported("Parquet compressed with LZO")),
         Compression::BROTLI(_) => return Err(Error::unsupported("Parquet compressed with Brotli")),
     };
-    if size != output.len() {
-        return Err(damaged(format_args!("{size} bytes for {} expected", output.len())));
+    check_size(size, output.len())
+}
+
+/// Replaces the content of `output`, which has room for the `size` bytes that must result.
+pub(super) fn decompress_zstd_over(input: &[u8], size: usize, output: &mut Vec<u8>) -> Result<()> {
+    output.clear();
+    check_size(zstd_size(zstd::decompress(input, output))?, size)
+}
+
+fn zstd_size(outcome: Result<Option<usize>>) -> Result<usize> {
+    outcome.map_err(damaged)?.ok_or_else(|| damaged("it is longer than its header says"))
+}
+
+fn check_size(found: usize, expected: usize) -> Result<()> {
+    match found == expected {
+        true => Ok(()),
+        false => Err(damaged(format_args!("{found} bytes for {expected} expected"))),
     }
-    Ok(())
 }
 
 /// Each frame is its whole size and then compressed blocks, each after its own size.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use parquet::basic::Compression;
 use parquet::file::metadata::ColumnChunkMetaData;
 
-use super::decompress::decompress;
+use super::decompress::{decompress, decompress_zstd_over};
 use super::page_header::{PageHeader, PageKind};
 use super::page_index::{PageLocation, page_locations};
 use super::thrift::Input;
@@ -128,15 +128,26 @@ impl Pages {
         if header.checksum.is_some_and(|checksum| checksum != crc32fast::hash(stored)) {
             return Err(Error::corrupt("a page fails its checksum"));
         }
-        if buffer.len() < header.size + PADDING {
-            *buffer = try_zeroed((header.size + header.size / 16 + PADDING) as u64)?;
-        }
         let levels = header.v2.repetition_bytes + header.v2.definition_bytes;
         if levels > header.size.min(stored.len()) {
             return Err(Error::corrupt("a page's levels are longer than the page"));
         }
-        buffer[..levels].copy_from_slice(&stored[..levels]);
         let codec = if header.v2.is_uncompressed { Compression::UNCOMPRESSED } else { self.codec };
+        let room = header.size + header.size / 16 + PADDING;
+        // Only this codec can write to memory that was not zeroed first.
+        if matches!(codec, Compression::ZSTD(_)) && levels == 0 && header.size > 0 {
+            if buffer.capacity() < header.size + PADDING {
+                *buffer = Vec::new();
+                buffer.try_reserve_exact(room).map_err(Error::memory_limit)?;
+            }
+            decompress_zstd_over(stored, header.size, buffer)?;
+            buffer.resize(header.size + PADDING, 0);
+            return Ok(());
+        }
+        if buffer.len() < header.size + PADDING {
+            *buffer = try_zeroed(room as u64)?;
+        }
+        buffer[..levels].copy_from_slice(&stored[..levels]);
         decompress(codec, &stored[levels..], &mut buffer[levels..header.size])
     }
 }
