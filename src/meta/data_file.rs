@@ -133,13 +133,13 @@ pub(crate) struct ManifestEntry {
 /// A DELETE cancels the ADD of equal identity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct FileIdentity<'a> {
-    pub(super) file_name: &'a str,
-    pub(super) level: i32,
-    pub(super) bucket: i32,
-    pub(super) partition: &'a BinaryRow,
-    pub(super) extra_files: &'a [String],
-    pub(super) embedded_index: Option<&'a [u8]>,
-    pub(super) external_path: Option<&'a str>,
+    file_name: &'a str,
+    level: i32,
+    bucket: i32,
+    partition: &'a BinaryRow,
+    extra_files: &'a [String],
+    embedded_index: Option<&'a [u8]>,
+    external_path: Option<&'a str>,
 }
 
 /// The other parts hardly ever tell files apart. Migrated tables repeat names across partitions.

@@ -23,14 +23,15 @@ mod version_catalog;
 
 pub(crate) use commit_message::{CommitMessage, Increment};
 pub(crate) use consumer::ConsumerManager;
-pub(crate) use data_file::{DataFileMeta, FileIdentity, FileKind, FileSource, ManifestEntry};
+pub(crate) use data_file::{DataFileMeta, FileKind, FileSource, ManifestEntry};
 pub(crate) use field_group::FieldGroup;
 pub(crate) use index_file::{
     DeletionFile, DeletionVectorMeta, GlobalIndexMeta, IndexFileMeta, IndexManifestEntry,
 };
 pub(crate) use java_stream::{JavaReader, JavaWriter};
 pub(crate) use manifest::{
-    EncodedFile, EntryView, FileView, ManifestFileMeta, Manifests, NewerFields,
+    EncodedFile, EntryView, FileView, Manifest, ManifestFileMeta, Manifests, NewerFields,
+    StoredIdentity,
 };
 pub(crate) use offsets::{BucketName, OffsetRange, Offsets, PreparedRange};
 pub(crate) use partition::PartitionNames;

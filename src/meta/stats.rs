@@ -41,6 +41,7 @@ pub(crate) struct StatsView<'a> {
 }
 
 impl<'a> StatsView<'a> {
+    #[inline]
     pub(super) fn new(encoded: &'a [u8]) -> Result<Self> {
         let mut input = Decoder::new(encoded);
         let mut row = || match input.bytes()? {
@@ -53,14 +54,14 @@ impl<'a> StatsView<'a> {
     /// Gives the encoded statistics at the front of `input`.
     #[inline(always)]
     pub(super) fn skip(input: &mut Decoder<'a>) -> Result<&'a [u8]> {
-        if input.rest().starts_with(NO_COLUMNS) {
+        if input.rest().first_chunk::<{ NO_COLUMNS.len() }>().is_some_and(|it| it == NO_COLUMNS) {
             return input.fixed(NO_COLUMNS.len());
         }
-        input.span(|input| {
-            input.bytes()?;
-            input.bytes()?;
-            input.optional(Decoder::skip_optional_longs).map(drop)
-        })
+        let start = input.rest();
+        input.bytes()?;
+        input.bytes()?;
+        input.skip_null_counts()?;
+        Ok(&start[..start.len() - input.rest().len()])
     }
 
     pub(crate) fn null_counts(mut self) -> Result<Vec<Option<i64>>> {
@@ -74,7 +75,7 @@ impl<'a> StatsView<'a> {
         input.long().ok().filter(|present| *present == 1)?;
         loop {
             for _ in 0..input.item_count().ok().filter(|count| *count > 0)? {
-                let count = input.optional(Decoder::long).ok()?;
+                let count = input.optional_long().ok()?;
                 if index == 0 {
                     return count?.try_into().ok();
                 }

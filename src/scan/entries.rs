@@ -2,16 +2,15 @@
 
 use std::sync::Arc;
 
-use ahash::HashSet;
-
 use super::EntryFilter;
+use super::cancelled::{Cancelled, CancelledFiles};
 use super::entry_filter::BucketTest;
 use super::pruner::{Pruner, Verdict};
 use super::splitter::Bucket;
 use crate::error::Result;
 use crate::format::RowRanges;
 use crate::meta::{
-    DataFileMeta, EncodedFile, EntryView, FileIdentity, FileKind, FileView, ManifestEntry,
+    DataFileMeta, EncodedFile, EntryView, FileKind, FileView, Manifest, ManifestEntry,
     ManifestFileMeta, Snapshot,
 };
 use crate::store::FileStore;
@@ -61,8 +60,9 @@ pub(crate) fn visit_live_files(
     const FILES_AT_A_TIME: u64 = 100_000;
     let reader = EntryReader { store, filter, pruner: &Pruner::none(store).within(row_ids) };
     let manifests = store.manifests().data_manifests(snapshot)?;
-    let deletes = reader.deleted(&manifests)?;
-    let (cancelled, chosen) = (Cancelled::new(&deletes), reader.choose(&manifests, FileKind::Add)?);
+    let deletes = reader.open_deletes(&manifests)?;
+    let (cancelled, chosen) =
+        (reader.cancelled(&deletes)?, reader.choose(&manifests, FileKind::Add)?);
     let largest = chosen.iter().map(|manifest| manifest.added_files).fold(1, u64::max);
     for some in chosen.chunks((FILES_AT_A_TIME / largest).max(1) as usize) {
         for piece in reader.read_all(some, FileKind::Add, &cancelled)? {
@@ -77,6 +77,10 @@ pub(super) trait Listed: Clone + Send {
     fn of<'a>(entry: &EntryView<'a>, file: &FileView<'a>, share: bool) -> Result<Self>;
 
     fn row_count(&self) -> u64;
+
+    fn file_size(&self) -> u64;
+
+    fn min_sequence_number(&self) -> i64;
 }
 
 impl Listed for Arc<DataFileMeta> {
@@ -87,6 +91,14 @@ impl Listed for Arc<DataFileMeta> {
     fn row_count(&self) -> u64 {
         self.row_count
     }
+
+    fn file_size(&self) -> u64 {
+        self.file_size
+    }
+
+    fn min_sequence_number(&self) -> i64 {
+        self.min_sequence_number
+    }
 }
 
 impl Listed for EncodedFile {
@@ -96,6 +108,14 @@ impl Listed for EncodedFile {
 
     fn row_count(&self) -> u64 {
         self.row_count
+    }
+
+    fn file_size(&self) -> u64 {
+        self.file_size
+    }
+
+    fn min_sequence_number(&self) -> i64 {
+        self.min_sequence_number
     }
 }
 
@@ -113,8 +133,8 @@ impl EntryReader<'_> {
         manifests: &[ManifestFileMeta],
         enough_rows: Option<u64>,
     ) -> Result<Vec<Bucket<F>>> {
-        let deletes = self.deleted(manifests)?;
-        let cancelled = Cancelled::new(&deletes);
+        let deletes = self.open_deletes(manifests)?;
+        let cancelled = self.cancelled(&deletes)?;
         let manifests = self.choose(manifests, FileKind::Add)?;
         let Some(mut missing_rows) = enough_rows else {
             return self.read_all(&manifests, FileKind::Add, &cancelled);
@@ -141,6 +161,39 @@ impl EntryReader<'_> {
         let unpruned = EntryReader { pruner: &Pruner::none(self.store), ..*self };
         let manifests = unpruned.choose(manifests, FileKind::Delete)?;
         unpruned.read_all(&manifests, FileKind::Delete, &Cancelled::default())
+    }
+
+    fn open_deletes(&self, manifests: &[ManifestFileMeta]) -> Result<Vec<Arc<Manifest>>> {
+        let unpruned = EntryReader { pruner: &Pruner::none(self.store), ..*self };
+        let chosen = unpruned.choose(manifests, FileKind::Delete)?;
+        self.store.env().map_io(chosen, |one| self.store.manifests().open(one))
+    }
+
+    fn cancelled<'m>(&self, manifests: &'m [Arc<Manifest>]) -> Result<Cancelled<'m>> {
+        let read = |manifest: &'m Arc<Manifest>| {
+            let mut bucket_test = BucketTest::new(self.filter, self.store.partition_fields());
+            let (mut pieces, mut last_place) = (Vec::new(), None);
+            manifest.for_each(|view| {
+                if view.kind != FileKind::Delete || !bucket_test.keeps(&view)? {
+                    return Ok(());
+                }
+                let place = Some((view.bucket, view.partition));
+                if std::mem::replace(&mut last_place, place) != place {
+                    let files = CancelledFiles::default();
+                    pieces.push(((view.partition_row()?, view.bucket), files));
+                }
+                if let Some((_, files)) = pieces.last_mut() {
+                    files.insert(view.file()?.identity()?);
+                }
+                Ok(())
+            })?;
+            Ok(pieces)
+        };
+        let mut cancelled = Cancelled::default();
+        for (bucket, files) in self.store.env().map(manifests, read)?.into_iter().flatten() {
+            cancelled.add(bucket, files);
+        }
+        Ok(cancelled)
     }
 
     fn choose<'m>(
@@ -185,7 +238,8 @@ impl EntryReader<'_> {
         let mut bucket_test = BucketTest::new(self.filter, self.store.partition_fields());
         let mut file_test = self.pruner.file_test();
         let share = self.filter.keeps_everything() && self.pruner.keeps_everything();
-        let (mut pieces, mut last_place) = (Vec::new(), None);
+        let (mut pieces, mut last_place) = (Vec::<Bucket<F>>::new(), None);
+        let mut cancelled_here = None;
         manifest.for_each(|view| {
             if view.kind != kind || !bucket_test.keeps(&view)? {
                 return Ok(());
@@ -200,35 +254,23 @@ impl EntryReader<'_> {
             }
             let place = Some((view.bucket, view.total_buckets, view.partition));
             if std::mem::replace(&mut last_place, place) != place {
-                pieces.push(Bucket::new(view.partition_row()?, view.bucket, view.total_buckets));
+                let bucket = (view.partition_row()?, view.bucket);
+                cancelled_here = cancelled.in_bucket(&bucket);
+                let mut piece = Bucket::new(bucket.0, bucket.1, view.total_buckets);
+                // Neighbouring buckets mostly have about as many files.
+                piece.files.reserve(pieces.last().map_or(0, |last| last.files.len()));
+                pieces.push(piece);
             }
-            if let Some(piece) = pieces.last_mut()
-                && !cancelled.contains(piece, &file)?
+            if let Some(files) = cancelled_here
+                && files.contains(&file.identity()?)
             {
+                return Ok(());
+            }
+            if let Some(piece) = pieces.last_mut() {
                 piece.push(F::of(&view, &file, share)?, verdict == Verdict::Read);
             }
             Ok(())
         })?;
         Ok(pieces)
-    }
-}
-
-#[derive(Default)]
-struct Cancelled<'a>(HashSet<FileIdentity<'a>>);
-
-impl<'a> Cancelled<'a> {
-    fn new(deletes: &'a [Bucket]) -> Self {
-        let identities = deletes.iter().flat_map(|piece| {
-            piece.files.iter().map(|file| FileIdentity::new(&piece.partition, piece.number, file))
-        });
-        Self(identities.collect())
-    }
-
-    fn contains<F>(&self, bucket: &Bucket<F>, file: &FileView<'_>) -> Result<bool> {
-        if self.0.is_empty() {
-            return Ok(false);
-        }
-        let extra_files = file.extra_files()?;
-        Ok(self.0.contains(&file.identity(&bucket.partition, bucket.number, &extra_files)?))
     }
 }

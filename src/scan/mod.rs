@@ -2,6 +2,7 @@
 
 mod batch;
 mod bucket_selector;
+mod cancelled;
 mod deletions;
 mod diff;
 mod directories;

@@ -10,7 +10,7 @@ use super::entries::EntryReader;
 use super::field_groups::split_field_groups;
 use super::pruner::{Pruner, ValuePruning};
 use super::split_files::SplitFiles;
-use super::splitter::{Bucket, Group, gather, pack, split_for_batch, split_in_order};
+use super::splitter::{Bucket, Group, gather, pack_unmerged, split_for_batch, split_in_order};
 use super::{DataSplit, EntryFilter, FileSet, Plan, RowSelection, Split};
 use crate::error::Result;
 use crate::format::RowRanges;
@@ -223,27 +223,16 @@ impl Planner {
         Ok(splits.into_iter().flatten().collect())
     }
 
-    /// The same splits as [`split_for_batch`] makes of an append table.
+    /// For an append table without deletion vectors and row ids.
     fn plain_splits(
         &self,
         snapshot_id: i64,
         mut bucket: Bucket<EncodedFile>,
     ) -> Result<Vec<Split>> {
-        let bucket_path = self.store.paths().bucket_path(&bucket.partition, bucket.number)?;
-        bucket.files.sort_by_key(|file| file.min_sequence_number);
-        let bins = pack(&self.store, bucket.files, |file| file.file_size);
-        let split = |files| DataSplit {
-            snapshot_id,
-            partition: bucket.partition.clone(),
-            bucket: bucket.number,
-            bucket_path: bucket_path.clone(),
-            total_buckets: Some(bucket.total),
-            selection: None,
-            data: SplitFiles::encoded(files),
-            is_streaming: false,
-            raw_convertible: true,
-        };
-        Ok(bins.into_iter().map(|files| Split::Data(Arc::new(split(files)))).collect())
+        let bins = pack_unmerged(&self.store, std::mem::take(&mut bucket.files));
+        let split_of = self.raw_split_maker(snapshot_id, &bucket)?;
+        let splits = bins.into_iter().map(|files| split_of(SplitFiles::encoded(files)));
+        Ok(splits.map(|split| Split::Data(Arc::new(split))).collect())
     }
 
     fn data_splits(
@@ -255,22 +244,33 @@ impl Planner {
         row_ids: Option<&RowRanges>,
         is_streaming: bool,
     ) -> Result<Vec<Split>> {
-        let bucket_path = self.store.paths().bucket_path(&bucket.partition, bucket.number)?;
+        let split_of = self.raw_split_maker(snapshot_id, bucket)?;
         let splits = groups.into_iter().map(|Group { files, raw_convertible }| {
             let deletion_files = deletions.of_files(&files);
-            Split::Data(Arc::new(DataSplit {
-                snapshot_id,
-                partition: bucket.partition.clone(),
-                bucket: bucket.number,
-                bucket_path: bucket_path.clone(),
-                total_buckets: Some(bucket.total),
-                selection: row_ids.map(|row_ids| RowSelection::of(row_ids, &files)),
-                data: FileSet { files, deletion_files }.into(),
-                is_streaming,
-                raw_convertible,
-            }))
+            let selection = row_ids.map(|row_ids| RowSelection::of(row_ids, &files));
+            let raw = split_of(FileSet { files, deletion_files }.into());
+            Split::Data(Arc::new(DataSplit { selection, is_streaming, raw_convertible, ..raw }))
         });
         Ok(splits.collect())
+    }
+
+    fn raw_split_maker<F>(
+        &self,
+        snapshot_id: i64,
+        bucket: &Bucket<F>,
+    ) -> Result<impl Fn(SplitFiles) -> DataSplit> {
+        let bucket_path = self.store.paths().bucket_path(&bucket.partition, bucket.number)?;
+        Ok(move |data| DataSplit {
+            snapshot_id,
+            partition: bucket.partition.clone(),
+            bucket: bucket.number,
+            bucket_path: bucket_path.clone(),
+            total_buckets: Some(bucket.total),
+            selection: None,
+            data,
+            is_streaming: false,
+            raw_convertible: true,
+        })
     }
 
     fn plan_of(&self, snapshot: &Snapshot, splits: Vec<Split>) -> Plan {

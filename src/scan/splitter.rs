@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use ahash::{HashMap, HashSet};
 
+use super::entries::Listed;
 use super::field_groups::split_field_groups;
 use super::{KeyOrder, Section, check_key_order, is_clustered, sorted_sections};
 use crate::error::Result;
@@ -93,15 +94,12 @@ impl Bucket {
 }
 
 /// Groups that can be read independently, each near `source.split.target-size`.
-pub(super) fn split_for_batch(store: &FileStore, mut files: Files) -> Result<Vec<Group>> {
+pub(super) fn split_for_batch(store: &FileStore, files: Files) -> Result<Vec<Group>> {
     if store.options().layout.data_evolution {
         return split_field_groups(store, files, None, None);
     }
-    if !store.has_primary_key() {
-        files.sort_by_key(|file| file.min_sequence_number);
-    }
     if !store.has_primary_key() || are_merged_already(store, &files) {
-        let bins = pack(store, files, |file| file.file_size);
+        let bins = pack_unmerged(store, files);
         return Ok(bins.into_iter().map(|files| Group { files, raw_convertible: true }).collect());
     }
     if files.iter().all(|file| is_clustered(store, file)) {
@@ -142,20 +140,29 @@ fn has_no_retractions(file: &DataFileMeta) -> bool {
     file.delete_row_count.unwrap_or(0) == 0
 }
 
+/// For files that need no merging. Those of an append table are read oldest first.
+pub(super) fn pack_unmerged<F: Listed>(store: &FileStore, mut files: Vec<F>) -> Vec<Vec<F>> {
+    if !store.has_primary_key() {
+        files.sort_by_key(F::min_sequence_number);
+    }
+    pack(store, files, F::file_size)
+}
+
 /// Fills bins in order.
 pub(super) fn pack<T>(store: &FileStore, items: Vec<T>, size: impl Fn(&T) -> u64) -> Vec<Vec<T>> {
     let options = &store.options().scan;
-    let (mut bins, mut weight) = (Vec::<Vec<T>>::new(), 0_u64);
-    for item in items {
-        let added = size(&item).max(options.open_file_cost);
+    let (mut counts, mut weight) = (Vec::<usize>::new(), 0_u64);
+    for item in &items {
+        let added = size(item).max(options.open_file_cost);
         weight = weight.saturating_add(added);
-        match bins.last_mut() {
-            Some(bin) if weight <= options.split_target_size => bin.push(item),
+        match counts.last_mut() {
+            Some(count) if weight <= options.split_target_size => *count += 1,
             _ => {
-                bins.push(vec![item]);
+                counts.push(1);
                 weight = added;
             }
         }
     }
-    bins
+    let mut items = items.into_iter();
+    counts.into_iter().map(|count| items.by_ref().take(count).collect()).collect()
 }

@@ -35,7 +35,7 @@ impl<'a> Decoder<'a> {
         Ok((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
     }
 
-    #[inline]
+    #[inline(always)]
     fn long_varint(&mut self) -> Option<u64> {
         let mut value = 0;
         for (index, byte) in self.rest.iter().take(10).enumerate() {
@@ -66,7 +66,7 @@ impl<'a> Decoder<'a> {
         self.fixed(length)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn string(&mut self) -> Result<&'a str> {
         let bytes = self.bytes()?;
         if bytes.is_ascii() {
@@ -90,6 +90,18 @@ impl<'a> Decoder<'a> {
         read: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<Option<T>> {
         if *self.branch(&[false, true])? { read(self).map(Some) } else { Ok(None) }
+    }
+
+    /// Unlike [`Self::optional`] with a function, it is always inlined whole.
+    #[inline(always)]
+    pub(crate) fn optional_long(&mut self) -> Result<Option<i64>> {
+        if *self.branch(&[false, true])? { self.long().map(Some) } else { Ok(None) }
+    }
+
+    /// Skips an optional array of optional longs.
+    #[inline(always)]
+    pub(crate) fn skip_null_counts(&mut self) -> Result<()> {
+        if *self.branch(&[false, true])? { self.skip_optional_longs() } else { Ok(()) }
     }
 
     /// The number of items in the next block of an array or map; 0 ends it. It is never above the
@@ -136,6 +148,15 @@ impl<'a> Decoder<'a> {
         Ok(&start[..start.len() - self.rest.len()])
     }
 
+    /// For a rare path. It reads through a copy, so that this decoder can stay in registers.
+    #[inline(always)]
+    pub(crate) fn aside<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let mut copy = *self;
+        let value = read(&mut copy);
+        *self = copy;
+        value
+    }
+
     /// Scalars, optional or not, are skipped without a call.
     #[inline(always)]
     pub(crate) fn skip(&mut self, schema: &Schema) -> Result<()> {
@@ -153,8 +174,8 @@ impl<'a> Decoder<'a> {
 
     /// Skips an array of `["null", "long"]`. Null counts are most of the values in a manifest, and
     /// nearly all fit one byte.
-    #[inline]
-    pub(crate) fn skip_optional_longs(&mut self) -> Result<()> {
+    #[inline(always)]
+    fn skip_optional_longs(&mut self) -> Result<()> {
         let mut input = *self;
         while let mut count @ 1.. = input.item_count()? {
             while count > 0 {
@@ -163,7 +184,7 @@ impl<'a> Decoder<'a> {
                         (input.rest, count) = (rest, count - 4);
                     }
                     _ => {
-                        input.optional(Self::long)?;
+                        input.optional_long()?;
                         count -= 1;
                     }
                 }

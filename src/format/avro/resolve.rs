@@ -7,8 +7,8 @@ use crate::error::{Error, Result};
 pub(crate) struct Resolver(Step);
 
 enum Step {
-    /// Both sides encode the value alike.
-    Copy(Schema),
+    /// Both sides encode these values alike.
+    Copy(Vec<Value>),
     Skip(Schema),
     Emit(Vec<u8>),
     Fail(String),
@@ -18,6 +18,56 @@ enum Step {
     Sequence(Vec<Step>),
     /// The writer's fields, and steps that each start at the field in some position among them.
     Reorder(Vec<Schema>, Vec<(usize, Step)>),
+}
+
+/// A schema, with the kinds that manifests are full of told apart in one step.
+enum Value {
+    Long,
+    Bytes,
+    OptionalLong,
+    OptionalLongs,
+    /// A zero byte is a whole value of it, and most often that is all.
+    MostlyEmpty(Schema),
+    Other(Schema),
+}
+
+impl Value {
+    fn of(schema: &Schema) -> Self {
+        let is_long = |schema: &Schema| matches!(schema.kind, Kind::Int | Kind::Long);
+        fn optional(schema: &Schema) -> Option<&Schema> {
+            let Kind::Union(branches) = &schema.kind else { return None };
+            let [null, other] = &branches[..] else { return None };
+            (null.kind == Kind::Null).then_some(other)
+        }
+        match (&schema.kind, optional(schema)) {
+            (Kind::Int | Kind::Long, _) => Self::Long,
+            (Kind::Bytes | Kind::String, _) => Self::Bytes,
+            (_, Some(inner)) if is_long(inner) => Self::OptionalLong,
+            (_, Some(Schema { kind: Kind::Array(item), .. }))
+                if optional(item).is_some_and(is_long) =>
+            {
+                Self::OptionalLongs
+            }
+            (Kind::Array(_), _) | (_, Some(_)) => Self::MostlyEmpty(schema.clone()),
+            _ => Self::Other(schema.clone()),
+        }
+    }
+
+    fn skip_all<'a>(values: &[Self], mut input: Decoder<'a>) -> Result<Decoder<'a>> {
+        for value in values {
+            match value {
+                Self::Long => _ = input.long()?,
+                Self::Bytes => _ = input.bytes()?,
+                Self::OptionalLong => _ = input.optional_long()?,
+                Self::OptionalLongs => input.skip_null_counts()?,
+                Self::MostlyEmpty(_) if matches!(input.rest(), [0, ..]) => _ = input.fixed(1)?,
+                Self::MostlyEmpty(schema) | Self::Other(schema) => {
+                    input.aside(|input| input.skip(schema))?;
+                }
+            }
+        }
+        Ok(input)
+    }
 }
 
 impl Resolver {
@@ -58,7 +108,7 @@ fn resolve(written: &Schema, wanted: &Schema, name: &str) -> Step {
 fn copy(schema: &Schema) -> Step {
     match &schema.kind {
         Kind::Record(fields) => sequence(fields.iter().map(|field| copy(&field.schema)).collect()),
-        _ => Step::Copy(schema.clone()),
+        _ => Step::Copy(vec![Value::of(schema)]),
     }
 }
 
@@ -97,13 +147,21 @@ fn resolve_record(written: &[Field], wanted: &[Field]) -> Step {
     sequence(all)
 }
 
-/// Flattens, so that running it makes few calls.
+/// Flattens and joins, so that running it makes few calls.
 fn sequence(steps: Vec<Step>) -> Step {
     let flat = steps.into_iter().flat_map(|step| match step {
         Step::Sequence(inner) => inner,
         other => vec![other],
     });
-    Step::Sequence(flat.collect())
+    let mut joined = Vec::new();
+    for step in flat {
+        match (joined.last_mut(), step) {
+            (Some(Step::Copy(before)), Step::Copy(values)) => before.extend(values),
+            (Some(Step::Emit(before)), Step::Emit(bytes)) => before.extend(bytes),
+            (_, step) => joined.push(step),
+        }
+    }
+    if joined.len() == 1 { joined.remove(0) } else { Step::Sequence(joined) }
 }
 
 fn absent(wanted: &Schema, name: &str) -> Step {
@@ -160,9 +218,15 @@ impl<'a, 'o> Converter<'a, 'o> {
         Ok(value)
     }
 
+    #[inline(always)]
+    fn copy(&mut self, values: &[Value]) -> Result<()> {
+        self.input = Value::skip_all(values, self.input)?;
+        Ok(())
+    }
+
     fn run(&mut self, step: &Step) -> Result<()> {
         match step {
-            Step::Copy(schema) => self.input.skip(schema),
+            Step::Copy(values) => self.copy(values),
             Step::Skip(schema) => {
                 let present = match &schema.kind {
                     Kind::Union(branches) => { self.input }.branch(branches)?,
@@ -190,7 +254,7 @@ impl<'a, 'o> Converter<'a, 'o> {
                 (0..count).try_for_each(|_| self.run(item))?;
             },
             Step::Sequence(steps) => steps.iter().try_for_each(|step| match step {
-                Step::Copy(schema) => self.input.skip(schema),
+                Step::Copy(values) => self.copy(values),
                 other => self.run(other),
             }),
             Step::Reorder(fields, steps) => {

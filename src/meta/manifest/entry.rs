@@ -1,5 +1,7 @@
 //! The entries of a manifest, decoded in stages so that unwanted ones cost no allocation.
 
+use std::hash::{Hash, Hasher};
+
 use bytes::Bytes;
 
 use super::ManifestFileMeta;
@@ -8,9 +10,7 @@ use crate::error::{Error, Result, ResultExt};
 use crate::format::avro::{Decoder, Encode};
 use crate::meta::java_stream::stored_row;
 use crate::meta::stats::NO_COLUMNS;
-use crate::meta::{
-    DataFileMeta, FileIdentity, FileKind, FileSource, ManifestEntry, SimpleStats, StatsView,
-};
+use crate::meta::{DataFileMeta, FileKind, FileSource, ManifestEntry, SimpleStats, StatsView};
 use crate::types::BinaryRow;
 
 const VERSION: i32 = 2;
@@ -82,6 +82,34 @@ pub(crate) struct FileView<'a> {
     rest: Decoder<'a>,
 }
 
+/// What [`crate::meta::FileIdentity`] compares within one bucket.
+pub(crate) struct StoredIdentity<'a> {
+    file_name: &'a str,
+    level: i32,
+    extra_files: &'a [u8],
+    embedded_index: Option<&'a [u8]>,
+    external_path: Option<&'a [u8]>,
+}
+
+impl PartialEq for StoredIdentity<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        // Writers may cut one list into different blocks.
+        let names = |of: &Self| Decoder::new(of.extra_files).array(Decoder::bytes).ok();
+        let parts = |of: &Self| (of.file_name, of.level, of.embedded_index, of.external_path);
+        parts(self) == parts(other)
+            && (self.extra_files == other.extra_files || names(self) == names(other))
+    }
+}
+
+impl Eq for StoredIdentity<'_> {}
+
+impl Hash for StoredIdentity<'_> {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write(self.file_name.as_bytes());
+    }
+}
+
 /// An entry that is known to decode, with what splitting an append table takes of its file.
 #[derive(Clone, Debug)]
 pub(crate) struct EncodedFile {
@@ -100,7 +128,7 @@ impl EncodedFile {
 }
 
 impl<'a> EntryView<'a> {
-    #[inline]
+    #[inline(always)]
     fn new(record: &'a [u8], block: &'a Bytes) -> Result<Self> {
         let mut input = Decoder::new(record);
         check_version(&mut input, VERSION)?;
@@ -115,9 +143,9 @@ impl<'a> EntryView<'a> {
         })
     }
 
+    #[inline(always)]
     pub(crate) fn file(&self) -> Result<FileView<'a>> {
         let input = &mut { self.file };
-        let skip_texts = |input: &mut Decoder<'_>| input.each_item(|input| input.bytes().map(drop));
         Ok(FileView {
             file_name: input.string()?,
             file_size: unsigned(input)?,
@@ -128,12 +156,12 @@ impl<'a> EntryView<'a> {
             sequence_numbers: [input.long()?, input.long()?],
             schema_id: input.long()?,
             level: input.int()?,
-            extra_files: input.span(skip_texts)?,
-            creation_time: input.optional(Decoder::long)?,
+            extra_files: skip_texts(input)?,
+            creation_time: input.optional_long()?,
             delete_row_count: optional_count(input)?,
             embedded_index: input.optional(Decoder::bytes)?,
-            file_source: input.optional(Decoder::long)?,
-            value_stats_cols_key: input.span(|input| input.optional(skip_texts).map(drop))?,
+            file_source: input.optional_long()?,
+            value_stats_cols_key: skip_optional_texts(input)?,
             rest: *input,
         })
     }
@@ -149,6 +177,7 @@ impl<'a> EntryView<'a> {
     }
 
     /// See [`Self::to_file`] for `share`.
+    #[inline]
     pub(crate) fn to_encoded(&self, file: &FileView<'a>, share: bool) -> Result<EncodedFile> {
         if !file.has_nothing_more_to_check() {
             self.to_file(file, true)?;
@@ -191,14 +220,14 @@ impl<'a> EntryView<'a> {
             max_sequence_number: file.sequence_numbers[1],
             schema_id: file.schema_id,
             level: file.level,
-            extra_files: texts(&mut Decoder::new(file.extra_files))?,
+            extra_files: file.extra_files()?,
             creation_time: file.creation_time,
             delete_row_count: file.delete_row_count,
             embedded_index: file.embedded_index.map(own),
             file_source: file.file_source.map(FileSource::from_stored).transpose()?,
             value_stats_cols: file.value_stats_cols()?,
             external_path: rest.optional(text)?,
-            first_row_id: rest.optional(Decoder::long)?,
+            first_row_id: rest.optional_long()?,
             write_cols: rest.optional(texts)?,
             write_cols_sequences: rest.optional(|input| input.array(Decoder::long))?,
             written_field_ids: rest.optional(|input| input.array(Decoder::int))?,
@@ -208,6 +237,7 @@ impl<'a> EntryView<'a> {
 
 impl<'a> FileView<'a> {
     /// Whether all that [`EntryView::to_file`] can find fault with is absent.
+    #[inline]
     fn has_nothing_more_to_check(&self) -> bool {
         let lists = [self.extra_files, self.value_stats_cols_key];
         self.keys.iter().all(|key| matches!(key, [] | [0, 0, 0, 0, ..]))
@@ -216,30 +246,17 @@ impl<'a> FileView<'a> {
             && matches!(self.rest.rest(), [0, 0, 0, 0, 0])
     }
 
-    /// `extra_files` is [`Self::extra_files`].
-    pub(crate) fn identity<'b>(
-        &'b self,
-        partition: &'b BinaryRow,
-        bucket: i32,
-        extra_files: &'b [String],
-    ) -> Result<FileIdentity<'b>> {
+    #[inline(always)]
+    pub(crate) fn identity(&self) -> Result<StoredIdentity<'a>> {
         let Self { file_name, level, embedded_index, mut rest, .. } = *self;
-        let external_path = rest.optional(Decoder::string)?;
-        Ok(FileIdentity {
-            file_name,
-            level,
-            bucket,
-            partition,
-            extra_files,
-            embedded_index,
-            external_path,
-        })
+        let (extra_files, external_path) = (self.extra_files, rest.optional(Decoder::bytes)?);
+        Ok(StoredIdentity { file_name, level, extra_files, embedded_index, external_path })
     }
 
     pub(crate) fn row_ids(&self) -> Result<Option<std::ops::Range<u64>>> {
         let rest = &mut { self.rest };
         let _external_path = rest.optional(Decoder::bytes)?;
-        let first = rest.optional(Decoder::long)?.and_then(|first| u64::try_from(first).ok());
+        let first = rest.optional_long()?.and_then(|first| u64::try_from(first).ok());
         Ok(first.map(|first| first..first.saturating_add(self.row_count)))
     }
 
@@ -252,14 +269,28 @@ impl<'a> FileView<'a> {
     }
 
     pub(crate) fn extra_files(&self) -> Result<Vec<String>> {
-        match self.extra_files {
-            [0] => Ok(Vec::new()),
-            encoded => texts(&mut Decoder::new(encoded)),
-        }
+        texts(&mut Decoder::new(self.extra_files))
     }
 
     pub(crate) fn value_stats_cols(&self) -> Result<Option<Vec<String>>> {
         Decoder::new(self.value_stats_cols_key).optional(texts)
+    }
+}
+
+/// Gives the bytes of the array, which is mostly empty.
+#[inline(always)]
+fn skip_texts<'a>(input: &mut Decoder<'a>) -> Result<&'a [u8]> {
+    match input.rest() {
+        [0, ..] => input.fixed(1),
+        _ => input.aside(|it| it.span(|it| it.each_item(|it| it.bytes().map(drop)))),
+    }
+}
+
+#[inline(always)]
+fn skip_optional_texts<'a>(input: &mut Decoder<'a>) -> Result<&'a [u8]> {
+    match input.rest() {
+        [0, ..] => input.fixed(1),
+        _ => input.aside(|it| it.span(|it| it.optional(skip_texts).map(drop))),
     }
 }
 
@@ -298,5 +329,25 @@ pub(super) fn encode(entry: &ManifestEntry, with_field_ids: bool, out: &mut Vec<
         out.put_optional(file.written_field_ids.as_ref(), |out, ids| {
             out.put_array(ids.iter().copied(), Vec::put_long);
         });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn extra_files_identify_a_file_however_their_list_is_cut() {
+        let with = |extra_files| StoredIdentity {
+            file_name: "data",
+            level: 0,
+            extra_files,
+            embedded_index: None,
+            external_path: None,
+        };
+        let (whole, in_two_blocks) = (&[4, 2, b'a', 2, b'b', 0], &[2, 2, b'a', 1, 4, 2, b'b', 0]);
+        assert!(with(whole) == with(in_two_blocks));
+        assert!(with(whole) != with(&[2, 2, b'a', 0]));
+        assert!(with(whole) != StoredIdentity { level: 1, ..with(whole) });
     }
 }

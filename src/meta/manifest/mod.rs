@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-pub(crate) use entry::{EncodedFile, EntryView, FileView, Manifest};
+pub(crate) use entry::{EncodedFile, EntryView, FileView, Manifest, StoredIdentity};
 pub(crate) use list::ManifestFileMeta;
 pub(crate) use newer::NewerFields;
 

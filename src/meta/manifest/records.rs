@@ -160,7 +160,7 @@ impl<'a> RecordsWriter<'a> {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn check_version(input: &mut Decoder<'_>, expected: i32) -> Result<()> {
     match input.int()? {
         version if version == expected => Ok(()),
@@ -168,7 +168,7 @@ pub(super) fn check_version(input: &mut Decoder<'_>, expected: i32) -> Result<()
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn file_kind(input: &mut Decoder<'_>) -> Result<FileKind> {
     match input.long()? {
         0 => Ok(FileKind::Add),
@@ -177,15 +177,15 @@ pub(super) fn file_kind(input: &mut Decoder<'_>) -> Result<FileKind> {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn unsigned(input: &mut Decoder<'_>) -> Result<u64> {
     input.long()?.try_into().map_err(|_| Error::corrupt("a size or count is negative"))
 }
 
 /// A negative count means unknown, as null does.
-#[inline]
+#[inline(always)]
 pub(super) fn optional_count(input: &mut Decoder<'_>) -> Result<Option<u64>> {
-    Ok(input.optional(Decoder::long)?.and_then(|count| count.try_into().ok()))
+    Ok(input.optional_long()?.and_then(|count| count.try_into().ok()))
 }
 
 pub(super) fn text(input: &mut Decoder<'_>) -> Result<String> {
