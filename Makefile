@@ -9,6 +9,7 @@ PREFIX ?= /usr/local
 PYTHON ?= python3
 PAIMON_TOOLS ?= .tools
 ONLY ?=
+SOAK_SECONDS ?= 600
 
 OUTPUT := $(if $(filter dev,$(PROFILE)),debug,$(PROFILE))
 LIBRARY_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))/$(OUTPUT)
@@ -39,7 +40,7 @@ export PAIMON_LIBRARY := $(LIBRARY_DIR)/libpaimon.so
 
 .PHONY: library install package demo duckdb sql test test-rust test-native test-python \
 	test-engines tools header check-header check-abi check-frozen freeze-abi conformance bench \
-	bench-tpch lint clean
+	bench-tpch soak lint clean
 .DELETE_ON_ERROR:
 
 library:
@@ -113,6 +114,13 @@ $(BUILD)/%: %.cpp $(HEADERS) | library
 
 test-native: library $(NATIVE_TESTS) $(BUILD)/benchmarks/lookups $(if $(ONLY),,check-abi)
 	@scripts/run-native-tests.sh $(NATIVE_TESTS)
+
+soak: $(BUILD)/capi-tests/cpp/soak
+	@rm -rf $(BUILD)/soak
+	PAIMON_SOAK_SECONDS=$(SOAK_SECONDS) $< $(BUILD)/soak
+
+# Its time should go to the library, and not to checking rows.
+$(BUILD)/capi-tests/cpp/soak: private CXXFLAGS += -O1
 
 # Each directory holds the interface of a release, and may hold a program that was written for it.
 FROZEN := $(wildcard capi-tests/frozen/v*)
