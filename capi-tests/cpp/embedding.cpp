@@ -1,133 +1,8 @@
-// Host file systems, scopes and threads.
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <atomic>
+// Host file systems, scopes and logs.
 #include <cstring>
-#include <filesystem>
-#include <mutex>
 #include <numeric>
-#include <set>
-#include <thread>
 
-#include "support.hpp"
-
-// Files in memory, and a record of who has asked for them.
-struct Memory : HostFileSystem {
-  std::mutex mutex;
-  std::map<std::string, std::string> files;
-  std::set<std::thread::id> threads;
-  std::set<uint64_t> scopes;
-  std::atomic<bool> stalls{false}, has_stalled{false}, throws{false};
-
-  struct Input : Reader {
-    std::string content;
-    explicit Input(std::string content) : content(std::move(content)) {}
-    uint64_t size() const override { return content.size(); }
-    // Short reads are allowed.
-    Result<size_t> Read(ScopeView, uint64_t offset, uint8_t* buffer, size_t length) override {
-      return content.copy(reinterpret_cast<char*>(buffer), std::min<size_t>(length, 100), offset);
-    }
-  };
-
-  struct Output : Writer {
-    Memory& memory;
-    std::string path;
-    std::vector<uint8_t> content;
-    Output(Memory& memory, std::string path) : memory(memory), path(std::move(path)) {}
-    Status Write(ScopeView, const uint8_t* bytes, size_t length) override {
-      content.insert(content.end(), bytes, bytes + length);
-      return {};
-    }
-    Status Finish(ScopeView scope) override {
-      return memory.Put(scope, path, content.data(), content.size(), true);
-    }
-  };
-
-  std::unique_lock<std::mutex> Enter(ScopeView scope) {
-    std::unique_lock lock(mutex);
-    threads.insert(std::this_thread::get_id());
-    scopes.insert(scope.id());
-    return lock;
-  }
-
-  Result<std::unique_ptr<Reader>> Open(ScopeView scope, const std::string& path,
-                                       std::optional<uint64_t>) override {
-    if (throws) throw std::runtime_error("out of tape");
-    for (; stalls; has_stalled = true) PAIMON_TRY(scope.Check());
-    const auto lock = Enter(scope);
-    if (!files.count(path)) return Status(PAIMON_NOT_FOUND, "not in memory");
-    return std::unique_ptr<Reader>(new Input(files[path]));
-  }
-
-  Result<std::unique_ptr<Writer>> Create(ScopeView, const std::string& path) override {
-    return std::unique_ptr<Writer>(new Output(*this, path));
-  }
-
-  Status Put(ScopeView scope, const std::string& path, const uint8_t* bytes, size_t length,
-             bool only_if_absent) override {
-    const auto lock = Enter(scope);
-    if (only_if_absent && files.count(path)) return Status(PAIMON_ALREADY_EXISTS, "taken");
-    files[path].assign(bytes, bytes + length);
-    return {};
-  }
-
-  Result<FileStatus> Stat(ScopeView scope, const std::string& path) override {
-    if (!Must(List(scope, path)).empty()) return FileStatus{"", 0, true};
-    const auto lock = Enter(scope);
-    if (!files.count(path)) return Status(PAIMON_NOT_FOUND, "not in memory");
-    return FileStatus{"", files[path].size()};
-  }
-
-  Result<std::vector<FileStatus>> List(ScopeView scope, const std::string& path) override {
-    const auto lock = Enter(scope);
-    std::vector<FileStatus> children;
-    for (const auto& [file, content] : files) {
-      if (file.rfind(path + "/", 0) != 0) continue;
-      const size_t start = path.size() + 1, slash = file.find('/', start);
-      const std::string name = file.substr(start, slash - start);
-      if (children.empty() || children.back().name != name) {
-        children.push_back({name, content.size(), slash != std::string::npos});
-      }
-    }
-    return children;
-  }
-
-  Status MakeDirectory(ScopeView scope, const std::string& path) override {
-    return Put(scope, path + "/.keep", nullptr, 0, false);
-  }
-};
-
-static Runtime Mapping(std::shared_ptr<Memory> memory, const char* threads) {
-  const FileSystem file_system = Must(FileSystem::FromHost(std::move(memory)));
-  return Must(
-      RuntimeBuilder().SetOption("threads", threads).SetFileSystem("MEM", file_system).Finish());
-}
-
-// With the rows "1 | b" and "2 | a".
-static Table CreateIn(const Runtime& runtime, const std::string& path) {
-  const Warehouse warehouse{path, Must(runtime.WithScope(Must(Scope::Create())))};
-  Must(warehouse.catalog.CreateDatabase("db"));
-  Table table = warehouse.CreateKeyValue({{"primary-key", "k"}, {"bucket", "2"}});
-  Insert(table, {Int32s("k", {1, 2}), Strings("v", {"a", "a"})});
-  Insert(table, {Int32s("k", {1}), Strings("v", {"b"})});
-  return table;
-}
-
-static const Lines kRows = {"1 | b", "2 | a"};
-
-static long ThreadCount() {
-  return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
-}
-
-TEST(without_threads_all_work_runs_on_the_callers) {
-  const auto memory = std::make_shared<Memory>();
-  const long before = ThreadCount();
-  const Runtime runtime = Mapping(memory, "0");
-  Same(ReadAll(CreateIn(runtime, "mem://w")), kRows);
-  Same(ReadAll(CreateIn(runtime, warehouse.path + "/local")), kRows);
-  CHECK(ThreadCount() == before && memory->threads == std::set{std::this_thread::get_id()});
-}
+#include "memory_file_system.hpp"
 
 TEST(a_given_file_system_wins_and_shares_no_cache) {
   const auto mapped = std::make_shared<Memory>(), given = std::make_shared<Memory>();
@@ -185,6 +60,25 @@ TEST(host_failures_are_errors) {
   CHECK(destroyed == 2);
 }
 
+TEST(a_failure_has_the_same_class_in_mid_stream_as_when_opening) {
+  const auto memory = std::make_shared<Memory>();
+  const Warehouse remote{"mem://w", Mapping(memory, "0")};
+  Must(remote.catalog.CreateDatabase("db"));
+  const Table table = remote.CreateKeyValue();
+  for (const int32_t key : {1, 2}) Insert(table, {Int32s("k", {key}), Strings("v", {"a"})});
+  const Plan plan = PlanOf(table);
+  for (const int32_t code :
+       {PAIMON_NOT_FOUND, PAIMON_PERMISSION_DENIED, PAIMON_UNAVAILABLE, PAIMON_CORRUPT,
+        PAIMON_UNSUPPORTED, PAIMON_CANCELLED, PAIMON_MEMORY_LIMIT, PAIMON_IO}) {
+    memory->failure = code;
+    Refused(Table::Open(Mapping(memory, "0"), table.location()), code, "");
+    memory->good_opens = 1;
+    BatchStream stream = Must(Must(ReadContextBuilder(table).Finish()).ReadPlan(plan));
+    CHECK(Must(stream.Next())->length == 1);
+    Refused(stream.Next(), code, "as arranged");
+  }
+}
+
 TEST(one_query_is_cancelled_and_counted_without_the_others) {
   const auto memory = std::make_shared<Memory>();
   const Table table = CreateIn(Mapping(memory, "2"), "mem://w");
@@ -228,6 +122,44 @@ struct Account {
   }
   void Release(size_t bytes) { held -= bytes; }
 };
+
+TEST(two_queries_at_once_keep_to_their_own_file_systems_and_accounts) {
+  const auto mapped = std::make_shared<Memory>();
+  const Table shared = CreateIn(Mapping(mapped, "2"), "mem://w");
+  const auto files = std::exchange(mapped->files, {});
+  const auto query = [&] {
+    const auto own = std::make_shared<Memory>();
+    own->files = files;
+    Account account{64 << 20};
+    const Scope scope = Must(ScopeBuilder().SetMemoryAccount(&account).Finish());
+    {
+      const Table scoped = Must(shared.WithScope(scope));
+      const Table table = Must(scoped.WithFileSystem(Must(FileSystem::FromHost(own))));
+      for (int round = 0; round < 10; round++) Same(ReadAll(table), kRows);
+    }
+    CHECK(own->scopes == std::set{scope.id()});
+    CHECK(Must(scope.GetMetric("memory.peak.bytes")) > 0 && account.held == 0);
+  };
+  std::thread other(query);
+  query();
+  other.join();
+}
+
+TEST(metrics_keep_their_names_which_end_in_a_unit) {
+  const auto metrics = Must(Must(Scope::Create()).GetMetrics());
+  for (const char* name :
+       {"io.read.requests", "io.read.bytes", "io.write.requests", "io.write.bytes",
+        "io.other.requests", "io.http.requests", "io.retried.requests", "memory.reserved.bytes",
+        "memory.peak.bytes", "spill.written.bytes", "scan.read.manifests", "scan.planned.files",
+        "read.opened.files", "read.returned.rows", "write.accepted.rows", "write.created.files",
+        "commit.attempts"}) {
+    CHECK(metrics.count(name) == 1);
+  }
+  const std::set<std::string> units{"attempts", "bytes", "files", "manifests", "requests", "rows"};
+  for (const auto& [name, value] : metrics) {
+    CHECK(units.count(name.substr(name.rfind('.') + 1)) == 1 && value == 0);
+  }
+}
 
 TEST(a_writer_spills_and_a_reader_slows_when_the_host_refuses_memory) {
   const Table whole = warehouse.CreateKeyValue(
@@ -294,28 +226,4 @@ TEST(a_logger_hears_of_commits_until_it_is_removed) {
   CHECK(commits == 2);
   Must(runtime.RemoveLogger());
   CHECK(Insert(table, {Int32s("k", {3}), Strings("v", {"c"})}) == 3 && commits == 2);
-}
-
-TEST(a_forked_child_gets_errors_and_leaves_the_parents_files_alone) {
-  const Table table = CreateIn(warehouse.runtime, warehouse.path + "/w");
-  const Table append = warehouse.CreateKeyValue({{"target-file-size", "1 b"}});
-  Write writer = Must(WriteContextBuilder(append).Finish());
-  Batch batch = MakeBatch({Int32s("k", {7}), Strings("v", {"z"})});
-  Must(writer.WriteBatch(*batch.schema, std::move(batch.array)));
-  BatchStream stream = Must(Must(ReadContextBuilder(table).Finish()).ReadPlan(PlanOf(table)));
-  Must(stream.Next());
-
-  if (fork() == 0) {
-    alarm(60);
-    Refused(stream.Next(), PAIMON_INVALID_STATE, "fork");
-    Refused(writer.PrepareCommit(), PAIMON_INVALID_STATE, "fork");
-    stream = BatchStream();
-    writer = Write();
-    Same(ReadAll(Must(Table::Open(Must(Runtime::Create()), table.location()))), kRows);
-    _exit(0);
-  }
-  int status = -1;
-  CHECK(wait(&status) > 0 && status == 0);
-  Must(Must(CommitContextBuilder(append).Finish()).Apply(Must(writer.PrepareCommit())));
-  Same(ReadAll(append), {"7 | z"});
 }

@@ -1,6 +1,7 @@
 // What an engine relies on when it reads.
 #include <atomic>
 #include <filesystem>
+#include <fstream>
 #include <memory>
 #include <numeric>
 #include <thread>
@@ -194,6 +195,34 @@ TEST(a_failure_in_mid_stream_keeps_its_class_and_repeats) {
   std::filesystem::remove(first);
   expect_failure(PAIMON_NOT_FOUND);
   CHECK(paimon_error_code_from_text("IOError: CANCELLED: a: IO: b") == PAIMON_CANCELLED);
+}
+
+// Under valgrind this shows that a failing decoder, ours or a dependency's, leaks nothing.
+TEST(a_changed_byte_gives_rows_or_an_error_that_names_the_file) {
+  for (const char* format : {"parquet", "orc", "avro"}) {
+    const Table table = warehouse.Create(format, {{"k", "INT"}, {"v", "STRING"}},
+                                         {{"file.format", format}, {"file.compression", "none"}});
+    Insert(table, {Int32s("k", {1, 2, 3}), Strings("v", {"a", nullptr, "c"})});
+    const auto path = std::filesystem::directory_iterator(table.location() + "/bucket-0")->path();
+    const Plan plan = PlanOf(table);
+    std::fstream file(path, std::ios::in | std::ios::out | std::ios::binary);
+    const std::string content(std::istreambuf_iterator<char>(file), {});
+    size_t failures = 0;
+    for (size_t at = 0; at < content.size(); at++) {
+      const auto put = [&](int byte) { file.seekp(at).put(static_cast<char>(byte)).flush(); };
+      put(content[at] ^ (at % 2 ? 0x7f : 0x02));
+      const Runtime cold = Must(RuntimeBuilder().SetOption("threads", "0").Finish());
+      const Table damaged = Must(Table::Open(cold, table.location()));
+      const auto rows = Rows(Must(Must(ReadContextBuilder(damaged).Finish()).ReadPlan(plan)));
+      if (!rows.ok()) {
+        const bool is_unknown = rows.status().code() == PAIMON_UNSUPPORTED;
+        Refused(rows, is_unknown ? PAIMON_UNSUPPORTED : PAIMON_CORRUPT, path.filename());
+        failures++;
+      }
+      put(content[at]);
+    }
+    CHECK(failures > content.size() / 10);
+  }
 }
 
 TEST(the_logger_goes_with_the_last_runtime) {

@@ -70,3 +70,32 @@ TEST(an_override_serves_every_operation_and_changes_no_file) {
   CHECK(Must(again.GetSchemaJson()) == Must(stored.GetSchemaJson()));
   CHECK(!std::filesystem::exists(table.location() + "/schema/schema-1"));
 }
+
+TEST(no_kind_of_table_or_file_passes_the_batch_size) {
+  const std::vector<std::pair<const char*, Options>> layouts = {
+      {"parquet", {}},
+      {"orc", {{"file.format", "orc"}}},
+      {"avro", {{"file.format", "avro"}}},
+      {"keyed", {{"primary-key", "k"}, {"bucket", "1"}}},
+      {"evolving", {{"row-tracking.enabled", "true"}, {"data-evolution.enabled", "true"}}},
+      {"csv", kCsv}};
+  for (const auto& [name, options] : layouts) {
+    const Table table = warehouse.Create(name, {{"k", "INT"}}, options);
+    for (const int32_t key : {3, 4, 5}) Insert(table, {Int32s("k", {1, 2, key})});
+  }
+  for (const char* name : {"parquet", "orc", "avro", "keyed", "evolving", "csv", "keyed$audit_log",
+                           "keyed$snapshots", "orc$files"}) {
+    const Table table = Must(warehouse.catalog.LoadTable({"db", name}));
+    for (const bool counts_only : {false, true}) {
+      ReadContextBuilder builder(table);
+      if (counts_only) builder.SetProjection({});
+      BatchStream stream = Must(Must(builder.SetBatchSize(2).Finish()).ReadPlan(PlanOf(table)));
+      int64_t rows = 0;
+      while (const UniqueArray batch = Must(stream.Next())) {
+        CHECK(batch->length <= 2);
+        rows += batch->length;
+      }
+      CHECK(rows > 2 && rows == static_cast<int64_t>(ReadAll(table).size()));
+    }
+  }
+}

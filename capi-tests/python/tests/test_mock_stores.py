@@ -7,14 +7,15 @@ import subprocess
 import sys
 from ctypes import CFUNCTYPE, Structure, c_char_p, c_int32, c_size_t, c_void_p, pointer, sizeof
 from pathlib import Path
+from typing import Any
 
 import pytest
 
-from libpaimon import Code, PaimonError, Runtime, Table, write_and_commit
+from libpaimon import Code, PaimonError, Runtime, Scan, Table, write_and_commit
 from libpaimon.native import Context, call
 from stores.lake import Lake, batch, keys, s3_options
 from stores.mock import CREATE_IF_ABSENT, MockStore, refusal
-from stores.server import Reply, Request, Server
+from stores.server import Fault, Reply, Request, Server
 
 # The bucket, the prefix of the options, the credentials, and how those show in a request.
 STORES = {
@@ -116,7 +117,9 @@ class Logger(Structure):
 
 
 @pytest.mark.parametrize("status", [403, 503])
-def test_a_store_that_echoes_secrets_leaks_none_and_logs_can_be_stopped(status: int) -> None:
+def test_a_store_that_echoes_secrets_leaks_none_and_logs_can_be_stopped(
+    status: int, capfd: pytest.CaptureFixture[str]
+) -> None:
     lines: list[bytes] = []
     logger = Logger(sizeof(Logger), None, None, Log(lambda *call: lines.append(call[-1])))
     context = Context("runtime")
@@ -136,6 +139,24 @@ def test_a_store_that_echoes_secrets_leaks_none_and_logs_can_be_stopped(status: 
         call("runtime_remove_logger", runtime)
         fail("s3://lake", s3)
     assert len(lines) == (12 if status == 503 else 0)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_the_latest_hint_is_fetched_whole_each_time_and_may_fail() -> None:
+    with Server(MockStore("oss")) as server:
+        table = lake_on(server, "oss").create_fragmented(2)
+        answers: list[Fault | Reply] = [Reply(200, text) for text in (b"1", b"0000000001", b"")]
+        answers += [Fault.CUT_BODY, refusal(404, "NoSuchKey"), refusal(412, "Changed")]
+        for answer in answers:
+
+            def replace_hint(request: Request, answer: Fault | Reply = answer) -> Any:
+                return answer if "LATEST" in request.target else None
+
+            server.rule = replace_hint
+            server.take()
+            assert Scan(table).next_plan().snapshot_id() == 2
+            asked = [request for request in server.take() if "LATEST" in request.target]
+            assert asked and not any("range" in request.headers for request in asked)
 
 
 def openssl(directory: Path, arguments: str) -> str:
