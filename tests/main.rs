@@ -21,6 +21,7 @@ mod large_merges;
 mod layers;
 mod lookups;
 mod manifests;
+mod manual;
 mod merge_engines;
 mod message_bytes;
 mod nested_evolution;

@@ -5,6 +5,7 @@ pub(crate) mod columns;
 pub(crate) mod faults;
 pub(crate) mod merge_model;
 pub(crate) mod random_filters;
+pub(crate) mod sources;
 pub(crate) mod synthetic;
 pub(crate) mod table;
 pub(crate) mod vectors;

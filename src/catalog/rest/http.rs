@@ -46,7 +46,7 @@ pub(super) fn settings(options: &RawOptions, url: &str) -> Result<HttpSettings> 
         read_timeout: timeout,
         request_timeout: timeout,
         proxy: options.text("rest.client.proxy").map(Into::into),
-        ca_file: options.text("rest.client.ssl.ca.file").map(Into::into),
+        ca_file: options.text("rest.client.ssl.ca-file").map(Into::into),
         uses_tls: url.starts_with("https"),
     })
 }

@@ -97,7 +97,7 @@ pub(super) fn parse(keys: &Keys, authority: &str, variables: Variables) -> Resul
             read_timeout: timeout("connection.timeout", 60)?,
             request_timeout: timeout("connection.request.timeout", 300)?,
             proxy: proxy.map(|host| host + &port),
-            ca_file: keys.text("ssl.ca.file").map(Into::into),
+            ca_file: keys.text("ssl.ca-file").map(Into::into),
             uses_tls,
         },
         retries: keys.value::<u64>("retry.limit")?.map_or(6, |limit| limit.min(1000) as u32),

@@ -1,0 +1,4 @@
+//! The manual agrees with the code and with itself.
+
+mod links;
+mod options;
