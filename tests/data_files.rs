@@ -208,7 +208,8 @@ fn statistics_skip_most_of_a_columnar_file() {
         let size = file.write(&fields, &batch, false).unwrap().size;
         let reader = file.open().unwrap();
         let rows = reader.prune(&fields, &filter, RowRanges::all(300_000)).unwrap();
-        assert!(rows.row_count() <= 20_000, "{format} keeps {rows:?}");
+        let kept: u64 = rows.ranges().iter().map(|range| range.end - range.start).sum();
+        assert!(kept <= 20_000, "{format} keeps {rows:?}");
         let pick = RowPick::Span { start: 123_456, rows: 1 };
         let read = reader.cursor(&fields, &rows).unwrap().read(pick).unwrap();
         assert_eq!(read, batch.slice(123_456, 1).columns);

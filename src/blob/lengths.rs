@@ -1,6 +1,7 @@
 //! The indexes of a blob file: lengths as zigzag varints of their differences.
 
 use crate::error::{Error, Result};
+use crate::types::put_varint;
 
 pub(super) const NULL: i64 = -1;
 /// The row keeps the value that an older file gives it.
@@ -10,12 +11,7 @@ pub(super) fn encode(lengths: &[i64]) -> Vec<u8> {
     let (mut bytes, mut previous) = (Vec::new(), 0);
     for length in lengths {
         let step = length - std::mem::replace(&mut previous, *length);
-        let mut zigzag = (step << 1 ^ step >> 63) as u64;
-        while zigzag >= 0x80 {
-            bytes.push(zigzag as u8 | 0x80);
-            zigzag >>= 7;
-        }
-        bytes.push(zigzag as u8);
+        put_varint(&mut bytes, (step << 1 ^ step >> 63) as u64);
     }
     bytes
 }

@@ -35,11 +35,6 @@ impl RowRanges {
         self.0.is_empty()
     }
 
-    #[cfg(test)]
-    pub(crate) fn row_count(&self) -> u64 {
-        self.0.iter().map(|range| range.end - range.start).sum()
-    }
-
     /// The parts that lie inside `window`.
     pub(crate) fn within(&self, window: Range<u64>) -> impl Iterator<Item = Range<u64>> + use<'_> {
         let Range { start, end } = window;

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use super::SCHEMA_DIRECTORY;
 use crate::error::{Error, Result};
 use crate::options::{Directories, MetadataOptions, is_hidden};
-use crate::types::text::{format_legacy, format_value, parse_value};
+use crate::types::text::{format_legacy, format_value, is_java_whitespace, parse_value};
 use crate::types::{BinaryRow, DataField, Datum, TypeKind};
 
 #[derive(Clone)]
@@ -102,15 +102,6 @@ impl PartitionNames {
             _ => format_value(value, kind)?,
         };
         Ok(if text.chars().all(is_java_whitespace) { self.default_name.clone() } else { text })
-    }
-}
-
-/// `Character.isWhitespace`, which leaves out no-break spaces and takes in four separators.
-fn is_java_whitespace(c: char) -> bool {
-    match c {
-        '\u{85}' | '\u{a0}' | '\u{2007}' | '\u{202f}' => false,
-        '\u{1c}'..='\u{1f}' => true,
-        _ => c.is_whitespace(),
     }
 }
 

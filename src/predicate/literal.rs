@@ -6,10 +6,7 @@ use arrow::datatypes::{DataType as Arrow, Decimal128Type, Float64Type, Int64Type
 
 use super::leaf::tick;
 use crate::error::{Error, Result};
-use crate::types::{Datum, TypeKind, nanos_per};
-
-const NANOS_PER_MILLI: i128 = 1_000_000;
-const NANOS_PER_DAY: i128 = 86_400_000 * NANOS_PER_MILLI;
+use crate::types::{Datum, NANOS_PER_DAY, NANOS_PER_MILLI, TypeKind, nanos_per};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Literal {

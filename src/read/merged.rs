@@ -38,8 +38,9 @@ impl BucketFiles {
         files: &[Arc<DataFileMeta>],
         read: &MergeRead,
     ) -> Result<BatchStream<KeyValueBatch>> {
-        check_key_order(&self.store, files)?;
-        Ok(Box::new(self.fetching_ahead(files).merged_pieces(files, read)?.into_iter().flatten()))
+        Ok(Box::new(
+            self.fetching_ahead(files).ascending_pieces(files, read)?.into_iter().flatten(),
+        ))
     }
 
     /// Streams that may be read in parallel: of ascending key ranges, or of clustered files.
@@ -52,6 +53,14 @@ impl BucketFiles {
             let piece = |file: &Arc<DataFileMeta>| self.lone_run(vec![file.clone()], read.clone());
             return Ok(files.iter().map(piece).collect());
         }
+        self.ascending_pieces(files, read)
+    }
+
+    fn ascending_pieces(
+        &self,
+        files: &[Arc<DataFileMeta>],
+        read: &MergeRead,
+    ) -> Result<Vec<BatchStream<KeyValueBatch>>> {
         check_key_order(&self.store, files)?;
         let piece = |section: Section| match section.as_slice() {
             [run] => vec![self.lone_run(run.clone(), read.clone())],

@@ -1,7 +1,6 @@
 //! Splits to batches.
 
 mod bucket;
-mod diff;
 mod evolution;
 mod file;
 mod file_scan;
@@ -13,7 +12,6 @@ mod output;
 mod parallel;
 mod plain_file;
 mod positions;
-mod realtime;
 mod row_tracking;
 mod settled;
 mod skipping;

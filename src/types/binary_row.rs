@@ -5,10 +5,8 @@
 
 use bytes::Bytes;
 
-use super::{BinaryWriter, DataField, Datum, TypeKind, decimal_from_bytes};
+use super::{BinaryWriter, DataField, Datum, NANOS_PER_MILLI, TypeKind, decimal_from_bytes};
 use crate::error::{Error, Result};
-
-pub(super) const NANOS_PER_MILLI: i128 = 1_000_000;
 
 /// A row as metadata stores it: a big-endian field count, then the row. Equality is by bytes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -1,7 +1,7 @@
 //! Writing Java's binary rows and arrays, byte for byte: hashes and equality depend on it.
 
-use super::binary_row::{Layout, NANOS_PER_MILLI, value_width};
-use super::{Datum, TypeKind, decimal_to_bytes};
+use super::binary_row::{Layout, value_width};
+use super::{Datum, NANOS_PER_MILLI, TypeKind, decimal_to_bytes};
 
 /// Values must be set once each, in order.
 pub(crate) struct BinaryWriter {

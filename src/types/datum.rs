@@ -4,6 +4,9 @@ use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
 
+pub(crate) const NANOS_PER_MILLI: i128 = 1_000_000;
+pub(crate) const NANOS_PER_DAY: i128 = 86_400_000 * NANOS_PER_MILLI;
+
 /// A value of a type that the holder knows. Order and equality are Java's, with null first.
 #[derive(Clone, Debug)]
 pub(crate) enum Datum<'a> {

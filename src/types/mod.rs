@@ -16,6 +16,7 @@ mod row_hash;
 mod sql;
 pub(crate) mod system_fields;
 pub(crate) mod text;
+mod varint;
 
 pub(crate) use arrow_type::{
     FIELD_ID_KEY, arrow_schema, nanos_per, timestamp_out_of_range, timestamp_unit,
@@ -30,7 +31,10 @@ pub(crate) use bytes_builder::{BytesBuilder, text_from_binary};
 pub(crate) use data_type::{
     DataField, DataType, MAX_LENGTH, MAX_TYPE_DEPTH, MAX_VECTOR_LENGTH, TypeKind,
 };
-pub(crate) use datum::{Datum, decimal_from_bytes, decimal_to_bytes};
+pub(crate) use datum::{
+    Datum, NANOS_PER_DAY, NANOS_PER_MILLI, decimal_from_bytes, decimal_to_bytes,
+};
 pub(crate) use datum_arrow::{array_of, datum_at};
 pub(crate) use gather::{Place, gather};
 pub(crate) use row_hash::{hash_rows, native_values};
+pub(crate) use varint::put_varint;

@@ -5,11 +5,10 @@ use std::sync::Arc;
 
 use crate::compact::File;
 use crate::error::{Error, Result};
-use crate::meta::{CommitMessage, DataFileMeta, FieldGroup, Increment};
+use crate::meta::{CommitMessage, DataFileMeta, FieldGroup};
 use crate::read::BucketFiles;
 use crate::store::FileStore;
 use crate::types::DataField;
-use crate::write::{DataFileWriter, FileRole, place_at};
 
 /// All that planning needs of a blob file.
 pub(super) struct BlobSketch {
@@ -86,22 +85,8 @@ pub(super) fn rewrite(store: &Arc<FileStore>, input: &CommitMessage) -> Result<C
     field.data_type.nullable = true;
     let copying = [("blob-as-descriptor", "true"), ("blob.target-file-size", "99999 gb")];
     let narrow = store.with_options(&copying.into_iter().collect())?.with_columns(vec![field]);
-    let mut output = DataFileWriter::new(&narrow, partition, 0, FileRole::Compacted { level: 0 })?;
     let reader = BucketFiles::new(store.clone(), partition, 0)?;
-    let first_row_id = groups[0].row_ids.start as i64;
-    for group in groups {
-        for rows in reader.group_rows(group, &narrow.schema().fields, None, None) {
-            output.write(&rows?.1)?;
-        }
-    }
-    let mut new_files = output.finish()?;
-    place_at(&mut new_files, first_row_id);
-    for file in new_files.iter_mut().map(Arc::make_mut) {
-        (file.min_sequence_number, file.max_sequence_number) =
-            super::rewrite::sequence_range(files);
-    }
-    let compact = Increment { new_files, deleted_files: files.clone(), ..Increment::default() };
-    Ok(CommitMessage { data: Increment::default(), compact, ..input.clone() })
+    super::rewrite::copy_groups(input, groups, &reader, &narrow, None)
 }
 
 /// The column, and at least one group of overlapping files.

@@ -23,13 +23,25 @@ pub(super) fn rewrite(store: &Arc<FileStore>, input: &CommitMessage) -> Result<C
     let fields = normal_columns(store)?;
     let column_sequences = column_sequences(store, files, &fields)?;
     let narrow = without_rolling(store)?.with_columns(fields.clone());
-    let mut output = DataFileWriter::new(&narrow, partition, 0, FileRole::Compacted { level: 0 })?;
     let wanted: Vec<File> =
         groups.iter().flat_map(|of| winning_files(store, of, &fields)).collect();
     let reader = BucketFiles::new(store.clone(), partition, 0)?.fetching_ahead(&wanted);
+    copy_groups(input, groups, &reader, &narrow, column_sequences)
+}
+
+/// Writes the columns of `narrow` into files that take the place of the task's, at the same rows.
+pub(super) fn copy_groups(
+    input: &CommitMessage,
+    groups: Vec<FieldGroup>,
+    reader: &BucketFiles,
+    narrow: &Arc<FileStore>,
+    column_sequences: Option<Vec<i64>>,
+) -> Result<CommitMessage> {
+    let (partition, files) = (&input.partition, &input.data.new_files);
+    let mut output = DataFileWriter::new(narrow, partition, 0, FileRole::Compacted { level: 0 })?;
     let first_row_id = groups[0].row_ids.start as i64;
     for group in groups {
-        for rows in reader.group_rows(group, &fields, None, None) {
+        for rows in reader.group_rows(group, &narrow.schema().fields, None, None) {
             output.write(&rows?.1)?;
         }
     }
@@ -63,7 +75,7 @@ fn normal_columns(store: &FileStore) -> Result<Vec<DataField>> {
     Ok(all.iter().filter(|field| !store.is_in_blob_file(field)).cloned().collect())
 }
 
-pub(super) fn sequence_range(files: &[File]) -> (i64, i64) {
+fn sequence_range(files: &[File]) -> (i64, i64) {
     (files.iter().map(|file| file.min_sequence_number).fold(i64::MAX, i64::min), newest(files))
 }
 

@@ -9,11 +9,10 @@ use orc_rust::proto::{
 
 use crate::format::ColumnSummary;
 use crate::predicate::ColumnStats;
-use crate::types::{Datum, TypeKind};
+use crate::types::{Datum, NANOS_PER_MILLI, TypeKind};
 
 /// Java's limit for the bounds of strings.
 const MAX_STRING_BYTES: usize = 1024;
-const NANOS_PER_MILLI: i128 = 1_000_000;
 /// Stored bounds of timestamps may be off by a zone's offset, a second of rounding, or for old
 /// dates the difference between two calendars.
 const TIMESTAMP_SLACK_MILLIS: i128 = 2 * 86_400_000;

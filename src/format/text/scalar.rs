@@ -7,9 +7,8 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 
 use crate::error::{Error, Result};
 use crate::types::text::{cast_text, not_a_value, write_value};
-use crate::types::{Datum, TypeKind};
+use crate::types::{Datum, NANOS_PER_DAY, TypeKind};
 
-const NANOS_PER_DAY: i128 = 86_400_000_000_000;
 /// The years 0 to 9999, in days since 1970. Java's text keeps four digits of a year.
 const SPELLED_DAYS: Range<i128> = -719_528..2_932_897;
 

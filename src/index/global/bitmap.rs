@@ -5,14 +5,14 @@ use std::ops::Range;
 use roaring::RoaringTreemap;
 
 use super::blocks::{
-    Input, Sink, decode_rows, encode_rows, put_extent, put_sized, put_varint, read_block, read_tail,
+    Input, Sink, decode_rows, encode_rows, put_extent, put_sized, read_block, read_tail,
 };
 use super::keys::decode;
 use super::{KeyWriter, may_match_between};
 use crate::error::{Error, Result};
 use crate::io::{InputFile, RangeReader};
 use crate::predicate::{Leaf, Test};
-use crate::types::{Datum, TypeKind};
+use crate::types::{Datum, TypeKind, put_varint};
 
 const MAGIC: u32 = 0x4247_4958;
 const VERSION: u32 = 1;

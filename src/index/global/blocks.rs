@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::format::zstd;
 use crate::io::{InputFile, OutputFile, try_zeroed};
 use crate::options::BlockCodec;
+use crate::types::put_varint;
 
 const TRAILER_BYTES: u64 = 5;
 /// LZ4 blocks start with their stored and their whole size.
@@ -45,14 +46,6 @@ impl<'a> Input<'a> {
 
 pub(super) fn cut_short() -> Error {
     Error::corrupt("the index is cut short")
-}
-
-pub(super) fn put_varint(out: &mut Vec<u8>, mut value: u64) {
-    while value >= 0x80 {
-        out.push(value as u8 | 0x80);
-        value >>= 7;
-    }
-    out.push(value as u8);
 }
 
 pub(super) fn put_sized(out: &mut Vec<u8>, bytes: &[u8]) {

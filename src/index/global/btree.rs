@@ -5,14 +5,14 @@ use std::ops::Range;
 use roaring::RoaringTreemap;
 
 use super::blocks::{
-    Input, Sink, cut_short, decode_rows, encode_rows, put_extent, put_sized, put_varint,
-    read_block, read_tail,
+    Input, Sink, cut_short, decode_rows, encode_rows, put_extent, put_sized, read_block, read_tail,
 };
 use super::keys::decode;
 use super::{KeyWriter, may_match_between};
 use crate::error::{Error, Result};
 use crate::io::InputFile;
 use crate::predicate::Leaf;
+use crate::types::put_varint;
 
 const MAGIC: u32 = 0x5042_5449;
 const VERSION: u32 = 1;

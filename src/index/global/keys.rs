@@ -1,11 +1,12 @@
 //! Keys as global indexes store them, and the summary of a file's keys in the index manifest.
 
-use super::blocks::{Input, put_varint};
+use super::blocks::Input;
 use crate::error::{Error, Result};
 use crate::predicate::ColumnStats;
-use crate::types::{Datum, TypeKind, decimal_from_bytes, decimal_to_bytes};
+use crate::types::{
+    Datum, NANOS_PER_MILLI, TypeKind, decimal_from_bytes, decimal_to_bytes, put_varint,
+};
 
-const NANOS_PER_MILLI: i128 = 1_000_000;
 const SUMMARY_VERSION: u8 = 1;
 
 pub(crate) fn is_indexable(kind: &TypeKind) -> bool {

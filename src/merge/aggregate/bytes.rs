@@ -9,6 +9,7 @@ use arrow::datatypes::{BinaryType, ByteArrayType, Utf8Type};
 
 use super::reducer::{Fold, Reducer, skipping_nulls};
 use crate::error::{Error, Result};
+use crate::types::text::is_java_whitespace;
 
 /// Unites the serialized result so far with a serialized input.
 pub(super) type Union = fn(&[u8], &[u8]) -> Result<Vec<u8>>;
@@ -79,13 +80,8 @@ impl<'a> Reducer for ListAgg<'a> {
     }
 }
 
-/// By Java's `Character.isWhitespace`, which has the ASCII separators and no non-breaking space.
 fn is_blank(text: &str) -> bool {
-    text.chars().all(|letter| match letter {
-        '\u{1c}'..='\u{1f}' => true,
-        '\u{85}' | '\u{a0}' | '\u{2007}' | '\u{202f}' => false,
-        _ => letter.is_whitespace(),
-    })
+    text.chars().all(is_java_whitespace)
 }
 
 struct Uniting<'a> {

@@ -9,9 +9,7 @@ use arrow::datatypes::DataType as Arrow;
 
 use crate::error::{Error, Result};
 use crate::types::text::to_local;
-use crate::types::{DataField, DataType, Datum, TypeKind, array_of};
-
-const NANOS_PER_MILLI: i128 = 1_000_000;
+use crate::types::{DataField, DataType, Datum, NANOS_PER_MILLI, TypeKind, array_of};
 
 #[derive(Clone)]
 pub(crate) enum Cell {

@@ -4,20 +4,16 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::{Rules, refuse_any, refuse_column};
 use crate::error::{Result, ResultExt};
+use crate::index::global::is_indexable;
 use crate::options::MergeEngineKind;
 use crate::types::{DataField, TypeKind};
 
 const FAMILIES: [&str; 5] = ["btree", "bitmap", "multivalue", "vector", "full-text"];
 
-fn is_sortable(kind: &TypeKind) -> bool {
-    use TypeKind::{Binary, Blob, Geospatial, VarBinary};
-    !kind.is_nested() && !matches!(kind, Binary(_) | VarBinary(_) | Blob | Geospatial(_))
-}
-
 fn suits(family: &str, kind: &TypeKind) -> bool {
     match (family, kind) {
-        ("btree" | "bitmap", _) => is_sortable(kind),
-        ("multivalue", TypeKind::Array(element)) => is_sortable(&element.kind),
+        ("btree" | "bitmap", _) => is_indexable(kind),
+        ("multivalue", TypeKind::Array(element)) => is_indexable(&element.kind),
         ("vector", TypeKind::Vector(element, _)) => element.kind == TypeKind::Float,
         ("full-text", _) => kind.is_text(),
         _ => false,

@@ -13,6 +13,15 @@ pub(crate) use temporal::to_local;
 use super::{Datum, TypeKind};
 use crate::error::{Error, Result};
 
+/// `Character.isWhitespace`, which leaves out no-break spaces and takes in four separators.
+pub(crate) fn is_java_whitespace(c: char) -> bool {
+    match c {
+        '\u{85}' | '\u{a0}' | '\u{2007}' | '\u{202f}' => false,
+        '\u{1c}'..='\u{1f}' => true,
+        _ => c.is_whitespace(),
+    }
+}
+
 /// Java's cast to STRING.
 pub(crate) fn format_value(value: &Datum<'_>, kind: &TypeKind) -> Result<String> {
     let mut text = String::new();

@@ -2,6 +2,8 @@
 
 use arrow::buffer::NullBuffer;
 
+use crate::types::put_varint;
+
 /// Shorter runs save little and slow readers down.
 const SHORTEST_RUN: usize = 32;
 /// Java's readers unpack a whole stretch before they use any of it.
@@ -35,7 +37,7 @@ fn starts_run(values: &[u16]) -> bool {
 }
 
 pub(super) fn put_run(output: &mut Vec<u8>, value: u16, count: usize, width: usize) {
-    put_varint(output, count << 1);
+    put_varint(output, (count << 1) as u64);
     output.extend_from_slice(&value.to_le_bytes()[..width.div_ceil(8)]);
 }
 
@@ -45,14 +47,14 @@ pub(super) fn put_bitmap(output: &mut Vec<u8>, nulls: &NullBuffer) {
         return put_run(output, 0, nulls.len(), 1);
     }
     let groups = nulls.len().div_ceil(8);
-    put_varint(output, groups << 1 | 1);
+    put_varint(output, (groups << 1 | 1) as u64);
     output.extend_from_slice(&nulls.inner().sliced()[..groups]);
 }
 
 /// Pads to a whole group of eight, which is harmless only at the end of a page.
 fn put_packed(output: &mut Vec<u8>, values: &[u16], width: usize) {
     let groups = values.len().div_ceil(8);
-    put_varint(output, groups << 1 | 1);
+    put_varint(output, (groups << 1 | 1) as u64);
     let start = output.len();
     // Each group is stored as 16 bytes, and the next one overwrites the excess.
     output.resize(start + groups * width + 16, 0);
@@ -64,12 +66,4 @@ fn put_packed(output: &mut Vec<u8>, values: &[u16], width: usize) {
         output[start + index * width..][..16].copy_from_slice(&bits.to_le_bytes());
     }
     output.truncate(start + groups * width);
-}
-
-fn put_varint(output: &mut Vec<u8>, mut value: usize) {
-    while value >= 0x80 {
-        output.push(value as u8 | 0x80);
-        value >>= 7;
-    }
-    output.push(value as u8);
 }

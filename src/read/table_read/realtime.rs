@@ -4,20 +4,44 @@ use std::sync::Arc;
 
 use arrow::array::ArrayRef;
 
-use super::bucket::lazily;
-use super::merged::{ROUND_ROWS, filtered};
-use super::output::narrow;
-use super::{BucketFiles, MergeRead};
+use super::TableRead;
 use crate::error::{Error, Result};
 use crate::merge::{Arrangement, KeyValueBatch, Merger, run_of};
 use crate::predicate::Predicate;
+use crate::read::bucket::lazily;
+use crate::read::merged::{ROUND_ROWS, filtered};
+use crate::read::output::narrow;
+use crate::read::{BucketFiles, MergeRead};
 use crate::scan::RealtimeSplit;
 use crate::store::FileStore;
 use crate::store::realtime::{RealtimeContext, Segment, joinable};
+use crate::types::system_fields::{SEQUENCE_NUMBER_ID, VALUE_KIND_ID};
 use crate::types::{BatchStream, DataField};
 
+impl TableRead {
+    pub(super) fn realtime_pieces(&self, split: &RealtimeSplit) -> Result<Vec<BatchStream>> {
+        let memory = MemoryRows::of(&self.store, self.spec.realtime.as_deref(), split)?;
+        let filter = self.spec.filter.clone();
+        let Some(merger) = &self.merger else {
+            let mut fields = self.row_fields.clone();
+            fields.retain(|field| field.id != VALUE_KIND_ID);
+            let ids =
+                fields.iter().map(|field| field.id).chain([SEQUENCE_NUMBER_ID, VALUE_KIND_ID]);
+            let output = self.output(ids.collect())?;
+            let rows = memory.appended(fields, filter).map(|batch| Ok(batch?.into_batch()));
+            return Ok(vec![output.shape(Box::new(rows))]);
+        };
+        let bucket = BucketFiles::new(self.store.clone(), &split.partition, split.bucket)?;
+        let read = self.merge_read(merger, filter, self.spec.keep_retractions);
+        self.shape_merged(
+            merger,
+            vec![memory.merged(self.tuned(bucket, &split.data), split, read)?],
+        )
+    }
+}
+
 #[derive(Clone)]
-pub(super) struct MemoryRows {
+struct MemoryRows {
     store: Arc<FileStore>,
     segments: Arc<[Arc<Segment>]>,
     first_offset: i64,
@@ -25,7 +49,7 @@ pub(super) struct MemoryRows {
 
 impl MemoryRows {
     /// Uses up the split's ticket.
-    pub(super) fn of(
+    fn of(
         store: &Arc<FileStore>,
         context: Option<&RealtimeContext>,
         split: &RealtimeSplit,
@@ -36,7 +60,7 @@ impl MemoryRows {
     }
 
     /// In the order of their offsets. `fields` are columns of the table.
-    pub(super) fn appended(
+    fn appended(
         self,
         fields: Vec<DataField>,
         filter: Option<Predicate>,
@@ -47,7 +71,7 @@ impl MemoryRows {
     }
 
     /// In key order. The filter tests merged rows, so it cannot bring an old version back.
-    pub(super) fn merged(
+    fn merged(
         self,
         mut bucket: BucketFiles,
         split: &RealtimeSplit,

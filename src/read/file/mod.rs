@@ -1,25 +1,28 @@
 //! One data file, seen through the table's present schema.
 
-use std::ops::Range;
+mod columns;
+mod indexes;
+
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, new_null_array};
+pub(super) use columns::FileColumns;
+use columns::Source;
+use indexes::indexed_rows;
+pub(super) use indexes::may_match_by_index;
 
 use super::BucketFiles;
 use super::evolution::{ColumnAdapter, surviving};
 use super::file_scan::RowSource;
 use super::row_tracking::Tracked;
 use crate::error::{Error, Result, ResultExt};
-use crate::format::{
-    Coded, DataFile, RowCursor, RowPick, RowRanges, Zone, open_reader, unshredding_cursor,
-};
-use crate::index::{DeletionVector, FileIndex};
-use crate::meta::{DataFileMeta, FieldGroup, FileSource, TableSchema};
+use crate::format::{DataFile, RowCursor, RowRanges, Zone, open_reader, unshredding_cursor};
+use crate::index::DeletionVector;
+use crate::meta::{DataFileMeta, FileSource, TableSchema};
 use crate::predicate::Predicate;
 use crate::runtime::{Env, Metric};
 use crate::store::FileStore;
 use crate::types::system_fields::{self, SEQUENCE_NUMBER_ID, VALUE_KIND_ID};
-use crate::types::{DataField, Datum, Place, RowKind, array_of, gather};
+use crate::types::{DataField, Datum};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum FileRole {
@@ -214,141 +217,4 @@ fn open_data(store: &FileStore, meta: &DataFileMeta, path: &str) -> Result<Box<d
         )));
     }
     Ok(data)
-}
-
-/// Whether the file's indexes leave a row. The filter is only made if there are any.
-pub(super) fn may_match_by_index(
-    bucket: &BucketFiles,
-    meta: &DataFileMeta,
-    filter: impl FnOnce() -> Result<Predicate>,
-) -> Result<bool> {
-    let store = &bucket.store;
-    if !store.options().read.use_file_indexes
-        || (meta.embedded_index.is_none() && meta.extra_files.is_empty())
-    {
-        return Ok(true);
-    }
-    let schema = store.schema_by_id(meta.schema_id)?;
-    match filter()?.for_file(&store.schema().fields, &schema.fields) {
-        Some(filter) => Ok(!indexed_rows(bucket, meta, &schema, &filter)?.is_empty()),
-        None => Ok(true),
-    }
-}
-
-/// The rows that the file's indexes, if it has any, do not rule out.
-fn indexed_rows(
-    bucket: &BucketFiles,
-    meta: &DataFileMeta,
-    schema: &TableSchema,
-    filter: &Predicate,
-) -> Result<RowRanges> {
-    let beside = meta.extra_files.iter().find(|name| name.ends_with(FileIndex::SUFFIX));
-    let index = match (&meta.embedded_index, beside) {
-        (Some(bytes), _) => FileIndex::embedded(bytes.clone()),
-        (None, Some(name)) => FileIndex::open(
-            bucket.store.io().open(&meta.extra_file_path(&bucket.path, name), None)?,
-        ),
-        (None, None) => return Ok(RowRanges::all(meta.row_count)),
-    };
-    let selected = index.select(filter, &schema.fields, meta.row_count);
-    Ok(match selected.context(|| &meta.file_name)? {
-        Some(rows) => rows.iter().map(u64::from).map(|row| row..row + 1).collect(),
-        None => RowRanges::all(meta.row_count),
-    })
-}
-
-/// Moves forward through some of a file's columns.
-pub(super) struct FileColumns {
-    cursor: Option<Box<dyn RowCursor>>,
-    sources: Vec<Source>,
-}
-
-enum Source {
-    Stored(ColumnAdapter),
-    Tracked {
-        tracked: Tracked,
-        stored: Option<DataField>,
-    },
-    /// One value, repeated as often as any batch has needed so far.
-    Constant {
-        values: ArrayRef,
-    },
-}
-
-impl Source {
-    fn constant(field: &DataField, value: Datum<'_>) -> Result<Self> {
-        Ok(Self::Constant { values: array_of(field.kind(), &[value])? })
-    }
-
-    fn nulls(field: &DataField) -> Self {
-        Self::Constant { values: new_null_array(&field.data_type.to_arrow(), 1) }
-    }
-
-    /// For a column that is the same in all files of the bucket.
-    fn of_bucket(bucket: &BucketFiles, field: &DataField) -> Result<Option<Self>> {
-        let keys = bucket.store.partition_fields();
-        let value = match keys.iter().position(|key| key.id == field.id) {
-            Some(place) => bucket.partition.view().get(place, keys[place].kind())?,
-            None if field.id == VALUE_KIND_ID && !bucket.store.has_primary_key() => {
-                Datum::Int(RowKind::INSERT.into())
-            }
-            None => return Ok(None),
-        };
-        Self::constant(field, value).map(Some)
-    }
-}
-
-impl RowCursor for FileColumns {
-    fn read(&mut self, pick: RowPick<'_>) -> Result<Vec<ArrayRef>> {
-        Self::read(self, pick)
-    }
-}
-
-impl FileColumns {
-    /// Columns of a field group that none of its files stores.
-    pub(super) fn unstored(
-        bucket: &BucketFiles,
-        group: &FieldGroup,
-        fields: &[DataField],
-    ) -> Result<Self> {
-        let newest = group.files.first().ok_or_else(|| Error::internal("an empty field group"))?;
-        let first = group.files.iter().min_by_key(|file| file.first_row_id).unwrap_or(newest);
-        let source = |field: &DataField| {
-            let file = if field.id == SEQUENCE_NUMBER_ID { newest } else { first };
-            Ok(match Tracked::of(field.id, file) {
-                Some(tracked) => Source::Tracked { tracked, stored: None },
-                None => Source::of_bucket(bucket, field)?.unwrap_or_else(|| Source::nulls(field)),
-            })
-        };
-        Ok(Self { cursor: None, sources: fields.iter().map(source).collect::<Result<_>>()? })
-    }
-
-    /// See [`RowCursor::read_coded`].
-    pub(super) fn coded(&mut self, rows: Range<u64>) -> Result<Option<Coded>> {
-        match (&mut self.cursor, &self.sources[..]) {
-            (Some(cursor), [Source::Stored(adapter)]) if adapter.changes_nothing() => {
-                cursor.read_coded(rows)
-            }
-            _ => Ok(None),
-        }
-    }
-
-    pub(super) fn read(&mut self, pick: RowPick<'_>) -> Result<Vec<ArrayRef>> {
-        let stored = self.cursor.as_mut().map(|cursor| cursor.read(pick)).transpose()?;
-        let mut stored = stored.into_iter().flatten();
-        let column = |source: &mut Source| match source {
-            Source::Stored(adapter) => adapter
-                .adapt(stored.next().ok_or_else(|| Error::internal("a column was not read"))?),
-            Source::Tracked { tracked, stored: field } => {
-                tracked.read(pick, field.as_ref().and_then(|_| stored.next()))
-            }
-            Source::Constant { values } => {
-                if values.len() < pick.len() {
-                    *values = gather(&[&values.slice(0, 1)], &vec![Place::default(); pick.len()])?;
-                }
-                Ok(values.slice(0, pick.len()))
-            }
-        };
-        self.sources.iter_mut().map(column).collect()
-    }
 }

@@ -1,27 +1,32 @@
 //! Chooses how each split is read.
 
+mod diff;
+mod fields;
+mod payloads;
+mod realtime;
+
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
 
-use super::diff::{differences, retracted};
-use super::merged::filtered;
+use fields::fields_to_read;
+pub(crate) use fields::{filterable_fields, to_micros};
+
 use super::output::Output;
 use super::parallel::{in_order, in_parallel};
-use super::realtime::MemoryRows;
 use super::{BucketFiles, MergeRead, winning_files};
-use crate::blob::{PayloadFetcher, Unfetched};
+use crate::blob::PayloadFetcher;
 use crate::error::{Error, Result};
 use crate::io::FileIo;
 use crate::merge::{KeyValueBatch, Merger};
 use crate::meta::{DataFileMeta, FieldGroup, POSTPONE_BUCKET};
 use crate::options::SkippedFiles;
 use crate::predicate::Predicate;
-use crate::scan::{DataSplit, DiffSplit, FileSet, RealtimeSplit, Split};
+use crate::scan::{DataSplit, FileSet, Split};
 use crate::store::FileStore;
 use crate::store::realtime::RealtimeContext;
 use crate::types::system_fields::{self, SEQUENCE_NUMBER_ID, VALUE_KIND_ID};
-use crate::types::{BatchStream, DataField, DataType, TypeKind, arrow_schema};
+use crate::types::{BatchStream, DataField, arrow_schema};
 
 #[derive(Clone, Default)]
 pub(crate) struct ReadSpec {
@@ -148,25 +153,6 @@ impl TableRead {
         })
     }
 
-    /// Each piece comes with its snapshot's id. For every thread but one there is a further stream,
-    /// which takes over batches of the pieces that are still running at the end.
-    fn with_payloads(
-        &self,
-        payloads: &PayloadFetcher,
-        pieces: Vec<(BatchStream, i64)>,
-        threads: usize,
-    ) -> Vec<BatchStream> {
-        let divide = |(piece, id)| (payloads.divide(self.io(), piece), id);
-        let pieces: Vec<(Unfetched, i64)> = pieces.into_iter().map(divide).collect();
-        let (payloads, store) = (payloads.clone(), self.store.clone());
-        let fetch = move |(parts, id): (Unfetched, i64)| {
-            explained(&store, payloads.fetch_stream(store.io(), parts), id)
-        };
-        let helper =
-            |_| -> BatchStream { Box::new(pieces.clone().into_iter().flat_map(fetch.clone())) };
-        pieces.iter().cloned().map(&fetch).chain((1..threads).map(helper)).collect()
-    }
-
     fn files_to_open(&self, split: &DataSplit) -> Vec<Arc<DataFileMeta>> {
         if !self.store.options().layout.data_evolution {
             return split.data.files.clone();
@@ -212,66 +198,6 @@ impl TableRead {
             }
             _ => self.unmerged_pieces(&bucket, &split.data),
         }
-    }
-
-    fn diff_pieces(&self, split: &DiffSplit) -> Result<Vec<BatchStream>> {
-        let bucket = BucketFiles::new(self.store.clone(), &split.partition, split.bucket)?;
-        let merged = |set: &FileSet, read: &MergeRead| {
-            self.tuned(bucket.clone(), set).merged(&set.files, read)
-        };
-        let (filter, keep_retractions) = (self.spec.filter.clone(), self.spec.keep_retractions);
-        match &self.merger {
-            None if self.store.options().layout.data_evolution => {
-                Err(Error::unsupported("a diff of a table with 'data-evolution.enabled'"))
-            }
-            None => self.unmerged_pieces(&self.tuned(bucket.clone(), &split.after), &split.after),
-            Some(merger) if split.is_streaming => {
-                let read = self.merge_read(merger, filter, false);
-                self.shape_merged(
-                    merger,
-                    vec![retracted(merged(&split.before, &read)?), merged(&split.after, &read)?],
-                )
-            }
-            Some(_) => {
-                let (schema, keys) = (self.store.schema(), self.store.key_fields());
-                let merger = Arc::new(Merger::new(
-                    schema,
-                    self.store.options(),
-                    &filterable_fields(&self.store),
-                )?);
-                let key_filter = filter
-                    .as_ref()
-                    .and_then(|all| all.only_fields(|id| keys.iter().any(|key| key.id == id)));
-                let read = self.merge_read(&merger, key_filter, keep_retractions);
-                let states = [merged(&split.before, &read)?, merged(&split.after, &read)?];
-                let changes = filtered(
-                    differences(states, &merger, keep_retractions),
-                    merger.fields(),
-                    filter,
-                );
-                self.shape_merged(&merger, vec![changes])
-            }
-        }
-    }
-
-    fn realtime_pieces(&self, split: &RealtimeSplit) -> Result<Vec<BatchStream>> {
-        let memory = MemoryRows::of(&self.store, self.spec.realtime.as_deref(), split)?;
-        let filter = self.spec.filter.clone();
-        let Some(merger) = &self.merger else {
-            let mut fields = self.row_fields.clone();
-            fields.retain(|field| field.id != VALUE_KIND_ID);
-            let ids =
-                fields.iter().map(|field| field.id).chain([SEQUENCE_NUMBER_ID, VALUE_KIND_ID]);
-            let output = self.output(ids.collect())?;
-            let rows = memory.appended(fields, filter).map(|batch| Ok(batch?.into_batch()));
-            return Ok(vec![output.shape(Box::new(rows))]);
-        };
-        let bucket = BucketFiles::new(self.store.clone(), &split.partition, split.bucket)?;
-        let read = self.merge_read(merger, filter, self.spec.keep_retractions);
-        self.shape_merged(
-            merger,
-            vec![memory.merged(self.tuned(bucket, &split.data), split, read)?],
-        )
     }
 
     fn unmerged_pieces(&self, bucket: &BucketFiles, set: &FileSet) -> Result<Vec<BatchStream>> {
@@ -349,70 +275,4 @@ fn explained(store: &Arc<FileStore>, piece: BatchStream, snapshot_id: i64) -> Ba
     let store = store.clone();
     let explain = move |error| store.snapshots().unless_expired(snapshot_id, error);
     Box::new(piece.map(move |next| next.map_err(&explain)))
-}
-
-/// A field is read in its narrower, wanted form unless something else needs all of it.
-fn fields_to_read(store: &FileStore, spec: &ReadSpec) -> Vec<DataField> {
-    let (table, options) = (store.schema(), store.options());
-    let tested = spec.filter.as_ref().map(Predicate::field_ids).unwrap_or_default();
-    let is_needed_whole = |field: &DataField| {
-        tested.contains(&field.id)
-            || spec.fields.iter().filter(|wanted| wanted.id == field.id).count() > 1
-            || (table.has_primary_key() && !Merger::chooses_rows(options))
-            || table.primary_keys.contains(&field.name)
-            || options.layout.sequence_fields.contains(&field.name)
-    };
-    let whole_fields = filterable_fields(store);
-    let also_tested = whole_fields.iter().filter(|field| tested.contains(&field.id));
-    let mut fields: Vec<DataField> = Vec::new();
-    for field in spec.fields.iter().chain(also_tested) {
-        if fields.iter().all(|known| known.id != field.id) {
-            let whole = whole_fields.iter().find(|whole| whole.id == field.id);
-            fields.push(whole.filter(|whole| is_needed_whole(whole)).unwrap_or(field).clone());
-        }
-    }
-    fields
-}
-
-/// The table's columns as filters see them. Reading in microseconds cuts timestamps before they
-/// are tested, unless their last digits may decide where a row lies or how it merges.
-pub(crate) fn filterable_fields(store: &FileStore) -> Vec<DataField> {
-    let (table, options) = (store.schema(), store.options());
-    let mut fields = table.fields.clone();
-    if options.read.timestamps_in_micros
-        && (!table.has_primary_key() || Merger::chooses_rows(options))
-    {
-        let keys =
-            [store.key_fields(), store.partition_fields(), store.bucket_key_fields()].concat();
-        for field in &mut fields {
-            if keys.iter().all(|key| key.id != field.id)
-                && !options.layout.sequence_fields.contains(&field.name)
-            {
-                to_micros(&mut field.data_type);
-            }
-        }
-    }
-    for field in &mut fields {
-        field.data_type.nullable |= store.is_in_blob_file(field);
-    }
-    if options.layout.row_tracking {
-        fields.extend(system_fields::row_tracking());
-    }
-    fields
-}
-
-pub(crate) fn to_micros(data_type: &mut DataType) {
-    match &mut data_type.kind {
-        TypeKind::Timestamp(precision) | TypeKind::TimestampLtz(precision) => {
-            *precision = (*precision).min(6)
-        }
-        TypeKind::Array(element) | TypeKind::Vector(element, _) | TypeKind::Multiset(element) => {
-            to_micros(element)
-        }
-        TypeKind::Map(key, value) => [key, value].into_iter().for_each(|part| to_micros(part)),
-        TypeKind::Row(fields) => {
-            fields.iter_mut().for_each(|field| to_micros(&mut field.data_type))
-        }
-        _ => {}
-    }
 }

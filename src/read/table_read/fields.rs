@@ -1,0 +1,73 @@
+//! The columns that a read decodes, and their types.
+
+use super::ReadSpec;
+use crate::merge::Merger;
+use crate::predicate::Predicate;
+use crate::store::FileStore;
+use crate::types::{DataField, DataType, TypeKind, system_fields};
+
+/// A field is read in its narrower, wanted form unless something else needs all of it.
+pub(super) fn fields_to_read(store: &FileStore, spec: &ReadSpec) -> Vec<DataField> {
+    let (table, options) = (store.schema(), store.options());
+    let tested = spec.filter.as_ref().map(Predicate::field_ids).unwrap_or_default();
+    let is_needed_whole = |field: &DataField| {
+        tested.contains(&field.id)
+            || spec.fields.iter().filter(|wanted| wanted.id == field.id).count() > 1
+            || (table.has_primary_key() && !Merger::chooses_rows(options))
+            || table.primary_keys.contains(&field.name)
+            || options.layout.sequence_fields.contains(&field.name)
+    };
+    let whole_fields = filterable_fields(store);
+    let also_tested = whole_fields.iter().filter(|field| tested.contains(&field.id));
+    let mut fields: Vec<DataField> = Vec::new();
+    for field in spec.fields.iter().chain(also_tested) {
+        if fields.iter().all(|known| known.id != field.id) {
+            let whole = whole_fields.iter().find(|whole| whole.id == field.id);
+            fields.push(whole.filter(|whole| is_needed_whole(whole)).unwrap_or(field).clone());
+        }
+    }
+    fields
+}
+
+/// The table's columns as filters see them. Reading in microseconds cuts timestamps before they
+/// are tested, unless their last digits may decide where a row lies or how it merges.
+pub(crate) fn filterable_fields(store: &FileStore) -> Vec<DataField> {
+    let (table, options) = (store.schema(), store.options());
+    let mut fields = table.fields.clone();
+    if options.read.timestamps_in_micros
+        && (!table.has_primary_key() || Merger::chooses_rows(options))
+    {
+        let keys =
+            [store.key_fields(), store.partition_fields(), store.bucket_key_fields()].concat();
+        for field in &mut fields {
+            if keys.iter().all(|key| key.id != field.id)
+                && !options.layout.sequence_fields.contains(&field.name)
+            {
+                to_micros(&mut field.data_type);
+            }
+        }
+    }
+    for field in &mut fields {
+        field.data_type.nullable |= store.is_in_blob_file(field);
+    }
+    if options.layout.row_tracking {
+        fields.extend(system_fields::row_tracking());
+    }
+    fields
+}
+
+pub(crate) fn to_micros(data_type: &mut DataType) {
+    match &mut data_type.kind {
+        TypeKind::Timestamp(precision) | TypeKind::TimestampLtz(precision) => {
+            *precision = (*precision).min(6)
+        }
+        TypeKind::Array(element) | TypeKind::Vector(element, _) | TypeKind::Multiset(element) => {
+            to_micros(element)
+        }
+        TypeKind::Map(key, value) => [key, value].into_iter().for_each(|part| to_micros(part)),
+        TypeKind::Row(fields) => {
+            fields.iter_mut().for_each(|field| to_micros(&mut field.data_type))
+        }
+        _ => {}
+    }
+}
