@@ -4,8 +4,8 @@
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::ptr::{null, null_mut};
 
-use arrow::array::{Array, ArrayRef, RecordBatch, StructArray};
-use arrow::datatypes::{Schema, SchemaRef};
+use arrow::array::{Array, ArrayData, ArrayRef, RecordBatch, StructArray};
+use arrow::datatypes::{DataType, Schema, SchemaRef};
 use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
 
 use super::boundary::{Status, access, c_string, guard, required};
@@ -57,7 +57,7 @@ pub(super) fn produce_array(
     guard(|| {
         let out = required(out, "out")?;
         fill(out, FFI_ArrowArray::empty());
-        fill(out, FFI_ArrowArray::new(&work()?.to_data()));
+        fill(out, export_array(work()?.to_data()));
         Ok(())
     })
 }
@@ -74,7 +74,7 @@ pub(super) fn produce_batch(
         let (schema, array) = (required(schema, "out_schema")?, required(array, "out_array")?);
         let batch = work()?;
         fill(schema, export_schema(batch.schema_ref())?);
-        fill(array, FFI_ArrowArray::new(&StructArray::from(batch).into_data()));
+        fill(array, export_array(StructArray::from(batch).into_data()));
         Ok(())
     })
 }
@@ -102,6 +102,31 @@ pub(super) fn produce_stream(
 
 fn export_schema(schema: &Schema) -> Result<FFI_ArrowSchema> {
     Ok(FFI_ArrowSchema::try_from(schema)?)
+}
+
+/// The interface lets consumers refuse an array whose offset is not 0, and Velox does.
+fn export_array(data: ArrayData) -> FFI_ArrowArray {
+    FFI_ArrowArray::new(&if has_offset(&data) { without_offsets(data) } else { data })
+}
+
+fn has_offset(data: &ArrayData) -> bool {
+    data.offset() > 0 || data.child_data().iter().any(has_offset)
+}
+
+/// A slice of any other type that we export has moved the start of its buffers instead.
+fn without_offsets(data: ArrayData) -> ArrayData {
+    let builder = match data.data_type() {
+        DataType::Boolean => {
+            let bits = data.buffers()[0].bit_slice(data.offset(), data.len());
+            data.into_builder().offset(0).buffers(vec![bits])
+        }
+        _ => {
+            let children = data.child_data().iter().cloned().map(without_offsets).collect();
+            data.into_builder().child_data(children)
+        }
+    };
+    // SAFETY: it has the values and nulls of a valid array, and only bits have moved.
+    unsafe { builder.build_unchecked() }
 }
 
 struct Producer {
@@ -148,7 +173,7 @@ impl Producer {
         let rows = unsafe {
             StructArray::new_unchecked_with_length(fields.clone(), batch.columns, None, batch.rows)
         };
-        Ok(FFI_ArrowArray::new(&rows.into_data()))
+        Ok(export_array(rows.into_data()))
     }
 }
 

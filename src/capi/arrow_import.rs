@@ -1,11 +1,12 @@
 //! Arrow schemas and arrays from the host, checked before anything else sees them.
 
+use arrow::array::RecordBatchOptions;
 use arrow::array::{ArrayData, ArrayRef, AsArray, OffsetSizeTrait, RecordBatch, make_array};
-use arrow::array::{RecordBatchOptions, layout};
 use arrow::datatypes::{DataType, Field, Schema};
 use arrow::error::ArrowError;
-use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi_and_data_type};
+use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
 
+use super::arrow_buffers::borrow_buffers;
 use super::boundary::required;
 use crate::error::{Error, ErrorCode, Result, catch_panic};
 use crate::types::MAX_TYPE_DEPTH;
@@ -50,10 +51,7 @@ pub(super) fn import_array(
 ) -> Result<ArrayRef> {
     let data_type = import_field(schema)?.data_type().clone();
     refusing("array", || {
-        check_shape(&array, &data_type)?;
-        // SAFETY: the array has the buffers and children of this type, and their contents are
-        // validated before use.
-        let data = unsafe { from_ffi_and_data_type(array, data_type) }?;
+        let data = borrow_buffers(array, &data_type)?;
         if check_values { validate(&data) } else { data.validate() }?;
         Ok(make_array(data))
     })
@@ -91,43 +89,12 @@ fn check_depth(schema: &FFI_ArrowSchema, depth: usize) -> Result<()> {
             "types nest more than {MAX_TYPE_DEPTH} deep"
         )));
     }
-    if schema.n_children < 0 {
+    if schema.release.is_none() {
+        return Err(Error::invalid_argument("a child or dictionary has been released"));
+    } else if schema.n_children < 0 {
         return Err(Error::invalid_argument("the number of children is negative"));
     }
     schema.children().chain(schema.dictionary()).try_for_each(|child| check_depth(child, depth + 1))
-}
-
-/// What Arrow's importer takes on trust.
-fn check_shape(array: &FFI_ArrowArray, data_type: &DataType) -> Result<()> {
-    let refuse = |fault| Err(Error::invalid_argument(format_args!("a {data_type} array {fault}")));
-    let end = array.length.checked_add(array.offset).filter(|end| *end < 1 << 48);
-    if array.is_released() || array.length < 0 || array.offset < 0 || end.is_none() {
-        return refuse("is released, or has an impossible length or offset");
-    }
-    let children: Vec<&DataType> = match data_type {
-        DataType::List(item)
-        | DataType::LargeList(item)
-        | DataType::ListView(item)
-        | DataType::LargeListView(item)
-        | DataType::FixedSizeList(item, _)
-        | DataType::Map(item, _) => vec![item.data_type()],
-        DataType::Struct(fields) => fields.iter().map(|field| field.data_type()).collect(),
-        DataType::RunEndEncoded(ends, values) => vec![ends.data_type(), values.data_type()],
-        DataType::Union(..) => return refuse("has no Paimon type"),
-        _ => Vec::new(),
-    };
-    let layout = layout(data_type);
-    let fixed = (layout.buffers.len() + usize::from(layout.can_contain_null_mask)) as i64;
-    let has_buffers =
-        if layout.variadic { array.n_buffers > fixed } else { array.n_buffers == fixed };
-    if !has_buffers || array.n_children != children.len() as i64 {
-        return refuse("does not have the buffers and children of its type");
-    }
-    if let (DataType::Dictionary(_, values), Some(dictionary)) = (data_type, array.dictionary()) {
-        check_shape(dictionary, values)?;
-    }
-    (children.into_iter().enumerate())
-        .try_for_each(|(index, child)| check_shape(array.child(index), child))
 }
 
 fn validate(data: &ArrayData) -> Result<(), ArrowError> {

@@ -35,6 +35,29 @@ def test_an_arrow_schema_becomes_the_schema_that_java_would_make(java: Java, pat
         assert a[key] == b[key]
 
 
+def test_any_slice_of_nested_rows_is_written(path: Path) -> None:
+    point = pa.struct([("x", pa.int32()), ("at", pa.struct([("name", pa.string_view())]))])
+    kinds = [("k", pa.int32()), ("s", pa.string()), ("p", point), ("l", pa.list_(point))]
+    points = [{"x": k, "at": {"name": "n" * 5 * k}} if k % 3 else None for k in range(12)]
+    rows = [{"k": k, "s": f"s{k}", "p": points[k], "l": points[k : k + 2]} for k in range(12)]
+    whole = pa.array(rows, pa.struct(kinds))
+    adapter.create(str(path), pa.schema(kinds), [], [], {})
+    batch = pa.RecordBatch.from_struct_array(whole)
+    # Unlike a batch's slice, an array's has its offset on the outermost struct.
+    adapter.write(str(path), [whole[:1], whole[1:9], whole[9:9], batch[9:9], batch[9:]])
+    assert adapter.read(str(path), {}, None, None, None).read_all().to_pylist() == rows
+
+
+def test_no_exported_array_has_an_offset(path: Path) -> None:
+    flags = [None if k % 5 == 0 else k % 3 == 0 for k in range(20)]
+    batch = pa.record_batch({"b": flags, "r": [{"b": flag} for flag in flags]})
+    adapter.create(str(path), batch.schema, [], [], {})
+    adapter.write(str(path), [batch])
+    read = list(adapter.read(str(path), {"read.batch-size": "3"}, None, None, None))
+    assert {(part["b"].offset, part["r"].field("b").offset) for part in read} == {(0, 0)}
+    assert len(read) > 1 and pa.Table.from_batches(read).to_pylist() == batch.to_pylist()
+
+
 def test_the_time_zone_of_the_process_changes_no_value(ours: Ours, path: Path) -> None:
     wall = datetime.datetime(2024, 3, 10, 2, 30)
     ours.create(path, {"wall": "TIMESTAMP(3)", "instant": "TIMESTAMP(3) WITH LOCAL TIME ZONE"})
