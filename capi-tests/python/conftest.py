@@ -14,6 +14,8 @@ from catalogs.mock import MockCatalog
 from catalogs.rest import Rest
 from consumer import TOOLS
 from peers import Java, Ours, PaimonRust, PyPaimon
+from stores.lake import Lake, s3_options
+from stores.server import Server, proxy_to
 
 
 @pytest.fixture(scope="session")
@@ -75,3 +77,21 @@ def apache_rest(tmp_path_factory: pytest.TempPathFactory) -> Iterator[dict[str, 
     """The options of a catalog on Apache's test server."""
     with apache.serving(TOOLS / "rest-server", tmp_path_factory.mktemp("apache")) as options:
         yield options
+
+
+@pytest.fixture
+def address() -> str:
+    """Of a real S3 server."""
+    return os.environ.get("PAIMON_TEST_S3") or pytest.skip("S3 NOT TESTED: use `make test`")
+
+
+@pytest.fixture
+def proxy(address: str) -> Iterator[Server]:
+    """Stands before that server, records requests and injects faults."""
+    with proxy_to(address) as server:
+        yield server
+
+
+@pytest.fixture
+def lake(proxy: Server) -> Lake:
+    return Lake(s3_options(proxy.url))

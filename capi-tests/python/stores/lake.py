@@ -2,13 +2,15 @@
 
 import random
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 import pyarrow as pa
+import pytest
 
-from libpaimon import Catalog, Read, Runtime, Scan, Table, TableDefinition, write_and_commit
+from libpaimon import Catalog, Code, Read, Runtime, Scan, Table, TableDefinition, write_and_commit
 
 SCHEMA = pa.schema([("k", pa.int64()), ("p", pa.string()), ("v", pa.binary())])
+KEYED = {"primary-key": "k", "bucket": "1"}
 
 
 def s3_options(url: str) -> dict[str, str]:
@@ -65,3 +67,10 @@ class Lake:
         for key in range(commits):
             write_and_commit(table, [batch([key])])
         return table
+
+
+def code_of(work: Callable[[], object]) -> Code:
+    """An Arrow stream gives only the text of its error."""
+    with pytest.raises(Exception) as raised:
+        work()
+    return Code[str(raised.value).split(":")[0]]
