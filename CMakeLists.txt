@@ -49,13 +49,21 @@ if(NOT (PAIMON_ORC AND PAIMON_S3 AND PAIMON_OSS AND PAIMON_GCS AND PAIMON_AZURE 
     endif()
   endforeach()
 endif()
-add_custom_target(paimon_cargo ALL
-  COMMAND "${CMAKE_COMMAND}" -E env MAKEFLAGS=
-          "${CARGO}" build --locked --profile ${PAIMON_CARGO_PROFILE} --target-dir "${target_dir}"
-          ${cargo_flags}
-  BYPRODUCTS "${built}/libpaimon.so" "${built}/libpaimon.a"
+set(cargo_build "${CMAKE_COMMAND}" -E env MAKEFLAGS=
+    "${CARGO}" build --locked --profile ${PAIMON_CARGO_PROFILE} --target-dir "${target_dir}"
+    ${cargo_flags})
+
+# Only Cargo knows what is stale, so its rule depends on a file that never exists.
+add_custom_command(OUTPUT ask_cargo COMMENT "")
+set_source_files_properties("${PROJECT_BINARY_DIR}/ask_cargo" PROPERTIES SYMBOLIC ON)
+add_custom_command(OUTPUT "${built}/libpaimon.so"
+  COMMAND ${cargo_build}
+  DEPENDS "${PROJECT_BINARY_DIR}/ask_cargo"
+  BYPRODUCTS "${built}/libpaimon.a"
   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
+  COMMENT "Running Cargo"
   USES_TERMINAL VERBATIM)
+add_custom_target(paimon_cargo ALL DEPENDS "${built}/libpaimon.so")
 
 add_library(Paimon::paimon SHARED IMPORTED GLOBAL)
 add_dependencies(Paimon::paimon paimon_cargo)
@@ -66,13 +74,14 @@ set_target_properties(Paimon::paimon PROPERTIES
 
 if(PAIMON_STATIC)
   set(sealed "${PROJECT_BINARY_DIR}/libpaimon.a")
-  add_custom_target(paimon_seal ALL
+  add_custom_command(OUTPUT "${sealed}"
     COMMAND "${CMAKE_COMMAND}" -E env
             "LD=${CMAKE_LINKER}" "OBJCOPY=${CMAKE_OBJCOPY}" "AR=${CMAKE_AR}"
             "${PROJECT_SOURCE_DIR}/cmake/seal-archive.sh" "${built}/libpaimon.a"
             "${PROJECT_SOURCE_DIR}/include/exports.txt" "${sealed}"
-    BYPRODUCTS "${sealed}"
+    DEPENDS "${built}/libpaimon.a" include/exports.txt cmake/seal-archive.sh
     VERBATIM)
+  add_custom_target(paimon_seal ALL DEPENDS "${sealed}")
   add_dependencies(paimon_seal paimon_cargo)
 
   add_library(Paimon::paimon_static STATIC IMPORTED GLOBAL)
@@ -91,7 +100,17 @@ install(DIRECTORY include/paimon TYPE INCLUDE MESSAGE_NEVER)
 install(PROGRAMS "${built}/libpaimon.so" DESTINATION ${CMAKE_INSTALL_LIBDIR} RENAME ${soname})
 file(CREATE_LINK ${soname} "${PROJECT_BINARY_DIR}/libpaimon.so" SYMBOLIC)
 install(FILES "${PROJECT_BINARY_DIR}/libpaimon.so" ${sealed} DESTINATION ${CMAKE_INSTALL_LIBDIR})
-install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/paimon)
+
+set(notices "${PROJECT_BINARY_DIR}/THIRD-PARTY-NOTICES")
+add_custom_command(OUTPUT "${notices}"
+  COMMAND "${CMAKE_COMMAND}" "-Dcargo_build=${cargo_build}" "-Doutput=${notices}"
+          -P cmake/write-notices.cmake
+  DEPENDS "${built}/libpaimon.a" cmake/write-notices.cmake
+  WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
+  VERBATIM)
+add_custom_target(paimon_notices ALL DEPENDS "${notices}")
+add_dependencies(paimon_notices paimon_cargo)
+install(FILES LICENSE "${notices}" DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/paimon)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/Paimon)
 configure_package_config_file(cmake/PaimonConfig.cmake.in PaimonConfig.cmake

@@ -5,7 +5,6 @@
 set -eu
 input=$1 exports=$2 output=$3
 object=${output%.a}.o
-[ "$output" -nt "$input" ] && [ "$output" -nt "$exports" ] && exit 0
 
 # Section groups are dissolved, or the final link would swap ours for those of another library.
 # shellcheck disable=SC2046

@@ -1,5 +1,6 @@
 """The package works after it has been moved, and keeps to itself."""
 
+import re
 import shlex
 import shutil
 import sys
@@ -8,7 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 
-from consumer import ROOT, STRICT, check_demo, run
+from consumer import CMAKE, ROOT, STRICT, attempt, check_demo, run
 
 EXPORTS = set((ROOT / "include" / "exports.txt").read_text().split())
 
@@ -23,6 +24,27 @@ def test_the_package_has_every_part_and_names_no_path_of_the_build(prefix: Path)
     assert (prefix / "share/doc/paimon/LICENSE").read_text() == (ROOT / "LICENSE").read_text()
     for name in ("pkgconfig/paimon.pc", "cmake/Paimon/PaimonConfig.cmake"):
         assert str(ROOT) not in (prefix / "lib" / name).read_text()
+
+
+def crates(*flags: str) -> set[str]:
+    """Those that are linked into the library."""
+    command = ["cargo", "tree", "--locked", "--edges=normal", "--prefix=none", *flags]
+    listing = run(*command, "--manifest-path", ROOT / "Cargo.toml")
+    return {line.split()[0] for line in listing.splitlines()}
+
+
+def test_the_package_has_the_licence_of_each_crate(prefix: Path) -> None:
+    notices = (prefix / "share/doc/paimon/THIRD-PARTY-NOTICES").read_text()
+    listed = re.findall(r"^(\S+) \d\S*: (.+)\n(    \S+: text \d+)?", notices, re.MULTILINE)
+    assert crates() - {name for name, _, _ in listed} == {"libpaimon"}
+    assert [name for name, licence, text in listed if not text and licence != "Apache-2.0"] == []
+    for words in ("Apache Arrow", "For Zstandard software", "Permission is hereby granted"):
+        assert words in notices
+    assert "GNU GENERAL PUBLIC LICENSE" not in notices and str(Path.home()) + "/" not in notices
+
+
+def test_cmake_has_no_warnings(tmp_path: Path) -> None:
+    assert attempt(CMAKE, "-S", ROOT, "-B", tmp_path).stderr == ""
 
 
 def test_only_our_own_symbols_are_visible(prefix: Path) -> None:
@@ -41,11 +63,6 @@ def test_the_shared_library_needs_only_the_system(prefix: Path) -> None:
 
 
 def test_a_build_without_features_has_no_tls_or_network_code() -> None:
-    def crates(*flags: str) -> set[str]:
-        command = ["cargo", "tree", "--locked", "--edges=normal", "--prefix=none", *flags]
-        listing = run(*command, "--manifest-path", ROOT / "Cargo.toml")
-        return {line.split()[0] for line in listing.splitlines()}
-
     optional = {"hyper", "mio", "object_store", "orc-rust", "ring", "rustls", "socket2", "tokio"}
     assert optional <= crates()
     assert optional & crates("--no-default-features") == set()
