@@ -697,7 +697,7 @@ const char *paimon_release_version(void);
 
 /**
  * Makes an error for a callback to return, or for you to destroy. An unknown code becomes
- * INTERNAL. Never returns NULL.
+ * INTERNAL, and a NULL message an empty one. Never returns NULL.
  */
 paimon_error *paimon_error_new(int32_t code, const char *message);
 
@@ -1750,7 +1750,7 @@ paimon_error *paimon_scope_clone(const paimon_scope *scope, paimon_scope **out);
 
 /**
  * Makes all work in the scope, now and later, fail with CANCELLED. Does not wait. A commit that
- * has begun to publish finishes.
+ * has begun to publish finishes, as does a tag that has been stored.
  */
 void paimon_scope_cancel(const paimon_scope *scope);
 
@@ -2413,7 +2413,7 @@ void paimon_compact_context_destroy(paimon_compact_context *context);
 /**
  * Plans on the latest snapshot, runs the tasks on the runtime's threads, and commits. `out` gets
  * the id of the newest snapshot made, or 0 if there was nothing to do. `progress` may be NULL,
- * and is not called after this returns.
+ * and is not called after this returns. `user_data` is only passed on to it, and may be NULL.
  * CONFLICT means that another job compacted the same files first; the table is unharmed.
  */
 paimon_error *paimon_compact_apply(
@@ -2647,8 +2647,9 @@ paimon_error *paimon_table_build_global_index(
     int64_t *out);
 
 /**
- * Commits a snapshot without the index, or without its files for the matching partitions. `out`
- * gets its id, or 0 if there was no such file. Expiry deletes the files later.
+ * Commits a snapshot without the index's files for the matching partitions, or for all if
+ * `partitions` is NULL. `out` gets its id, or 0 if there was no such file. Expiry deletes the
+ * files later.
  */
 paimon_error *paimon_table_drop_global_index(
     const paimon_table *table,

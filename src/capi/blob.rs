@@ -91,10 +91,10 @@ pub unsafe extern "C" fn paimon_blob_read_at(
     produce(out, || {
         let blob = &required(blob, "blob")?.0;
         let count = blob.size().saturating_sub(offset).min(capacity as u64) as usize;
+        required((capacity == 0 || !buffer.is_null()).then_some(()), "buffer")?;
         if count == 0 {
             return Ok(0);
         }
-        required((!buffer.is_null()).then_some(()), "buffer")?;
         // SAFETY: the caller lends `capacity` bytes, which we only write to.
         blob.read_at(offset, unsafe { std::slice::from_raw_parts_mut(buffer, count) })
     })

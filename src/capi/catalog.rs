@@ -24,7 +24,11 @@ pub struct paimon_identifier<'a> {
 }
 
 pub(super) fn identifier(given: Option<&paimon_identifier>) -> Result<Identifier> {
-    let paimon_identifier { database, table, branch } = required(given, "identifier")?;
+    named(given, "identifier")
+}
+
+fn named(given: Option<&paimon_identifier>, argument: &str) -> Result<Identifier> {
+    let paimon_identifier { database, table, branch } = required(given, argument)?;
     Identifier::parse(database.get("database")?, table.get("table")?, branch.optional("branch")?)
 }
 
@@ -48,7 +52,7 @@ pub unsafe extern "C" fn paimon_catalog_open(
 ) -> Status {
     produce_handle(out, || {
         // SAFETY: the caller passes that many options.
-        let options = unsafe { self::options(options, option_count) }?;
+        let options = unsafe { self::options(options, option_count, "options") }?;
         open_catalog(required(runtime, "runtime")?.0.clone(), options).map(paimon_catalog)
     })
 }
@@ -76,7 +80,7 @@ pub unsafe extern "C" fn paimon_catalog_add_database(
 ) -> Status {
     guard(|| {
         // SAFETY: the caller passes that many properties.
-        let properties = unsafe { options(properties, property_count) }?;
+        let properties = unsafe { options(properties, property_count, "properties") }?;
         let created =
             required(catalog, "catalog")?.0.create_database(name.get("name")?, &properties);
         ignoring(ErrorCode::AlreadyExists, ignore_if_exists, created)
@@ -109,7 +113,10 @@ pub unsafe extern "C" fn paimon_catalog_alter_database(
     guard(|| {
         // SAFETY: the caller passes that many properties and keys.
         let (updates, removals) = unsafe {
-            (options(updates, update_count)?, texts(removals, removal_count, "removals")?)
+            (
+                options(updates, update_count, "updates")?,
+                texts(removals, removal_count, "removals")?,
+            )
         };
         required(catalog, "catalog")?.0.alter_database(name.get("name")?, &updates, &removals)
     })
@@ -172,7 +179,7 @@ pub unsafe extern "C" fn paimon_catalog_load_table(
 ) -> Status {
     produce_handle(out, || {
         // SAFETY: the caller passes that many options.
-        let options = unsafe { self::options(options, option_count) }?;
+        let options = unsafe { self::options(options, option_count, "options") }?;
         let catalog = &required(catalog, "catalog")?.0;
         catalog.load_table(&self::identifier(identifier)?, options).map(paimon_table::new)
     })
@@ -186,7 +193,7 @@ pub extern "C" fn paimon_catalog_rename_table(
     from: Option<&paimon_identifier>,
     to: Option<&paimon_identifier>,
 ) -> Status {
-    guard(|| required(catalog, "catalog")?.0.rename_table(&identifier(from)?, &identifier(to)?))
+    guard(|| required(catalog, "catalog")?.0.rename_table(&named(from, "from")?, &named(to, "to")?))
 }
 
 /// Drops a table with its branches and deletes its directory, or fails with NOT_FOUND. A file-system

@@ -79,7 +79,7 @@ pub unsafe extern "C" fn paimon_commit_context_set_overwrite(
 /// As for [`options`].
 unsafe fn partition_spec(first: *const paimon_option, count: usize) -> Result<PartitionSpec> {
     // SAFETY: the caller's promise.
-    Ok(PartitionSpec::clone(&*unsafe { options(first, count) }?))
+    Ok(PartitionSpec::clone(&*unsafe { options(first, count, "partition") }?))
 }
 
 /// Frees a context. What was made from it lives on.

@@ -102,7 +102,7 @@ pub extern "C" fn paimon_compact_context_destroy(context: Option<Box<paimon_comp
 
 /// Plans on the latest snapshot, runs the tasks on the runtime's threads, and commits. `out` gets
 /// the id of the newest snapshot made, or 0 if there was nothing to do. `progress` may be NULL,
-/// and is not called after this returns.
+/// and is not called after this returns. `user_data` is only passed on to it, and may be NULL.
 /// CONFLICT means that another job compacted the same files first; the table is unharmed.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_compact_apply(

@@ -96,7 +96,7 @@ fn code_of(number: i32) -> Option<ErrorCode> {
 }
 
 /// Makes an error for a callback to return, or for you to destroy. An unknown code becomes
-/// INTERNAL. Never returns NULL.
+/// INTERNAL, and a NULL message an empty one. Never returns NULL.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_error_new(code: i32, message: Text) -> Box<paimon_error> {
     let message = match message.optional("message") {

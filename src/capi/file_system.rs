@@ -202,7 +202,7 @@ pub unsafe extern "C" fn paimon_file_system_new_built_in(
 ) -> Status {
     produce_handle(out, || {
         // SAFETY: the caller passes that many options.
-        let options = unsafe { options::options(options, option_count) }?;
+        let options = unsafe { options::options(options, option_count, "options") }?;
         let credentials = Arc::new(RenewableCredentials::new());
         let stores = built_in_stores(&[&options], Some(credentials.clone()));
         let file_system = Arc::new(SchemeRouter::new(stores));
@@ -221,7 +221,7 @@ pub unsafe extern "C" fn paimon_file_system_renew_credentials(
 ) -> Status {
     guard(|| {
         // SAFETY: the caller passes that many options.
-        let options = unsafe { options::options(options, option_count) }?;
+        let options = unsafe { options::options(options, option_count, "options") }?;
         match &required(file_system, "file_system")?.credentials {
             Some(credentials) => credentials.replace(options),
             None => Err(Error::invalid_argument("a host's file system has its own credentials")),

@@ -39,8 +39,9 @@ pub extern "C" fn paimon_table_build_global_index(
     produce(out, || Ok(index_of(table, column, index_type, partitions)?.build()?.unwrap_or(0)))
 }
 
-/// Commits a snapshot without the index, or without its files for the matching partitions. `out`
-/// gets its id, or 0 if there was no such file. Expiry deletes the files later.
+/// Commits a snapshot without the index's files for the matching partitions, or for all if
+/// `partitions` is NULL. `out` gets its id, or 0 if there was no such file. Expiry deletes the
+/// files later.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_table_drop_global_index(
     table: Option<&paimon_table>,

@@ -14,9 +14,13 @@ pub struct paimon_option<'a> {
 
 /// # Safety
 /// Unless NULL, `first` points to `count` pairs.
-pub(super) unsafe fn options(first: *const paimon_option, count: usize) -> Result<RawOptions> {
+pub(super) unsafe fn options(
+    first: *const paimon_option,
+    count: usize,
+    name: &str,
+) -> Result<RawOptions> {
     // SAFETY: the caller's promise.
-    let pairs = unsafe { items(first, count, "options") }?;
+    let pairs = unsafe { items(first, count, name) }?;
     pairs.iter().map(|pair| option(pair.key, pair.value)).collect()
 }
 

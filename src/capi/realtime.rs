@@ -116,7 +116,7 @@ pub unsafe extern "C" fn paimon_table_get_realtime_offset(
 ) -> Status {
     produce(out, || {
         // SAFETY: the caller passes that many pairs.
-        let pairs = unsafe { options(partition, partition_count) }?;
+        let pairs = unsafe { options(partition, partition_count, "partition") }?;
         let spec = pairs.iter().map(|(name, value)| (name.clone(), value.clone())).collect();
         Ok(committed_offset(store_of(table)?, &spec, bucket)?.unwrap_or(-1))
     })

@@ -125,7 +125,7 @@ pub extern "C" fn paimon_scope_clone(
 }
 
 /// Makes all work in the scope, now and later, fail with CANCELLED. Does not wait. A commit that
-/// has begun to publish finishes.
+/// has begun to publish finishes, as does a tag that has been stored.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_scope_cancel(scope: Option<&paimon_scope>) {
     access(scope, |scope| scope.0.cancel());

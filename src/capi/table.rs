@@ -78,7 +78,7 @@ pub unsafe extern "C" fn paimon_table_open(
 ) -> Status {
     produce_handle(out, || {
         // SAFETY: the caller passes that many options.
-        let options = unsafe { options::options(options, option_count) }?;
+        let options = unsafe { options::options(options, option_count, "options") }?;
         let (storage, schema) =
             (&required(runtime, "runtime")?.0, schema_json.optional("schema_json")?);
         open_by_path(storage.clone(), path.get("path")?, schema, options).map(paimon_table::new)
@@ -96,7 +96,7 @@ pub unsafe extern "C" fn paimon_table_copy(
 ) -> Status {
     produce_handle(out, || {
         // SAFETY: the caller passes that many options.
-        let options = unsafe { options::options(options, option_count) }?;
+        let options = unsafe { options::options(options, option_count, "options") }?;
         table_of(table)?.copy(&options).map(paimon_table::new)
     })
 }
