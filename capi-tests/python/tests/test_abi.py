@@ -1,5 +1,6 @@
 """Rules that hold for every function in paimon.h."""
 
+import os
 import re
 import subprocess
 import sys
@@ -10,27 +11,29 @@ from libpaimon.native import library_path
 INCLUDE = Path(__file__).parents[3] / "include"
 EXPORTS = (INCLUDE / "exports.txt").read_text().split()
 
-CALL_WITH_NULLS = """import ctypes, sys
-library = ctypes.CDLL(sys.argv[1])
-for name in sys.argv[2:]:
-    function = library[name]
-    function.restype = ctypes.c_void_p
-    result = function(*[ctypes.c_void_p()] * 12)
-    print(name, flush=True)
-    if name in FALLIBLE:
-        assert library.paimon_error_code(ctypes.c_void_p(result)) == 1, name
-"""
 
-
-def test_every_function_survives_null_arguments() -> None:
-    header = (INCLUDE / "paimon" / "paimon.h").read_text()
-    fallible = set(re.findall(r"^paimon_error \*(\w+)\(", header, re.MULTILINE))
-    script = f"FALLIBLE = {fallible - {'paimon_error_new'}}\n{CALL_WITH_NULLS}"
+def sweep(check: str, directory: Path) -> int:
+    """Gives the number of calls."""
+    search = f"{Path(__file__).parents[1]}:{INCLUDE.parent}/scripts"
+    variables = {"PAIMON_LIBRARY": str(library_path()), "PYTHONPATH": search}
+    command = [sys.executable, "-m", "sweep", check]
     done = subprocess.run(
-        [sys.executable, "-c", script, library_path(), *EXPORTS], capture_output=True, text=True
+        command, cwd=directory, env=os.environ | variables, capture_output=True, text=True
     )
-    assert (done.returncode, done.stderr) == (0, ""), done.stdout[-200:]
-    assert len(done.stdout.splitlines()) == len(EXPORTS)
+    assert (done.returncode, done.stderr) == (0, "")
+    *faults, counts = done.stdout.splitlines()
+    assert not faults, done.stdout
+    functions, calls = map(int, counts.split())
+    assert functions == len(EXPORTS)
+    return calls
+
+
+def test_every_function_answers_each_bad_argument_as_documented(tmp_path: Path) -> None:
+    assert sweep("bad_arguments", tmp_path) > 5 * len(EXPORTS)
+
+
+def test_every_function_uses_the_hosts_storage_and_can_be_cancelled_in_it(tmp_path: Path) -> None:
+    assert sweep("cancellation", tmp_path) > len(EXPORTS)
 
 
 def test_the_cpp_header_reaches_every_function() -> None:
