@@ -43,6 +43,18 @@ def test_the_moved_tarball(prefix: Path, tmp_path: Path, compiler: str, target: 
     build_and_run_demo(tmp_path, compiler, target, f"CMAKE_PREFIX_PATH={prefix}")
 
 
+def test_cpp_builds_and_runs_with_sanitizers(prefix: Path, tmp_path: Path) -> None:
+    flags = f"{WITHOUT_EXCEPTIONS} -fsanitize=address,undefined -fno-sanitize-recover=all"
+    source, setting = copy_examples(tmp_path), f"CMAKE_PREFIX_PATH={prefix}"
+    build = cmake_build(source, setting, target="quickstart", CXXFLAGS=flags)
+    check_demo(build / "quickstart", tmp_path / "warehouse")
+
+
+def test_the_sources_compile_offline_without_any_feature() -> None:
+    flags = ["--locked", "--offline", "--no-default-features"]
+    run("cargo", "check", *flags, "--manifest-path", ROOT / "Cargo.toml")
+
+
 @pytest.fixture(scope="module")
 def repository(tmp_path_factory: pytest.TempPathFactory) -> Path:
     """The working tree as a git repository of one commit."""
