@@ -16,6 +16,8 @@ const WIDE_MAGIC: [u8; 4] = 1_681_511_377u32.to_le_bytes();
 /// The size before a vector's body and the checksum after it. Only the recorded length of a
 /// 64-bit vector counts them.
 const FRAME_BYTES: u64 = 8;
+/// Far beyond any file's rows. The 64-bit form grows with the last position.
+const POSITION_BITS: u32 = 40;
 
 /// Physical positions, counted from 0.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -135,6 +137,11 @@ impl DeletionVector {
             let mut body = NARROW_MAGIC.to_vec();
             super::append_bitmap(&mut body, low_bits(0))?;
             return Ok(body);
+        }
+        if self.0.max().is_some_and(|last| last >> POSITION_BITS != 0) {
+            return Err(Error::unsupported(format_args!(
+                "deleting a row beyond position 2^{POSITION_BITS}"
+            )));
         }
         // Like Java, list every high word up to the last one used.
         let count = self.0.max().map_or(0, |last| (last >> 32) + 1);
