@@ -157,7 +157,7 @@ impl<'a> BinaryView<'a> {
             TypeKind::Timestamp(_) | TypeKind::TimestampLtz(_) => {
                 let slot = long(at)? as u64;
                 let millis = long((slot >> 32) as usize)?;
-                Datum::Timestamp(i128::from(millis) * NANOS_PER_MILLI + i128::from(slot as u32))
+                stored_timestamp(millis, (slot as u32).into())?
             }
             _ => Datum::bytes(self.variable(at)?),
         })
@@ -181,6 +181,14 @@ impl<'a> BinaryView<'a> {
         };
         self.bytes.get(start..start + length).ok_or_else(truncated)
     }
+}
+
+/// Java keeps the milliseconds apart from the nanoseconds within the last of them.
+pub(crate) fn stored_timestamp(millis: i64, nanos: u64) -> Result<Datum<'static>> {
+    if i128::from(nanos) >= NANOS_PER_MILLI {
+        return Err(Error::corrupt(format_args!("a millisecond has no nanosecond {nanos}")));
+    }
+    Ok(Datum::Timestamp(i128::from(millis) * NANOS_PER_MILLI + i128::from(nanos)))
 }
 
 fn truncated() -> Error {

@@ -23,7 +23,7 @@ pub(crate) use arrow_type::{
 };
 pub(crate) use batch::{Batch, BatchStream, RowKind};
 pub(crate) use binary_row::{
-    BinaryRow, BinaryView, finish_hash, hash_words, mix_word, scramble_word,
+    BinaryRow, BinaryView, finish_hash, hash_words, mix_word, scramble_word, stored_timestamp,
 };
 pub(crate) use binary_writer::BinaryWriter;
 pub(crate) use bucket::BucketFunction;

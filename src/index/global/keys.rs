@@ -5,6 +5,7 @@ use crate::error::{Error, Result};
 use crate::predicate::ColumnStats;
 use crate::types::{
     Datum, NANOS_PER_MILLI, TypeKind, decimal_from_bytes, decimal_to_bytes, put_varint,
+    stored_timestamp,
 };
 
 const SUMMARY_VERSION: u8 = 1;
@@ -58,9 +59,8 @@ pub(super) fn decode<'a>(bytes: &'a [u8], kind: &TypeKind) -> Result<Datum<'a>> 
         TypeKind::Float => Datum::Float(f32::from_le_bytes(input.word()?).into()),
         TypeKind::Double => Datum::Float(f64::from_le_bytes(input.word()?)),
         TypeKind::Timestamp(precision) | TypeKind::TimestampLtz(precision) => {
-            let millis = i128::from(i64::from_le_bytes(input.word()?));
-            let nanos = if *precision > 3 { input.varint()? } else { 0 };
-            Datum::Timestamp(millis * NANOS_PER_MILLI + i128::from(nanos))
+            let millis = i64::from_le_bytes(input.word()?);
+            stored_timestamp(millis, if *precision > 3 { input.varint()? } else { 0 })?
         }
         _ => {
             let (width, mut wide) = (integer_width(kind), [0; 8]);
