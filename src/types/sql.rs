@@ -170,10 +170,7 @@ impl<'a> Parser<'a> {
             "VARIANT" => TypeKind::Variant,
             "BLOB" => TypeKind::Blob,
             "GEOMETRY" | "GEOGRAPHY" => {
-                let length = self.rest.rfind(')').map_or(0, |last| last + 1);
-                let (parameters, rest) = self.rest.split_at(length);
-                self.rest = rest;
-                TypeKind::Geospatial(format!("{name}{}", parameters.trim()).into())
+                TypeKind::Geospatial([name, self.parameters_as_text()?].concat().into())
             }
             _ => return Err(Error::unsupported(format_args!("'{name:.40}' is no known type"))),
         })
@@ -189,6 +186,25 @@ impl<'a> Parser<'a> {
             self.expect(")")?;
         }
         Ok(TypeKind::Decimal { precision: precision as u8, scale: scale as u8 })
+    }
+
+    /// With their parentheses, or nothing. Quoted text may hold more of those.
+    fn parameters_as_text(&mut self) -> Result<&'a str> {
+        let (text, mut open_quote) = (self.rest.trim_start(), None);
+        if !text.starts_with('(') {
+            return Ok("");
+        }
+        for (at, character) in text.char_indices() {
+            match (character, open_quote) {
+                (')', None) => {
+                    self.rest = &text[at + 1..];
+                    return Ok(&text[..=at]);
+                }
+                ('\'' | '`', None) => open_quote = Some(character),
+                _ => open_quote = open_quote.filter(|quote| *quote != character),
+            }
+        }
+        Err(Error::invalid_argument(format_args!("expected ')' after '{text:.40}'")))
     }
 
     fn row_fields(&mut self, depth: usize) -> Result<Vec<DataField>> {
@@ -282,6 +298,8 @@ mod tests {
                 "GEOGRAPHY(OGC:CRS84, spherical) NOT NULL",
                 "GEOGRAPHY(OGC:CRS84, spherical) NOT NULL",
             ),
+            ("map<geometry,char>", "MAP<GEOMETRY, CHAR(1)>"),
+            ("row<a geometry ('x'')'),b dec(3)>", "ROW<`a` GEOMETRY('x'')'), `b` DECIMAL(3, 0)>"),
             ("map<string,row<a int,`b``c` bytes>>", "MAP<STRING, ROW<`a` INT, `b``c` BYTES>>"),
         ] {
             assert_eq!(typed.parse::<DataType>().unwrap().to_string(), stored);
@@ -294,6 +312,7 @@ mod tests {
         for text in ["DECIMAL(39)", "DECIMAL(3, 4)", "TIMESTAMP(10)", "INT INT", "ARRAY<INT"] {
             assert_eq!(code(text), ErrorCode::InvalidArgument, "{text}");
         }
+        assert_eq!(code("GEOMETRY('x)"), ErrorCode::InvalidArgument);
         assert_eq!(code("VECTOR<FLOAT, 65537>"), ErrorCode::InvalidArgument);
         let suffixes = " ARRAY".repeat(20);
         assert_eq!(code(&format!("ARRAY<INT{suffixes}>{suffixes}")), ErrorCode::Unsupported);
