@@ -156,13 +156,18 @@ pub(crate) trait WritableFile: Send {
 
 /// For lengths that come from stored bytes: an absurd one is an error and not an abort.
 pub(crate) fn try_zeroed(length: u64) -> Result<Vec<u8>> {
+    Ok(vec![0; allocatable(length)?])
+}
+
+/// The length, unless the system refuses that many bytes.
+pub(crate) fn allocatable(length: u64) -> Result<usize> {
     let refuse =
         || crate::error::Error::memory_limit(format_args!("cannot allocate {length} bytes"));
     let length = usize::try_from(length).map_err(|_| refuse())?;
     if length > 64 << 20 {
         Vec::<u8>::new().try_reserve_exact(length).map_err(|_| refuse())?;
     }
-    Ok(vec![0; length])
+    Ok(length)
 }
 
 /// Like [`try_zeroed`], for a buffer that is used again.

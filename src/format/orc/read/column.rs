@@ -20,6 +20,7 @@ use crate::error::{Error, Result, ResultExt};
 use crate::format::assemble::{self, Offsets};
 use crate::format::orc::text;
 use crate::format::orc::zone::Zone;
+use crate::io::allocatable;
 
 /// The part of a file that decoders are opened on.
 pub(super) struct Extent<'a> {
@@ -243,6 +244,8 @@ impl Values {
                 Ok(take(entries, &Int64Array::from(ids), None)?)
             }
             Self::Missing | Self::Items { .. } | Self::Struct(_) => {
+                // Inside a list, no stored bytes vouch for this count.
+                allocatable(count as u64 * size_of::<i128>() as u64)?;
                 Ok(new_null_array(arrow, count))
             }
         }

@@ -77,6 +77,7 @@ pub(super) fn decode_indices(
     let width = if length == 0 { 0 } else { usize::from(padded[0]) };
     let unpack = UNPACKERS.get(width).ok_or_else(|| Error::corrupt("indices are too wide"))?;
     // A packed run writes whole groups.
+    indices.try_reserve((count + 8).saturating_sub(indices.len())).map_err(Error::memory_limit)?;
     indices.resize(count + 8, 0);
     let mut filled = 0;
     for_each_run(&padded[1..length.max(1)], width, count, |run| match run {
