@@ -18,13 +18,13 @@ pub(super) fn merge(
     let options = &store.options().commit.manifests;
     let target = store.options().metadata.manifest_target_size;
     let unsettled = manifests.iter().filter(|manifest| is_unsettled(manifest, target));
-    let unsettled_bytes: u64 = unsettled.map(|manifest| manifest.file_size).sum();
+    let unsettled_bytes = unsettled.map(|manifest| manifest.file_size).fold(0, u64::saturating_add);
     if unsettled_bytes >= options.full_merge_bytes && manifests.len() > 1 {
         return merge_all(store, &manifests, target);
     }
     let (mut merged, mut group, mut group_bytes) = (Vec::new(), Vec::new(), 0);
     for manifest in manifests {
-        group_bytes += manifest.file_size;
+        group_bytes = manifest.file_size.saturating_add(group_bytes);
         group.push(manifest);
         if group_bytes >= target {
             merged.extend(merge_neighbours(store, std::mem::take(&mut group))?);

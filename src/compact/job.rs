@@ -35,7 +35,8 @@ pub(crate) fn compact_table(
     let mut run_and_commit = |tasks: Vec<CompactTask>| {
         advance(&|progress| {
             progress.tasks_total += tasks.len() as u64;
-            progress.bytes_total += tasks.iter().map(CompactTask::input_bytes).sum::<u64>();
+            let bytes = tasks.iter().map(CompactTask::input_bytes);
+            progress.bytes_total = bytes.fold(progress.bytes_total, u64::saturating_add);
         })?;
         let done = Mutex::new(Vec::new());
         let ran = store.env().map(&tasks, |task| {
@@ -43,7 +44,7 @@ pub(crate) fn compact_table(
             lock(&done).extend(messages);
             advance(&|progress| {
                 progress.tasks_done += 1;
-                progress.bytes_done += task.input_bytes();
+                progress.bytes_done = progress.bytes_done.saturating_add(task.input_bytes());
             })
         });
         let messages = std::mem::take(&mut *lock(&done));

@@ -31,7 +31,7 @@ impl AutomaticTagger {
         let (period, delay) = (millis(self.options.period), millis(self.options.delay));
         let (mut first, mut last_tagged) = (earliest.max(self.next_snapshot), None);
         if let Some((start, name)) = self.existing(store)?.pop() {
-            first = first.max(store.tags().get(&name)?.snapshot.id + 1);
+            first = first.max(store.tags().get(&name)?.snapshot.id.saturating_add(1));
             last_tagged = Some(start);
         }
         for id in first..=latest {

@@ -57,7 +57,7 @@ impl BucketFiles {
         let file = OpenFile::open(&self.without_deletions(), largest, None, FileRole::KeyValues)?;
         let zones = file.map_or(Ok(Vec::new()), |file| file.zones(key))?;
         let cut = |index: u64| {
-            let row = largest.row_count * index / count as u64;
+            let row = largest.row_count.saturating_mul(index) / count as u64;
             let (least, _) = zones.iter().find(|zone| zone.end > row)?.bounds.clone()?;
             // A shortened bound may end within a character.
             least.as_bytes().is_none_or(|text| str::from_utf8(text).is_ok()).then_some(least)

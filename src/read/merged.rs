@@ -134,7 +134,8 @@ impl BucketFiles {
         let directory = self.store.options().read.spill_directory.as_deref();
         let (mut spill, mut runs) = (None, Vec::new());
         for run in section {
-            let is_small = run.iter().map(|file| file.row_count).sum::<u64>() <= batch_rows as u64;
+            let rows = run.iter().map(|file| file.row_count).fold(0, u64::saturating_add);
+            let is_small = rows <= batch_rows as u64;
             let batches = self.run_batches(run, merger.clone(), filter.clone());
             let parked: BatchStream<KeyValueBatch> = if is_small {
                 Box::new(batches.collect::<Result<Vec<_>>>()?.into_iter().map(Ok))
