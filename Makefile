@@ -16,6 +16,7 @@ LIBRARY_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))/$(OUTPUT)
 BUILD := build/$(OUTPUT)
 VENV := $(PAIMON_TOOLS)/venv
 CBINDGEN := $(PAIMON_TOOLS)/bin/cbindgen
+CARGO_FUZZ := $(PAIMON_TOOLS)/bin/cargo-fuzz
 CMAKE := $(VENV)/bin/cmake
 SEAWEEDFS := $(if $(shell command -v micromamba),$(PAIMON_TOOLS)/seaweedfs/bin/weed)
 REST_SERVER := $(PAIMON_TOOLS)/rest-server/installed
@@ -40,7 +41,7 @@ export PAIMON_LIBRARY := $(LIBRARY_DIR)/libpaimon.so
 
 .PHONY: library install package demo duckdb sql test test-rust test-native test-python \
 	test-engines tools header check-header check-abi check-frozen freeze-abi conformance bench \
-	bench-tpch soak lint clean
+	bench-tpch soak fuzz lint clean
 .DELETE_ON_ERROR:
 
 library:
@@ -170,6 +171,21 @@ bench-tpch: duckdb $(PYTHON_TOOLS)
 	PYTHONPATH=capi-tests/python:examples/duckdb $(VENV)/bin/python benchmarks/tpch.py \
 		$(EXTENSION) build/tpch
 
+FUZZ := build/fuzz
+FUZZ_SECONDS ?= 300
+FUZZ_TARGETS ?= $$(ls $(FUZZ)/corpus)
+
+# A test writes the seeds. The corpus stays, so each run goes on from the last.
+fuzz: override ONLY = each_target_accepts_its_seeds
+fuzz: $(CARGO_FUZZ) fuzz/Cargo.lock
+	PAIMON_FUZZ_CORPUS="$(CURDIR)/$(FUZZ)/corpus" $(CARGO_TEST)
+	MAKEFLAGS= RUSTC_WRAPPER="$(CURDIR)/fuzz/instrument-parsers.sh" \
+		$(CARGO_FUZZ) build --dev --sanitizer none --target-dir "$(CURDIR)/$(FUZZ)/target"
+	scripts/fuzz.sh $(FUZZ)/target/*/debug/parsers $(FUZZ) $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+fuzz/Cargo.lock: Cargo.lock
+	cp $< $@
+
 tools: $(PYTHON_TOOLS) $(CMAKE) $(SEAWEEDFS) $(REST_SERVER) $(DUCKDB_HEADER) \
 	$(if $(shell command -v javac),$(PAIMON_TOOLS)/java/installed)
 
@@ -184,6 +200,7 @@ check-header: $(CBINDGEN)
 
 lint: check-header $(PYTHON_TOOLS)
 	cargo fmt --check
+	rustfmt --check --edition 2024 fuzz/main.rs
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
@@ -224,3 +241,6 @@ $(PAIMON_TOOLS)/seaweedfs/bin/weed:
 
 $(CBINDGEN):
 	cargo install cbindgen --version 0.29.4 --locked --debug --quiet --root $(PAIMON_TOOLS)
+
+$(CARGO_FUZZ):
+	cargo install cargo-fuzz --version 0.13.2 --locked --debug --quiet --root $(PAIMON_TOOLS)

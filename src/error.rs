@@ -172,7 +172,7 @@ pub(crate) fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 /// Standard error is the host's. The hook belongs to this library's own copy of the Rust runtime.
 fn silence_panics() {
     static SILENCED: std::sync::Once = std::sync::Once::new();
-    if !cfg!(test) && !std::thread::panicking() {
+    if !cfg!(any(test, fuzzing)) && !std::thread::panicking() {
         SILENCED.call_once(|| std::panic::set_hook(Box::new(|_| {})));
     }
 }

@@ -1,6 +1,10 @@
 //! Apache Paimon as a native library. The interface is the C ABI in `include/paimon/paimon.h`.
 
+// The fuzzer is built without the exports, so that only what it reaches is compiled.
+#![cfg_attr(fuzzing, allow(dead_code, unused_imports))]
+
 mod blob;
+#[cfg(not(fuzzing))]
 mod capi;
 mod catalog;
 mod commit;
@@ -25,3 +29,13 @@ mod write;
 #[cfg(test)]
 #[path = "../tests/main.rs"]
 mod tests;
+
+#[cfg(any(test, fuzzing))]
+#[path = "../fuzz/targets/mod.rs"]
+mod fuzz;
+
+/// Panics if the input brings out a fault.
+#[cfg(fuzzing)]
+pub fn fuzz(target: &str, input: &[u8]) {
+    drop(fuzz::run(target, input));
+}

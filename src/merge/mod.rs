@@ -9,7 +9,7 @@ mod key_value;
 mod merger;
 mod partial_update;
 mod rounds;
-mod sketch;
+pub(crate) mod sketch;
 mod steps;
 mod validate;
 

@@ -2,6 +2,7 @@
 
 mod depths;
 mod files;
+mod fuzzed;
 mod harm;
 mod tables;
 mod trial;

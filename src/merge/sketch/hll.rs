@@ -62,7 +62,7 @@ enum Sketch {
 }
 
 /// Java starts from the input, and adds the result so far to it.
-pub(in crate::merge) fn hll_union(so_far: &[u8], input: &[u8]) -> Result<Vec<u8>> {
+pub(crate) fn hll_union(so_far: &[u8], input: &[u8]) -> Result<Vec<u8>> {
     let union = match (Sketch::read(Input(input))?, Sketch::read(Input(so_far))?) {
         (Sketch::Small(target), Sketch::Small(source))
             if target.is_empty() && target.log_size() == source.log_size() =>

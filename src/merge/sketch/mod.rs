@@ -9,10 +9,10 @@ mod roaring32;
 mod roaring64;
 mod theta;
 
-pub(super) use hll::hll_union;
-pub(super) use roaring32::roaring32_union;
-pub(super) use roaring64::roaring64_union;
-pub(super) use theta::theta_union;
+pub(crate) use hll::hll_union;
+pub(crate) use roaring32::roaring32_union;
+pub(crate) use roaring64::roaring64_union;
+pub(crate) use theta::theta_union;
 
 use crate::error::{Error, Result};
 

@@ -13,7 +13,7 @@ const FEWEST_WITH_OFFSETS: usize = 4;
 
 type Chunks = BTreeMap<u16, Chunk>;
 
-pub(in crate::merge) fn roaring32_union(so_far: &[u8], input: &[u8]) -> Result<Vec<u8>> {
+pub(crate) fn roaring32_union(so_far: &[u8], input: &[u8]) -> Result<Vec<u8>> {
     let mut chunks = Chunks::new();
     read_into(&mut chunks, Input(so_far))?;
     read_into(&mut chunks, Input(input))?;

@@ -25,7 +25,7 @@ struct Bitmap {
     used_slots: usize,
 }
 
-pub(in crate::merge) fn roaring64_union(so_far: &[u8], input: &[u8]) -> Result<Vec<u8>> {
+pub(crate) fn roaring64_union(so_far: &[u8], input: &[u8]) -> Result<Vec<u8>> {
     let mut union = Bitmap::read(Input(so_far))?;
     let mut input = Bitmap::read(Input(input))?;
     for (high_bits, slot) in input.slot_of {

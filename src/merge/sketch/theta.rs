@@ -20,7 +20,7 @@ struct Sketch {
     hashes: Vec<u64>,
 }
 
-pub(in crate::merge) fn theta_union(so_far: &[u8], input: &[u8]) -> Result<Vec<u8>> {
+pub(crate) fn theta_union(so_far: &[u8], input: &[u8]) -> Result<Vec<u8>> {
     let (mut union, input) = (Sketch::read(so_far)?, Sketch::read(input)?);
     let theta = union.theta.min(input.theta);
     union.hashes.extend(input.hashes);

@@ -1,0 +1,79 @@
+//! What the fuzzer runs. Each target parses its input, uses the result, and writes it again.
+//!
+//! An input starts with a byte for each choice that its target makes. A target may return any error
+//! but INTERNAL, and all its files are in memory.
+
+pub(crate) mod blobs;
+pub(crate) mod data_files;
+mod deletion_vectors;
+pub(crate) mod indexes;
+pub(crate) mod manifests;
+mod memory;
+pub(crate) mod messages;
+mod rows;
+pub(crate) mod samples;
+mod schemas;
+mod sidecars;
+mod sketches;
+mod splits;
+
+use crate::error::{Error, ErrorCode, Result};
+
+type Target = fn(&[u8]) -> Result<()>;
+
+pub(crate) const TARGETS: [(&str, Target); 11] = [
+    ("manifests", manifests::run),
+    ("rows", rows::run),
+    ("splits", splits::run),
+    ("messages", messages::run),
+    ("deletion_vectors", deletion_vectors::run),
+    ("indexes", indexes::run),
+    ("blobs", blobs::run),
+    ("sidecars", sidecars::run),
+    ("schemas", schemas::run),
+    ("data_files", data_files::run),
+    ("sketches", sketches::run),
+];
+
+/// Returns why the input was refused, if it was, and panics at a fault.
+pub(crate) fn run(name: &str, input: &[u8]) -> Result<()> {
+    let target = TARGETS.iter().find(|(known, _)| *known == name);
+    assert!(target.is_some(), "'{name}' is none of {:?}", TARGETS.map(|(known, _)| known));
+    each(target.map(|(_, target)| target(input)))
+}
+
+/// The first error, after all steps have run.
+fn each(steps: impl IntoIterator<Item = Result<()>>) -> Result<()> {
+    let mut first = Ok(());
+    for step in steps {
+        if let Err(error) = &step {
+            assert_ne!(error.code(), ErrorCode::Internal, "{error}");
+            // Under the fuzzer, the panic hook tells our panics from those of dependencies.
+            assert!(cfg!(fuzzing) || !error.to_string().contains("panic: "), "{error}");
+        }
+        first = first.and(step);
+    }
+    first
+}
+
+fn byte(input: &mut &[u8]) -> u8 {
+    input.split_off_first().copied().unwrap_or(0)
+}
+
+fn choose<'a, T>(input: &mut &[u8], choices: &'a [T]) -> &'a T {
+    &choices[usize::from(byte(input)) % choices.len()]
+}
+
+fn flag(input: &mut &[u8]) -> bool {
+    byte(input) % 2 == 1
+}
+
+fn text(input: &[u8]) -> Result<&str> {
+    str::from_utf8(input).map_err(Error::invalid_argument)
+}
+
+/// What we wrote must read back as it was.
+#[track_caller]
+fn assert_reads_back<T: PartialEq + std::fmt::Debug>(read: Result<T>, written: &T) {
+    assert_eq!(read.as_ref().map_err(Error::to_string), Ok(written));
+}
