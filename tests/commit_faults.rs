@@ -36,7 +36,7 @@ fn prepare(store: &Arc<FileStore>, step: i32) -> Result<Committable> {
     let spec = WriteSpec { commit_user: "job".into(), compactors, ..WriteSpec::default() };
     let mut writer = TableWrite::new(store.clone(), spec)?;
     writer.write(&RecordBatch::try_from_iter(columns).unwrap())?;
-    Ok(writer.prepare_commit(step.into(), true)?.into())
+    Ok(writer.prepare_commit(step.into())?.into())
 }
 
 fn committer(store: &Arc<FileStore>) -> Commit {

@@ -59,7 +59,7 @@ fn one_large_merge_is_divided_among_threads() {
         let columns = [("k", Arc::new(keys) as ArrayRef), ("v", Arc::new(values))];
         let mut writer = WriteContext::new(table.table.clone()).new_write().unwrap();
         writer.write(&RecordBatch::try_from_iter(columns).unwrap()).unwrap();
-        table.commit(&writer.prepare_commit(i64::MAX, true).unwrap()).unwrap();
+        table.commit(&writer.prepare_commit(i64::MAX).unwrap()).unwrap();
     };
     run(2, 1);
     run(3, 2);

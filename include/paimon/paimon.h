@@ -1499,8 +1499,8 @@ paimon_error *paimon_write_batch(
 
 /**
  * Finishes the files of all rows so far and hands them over, for `paimon_commit_apply` with the
- * same identifier. Nothing is visible before that. With `PAIMON_BATCH_COMMIT` it also waits for
- * compactions. The writer can go on.
+ * same identifier. Nothing is visible before that. It also runs the compactions that are due.
+ * The writer can go on.
  */
 paimon_error *paimon_write_prepare_commit(
     paimon_write *writer,

@@ -5,12 +5,14 @@ use super::commit_messages::paimon_commit_messages;
 use super::context::{set, set_branch, set_option};
 use super::options::{option, options, paimon_option};
 use super::table::{paimon_table, table_of};
-use crate::commit::PartitionSpec;
+use crate::commit::{BATCH_IDENTIFIER, PartitionSpec};
 use crate::error::{Error, Result};
 use crate::table::{CommitContext, Committer};
 
 /// The identifier of a batch job's one commit. A streaming job counts its own upwards.
 pub const PAIMON_BATCH_COMMIT: i64 = 9_223_372_036_854_775_807;
+
+const _: () = assert!(PAIMON_BATCH_COMMIT == BATCH_IDENTIFIER);
 
 /// The settings of committers, reusable. One thread at a time.
 pub struct paimon_commit_context(pub(super) CommitContext);

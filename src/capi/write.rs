@@ -4,7 +4,6 @@ use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
 
 use super::arrow_import::{import_batch, take_array};
 use super::boundary::{Status, Text, destroy, guard, produce_handle, required};
-use super::commit::PAIMON_BATCH_COMMIT;
 use super::commit_messages::paimon_commit_messages;
 use super::context::{assign, set_branch, set_option};
 use super::table::{paimon_table, table_of};
@@ -137,8 +136,8 @@ pub extern "C" fn paimon_write_batch(
 }
 
 /// Finishes the files of all rows so far and hands them over, for `paimon_commit_apply` with the
-/// same identifier. Nothing is visible before that. With `PAIMON_BATCH_COMMIT` it also waits for
-/// compactions. The writer can go on.
+/// same identifier. Nothing is visible before that. It also runs the compactions that are due.
+/// The writer can go on.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_write_prepare_commit(
     writer: Option<&mut paimon_write>,
@@ -147,8 +146,7 @@ pub extern "C" fn paimon_write_prepare_commit(
 ) -> Status {
     produce_handle(out, || {
         let writer = &mut required(writer, "writer")?.writer;
-        let wait = identifier == PAIMON_BATCH_COMMIT;
-        writer.prepare_commit(identifier, wait).map(paimon_commit_messages)
+        writer.prepare_commit(identifier).map(paimon_commit_messages)
     })
 }
 

@@ -106,8 +106,7 @@ impl BucketCompactor for Compactor {
         Ok(())
     }
 
-    /// Always waits: nothing runs between the writer's calls.
-    fn prepare_commit(&mut self, identifier: i64, _wait: bool) -> Result<Increment> {
+    fn prepare_commit(&mut self, identifier: i64) -> Result<Increment> {
         let goal = self.goal(identifier);
         self.compact(goal)?;
         self.has_rows_since_full &= goal != Goal::Full;

@@ -76,7 +76,7 @@ pub(super) fn place(
             writer.write(&with_kinds(rows?.1, fields)?)?;
         }
     }
-    let written = writer.prepare_commit(BATCH_IDENTIFIER, true)?;
+    let written = writer.prepare_commit(BATCH_IDENTIFIER)?;
     let mut messages: Vec<_> = written.into_iter().map(|one| as_compaction(&store, one)).collect();
     let mut emptied =
         CommitMessage::new(input.partition.clone(), POSTPONE_BUCKET, Some(POSTPONE_BUCKET));

@@ -15,8 +15,6 @@ pub(crate) struct WriteOptions {
     pub(crate) bucket_function: BucketFunction,
     pub(crate) row_kind_field: Option<String>,
     pub(crate) ignore_update_before: bool,
-    /// Wait for compaction at every commit.
-    pub(crate) force_compact: bool,
     /// Whether the buckets of an append table keep the order of their rows.
     pub(crate) append_ordered: bool,
     pub(crate) files: FileOptions,
@@ -96,7 +94,6 @@ impl WriteOptions {
                 .unwrap_or(BucketFunction::Default),
             row_kind_field: raw.text("rowkind.field").map(|name| name.trim().to_owned()),
             ignore_update_before: raw.value_or("ignore-update-before", false)?,
-            force_compact: raw.value_or("commit.force-compact", false)?,
             append_ordered: raw.value_or("bucket-append-ordered", true)?,
             files: FileOptions::parse(raw)?,
             stats: StatsOptions::parse(raw)?,

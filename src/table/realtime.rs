@@ -29,9 +29,9 @@ impl Writer {
         }
     }
 
-    pub(crate) fn prepare_commit(&mut self, identifier: i64, wait: bool) -> Result<Committable> {
+    pub(crate) fn prepare_commit(&mut self, identifier: i64) -> Result<Committable> {
         let (messages, ranges) = match self {
-            Self::Ordinary(writer) => (writer.prepare_commit(identifier, wait)?, Vec::new()),
+            Self::Ordinary(writer) => (writer.prepare_commit(identifier)?, Vec::new()),
             Self::Realtime(writer) => writer.prepare_commit(identifier)?,
         };
         let mut committable = Committable::from(messages);

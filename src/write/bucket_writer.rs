@@ -154,9 +154,9 @@ impl BucketWriter {
         self.compactor.as_mut().map_or(Ok(()), |compactor| compactor.add_files(&files))
     }
 
-    pub(super) fn compact(&mut self, identifier: i64, wait: bool) -> Result<()> {
+    pub(super) fn compact(&mut self, identifier: i64) -> Result<()> {
         if let Some(compactor) = &mut self.compactor {
-            self.message.compact = compactor.prepare_commit(identifier, wait)?;
+            self.message.compact = compactor.prepare_commit(identifier)?;
         }
         Ok(())
     }

@@ -24,9 +24,8 @@ pub(crate) trait BucketCompactor: Send {
     /// New level-0 files, oldest first. They stay the writer's to delete.
     fn add_files(&mut self, files: &[Arc<DataFileMeta>]) -> Result<()>;
 
-    /// Hands over what has been compacted since the last call. With `wait`, no work that is due is
-    /// left for later.
-    fn prepare_commit(&mut self, identifier: i64, wait: bool) -> Result<Increment>;
+    /// Hands over what has been compacted since the last call.
+    fn prepare_commit(&mut self, identifier: i64) -> Result<Increment>;
 
     /// Whether nothing would be lost by dropping it.
     fn is_idle(&self) -> bool;

@@ -123,7 +123,7 @@ impl RealtimeWrite {
             let KeyValueBatch { columns, kinds, .. } = segment.rows_from(0)?;
             Ok(Rows { batch: Batch { columns, rows: kinds.len() }, kinds })
         }))?;
-        let messages = self.files.prepare_commit(identifier, false)?;
+        let messages = self.files.prepare_commit(identifier)?;
         let mut ranges = Vec::new();
         for pending in self.buckets.values_mut() {
             let Some(start) = pending.start.filter(|start| *start < pending.end) else { continue };

@@ -100,15 +100,11 @@ impl TableWrite {
         self.pipeline()?.store.env().check()
     }
 
-    /// Hands over the files of all rows so far. `wait` finishes the compaction that is due.
-    pub(crate) fn prepare_commit(
-        &mut self,
-        identifier: i64,
-        wait: bool,
-    ) -> Result<Vec<CommitMessage>> {
+    /// Hands over the files of all rows so far.
+    pub(crate) fn prepare_commit(&mut self, identifier: i64) -> Result<Vec<CommitMessage>> {
         let partial = self.partial.clone();
         self.change(|pipeline| {
-            let mut messages = pipeline.prepare_commit(identifier, wait)?;
+            let mut messages = pipeline.prepare_commit(identifier)?;
             if let Err(refusal) = partial.place(&mut messages) {
                 messages.iter().for_each(|message| remove_new_files(&pipeline.store, message));
                 return Err(refusal);
@@ -282,15 +278,14 @@ impl Pipeline {
         Ok(())
     }
 
-    fn prepare_commit(&mut self, identifier: i64, wait: bool) -> Result<Vec<CommitMessage>> {
+    fn prepare_commit(&mut self, identifier: i64) -> Result<Vec<CommitMessage>> {
         if self.externalizer.is_some() {
             self.store.env().map_io(&mut self.buckets.writers, |writer| writer.packs.seal())?;
         }
         self.write_out()?;
-        let wait = wait || self.store.options().write.force_compact;
         self.store.env().map(self.buckets.with_index_changes(), |(writer, hashes)| {
             hashes.map_or(Ok(()), |hashes| writer.replace_hash_index(hashes))?;
-            writer.compact(identifier, wait)
+            writer.compact(identifier)
         })?;
         self.buckets.hand_over(&self.commit_user, identifier)
     }

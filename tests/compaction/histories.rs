@@ -96,7 +96,7 @@ fn run_history(seed: u64, options: Options<'_>, deletes: bool) {
             [json!(RowKind::NAMES[one.kind as usize])].into_iter().chain(values).collect::<Value>()
         };
         writer.write(&table.batch(&new.iter().map(with_kind).collect())).unwrap();
-        let messages = writer.prepare_commit(identifier, true).unwrap();
+        let messages = writer.prepare_commit(identifier).unwrap();
         commit.apply(identifier, &messages.into()).unwrap();
         versions.extend(new);
         match random.u8(..12) {

@@ -107,7 +107,7 @@ fn data_evolution_with_blobs_and_global_indexes() {
         context.settings.partial.first_row_id = Some(0);
         let mut writer = context.new_write().unwrap();
         writer.write(&table.batch(&blob_rows(3..9)).project(&[1]).unwrap()).unwrap();
-        table.commit(&writer.prepare_commit(i64::MAX, true).unwrap()).unwrap();
+        table.commit(&writer.prepare_commit(i64::MAX).unwrap()).unwrap();
         for (column, kind) in [("k", "btree"), ("s", "bitmap")] {
             TableIndex::new(table.table.clone(), column, kind, None).unwrap().build().unwrap();
         }

@@ -118,7 +118,7 @@ fn descriptors_for_many_partitions_keep_few_files_open() {
     writer.write(&batch_of_values(&vec![descriptor; 130])).unwrap();
     let finished = files_ending(table.table.location(), ".blob");
     assert_eq!(finished.values().filter(|bytes| bytes.ends_with(&[1, 0, 0, 0, 1])).count(), 130);
-    table.commit(&writer.prepare_commit(i64::MAX, true).unwrap()).unwrap();
+    table.commit(&writer.prepare_commit(i64::MAX).unwrap()).unwrap();
     assert_eq!(table.blobs_of("v").unwrap(), vec![b"payload"; 130]);
 }
 
@@ -138,7 +138,7 @@ fn descriptors_are_followed_before_the_write_returns() {
     let mut writer = WriteContext::new(table.with(&[AS_DESCRIPTOR]).table).new_write().unwrap();
     writer.write(&batch_of_values(&descriptors)).unwrap();
     drop(source);
-    table.commit(&writer.prepare_commit(i64::MAX, true).unwrap()).unwrap();
+    table.commit(&writer.prepare_commit(i64::MAX).unwrap()).unwrap();
     assert_eq!(table.rows(), json!([[0, "a"], [1, "bc"]]));
 }
 

@@ -59,7 +59,7 @@ impl TestTable {
             PartialWrite { columns: Some(names(columns)), first_row_id, read_snapshot: None };
         let mut writer = context.new_write()?;
         writer.write(&self.batch_of(columns, &rows))?;
-        writer.prepare_commit(i64::MAX, true)
+        writer.prepare_commit(i64::MAX)
     }
 
     fn write_columns(&self, columns: &str, first_row_id: Option<i64>, rows: Value) {

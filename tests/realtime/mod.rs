@@ -79,7 +79,7 @@ impl Live {
 }
 
 fn prepare(writer: &mut Writer) -> Committable {
-    writer.prepare_commit(BATCH_IDENTIFIER, true).unwrap()
+    writer.prepare_commit(BATCH_IDENTIFIER).unwrap()
 }
 
 fn offset(table: &TestTable, partition: &str) -> Option<i64> {

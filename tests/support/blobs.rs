@@ -63,7 +63,7 @@ impl TestTable {
     pub(crate) fn write_batch(&self, batch: &RecordBatch) -> Result<()> {
         let mut writer = crate::table::WriteContext::new(self.table.clone()).new_write()?;
         writer.write(batch)?;
-        self.commit(&writer.prepare_commit(i64::MAX, true)?).map(drop)
+        self.commit(&writer.prepare_commit(i64::MAX)?).map(drop)
     }
 
     /// One column, read through `io`, split by split.

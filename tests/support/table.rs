@@ -109,7 +109,7 @@ impl TestTable {
     pub(crate) fn prepare(&self, rows: Value) -> Result<Vec<CommitMessage>> {
         let mut writer = WriteContext::new(self.table.clone()).new_write()?;
         writer.write(&self.batch(&rows))?;
-        writer.prepare_commit(i64::MAX, true)
+        writer.prepare_commit(i64::MAX)
     }
 
     pub(crate) fn commit(&self, messages: &[CommitMessage]) -> Result<Option<i64>> {

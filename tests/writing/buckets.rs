@@ -134,7 +134,7 @@ fn a_stream_forgets_a_partition_only_after_its_files_are_committed() {
     let reserved = || table.store().env().scope().metric(Metric::MemoryReserved);
     let mut prepare = |identifier, rows| {
         writer.write(&table.batch(&rows)).unwrap();
-        (identifier, writer.prepare_commit(identifier, false).unwrap())
+        (identifier, writer.prepare_commit(identifier).unwrap())
     };
     let late = [
         prepare(1, rows_of(30, |k| json!([k, 0, 1]))),

@@ -20,7 +20,7 @@ fn dropping_a_writer_deletes_what_it_has_not_handed_over() {
     let table = keyed("k INT, v INT", BUSY);
     let mut writer = writer(&table);
     writer.write(&table.batch(&json!([[1, 1]]))).unwrap();
-    let messages = writer.prepare_commit(1, false).unwrap();
+    let messages = writer.prepare_commit(1).unwrap();
     let handed_over = files_below(table.table.location());
     // Enough files that the writer compacts them, together with the one that it has handed over.
     (0..12).for_each(|v| writer.write(&table.batch(&json!([[1, v], [2, v]]))).unwrap());
@@ -43,7 +43,7 @@ fn after_any_failed_call_the_writer_stays_failed_and_leaves_no_file() {
             let mut writer = writer_on(&table.store().with_io(storage.io()));
             storage.fail_nth(n, fault, false);
             let written = batches.iter().try_for_each(|batch| writer.write(batch));
-            let outcome = written.and_then(|()| writer.prepare_commit(1, true));
+            let outcome = written.and_then(|()| writer.prepare_commit(1));
             let has_failed = storage.heal();
             if let Ok(messages) = outcome {
                 // An unreadable hint is no failure.
@@ -55,11 +55,7 @@ fn after_any_failed_call_the_writer_stays_failed_and_leaves_no_file() {
                     ErrorCode::InvalidState,
                     "failed earlier",
                 );
-                assert_refused(
-                    writer.prepare_commit(1, true),
-                    ErrorCode::InvalidState,
-                    "failed earlier",
-                );
+                assert_refused(writer.prepare_commit(1), ErrorCode::InvalidState, "failed earlier");
             }
             assert_eq!(files_below(table.table.location()), before, "{fault:?} at call {n}");
             if !has_failed {

@@ -102,7 +102,7 @@ impl History {
         let mut context = CommitContext::new(whole_table.table);
         context.settings.commit_user = Some(USER.into());
         context.settings.overwrite = overwrite.then(Default::default);
-        let messages = writer.prepare_commit(identifier, self.random.bool()).unwrap();
+        let messages = writer.prepare_commit(identifier).unwrap();
         context.new_commit().unwrap().apply(identifier, &messages.into()).unwrap();
     }
 

@@ -38,7 +38,7 @@ fn writer_on(store: &Arc<FileStore>) -> TableWrite {
 }
 
 fn finish(mut writer: TableWrite) -> Vec<CommitMessage> {
-    writer.prepare_commit(BATCH_IDENTIFIER, true).unwrap()
+    writer.prepare_commit(BATCH_IDENTIFIER).unwrap()
 }
 
 fn rows_of(count: i64, row: impl Fn(i64) -> Value) -> Value {

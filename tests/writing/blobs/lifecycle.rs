@@ -54,7 +54,7 @@ fn only_a_writer_deletes_packs_and_only_its_own() {
 
         let mut writer = writer_on(table.store());
         write_some(&mut writer);
-        let messages = writer.prepare_commit(1, false).unwrap();
+        let messages = writer.prepare_commit(1).unwrap();
         let (handed_over, sealed) = (all_files(), packs(&table));
         assert_eq!(handed_over.len(), sealed.len() + 2 * new_files(&messages).len());
         write_some(&mut writer);
@@ -88,7 +88,7 @@ fn any_failed_call_leaves_no_stray_file_and_no_open_stream() {
                 let storage = FaultyFileSystem::default();
                 let mut writer = writer_on(&store.with_io(storage.io()));
                 storage.fail_nth(n, fault, false);
-                let outcome = writer.write(&batch).and_then(|()| writer.prepare_commit(1, true));
+                let outcome = writer.write(&batch).and_then(|()| writer.prepare_commit(1));
                 let has_failed = storage.heal();
                 if let Ok(messages) = &outcome {
                     // An unreadable hint is no failure.
@@ -120,8 +120,8 @@ fn a_pack_that_cannot_be_sealed_fails_the_commit() {
         let seals = call.verb == "finish" && call.path.ends_with(PACK_SUFFIX);
         (seals && is_first.swap(false, Relaxed)).then_some(Fault::Refuse)
     });
-    assert_refused(writer.prepare_commit(1, true), ErrorCode::Io, PACK_SUFFIX);
-    assert_refused(writer.prepare_commit(1, true), ErrorCode::InvalidState, "failed earlier");
+    assert_refused(writer.prepare_commit(1), ErrorCode::Io, PACK_SUFFIX);
+    assert_refused(writer.prepare_commit(1), ErrorCode::InvalidState, "failed earlier");
 }
 
 #[test]

@@ -1,5 +1,6 @@
-//! Parquet, ORC and Avro files on their own. What we write is also read by the parquet crate and
-//! by orc-rust, whose decoders share nothing with ours.
+//! Parquet, ORC and Avro files on their own.
+
+mod other_readers;
 
 use std::ops::Range;
 
@@ -8,9 +9,6 @@ use arrow::compute::{concat, take};
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 use bytes::Bytes;
 use fastrand::Rng;
-use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
-use parquet::basic::Encoding;
-use parquet::file::metadata::PageIndexPolicy;
 
 use super::support;
 use super::support::columns::random_column;
@@ -304,122 +302,6 @@ fn what_a_format_cannot_store_is_refused_by_name() {
         assert_eq!(error.code(), ErrorCode::Unsupported);
         assert!(error.to_string().contains(mention), "{error}");
     }
-}
-
-fn parquet_crate(file: &File) -> ParquetRecordBatchReaderBuilder<Bytes> {
-    let options = ArrowReaderOptions::new().with_page_index_policy(PageIndexPolicy::Required);
-    ParquetRecordBatchReaderBuilder::try_new_with_options(file.content(), options).unwrap()
-}
-
-fn assert_read_alike(batches: &[arrow::array::RecordBatch], fields: &[DataField], written: &Batch) {
-    for (index, field) in fields.iter().enumerate() {
-        let pieces: Vec<_> = batches.iter().map(|batch| batch.column(index).as_ref()).collect();
-        assert!(
-            shown(&concat(&pieces).unwrap()) == shown(&written.columns[index]),
-            "{}",
-            field.name
-        );
-    }
-}
-
-#[test]
-fn the_parquet_crate_reads_our_pages() {
-    let mut fields = all_types("parquet");
-    fields.retain(|field| *field.kind() != TypeKind::Variant);
-    let batch = random_batch(&fields, 2000, &mut Rng::with_seed(8));
-    let settings = [
-        ("parquet.page.row.count.limit", "333"),
-        ("parquet.writer.version", "v2"),
-        ("parquet.dictionary.page.size", "700"),
-        ("parquet.page.size", "900"),
-    ];
-    for skipped in 0..settings.len() {
-        let options: Vec<_> =
-            settings.iter().copied().filter(|option| *option != settings[skipped]).collect();
-        let file = File::new("parquet", &options);
-        file.write(&fields, &batch, skipped == 0).unwrap();
-        let batches: Vec<_> = parquet_crate(&file).build().unwrap().map(Result::unwrap).collect();
-        assert_read_alike(&batches, &fields, &batch);
-    }
-}
-
-#[test]
-fn the_parquet_schema_has_javas_types_and_ids() {
-    let fields = fields(
-        "a DECIMAL(1, 0) NOT NULL, b DECIMAL(19, 2), c TIMESTAMP(7), d MAP<INT, ARRAY<TINYINT>>, e VARIANT",
-    );
-    let file = File::new("parquet", &[]);
-    file.write(&fields, &random_batch(&fields, 1, &mut Rng::with_seed(9)), false).unwrap();
-    let mut printed = Vec::new();
-    parquet::schema::printer::print_schema(
-        &mut printed,
-        parquet_crate(&file).parquet_schema().root_schema(),
-    );
-    let expected = "message paimon_schema {
-        REQUIRED INT32 a [0] (DECIMAL(1,0));
-        OPTIONAL FIXED_LEN_BYTE_ARRAY (9) b [1] (DECIMAL(19,2));
-        OPTIONAL INT96 c [2];
-        OPTIONAL group d [3] (MAP) { REPEATED group key_value {
-            REQUIRED INT32 key [536867838];
-            OPTIONAL group value [536873984] (LIST) { REPEATED group list {
-                OPTIONAL INT32 element [536873985] (INTEGER(8,true));
-            } }
-        } }
-        OPTIONAL group e [4] { REQUIRED BYTE_ARRAY value [0]; REQUIRED BYTE_ARRAY metadata [1]; }
-    }";
-    let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
-    assert_eq!(words(&String::from_utf8(printed).unwrap()), words(expected));
-}
-
-#[test]
-fn parquet_has_dictionaries_only_where_they_pay_and_bloom_filters_on_request() {
-    let fields = fields("unique BIGINT, few BIGINT");
-    let few: Vec<_> = (0..9000).map(|row| Datum::Int(row % 700)).collect();
-    let columns = vec![integers(0..9000), array_of(&TypeKind::BigInt, &few).unwrap()];
-    let file = File::new("parquet", &[("parquet.bloom.filter.enabled#few", "true")]);
-    file.write(&fields, &Batch { columns, rows: 9000 }, false).unwrap();
-    let reader = parquet_crate(&file);
-    let chunks = reader.metadata().row_group(0).columns().iter();
-    let dictionaries =
-        chunks.map(|chunk| chunk.encodings_mask().is_set(Encoding::PLAIN_DICTIONARY));
-    assert_eq!(dictionaries.collect::<Vec<_>>(), [false, true]);
-    assert!(reader.get_row_group_column_bloom_filter(0, 0).unwrap().is_none());
-    let filter = reader.get_row_group_column_bloom_filter(0, 1).unwrap().unwrap();
-    assert!((0..700i64).all(|value| filter.check(&value)));
-    assert!((700..1700i64).filter(|value| filter.check(value)).count() < 50);
-}
-
-#[cfg(feature = "orc")]
-#[test]
-fn orc_rust_reads_our_files_and_we_read_its() {
-    let mut random = Rng::with_seed(10);
-    let mut ours = all_types("orc");
-    // ORC has no TIME, and the legacy local-zone type depends on the machine.
-    ours.retain(|field| !matches!(field.kind(), TypeKind::Time(_)));
-    let file = File::new("orc", &[("orc.timestamp-ltz.legacy.type", "false")]);
-    let batch = random_batch(&ours, 2000, &mut random);
-    file.write(&ours, &batch, true).unwrap();
-    let reader = orc_rust::ArrowReaderBuilder::try_new(file.content()).unwrap().build();
-    assert_read_alike(&reader.map(Result::unwrap).collect::<Vec<_>>(), &ours, &batch);
-
-    let theirs =
-        fields("a BOOLEAN, b TINYINT, c FLOAT, d INT, e BIGINT, f DOUBLE, g STRING, h BYTES");
-    let (schema, mut batch) =
-        (crate::types::arrow_schema(&theirs), random_batch(&theirs, 9000, &mut random));
-    // Its encoder overflows on extremes. Rare outliers make it write patched runs.
-    let outliers = (0..9000).map(|row| random.i64(-50..if row % 60 == 0 { 1 << 40 } else { 50 }));
-    batch.columns[4] = std::sync::Arc::new(arrow::array::Int64Array::from_iter_values(outliers));
-    batch.columns[3] =
-        arrow::compute::cast(&batch.columns[1], schema.field(3).data_type()).unwrap();
-    let mut content = Vec::new();
-    let mut writer =
-        orc_rust::ArrowWriterBuilder::new(&mut content, schema.clone()).try_build().unwrap();
-    writer
-        .write(&arrow::array::RecordBatch::try_new(schema, batch.columns.clone()).unwrap())
-        .unwrap();
-    writer.close().unwrap();
-    file.io.put(&file.path, content, PutMode::Hint).unwrap();
-    assert_eq!(file.read(&theirs, 9000).unwrap(), batch.columns);
 }
 
 #[test]
