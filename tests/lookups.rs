@@ -6,8 +6,9 @@ use arrow::array::AsArray;
 use serde_json::{Value, json};
 
 use super::support::table::{TestTable, row_at};
-use crate::runtime::{Metric, Scope};
-use crate::table::{CompactContext, TableLookup};
+use crate::error::ErrorCode;
+use crate::runtime::{Env, Metric, Runtime, RuntimeConfig, Scope};
+use crate::table::{CompactContext, TableLookup, open_by_path};
 
 const COLUMNS: &str = "p INT, a STRING, b BIGINT, n INT, s STRING, tags ARRAY<INT>";
 
@@ -167,4 +168,50 @@ fn retractions_count_though_their_file_denies_them() {
     assert_eq!(table.rows(), json!([keys[1]]));
     let lookup = TableLookup::new(&*table.table, None, None).unwrap();
     assert_eq!(look_up(&table, &lookup, &keys), [Value::Null, keys[1].clone()]);
+}
+
+#[test]
+fn a_batch_decodes_each_page_of_values_once_though_nothing_is_cached() {
+    let options = [("primary-key", "k"), ("bucket", "1"), ("parquet.page.row.count.limit", "50")];
+    let table = TestTable::new("k INT, v STRING, tags ARRAY<INT>", &options);
+    let row =
+        |key: u64| json!([key, (!key.is_multiple_of(9)).then(|| format!("value {key}")), [key]]);
+    table.write((0..200).map(row).collect());
+    let config = RuntimeConfig { lookup_cache_bytes: 0, threads: 0, ..RuntimeConfig::default() };
+    let env = Env::new(Runtime::new(config));
+    let uncached = open_by_path(&env, table.table.location(), None, Default::default()).unwrap();
+    let keys: Vec<Value> = (0..200).map(|index| row(index * 77 % 200)).collect();
+    let files_opened_for = |columns: &[&str]| {
+        let columns = columns.iter().map(ToString::to_string).collect();
+        let lookup = TableLookup::new(&*uncached, None, Some(columns)).unwrap();
+        let before = env.scope().metric(Metric::FilesRead);
+        lookup.get(&table.batch(&json!(keys)), None).unwrap();
+        env.scope().metric(Metric::FilesRead) - before
+    };
+    let lookup = TableLookup::new(&*uncached, None, None).unwrap();
+    assert_eq!(look_up(&table, &lookup, &keys), keys);
+    assert!((2..=5).contains(&(files_opened_for(&["k", "v", "tags"]) - files_opened_for(&["k"]))));
+}
+
+#[test]
+fn a_batch_plans_an_absent_partition_once() {
+    let options = [("primary-key", "p,k"), ("partition", "p"), ("bucket", "1")];
+    let table = TestTable::new("p INT, k INT", &options);
+    table.write(json!([[1, 1], [3, 1]]));
+    let lookup = TableLookup::new(&*table.table, None, None).unwrap();
+    let manifests_read = || table.store().env().scope().metric(Metric::ManifestsRead);
+    let (before, keys) = (manifests_read(), (0..50).map(|k| json!([2, k])).collect::<Vec<_>>());
+    assert_eq!(look_up(&table, &lookup, &keys), vec![Value::Null; 50]);
+    assert_eq!(manifests_read() - before, 1);
+}
+
+#[test]
+fn a_lookup_does_not_pass_over_a_fallback_branch() {
+    let table = TestTable::new("k INT", &[("primary-key", "k"), ("bucket", "1")]);
+    let table = table.with(&[("scan.fallback-branch", "other")]);
+    let error = TableLookup::new(&*table.table, None, None).err().unwrap();
+    assert_eq!(error.code(), ErrorCode::Unsupported);
+    assert!(error.to_string().contains("scan.fallback-branch"), "{error}");
+    let alone = table.with(&[("scan.fallback-branch", "")]);
+    assert!(TableLookup::new(&*alone.table, None, None).is_ok());
 }

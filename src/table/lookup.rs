@@ -31,6 +31,9 @@ impl TableLookup {
         columns: Option<Vec<String>>,
     ) -> Result<Self> {
         let store = table.as_file_store("a lookup")?.store();
+        if let Some(key) = store.options().scan.other_branch_option {
+            return Err(Error::unsupported(format_args!("lookups in a table with option '{key}'")));
+        }
         let store = match view {
             None if store.pinned_snapshot().is_some() => store.clone(),
             None if !ReadView::suits(store) => {
@@ -38,7 +41,7 @@ impl TableLookup {
                     "a lookup needs a table that is read at one snapshot",
                 ));
             }
-            None => store.with_pinned_snapshot(store.snapshots().latest()?.map(Arc::new)),
+            None => store.with_pinned_snapshot(store.latest_snapshot()?.map(Arc::new)),
             Some(view) => view.apply(store)?.with_pinned_snapshot(view.snapshot.clone()),
         };
         let fields = match columns {

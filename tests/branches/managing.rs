@@ -11,7 +11,7 @@ use super::super::support::table::options;
 use super::TestTable;
 use crate::error::ErrorCode::{AlreadyExists, Conflict, InvalidArgument, InvalidState, NotFound};
 use crate::maintain::{BranchDirectories, BranchManager, tags};
-use crate::table::{ScanContext, open_by_path};
+use crate::table::{ScanContext, TableLookup, open_by_path};
 
 fn keyed() -> TestTable {
     TestTable::new("k INT, v STRING", &[("primary-key", "k"), ("bucket", "1")])
@@ -185,7 +185,8 @@ fn a_branch_that_is_gone_is_not_an_empty_table() {
     let dev = main.fork("dev");
     let messages = dev.prepare(json!([[2, "b"]])).unwrap();
     main.branches().rename("dev", "qa").unwrap();
-    for error in [dev.select(None).unwrap_err(), dev.commit(&messages).unwrap_err()] {
+    let lookup = TableLookup::new(&*dev.table, None, None).err().unwrap();
+    for error in [dev.select(None).unwrap_err(), dev.commit(&messages).unwrap_err(), lookup] {
         assert!(error.code() == NotFound && error.to_string().contains("'dev'"), "{error}");
     }
     assert_eq!(main.branches().list().unwrap(), ["qa"]);

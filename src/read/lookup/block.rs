@@ -1,15 +1,19 @@
 //! Some consecutive rows of one column, decoded and kept for lookups.
 
+use std::ops::Deref;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, NullBufferBuilder};
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::{ArrowNativeType, DataType as Arrow, ToByteSlice};
 
 use crate::error::Result;
 use crate::format::Coded;
 use crate::runtime::{FramePool, Framed};
-use crate::types::{Datum, Place, TypeKind, array_of, datum_at, gather, nanos_per, native_values};
+use crate::types::{
+    BytesBuilder, Datum, Place, TypeKind, array_of, datum_at, gather, nanos_per, native_values,
+    text_from_binary,
+};
 
 pub(super) enum Block {
     Plain(ArrayRef),
@@ -171,23 +175,43 @@ impl Block {
     }
 
     /// Copies one row out of each block.
-    pub(super) fn collect<'a>(kind: &TypeKind, cells: &[(&'a Self, usize)]) -> Result<ArrayRef> {
-        let in_array = |(part, (block, row)): (u32, &(&'a Self, usize))| match block {
-            Self::Plain(column) => Some((column.as_ref(), Place { part, row: *row as u32 })),
-            Self::Coded { values, codes } => {
-                Some((values.as_ref(), Place { part, row: codes.get(*row) as u32 }))
-            }
-            Self::Narrow { .. } | Self::Bytes { .. } => None,
-        };
-        let found: Option<(Vec<&dyn Array>, Vec<Place>)> = (0..).zip(cells).map(in_array).collect();
-        if let Some((parts, places)) = found.filter(|_| !cells.is_empty()) {
+    pub(super) fn collect<B: Deref<Target = Self>>(
+        kind: &TypeKind,
+        cells: &[(B, usize)],
+    ) -> Result<ArrayRef> {
+        let (parts, places): (Vec<&dyn Array>, Vec<Place>) = (0..)
+            .zip(cells)
+            .map_while(|(part, (block, row))| match &**block {
+                Self::Plain(column) => Some((column.as_ref(), Place { part, row: *row as u32 })),
+                Self::Coded { values, codes } => {
+                    Some((values.as_ref(), Place { part, row: codes.get(*row) as u32 }))
+                }
+                Self::Narrow { .. } | Self::Bytes { .. } => None,
+            })
+            .collect();
+        if parts.len() == cells.len() && !cells.is_empty() {
             return gather(&parts, &places);
         }
-        array_of(
-            kind,
-            &cells.iter().map(|(block, row)| block.value(*row)).collect::<Result<Vec<_>>>()?,
-        )
+        let values = cells.iter().map(|(block, row)| block.value(*row));
+        match kind.to_arrow() {
+            Arrow::Utf8 => text_from_binary(&binary_of(values)?),
+            Arrow::Binary => Ok(Arc::new(binary_of(values)?)),
+            _ => array_of(kind, &values.collect::<Result<Vec<_>>>()?),
+        }
     }
+}
+
+/// Unlike Arrow's builder, it fails cleanly when the values are too large together.
+fn binary_of<'a>(values: impl ExactSizeIterator<Item = Result<Datum<'a>>>) -> Result<BinaryArray> {
+    let mut builder = BytesBuilder::with_capacity(values.len(), 32);
+    let mut nulls = NullBufferBuilder::new(values.len());
+    for value in values {
+        let value = value?;
+        let bytes = value.as_bytes().unwrap_or_default();
+        builder.extend_from(std::iter::once((bytes, bytes.len())))?;
+        nulls.append(!value.is_null());
+    }
+    builder.finish_binary(nulls.finish())
 }
 
 #[cfg(test)]

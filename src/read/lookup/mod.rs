@@ -2,10 +2,11 @@
 
 mod ahead;
 mod block;
+mod fetch;
 mod file;
 mod layout;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
 use arrow::array::{ArrayRef, BooleanArray, UInt32Array};
@@ -24,8 +25,7 @@ use crate::predicate::{Filter, Literal, Operator, Predicate};
 use crate::store::FileStore;
 use crate::types::{Batch, DataField, Datum, RowKind, datum_at, native_values};
 use ahead::ReadAhead;
-use block::Block;
-use file::{Located, LookupFile, Reader, get_or_try};
+use file::{LookupFile, Reader, get_or_try};
 use layout::{Bucket, Layout};
 
 pub(crate) struct Lookup {
@@ -113,8 +113,9 @@ impl Lookup {
     ) -> Result<(Vec<ArrayRef>, BooleanArray)> {
         store.env().check()?;
         let call = Call { store, keys };
-        let layouts =
-            (0..keys.rows).map(|row| self.layout(&call, row)).collect::<Result<Vec<_>>>()?;
+        let mut absent = HashSet::new();
+        let layouts = (0..keys.rows).map(|row| self.layout(&call, row, &mut absent));
+        let layouts = layouts.collect::<Result<Vec<_>>>()?;
         let (mut hits, mut versions, mut found) = (Vec::new(), Versions::default(), Vec::new());
         for (row, layout) in layouts.iter().enumerate() {
             let before = hits.len();
@@ -145,8 +146,13 @@ impl Lookup {
     }
 
     /// Plans a partition when a key first names it. A key without all partition columns may be
-    /// in any partition.
-    fn layout(&self, call: &Call<'_>, row: usize) -> Result<Option<Arc<Layout>>> {
+    /// in any partition. `absent` are those that this call has found to be empty.
+    fn layout(
+        &self,
+        call: &Call<'_>,
+        row: usize,
+        absent: &mut HashSet<Vec<Datum<'static>>>,
+    ) -> Result<Option<Arc<Layout>>> {
         if self.store.pinned_snapshot().is_none() {
             return Ok(None);
         }
@@ -162,14 +168,17 @@ impl Lookup {
         {
             return Ok(Some(known.clone()));
         }
-        let layout = plan(Some(self.equality(call, &self.partition_key, row)?))?;
-        // Keys can name any number of partitions that do not exist.
-        if !layout.is_empty() {
-            self.partitions
-                .write()
-                .unwrap_or_else(PoisonError::into_inner)
-                .insert(partition, layout.clone());
+        if absent.contains(&partition) {
+            return Ok(None);
         }
+        let layout = plan(Some(self.equality(call, &self.partition_key, row)?))?;
+        // Keys can name any number of partitions that do not exist, so only the call keeps those.
+        if layout.is_empty() {
+            absent.insert(partition);
+            return Ok(None);
+        }
+        let mut known = self.partitions.write().unwrap_or_else(PoisonError::into_inner);
+        known.insert(partition, layout.clone());
         Ok(Some(layout))
     }
 
@@ -299,56 +308,6 @@ impl Lookup {
                 row.filter(|row| !RowKind::is_retraction(merged.kinds[*row])).map(|row| row as u32);
         }
         Ok(self.output.iter().map(|place| merged.columns[*place].clone()).collect())
-    }
-
-    /// The fields at `places` of each hit. Blocks that are not cached are decoded in parallel.
-    fn read(&self, call: &Call<'_>, hits: &[Hit<'_>], places: &[usize]) -> Result<Vec<ArrayRef>> {
-        let collect = |place: usize, block_of: &dyn Fn(&Hit<'_>) -> Option<Result<Located>>| {
-            let blocks = match hits.iter().map(block_of).collect::<Option<Result<Vec<_>>>>()? {
-                Ok(blocks) => blocks,
-                Err(error) => return Some(Err(error)),
-            };
-            let cells = blocks
-                .iter()
-                .zip(hits)
-                .map(|((block, rows), hit)| (&**block, (hit.row - rows.start) as usize));
-            Some(Block::collect(self.fields[place].kind(), &cells.collect::<Vec<_>>()))
-        };
-        let cached = |place: usize| {
-            collect(place, &|hit| {
-                self.reader(&hit.bucket.files, hit.file).cached(place, hit.row).map(Ok)
-            })
-        };
-        let mut columns: Vec<_> = places.iter().map(|place| cached(*place)).collect();
-        let mut missing: Vec<_> =
-            columns.iter_mut().zip(places).filter(|(column, _)| column.is_none()).collect();
-        if let Some(hit) = hits.first().filter(|_| !missing.is_empty()) {
-            let keys = &self.merger.roles().heads[..self.stored_key.len()];
-            let others = places.iter().filter(|place| !keys.contains(place));
-            let used: Vec<usize> = keys.iter().chain(others).copied().collect();
-            self.ahead.after_miss(hit.layout, &self.fields, &used);
-        }
-        // The wide columns take longest.
-        missing.sort_by_cached_key(|(_, place)| {
-            let known = hits.first().map_or(0, |hit| hit.file.block_bytes(**place));
-            (std::cmp::Reverse(known), self.fields[**place].data_type.to_arrow().is_primitive())
-        });
-        let fill = |(column, place): (&mut Option<Result<ArrayRef>>, &usize)| {
-            let load = |hit: &Hit<'_>| {
-                Some(
-                    self.reader(&hit.bucket.files.under(call.store), hit.file)
-                        .block(*place, hit.row),
-                )
-            };
-            *column = collect(*place, &load);
-            Ok(())
-        };
-        if self.ahead.leaves_no_thread() {
-            missing.into_iter().try_for_each(fill)?;
-        } else {
-            call.store.env().map(missing, fill)?;
-        }
-        columns.into_iter().flatten().collect()
     }
 
     fn reader<'a>(&'a self, bucket: &'a BucketFiles, file: &'a LookupFile) -> Reader<'a> {
