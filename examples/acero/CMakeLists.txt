@@ -6,7 +6,7 @@ project(PaimonAcero CXX)
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 
-find_package(Paimon 0.1 REQUIRED)
+find_package(Paimon 1.0 REQUIRED)
 set(PYARROW_DIR "" CACHE PATH "The directory of the Python package pyarrow")
 file(GLOB arrow_libraries "${PYARROW_DIR}/libarrow.so.*" "${PYARROW_DIR}/libarrow_acero.so.*"
      "${PYARROW_DIR}/libparquet.so.*")

@@ -9,7 +9,7 @@ set(DUCKDB_VERSION v2.0.1 CACHE STRING "The version of the headers, which alone 
 string(REPLACE x86_64 amd64 processor ${CMAKE_SYSTEM_PROCESSOR})
 string(REPLACE aarch64 arm64 processor ${processor})
 
-find_package(Paimon 0.1 REQUIRED)
+find_package(Paimon 1.0 REQUIRED)
 find_path(DUCKDB_INCLUDE_DIR duckdb_extension_v2.h REQUIRED)
 
 add_library(paimon MODULE paimon_scan.cpp filters.cpp)
