@@ -1,6 +1,6 @@
 //! Avro schemas, with references to named types written out.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
@@ -139,9 +139,12 @@ impl<'a> Parser<'a> {
     }
 
     fn fields(&mut self, json: &'a Value, depth: usize) -> Result<Vec<Field>> {
-        let mut fields = Vec::new();
+        let (mut fields, mut names) = (Vec::new(), HashSet::new());
         for field in json.as_array().ok_or_else(|| invalid("a record has no fields"))? {
             let name = field["name"].as_str().ok_or_else(|| invalid("a field has no name"))?;
+            if !names.insert(name) {
+                return Err(invalid(format_args!("a record has two fields named '{name}'")));
+            }
             self.bytes += name.len();
             fields.push(Field { name: name.into(), schema: self.parse(&field["type"], depth)? });
         }
