@@ -1,7 +1,7 @@
 """frozen_abi.py freeze LIBRARY DIRECTORY, or check LIBRARY DIRECTORY...
 
 `freeze` copies today's interface into a directory. `check` fails unless all that such directories
-hold is still offered, by today's headers, CMake files and library.
+hold is still offered, by today's headers, CMake files, page of options and library.
 """
 
 import ctypes
@@ -30,6 +30,28 @@ OF_PAIMON_RUST = re.compile(
     r"|table_((commit|read|scan|write|new|from)_\w+|export_\w*arrow_schema))"
 )
 
+# By the section of docs/options.md. The other sections are about tables.
+OPTION_OWNERS = {"Runtime": "runtime", "Catalogs": "catalog", "Storage": "storage"}
+
+
+def option_names(page: str) -> Iterator[str]:
+    """The keys that have an effect, which are those in tables with defaults, and their prefixes."""
+    owner = ""
+    for block in page.split("\n\n"):
+        if block.startswith("## "):
+            owner = OPTION_OWNERS.get(block.removeprefix("## "), "table")
+        head, *rows = (line.split("|") for line in block.split("\n"))
+        if head[1:3] == [" Key ", " Default "]:
+            kind, column = "option", 1
+        elif head[1:3] == [" Store ", " Prefixes "]:
+            kind, column = "prefix", 2
+        else:
+            continue
+        for row in filter(any, rows):
+            for key in re.findall(r"`(.+?)`", row[column]):
+                # What a placeholder is called is only wording.
+                yield f"{owner} {kind} {re.sub(r'<.+?>', '*', key)}"
+
 
 def other_names(library: Path) -> set[str]:
     """What users spell out that is in no header."""
@@ -48,7 +70,8 @@ def other_names(library: Path) -> set[str]:
         "soname": re.findall(r"\(SONAME\).*\[(.*)\]", dynamic),
         "metric": [name.decode() for name in metrics],
     }
-    return {f"{kind} {name}" for kind, names in kinds.items() for name in names}
+    options = option_names((ROOT / "docs" / "options.md").read_text(encoding="utf-8"))
+    return {f"{kind} {name}" for kind, names in kinds.items() for name in names}.union(options)
 
 
 def c_interface(header: str) -> dict[str, object]:

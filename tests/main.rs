@@ -30,6 +30,7 @@ mod planning;
 mod pruning;
 mod read_views;
 mod realtime;
+mod released_bytes;
 mod scan_history;
 mod skipped_files;
 mod split_bytes;

@@ -33,7 +33,7 @@ impl Committable {
         Ok(self.prepared_ranges()?.into_iter().map(|prepared| prepared.range).collect())
     }
 
-    fn prepared_ranges(&self) -> Result<Vec<PreparedRange>> {
+    pub(crate) fn prepared_ranges(&self) -> Result<Vec<PreparedRange>> {
         let mut all = Vec::new();
         for (key, json) in self.properties.iter().filter(|(key, _)| is_ranges_property(key)) {
             let ranges = serde_json::from_str::<Vec<PreparedRange>>(json).map_err(Error::corrupt);

@@ -21,9 +21,9 @@ pub(crate) struct CompactTask {
     /// The bucket, the snapshot that was planned on, and as `data` the files to work on. For
     /// postponed rows, `total_buckets` is the number of buckets that they go to.
     pub(crate) input: CommitMessage,
-    pub(super) full: bool,
+    pub(crate) full: bool,
     /// Tells the table and branch, so that a task is not run on another.
-    pub(super) table: String,
+    pub(crate) table: String,
 }
 
 impl CompactTask {
