@@ -171,9 +171,9 @@ pub(crate) fn allocatable(length: u64) -> Result<usize> {
 }
 
 /// Like [`try_zeroed`], for a buffer that is used again.
-pub(crate) fn try_resize(buffer: &mut Vec<u8>, length: usize) -> Result<()> {
+pub(crate) fn try_resize<T: Clone + Default>(buffer: &mut Vec<T>, length: usize) -> Result<()> {
     let more = length.saturating_sub(buffer.len());
     buffer.try_reserve(more).map_err(crate::error::Error::memory_limit)?;
-    buffer.resize(length, 0);
+    buffer.resize(length, T::default());
     Ok(())
 }

@@ -261,12 +261,14 @@ mod tests {
     #[test]
     fn many_short_keys_sort_as_by_comparison() {
         let mut random = fastrand::Rng::with_seed(8);
-        for bits in [1, 11, 15, 16, 22, 23, 33, 34] {
+        for bits in [1, 11, 12, 15, 16, 22, 23, 33, 34] {
             let words: Vec<u64> = (0..9000).map(|_| 77 + random.u64(..1 << bits)).collect();
             let mut expected = BTreeMap::<_, Vec<u32>>::new();
             (0..).zip(&words).for_each(|(row, word)| expected.entry(word).or_default().push(row));
-            let (versions, _) = group_by_word(&words, bounds(&words), Arrangement::Unsorted);
-            assert!(versions.groups().eq(expected.values()), "{bits} bits");
+            for arrangement in [Arrangement::Unsorted, Arrangement::SortedRuns] {
+                let (versions, _) = group_by_word(&words, bounds(&words), arrangement);
+                assert!(versions.groups().eq(expected.values()), "{bits} bits");
+            }
         }
     }
 

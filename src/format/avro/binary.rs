@@ -217,9 +217,13 @@ fn are_four_small_longs(bytes: [u8; 8]) -> bool {
     u64::from_le_bytes(bytes) & 0x80ff_80ff_80ff_80ff == 0x0002_0002_0002_0002
 }
 
-fn is_optional_long(schema: &Schema) -> bool {
+/// An int counts, since it is encoded as a long.
+pub(super) fn is_optional_long(schema: &Schema) -> bool {
     let Kind::Union(branches) = &schema.kind else { return false };
-    matches!(branches[..], [Schema { kind: Kind::Null, .. }, Schema { kind: Kind::Long, .. }])
+    matches!(
+        branches[..],
+        [Schema { kind: Kind::Null, .. }, Schema { kind: Kind::Int | Kind::Long, .. }]
+    )
 }
 
 /// Appends values to a buffer. An int is written as a long, and a string as bytes.

@@ -1,6 +1,7 @@
 //! Re-encodes records from the schema they were written with to the one a reader wants, matching
 //! fields by name. The reader can then decode one fixed layout with straight-line code.
 
+use super::binary::is_optional_long;
 use super::{Decoder, Encode, Field, Kind, Schema};
 use crate::error::{Error, Result};
 
@@ -33,22 +34,17 @@ enum Value {
 
 impl Value {
     fn of(schema: &Schema) -> Self {
-        let is_long = |schema: &Schema| matches!(schema.kind, Kind::Int | Kind::Long);
-        fn optional(schema: &Schema) -> Option<&Schema> {
-            let Kind::Union(branches) = &schema.kind else { return None };
-            let [null, other] = &branches[..] else { return None };
-            (null.kind == Kind::Null).then_some(other)
-        }
-        match (&schema.kind, optional(schema)) {
-            (Kind::Int | Kind::Long, _) => Self::Long,
-            (Kind::Bytes | Kind::String, _) => Self::Bytes,
-            (_, Some(inner)) if is_long(inner) => Self::OptionalLong,
-            (_, Some(Schema { kind: Kind::Array(item), .. }))
-                if optional(item).is_some_and(is_long) =>
-            {
-                Self::OptionalLongs
+        match &schema.kind {
+            Kind::Int | Kind::Long => Self::Long,
+            Kind::Bytes | Kind::String => Self::Bytes,
+            Kind::Array(_) => Self::MostlyEmpty(schema.clone()),
+            Kind::Union(_) if is_optional_long(schema) => Self::OptionalLong,
+            Kind::Union(both) if both.len() == 2 && both[0].kind == Kind::Null => {
+                match &both[1].kind {
+                    Kind::Array(item) if is_optional_long(item) => Self::OptionalLongs,
+                    _ => Self::MostlyEmpty(schema.clone()),
+                }
             }
-            (Kind::Array(_), _) | (_, Some(_)) => Self::MostlyEmpty(schema.clone()),
             _ => Self::Other(schema.clone()),
         }
     }

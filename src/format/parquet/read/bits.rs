@@ -4,6 +4,7 @@ use arrow::array::BooleanBufferBuilder;
 
 use super::thrift::Input;
 use crate::error::{Error, Result};
+use crate::io::try_resize;
 
 enum Run {
     Repeated {
@@ -77,8 +78,7 @@ pub(super) fn decode_indices(
     let width = if length == 0 { 0 } else { usize::from(padded[0]) };
     let unpack = UNPACKERS.get(width).ok_or_else(|| Error::corrupt("indices are too wide"))?;
     // A packed run writes whole groups.
-    indices.try_reserve((count + 8).saturating_sub(indices.len())).map_err(Error::memory_limit)?;
-    indices.resize(count + 8, 0);
+    try_resize(indices, count + 8)?;
     let mut filled = 0;
     for_each_run(&padded[1..length.max(1)], width, count, |run| match run {
         Run::Repeated { value, count } => {
