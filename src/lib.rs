@@ -24,6 +24,7 @@ mod scan;
 mod store;
 mod table;
 mod types;
+mod version;
 mod write;
 
 #[cfg(test)]

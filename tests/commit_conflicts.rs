@@ -6,7 +6,7 @@ use super::support::synthetic::{
 use crate::commit::BATCH_IDENTIFIER;
 use crate::error::ErrorCode;
 use crate::meta::{CommitMessage, DeletionVectorMeta, IndexFileMeta, ManifestEntry};
-use crate::scan::{EntryFilter, live_files};
+use crate::tests::support::live_files;
 
 fn keyed(name: &str) -> ManifestEntry {
     file(name).keys(1, 5)
@@ -120,12 +120,12 @@ fn new_rows_get_consecutive_ids_and_the_snapshot_as_their_sequence_number() {
     commit(&table, data([file("a"), file("c").in_partition(1), file("b"), file("b.blob")]));
     commit(&table, data([file("d")]));
     let latest = table.store.snapshots().latest().unwrap().unwrap();
-    let entries = live_files(&table.store, &latest, &EntryFilter::default()).unwrap();
+    let entries = live_files(&table.store, &latest);
     let assigned = |entry: &ManifestEntry| {
         let file = &entry.file;
         format!("{} {} {}", file.file_name, file.first_row_id.unwrap(), file.max_sequence_number)
     };
     let assigned: Vec<_> = entries.iter().map(assigned).collect();
-    assert_eq!(assigned, ["a 0 1", "b 10 1", "b.blob 10 1", "c 20 1", "d 30 2"]);
+    assert_eq!(assigned, ["a 0 1", "b 10 1", "b.blob 10 1", "d 30 2", "c 20 1"]);
     assert_eq!(latest.next_row_id, Some(40));
 }

@@ -13,12 +13,13 @@ use crate::commit::{CommitSpec, Committable};
 use crate::compact;
 use crate::error::{ErrorCode, Result, ResultExt};
 use crate::io::path::file_name;
-use crate::maintain::{expire_snapshots, remove_orphans, roll_back_to_tag, tags};
+use crate::maintain::{expire_snapshots, remove_orphans, roll_back, tags};
+use crate::meta::RollbackTarget;
 use crate::read::{ReadSpec, TableRead};
-use crate::runtime::now_millis;
-use crate::scan::{EntryFilter, ScanSpec, TableScan, live_files};
+use crate::scan::{ScanSpec, TableScan};
 use crate::store::FileStore;
 use crate::table::{Commit, Committer};
+use crate::tests::support::{live_files, with_options};
 use crate::write::{TableWrite, WriteSpec};
 
 const BUSY: [(&str, &str); 4] = [
@@ -68,7 +69,7 @@ fn needed_files(store: &FileStore) -> BTreeSet<String> {
     let retained = retained.map(|id| (store.snapshots().get(id).unwrap(), true));
     let tagged = store.tags().all().unwrap().into_iter().map(|(_, tag)| (tag.snapshot, false));
     for (snapshot, has_changelog) in retained.chain(tagged) {
-        let mut files = live_files(store, &snapshot, &EntryFilter::default()).unwrap();
+        let mut files = live_files(store, &snapshot);
         let mut listed = manifests.data_manifests(&snapshot).unwrap();
         if has_changelog {
             let changelog = manifests.changelog_manifests(&snapshot).unwrap();
@@ -110,7 +111,7 @@ fn assert_whole(store: &FileStore) {
 fn assert_tidy_after_cleaning(store: &FileStore) {
     expire_snapshots(store).unwrap();
     std::thread::sleep(std::time::Duration::from_millis(2));
-    remove_orphans(store, Some(now_millis()), false).unwrap();
+    remove_orphans(store, Some(store.env().now_millis()), false).unwrap();
     assert_eq!(present_files(store), needed_files(store));
 }
 
@@ -186,9 +187,9 @@ fn a_commit_with_indexes_compaction_and_changelog_applies_once_whichever_call_fa
 fn an_expiry_that_stops_anywhere_leaves_only_orphans() {
     let options = [("deletion-vectors.enabled", "true"), ("changelog-producer", "input"), BUSY[3]];
     let one = [("snapshot.num-retained.min", "1"), ("snapshot.num-retained.max", "1")];
-    let (one, orphaned) = (one.into_iter().collect(), std::cell::Cell::new(false));
+    let orphaned = std::cell::Cell::new(false);
     for_each_fault(&Synthetic::keyed(&options), |faulty, sound| {
-        drop(expire_snapshots(&faulty.with_options(&one).unwrap()));
+        drop(expire_snapshots(&with_options(faulty, &one).unwrap()));
         assert_whole(sound);
         assert_eq!(steps_in(sound), 3);
         let (first, last) = sound.snapshots().id_range().unwrap().unwrap();
@@ -201,11 +202,11 @@ fn an_expiry_that_stops_anywhere_leaves_only_orphans() {
 #[test]
 fn a_rollback_can_be_repeated_whichever_call_fails() {
     for_each_fault(&Synthetic::keyed(&BUSY), |faulty, sound| {
-        let failed = roll_back_to_tag(faulty, "first").is_err();
+        let failed = roll_back(faulty, RollbackTarget::Tag { tag_name: "first" }).is_err();
         assert_whole(sound);
         if failed {
             steps_in(sound);
-            roll_back_to_tag(sound, "first").unwrap();
+            roll_back(sound, RollbackTarget::Tag { tag_name: "first" }).unwrap();
         }
         assert_eq!(steps_in(sound), 1);
     });
@@ -214,7 +215,7 @@ fn a_rollback_can_be_repeated_whichever_call_fails() {
 #[test]
 fn deleting_a_tag_and_cleaning_lose_nothing_whichever_call_fails() {
     for_each_fault(&Synthetic::keyed(&BUSY), |faulty, sound| {
-        drop(remove_orphans(faulty, Some(now_millis()), false));
+        drop(remove_orphans(faulty, Some(faulty.env().now_millis()), false));
         drop(tags::delete(faulty, "first"));
         assert_whole(sound);
         tags::delete(sound, "first").optional().unwrap();

@@ -9,12 +9,13 @@ use roaring::RoaringBitmap;
 
 use super::support::random_filters::{self, Samples};
 use super::support::{conformance_dir, local_io};
+use crate::error::Result;
 use crate::index::{FileIndex, FileIndexWriter};
 use crate::meta::{JavaReader, SchemaManager, TableSchema};
 use crate::options::TableOptions;
 use crate::read::BucketFiles;
-use crate::scan::{EntryFilter, live_files};
 use crate::store::FileStore;
+use crate::tests::support::live_files;
 use crate::types::datum_at;
 
 struct IndexedFile {
@@ -36,7 +37,7 @@ fn java_files() -> Vec<IndexedFile> {
         let schema = SchemaManager::new(local_io(), &root).latest().unwrap().unwrap();
         let store = FileStore::open(local_io(), &root, None, schema, &Default::default()).unwrap();
         let snapshot = store.snapshots().latest().unwrap().unwrap();
-        for entry in live_files(&store, &snapshot, &EntryFilter::default()).unwrap() {
+        for entry in live_files(&store, &snapshot) {
             let directory = store.paths().bucket_path(&entry.partition, entry.bucket).unwrap();
             let beside = |name| std::fs::read(format!("{directory}/{name}")).unwrap().into();
             let index = entry.file.embedded_index.clone();

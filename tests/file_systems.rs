@@ -12,7 +12,7 @@ use crate::capi::file_system::{
 };
 use crate::error::{ErrorCode, Result};
 use crate::io::{FileIo, PutMode};
-use crate::runtime::now_millis;
+use crate::tests::support::now_millis;
 
 #[test]
 fn the_local_disk_passes() {

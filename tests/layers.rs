@@ -12,6 +12,7 @@ const LAYERS: &[&[&str]] = &[
     &["write"],
     &["read"],
     &["scan"],
+    &["version"],
     &["store"],
     &["merge", "index", "blob"],
     &["meta"],
@@ -39,6 +40,20 @@ fn imports_point_downwards() {
         let own = depth_of(module).unwrap_or_else(|| panic!("{module} has no layer"));
         let upwards = imports(code).into_iter().filter(|used| depth_of(used) < Some(own));
         faults.extend(upwards.map(|used| format!("{name} uses crate::{used}")));
+    }
+    assert!(faults.is_empty(), "{faults:#?}");
+}
+
+#[test]
+fn table_logic_takes_time_and_chance_from_the_runtime() {
+    let ambient = ["new_v4", "SystemTime::now", "Instant::now", "Local::now", "Utc::now"];
+    let plumbing = ["runtime/", "io/", "capi/", "catalog/rest/", "options/storage/", "format/"];
+    let mut faults = Vec::new();
+    for (name, code) in library_code().iter() {
+        if !plumbing.iter().any(|directory| name.starts_with(directory)) {
+            let used = ambient.iter().filter(|call| code.contains(**call));
+            faults.extend(used.map(|call| format!("{name} calls {call}")));
+        }
     }
     assert!(faults.is_empty(), "{faults:#?}");
 }

@@ -159,11 +159,16 @@ fn scattered_keys_bring_the_rest_into_the_cache() {
 
 #[test]
 fn retractions_count_though_their_file_denies_them() {
-    let table = TestTable::new("k INT, v STRING", &[("primary-key", "k"), ("bucket", "1")]);
-    let keys = [json!([1, "a"]), json!([2, "b"])];
-    table.write(json!(keys));
-    let mut messages = table.prepare(json!([["-D", 1, "a"]])).unwrap();
-    std::sync::Arc::make_mut(&mut messages[0].data.new_files[0]).delete_row_count = Some(0);
+    let options =
+        [("primary-key", "k"), ("bucket", "1"), ("rowkind.field", "v"), ("write-only", "true")];
+    let table = TestTable::new("k INT, v STRING", &options);
+    let keys = [json!([1, "-D"]), json!([2, "+I"])];
+    let mut messages = table.prepare(json!(keys)).unwrap();
+    // As pypaimon 2.1 names and counts it.
+    let file = std::sync::Arc::make_mut(&mut messages[0].data.new_files[0]);
+    let directory = format!("{}/bucket-0", table.store().paths().root());
+    std::fs::rename(file.path(&directory), format!("{directory}/data-0.parquet")).unwrap();
+    (file.file_name, file.delete_row_count) = ("data-0.parquet".into(), Some(0));
     table.commit(&messages).unwrap();
     assert_eq!(table.rows(), json!([keys[1]]));
     let lookup = TableLookup::new(&*table.table, None, None).unwrap();

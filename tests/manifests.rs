@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use super::support::synthetic::{Synthetic, file, plan_of};
 use super::support::{conformance_dir, local_io};
-use crate::error::ErrorCode;
+use crate::error::{ErrorCode, Result};
 use crate::format::avro::{ContainerReader, Decompressor};
 use crate::io::PutMode;
 use crate::meta::{ManifestFileMeta, SchemaManager};
-use crate::scan::{EntryFilter, live_files};
 use crate::store::FileStore;
+use crate::tests::support::live_files;
 
 /// The schema and the encoded records.
 fn content(store: &FileStore, name: &str) -> (String, Vec<u8>) {
@@ -39,7 +39,7 @@ fn java_tables() -> impl Iterator<Item = (Arc<FileStore>, bool)> {
 fn the_live_files_of_java_tables_hold_the_rows_that_their_snapshots_count() {
     for (store, _) in java_tables() {
         for snapshot in store.snapshots().newest_first().map(Result::unwrap) {
-            let files = live_files(&store, &snapshot, &EntryFilter::default()).unwrap();
+            let files = live_files(&store, &snapshot);
             let rows: u64 = files.iter().map(|entry| entry.file.row_count).sum();
             assert_eq!(Some(rows as i64), snapshot.total_record_count, "{}", store.paths().root());
             store.manifests().index_entries(&snapshot).unwrap();
@@ -52,7 +52,7 @@ fn java_partial_writes_have_names_and_no_field_ids() {
     let mut partial = 0;
     for (store, _) in java_tables().filter(|(store, _)| store.options().layout.data_evolution) {
         let Some(snapshot) = store.snapshots().latest().unwrap() else { continue };
-        for entry in live_files(&store, &snapshot, &EntryFilter::default()).unwrap() {
+        for entry in live_files(&store, &snapshot) {
             assert_eq!(entry.file.written_field_ids, None);
             partial += usize::from(entry.file.write_cols.is_some());
         }

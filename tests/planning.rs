@@ -7,8 +7,10 @@ use crate::meta::{
     TableSchema,
 };
 use crate::runtime::Metric;
-use crate::scan::{EntryFilter, Split, live_files};
+use crate::scan::Split;
+use crate::tests::support::live_files;
 use crate::types::{BinaryRow, BucketFunction, DataField, Datum, TypeKind};
+use crate::version::{EntryFilter, Version};
 
 #[test]
 fn a_delete_cancels_only_the_add_of_its_level_and_is_never_pruned() {
@@ -17,7 +19,7 @@ fn a_delete_cancels_only_the_add_of_its_level_and_is_never_pruned() {
     table.append([a.clone(), b.clone()]);
     let changes = [a.clone().deleted(), a.level(5), b.keys(90, 99).deleted()];
     let snapshot = table.commit(CommitKind::Compact, changes, |_| {});
-    let live = live_files(&table.store, &snapshot, &EntryFilter::default()).unwrap();
+    let live = live_files(&table.store, &snapshot);
     assert_eq!(live, [file("a").keys(1, 2).level(5)]);
     assert_eq!(names(&table.plan(&[], equal("k", 3))), "");
 }
@@ -47,7 +49,10 @@ fn manifests_outside_the_partition_bucket_or_level_are_not_read() {
     }
     let store = table.load(&[]).unwrap();
     let filter = EntryFilter { partitions: Some([int_row(&[2])].into()), ..Default::default() };
-    assert_eq!(live_files(&store, &last, &filter).unwrap()[0].file.file_name, "d");
+    assert_eq!(
+        Version::at(&store, &last).buckets(&filter).next().unwrap().unwrap().files[0].file_name,
+        "d"
+    );
     assert_eq!(store.env().scope().metric(Metric::ManifestsRead), 1);
 }
 

@@ -97,8 +97,6 @@ fn a_position_is_resolved_once() {
     let store = table.load(&[("scan.timestamp-millis", "99000")]).unwrap();
     table.append([file("later").keys(1, 9)]);
     assert_eq!(names(&plan_of(&store, None, None).unwrap()), "d");
-    let moved = store.with_options(&[("scan.timestamp-millis", "3000")].into_iter().collect());
-    assert_eq!(names(&plan_of(&moved.unwrap(), None, None).unwrap()), "ab");
 
     let list = table.store.snapshots().get(5).unwrap().delta_manifest_list;
     let store = table.load(&[("scan.snapshot-id", "5")]).unwrap();

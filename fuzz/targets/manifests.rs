@@ -12,6 +12,7 @@ use crate::meta::{
     Snapshot,
 };
 use crate::scan::{ScanSpec, TableScan};
+use crate::store::Change;
 use crate::store::FileStore;
 use crate::types::{BinaryRow, Datum};
 
@@ -37,7 +38,7 @@ pub(super) fn run(mut input: &[u8]) -> Result<()> {
         index_manifest: Some(NAMES[2].into()),
         ..Snapshot::default()
     });
-    let store = table(memory.into_io()).with_pinned_snapshot(Some(snapshot.clone()));
+    let store = table(memory.into_io()).with(Change::Pin(Some(snapshot.clone())));
     store.snapshots().put_if_absent(&snapshot)?;
     each([rewrite_list(&store, &snapshot), rewrite_index(&store, &snapshot), plan(&store)])
 }

@@ -5,6 +5,7 @@ use super::owned::paimon_strings;
 use super::table::{paimon_table, table_of};
 use crate::error::Result;
 use crate::maintain::{self, consumers};
+use crate::meta::RollbackTarget;
 use crate::store::FileStore;
 use crate::table::CommitContext;
 
@@ -57,13 +58,20 @@ pub extern "C" fn paimon_table_rollback_to_snapshot(
     table: Option<&paimon_table>,
     snapshot_id: i64,
 ) -> Status {
-    guard(|| maintain::roll_back_to_snapshot(store_of(table, "rollback")?, snapshot_id))
+    guard(|| {
+        maintain::roll_back(store_of(table, "rollback")?, RollbackTarget::Snapshot { snapshot_id })
+    })
 }
 
 /// Like `paimon_table_rollback_to_snapshot`, for a tag's snapshot.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_table_rollback_to_tag(table: Option<&paimon_table>, name: Text) -> Status {
-    guard(|| maintain::roll_back_to_tag(store_of(table, "rollback")?, name.get("name")?))
+    guard(|| {
+        maintain::roll_back(
+            store_of(table, "rollback")?,
+            RollbackTarget::Tag { tag_name: name.get("name")? },
+        )
+    })
 }
 
 /// Deletes the files that no branch reaches and that were last changed before `older_than_millis`,

@@ -11,7 +11,6 @@ use super::arrow_types::fields_from_arrow;
 use crate::error::{Error, Result};
 use crate::meta::TableSchema;
 use crate::options::RawOptions;
-use crate::runtime::now_millis;
 use crate::table::validate_new_schema;
 use crate::types::system_fields::FIRST_SYSTEM_ID;
 use crate::types::{DataField, TypeKind};
@@ -65,7 +64,7 @@ impl TableDefinition {
         Ok(schema)
     }
 
-    /// Takes everything as it is.
+    /// Takes everything as it is. The schema has no time yet.
     pub(super) fn into_schema(self, id: i64) -> TableSchema {
         let Self { mut fields, primary_keys, partition_keys, options, comment } = self;
         let mut highest_field_id = -1;
@@ -79,7 +78,7 @@ impl TableDefinition {
             primary_keys,
             options,
             comment,
-            time_millis: now_millis(),
+            time_millis: 0,
         }
     }
 }

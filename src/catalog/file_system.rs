@@ -193,7 +193,8 @@ impl Catalog for FileSystemCatalog {
 
     fn create_table(&self, identifier: &Identifier, definition: &TableDefinition) -> Result<()> {
         let location = self.free_table_path(identifier)?;
-        let schema = definition.to_schema(&self.table_defaults)?;
+        let mut schema = definition.to_schema(&self.table_defaults)?;
+        schema.time_millis = self.io.env().now_millis();
         if schema.options.contains_key("path") {
             return Err(Error::unsupported("the option 'path' in a file-system catalog"));
         }
@@ -254,7 +255,8 @@ impl Catalog for FileSystemCatalog {
         loop {
             let old = schemas.latest()?.ok_or_else(|| missing_table(identifier))?;
             let latest_snapshot = SnapshotManager::new(self.io.clone(), &root).latest_id()?;
-            let new = next_schema(&old, changes, latest_snapshot.is_some())?;
+            let mut new = next_schema(&old, changes, latest_snapshot.is_some())?;
+            new.time_millis = self.io.env().now_millis();
             if changes.is_empty() || self.publish(&location, &schemas, &new)? {
                 return Ok(());
             }

@@ -2,13 +2,13 @@
 
 use std::borrow::Cow;
 use std::sync::Arc;
-use std::time::Instant;
 
 use super::changes::Changes;
 use super::conflicts::TableState;
 use super::moved_deletions::MovedDeletions;
 use super::overwrite::Partitions;
 use super::publish::Publication;
+use super::publish::publish;
 use super::{
     Committable, TableCommit, next_snapshot, outdated_indexes, recovery, row_ranges, schemas,
 };
@@ -40,7 +40,8 @@ impl<'a> Job<'a> {
 impl TableCommit {
     /// Returns the snapshot's id.
     pub(super) fn run(&mut self, store: &Arc<FileStore>, job: &Job<'_>) -> Result<i64> {
-        let (options, started) = (&store.options().commit, Instant::now());
+        let options = &store.options().commit;
+        let started = store.env().uptime();
         let (mut retries, mut last_seen) = (0, None);
         loop {
             store.env().count(Metric::CommitAttempts, 1);
@@ -54,11 +55,14 @@ impl TableCommit {
             match outcome {
                 Ok(Some(id)) => return Ok(id),
                 Ok(None) => {}
-                Err(error) if error.is_not_found() && has_expired(store, base.as_ref())? => {}
+                Err(error)
+                    if matches!(error.code(), ErrorCode::NotFound | ErrorCode::SnapshotExpired)
+                        && has_expired(store, base.as_ref())? => {}
                 Err(error) => return Err(error),
             }
             last_seen = Some(base.map_or(0, |base| base.id));
-            let is_late = options.timeout.is_some_and(|timeout| started.elapsed() > timeout);
+            let is_late =
+                options.timeout.is_some_and(|timeout| store.env().uptime() - started > timeout);
             if is_late || retries >= options.max_retries {
                 let option = if is_late { "commit.timeout" } else { "commit.max-retries" };
                 return Err(Error::conflict(format_args!(
@@ -142,7 +146,7 @@ impl TableCommit {
         let outcome = draft.write(&staged, changes.to_mut()).and_then(|snapshot| {
             staging.flush()?;
             let publication = Publication { base, snapshot: &snapshot, files: &changes.files };
-            Ok(self.publisher.publish(store, &publication)?.then_some(snapshot.id))
+            Ok(publish(store, &publication)?.then_some(snapshot.id))
         });
         match &outcome {
             Ok(Some(id)) => {
@@ -166,6 +170,6 @@ fn back_off(store: &FileStore, retries: u64) -> Result<()> {
     let options = &store.options().commit;
     let wait = options.min_retry_wait.saturating_mul(1 << retries.min(30));
     let wait = wait.min(options.max_retry_wait);
-    let chance = u32::from(uuid::Uuid::new_v4().as_bytes()[0]);
+    let chance = store.env().random() % 256;
     store.env().sleep(wait.saturating_add(wait / (5 * 256) * chance))
 }

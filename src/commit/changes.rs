@@ -5,14 +5,11 @@ use std::sync::Arc;
 
 use crate::error::{Error, Result};
 use crate::meta::{
-    CommitKind, CommitMessage, DataFileMeta, FileKind, Increment, IndexFileMeta,
+    Address, CommitKind, CommitMessage, DataFileMeta, FileKind, Increment, IndexFileMeta,
     IndexManifestEntry, ManifestEntry,
 };
 use crate::store::FileStore;
 use crate::types::BinaryRow;
-
-/// A partition and a bucket number.
-pub(super) type Bucket = (BinaryRow, i32);
 
 #[derive(Clone, Default)]
 pub(super) struct Changes {
@@ -21,7 +18,7 @@ pub(super) struct Changes {
     pub(super) changelog: Vec<ManifestEntry>,
     pub(super) indexes: Vec<IndexManifestEntry>,
     /// The snapshot in which its writer found each bucket, where the messages tell.
-    pub(super) read_at: HashMap<Bucket, i64>,
+    pub(super) read_at: HashMap<Address, i64>,
 }
 
 impl Changes {

@@ -9,8 +9,8 @@ use super::row_ranges;
 use crate::error::{Error, Result};
 use crate::meta::{CommitKind, FileKind, IndexManifestEntry, ManifestEntry, Snapshot};
 use crate::options::BucketMode;
-use crate::scan::{EntryFilter, live_files_within, sorted_sections};
 use crate::store::FileStore;
+use crate::version::{EntryFilter, Version, sorted_sections};
 
 #[derive(Clone)]
 pub(super) struct TableState<'a> {
@@ -41,7 +41,9 @@ impl<'a> TableState<'a> {
             partitions.extend(job.followed_by.iter().flat_map(|next| next.partitions()));
             let filter = EntryFilter { partitions: Some(partitions), ..Default::default() };
             let reach = row_ranges::reach(store, changes).filter(|_| job.followed_by.is_none());
-            files = live_files_within(store, base, &filter, reach.as_ref())?;
+            for bucket in Version::at(store, base).buckets_holding(&filter, reach.as_ref()) {
+                files.extend(bucket?.entries(FileKind::Add));
+            }
         }
         let needs_indexes = !only_appends
             || !changes.indexes.is_empty()

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::changes::{Bucket, Changes, conflict};
+use super::changes::{Changes, conflict};
 use crate::error::{Error, Result, ResultExt};
-use crate::meta::{CommitKind, IndexManifestEntry, Snapshot};
+use crate::meta::{Address, CommitKind, IndexManifestEntry, Snapshot};
 use crate::options::BucketMode;
 use crate::store::FileStore;
 
@@ -19,7 +19,7 @@ pub(super) struct History {
 struct ForeignCommit {
     user: String,
     kind: CommitKind,
-    buckets: HashSet<Bucket>,
+    buckets: HashSet<Address>,
 }
 
 impl History {

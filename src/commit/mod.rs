@@ -36,14 +36,13 @@ pub(crate) use stored_files::{stored_name, stored_paths};
 use crate::error::{Error, ErrorCode, Result, ResultExt};
 use crate::meta::{CommitKind, CommitMessage};
 use crate::options::ChangelogProducer;
-use crate::runtime::{LogLevel, now_millis};
+use crate::runtime::LogLevel;
 use crate::store::FileStore;
 use crate::types::BinaryRow;
 use attempt::Job;
 use changes::Changes;
 use history::History;
 use overwrite::Partitions;
-use publish::SnapshotCommit;
 use recovery::Progress;
 
 /// The identifier of every commit that is not part of a stream.
@@ -90,7 +89,6 @@ pub(crate) struct TableCommit {
     spec: CommitSpec,
     overwritten: Option<Partitions>,
     history: History,
-    publisher: Box<dyn SnapshotCommit>,
 }
 
 impl TableCommit {
@@ -100,11 +98,7 @@ impl TableCommit {
             .map(|partition| Partitions::matching(&store, std::slice::from_ref(partition)))
             .transpose()?;
         let history = History::new(&spec.user, store.options().commit.last_safe_snapshot);
-        let publisher: Box<dyn SnapshotCommit> = match store.catalog() {
-            Some(catalog) => Box::new(through_catalog::ThroughCatalog(catalog.clone())),
-            None => Box::new(publish::ThroughFiles),
-        };
-        Ok(Self { store, spec, overwritten, history, publisher })
+        Ok(Self { store, spec, overwritten, history })
     }
 
     pub(crate) fn store(&self) -> &Arc<FileStore> {
@@ -256,7 +250,8 @@ impl TableCommit {
             return Ok(false);
         };
         let watermark = self.store.snapshots().latest()?.and_then(|latest| latest.watermark);
-        let age = watermark.map(|watermark| i128::from(now_millis()) - i128::from(watermark));
+        let age = watermark
+            .map(|watermark| i128::from(self.store.env().now_millis()) - i128::from(watermark));
         Ok(age.is_some_and(|age| age >= timeout.as_millis() as i128))
     }
 

@@ -6,8 +6,9 @@ use super::changes::{Changes, conflict};
 use crate::error::Result;
 use crate::format::RowRanges;
 use crate::meta::{FileKind, IndexFileMeta, Snapshot};
-use crate::scan::{EntryFilter, live_files, outdates_index};
+use crate::scan::outdates_index;
 use crate::store::FileStore;
+use crate::version::{EntryFilter, Version};
 
 pub(super) fn check(store: &FileStore, base: &Snapshot, changes: &Changes) -> Result<()> {
     let added = changes.indexes.iter().filter(|entry| entry.kind == FileKind::Add);
@@ -17,10 +18,14 @@ pub(super) fn check(store: &FileStore, base: &Snapshot, changes: &Changes) -> Re
     if added.is_empty() || !store.options().layout.data_evolution {
         return Ok(());
     }
-    let filter = EntryFilter { partitions: Some(changes.partitions()), ..EntryFilter::default() };
-    let files = live_files(store, base, &filter)?;
-    let all = files.iter().chain(changes.of_kind(FileKind::Add));
-    let held = RowRanges::union_of(all.filter_map(|entry| entry.file.row_ids().ok()));
+    let mut files = Vec::new();
+    for bucket in
+        Version::at(store, base).buckets(&EntryFilter::of_partitions(changes.partitions()))
+    {
+        files.extend(bucket?.files);
+    }
+    let all = files.iter().chain(changes.of_kind(FileKind::Add).map(|entry| &entry.file));
+    let held = RowRanges::union_of(all.filter_map(|file| file.row_ids().ok()));
     let removed = changes.indexes.iter().filter(|entry| entry.kind == FileKind::Delete);
     let removed: HashSet<_> = removed.map(|entry| &entry.file.file_name).collect();
     let stored = store.manifests().index_entries(base)?;

@@ -10,9 +10,8 @@ use crate::error::Result;
 use crate::meta::{
     CommitKind, FileKind, IndexManifestEntry, ManifestEntry, Offsets, SimpleStats, Snapshot,
 };
-use crate::runtime::now_millis;
-use crate::scan::{EntryFilter, live_files};
 use crate::store::FileStore;
+use crate::version::{EntryFilter, File, Version};
 
 const WRITER_VERSION: &str = concat!("libpaimon-", env!("CARGO_PKG_VERSION"));
 
@@ -55,12 +54,14 @@ impl Draft<'_> {
 
         let rows_before = match base.and_then(|base| base.total_record_count) {
             Some(rows) => rows,
-            None => count_rows(&self.base_files(store)?),
+            None => self.fold_base(store, 0_i64, |rows, file| {
+                rows.saturating_add_unsigned(file.row_count)
+            })?,
         };
         let same_schema = base.filter(|base| base.schema_id == self.schema_id);
         Ok(Snapshot {
             version: Some(Snapshot::VERSION),
-            uuid: Some(uuid::Uuid::new_v4().to_string()),
+            uuid: Some(store.env().uuid().to_string()),
             id,
             schema_id: self.schema_id,
             base_manifest_list: base_list,
@@ -74,7 +75,7 @@ impl Draft<'_> {
             writer_version: Some(WRITER_VERSION.to_owned()),
             commit_identifier: self.job.identifier,
             commit_kind: changes.kind,
-            time_millis: now_millis(),
+            time_millis: store.env().now_millis(),
             total_record_count: Some(rows_before.saturating_add(changes.net_rows())),
             delta_record_count: Some(changes.net_rows()),
             changelog_record_count: has_changelog.then(|| count_rows(&changes.changelog)),
@@ -85,6 +86,13 @@ impl Draft<'_> {
             operation: self.job.operation.map(str::to_owned),
             ..Snapshot::default()
         })
+    }
+
+    /// For totals that the base's writer did not record.
+    fn fold_base<T>(&self, store: &FileStore, start: T, add: impl Fn(T, &File) -> T) -> Result<T> {
+        Version::at(store, self.base)
+            .buckets(&EntryFilter::default())
+            .try_fold(start, |total, bucket| Ok(bucket?.files.iter().fold(total, &add)))
     }
 
     fn properties(&self, store: &FileStore, changes: &Changes) -> Result<BTreeMap<String, String>> {
@@ -98,16 +106,14 @@ impl Draft<'_> {
         let sequence = |entry: &ManifestEntry| entry.file.max_sequence_number;
         let before = match self.base.map_or(Ok(None), Snapshot::max_sequence_number)? {
             Some(recorded) => Some(recorded),
-            None => self.base_files(store)?.iter().map(sequence).max(),
+            None => self.fold_base(store, None, |highest, file| {
+                highest.max(Some(file.max_sequence_number))
+            })?,
         };
         if let Some(highest) = changes.of_kind(FileKind::Add).map(sequence).max().max(before) {
             properties.insert(Snapshot::MAX_SEQUENCE_PROPERTY.to_owned(), highest.to_string());
         }
         Ok(properties)
-    }
-
-    fn base_files(&self, store: &FileStore) -> Result<Vec<ManifestEntry>> {
-        self.base.map_or(Ok(Vec::new()), |base| live_files(store, base, &EntryFilter::default()))
     }
 }
 

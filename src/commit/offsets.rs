@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use twox_hash::XxHash64;
+
 use super::Committable;
 use super::attempt::Job;
 use crate::error::{Error, Result, ResultExt};
@@ -19,7 +21,9 @@ impl Committable {
     pub(crate) fn add_offset_ranges(&mut self, ranges: &[PreparedRange]) -> Result<()> {
         if !ranges.is_empty() {
             let json = serde_json::to_string(ranges).map_err(Error::internal)?;
-            self.properties.insert(format!("{RANGES_PREFIX}{}", uuid::Uuid::new_v4()), json);
+            // Keyed by content, so that the ranges of several writers can be put together.
+            let key = format!("{RANGES_PREFIX}{:016x}", XxHash64::oneshot(0, json.as_bytes()));
+            self.properties.insert(key, json);
         }
         Ok(())
     }

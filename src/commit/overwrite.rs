@@ -8,10 +8,10 @@ use crate::error::{Error, Result, ResultExt};
 use crate::meta::{CommitKind, FileKind, IndexManifestEntry, ManifestEntry, Snapshot};
 use crate::options::BucketMode;
 use crate::runtime::LogLevel;
-use crate::scan::{EntryFilter, live_files, sorted_sections};
 use crate::store::FileStore;
 use crate::types::text::parse_value;
 use crate::types::{BinaryRow, Datum};
+use crate::version::{Bucket, EntryFilter, Version, sorted_sections};
 use crate::write::partition_sharing_a_key;
 
 /// Partition columns and their values as text. `partition.default-name` stands for null.
@@ -89,15 +89,15 @@ impl Partitions {
             return Ok(());
         }
         let mut staying = Vec::new();
-        for entry in live_files(store, base, &EntryFilter::default())? {
-            staying.extend((!self.contains(store, &entry.partition)?).then_some(entry));
+        for bucket in Version::at(store, base).buckets(&EntryFilter::default()) {
+            let bucket = bucket?;
+            staying.extend((!self.contains(store, &bucket.partition)?).then_some(bucket));
         }
         if staying.is_empty() {
             return Ok(());
         }
-        let new = changes.of_kind(FileKind::Add).cloned().collect();
-        let indexes = store.manifests().index_entries(base)?;
-        let Some(other) = partition_sharing_a_key(store, new, staying, &indexes)? else {
+        let new = Bucket::of_entries(changes.of_kind(FileKind::Add));
+        let Some(other) = partition_sharing_a_key(store, &new, &staying)? else {
             return Ok(());
         };
         Err(Error::invalid_argument(format_args!(
@@ -121,14 +121,19 @@ impl Partitions {
         // Rescaling a postpone table sets a bucket count, and must keep the postponed files.
         let takes_postponed = store.bucket_mode() == BucketMode::Postpone;
         let (mut files, mut indexes) = (Vec::new(), Vec::new());
-        for entry in live_files(store, base, &EntryFilter { partitions, ..Default::default() })? {
-            if (entry.bucket >= 0 || takes_postponed) && self.contains(store, &entry.partition)? {
-                files.push(ManifestEntry { kind: FileKind::Delete, ..entry });
-            }
-        }
-        for entry in store.manifests().index_entries(base)?.iter() {
-            if self.contains(store, &entry.partition)? {
-                indexes.push(IndexManifestEntry { kind: FileKind::Delete, ..entry.clone() });
+        for bucket in
+            Version::at(store, base).buckets(&EntryFilter { partitions, ..Default::default() })
+        {
+            let (kind, bucket) = (FileKind::Delete, bucket?);
+            if (bucket.number >= 0 || takes_postponed) && self.contains(store, &bucket.partition)? {
+                files.extend(bucket.entries(kind));
+                let entry = |file| IndexManifestEntry {
+                    kind,
+                    partition: bucket.partition.clone(),
+                    bucket: bucket.number,
+                    file,
+                };
+                indexes.extend(bucket.indexes.iter().cloned().map(entry));
             }
         }
         changes.files.splice(..0, files);

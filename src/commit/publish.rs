@@ -1,7 +1,9 @@
 //! The one step of a commit that others can see.
 
 use super::recovery;
+use super::through_catalog;
 use crate::error::{Error, ErrorCode, Result};
+use crate::meta::Matter;
 use crate::meta::{ManifestEntry, Snapshot};
 use crate::runtime::LogLevel;
 use crate::store::FileStore;
@@ -16,39 +18,38 @@ pub(crate) struct Publication<'a> {
     pub(crate) files: &'a [ManifestEntry],
 }
 
-/// Whoever decides which snapshot is a branch's latest: the file system or a catalog.
-pub(crate) trait SnapshotCommit: Send + Sync {
-    /// False if another commit came first. Any error but COMMIT_UNKNOWN promises that the snapshot
-    /// is not published and never will be, since its manifests are then deleted.
-    fn publish(&self, store: &FileStore, publication: &Publication<'_>) -> Result<bool>;
+/// False if another commit came first. Any error but COMMIT_UNKNOWN promises that the snapshot is
+/// not published and never will be, since its manifests are then deleted.
+pub(super) fn publish(store: &FileStore, publication: &Publication<'_>) -> Result<bool> {
+    store.keeper().decide(
+        Matter::Binding,
+        |catalog, _, _| through_catalog::publish(catalog, store, publication),
+        || through_files(store, publication),
+    )
 }
 
-pub(super) struct ThroughFiles;
-
-impl SnapshotCommit for ThroughFiles {
-    fn publish(&self, store: &FileStore, publication: &Publication<'_>) -> Result<bool> {
-        let id = publication.snapshot.id;
-        if publication.base.is_some() && !store.snapshots().exists(id - 1)? {
-            return Ok(false);
-        }
-        store.env().check()?;
-        let store = &*store.with_io(store.io().uncancellable());
-        let Some(puts) = create(store, publication.snapshot)? else { return Ok(false) };
-        match is_in_history(store, publication).map_err(|error| unknown(id, error))? {
-            Some(true) => {}
-            Some(false) => {
-                let removed = store.io().remove(&store.snapshots().path(id));
-                removed.map_err(|error| unknown(id, error))?;
-                // The snapshot that expired may have been an earlier put of this one.
-                return if puts == 1 { Ok(false) } else { Err(unknown(id, "its id has expired")) };
-            }
-            None => return Err(unknown(id, "the snapshots around it have expired")),
-        }
-        if let Err(error) = store.snapshots().write_latest_hint(id) {
-            store.env().log(LogLevel::Warn, "commit", format_args!("left a stale hint: {error}"));
-        }
-        Ok(true)
+fn through_files(store: &FileStore, publication: &Publication<'_>) -> Result<bool> {
+    let id = publication.snapshot.id;
+    if publication.base.is_some() && !store.snapshots().exists(id - 1)? {
+        return Ok(false);
     }
+    store.env().check()?;
+    let store = &*store.with_io(store.io().uncancellable());
+    let Some(puts) = create(store, publication.snapshot)? else { return Ok(false) };
+    match is_in_history(store, publication).map_err(|error| unknown(id, error))? {
+        Some(true) => {}
+        Some(false) => {
+            let removed = store.io().remove(&store.snapshots().path(id));
+            removed.map_err(|error| unknown(id, error))?;
+            // The snapshot that expired may have been an earlier put of this one.
+            return if puts == 1 { Ok(false) } else { Err(unknown(id, "its id has expired")) };
+        }
+        None => return Err(unknown(id, "the snapshots around it have expired")),
+    }
+    if let Err(error) = store.snapshots().write_latest_hint(id) {
+        store.env().log(LogLevel::Warn, "commit", format_args!("left a stale hint: {error}"));
+    }
+    Ok(true)
 }
 
 pub(super) fn unknown(id: i64, cause: impl std::fmt::Display) -> Error {

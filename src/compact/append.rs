@@ -6,6 +6,7 @@ use super::File;
 use super::bucket::{Bucket, is_small};
 use crate::error::Result;
 use crate::meta::IndexFileMeta;
+use crate::store::Change;
 use crate::store::FileStore;
 use crate::types::system_fields::row_tracking;
 use crate::write::{DataFileWriter, FileRole};
@@ -41,7 +42,7 @@ pub(super) fn rewrite(bucket: &mut Bucket, files: &[File]) -> Result<()> {
     let mut store = bucket.store.clone();
     if store.options().layout.row_tracking {
         // The rows move, so their ids and sequence numbers must be stored with them.
-        store = store.with_columns([&store.schema().fields[..], &row_tracking()].concat());
+        store = store.with(Change::Columns([&store.schema().fields[..], &row_tracking()].concat()));
     }
     let role = FileRole::Compacted { level: 0 };
     let mut output = DataFileWriter::new(&store, &bucket.partition, bucket.number, role)?

@@ -13,8 +13,8 @@ use crate::index::DeletionVector;
 use crate::merge::{Aligned, KeyValueBatch, LoneVersion, Merger, Versions, align};
 use crate::options::MergeEngineKind;
 use crate::read::{BucketFiles, Deletions};
-use crate::scan::sorted_sections;
 use crate::types::{BatchStream, RowKind};
+use crate::version::runs_oldest_first;
 
 /// Which stored row of a key the readers of the changelog already know.
 #[derive(Clone, Copy)]
@@ -67,7 +67,7 @@ impl History<'_> {
         Ok(())
     }
 
-    /// Sorted runs, each from a single level.
+    /// Sorted runs, each from a single level, oldest first.
     fn runs(&self) -> Result<Vec<(Origin, BatchStream<KeyValueBatch>)>> {
         let store = &self.bucket.store;
         let mut levels: BTreeMap<i32, Vec<File>> = BTreeMap::new();
@@ -75,16 +75,10 @@ impl History<'_> {
             levels.entry(file.level).or_default().push(file.clone());
         }
         let (reader, mut runs) = (self.reader()?, Vec::new());
-        for (level, files) in levels {
+        for (level, files) in levels.into_iter().rev() {
             let looked_up = self.older.iter().any(|matches| matches.file.level == level);
-            let sections = sorted_sections(&files, store.key_fields())?;
-            for lane in 0..sections.iter().map(Vec::len).max().unwrap_or(0) {
-                let files =
-                    sections.iter().filter_map(|section| section.get(lane)).flatten().cloned();
-                runs.push((
-                    Origin { level, looked_up },
-                    self.read_in_turn(&reader, files.collect()),
-                ));
+            for run in runs_oldest_first(&files, store.key_fields())? {
+                runs.push((Origin { level, looked_up }, self.read_in_turn(&reader, run)));
             }
         }
         Ok(runs)

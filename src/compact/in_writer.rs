@@ -13,7 +13,8 @@ use crate::meta::Increment;
 use crate::options::ChangelogProducer;
 use crate::runtime::LogLevel;
 use crate::store::FileStore;
-use crate::write::{BucketCompactor, CompactorFactory, RestoredBucket};
+use crate::version;
+use crate::write::{BucketCompactor, CompactorFactory};
 
 /// An overwrite commits no changelog, so it should ask for none.
 pub(crate) fn in_writer(store: &Arc<FileStore>, with_changelog: bool) -> Arc<dyn CompactorFactory> {
@@ -26,14 +27,19 @@ struct Factory {
 }
 
 impl CompactorFactory for Factory {
-    fn create(&self, restored: &RestoredBucket) -> Result<Box<dyn BucketCompactor>> {
-        let RestoredBucket { partition, bucket, files, deletion_vector_files } = restored;
+    fn create(&self, stored: &version::Bucket) -> Result<Box<dyn BucketCompactor>> {
         let options = self.store.options();
         options.compaction.check_supported()?;
         RecordExpiry::of(&self.store)?;
         let for_changelog = options.layout.changelog_producer == ChangelogProducer::FullCompaction;
         Ok(Box::new(Compactor {
-            bucket: Bucket::open(&self.store, partition, *bucket, files, deletion_vector_files)?,
+            bucket: Bucket::open(
+                &self.store,
+                &stored.partition,
+                stored.number,
+                &stored.files,
+                &stored.deletion_vector_files(),
+            )?,
             with_changelog: self.with_changelog,
             full_every_commits: options
                 .compaction

@@ -12,8 +12,8 @@ use crate::error::Result;
 use crate::merge::LoneVersion;
 use crate::meta::DataFileMeta;
 use crate::options::{ChangelogProducer, MergeEngineKind};
-use crate::scan::sorted_sections;
 use crate::store::FileStore;
+use crate::version::sorted_sections;
 use crate::write::{DataFileWriter, FileRole};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,8 +33,8 @@ impl Goal {
         if forced { Self::EmptyLevel0 } else { Self::Balanced }
     }
 
-    fn choose(self, levels: &Levels<'_>) -> Option<Choice> {
-        let now = chrono::Local::now().naive_local();
+    fn choose(self, store: &FileStore, levels: &Levels<'_>) -> Option<Choice> {
+        let now = store.env().wall_clock();
         match self {
             Self::Balanced => levels.choose(now),
             Self::EmptyLevel0 => levels.choose(now).or_else(|| levels.choose_level_0(now)),
@@ -52,7 +52,7 @@ impl Goal {
         let options = &store.options().compaction;
         let levels = Levels::new(files, &options.universal);
         if self != Self::Full || !levels.is_fully_compacted() {
-            return Ok(self.choose(&levels).is_some());
+            return Ok(self.choose(store, &levels).is_some());
         }
         let mut due = has_deletions || options.rewrite_all_files;
         if let Some(expiry) = RecordExpiry::of(store)? {
@@ -70,7 +70,7 @@ pub(super) fn compact(bucket: &mut Bucket, goal: Goal, with_changelog: bool) -> 
     // Each round leaves fewer runs, or none in level 0, so this ends.
     loop {
         let levels = Levels::new(&bucket.files, &options.compaction.universal);
-        let Some(Choice { run_count, level }) = goal.choose(&levels) else { return Ok(()) };
+        let Some(Choice { run_count, level }) = goal.choose(&store, &levels) else { return Ok(()) };
         bucket.check_schema_is_current()?;
         let files: Vec<File> =
             levels.runs[..run_count].iter().flat_map(|run| run.files.iter().cloned()).collect();
@@ -144,7 +144,7 @@ impl Step<'_> {
     fn must_rewrite(&self, file: &File) -> Result<bool> {
         let store = &self.bucket.store;
         let (layout, options) = (&store.options().layout, &store.options().compaction);
-        let has_retractions = file.delete_row_count != Some(0);
+        let has_retractions = store.may_hold_retractions(file);
         let for_lookup = layout.needs_lookup()
             && file.level == 0
             && (layout.deletion_vectors && has_retractions

@@ -20,4 +20,4 @@ pub(crate) use job::{Progress, compact_table};
 pub(crate) use plan::{CompactSpec, plan};
 pub(crate) use task::CompactTask;
 
-type File = std::sync::Arc<crate::meta::DataFileMeta>;
+use crate::version::File;

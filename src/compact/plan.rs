@@ -1,17 +1,17 @@
 //! Divides the compaction that a table needs into tasks that do not touch each other's files.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::HashMap;
 
 use super::merge_tree::Goal;
 use super::{CompactTask, File, append, field_groups, postponed};
 use crate::commit::PartitionTime;
 use crate::error::Result;
-use crate::meta::{CommitMessage, IndexFileMeta, POSTPONE_BUCKET, Snapshot};
+use crate::meta::{CommitMessage, IndexFileMeta, POSTPONE_BUCKET};
 use crate::options::BucketMode;
 use crate::predicate::Predicate;
-use crate::scan::{EntryFilter, live_files};
 use crate::store::FileStore;
 use crate::types::BinaryRow;
+use crate::version::{Bucket, EntryFilter, Version};
 use crate::write::check_file_options;
 
 #[derive(Clone, Default)]
@@ -22,8 +22,11 @@ pub(crate) struct CompactSpec {
     pub(crate) partition_filter: Option<Predicate>,
 }
 
-/// A partition's buckets by number, each described as the input of a task.
-type Buckets = BTreeMap<i32, CommitMessage>;
+impl CompactSpec {
+    pub(super) fn entry_filter(&self) -> EntryFilter {
+        EntryFilter { partition_filter: self.partition_filter.clone(), ..EntryFilter::default() }
+    }
+}
 
 pub(super) fn check_supported(store: &FileStore) -> Result<()> {
     let (layout, stored) = (&store.options().layout, &store.schema().options);
@@ -43,27 +46,32 @@ pub(crate) fn plan(store: &FileStore, spec: &CompactSpec) -> Result<Vec<CompactT
         let first = field_groups::rounds(store, spec)?.into_iter().next();
         return first.map_or(Ok(Vec::new()), |round| field_groups::tasks(store, spec, &round));
     }
-    let Some(snapshot) = store.snapshots().latest()? else { return Ok(Vec::new()) };
-    let mut inputs = Vec::new();
-    for (partition, mut buckets) in live_buckets(store, &snapshot, spec)? {
-        if is_left_to_expire(store, &partition)? {
+    let version = Version::latest(store)?;
+    let (mut inputs, mut placed, mut waiting) = (Vec::new(), HashMap::new(), HashMap::new());
+    for bucket in version.buckets(&spec.entry_filter()) {
+        let bucket = bucket?;
+        if bucket.files.is_empty() || is_left_to_expire(store, &bucket.partition)? {
             continue;
         }
-        // Placing rows compacts the buckets that they go to, so no other task may.
-        if let Some(mut waiting) = buckets.remove(&POSTPONE_BUCKET) {
-            let count = postponed::bucket_count(store, &waiting.data.new_files, buckets.values())?;
-            waiting.total_buckets = Some(count);
-            inputs.push(waiting);
-            continue;
-        }
-        for bucket in buckets.into_values() {
-            add_inputs(store, bucket, spec.full, &mut inputs)?;
+        if bucket.number == POSTPONE_BUCKET {
+            waiting.insert(bucket.partition.clone(), bucket);
+        } else {
+            inputs.extend(due_inputs(store, &bucket, spec.full)?);
+            placed.insert(bucket.partition, bucket.total);
         }
     }
+    // Placing rows compacts the buckets that they go to, so no other task may.
+    inputs.retain(|input| !waiting.contains_key(&input.partition));
+    for mut bucket in waiting.into_values() {
+        bucket.total =
+            postponed::bucket_count(store, &bucket.files, placed.get(&bucket.partition).copied())?;
+        inputs.push(input_of(&bucket, bucket.files.clone(), Vec::new()));
+    }
+    inputs.iter_mut().for_each(|input| input.check_from_snapshot = Some(version.id()));
     let table = store.paths().branch_root();
     let task = |input| CompactTask { input, full: spec.full, table: table.to_owned() };
     let mut tasks: Vec<CompactTask> = inputs.into_iter().map(task).collect();
-    tasks.sort_by_cached_key(|task| std::cmp::Reverse(task.input_bytes()));
+    tasks.sort_by_cached_key(|task| (std::cmp::Reverse(task.input_bytes()), task.input.address()));
     Ok(tasks)
 }
 
@@ -75,63 +83,29 @@ pub(super) fn is_left_to_expire(store: &FileStore, partition: &BinaryRow) -> Res
         && !store.partition_fields().is_empty();
     let Some(lifetime) = retention.lifetime.filter(|_| applies) else { return Ok(false) };
     let time = PartitionTime::new(store)?.of(partition)?;
-    let age = time.and_then(|time| (chrono::Local::now().naive_local() - time).to_std().ok());
+    let age = time.and_then(|time| (store.env().wall_clock() - time).to_std().ok());
     Ok(age.is_some_and(|age| age > lifetime))
 }
 
-fn live_buckets(
-    store: &FileStore,
-    snapshot: &Snapshot,
-    spec: &CompactSpec,
-) -> Result<HashMap<BinaryRow, Buckets>> {
-    let filter =
-        EntryFilter { partition_filter: spec.partition_filter.clone(), ..EntryFilter::default() };
-    let mut partitions: HashMap<BinaryRow, Buckets> = HashMap::new();
-    for entry in live_files(store, snapshot, &filter)? {
-        let buckets = partitions.entry(entry.partition.clone()).or_default();
-        let bucket = buckets.entry(entry.bucket).or_insert_with(|| CommitMessage {
-            check_from_snapshot: Some(snapshot.id),
-            ..CommitMessage::new(entry.partition, entry.bucket, Some(entry.total_buckets))
-        });
-        bucket.data.new_files.push(entry.file);
-    }
-    for entry in store.manifests().index_entries(snapshot)?.iter() {
-        let bucket =
-            partitions.get_mut(&entry.partition).and_then(|all| all.get_mut(&entry.bucket));
-        if let Some(bucket) = bucket
-            && entry.file.index_type == IndexFileMeta::DELETION_VECTORS
-        {
-            bucket.data.new_index_files.push(entry.file.clone());
-        }
-    }
-    Ok(partitions)
-}
-
-fn add_inputs(
-    store: &FileStore,
-    mut bucket: CommitMessage,
-    full: bool,
-    inputs: &mut Vec<CommitMessage>,
-) -> Result<()> {
+fn due_inputs(store: &FileStore, bucket: &Bucket, full: bool) -> Result<Vec<CommitMessage>> {
+    let (files, index_files) = (&bucket.files, bucket.deletion_vector_files());
     if store.bucket_mode() == BucketMode::Unaware {
-        let all = std::mem::take(&mut bucket.data);
-        for pack in append::packs(store, &all.new_files, &all.new_index_files, full) {
-            let mut input = bucket.clone();
-            (input.data.new_files, input.data.new_index_files) = (pack.files, pack.index_files);
-            inputs.push(input);
-        }
-        return Ok(());
+        let packs = append::packs(store, files, &index_files, full).into_iter();
+        return Ok(packs.map(|pack| input_of(bucket, pack.files, pack.index_files)).collect());
     }
-    let (files, index_files) = (&bucket.data.new_files, &bucket.data.new_index_files);
-    let vectors = index_files.iter().flat_map(|file| file.deletion_vectors.iter().flatten());
-    let with_deletions: HashSet<&String> = vectors.map(|vector| &vector.data_file_name).collect();
-    let has_deletions = |file: &File| with_deletions.contains(&file.file_name);
+    let vectors = bucket.deletion_vectors(store)?;
+    let has_deletions = |file: &File| vectors.contains_key(&*file.file_name);
     let is_due = if store.has_primary_key() {
         let goal = if full { Goal::Full } else { Goal::usual(store) };
         goal.is_due(store, files, files.iter().any(has_deletions))?
     } else {
         !append::stretches(store, files, full, has_deletions).is_empty()
     };
-    inputs.extend(is_due.then_some(bucket));
-    Ok(())
+    Ok(Vec::from_iter(is_due.then(|| input_of(bucket, files.clone(), index_files))))
+}
+
+fn input_of(bucket: &Bucket, files: Vec<File>, index_files: Vec<IndexFileMeta>) -> CommitMessage {
+    let mut input = CommitMessage::new(bucket.partition.clone(), bucket.number, Some(bucket.total));
+    (input.data.new_files, input.data.new_index_files) = (files, index_files);
+    input
 }

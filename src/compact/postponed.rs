@@ -11,19 +11,21 @@ use crate::blob::managed_columns;
 use crate::commit::BATCH_IDENTIFIER;
 use crate::error::{Error, Result};
 use crate::merge::KeyValueBatch;
-use crate::meta::{CommitMessage, Increment, POSTPONE_BUCKET, TableSchema};
-use crate::options::{PostponedBucketOptions, RawOptions};
+use crate::meta::{CommitMessage, Increment, POSTPONE_BUCKET};
+use crate::options::PostponedBucketOptions;
+use crate::options::Tuning;
+use crate::store::Change;
 use crate::store::FileStore;
 use crate::types::{DataField, arrow_schema, system_fields};
 use crate::write::{TableWrite, WriteSpec, remove_data_file};
 
 /// A partition keeps the number of buckets that it has.
-pub(super) fn bucket_count<'a>(
+pub(super) fn bucket_count(
     store: &FileStore,
     waiting: &[File],
-    real_buckets: impl Iterator<Item = &'a CommitMessage>,
+    present: Option<i32>,
 ) -> Result<i32> {
-    if let Some(known) = real_buckets.filter_map(|bucket| bucket.total_buckets).find(|n| *n > 0) {
+    if let Some(known) = present.filter(|count| *count > 0) {
         return Ok(known);
     }
     let needed = |amount: fn(&File) -> u64, each: u64| {
@@ -48,21 +50,14 @@ pub(super) fn place(
     full: bool,
 ) -> Result<Vec<CommitMessage>> {
     waiting.check_schema_is_current()?;
-    let count = input.total_buckets.unwrap_or(1).to_string();
-    let mut overrides = RawOptions::from_iter([
-        ("bucket", count.as_str()),
-        ("write-only", "false"),
-        ("blob-as-descriptor", "false"),
-    ]);
-    if full {
-        overrides.insert("full-compaction.delta-commits".into(), "1".into());
-    }
+    let placing =
+        Tuning::PlacePostponed { buckets: input.total_buckets.unwrap_or(1), compacts_fully: full };
     // Stored retractions hold no BLOB, even in a NOT NULL column.
-    let mut schema = TableSchema::clone(waiting.store.schema());
-    for place in managed_columns(&schema.fields, &waiting.store.options().blob) {
-        schema.fields[place].data_type.nullable = true;
+    let mut fields = waiting.store.schema().fields.clone();
+    for place in managed_columns(&fields, &waiting.store.options().blob) {
+        fields[place].data_type.nullable = true;
     }
-    let store = waiting.store.with_schema(Arc::new(schema), &overrides)?;
+    let store = waiting.store.with(Change::Tuning(placing)).with(Change::Columns(fields));
     let spec = WriteSpec {
         compactors: Some(in_writer(&store, true)),
         keeps_descriptors: true,

@@ -7,7 +7,6 @@ use arrow::datatypes::{DataType as Arrow, Int64Type};
 use super::File;
 use crate::error::{Error, Result};
 use crate::merge::KeyValueBatch;
-use crate::runtime::now_millis;
 use crate::store::FileStore;
 use crate::types::{Datum, TypeKind, nanos_per};
 
@@ -37,7 +36,8 @@ impl RecordExpiry {
                  expected an INT, BIGINT or TIMESTAMP column"
             ))
         })?;
-        let oldest_live_second = (now_millis() / 1000).saturating_sub_unsigned(lifetime.as_secs());
+        let oldest_live_second =
+            (store.env().now_millis() / 1000).saturating_sub_unsigned(lifetime.as_secs());
         Ok(Some(Self { column, field_id: fields[column].id, oldest_live_second }))
     }
 

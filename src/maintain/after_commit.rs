@@ -1,6 +1,6 @@
 //! The upkeep that follows each commit, unless the table is `write-only`.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::automatic_tags::AutomaticTagger;
 use super::partitions::Strategy;
@@ -12,15 +12,15 @@ use crate::store::FileStore;
 
 pub(crate) struct AfterCommit {
     tagger: Option<AutomaticTagger>,
-    /// When the wait for the next check of partitions began, and how long it is.
-    partition_wait: Option<(Instant, Duration)>,
+    /// The uptime at which partitions are checked next.
+    partition_check: Option<Duration>,
 }
 
 impl AfterCommit {
     /// Refuses the options that it could not honour later.
     pub(crate) fn new(store: &FileStore) -> Result<Self> {
         let options = &store.options().retention;
-        let mut upkeep = Self { tagger: None, partition_wait: None };
+        let mut upkeep = Self { tagger: None, partition_check: None };
         if store.options().layout.write_only {
             return Ok(upkeep);
         }
@@ -28,9 +28,9 @@ impl AfterCommit {
         if options.partitions.lifetime.is_some() && !store.partition_fields().is_empty() {
             Strategy::new(store)?;
             // The first wait is cut short by chance, so that short jobs get their turn too.
-            let chance = u32::from(uuid::Uuid::new_v4().as_bytes()[0]) + 1;
+            let chance = store.env().random() % 256 + 1;
             let wait = options.partitions.check_interval / 256 * chance;
-            upkeep.partition_wait = Some((Instant::now(), wait));
+            upkeep.partition_check = Some(store.env().uptime().saturating_add(wait));
         }
         Ok(upkeep)
     }
@@ -54,9 +54,10 @@ impl AfterCommit {
             report("expiring tags", tags::expire(&store).map(drop));
         }
         let ends_input = options.partitions.check_after_batch && identifier == BATCH_IDENTIFIER;
-        if self.partition_wait.is_some_and(|(since, wait)| ends_input || since.elapsed() >= wait) {
+        let now = store.env().uptime();
+        if self.partition_check.is_some_and(|due| ends_input || now >= due) {
             report("expiring partitions", expire_partitions(commit, identifier).map(drop));
-            self.partition_wait = Some((Instant::now(), options.partitions.check_interval));
+            self.partition_check = Some(now.saturating_add(options.partitions.check_interval));
         }
         report("expiring consumers", consumers::expire(&store).map(drop));
         report("expiring snapshots", expire_snapshots(&store).map(drop));

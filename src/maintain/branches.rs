@@ -7,88 +7,74 @@ use super::fast_forward::fast_forward;
 use super::roots::branch_directories;
 use crate::error::{Error, ErrorCode, Result};
 use crate::io::{PutMode, path};
+use crate::meta::{BranchChange, resolve_branch};
 use crate::meta::{MAIN_BRANCH, branch_root};
+use crate::store::Change;
 use crate::store::FileStore;
 
-/// Whoever keeps a table's branches: the file system or a catalog. `store` is the table on the
-/// branch that is copied from or fast-forwarded. The caller has checked how the names are spelled.
-/// A missing branch or tag is NOT_FOUND, and a name that is taken is ALREADY_EXISTS.
-pub(crate) trait BranchManager: Send + Sync {
-    /// Sorted, without main.
-    fn list(&self, store: &FileStore) -> Result<Vec<String>>;
-
-    fn create(&self, store: &FileStore, name: &str, from_tag: Option<&str>) -> Result<()>;
-
-    fn rename(&self, store: &FileStore, name: &str, new_name: &str) -> Result<()>;
-
-    fn delete(&self, store: &FileStore, name: &str) -> Result<()>;
-
-    fn fast_forward(&self, store: &FileStore, source: &str) -> Result<()>;
+pub(super) fn change(store: &FileStore, name: &str, change: BranchChange<'_>) -> Result<()> {
+    match change {
+        BranchChange::Create { from_tag } => create(store, name, from_tag),
+        BranchChange::Rename { to } => rename(store, name, to),
+        BranchChange::Delete => delete(store, name),
+        BranchChange::FastForward => fast_forward(&*existing(store, name)?, store),
+    }
 }
 
-/// The branches under the table's `branch/` directory.
-pub(crate) struct BranchDirectories;
+pub(super) fn list(store: &FileStore) -> Result<Vec<String>> {
+    let directories = branch_directories(store)?;
+    let names = directories[1..].iter().map(|directory| path::file_name(directory));
+    Ok(names.filter_map(|name| name.strip_prefix("branch-")).map(From::from).collect())
+}
 
-impl BranchManager for BranchDirectories {
-    fn list(&self, store: &FileStore) -> Result<Vec<String>> {
-        let directories = branch_directories(store)?;
-        let names = directories[1..].iter().map(|directory| path::file_name(directory));
-        Ok(names.filter_map(|name| name.strip_prefix("branch-")).map(From::from).collect())
-    }
-
-    fn create(&self, store: &FileStore, name: &str, from_tag: Option<&str>) -> Result<()> {
-        let directory = vacant(store, name)?;
-        let tag = from_tag.map(|name| store.tags().get(name).map(|tag| (name, tag))).transpose()?;
-        let mut schemas = store.schemas().ids()?;
-        schemas.retain(|id| tag.as_ref().is_none_or(|(_, tag)| *id <= tag.snapshot.schema_id));
-        let Some((first, later)) = schemas.split_first() else {
-            return Err(store.gone());
-        };
-        let target = store.on_branch(name)?;
-        let mut copy = BranchCopy::new(store, &target);
-        // The first file claims the name.
-        copy.schema(*first, PutMode::IfAbsent).map_err(|error| match error.code() {
-            ErrorCode::AlreadyExists => taken(name),
-            _ => error,
-        })?;
-        let mut fill = || {
-            later.iter().try_for_each(|id| copy.schema(*id, PutMode::Replace))?;
-            let Some((tag_name, tag)) = &tag else { return Ok(()) };
-            copy.tag(tag_name, tag)?;
-            copy.snapshot(&tag.snapshot)?;
-            // If the tag went before its copy was in place, its files may be going too.
-            if store.tags().get(tag_name)?.snapshot != tag.snapshot {
-                return Err(Error::conflict(format_args!("tag '{tag_name}' has just moved")));
-            }
-            Ok(())
-        };
-        fill().or_else(|error| store.io().uncancellable().remove_tree(&directory).and(Err(error)))
-    }
-
-    fn rename(&self, store: &FileStore, name: &str, new_name: &str) -> Result<()> {
-        let from = existing(store, name)?;
-        store.io().rename(from.paths().branch_root(), &vacant(store, new_name)?)?;
-        let renamed = store.on_branch(new_name)?;
-        BranchCopy::new(&renamed, &renamed).restate_offsets()
-    }
-
-    fn delete(&self, store: &FileStore, name: &str) -> Result<()> {
-        let branch = existing(store, name)?;
-        let directory = branch.paths().branch_root();
-        // The schemas go last: a branch without one stops all cleaning.
-        for roots in ["snapshot", "changelog", "tag"] {
-            store.io().remove_tree(&path::join(directory, roots))?;
+fn create(store: &FileStore, name: &str, from_tag: Option<&str>) -> Result<()> {
+    let directory = vacant(store, name)?;
+    let tag = from_tag.map(|name| store.tags().get(name).map(|tag| (name, tag))).transpose()?;
+    let mut schemas = store.schemas().ids()?;
+    schemas.retain(|id| tag.as_ref().is_none_or(|(_, tag)| *id <= tag.snapshot.schema_id));
+    let Some((first, later)) = schemas.split_first() else {
+        return Err(store.gone());
+    };
+    let target = store.with(Change::Branch(resolve_branch(Some(name))?));
+    let mut copy = BranchCopy::new(store, &target);
+    // The first file claims the name.
+    copy.schema(*first, PutMode::IfAbsent).map_err(|error| match error.code() {
+        ErrorCode::AlreadyExists => taken(name),
+        _ => error,
+    })?;
+    let mut fill = || {
+        later.iter().try_for_each(|id| copy.schema(*id, PutMode::Replace))?;
+        let Some((tag_name, tag)) = &tag else { return Ok(()) };
+        copy.tag(tag_name, tag)?;
+        copy.snapshot(&tag.snapshot)?;
+        // If the tag went before its copy was in place, its files may be going too.
+        if store.tags().get(tag_name)?.snapshot != tag.snapshot {
+            return Err(Error::conflict(format_args!("tag '{tag_name}' has just moved")));
         }
-        store.io().remove_tree(directory)
-    }
+        Ok(())
+    };
+    fill().or_else(|error| store.io().uncancellable().remove_tree(&directory).and(Err(error)))
+}
 
-    fn fast_forward(&self, store: &FileStore, source: &str) -> Result<()> {
-        fast_forward(&*existing(store, source)?, store)
+fn rename(store: &FileStore, name: &str, new_name: &str) -> Result<()> {
+    let from = existing(store, name)?;
+    store.io().rename(from.paths().branch_root(), &vacant(store, new_name)?)?;
+    let renamed = store.with(Change::Branch(new_name));
+    BranchCopy::new(&renamed, &renamed).restate_offsets()
+}
+
+fn delete(store: &FileStore, name: &str) -> Result<()> {
+    let branch = existing(store, name)?;
+    let directory = branch.paths().branch_root();
+    // The schemas go last: a branch without one stops all cleaning.
+    for roots in ["snapshot", "changelog", "tag"] {
+        store.io().remove_tree(&path::join(directory, roots))?;
     }
+    store.io().remove_tree(directory)
 }
 
 fn existing(store: &FileStore, name: &str) -> Result<Arc<FileStore>> {
-    let branch = store.on_branch(name)?;
+    let branch = store.with(Change::Branch(resolve_branch(Some(name))?));
     if branch.branch() == MAIN_BRANCH || !store.io().exists(branch.paths().branch_root())? {
         return Err(Error::not_found(format_args!("branch '{name}' does not exist")));
     }

@@ -30,7 +30,11 @@ pub(crate) fn expire(store: &FileStore) -> Result<Vec<String>> {
     let (consumers, mut expired) = (store.consumers(), Vec::new());
     for (id, _) in consumers.all()? {
         let file = consumers.path(&id)?;
-        if store.io().stat(&file)?.is_some_and(|file| file.modified_millis < millis_ago(lifetime)) {
+        if store
+            .io()
+            .stat(&file)?
+            .is_some_and(|file| file.modified_millis < millis_ago(store.env(), lifetime))
+        {
             store.io().remove(&file)?;
             expired.push(id);
         }

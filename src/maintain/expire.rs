@@ -94,7 +94,7 @@ fn first_retained(
     let (earliest, latest) = ids.into_inner();
     let limit = earliest.saturating_add(store.options().retention.expire_limit);
     let end = limit.min(latest - retention.min_count + 1);
-    let cutoff = millis_ago(retention.time);
+    let cutoff = millis_ago(store.env(), retention.time);
     for id in earliest.max(latest - retention.max_count + 1)..end {
         if time_of(id)?.is_some_and(|time| time >= cutoff) {
             return Ok(id);

@@ -1,6 +1,5 @@
 //! Building and dropping the global index of a column. Both give messages for one commit.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -13,15 +12,16 @@ use crate::format::RowRanges;
 use crate::index::global;
 use crate::io::path;
 use crate::merge::{Arrangement, group_by_key};
-use crate::meta::{
-    CommitMessage, GlobalIndexMeta, IndexFileMeta, IndexManifestEntry, ManifestEntry, Snapshot,
-};
-use crate::options::{GlobalIndexKind, RawOptions};
+use crate::meta::{CommitMessage, GlobalIndexMeta, IndexFileMeta, IndexManifestEntry, Snapshot};
+use crate::options::GlobalIndexKind;
+use crate::options::Tuning;
 use crate::predicate::Predicate;
 use crate::read::{ReadSpec, TableRead};
-use crate::scan::{EntryFilter, Retyping, ScanSpec, TableScan, live_files, outdates_index};
+use crate::scan::{Retyping, ScanSpec, TableScan, outdates_index};
+use crate::store::Change;
 use crate::store::FileStore;
 use crate::types::{BinaryRow, DataField, datum_at, system_fields};
+use crate::version::{Bucket, EntryFilter, Version};
 
 pub(crate) struct GlobalIndex {
     store: Arc<FileStore>,
@@ -43,9 +43,9 @@ impl GlobalIndex {
         if !global::is_indexable(field.kind()) {
             return Err(Error::unsupported(format_args!("a global index on the column {field}")));
         }
-        let exact_values = RawOptions::from_iter([("read.timestamp-unit", "nanos")]);
+
         let latest = store.snapshots().latest()?.map(Arc::new);
-        let store = store.with_options(&exact_values)?.with_pinned_snapshot(latest);
+        let store = store.with(Change::Tuning(Tuning::ExactTimestamps)).with(Change::Pin(latest));
         Ok(Self {
             store,
             field,
@@ -57,7 +57,9 @@ impl GlobalIndex {
     /// Indexes the rows that no file of this index covers yet, and those whose files are stale.
     pub(crate) fn build(&self) -> Result<Vec<CommitMessage>> {
         let Some(snapshot) = self.store.pinned_snapshot() else { return Ok(Vec::new()) };
-        let files = live_files(&self.store, snapshot, &self.partitions)?;
+        let buckets =
+            Version::pinned(&self.store).buckets(&self.partitions).collect::<Result<Vec<_>>>()?;
+        let files: Vec<_> = buckets.iter().flat_map(|bucket| &bucket.files).cloned().collect();
         let (mut messages, mut indexed) = (Vec::new(), Vec::new());
         let retyped = Retyping::of(&self.store, &self.field)?;
         for entry in self.entries(snapshot)? {
@@ -71,7 +73,7 @@ impl GlobalIndex {
                 _ => messages.push(removal_of(entry)),
             }
         }
-        for (partition, row_ids) in self.unindexed(files, &RowRanges::union_of(indexed))? {
+        for (partition, row_ids) in self.unindexed(buckets, &RowRanges::union_of(indexed))? {
             match self.write_file(snapshot, row_ids) {
                 Ok(None) => {}
                 Ok(Some(file)) => {
@@ -124,15 +126,12 @@ impl GlobalIndex {
     /// One range for each file to write. Cutting by row id bounds the memory of sorting.
     fn unindexed(
         &self,
-        files: Vec<ManifestEntry>,
+        buckets: Vec<Bucket>,
         indexed: &RowRanges,
     ) -> Result<Vec<(BinaryRow, Range<u64>)>> {
-        let mut held = BTreeMap::<BinaryRow, Vec<Range<u64>>>::new();
-        for entry in files {
-            held.entry(entry.partition).or_default().push(entry.file.row_ids()?);
-        }
         let (limit, mut pieces) = (self.store.options().global_index.rows_per_file, Vec::new());
-        for (partition, ranges) in held {
+        for Bucket { partition, files, .. } in buckets {
+            let ranges = files.iter().map(|file| file.row_ids()).collect::<Result<Vec<_>>>()?;
             for range in RowRanges::union_of(ranges).ranges() {
                 for gap in indexed.gaps_within(range.clone()) {
                     let starts = gap.clone().step_by(limit as usize);
@@ -186,7 +185,7 @@ impl GlobalIndex {
             Ok((datum_at(&keys, group[0] as usize)?, rows))
         });
 
-        let file_name = format!("{}-global-index-{}.index", self.kind.name(), uuid::Uuid::new_v4());
+        let file_name = format!("{}-global-index-{}.index", self.kind.name(), store.env().uuid());
         let mut meta = GlobalIndexMeta {
             row_range_start: row_ids.start as i64,
             row_range_end: row_ids.end as i64 - 1,

@@ -24,30 +24,30 @@ use std::time::Duration;
 
 pub(crate) use abort::abort;
 pub(crate) use after_commit::AfterCommit;
-pub(crate) use branches::{BranchDirectories, BranchManager};
+
 pub(crate) use candidates::referenced_files;
 pub(crate) use expire::{expire_changelog, expire_snapshots};
 pub(crate) use global_index::GlobalIndex;
 pub(crate) use orphans::remove_orphans;
 pub(crate) use packs::collect_packs;
 pub(crate) use partitions::expire_partitions;
-pub(crate) use rollback::{roll_back_to_snapshot, roll_back_to_tag};
+
 pub(crate) use through_catalog::{
-    CatalogBranches, create_tag, delete_tag, tag_names, tagged_snapshot,
+    branch_names, change_branch, create_tag, delete_tag, roll_back, tag_names, tagged_snapshot,
 };
 
-use crate::runtime::{now_millis, wall_clock_millis};
+use crate::runtime::Env;
 
 fn millis(duration: Duration) -> i64 {
     duration.as_millis().try_into().unwrap_or(i64::MAX)
 }
 
 /// The instant, in milliseconds since 1970, at which something of this age began.
-fn millis_ago(age: Duration) -> i64 {
-    now_millis().saturating_sub(millis(age))
+fn millis_ago(env: &Env, age: Duration) -> i64 {
+    env.now_millis().saturating_sub(millis(age))
 }
 
 /// Java compares partition times, file creation times and tag ages on the local wall clock.
-fn wall_clock_millis_ago(age: Duration) -> i64 {
-    wall_clock_millis().saturating_sub(millis(age))
+fn wall_clock_millis_ago(env: &Env, age: Duration) -> i64 {
+    env.wall_clock_millis().saturating_sub(millis(age))
 }

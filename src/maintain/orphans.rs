@@ -12,7 +12,6 @@ use crate::blob::SIDECAR_SUFFIX;
 use crate::error::{Error, Result};
 use crate::index::FileIndex;
 use crate::io::path;
-use crate::runtime::now_millis;
 use crate::store::FileStore;
 
 const DEFAULT_AGE: Duration = Duration::from_secs(24 * 3600);
@@ -23,7 +22,7 @@ pub(crate) fn remove_orphans(
     older_than_millis: Option<i64>,
     dry_run: bool,
 ) -> Result<Vec<String>> {
-    let cutoff = checked_cutoff(older_than_millis)?;
+    let cutoff = checked_cutoff(store, older_than_millis)?;
     let places = places(store)?;
     let listings = store.env().map_io(&places, |(directory, _)| store.io().list(directory))?;
     let mut candidates = Candidates::new(store);
@@ -56,9 +55,9 @@ fn described_file(file: &str) -> Option<&str> {
 }
 
 /// Age is all that protects the files of writers that have not committed yet.
-pub(super) fn checked_cutoff(older_than_millis: Option<i64>) -> Result<i64> {
-    let cutoff = older_than_millis.unwrap_or_else(|| millis_ago(DEFAULT_AGE));
-    if cutoff > now_millis() {
+pub(super) fn checked_cutoff(store: &FileStore, older_than_millis: Option<i64>) -> Result<i64> {
+    let cutoff = older_than_millis.unwrap_or_else(|| millis_ago(store.env(), DEFAULT_AGE));
+    if cutoff > store.env().now_millis() {
         return Err(Error::invalid_argument(
             "the cutoff lies in the future, so files that are being written would count as orphans",
         ));

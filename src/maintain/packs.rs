@@ -20,7 +20,7 @@ pub(crate) fn collect_packs(
     older_than_millis: Option<i64>,
     dry_run: bool,
 ) -> Result<(Vec<String>, u64)> {
-    let cutoff = checked_cutoff(older_than_millis)?;
+    let cutoff = checked_cutoff(store, older_than_millis)?;
     let directories = bucket_directories(store)?;
     let listings = store.env().map_io(&directories, |directory| store.io().list(directory))?;
     let mut packs = Vec::new();

@@ -6,8 +6,8 @@ use super::wall_clock_millis_ago;
 use crate::commit::{PartitionTime, TableCommit};
 use crate::error::{Error, Result};
 use crate::runtime::LogLevel;
-use crate::scan::{EntryFilter, live_files};
 use crate::store::FileStore;
+use crate::version::{EntryFilter, Version};
 
 pub(super) enum Strategy<'a> {
     ValuesTime(PartitionTime<'a>),
@@ -37,14 +37,19 @@ pub(crate) fn expire_partitions(commit: &mut TableCommit, identifier: i64) -> Re
         ));
     };
     let strategy = Strategy::new(&store)?;
-    let Some(latest) = store.snapshots().latest()? else { return Ok(Vec::new()) };
+
     let mut last_updates = HashMap::new();
-    for entry in live_files(&store, &latest, &EntryFilter::default())? {
-        let last = last_updates.entry(entry.partition).or_insert(i64::MIN);
-        *last = entry.file.creation_time.unwrap_or(i64::MAX).max(*last);
+    for bucket in Version::latest(&store)?.buckets(&EntryFilter::default()) {
+        let bucket = bucket?;
+        if let Some(created) =
+            bucket.files.iter().map(|file| file.creation_time.unwrap_or(i64::MAX)).max()
+        {
+            let last = last_updates.entry(bucket.partition).or_insert(created);
+            *last = created.max(*last);
+        }
     }
 
-    let (cutoff, mut expired) = (wall_clock_millis_ago(lifetime), Vec::new());
+    let (cutoff, mut expired) = (wall_clock_millis_ago(store.env(), lifetime), Vec::new());
     for (partition, last_update) in last_updates {
         let name = store.paths().partition_names().directory(&partition)?;
         let time = match &strategy {

@@ -13,8 +13,8 @@ use crate::commit::stored_name;
 use crate::error::{Error, Result, ResultExt};
 use crate::io::path;
 use crate::meta::{CommitKind, FileKind, IndexManifestEntry, ManifestFileMeta, Snapshot};
-use crate::scan::EntryFilter;
 use crate::store::FileStore;
+use crate::version::EntryFilter;
 
 const ROOTS_READ_TOGETHER: usize = 64;
 /// How often to list again while others keep removing roots.

@@ -4,33 +4,19 @@ use super::candidates::Candidates;
 use super::expire::read_existing;
 use super::reachable::sweep;
 use super::tags::{self, Source};
-use super::through_catalog::catalog_or_files;
 use crate::error::Result;
 use crate::io::{PutMode, path};
-use crate::meta::{RollbackTarget, Snapshot, SnapshotManager};
+use crate::meta::{RollbackTarget, SnapshotManager};
 use crate::store::FileStore;
 
-/// The snapshot may have expired, if a tag holds it.
-pub(crate) fn roll_back_to_snapshot(store: &FileStore, id: i64) -> Result<()> {
-    let target = RollbackTarget::Snapshot { snapshot_id: id };
-    catalog_or_files(
-        store,
-        |catalog| catalog.roll_back(store.env(), store.branch(), target),
-        || roll_back(store, &Source::find(store, Some(id))?.snapshot),
-    )
-}
-
-pub(crate) fn roll_back_to_tag(store: &FileStore, name: &str) -> Result<()> {
-    let target = RollbackTarget::Tag { tag_name: name };
-    catalog_or_files(
-        store,
-        |catalog| catalog.roll_back(store.env(), store.branch(), target),
-        || roll_back(store, &store.tags().get(name)?.snapshot),
-    )
-}
-
 /// Each step leaves a state that the table once had, so running it again completes it.
-fn roll_back(store: &FileStore, target: &Snapshot) -> Result<()> {
+pub(super) fn roll_back(store: &FileStore, target: RollbackTarget<'_>) -> Result<()> {
+    let target = &match target {
+        RollbackTarget::Snapshot { snapshot_id } => {
+            Source::find(store, Some(snapshot_id))?.snapshot
+        }
+        RollbackTarget::Tag { tag_name } => store.tags().get(tag_name)?.snapshot,
+    };
     let (snapshots, changelogs) = (store.snapshots(), store.changelogs());
     let later = |directory: &SnapshotManager| {
         let ids = directory.ids()?.into_iter().rev().filter(|id| *id > target.id);

@@ -3,7 +3,10 @@
 use super::tag_names;
 use crate::error::{Error, Result, ResultExt};
 use crate::io::{FileStatus, path};
-use crate::meta::{MAIN_BRANCH, SchemaManager, Snapshot, Tag, branch_root, if_offered};
+use crate::meta::Matter;
+use crate::meta::resolve_branch;
+use crate::meta::{MAIN_BRANCH, SchemaManager, Snapshot, Tag, branch_root};
+use crate::store::Change;
 use crate::store::FileStore;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -56,10 +59,17 @@ pub(super) fn list_roots(store: &FileStore) -> Result<Vec<Root>> {
 
 /// A catalog may keep snapshots or tags to itself, and their files would look unused.
 fn check_history_is_in_files(store: &FileStore) -> Result<()> {
-    let Some(catalog) = store.catalog() else { return Ok(()) };
-    let others = if_offered(catalog.branch_names(store.env(), MAIN_BRANCH))?.unwrap_or_default();
+    let keeper = store.keeper();
+    if !keeper.is_catalog() {
+        return Ok(());
+    }
+    let others = keeper.decide(
+        Matter::Optional,
+        |catalog, env, _| catalog.branch_names(env, MAIN_BRANCH),
+        || Ok(Vec::new()),
+    )?;
     for name in others.iter().map(String::as_str).chain([MAIN_BRANCH]) {
-        let branch = store.on_branch(name)?.with_catalog(Some(catalog.clone()));
+        let branch = store.with(Change::Branch(resolve_branch(Some(name))?));
         let (snapshots, tags) = (branch.snapshots(), tag_names(&branch)?);
         let has_latest = snapshots.latest_id()?.map_or(Ok(true), |id| snapshots.exists(id))?;
         let tag_files = branch.tags().names()?;

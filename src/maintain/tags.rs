@@ -8,7 +8,6 @@ use super::wall_clock_millis_ago;
 use crate::error::{Error, ErrorCode, Result};
 use crate::io::{PutMode, path};
 use crate::meta::{Snapshot, Tag};
-use crate::runtime::now_millis;
 use crate::store::FileStore;
 
 /// Tags a snapshot, or the latest. Without a lifetime, `tag.default-time-retained` applies.
@@ -68,7 +67,7 @@ pub(crate) fn expire(store: &FileStore) -> Result<Vec<String>> {
     let mut expired = Vec::new();
     for (name, tag) in store.tags().all()? {
         if let (Some(created), Some(lifetime)) = (tag.create_time, tag.time_retained)
-            && created.and_utc().timestamp_millis() < wall_clock_millis_ago(lifetime)
+            && created.and_utc().timestamp_millis() < wall_clock_millis_ago(store.env(), lifetime)
         {
             release(store, &store.tags().path(&name)?, &tag, || remove_files(store, &name))?;
             expired.push(name);
@@ -111,7 +110,7 @@ fn success_file(store: &FileStore, name: &str) -> Option<String> {
 
 fn write_success_file(store: &FileStore, name: &str) -> Result<()> {
     let Some(file) = success_file(store, name) else { return Ok(()) };
-    let now = now_millis();
+    let now = store.env().now_millis();
     let json = serde_json::json!({"creationTime": now, "modificationTime": now});
     store.io().put(&file, json.to_string(), PutMode::Replace)
 }
@@ -144,7 +143,7 @@ impl Source {
     /// Old readers fail on a creation time, so Java writes one only with a lifetime.
     fn tag_json(&self, store: &FileStore, lifetime: Option<Duration>) -> Result<String> {
         let time_retained = lifetime.or(store.options().retention.tags.default_lifetime);
-        let create_time = time_retained.map(|_| chrono::Local::now().naive_local());
+        let create_time = time_retained.map(|_| store.env().wall_clock());
         Tag { snapshot: self.snapshot.clone(), create_time, time_retained }.to_json()
     }
 

@@ -163,8 +163,8 @@ impl Merger {
         }
     }
 
-    /// Streams the merged rows in key order, holding about `round_rows` versions at a time. It is
-    /// a little faster with the oldest run first.
+    /// Streams the merged rows in key order, holding about `round_rows` versions at a time. Of two
+    /// versions that tie, that of the later run is the later.
     pub(crate) fn merge_runs(
         self: &Arc<Self>,
         runs: Vec<Run>,

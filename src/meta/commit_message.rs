@@ -5,6 +5,9 @@ use std::sync::Arc;
 use super::{DataFileMeta, IndexFileMeta};
 use crate::types::BinaryRow;
 
+/// A partition and a bucket number.
+pub(crate) type Address = (BinaryRow, i32);
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct CommitMessage {
     pub(crate) partition: BinaryRow,
@@ -31,6 +34,10 @@ impl CommitMessage {
     pub(crate) fn new(partition: BinaryRow, bucket: i32, total_buckets: Option<i32>) -> Self {
         let (data, compact) = Default::default();
         Self { partition, bucket, total_buckets, data, compact, check_from_snapshot: None }
+    }
+
+    pub(crate) fn address(&self) -> Address {
+        (self.partition.clone(), self.bucket)
     }
 
     pub(crate) fn is_empty(&self) -> bool {

@@ -86,6 +86,11 @@ impl DataFileMeta {
         std::iter::once(self.path(bucket_path)).chain(extra).collect()
     }
 
+    /// Whether the metadata leaves room for retractions. Old writers did not count them.
+    pub(crate) fn admits_retractions(&self) -> bool {
+        self.min_key != BinaryRow::EMPTY && self.delete_row_count != Some(0)
+    }
+
     /// The name's suffix, such as `parquet`, or `csv` for `.csv.gz`.
     pub(crate) fn format(&self) -> &str {
         let mut suffixes = self.file_name.rsplit('.');

@@ -19,6 +19,10 @@ pub(crate) struct IndexFileMeta {
 impl IndexFileMeta {
     pub(crate) const HASH: &str = "HASH";
     pub(crate) const DELETION_VECTORS: &str = "DELETION_VECTORS";
+
+    pub(crate) fn holds_deletions(&self) -> bool {
+        self.index_type == Self::DELETION_VECTORS
+    }
 }
 
 /// Where in an index file the deletion vector of a data file lies.

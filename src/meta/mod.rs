@@ -5,6 +5,7 @@ mod consumer;
 mod data_file;
 mod data_file_row;
 mod field_group;
+mod file_names;
 mod index_file;
 pub(crate) mod index_file_row;
 mod java_stream;
@@ -21,10 +22,11 @@ mod stats;
 mod tag;
 mod version_catalog;
 
-pub(crate) use commit_message::{CommitMessage, Increment};
+pub(crate) use commit_message::{Address, CommitMessage, Increment};
 pub(crate) use consumer::ConsumerManager;
 pub(crate) use data_file::{DataFileMeta, FileKind, FileSource, ManifestEntry};
 pub(crate) use field_group::FieldGroup;
+pub(crate) use file_names::{FileNames, Stamp};
 pub(crate) use index_file::{
     DeletionFile, DeletionVectorMeta, GlobalIndexMeta, IndexFileMeta, IndexManifestEntry,
 };
@@ -35,15 +37,13 @@ pub(crate) use manifest::{
 };
 pub(crate) use offsets::{BucketName, OffsetRange, Offsets, PreparedRange};
 pub(crate) use partition::PartitionNames;
-pub(crate) use paths::{
-    FileNames, MAIN_BRANCH, POSTPONE_BUCKET, TablePaths, branch_root, resolve_branch,
-};
+pub(crate) use paths::{MAIN_BRANCH, POSTPONE_BUCKET, TablePaths, branch_root, resolve_branch};
 pub(crate) use schema::TableSchema;
 pub(crate) use schema_manager::{SCHEMA_DIRECTORY, SchemaManager};
-pub(crate) use snapshot::{CommitKind, Snapshot};
+pub(crate) use snapshot::{CommitKind, Snapshot, SnapshotMark};
 pub(crate) use snapshot_manager::SnapshotManager;
 pub(crate) use stats::{SimpleStats, StatsView};
 pub(crate) use tag::{Tag, TagManager};
 pub(crate) use version_catalog::{
-    BranchChange, PartitionStatistics, RollbackTarget, VersionCatalog, if_offered,
+    BranchChange, Keeper, Matter, PartitionStatistics, RollbackTarget, VersionCatalog, if_offered,
 };

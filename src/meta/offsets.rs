@@ -80,7 +80,7 @@ impl Offsets {
 
     /// Returns the new file's path.
     pub(crate) fn write(&self, io: &FileIo, branch_root: &str, mode: PutMode) -> Result<String> {
-        let file = format!("{branch_root}/metadata/{}.offsets", uuid::Uuid::new_v4());
+        let file = format!("{branch_root}/metadata/{}.offsets", io.env().uuid());
         io.put(&file, self.to_json()?, mode).map(|()| file)
     }
 

@@ -1,6 +1,4 @@
-//! Where a table's files lie, and names for new ones.
-
-use std::sync::atomic::{AtomicU64, Ordering};
+//! Where a table's files lie.
 
 use super::{DeletionFile, IndexFileMeta, PartitionNames, json};
 use crate::error::Result;
@@ -142,21 +140,5 @@ impl TablePaths {
     fn resolve(&self, relative: &str) -> String {
         let is_absolute = relative.starts_with('/') || path::scheme(relative).is_some();
         if is_absolute { relative.to_owned() } else { path::join(&self.root, relative) }
-    }
-}
-
-/// Makes `<prefix><uuid>-<n><suffix>`. Each writer has its own, so a forked child repeats no name.
-pub(crate) struct FileNames {
-    uuid: uuid::Uuid,
-    count: AtomicU64,
-}
-
-impl FileNames {
-    pub(crate) fn new() -> Self {
-        Self { uuid: uuid::Uuid::new_v4(), count: AtomicU64::new(0) }
-    }
-
-    pub(crate) fn next(&self, prefix: &str, suffix: &str) -> String {
-        format!("{prefix}{}-{}{suffix}", self.uuid, self.count.fetch_add(1, Ordering::Relaxed))
     }
 }

@@ -60,6 +60,17 @@ impl TableSchema {
         json::print(self)
     }
 
+    /// Whether both are the same version of the same table. Only a schema's file records its time.
+    pub(crate) fn is_same_version(&self, other: &Self) -> bool {
+        let [ours, theirs] =
+            [self, other].map(|schema| schema.fields.iter().map(|it| (it.id, &it.name, it.kind())));
+        let times = [self.time_millis, other.time_millis];
+        ours.eq(theirs)
+            && self.primary_keys == other.primary_keys
+            && self.partition_keys == other.partition_keys
+            && (times[0] == times[1] || times.contains(&0))
+    }
+
     pub(crate) fn field(&self, name: &str) -> Option<&DataField> {
         self.fields.iter().find(|field| field.name == name)
     }

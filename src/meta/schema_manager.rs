@@ -26,6 +26,21 @@ impl SchemaManager {
         json::list_ids(&self.io, &self.directory, PREFIX)
     }
 
+    /// The latest id, given one that exists. It does not list, since the list grows without end.
+    pub(crate) fn latest_id_from(&self, known: i64) -> Result<i64> {
+        let mut latest = known;
+        let mut step = 1_i64;
+        while step > 0 {
+            if latest < i64::MAX - step && self.io.is_file(&self.path(latest + step))? {
+                latest += step;
+                step = step.saturating_mul(2);
+            } else {
+                step /= 2;
+            }
+        }
+        Ok(latest)
+    }
+
     pub(crate) fn get(&self, id: i64) -> Result<TableSchema> {
         let file = self.path(id);
         let missing = || Error::not_found(format_args!("{} is missing", path::printable(&file)));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::json;
+use super::{Stamp, json};
 use crate::error::{Error, Result};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -66,11 +66,48 @@ pub(crate) struct Snapshot {
     pub(crate) unknown: serde_json::Map<String, serde_json::Value>,
 }
 
+/// Tells a snapshot from the others that have had, or will have, its id: rollbacks, fast-forwards,
+/// branches and new tables at the same path all reuse ids. Copies of a snapshot share its mark.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct SnapshotMark {
+    pub(crate) id: i64,
+    /// 24 bits, which is what a file's name has room for.
+    digest: u32,
+}
+
+impl SnapshotMark {
+    /// Of a table before its first commit, which every history starts from.
+    pub(crate) const EMPTY: Self = Self { id: 0, digest: 0 };
+
+    pub(crate) fn new(id: i64, digest: u32) -> Self {
+        Self { id, digest: digest & 0x00ff_ffff }
+    }
+
+    pub(crate) fn of(snapshot: Option<&Snapshot>) -> Self {
+        snapshot.map_or(Self::EMPTY, Snapshot::mark)
+    }
+
+    pub(crate) fn digest(self) -> u32 {
+        self.digest
+    }
+}
+
 impl Snapshot {
     pub(crate) const VERSION: i32 = 3;
     pub(crate) const FIRST_ID: i64 = 1;
 
     pub(crate) const MAX_SEQUENCE_PROPERTY: &str = "sequence.generation.max-sequence-number";
+
+    /// Every implementation gives each commit's delta a name of its own. Not all write a UUID.
+    pub(crate) fn mark(&self) -> SnapshotMark {
+        SnapshotMark::new(self.id, crc32fast::hash(self.delta_manifest_list.as_bytes()))
+    }
+
+    /// The snapshot that this one was made on top of, if its writer says so.
+    pub(crate) fn parent(&self) -> Option<SnapshotMark> {
+        let basis = Stamp::of(&self.base_manifest_list)?.basis;
+        (basis.id + 1 == self.id).then_some(basis)
+    }
 
     /// The highest sequence number of any file so far, if the table records it.
     pub(crate) fn max_sequence_number(&self) -> Result<Option<i64>> {

@@ -1,9 +1,8 @@
 //! A branch's directory of numbered snapshots, with its hints. Ids are reused after a rollback, so
 //! nothing here is cached.
 
-use std::sync::Arc;
-
-use super::{Snapshot, VersionCatalog, if_offered, json};
+use super::{Keeper, Matter};
+use super::{Snapshot, json};
 use crate::error::{Error, ErrorCode, Result};
 use crate::io::{FileIo, PutMode, path};
 
@@ -17,25 +16,24 @@ pub(crate) struct SnapshotManager {
     io: FileIo,
     directory: String,
     prefix: &'static str,
-    /// With the branch to ask it about.
-    catalog: Option<(Arc<dyn VersionCatalog>, String)>,
+    keeper: Keeper,
 }
 
 impl SnapshotManager {
     pub(crate) fn new(io: FileIo, branch_root: &str) -> Self {
         let directory = path::join(branch_root, "snapshot");
-        Self { io, directory, prefix: "snapshot-", catalog: None }
+        Self { io, directory, prefix: "snapshot-", keeper: Keeper::default() }
     }
 
-    /// The catalog then says which snapshot is the latest.
-    pub(crate) fn kept_by(self, catalog: Option<&Arc<dyn VersionCatalog>>, branch: &str) -> Self {
-        Self { catalog: catalog.map(|catalog| (catalog.clone(), branch.to_owned())), ..self }
+    /// A catalog may then say which snapshot is the latest.
+    pub(crate) fn kept_by(self, keeper: Keeper) -> Self {
+        Self { keeper, ..self }
     }
 
     /// `changelog/`, which holds the expired snapshots whose changelog is retained longer.
     pub(crate) fn of_changelogs(io: FileIo, branch_root: &str) -> Self {
         let directory = path::join(branch_root, "changelog");
-        Self { io, directory, prefix: "changelog-", catalog: None }
+        Self { io, directory, prefix: "changelog-", keeper: Keeper::default() }
     }
 
     pub(crate) fn directory(&self) -> &str {
@@ -66,7 +64,7 @@ impl SnapshotManager {
                 snapshot if snapshot.id == id => Ok(snapshot),
                 other => Err(Error::corrupt(format_args!("it holds snapshot {}", other.id))),
             })?;
-        if stored.is_none() && self.catalog.is_some() && self.earliest_file()?.is_none() {
+        if stored.is_none() && self.keeper.is_catalog() && self.earliest_file()?.is_none() {
             return self.in_catalog(Some(id));
         }
         Ok(stored)
@@ -97,7 +95,7 @@ impl SnapshotManager {
     /// By listing, ascending.
     pub(crate) fn ids(&self) -> Result<Vec<i64>> {
         let files = self.file_ids()?;
-        if files.is_empty() && self.catalog.is_some() {
+        if files.is_empty() && self.keeper.is_catalog() {
             let kept = self.newest_first().map(|snapshot| snapshot.map(|snapshot| snapshot.id));
             return Ok(kept.collect::<Result<Vec<_>>>()?.into_iter().rev().collect());
         }
@@ -110,19 +108,18 @@ impl SnapshotManager {
     }
 
     pub(crate) fn latest_id(&self) -> Result<Option<i64>> {
-        if let Some(latest) = self.latest_in_catalog()? {
-            return Ok(latest.map(|snapshot| snapshot.id));
-        }
-        match self.unsurpassed_hint()? {
-            Some(id) if self.exists(id)? => Ok(Some(id)),
-            _ => Ok(self.file_ids()?.pop()),
-        }
+        Ok(self.latest()?.map(|latest| latest.id))
     }
 
     pub(crate) fn latest(&self) -> Result<Option<Snapshot>> {
-        if let Some(latest) = self.latest_in_catalog()? {
-            return Ok(latest);
-        }
+        self.keeper.decide(
+            Matter::Optional,
+            |catalog, env, branch| catalog.latest_snapshot(env, branch),
+            || self.latest_file(),
+        )
+    }
+
+    fn latest_file(&self) -> Result<Option<Snapshot>> {
         let mut candidate = self.unsurpassed_hint()?;
         for _ in 0..RACE_ATTEMPTS {
             if let Some(snapshot) = candidate.map(|id| self.try_get(id)).transpose()?.flatten() {
@@ -181,15 +178,12 @@ impl SnapshotManager {
     }
 
     /// For a catalog that writes no snapshot files. Where it does, they say what has expired.
-    fn in_catalog(&self, id: Option<i64>) -> Result<Option<Snapshot>> {
-        let Some((catalog, branch)) = &self.catalog else { return Ok(None) };
-        Ok(if_offered(catalog.snapshot(self.io.env(), branch, id))?.flatten())
-    }
-
-    /// `None` if no catalog answers that question.
-    fn latest_in_catalog(&self) -> Result<Option<Option<Snapshot>>> {
-        let Some((catalog, branch)) = &self.catalog else { return Ok(None) };
-        if_offered(catalog.latest_snapshot(self.io.env(), branch))
+    pub(crate) fn in_catalog(&self, id: Option<i64>) -> Result<Option<Snapshot>> {
+        self.keeper.decide(
+            Matter::Optional,
+            |catalog, env, branch| catalog.snapshot(env, branch, id),
+            || Ok(None),
+        )
     }
 
     fn unsurpassed_hint(&self) -> Result<Option<i64>> {

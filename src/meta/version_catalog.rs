@@ -1,6 +1,7 @@
 //! A catalog that keeps a table's history itself, in place of the files under the table.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -9,8 +10,7 @@ use super::{FileKind, ManifestEntry, PartitionNames, Snapshot};
 use crate::error::{ErrorCode, Result};
 use crate::runtime::Env;
 
-/// Every call is about one branch. UNSUPPORTED leaves the matter to the files, except for commits
-/// and branches, which the catalog must know of.
+/// Every call is about one branch, and goes through a [`Keeper`].
 pub(crate) trait VersionCatalog: Send + Sync {
     fn latest_snapshot(&self, env: &Env, branch: &str) -> Result<Option<Snapshot>>;
 
@@ -56,12 +56,49 @@ pub(crate) trait VersionCatalog: Send + Sync {
 }
 
 #[derive(Clone, Copy)]
-#[cfg_attr(not(feature = "rest"), allow(dead_code, reason = "no catalog reads it"))]
+
 pub(crate) enum BranchChange<'a> {
     Create { from_tag: Option<&'a str> },
     Rename { to: &'a str },
     Delete,
     FastForward,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Matter {
+    /// Commits and changes of branches, which a catalog must know of.
+    Binding,
+    /// The rest, which a catalog leaves to the files by answering UNSUPPORTED.
+    Optional,
+}
+
+/// The one rule for whether a catalog or the files decide a matter of one branch's history.
+#[derive(Clone, Default)]
+pub(crate) struct Keeper(Option<(Arc<dyn VersionCatalog>, Env, String)>);
+
+impl Keeper {
+    pub(crate) fn new(catalog: Option<Arc<dyn VersionCatalog>>, env: &Env, branch: &str) -> Self {
+        Self(catalog.map(|catalog| (catalog, env.clone(), branch.to_owned())))
+    }
+
+    pub(crate) fn is_catalog(&self) -> bool {
+        self.0.is_some()
+    }
+
+    /// `of_catalog` is given the branch to ask about.
+    pub(crate) fn decide<T>(
+        &self,
+        matter: Matter,
+        of_catalog: impl FnOnce(&dyn VersionCatalog, &Env, &str) -> Result<T>,
+        of_files: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let Some((catalog, env, branch)) = &self.0 else { return of_files() };
+        let answer = of_catalog(&**catalog, env, branch);
+        match matter {
+            Matter::Binding => answer,
+            Matter::Optional => if_offered(answer)?.map_or_else(of_files, Ok),
+        }
+    }
 }
 
 /// `None` if the catalog does not offer what was asked.

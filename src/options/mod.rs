@@ -20,6 +20,7 @@ mod retention;
 mod scan;
 mod storage;
 mod text;
+mod tuning;
 mod units;
 mod write;
 
@@ -45,6 +46,7 @@ pub(crate) use retention::{AutomaticTags, Retention, RetentionOptions};
 pub(crate) use scan::{IncrementalMode, ScanOptions, ScanStart, SkippedFiles};
 pub(crate) use storage::{CredentialSource, RenewableCredentials, built_in_stores};
 pub(crate) use text::{CsvOptions, OnMalformed, TextOptions, TextSyntax};
+pub(crate) use tuning::Tuning;
 pub(crate) use units::ByteSize;
 pub(crate) use write::{DynamicBucketOptions, ExternalPaths, StatsMode, WriteOptions};
 

@@ -32,7 +32,7 @@ pub(crate) struct FileOptions {
     pub(crate) target_rows: u64,
     /// Leave out the copies of the key columns.
     pub(crate) thin: bool,
-    target_size: Option<ByteSize>,
+    pub(super) target_size: Option<ByteSize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

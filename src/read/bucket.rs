@@ -7,15 +7,16 @@ use std::sync::Arc;
 use super::Positions;
 use super::file::{FileRole, OpenFile};
 use super::file_scan::FileScan;
+use super::mode::ReadMode;
 use crate::error::{Result, ResultExt};
 use crate::index::DeletionVector;
 use crate::merge::KeyValueBatch;
 use crate::meta::{DataFileMeta, DeletionFile};
-use crate::options::SkippedFiles;
 use crate::predicate::Predicate;
 use crate::scan::FileSet;
 use crate::store::FileStore;
 use crate::types::{Batch, BatchStream, BinaryRow, DataField, system_fields};
+use crate::version::Bucket;
 
 #[derive(Clone)]
 pub(crate) enum Deletions {
@@ -30,15 +31,7 @@ pub(crate) struct BucketFiles {
     pub(super) partition: BinaryRow,
     pub(super) path: Arc<str>,
     deletions: Arc<HashMap<String, Deletions>>,
-    pub(super) batch_rows: usize,
-    /// Whether filters that need not be exact only prune.
-    pub(super) prunes_only: bool,
-    /// Whether a file's metadata may stand in for its rows' sequence numbers.
-    pub(super) ranks_by_file: bool,
-    /// How many threads one merge may be divided among.
-    pub(super) threads: usize,
-    /// None, unless a caller's read says so: what is rewritten without a file loses it for good.
-    pub(super) skipped: SkippedFiles,
+    mode: ReadMode,
 }
 
 impl BucketFiles {
@@ -47,18 +40,31 @@ impl BucketFiles {
         Ok(Self::at(store, partition, &path))
     }
 
+    /// Applies the bucket's deletion vectors.
+    pub(crate) fn of(store: &Arc<FileStore>, bucket: &Bucket) -> Result<Self> {
+        let vectors = bucket.deletion_vectors(store)?.into_iter();
+        let deletions = Arc::new(
+            vectors.map(|(name, place)| (name.to_owned(), Deletions::Stored(place))).collect(),
+        );
+        Ok(Self { deletions, ..Self::new(store.clone(), &bucket.partition, bucket.number)? })
+    }
+
     pub(super) fn at(store: Arc<FileStore>, partition: &BinaryRow, path: &str) -> Self {
         Self {
-            batch_rows: store.options().read.batch_rows,
+            mode: ReadMode::faithful(store.options()),
             store,
             partition: partition.clone(),
             path: path.into(),
             deletions: Arc::default(),
-            prunes_only: false,
-            ranks_by_file: false,
-            threads: 1,
-            skipped: SkippedFiles::default(),
         }
+    }
+
+    pub(super) fn mode(&self) -> ReadMode {
+        self.mode
+    }
+
+    pub(super) fn in_mode(&self, mode: ReadMode) -> Self {
+        Self { mode, ..self.clone() }
     }
 
     pub(crate) fn with_deletions(mut self, file_name: &str, deletions: Deletions) -> Self {
@@ -144,9 +150,10 @@ impl BucketFiles {
             let Some(open) = OpenFile::open(&bucket, &file, filter.as_ref(), role)? else {
                 return Ok(Box::new(std::iter::empty()));
             };
-            let tested = filter.as_ref().filter(|_| !bucket.prunes_only);
-            let rows = rows_that_fit(bucket.batch_rows, [&*file]);
+            let tested = filter.as_ref().filter(|_| !bucket.mode().prunes_only);
+            let rows = rows_that_fit(bucket.mode().batch_rows, [&*file]);
             Ok(bucket
+                .mode()
                 .skipped
                 .until_damage(open.env(), FileScan::batches(&open, &fields, tested, rows)))
         })

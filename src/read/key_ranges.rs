@@ -8,8 +8,8 @@ use super::{BucketFiles, MergeRead};
 use crate::error::Result;
 use crate::merge::KeyValueBatch;
 use crate::predicate::{Leaf, Predicate, Test};
-use crate::scan::Section;
 use crate::types::{BatchStream, DataField, Datum, TypeKind};
+use crate::version::Section;
 
 /// Every range opens every file, and decodes the pages at its two ends in vain.
 const LEAST_ROWS_PER_RANGE_AND_RUN: u64 = 50_000;
@@ -25,7 +25,7 @@ impl BucketFiles {
         let worthwhile = rows / section.len() as u64 / LEAST_ROWS_PER_RANGE_AND_RUN;
         let count = match section.len() > self.store.options().read.sort_spill_threshold {
             true => 1,
-            false => worthwhile.min(self.threads as u64).max(1) as usize,
+            false => worthwhile.min(self.mode().threads as u64).max(1) as usize,
         };
         let cuts = Arc::new(OnceLock::new());
         let range = |index: usize| {

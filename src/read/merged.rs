@@ -14,8 +14,11 @@ use crate::io::SpillFile;
 use crate::merge::{KeyValueBatch, Merger, Run, SortedSource, run_of};
 use crate::meta::DataFileMeta;
 use crate::predicate::Predicate;
-use crate::scan::{Section, check_key_order, is_clustered, sorted_sections};
 use crate::types::{BatchStream, DataField};
+use crate::version::{
+    Section, check_key_order, files_rank_their_rows, is_clustered, runs_oldest_first,
+    sorted_sections,
+};
 
 /// The versions that one step of a merge holds: enough to amortize it, few enough for the cache.
 pub(super) const ROUND_ROWS: usize = 32_768;
@@ -94,7 +97,7 @@ impl BucketFiles {
 
     /// Only a test of the key gives the same answer for every version; the rest must wait.
     pub(super) fn overlapping_runs(
-        mut self,
+        &self,
         mut section: Section,
         read: &MergeRead,
     ) -> Result<BatchStream<KeyValueBatch>> {
@@ -102,41 +105,44 @@ impl BucketFiles {
         let is_key = |id: i32| self.store.key_fields().iter().any(|key| key.id == id);
         let key_filter = filter.as_ref().and_then(|filter| filter.only_fields(is_key));
         let mut others = filter.iter().flat_map(Predicate::conjuncts).collect::<Vec<_>>();
-        others
-            .retain(|conjunct| !conjunct.field_ids().into_iter().all(is_key) && !self.prunes_only);
-        // A key that one file skips must be missing from all.
-        self.prunes_only = false;
-        self.ranks_by_file &= files_rank_their_rows(&section);
-
-        section.sort_by_key(|run| run[0].min_sequence_number);
-        let round_rows = rows_that_fit(ROUND_ROWS, section.iter().flatten().map(|file| &**file));
-        let settled = self.take_settled_run(&mut section, merger, key_filter.as_ref())?;
-        let mut runs = if section.len() > self.store.options().read.sort_spill_threshold {
-            self.spilled_runs(section, merger, key_filter, round_rows)?
+        others.retain(|conjunct| {
+            !conjunct.field_ids().into_iter().all(is_key) && !self.mode().prunes_only
+        });
+        let cannot_tie = files_rank_their_rows(section.iter().flatten());
+        if cannot_tie {
+            section.sort_by_key(|run| run[0].min_sequence_number);
         } else {
-            section.into_iter().map(|run| self.run(run, merger, key_filter.clone())).collect()
-        };
-        runs.extend(settled);
+            section = runs_oldest_first(section.iter().flatten(), self.store.key_fields())?;
+        }
+        let bucket = self.in_mode(self.mode().among_runs(cannot_tie));
+        let round_rows = rows_that_fit(ROUND_ROWS, section.iter().flatten().map(|file| &**file));
+        let mut runs =
+            Vec::from_iter(bucket.take_settled_run(&mut section, merger, key_filter.as_ref())?);
+        if section.len() > self.store.options().read.sort_spill_threshold {
+            runs.extend(bucket.spilled_runs(section, merger, key_filter, round_rows)?);
+        } else {
+            runs.extend(section.into_iter().map(|run| bucket.run(run, merger, key_filter.clone())));
+        }
         let merged = merger.merge_runs(runs, *keep_retractions, round_rows);
         Ok(filtered(merged, merger.fields(), Predicate::and(others)))
     }
 
     /// An open file holds pages and dictionaries of every column; a spilled run, one small batch.
     fn spilled_runs(
-        mut self,
+        &self,
         section: Section,
         merger: &Arc<Merger>,
         filter: Option<Predicate>,
         round_rows: usize,
     ) -> Result<Vec<Run>> {
         let batch_rows = SPILLED_BATCH_ROWS.min(8 * round_rows / section.len()).max(1);
-        self.batch_rows = 16 * batch_rows;
+        let bucket = self.in_mode(self.mode().in_batches_of(16 * batch_rows));
         let directory = self.store.options().read.spill_directory.as_deref();
         let (mut spill, mut runs) = (None, Vec::new());
         for run in section {
             let rows = run.iter().map(|file| file.row_count).fold(0, u64::saturating_add);
             let is_small = rows <= batch_rows as u64;
-            let batches = self.run_batches(run, merger.clone(), filter.clone());
+            let batches = bucket.run_batches(run, merger.clone(), filter.clone());
             let parked: BatchStream<KeyValueBatch> = if is_small {
                 Box::new(batches.collect::<Result<Vec<_>>>()?.into_iter().map(Ok))
             } else {
@@ -169,11 +175,11 @@ impl BucketFiles {
                 return Ok(None);
             };
             // Once a row's head is merged, it is too late to find its tail corrupt.
-            if !file.is_columnar() || self.skipped.corrupt {
+            if !file.is_columnar() || self.mode().skipped.corrupt {
                 let fields = with_sequence_and_kind(merger.fields());
                 let rows = rows_that_fit(ROUND_ROWS / 8, [&**meta]);
                 let batches = FileScan::batches(&file, &fields, filter, rows);
-                let batches = self.skipped.until_damage(file.env(), batches);
+                let batches = self.mode().skipped.until_damage(file.env(), batches);
                 let batches = batches.map(|next| KeyValueBatch::from_columns(next?.1.columns));
                 return Ok(Some(run_of(Box::new(batches), merger.roles())));
             }
@@ -197,20 +203,6 @@ impl BucketFiles {
             Err(error) => Box::new(std::iter::once(Err(error))),
         }
     }
-}
-
-/// Whether files that can share a key never share a range of sequence numbers.
-fn files_rank_their_rows(section: &Section) -> bool {
-    let mut files: Vec<&DataFileMeta> = section.iter().flatten().map(AsRef::as_ref).collect();
-    files.sort_unstable_by_key(|file| file.min_sequence_number);
-    let mut highest: Option<(i64, i32)> = None;
-    files.iter().all(|file| {
-        let is_apart = highest.is_none_or(|(number, level)| {
-            number < file.min_sequence_number || (level > 0 && level == file.level)
-        });
-        highest = highest.max(Some((file.max_sequence_number, file.level)));
-        is_apart && file.min_sequence_number <= file.max_sequence_number
-    })
 }
 
 fn park(

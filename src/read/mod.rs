@@ -8,6 +8,7 @@ mod group;
 mod key_ranges;
 mod lookup;
 mod merged;
+mod mode;
 mod output;
 mod parallel;
 mod plain_file;

@@ -10,7 +10,7 @@ use crate::merge::{Merger, Run, align, run_of};
 use crate::meta::DataFileMeta;
 use crate::options::TableOptions;
 use crate::predicate::Predicate;
-use crate::scan::{Section, sorted_sections};
+use crate::version::{Section, sorted_sections};
 
 pub(super) fn levels_hold_whole_rows(options: &TableOptions) -> bool {
     options.layout.needs_lookup() && !Merger::chooses_rows(options)

@@ -2,7 +2,9 @@
 
 use std::fmt::Arguments;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use chrono::{DateTime, Local, NaiveDateTime};
 
 use super::pool::Pool;
 use super::{
@@ -87,14 +89,46 @@ impl Env {
         self.runtime.pool.is_inherited()
     }
 
+    /// Milliseconds since 1970, as stored in snapshots.
+    pub(crate) fn now_millis(&self) -> i64 {
+        self.runtime.ambient.now_millis()
+    }
+
+    /// The time in the machine's zone.
+    pub(crate) fn wall_clock(&self) -> NaiveDateTime {
+        let now = DateTime::from_timestamp_millis(self.now_millis()).unwrap_or_default();
+        now.with_timezone(&Local).naive_local()
+    }
+
+    /// [`Self::wall_clock`], counted as a data file's creation time is.
+    pub(crate) fn wall_clock_millis(&self) -> i64 {
+        self.wall_clock().and_utc().timestamp_millis()
+    }
+
+    /// For measuring how long something takes.
+    pub(crate) fn uptime(&self) -> Duration {
+        self.runtime.ambient.uptime()
+    }
+
+    pub(crate) fn uuid(&self) -> uuid::Uuid {
+        self.runtime.ambient.uuid()
+    }
+
+    pub(crate) fn random(&self) -> u32 {
+        self.uuid().as_u128() as u32
+    }
+
     /// Wakes early, with an error, when the scope stops.
     pub(crate) fn sleep(&self, time: Duration) -> Result<()> {
-        let start = Instant::now();
-        while let Some(left) = time.checked_sub(start.elapsed()) {
+        let end = self.uptime().saturating_add(time);
+        loop {
             self.check()?;
-            std::thread::sleep(left.min(CHECK_INTERVAL));
+            let left = end.saturating_sub(self.uptime());
+            if left.is_zero() {
+                return Ok(());
+            }
+            self.runtime.ambient.sleep(left.min(CHECK_INTERVAL));
         }
-        Ok(())
     }
 
     /// Fails once the work should stop. Call it between batches.

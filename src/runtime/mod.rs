@@ -1,6 +1,7 @@
-//! Threads, cancellation, memory accounts, metrics, caches and logging.
+//! Threads, cancellation, memory accounts, metrics, caches, logging, time and chance.
 
 mod account;
+mod ambient;
 mod cache;
 mod env;
 mod frames;
@@ -20,6 +21,7 @@ use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, PoisonError, RwLock};
 use std::time::Duration;
 
 pub(crate) use account::{Evictable, MemoryAccountant, Reservation};
+pub(crate) use ambient::Ambient;
 pub(crate) use env::Env;
 pub(crate) use frames::{FramePool, Framed};
 pub(crate) use log::{LogLevel, Logger};
@@ -51,6 +53,7 @@ pub(crate) struct RuntimeConfig {
     /// What all readers together may fetch before they need it.
     pub(crate) read_ahead_bytes: u64,
     pub(crate) logger: Option<Arc<dyn Logger>>,
+    pub(crate) ambient: Arc<dyn Ambient>,
     /// By lower-case scheme. Their type belongs to `io`, which lies above this layer.
     pub(crate) file_systems: HashMap<String, Arc<dyn Any + Send + Sync>>,
 }
@@ -64,6 +67,7 @@ impl Default for RuntimeConfig {
             lookup_cache_bytes: 512 << 20,
             read_ahead_bytes: 256 << 20,
             logger: None,
+            ambient: Arc::new(ambient::Machine::default()),
             file_systems: HashMap::new(),
         }
     }
@@ -79,6 +83,7 @@ pub(crate) struct Runtime {
     lookup_cache: SlotBudget,
     read_ahead: Arc<Account>,
     logger: RwLock<Option<Arc<dyn Logger>>>,
+    ambient: Arc<dyn Ambient>,
     file_systems: HashMap<String, Arc<dyn Any + Send + Sync>>,
 }
 
@@ -104,6 +109,7 @@ impl Runtime {
             lookup_cache: SlotBudget::new(config.lookup_cache_bytes),
             read_ahead: Arc::new(Account::new(Some(config.read_ahead_bytes), None)),
             logger: config.logger.into(),
+            ambient: config.ambient,
             file_systems: config.file_systems,
         })
     }
@@ -131,15 +137,4 @@ pub(crate) fn wait<'a, T>(signal: &Condvar, guard: MutexGuard<'a, T>) -> MutexGu
 pub(crate) fn fingerprint(value: impl Hash) -> u64 {
     static KEYS: LazyLock<RandomState> = LazyLock::new(RandomState::new);
     KEYS.hash_one(value)
-}
-
-/// Milliseconds since 1970, as stored in snapshots and file metadata.
-pub(crate) fn now_millis() -> i64 {
-    let since_epoch = std::time::SystemTime::now().duration_since(std::time::UNIX_EPOCH);
-    since_epoch.map_or(0, |elapsed| elapsed.as_millis() as i64)
-}
-
-/// Like [`now_millis`], but counted in the machine's time zone, as a data file's creation time is.
-pub(crate) fn wall_clock_millis() -> i64 {
-    chrono::Local::now().naive_local().and_utc().timestamp_millis()
 }

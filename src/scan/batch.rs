@@ -1,5 +1,6 @@
 //! The one plan of a batch scan.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use super::global_index::indexed_row_ids;
@@ -21,9 +22,6 @@ pub(super) fn plan(
     limit: Option<u64>,
     view: Option<Arc<ReadView>>,
 ) -> Result<Plan> {
-    if view.is_none() {
-        planner.store.forget_later_schemas();
-    }
     let mut plan = match &planner.store.options().scan.start {
         ScanStart::LatestDelta => incremental::latest_delta(planner),
         ScanStart::Between(start, end) => incremental::between(planner, start, end),
@@ -53,12 +51,7 @@ fn plan_state(planner: &Planner, limit: Option<u64>, state: State) -> Result<Pla
         return Ok(Plan::default());
     };
     let layout = &store.options().layout;
-    // These tables resolve level 0 by compaction, and until then its rows are not visible.
-    let skips_level_0 = store.has_primary_key()
-        && match layout.deletion_vectors {
-            true => !store.options().scan.merge_level_0_with_deletion_vectors,
-            false => layout.merge_engine == MergeEngineKind::FirstRow,
-        };
+    let levels = visible_levels(store);
     let every_row_counts = !store.has_primary_key()
         && !layout.deletion_vectors
         && !layout.data_evolution
@@ -75,8 +68,8 @@ fn plan_state(planner: &Planner, limit: Option<u64>, state: State) -> Result<Pla
     let row_ids = [planner.row_ids.clone(), by_filter, by_index].into_iter().flatten();
     let extent = Extent {
         row_ids: row_ids.reduce(|given, by_filter| given.intersect(&by_filter)),
-        levels: skips_level_0.then_some(1..=i32::MAX),
-        files_stand_alone: skips_level_0,
+        files_stand_alone: levels.is_some(),
+        levels,
         created_from,
         enough_rows: limit.filter(|_| every_row_counts),
     };
@@ -99,4 +92,14 @@ fn choose_snapshot(store: &FileStore) -> Result<State> {
         _ => (named_snapshot(store)?, None),
     };
     Ok((snapshot.map(Arc::new), created_from))
+}
+
+/// Some tables resolve level 0 by compaction, and until then its rows are not visible.
+pub(super) fn visible_levels(store: &FileStore) -> Option<RangeInclusive<i32>> {
+    let options = store.options();
+    let skips_level_0 = match options.layout.deletion_vectors {
+        true => !options.scan.merge_level_0_with_deletion_vectors,
+        false => options.layout.merge_engine == MergeEngineKind::FirstRow,
+    };
+    (store.has_primary_key() && skips_level_0).then_some(1..=i32::MAX)
 }

@@ -1,53 +1,11 @@
 //! Pairs the buckets of two states of a table.
 
-use std::sync::Arc;
-
 use ahash::{HashMap, HashSet};
 
-use super::DiffSplit;
-use super::splitter::Bucket;
+use super::{DiffSplit, FileSet};
 use crate::error::{Error, Result};
-use crate::meta::DataFileMeta;
-
-/// Matches the buckets of two states. Files that both have are left out.
-pub(super) fn pair_up(
-    snapshot_id: i64,
-    before: Vec<Bucket>,
-    after: Vec<Bucket>,
-    is_streaming: bool,
-) -> Vec<DiffSplit> {
-    let mut splits: Vec<DiffSplit> = Vec::new();
-    let mut indexes = HashMap::default();
-    for (is_after, bucket) in
-        (after.into_iter().map(|b| (true, b))).chain(before.into_iter().map(|b| (false, b)))
-    {
-        let Bucket { partition, number, total, files, .. } = bucket;
-        let index = *indexes.entry((partition.clone(), number)).or_insert(splits.len());
-        if index == splits.len() {
-            let (before, after) = Default::default();
-            splits.push(DiffSplit {
-                snapshot_id,
-                partition,
-                bucket: number,
-                total_buckets: total,
-                before,
-                after,
-                is_streaming,
-            });
-        }
-        let split = &mut splits[index];
-        if is_after { split.after.files = files } else { split.before.files = files }
-    }
-    for DiffSplit { before, after, .. } in &mut splits {
-        let identity = |file: &Arc<DataFileMeta>| (file.file_name.clone(), file.level);
-        let [in_before, in_after] =
-            [&before, &after].map(|side| side.files.iter().map(identity).collect::<HashSet<_>>());
-        before.files.retain(|file| !in_after.contains(&identity(file)));
-        after.files.retain(|file| !in_before.contains(&identity(file)));
-    }
-    splits.retain(|split| !split.before.files.is_empty() || !split.after.files.is_empty());
-    splits
-}
+use crate::store::FileStore;
+use crate::version::Bucket;
 
 /// After a rescale a key's two versions lie in different buckets, and would not be compared.
 pub(super) fn check_same_bucket_totals(before: &[Bucket], after: &[Bucket]) -> Result<()> {
@@ -63,4 +21,57 @@ pub(super) fn check_same_bucket_totals(before: &[Bucket], after: &[Bucket]) -> R
         }
     }
     Ok(())
+}
+
+/// One state of a table.
+pub(super) struct Side {
+    pub(super) buckets: Vec<Bucket>,
+    pub(super) has_deletion_vectors: bool,
+}
+
+/// Matches the buckets of two states. Files that both have are left out.
+pub(super) fn pair_up(
+    store: &FileStore,
+    snapshot_id: i64,
+    [before, after]: [Side; 2],
+    is_streaming: bool,
+) -> Result<Vec<DiffSplit>> {
+    let (mut pairs, mut places) = (Vec::<[Bucket; 2]>::new(), HashMap::default());
+    let has_vectors = [before.has_deletion_vectors, after.has_deletion_vectors];
+    for (side, buckets) in [(1, after.buckets), (0, before.buckets)] {
+        for bucket in buckets {
+            let place = *places.entry(bucket.address()).or_insert(pairs.len());
+            let empty = || Bucket::empty(bucket.partition.clone(), bucket.number, bucket.total);
+            pairs.resize_with(pairs.len().max(place + 1), || [empty(), empty()]);
+            pairs[place][side] = bucket;
+        }
+    }
+    let mut splits = Vec::new();
+    for pair in pairs {
+        let only_in = |side: usize| -> Result<FileSet> {
+            let others: HashSet<_> =
+                pair[1 - side].files.iter().map(|file| (&file.file_name, file.level)).collect();
+            let own = pair[side]
+                .files
+                .iter()
+                .filter(|file| !others.contains(&(&file.file_name, file.level)));
+            let vectors =
+                has_vectors[side].then(|| pair[side].deletion_vectors(store)).transpose()?;
+            Ok(FileSet::new(own.cloned().collect(), vectors.as_ref()))
+        };
+        let (before, after) = (only_in(0)?, only_in(1)?);
+        if !before.files.is_empty() || !after.files.is_empty() {
+            let ((partition, bucket), total_buckets) = (pair[1].address(), pair[1].total);
+            splits.push(DiffSplit {
+                snapshot_id,
+                partition,
+                bucket,
+                total_buckets,
+                before,
+                after,
+                is_streaming,
+            });
+        }
+    }
+    Ok(splits)
 }

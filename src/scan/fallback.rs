@@ -7,6 +7,7 @@ use super::planner::Planner;
 use super::{Plan, Split, TableScan, batch};
 use crate::error::Result;
 use crate::options::ScanStart;
+use crate::store::Change;
 
 /// A split of a table with a fallback or primary branch. Java's bytes say no more than this.
 #[derive(Clone, Debug, PartialEq)]
@@ -44,7 +45,7 @@ fn pinned(planner: &Planner) -> Result<Planner> {
     let store = &planner.store;
     let store = match store.options().scan.start {
         ScanStart::Latest | ScanStart::LatestFull if store.pinned_snapshot().is_none() => {
-            store.with_pinned_snapshot(store.snapshots().latest()?.map(Arc::new))
+            store.with(Change::Pin(store.snapshots().latest()?.map(Arc::new)))
         }
         _ => store.clone(),
     };

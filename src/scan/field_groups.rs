@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use ahash::HashMap;
 
-use super::pruner::column_stats;
 use super::splitter::{Group, pack};
 use crate::error::{Result, ResultExt};
 use crate::format::RowRanges;
@@ -13,6 +12,7 @@ use crate::meta::{DataFileMeta, FieldGroup, TableSchema};
 use crate::predicate::{ColumnStats, Predicate};
 use crate::store::FileStore;
 use crate::types::DataField;
+use crate::version::column_stats;
 
 /// Leaves out the groups in which no row has one of `row_ids` and passes the filter.
 pub(super) fn split_field_groups(

@@ -4,15 +4,15 @@ use std::ops::Range;
 
 use roaring::RoaringTreemap;
 
-use super::EntryFilter;
 use crate::error::{Result, ResultExt};
 use crate::format::RowRanges;
 use crate::index::global;
-use crate::meta::{GlobalIndexMeta, IndexManifestEntry, ManifestEntry, Snapshot};
+use crate::meta::{GlobalIndexMeta, IndexManifestEntry, Snapshot};
 use crate::options::GlobalIndexKind;
 use crate::predicate::{Leaf, Predicate, Test};
 use crate::store::FileStore;
 use crate::types::{DataField, TypeKind};
+use crate::version::{EntryFilter, File};
 
 const ALL_ROW_IDS: Range<u64> = 0..1 << 63;
 
@@ -120,13 +120,11 @@ fn absolute(rows: &RoaringTreemap, row_ids: Range<u64>) -> RowRanges {
 pub(crate) fn outdates_index(
     store: &FileStore,
     index: &GlobalIndexMeta,
-    files: &[ManifestEntry],
+    files: &[File],
 ) -> Result<bool> {
     let Some(built_at) = index.built_at() else { return Ok(false) };
     let indexed = index.row_ids();
-    for file in
-        files.iter().map(|entry| &entry.file).filter(|file| file.max_sequence_number > built_at)
-    {
+    for file in files.iter().filter(|file| file.max_sequence_number > built_at) {
         let (rows, schema) = (file.row_ids()?, store.schema_by_id(file.schema_id)?);
         if rows.start < indexed.end
             && indexed.start < rows.end

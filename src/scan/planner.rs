@@ -4,20 +4,18 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use super::deletions::{BucketDeletions, Deletions};
-use super::diff::{check_same_bucket_totals, pair_up};
-use super::entries::EntryReader;
+use super::diff::{Side, check_same_bucket_totals, pair_up};
 use super::field_groups::split_field_groups;
-use super::pruner::{Pruner, ValuePruning};
 use super::split_files::SplitFiles;
-use super::splitter::{Bucket, Group, gather, pack_unmerged, split_for_batch, split_in_order};
-use super::{DataSplit, EntryFilter, FileSet, Plan, RowSelection, Split};
+use super::splitter::{Group, in_plan_order, pack_unmerged, split_for_batch, split_in_order};
+use super::{DataSplit, FileSet, Plan, RowSelection, Split};
 use crate::error::Result;
 use crate::format::RowRanges;
 use crate::meta::{DataFileMeta, EncodedFile, ManifestFileMeta, Snapshot};
 use crate::options::{BucketMode, ChangelogProducer};
 use crate::predicate::Predicate;
 use crate::store::FileStore;
+use crate::version::{Bucket, EntryFilter, EntryReader, Pruner, ValuePruning, Version};
 
 #[derive(Clone)]
 pub(super) struct Planner {
@@ -69,33 +67,26 @@ impl Planner {
         let pruner = &self.pruner(values).created_from(extent.created_from).within(row_ids);
         let levels = self.entries.levels.clone().or(extent.levels);
         let filter = &EntryFilter { levels, ..self.entries.clone() };
-        self.while_retained(snapshot, || {
-            let manifests = store.manifests().data_manifests(snapshot)?;
-            let (reader, layout) = (EntryReader { store, filter, pruner }, &store.options().layout);
-            if !(store.has_primary_key()
-                || layout.deletion_vectors
-                || layout.row_tracking
-                || layout.data_evolution)
-            {
-                let live = reader.live(&manifests, extent.enough_rows)?;
-                let splits =
-                    self.split_each(live, |bucket| self.plain_splits(snapshot.id, bucket))?;
-                return Ok(self.plan_of(snapshot, splits));
-            }
-            let live: Vec<Bucket> = reader.live(&manifests, extent.enough_rows)?;
-            let deletions = Deletions::read(store, snapshot)?;
-            let splits = self.split_each(live, |mut bucket| {
-                bucket.drop_unmatched(store)?;
-                let files = std::mem::take(&mut bucket.files);
-                let groups = match layout.data_evolution {
-                    true => split_field_groups(store, files, self.row_filter.as_ref(), row_ids)?,
-                    false => split_for_batch(store, files)?,
-                };
-                let deletions = deletions.of(&bucket.partition, bucket.number)?;
-                self.data_splits(snapshot.id, &bucket, groups, &deletions, row_ids, false)
-            })?;
-            Ok(self.plan_of(snapshot, splits))
-        })
+        let (version, layout) = (Version::at(store, snapshot), &store.options().layout);
+        let has_vectors = version.has_deletion_vectors();
+        if !(store.has_primary_key() || has_vectors || layout.row_tracking || layout.data_evolution)
+        {
+            let live = version.pruned(filter, pruner, extent.enough_rows)?;
+            let splits = self.split_each(live, |bucket| self.plain_splits(snapshot.id, bucket))?;
+            return Ok(self.plan_of(snapshot, splits));
+        }
+        let live: Vec<Bucket> =
+            version.pruned(filter, pruner, extent.enough_rows.filter(|_| !has_vectors))?;
+        let splits = self.split_each(live, |mut bucket| {
+            bucket.drop_unmatched(store)?;
+            let files = std::mem::take(&mut bucket.files);
+            let groups = match layout.data_evolution {
+                true => split_field_groups(store, files, self.row_filter.as_ref(), row_ids)?,
+                false => split_for_batch(store, files)?,
+            };
+            self.data_splits(snapshot.id, &bucket, groups, has_vectors, row_ids, false)
+        })?;
+        Ok(self.plan_of(snapshot, splits))
     }
 
     /// For a stream: a bucket's changes stay in one split, so that they stay in order.
@@ -148,9 +139,12 @@ impl Planner {
         let reader = EntryReader { store, filter: &self.entries, pruner: &Pruner::none(store) };
         self.while_retained(snapshot, || {
             let manifests = store.manifests().delta_manifests(snapshot)?;
-            let before = gather(store, reader.deleted(&manifests)?)?;
-            let after = gather(store, reader.added(&manifests)?)?;
-            let splits = pair_up(snapshot.id, before, after, true);
+            let side = |buckets| {
+                in_plan_order(store, buckets)
+                    .map(|buckets| Side { buckets, has_deletion_vectors: false })
+            };
+            let sides = [side(reader.deleted(&manifests)?)?, side(reader.added(&manifests)?)?];
+            let splits = pair_up(store, snapshot.id, sides, true)?;
             Ok(self.plan_of(snapshot, splits.into_iter().map(|s| Split::Diff(s.into())).collect()))
         })
     }
@@ -159,28 +153,18 @@ impl Planner {
         let store = &*self.store;
         // Pruning either side by value would turn an update into an insert or a delete.
         let values = if store.has_primary_key() { ValuePruning::Off } else { ValuePruning::ByFile };
-        let reader = EntryReader { store, filter: &self.entries, pruner: &self.pruner(values) };
-        let buckets_of = |snapshot| {
-            self.while_retained(snapshot, || {
-                gather(store, reader.live(&store.manifests().data_manifests(snapshot)?, None)?)
-            })
+        let side = |snapshot| -> Result<Side> {
+            let version = Version::at(store, snapshot);
+            let buckets =
+                in_plan_order(store, version.pruned(&self.entries, &self.pruner(values), None)?)?;
+            Ok(Side { buckets, has_deletion_vectors: version.has_deletion_vectors() })
         };
-        let (before, after) = (buckets_of(start)?, buckets_of(end)?);
-        check_same_bucket_totals(&before, &after).map_err(|error| {
+        let (before, after) = (side(start)?, side(end)?);
+        check_same_bucket_totals(&before.buckets, &after.buckets).map_err(|error| {
             error.context(format_args!("snapshots {} and {}", start.id, end.id))
         })?;
-        let deletions = [Deletions::read(store, start)?, Deletions::read(store, end)?];
-        let mut splits = Vec::new();
-        for mut split in pair_up(end.id, before, after, false) {
-            for (side, deletions) in
-                [&mut split.before, &mut split.after].into_iter().zip(&deletions)
-            {
-                side.deletion_files =
-                    deletions.of(&split.partition, split.bucket)?.of_files(&side.files);
-            }
-            splits.push(Split::Diff(split.into()));
-        }
-        Ok(self.plan_of(end, splits))
+        let splits = pair_up(store, end.id, [before, after], false)?;
+        Ok(self.plan_of(end, splits.into_iter().map(|split| Split::Diff(split.into())).collect()))
     }
 
     fn pruner(&self, values: ValuePruning) -> Pruner<'_> {
@@ -210,16 +194,16 @@ impl Planner {
     ) -> Result<Vec<Split>> {
         self.split_each(added, |mut bucket| {
             let groups = divide(std::mem::take(&mut bucket.files))?;
-            self.data_splits(snapshot_id, &bucket, groups, &BucketDeletions::default(), None, true)
+            self.data_splits(snapshot_id, &bucket, groups, false, None, true)
         })
     }
 
     fn split_each<F: Send>(
         &self,
-        pieces: Vec<Bucket<F>>,
+        buckets: Vec<Bucket<F>>,
         split: impl Fn(Bucket<F>) -> Result<Vec<Split>> + Sync,
     ) -> Result<Vec<Split>> {
-        let splits = self.store.env().map(gather(&self.store, pieces)?, split)?;
+        let splits = self.store.env().map(in_plan_order(&self.store, buckets)?, split)?;
         Ok(splits.into_iter().flatten().collect())
     }
 
@@ -240,15 +224,15 @@ impl Planner {
         snapshot_id: i64,
         bucket: &Bucket,
         groups: Vec<Group>,
-        deletions: &BucketDeletions<'_>,
+        has_vectors: bool,
         row_ids: Option<&RowRanges>,
         is_streaming: bool,
     ) -> Result<Vec<Split>> {
         let split_of = self.raw_split_maker(snapshot_id, bucket)?;
+        let vectors = has_vectors.then(|| bucket.deletion_vectors(&self.store)).transpose()?;
         let splits = groups.into_iter().map(|Group { files, raw_convertible }| {
-            let deletion_files = deletions.of_files(&files);
             let selection = row_ids.map(|row_ids| RowSelection::of(row_ids, &files));
-            let raw = split_of(FileSet { files, deletion_files }.into());
+            let raw = split_of(FileSet::new(files, vectors.as_ref()).into());
             Split::Data(Arc::new(DataSplit { selection, is_streaming, raw_convertible, ..raw }))
         });
         Ok(splits.collect())

@@ -7,7 +7,9 @@ use super::planner::Planner;
 use super::{FileSet, Plan, ScanSpec, Split, batch};
 use crate::error::{Error, Result};
 use crate::merge::Merger;
-use crate::options::{RawOptions, ScanStart};
+use crate::options::ScanStart;
+use crate::options::Tuning;
+use crate::store::Change;
 use crate::store::FileStore;
 use crate::store::realtime::{RealtimeContext, Ticket, Uncommitted};
 use crate::types::BinaryRow;
@@ -61,7 +63,7 @@ pub(super) fn plan(context: &RealtimeContext, planner: &Planner) -> Result<Plan>
     let mut plan = match snapshot {
         Some(snapshot) => {
             let on_disk = disk_planner(planner, !wanted.is_empty())?;
-            let store = on_disk.store.with_pinned_snapshot(Some(snapshot.into()));
+            let store = on_disk.store.with(Change::Pin(Some(snapshot.into())));
             batch::plan(&Planner { store, ..on_disk }, None, None)?
         }
         None => Plan::default(),
@@ -102,9 +104,7 @@ fn disk_planner(planner: &Planner, has_memory: bool) -> Result<Planner> {
     let mut planner = planner.clone();
     if planner.store.options().layout.deletion_vectors {
         // Committed rows must not vanish until someone compacts them.
-        let level_0: RawOptions =
-            [("deletion-vectors.merge-on-read", "true")].into_iter().collect();
-        planner.store = planner.store.with_options(&level_0)?;
+        planner.store = planner.store.with(Change::Tuning(Tuning::ShowLevel0));
     }
     let store = &planner.store;
     // A stored row that fails the filter may pass it once an update in memory completes it.

@@ -59,7 +59,7 @@ pub(crate) struct DataSplit {
     pub(crate) selection: Option<super::RowSelection>,
     /// The files hold changes: read them in order without merging, and keep retractions.
     pub(crate) is_streaming: bool,
-    /// Java's flag that the files need no merge. It is also set for key-value files that do not
+    /// Java's flag that the files need no merge. Java also sets it for key-value files that do not
     /// record their `delete_row_count`, and which may therefore hold retractions.
     pub(crate) raw_convertible: bool,
 }
@@ -79,6 +79,17 @@ pub(crate) struct DiffSplit {
 }
 
 impl FileSet {
+    /// `vectors` is `None` in a table without deletion vectors.
+    pub(super) fn new(
+        files: Vec<Arc<DataFileMeta>>,
+        vectors: Option<&ahash::HashMap<&str, DeletionFile>>,
+    ) -> Self {
+        let of_files = |all: &ahash::HashMap<&str, DeletionFile>| {
+            files.iter().map(|file| all.get(&*file.file_name).cloned()).collect()
+        };
+        Self { deletion_files: vectors.map(of_files), files }
+    }
+
     pub(crate) fn iter(&self) -> impl Iterator<Item = (&Arc<DataFileMeta>, Option<&DeletionFile>)> {
         let deletions = self.deletion_files.iter().flatten().map(Option::as_ref);
         self.files.iter().zip(deletions.chain(std::iter::repeat(None)))
@@ -89,8 +100,8 @@ impl DataSplit {
     /// Whether the split's rows are exactly those of its files, less the deleted positions.
     pub(crate) fn is_raw(&self) -> bool {
         let only_inserts = |file: &Arc<DataFileMeta>| {
-            let is_append = file.min_key == BinaryRow::EMPTY;
-            is_append || (!self.is_streaming && file.delete_row_count == Some(0))
+            let is_change = self.is_streaming && file.min_key != BinaryRow::EMPTY;
+            !is_change && !file.admits_retractions()
         };
         self.raw_convertible
             && self.selection.is_none()

@@ -6,7 +6,6 @@ use super::planner::{Changes, Extent, Planner};
 use crate::error::{Error, Result};
 use crate::meta::{CommitKind, Snapshot};
 use crate::options::{ChangelogProducer, ScanStart};
-use crate::runtime::now_millis;
 use crate::store::FileStore;
 
 /// While waiting for a snapshot, every so many polls check that it can still come.
@@ -87,9 +86,9 @@ impl Stream {
                 self.has_ended = true;
                 return Ok(None);
             }
-            if delay
-                .is_some_and(|delay| i128::from(now_millis()) - delay < snapshot.time_millis.into())
-            {
+            if delay.is_some_and(|delay| {
+                i128::from(store.env().now_millis()) - delay < snapshot.time_millis.into()
+            }) {
                 return Ok(Some(Plan::default()));
             }
             let plan = changes_of(planner, &snapshot)?;

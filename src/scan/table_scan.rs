@@ -13,6 +13,7 @@ use crate::predicate::Predicate;
 use crate::runtime::Metric;
 use crate::store::FileStore;
 use crate::store::realtime::RealtimeContext;
+use crate::version::{Bucket, EntryFilter, Version};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ScanSpec {
@@ -107,6 +108,16 @@ impl TableScan {
         let splits = plan.iter().flat_map(|plan| &plan.splits);
         env.count(Metric::FilesPlanned, splits.map(|split| split.file_count() as u64).sum());
         Ok(plan)
+    }
+
+    /// What a batch plan of the pinned snapshot is made from, before it is pruned by value.
+    pub(crate) fn visible_buckets(&self) -> Result<Vec<Bucket>> {
+        let store = &self.planner.store;
+        let filter =
+            EntryFilter { levels: batch::visible_levels(store), ..self.planner.entries.clone() };
+        let mut buckets = Version::pinned(store).buckets(&filter).collect::<Result<Vec<_>>>()?;
+        buckets.retain(|bucket| !bucket.files.is_empty());
+        Ok(buckets)
     }
 
     /// The id of the snapshot that the stream plans next; `None` before it has begun.

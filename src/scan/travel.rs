@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::history::History;
 use crate::error::{Error, ErrorCode, Result};
 use crate::meta::Snapshot;
-use crate::options::{RawOptions, ScanStart};
+use crate::options::ScanStart;
+use crate::store::Change;
 use crate::store::FileStore;
 
 /// Pins the snapshot that the store's options name, and takes the columns that it had.
@@ -25,9 +26,7 @@ pub(crate) fn time_travel(store: Arc<FileStore>) -> Result<Arc<FileStore>> {
         _ => return Ok(store),
     };
     let schema = store.schema_by_id(snapshot.schema_id)?;
-    Ok(store
-        .with_schema(schema, &RawOptions::default())?
-        .with_pinned_snapshot(Some(snapshot.into())))
+    Ok(store.at_schema(schema)?.with(Change::Pin(Some(snapshot.into()))))
 }
 
 /// `None` if the options name no past state.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::error::{Error, Result};
 use crate::io::path;
 use crate::meta::{Snapshot, TableSchema};
-use crate::options::{RawOptions, ScanStart};
+use crate::options::ScanStart;
 use crate::store::FileStore;
 
 /// It holds no file system and pins no file.
@@ -57,7 +57,7 @@ impl ReadView {
         if Arc::ptr_eq(store.schema(), &self.schema) || *store.schema() == self.schema {
             return Ok(store.clone());
         }
-        store.with_schema(self.schema.clone(), &RawOptions::default())
+        store.at_schema(self.schema.clone())
     }
 
     pub(crate) fn refusal(by: &str) -> Error {

@@ -1,41 +1,62 @@
 //! One table's parsed options, schema, file system and branch.
 
+mod definition;
 pub(crate) mod realtime;
+mod schemas;
 
-use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
+pub(crate) use schemas::SchemaOrigin;
+
 use crate::blob::is_managed;
-use crate::error::{Error, Result, ResultExt};
+use crate::error::Result;
 use crate::io::{FileIo, path};
 use crate::meta::{
-    ConsumerManager, MAIN_BRANCH, Manifests, SchemaManager, Snapshot, SnapshotManager, TablePaths,
-    TableSchema, TagManager, VersionCatalog, resolve_branch,
+    ConsumerManager, DataFileMeta, FileNames, FileSource, Keeper, Manifests, SchemaManager,
+    Snapshot, SnapshotManager, Stamp, TablePaths, TableSchema, TagManager, VersionCatalog,
+    resolve_branch,
 };
-use crate::options::{BucketMode, RawOptions, TableOptions};
-use crate::runtime::{Env, lock};
+use crate::options::{BucketMode, RawOptions, TableOptions, Tuning};
+use crate::runtime::Env;
 use crate::types::DataField;
+use definition::Definition;
+use schemas::KnownSchemas;
 
+/// Never changes. A copy differs in what its [`Change`] names, and in nothing else.
 #[derive(Clone)]
 pub(crate) struct FileStore {
     io: FileIo,
     blob_source: Option<FileIo>,
-    table: Arc<Definition>,
-    pinned_snapshot: Option<Arc<Snapshot>>,
     catalog: Option<Arc<dyn VersionCatalog>>,
+    table: Arc<Definition>,
+    /// As the handle was loaded, before any time travel or narrowing.
+    loaded_schema: Arc<TableSchema>,
+    origin: SchemaOrigin,
+    /// The caller's options.
+    overrides: Arc<RawOptions>,
+    known_schemas: Arc<Mutex<KnownSchemas>>,
+    pinned_snapshot: Option<Arc<Snapshot>>,
+    stamp: Option<Stamp>,
 }
 
-struct Definition {
-    branch: String,
-    schema: Arc<TableSchema>,
-    options: TableOptions,
-    paths: TablePaths,
-    /// Whether `schema` lacks some of the columns that are stored under its id.
-    is_narrowed: bool,
-    key_fields: Vec<DataField>,
-    bucket_key_fields: Vec<DataField>,
-    /// Not in the runtime's cache, because a table that is created again reuses the ids.
-    other_schemas: Mutex<HashMap<i64, Arc<TableSchema>>>,
+pub(crate) enum Change<'a> {
+    /// Where the table was found.
+    Home {
+        catalog: Option<Arc<dyn VersionCatalog>>,
+        origin: SchemaOrigin,
+    },
+    /// For the files that a writer's BLOB descriptors name.
+    BlobSource(FileIo),
+    /// The snapshot that scans read. `None` leaves the choice to the options.
+    Pin(Option<Arc<Snapshot>>),
+    /// What the names of new files are to say.
+    Stamp(Stamp),
+    /// The table as a writer of these columns sees it. Not for reading.
+    Columns(Vec<DataField>),
+    Tuning(Tuning),
+    /// For the metadata files of another branch, whose name is resolved. The columns and options
+    /// stay those of this one.
+    Branch(&'a str),
 }
 
 impl FileStore {
@@ -48,51 +69,89 @@ impl FileStore {
         overrides: &RawOptions,
     ) -> Result<Arc<Self>> {
         let schema = schema.into();
+        let root = path::normalize(root)?;
         let options = schema.options.overlaid_with(overrides);
-        Self::new(io, &path::normalize(root)?, resolve_branch(branch)?, schema, options)
-    }
-
-    fn new(
-        io: FileIo,
-        root: &str,
-        branch: &str,
-        schema: Arc<TableSchema>,
-        options: RawOptions,
-    ) -> Result<Arc<Self>> {
-        let options = TableOptions::parse(options)?;
-        let key_fields = schema.key_fields();
-        if schema.has_primary_key() && key_fields.is_empty() {
-            return Err(Error::invalid_argument("the primary key has only partition columns"));
-        }
-        let bucket_key_fields = match options.layout.bucket_key.as_slice() {
-            [] => key_fields.clone(),
-            names => schema.fields_named(names).context(|| "option 'bucket-key'")?,
-        };
-        let table = Arc::new(Definition {
-            branch: branch.to_owned(),
-            paths: TablePaths::new(root, branch, schema.partition_fields(), &options.metadata),
-            schema,
-            options,
-            is_narrowed: false,
-            key_fields,
-            bucket_key_fields,
-            other_schemas: Mutex::default(),
-        });
         Ok(Arc::new(Self {
-            io: io.rooted_at(root),
+            io: io.rooted_at(&root),
             blob_source: None,
-            table,
-            pinned_snapshot: None,
             catalog: None,
+            table: Definition::new(&root, resolve_branch(branch)?, schema.clone(), options)?.into(),
+            loaded_schema: schema,
+            origin: SchemaOrigin::Files,
+            overrides: overrides.clone().into(),
+            known_schemas: Arc::default(),
+            pinned_snapshot: None,
+            stamp: None,
         }))
     }
 
+    pub(crate) fn with(&self, change: Change<'_>) -> Arc<Self> {
+        let mut copy = self.clone();
+        match change {
+            Change::Home { catalog, origin } => {
+                copy.catalog = catalog;
+                copy.origin = origin;
+            }
+            Change::BlobSource(io) => copy.blob_source = Some(io),
+            Change::Pin(snapshot) => copy.pinned_snapshot = snapshot,
+            Change::Stamp(stamp) => copy.stamp = Some(stamp),
+            Change::Columns(fields) => Arc::make_mut(&mut copy.table).set_columns(fields),
+            Change::Tuning(tuning) => {
+                Arc::make_mut(&mut copy.table).options = self.options().tuned(tuning);
+            }
+            Change::Branch(branch) => {
+                Arc::make_mut(&mut copy.table).set_branch(branch);
+                copy.known_schemas = Arc::default();
+            }
+        }
+        Arc::new(copy)
+    }
+
+    /// The same table under another scope or file system.
     pub(crate) fn with_io(&self, io: FileIo) -> Arc<Self> {
         Arc::new(Self { io: io.rooted_at(self.paths().root()), ..self.clone() })
     }
 
-    pub(crate) fn with_blob_source(&self, io: FileIo) -> Arc<Self> {
-        Arc::new(Self { blob_source: Some(io), ..self.clone() })
+    /// The same table with the columns of another of its schemas, under the present options.
+    pub(crate) fn at_schema(&self, schema: Arc<TableSchema>) -> Result<Arc<Self>> {
+        let options = self.options().raw.clone();
+        let table = Definition::new(self.paths().root(), self.branch(), schema, options)?;
+        Ok(Arc::new(Self { table: table.into(), ..self.clone() }))
+    }
+
+    /// The table as a new load with the caller's options would find it, without time travel.
+    pub(crate) fn current(&self) -> Result<Arc<Self>> {
+        self.check_not_replaced()?;
+        let schema = match self.schemas().latest_id_from(self.loaded_schema.id)? {
+            id if id == self.loaded_schema.id => self.loaded_schema.clone(),
+            id => Arc::new(self.schemas().get(id)?),
+        };
+        let mut current = Self { pinned_snapshot: None, ..self.clone() };
+        if !Arc::ptr_eq(&schema, self.schema()) {
+            let options = schema.options.overlaid_with(&self.overrides);
+            current.table =
+                Definition::new(self.paths().root(), self.branch(), schema.clone(), options)?
+                    .into();
+            current.loaded_schema = schema;
+            current.known_schemas = Arc::default();
+        }
+        Ok(Arc::new(current))
+    }
+
+    /// For new files of the table.
+    pub(crate) fn file_names(&self) -> FileNames {
+        FileNames::new(self.env(), self.stamp)
+    }
+
+    /// The one rule for whether a file may hold `-U` or `-D` rows.
+    pub(crate) fn may_hold_retractions(&self, file: &DataFileMeta) -> bool {
+        // pypaimon 2.1 counts none of the retractions that it takes from this column.
+        let may_be_miscounted = || {
+            self.options().write.row_kind_field.is_some()
+                && file.file_source != Some(FileSource::Compact)
+                && Stamp::of(&file.file_name).is_none()
+        };
+        self.has_primary_key() && (file.admits_retractions() || may_be_miscounted())
     }
 
     /// Only an append table has blob files.
@@ -105,69 +164,13 @@ impl FileStore {
         self.blob_source.as_ref().unwrap_or(&self.io)
     }
 
-    /// Lays `overrides` over the present options. The pinned snapshot stays unless they name
-    /// another position.
-    pub(crate) fn with_options(&self, overrides: &RawOptions) -> Result<Arc<Self>> {
-        let copy = self.with_schema(self.schema().clone(), overrides)?;
-        let same_start = copy.options().scan.start == self.options().scan.start;
-        Ok(copy.with_pinned_snapshot(self.pinned_snapshot.clone().filter(|_| same_start)))
-    }
-
-    /// Takes the columns of `schema`, and the present options with `overrides` laid over them.
-    pub(crate) fn with_schema(
-        &self,
-        schema: Arc<TableSchema>,
-        overrides: &RawOptions,
-    ) -> Result<Arc<Self>> {
-        let options = self.options().raw.overlaid_with(overrides);
-        let copy = Self::new(self.io.clone(), self.paths().root(), self.branch(), schema, options)?;
-        let (catalog, blob_source) = (self.catalog.clone(), self.blob_source.clone());
-        Ok(Arc::new(Self { catalog, blob_source, ..Self::clone(&copy) }))
-    }
-
-    pub(crate) fn with_catalog(&self, catalog: Option<Arc<dyn VersionCatalog>>) -> Arc<Self> {
-        Arc::new(Self { catalog, ..self.clone() })
-    }
-
-    /// The catalog that keeps the table's history, if the files do not.
-    pub(crate) fn catalog(&self) -> Option<&Arc<dyn VersionCatalog>> {
-        self.catalog.as_ref()
-    }
-
-    /// For the metadata files of another branch. The columns and options stay those of this one.
-    pub(crate) fn on_branch(&self, branch: &str) -> Result<Arc<Self>> {
-        let (root, options) = (self.paths().root(), self.options().raw.clone());
-        Self::new(
-            self.io.clone(),
-            root,
-            resolve_branch(Some(branch))?,
-            self.schema().clone(),
-            options,
-        )
-    }
-
-    /// The append table as a writer of some of its columns sees it. Not for reading.
-    pub(crate) fn with_columns(&self, fields: Vec<DataField>) -> Arc<Self> {
-        let whole = &*self.table;
-        let table = Arc::new(Definition {
-            branch: whole.branch.clone(),
-            is_narrowed: whole.is_narrowed || fields != whole.schema.fields,
-            schema: Arc::new(TableSchema { fields, ..TableSchema::clone(&whole.schema) }),
-            options: whole.options.clone(),
-            paths: whole.paths.clone(),
-            key_fields: Vec::new(),
-            bucket_key_fields: Vec::new(),
-            other_schemas: Mutex::default(),
-        });
-        Arc::new(Self { table, ..self.clone() })
+    /// Says whether a catalog or the files decide a matter of the branch's history.
+    pub(crate) fn keeper(&self) -> Keeper {
+        Keeper::new(self.catalog.clone(), self.env(), self.branch())
     }
 
     pub(crate) fn is_narrowed(&self) -> bool {
         self.table.is_narrowed
-    }
-
-    pub(crate) fn with_pinned_snapshot(&self, snapshot: Option<Arc<Snapshot>>) -> Arc<Self> {
-        Arc::new(Self { pinned_snapshot: snapshot, ..self.clone() })
     }
 
     /// What the time-travel options were resolved to.
@@ -197,39 +200,6 @@ impl FileStore {
 
     pub(crate) fn schema(&self) -> &Arc<TableSchema> {
         &self.table.schema
-    }
-
-    pub(crate) fn schema_by_id(&self, id: i64) -> Result<Arc<TableSchema>> {
-        if id == self.schema().id {
-            return Ok(self.schema().clone());
-        }
-        if let Some(known) = lock(&self.table.other_schemas).get(&id) {
-            return Ok(known.clone());
-        }
-        let schema = Arc::new(self.schemas().get(id)?);
-        Ok(lock(&self.table.other_schemas).entry(id).or_insert(schema).clone())
-    }
-
-    /// A fast-forward may give their ids to other schemas while this one stays.
-    pub(crate) fn forget_later_schemas(&self) {
-        lock(&self.table.other_schemas).retain(|id, _| *id < self.schema().id);
-    }
-
-    /// NOT_FOUND, rather than an empty table, once the branch is deleted or renamed.
-    pub(crate) fn latest_snapshot(&self) -> Result<Option<Snapshot>> {
-        let latest = self.snapshots().latest()?;
-        if latest.is_none() && self.branch() != MAIN_BRANCH && self.schemas().ids()?.is_empty() {
-            return Err(self.gone());
-        }
-        Ok(latest)
-    }
-
-    /// The error for when no schema is stored any more.
-    pub(crate) fn gone(&self) -> Error {
-        match self.branch() {
-            MAIN_BRANCH => Error::not_found("the table has been dropped"),
-            branch => Error::not_found(format_args!("branch '{branch}' no longer exists")),
-        }
     }
 
     /// The primary key without the partition columns; empty in an append table.
@@ -264,8 +234,7 @@ impl FileStore {
     }
 
     pub(crate) fn snapshots(&self) -> SnapshotManager {
-        SnapshotManager::new(self.io.clone(), self.paths().branch_root())
-            .kept_by(self.catalog(), self.branch())
+        SnapshotManager::new(self.io.clone(), self.paths().branch_root()).kept_by(self.keeper())
     }
 
     pub(crate) fn changelogs(&self) -> SnapshotManager {
@@ -281,6 +250,6 @@ impl FileStore {
     }
 
     pub(crate) fn manifests(&self) -> Manifests<'_> {
-        Manifests::new(&self.io, self.paths(), self.options())
+        Manifests::new(&self.io, self.paths(), self.options(), self.stamp)
     }
 }

@@ -6,6 +6,7 @@ use super::{FileStoreTable, Identifier, Storage, Table};
 use crate::error::{Error, Result, ResultExt};
 use crate::io::FileIo;
 use crate::options::RawOptions;
+use crate::store::Change;
 use crate::store::FileStore;
 
 const PREFIX: &str = "blob-descriptor.";
@@ -18,7 +19,7 @@ pub(super) fn store_for_writing(table: &FileStoreTable) -> Result<Arc<FileStore>
         }
         None => of_prefixed_options(table),
     };
-    Ok(source.map_or_else(|| store.clone(), |io| store.with_blob_source(io)))
+    Ok(source.map_or_else(|| store.clone(), |io| store.with(Change::BlobSource(io))))
 }
 
 fn of_table(table: &FileStoreTable, name: &str) -> Result<FileIo> {

@@ -1,49 +1,43 @@
 //! Managing a table's branches: the rules that hold wherever they are kept.
 
-use std::sync::Arc;
-
 use super::FileStoreTable;
 use crate::error::{Error, Result};
-use crate::maintain::{BranchDirectories, BranchManager, CatalogBranches};
+use crate::maintain::{branch_names, change_branch};
+use crate::meta::BranchChange;
 use crate::meta::{MAIN_BRANCH, resolve_branch};
 use crate::store::FileStore;
 
 pub(crate) struct Branches<'a> {
     store: &'a FileStore,
-    manager: Arc<dyn BranchManager>,
 }
 
 impl FileStoreTable {
     pub(crate) fn branches(&self) -> Branches<'_> {
-        let manager: Arc<dyn BranchManager> = match self.store().catalog() {
-            Some(catalog) => Arc::new(CatalogBranches(catalog.clone())),
-            None => Arc::new(BranchDirectories),
-        };
-        Branches { store: self.store(), manager }
+        Branches { store: self.store() }
     }
 }
 
 impl Branches<'_> {
     /// Sorted, without main.
     pub(crate) fn list(&self) -> Result<Vec<String>> {
-        self.manager.list(self.store)
+        branch_names(self.store)
     }
 
     /// From the table's own branch: empty, or with the snapshot of one of its tags.
     pub(crate) fn create(&self, name: &str, from_tag: Option<&str>) -> Result<()> {
         check_new_name(name)?;
-        self.manager.create(self.store, name, from_tag)
+        change_branch(self.store, name, BranchChange::Create { from_tag })
     }
 
     pub(crate) fn rename(&self, name: &str, new_name: &str) -> Result<()> {
         self.check_dispensable(name, "renamed")?;
         check_new_name(new_name)?;
-        self.manager.rename(self.store, name, new_name)
+        change_branch(self.store, name, BranchChange::Rename { to: new_name })
     }
 
     pub(crate) fn delete(&self, name: &str) -> Result<()> {
         self.check_dispensable(name, "deleted")?;
-        self.manager.delete(self.store, name)
+        change_branch(self.store, name, BranchChange::Delete)
     }
 
     /// Makes the table's own branch end as `source` does.
@@ -54,7 +48,7 @@ impl Branches<'_> {
                 "branch '{own}' cannot be fast-forwarded to '{source}'; name another branch, not main"
             )));
         }
-        self.manager.fast_forward(self.store, source)
+        change_branch(self.store, source, BranchChange::FastForward)
     }
 
     fn check_dispensable(&self, name: &str, fate: &str) -> Result<()> {

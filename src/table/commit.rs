@@ -104,7 +104,7 @@ impl Committer for Commit {
 pub(super) fn user_or_random(user: Option<&str>, store: &FileStore) -> String {
     match (user, &store.options().commit.user_prefix) {
         (Some(user), _) => user.to_owned(),
-        (None, Some(prefix)) => format!("{prefix}_{}", uuid::Uuid::new_v4()),
-        (None, None) => uuid::Uuid::new_v4().to_string(),
+        (None, Some(prefix)) => format!("{prefix}_{}", store.env().uuid()),
+        (None, None) => store.env().uuid().to_string(),
     }
 }

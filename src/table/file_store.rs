@@ -8,14 +8,16 @@ use crate::error::Result;
 use crate::meta::TableSchema;
 use crate::options::{RawOptions, chooses_snapshot, is_immutable};
 use crate::scan::time_travel;
+use crate::store::Change;
 use crate::store::FileStore;
+use crate::store::SchemaOrigin;
 
 #[derive(Clone)]
 pub(crate) struct FileStoreTable {
     source: TableSource,
     /// As loaded, before any time travel.
     schema: Arc<TableSchema>,
-    schema_travels: bool,
+    origin: SchemaOrigin,
     store: Arc<FileStore>,
 }
 
@@ -23,17 +25,17 @@ impl FileStoreTable {
     pub(super) fn open(
         source: TableSource,
         schema: impl Into<Arc<TableSchema>>,
-        schema_travels: bool,
+        origin: SchemaOrigin,
     ) -> Result<Self> {
         let schema = schema.into();
         source.identifier.check_unambiguous(|| source.io(&schema.options), &source.location)?;
-        let present = open_store(&source, &schema)?;
+        let present = open_store(&source, &schema, origin)?;
         let past = time_travel(present.clone())?;
-        let store = match schema_travels {
-            true => past,
-            false => present.with_pinned_snapshot(past.pinned_snapshot().cloned()),
+        let store = match origin {
+            SchemaOrigin::Files | SchemaOrigin::Catalog => past,
+            SchemaOrigin::Caller => present.with(Change::Pin(past.pinned_snapshot().cloned())),
         };
-        Ok(Self { source, schema, schema_travels, store })
+        Ok(Self { source, schema, origin, store })
     }
 
     pub(crate) fn store(&self) -> &Arc<FileStore> {
@@ -54,7 +56,11 @@ impl FileStoreTable {
 
     /// As stored now, unless the caller supplied the schema.
     pub(super) fn latest_schema(&self) -> Result<Arc<TableSchema>> {
-        let stored = if self.schema_travels { self.store.schemas().latest()? } else { None };
+        let stored = if self.origin == SchemaOrigin::Caller {
+            None
+        } else {
+            self.store.schemas().latest()?
+        };
         Ok(stored.map_or_else(|| self.schema.clone(), Arc::new))
     }
 
@@ -66,7 +72,11 @@ impl FileStoreTable {
     }
 }
 
-fn open_store(source: &TableSource, schema: &Arc<TableSchema>) -> Result<Arc<FileStore>> {
+fn open_store(
+    source: &TableSource,
+    schema: &Arc<TableSchema>,
+    origin: SchemaOrigin,
+) -> Result<Arc<FileStore>> {
     let branch = source.identifier.branch();
     let mut overrides = changes(schema, &source.overrides)?;
     overrides.remove("branch");
@@ -78,7 +88,7 @@ fn open_store(source: &TableSource, schema: &Arc<TableSchema>) -> Result<Arc<Fil
     if is_changed {
         validate_overrides(schema, store.options())?;
     }
-    Ok(store.with_catalog(source.home.versions.clone()))
+    Ok(store.with(Change::Home { catalog: source.home.versions.clone(), origin }))
 }
 
 /// The overrides, without the immutable options that they may restate.
@@ -110,14 +120,15 @@ impl Table for FileStoreTable {
     fn copy(&self, options: &RawOptions) -> Result<Arc<dyn Table>> {
         let source = self.source.copied_with(options);
         if options.keys().any(|key| chooses_snapshot(key)) {
-            return Ok(Arc::new(Self::open(source, self.schema.clone(), self.schema_travels)?));
+            return Ok(Arc::new(Self::open(source, self.schema.clone(), self.origin)?));
         }
         // The snapshot and its schema stay as they were resolved, and nothing is read again.
-        let store = open_store(&source, &self.schema)?;
+        let store = open_store(&source, &self.schema, self.origin)?;
         let store = match self.store.pinned_snapshot() {
             None if self.store.schema().id == self.schema.id => store,
-            pinned => (store.with_schema(self.store.schema().clone(), &RawOptions::default())?)
-                .with_pinned_snapshot(pinned.cloned()),
+            pinned => {
+                store.at_schema(self.store.schema().clone())?.with(Change::Pin(pinned.cloned()))
+            }
         };
         Ok(Arc::new(Self { source, store, schema: self.schema.clone(), ..*self }))
     }

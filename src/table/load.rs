@@ -8,6 +8,7 @@ use crate::error::{Error, ErrorCode, Result};
 use crate::io::{FileIo, path};
 use crate::meta::{MAIN_BRANCH, SchemaManager, TableSchema, branch_root};
 use crate::options::RawOptions;
+use crate::store::SchemaOrigin;
 
 /// With a schema, the table has exactly that one, and no stored schema is looked for.
 pub(crate) fn open_by_path(
@@ -32,7 +33,7 @@ pub(crate) fn open_by_path(
     let identifier = identifier.naming_branch(branch, "load")?;
     let source = TableSource { storage, identifier, location, overrides, home: Home::default() };
     match schema {
-        Some(schema) => source.with_schema(schema, false),
+        Some(schema) => source.with_schema(schema, SchemaOrigin::Caller),
         None => source.load(),
     }
 }
@@ -63,23 +64,23 @@ impl TableSource {
         let root = branch_root(&self.location, self.identifier.branch());
         let schema = SchemaManager::new(self.io(&RawOptions::default()), &root).latest()?;
         let schema = schema.ok_or_else(|| self.missing())?;
-        self.with_schema(schema, true)
+        self.with_schema(schema, SchemaOrigin::Files)
     }
 
-    /// `schema_travels` lets time travel replace the schema by that of the snapshot.
+    /// Time travel replaces the schema by that of the snapshot, unless it is the caller's.
     pub(crate) fn with_schema(
         mut self,
         schema: TableSchema,
-        schema_travels: bool,
+        origin: SchemaOrigin,
     ) -> Result<Arc<dyn Table>> {
         if let Some(name) = self.identifier.system_table.take() {
-            return system::open(&name, self.with_schema(schema, schema_travels)?);
+            return system::open(&name, self.with_schema(schema, origin)?);
         }
         check_kind(&schema)?;
         if schema.options.is_of_format_table() {
             return FormatTable::open(self, Arc::new(schema));
         }
-        Ok(Arc::new(FileStoreTable::open(self, schema, schema_travels)?))
+        Ok(Arc::new(FileStoreTable::open(self, schema, origin)?))
     }
 
     fn missing(&self) -> Error {

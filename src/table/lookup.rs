@@ -12,6 +12,7 @@ use crate::error::{Error, Result, ResultExt};
 use crate::read::Lookup;
 use crate::runtime::Scope;
 use crate::scan::ReadView;
+use crate::store::Change;
 use crate::types::{Batch, DataField};
 use crate::write::convert;
 
@@ -41,8 +42,8 @@ impl TableLookup {
                     "a lookup needs a table that is read at one snapshot",
                 ));
             }
-            None => store.with_pinned_snapshot(store.latest_snapshot()?.map(Arc::new)),
-            Some(view) => view.apply(store)?.with_pinned_snapshot(view.snapshot.clone()),
+            None => store.with(Change::Pin(store.latest_snapshot()?.map(Arc::new))),
+            Some(view) => view.apply(store)?.with(Change::Pin(view.snapshot.clone())),
         };
         let fields = match columns {
             Some(names) => project(

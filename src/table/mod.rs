@@ -46,10 +46,10 @@ pub(crate) use validation::validate_new_schema;
 pub(crate) use write::WriteContext;
 
 use crate::error::Result;
-use crate::meta::{PartitionStatistics, TableSchema};
+use crate::meta::{FileKind, PartitionStatistics, TableSchema};
 use crate::options::RawOptions;
-use crate::scan::{EntryFilter, live_files};
 use crate::store::FileStore;
+use crate::version::{EntryFilter, Version};
 use crate::write::WriteSpec;
 use commit::CommitSettings;
 use write::WriteSettings;
@@ -105,8 +105,10 @@ pub(crate) trait Table: Send + Sync {
     /// As the table's files show them now, ordered by spec.
     fn partitions(&self) -> Result<Vec<PartitionStatistics>> {
         let store = self.as_file_store("listing partitions")?.store();
-        let Some(latest) = store.snapshots().latest()? else { return Ok(Vec::new()) };
-        let files = live_files(store, &latest, &EntryFilter::default())?;
+        let mut files = Vec::new();
+        for bucket in Version::latest(store)?.buckets(&EntryFilter::default()) {
+            files.extend(bucket?.entries(FileKind::Add));
+        }
         PartitionStatistics::of_entries(store.paths().partition_names(), &files)
     }
 

@@ -164,7 +164,7 @@ impl Buckets {
         let restored = Restored::read(&self.store, addresses, self.overwrite)?;
         let layout = &self.store.options().layout;
         for bucket in &restored.buckets {
-            let (partition, number) = (&bucket.partition, bucket.bucket);
+            let (partition, number) = (&bucket.partition, bucket.number);
             let (read_snapshot, hash_index) = match &self.assigner {
                 Assigner::Hashes(indexes) => indexes.origin(partition, number).unzip(),
                 Assigner::Keys(index) => (Some(index.snapshot_id()), None),

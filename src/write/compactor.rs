@@ -3,19 +3,12 @@
 use std::sync::Arc;
 
 use crate::error::Result;
-use crate::meta::{DataFileMeta, Increment, IndexFileMeta};
-use crate::types::BinaryRow;
-
-/// A bucket as the writer found it. An overwrite finds every bucket empty.
-pub(crate) struct RestoredBucket {
-    pub(crate) partition: BinaryRow,
-    pub(crate) bucket: i32,
-    pub(crate) files: Vec<Arc<DataFileMeta>>,
-    pub(crate) deletion_vector_files: Vec<IndexFileMeta>,
-}
+use crate::meta::{DataFileMeta, Increment};
+use crate::version::Bucket;
 
 pub(crate) trait CompactorFactory: Send + Sync {
-    fn create(&self, bucket: &RestoredBucket) -> Result<Box<dyn BucketCompactor>>;
+    /// An overwrite finds every bucket empty.
+    fn create(&self, bucket: &Bucket) -> Result<Box<dyn BucketCompactor>>;
 }
 
 /// Called on pool threads, for several buckets at once. Dropping it deletes the files that it has

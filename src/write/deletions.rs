@@ -8,7 +8,7 @@ use roaring::RoaringTreemap;
 use crate::error::Result;
 use crate::index::DeletionVector;
 use crate::io::path;
-use crate::meta::{FileNames, Increment, IndexFileMeta};
+use crate::meta::{Increment, IndexFileMeta};
 use crate::store::FileStore;
 use crate::types::BinaryRow;
 
@@ -62,7 +62,7 @@ impl DeletionEdit {
         }
         if !self.vectors.is_empty() {
             let directory = store.paths().index_directory(partition, bucket)?;
-            let path = path::join(&directory, &FileNames::new().next("index-", ""));
+            let path = path::join(&directory, &store.file_names().next("index-", ""));
             let vectors = self.vectors.iter().map(|(name, vector)| (name.as_str(), &**vector));
             let wide = store.options().compaction.wide_deletion_vectors;
             let written = DeletionVector::write_file(store.io(), &path, vectors, wide);

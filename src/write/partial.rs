@@ -7,7 +7,9 @@ use ahash::HashMap;
 use super::is_in_vector_file;
 use crate::error::{Error, Result};
 use crate::meta::{CommitMessage, DataFileMeta};
+use crate::options::Tuning;
 use crate::predicate::find_field;
+use crate::store::Change;
 use crate::store::FileStore;
 use crate::types::DataField;
 
@@ -44,12 +46,16 @@ impl PartialWrite {
             |field: &DataField| is_in_vector_file(&store, field) || store.is_in_blob_file(field);
         let problem = match self.first_row_id {
             Some(_) if overwrite => "an overwrite cannot update existing rows",
-            Some(_) => return Ok(without_rolling(&store)?.with_columns(fields)),
+            Some(_) => {
+                return Ok(store
+                    .with(Change::Tuning(Tuning::UnlimitedFiles))
+                    .with(Change::Columns(fields)));
+            }
             None if self.read_snapshot.is_some() => "only an update has a snapshot that it read",
             None if fields.iter().all(is_dedicated) => {
                 "new rows need a column that is not in a BLOB or vector file"
             }
-            None => return Ok(store.with_columns(fields)),
+            None => return Ok(store.with(Change::Columns(fields))),
         };
         Err(Error::invalid_argument(problem))
     }
@@ -85,17 +91,6 @@ pub(super) fn named_columns(store: &FileStore, names: &[String]) -> Result<Vec<D
         return Err(Error::invalid_argument("name at least one column to write, and none twice"));
     }
     Ok(fields)
-}
-
-/// A group's normal files have equal ranges, so no size may end one early.
-pub(crate) fn without_rolling(store: &FileStore) -> Result<Arc<FileStore>> {
-    let blob_size = store.options().blob.target_file_size.max(1).to_string();
-    let limits = [
-        ("target-file-size", "99999 gb"),
-        ("target-file-row-num", "9223372036854775807"),
-        ("blob.target-file-size", &blob_size),
-    ];
-    store.with_options(&limits.into_iter().collect())
 }
 
 /// The files of the same columns follow each other from `first_row_id`.

@@ -13,9 +13,9 @@ use super::{TableWrite, WriteSpec};
 use crate::error::{Error, Result};
 use crate::io::SpillFile;
 use crate::merge::KeyValueBatch;
-use crate::meta::{BucketName, CommitMessage, OffsetRange, PreparedRange};
+use crate::meta::{Address, BucketName, CommitMessage, OffsetRange, PreparedRange};
 use crate::store::FileStore;
-use crate::store::realtime::{Address, RealtimeContext, Segment, joinable};
+use crate::store::realtime::{RealtimeContext, Segment, joinable};
 use crate::types::{Batch, RowKind};
 
 const OFFSET_COLUMN: &str = "_REALTIME_OFFSET";

@@ -2,13 +2,12 @@
 
 use ahash::AHashMap;
 
-use super::RestoredBucket;
 use crate::error::{Error, Result};
-use crate::meta::{IndexFileMeta, POSTPONE_BUCKET, Snapshot};
+use crate::meta::{POSTPONE_BUCKET, Snapshot};
 use crate::options::BucketMode;
-use crate::scan::{EntryFilter, live_files};
 use crate::store::FileStore;
 use crate::types::BinaryRow;
+use crate::version::{Bucket, EntryFilter, Version};
 
 pub(super) struct Restored {
     /// 0 if the table is empty, or was not looked at.
@@ -16,7 +15,7 @@ pub(super) struct Restored {
     /// The highest sequence number of the whole table, where snapshots record it.
     recorded_sequence: Option<i64>,
     /// In the order in which they were asked for.
-    pub(super) buckets: Vec<RestoredBucket>,
+    pub(super) buckets: Vec<Bucket>,
 }
 
 impl Restored {
@@ -25,10 +24,8 @@ impl Restored {
         addresses: Vec<(BinaryRow, i32)>,
         overwrite: bool,
     ) -> Result<Self> {
-        let empty = |(partition, bucket)| {
-            let (files, deletion_vector_files) = Default::default();
-            RestoredBucket { partition, bucket, files, deletion_vector_files }
-        };
+        let empty =
+            |(partition, number)| Bucket::empty(partition, number, store.options().layout.bucket);
         let buckets = addresses.into_iter().map(empty).collect();
         let mut restored = Self { snapshot_id: 0, recorded_sequence: None, buckets };
         let options = store.options();
@@ -53,40 +50,30 @@ impl Restored {
         Ok(restored)
     }
 
-    pub(super) fn next_sequence(&self, bucket: &RestoredBucket) -> i64 {
-        let highest = bucket.files.iter().map(|file| file.max_sequence_number);
-        highest.chain(self.recorded_sequence).fold(-1, i64::max).saturating_add(1)
-    }
-
     fn find_files(&mut self, store: &FileStore, snapshot: &Snapshot) -> Result<()> {
-        let first_number = self.buckets.first().map(|wanted| wanted.bucket);
+        let first_number = self.buckets.first().map(|wanted| wanted.number);
         let filter = EntryFilter {
-            partitions: Some(self.buckets.iter().map(|wanted| wanted.partition.clone()).collect()),
-            bucket: first_number.filter(|first| self.buckets.iter().all(|w| w.bucket == *first)),
-            ..EntryFilter::default()
+            bucket: first_number.filter(|first| self.buckets.iter().all(|w| w.number == *first)),
+            ..EntryFilter::of_partitions(self.buckets.iter().map(|wanted| wanted.partition.clone()))
         };
-        let mut wanted: AHashMap<(BinaryRow, i32), &mut RestoredBucket> = (self.buckets.iter_mut())
-            .map(|wanted| ((wanted.partition.clone(), wanted.bucket), wanted))
-            .collect();
+        let mut wanted: AHashMap<_, _> =
+            self.buckets.iter_mut().map(|wanted| (wanted.address(), wanted)).collect();
         let total = store.options().layout.bucket;
-        for entry in live_files(store, snapshot, &filter)? {
-            if total > 0 && entry.bucket != POSTPONE_BUCKET && entry.total_buckets != total {
-                return Err(other_bucket_count(store, &entry.partition, entry.total_buckets));
+        for bucket in Version::at(store, snapshot).buckets(&filter) {
+            let bucket = bucket?;
+            if total > 0 && bucket.number != POSTPONE_BUCKET && bucket.total != total {
+                return Err(other_bucket_count(store, &bucket.partition, bucket.total));
             }
-            if let Some(bucket) = wanted.get_mut(&(entry.partition, entry.bucket)) {
-                bucket.files.push(entry.file);
-            }
-        }
-        if store.options().layout.deletion_vectors {
-            for entry in store.manifests().index_entries(snapshot)?.iter() {
-                if entry.file.index_type == IndexFileMeta::DELETION_VECTORS
-                    && let Some(bucket) = wanted.get_mut(&(entry.partition.clone(), entry.bucket))
-                {
-                    bucket.deletion_vector_files.push(entry.file.clone());
-                }
+            if let Some(wanted) = wanted.remove(&bucket.address()) {
+                *wanted = bucket;
             }
         }
         Ok(())
+    }
+
+    pub(super) fn next_sequence(&self, bucket: &Bucket) -> i64 {
+        let highest = bucket.files.iter().map(|file| file.max_sequence_number);
+        highest.chain(self.recorded_sequence).fold(-1, i64::max).saturating_add(1)
     }
 }
 

@@ -112,7 +112,7 @@ fn a_failed_fallback_read_is_an_error() {
 fn a_snapshot_id_means_the_same_time_on_the_other_branch() {
     let (main, rt) = two_branches();
     let then = main.store().snapshots().get(1).unwrap().time_millis;
-    while crate::runtime::now_millis() <= then {
+    while crate::tests::support::now_millis() <= then {
         std::thread::yield_now();
     }
     rt.write(json!([["b", 21]]));

@@ -6,9 +6,10 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::super::support::table::{TestTable, sorted};
-use crate::maintain::{remove_orphans, roll_back_to_snapshot, tags};
-use crate::runtime::now_millis;
+use crate::maintain::{remove_orphans, roll_back, tags};
+use crate::meta::RollbackTarget;
 use crate::table::CompactContext;
+use crate::tests::support::now_millis;
 
 const NAMES: [&str; 3] = ["main", "dev", "qa"];
 const STEPS: i64 = 90;
@@ -99,7 +100,7 @@ fn step(
         }
         (12, _) => {
             let target = *rng.choice(branch.snapshots.keys())?;
-            roll_back_to_snapshot(table.store(), target).unwrap();
+            roll_back(table.store(), RollbackTarget::Snapshot { snapshot_id: target }).unwrap();
             branch.snapshots.retain(|id, _| *id <= target);
             branch.tags.retain(|_, (id, _)| *id <= target);
             Some("roll back")

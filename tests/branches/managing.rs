@@ -10,7 +10,8 @@ use super::super::support::faults::{Fault, FaultyFileSystem};
 use super::super::support::table::options;
 use super::TestTable;
 use crate::error::ErrorCode::{AlreadyExists, Conflict, InvalidArgument, InvalidState, NotFound};
-use crate::maintain::{BranchDirectories, BranchManager, tags};
+use crate::maintain::{change_branch, roll_back, tags};
+use crate::meta::{BranchChange, RollbackTarget};
 use crate::table::{ScanContext, TableLookup, open_by_path};
 
 fn keyed() -> TestTable {
@@ -95,7 +96,8 @@ fn a_fast_forward_that_fails_anywhere_completes_when_run_again() {
         main.write(json!([[3, "lost"]]));
         tags::create(main.store(), "lost", None, None).unwrap();
         faulty.fail_nth(n, Fault::LoseReply, true);
-        let outcome = BranchDirectories.fast_forward(&main.store().with_io(faulty.io()), "dev");
+        let outcome =
+            change_branch(&main.store().with_io(faulty.io()), "dev", BranchChange::FastForward);
         let has_failed = faulty.heal();
         if outcome.is_err() {
             main.branches().fast_forward("dev").unwrap();
@@ -105,7 +107,7 @@ fn a_fast_forward_that_fails_anywhere_completes_when_run_again() {
         if !has_failed {
             return assert!(n > 4);
         }
-        crate::maintain::roll_back_to_snapshot(main.store(), 1).unwrap();
+        roll_back(main.store(), RollbackTarget::Snapshot { snapshot_id: 1 }).unwrap();
     }
 }
 
@@ -144,7 +146,11 @@ fn a_branch_whose_tag_goes_meanwhile_is_not_made() {
     tags::create(main.store(), "t", None, None).unwrap();
     let (faulty, rival) = (FaultyFileSystem::default(), main.clone());
     faulty.before("put", "branch-dev/tag", move || tags::delete(rival.store(), "t").unwrap());
-    let outcome = BranchDirectories.create(&main.store().with_io(faulty.io()), "dev", Some("t"));
+    let outcome = change_branch(
+        &main.store().with_io(faulty.io()),
+        "dev",
+        BranchChange::Create { from_tag: Some("t") },
+    );
     assert_eq!(outcome.unwrap_err().code(), NotFound);
     assert!(main.branches().list().unwrap().is_empty());
 }

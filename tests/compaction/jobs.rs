@@ -12,8 +12,8 @@ use crate::index::DeletionVector;
 use crate::meta::{CommitMessage, ManifestEntry, TableSchema};
 use crate::predicate::{Filter, Literal, Operator};
 use crate::read::BucketFiles;
-use crate::runtime::now_millis;
 use crate::tests::support::faults::{Fault, FaultyFileSystem};
+use crate::tests::support::now_millis;
 use crate::tests::support::table::{TestTable, row_at};
 use crate::types::{DataField, TypeKind};
 

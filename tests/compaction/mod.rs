@@ -10,8 +10,8 @@ use super::support::table::TestTable;
 use crate::compact::CompactTask;
 use crate::error::Result;
 use crate::meta::ManifestEntry;
-use crate::scan::{EntryFilter, live_files};
 use crate::table::CompactContext;
+use crate::tests::support::live_files;
 
 type Options<'a> = &'a [(&'a str, &'a str)];
 
@@ -39,7 +39,7 @@ impl TestTable {
 
     fn live_entries(&self) -> Vec<ManifestEntry> {
         let snapshot = self.store().snapshots().latest().unwrap().unwrap();
-        live_files(self.store(), &snapshot, &EntryFilter::default()).unwrap()
+        live_files(self.store(), &snapshot)
     }
 
     fn stored_rows(&self) -> u64 {

@@ -9,9 +9,9 @@ use super::{confined, load_afresh};
 use crate::error::ErrorCode;
 use crate::maintain::remove_orphans;
 use crate::predicate::{Filter, Literal, Operator};
-use crate::runtime::now_millis;
 use crate::table::{TableIndex, WriteContext};
 use crate::tests::support::blobs::files_ending;
+use crate::tests::support::now_millis;
 use crate::tests::support::table::TestTable;
 
 pub(super) const COLUMNS: &str = "k INT, s STRING, d DECIMAL(20, 2), t TIMESTAMP(3), a ARRAY<STRING>, \

@@ -13,9 +13,9 @@ use crate::blob::has_packs;
 use crate::error::{ErrorCode, Result, catch_panic};
 use crate::maintain::{collect_packs, expire_snapshots, remove_orphans};
 use crate::predicate::Filter;
-use crate::runtime::now_millis;
 use crate::table::{CompactContext, ReadContext, ScanContext, TableLookup};
 use crate::tests::support::blobs::files_ending;
+use crate::tests::support::now_millis;
 use crate::tests::support::table::{TestTable, options};
 
 const KEEP_ONE: [(&str, &str); 2] =

@@ -17,8 +17,9 @@ use crate::error::{ErrorCode, Result};
 use crate::meta::{CommitMessage, ManifestEntry};
 use crate::predicate::{Filter, find_field};
 use crate::read::filterable_fields;
-use crate::scan::{EntryFilter, Split, live_files};
+use crate::scan::Split;
 use crate::table::{CompactContext, ReadContext, ScanContext, WriteContext};
+use crate::tests::support::live_files;
 use crate::write::PartialWrite;
 
 const EVOLUTION: [(&str, &str); 2] =
@@ -105,7 +106,7 @@ impl TestTable {
 
     fn files_by_row_id(&self) -> Vec<ManifestEntry> {
         let snapshot = self.store().snapshots().latest().unwrap().unwrap();
-        let mut files = live_files(self.store(), &snapshot, &EntryFilter::default()).unwrap();
+        let mut files = live_files(self.store(), &snapshot);
         files.sort_by_key(|entry| (entry.file.first_row_id, entry.file.max_sequence_number));
         files
     }

@@ -4,6 +4,7 @@ use super::super::support::synthetic::{Synthetic, file};
 use super::*;
 use crate::compact::{CompactSpec, plan};
 use crate::error::ErrorCode::{Corrupt, InvalidArgument, Unsupported};
+use crate::tests::support::with_options;
 
 /// Tasks need two files, and a bin closes above 100 bytes.
 fn synthetic(files: Vec<ManifestEntry>, options: &[(&str, &str)]) -> Synthetic {
@@ -84,7 +85,7 @@ fn what_cannot_be_compacted_is_refused() {
         ("blob-descriptor-field", "v"),
         ("blob-view-field", "v"),
     ] {
-        let overridden = store.with_options(&[option].into_iter().collect());
+        let overridden = with_options(&store, &[option]);
         let run = overridden.and_then(|store| task.run(&store));
         assert_eq!(code(run), Some(InvalidArgument), "{option:?}");
     }

@@ -7,9 +7,9 @@ use crate::commit::message_bytes::{decode_committable, encode_committable};
 use crate::error::ErrorCode::{Conflict, InvalidArgument, InvalidState, Unsupported};
 use crate::maintain::{remove_orphans, tags};
 use crate::meta::Offsets;
-use crate::runtime::now_millis;
 use crate::store::realtime::RealtimeContext;
 use crate::table::CommitContext;
+use crate::tests::support::now_millis;
 
 fn offsets_file(table: &TestTable) -> String {
     let latest = table.store().snapshots().latest().unwrap().unwrap();

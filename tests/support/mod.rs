@@ -13,8 +13,12 @@ pub(crate) mod vectors;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::error::Result;
 use crate::io::{FileIo, SchemeRouter};
+use crate::meta::{FileKind, ManifestEntry, Snapshot};
 use crate::runtime::{Env, Runtime, RuntimeConfig};
+use crate::store::FileStore;
+use crate::version::{EntryFilter, Version};
 
 /// The corpus of Java's tables and byte vectors, which is not part of the project.
 pub(crate) fn conformance_dir() -> Option<PathBuf> {
@@ -32,4 +36,26 @@ pub(crate) fn env() -> Env {
 
 pub(crate) fn local_io() -> FileIo {
     FileIo::new(Arc::new(SchemeRouter::default()), env())
+}
+
+pub(crate) fn now_millis() -> i64 {
+    chrono::Utc::now().timestamp_millis()
+}
+
+pub(crate) fn live_files(store: &FileStore, snapshot: &Snapshot) -> Vec<ManifestEntry> {
+    let buckets: Vec<_> =
+        Version::at(store, snapshot).buckets(&EntryFilter::default()).map(Result::unwrap).collect();
+    buckets.iter().flat_map(|bucket| bucket.entries(FileKind::Add)).collect()
+}
+
+/// The same table under more options, which no validation sees.
+pub(crate) fn with_options(store: &FileStore, pairs: &[(&str, &str)]) -> Result<Arc<FileStore>> {
+    let options = store.options().raw.overlaid_with(&pairs.iter().copied().collect());
+    FileStore::open(
+        store.io().clone(),
+        store.paths().root(),
+        Some(store.branch()),
+        store.schema().clone(),
+        &options,
+    )
 }

@@ -10,8 +10,9 @@ use crate::meta::{
     TableSchema,
 };
 use crate::predicate::{Filter, Literal, Operator};
-use crate::scan::{EntryFilter, Plan, ScanSpec, TableScan, live_files, time_travel};
+use crate::scan::{Plan, ScanSpec, TableScan, time_travel};
 use crate::store::FileStore;
+use crate::tests::support::live_files;
 use crate::types::{BinaryRow, DataField, Datum, TypeKind};
 
 pub(crate) type Options<'a> = &'a [(&'a str, &'a str)];
@@ -208,7 +209,7 @@ pub(crate) fn compaction(entries: impl IntoIterator<Item = ManifestEntry>) -> Ve
 /// The names of the latest snapshot's files, sorted.
 pub(crate) fn live_names(store: &FileStore) -> String {
     let latest = store.snapshots().latest().unwrap().unwrap();
-    let entries = live_files(store, &latest, &EntryFilter::default()).unwrap();
+    let entries = live_files(store, &latest);
     let mut names: Vec<_> = entries.iter().map(|entry| &*entry.file.file_name).collect();
     names.sort_unstable();
     names.join(" ")

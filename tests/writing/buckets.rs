@@ -11,6 +11,7 @@ use super::*;
 use crate::error::ErrorCode::{Conflict, InvalidArgument, InvalidState};
 use crate::runtime::Metric;
 use crate::table::CommitContext;
+use crate::tests::support::with_options;
 use crate::write::{WriterSlot, route};
 
 const DYNAMIC: [(&str, &str); 2] = [("bucket", "-1"), ("dynamic-bucket.target-row-num", "10")];
@@ -78,7 +79,7 @@ fn a_damaged_hash_index_is_named() {
 fn only_an_overwrite_changes_the_number_of_buckets() {
     let table = keyed("k INT", &[]);
     table.write(rows_of(9, |k| json!([k])));
-    let store = table.store().with_options(&[("bucket", "3")].into_iter().collect()).unwrap();
+    let store = with_options(table.store(), &[("bucket", "3")]).unwrap();
     let rows = table.batch(&rows_of(20, |k| json!([k])));
     assert_refused(
         writer_on(&store).write(&rows),

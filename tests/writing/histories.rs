@@ -182,7 +182,8 @@ fn live(engine: Options<'_>, is_possible: impl Fn(&str, bool) -> bool) {
         let store = history.table.store();
         assert!(store.snapshots().earliest_id().unwrap() > Some(1));
         std::thread::sleep(std::time::Duration::from_millis(2));
-        let orphans = remove_orphans(store, Some(crate::runtime::now_millis() - 1), true).unwrap();
+        let orphans =
+            remove_orphans(store, Some(crate::tests::support::now_millis() - 1), true).unwrap();
         assert_eq!(orphans, [""; 0], "seed {seed}, {options:?}");
     }
 }

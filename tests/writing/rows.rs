@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::*;
 use crate::error::ErrorCode::{InvalidArgument, Unsupported};
+use crate::tests::support::with_options;
 
 fn batch(columns: &[(&str, &ArrayRef)]) -> RecordBatch {
     RecordBatch::try_from_iter(columns.iter().map(|(name, column)| (name, Arc::clone(column))))
@@ -42,8 +43,7 @@ fn defaults_fill_nulls_and_missing_columns() {
     let mut schema = (**table.store().schema()).clone();
     schema.fields[0].default_value = Some("7".into());
     schema.fields[1].default_value = Some("'none'".into());
-    let mut writer =
-        writer_on(&table.store().with_schema(schema.into(), &Default::default()).unwrap());
+    let mut writer = writer_on(&table.store().at_schema(schema.into()).unwrap());
     writer.write(&table.batch(&json!([[1, null], [2, "b"]]))).unwrap();
     writer.write(&table.batch(&json!([[3, "c"]])).project(&[1]).unwrap()).unwrap();
     assert_refused(writer.write(&table.batch(&json!([[null, "d"]]))), InvalidArgument, "NOT NULL");
@@ -100,7 +100,7 @@ fn options_that_would_be_ignored_are_refused_by_name() {
         ("pk-btree.index.columns", "k"),
         ("fields.m.map.storage-layout", "shared-shredding"),
     ] {
-        let store = table.store().with_options(&[(key, value)].into_iter().collect()).unwrap();
+        let store = with_options(table.store(), &[(key, value)]).unwrap();
         assert_refused(TableWrite::new(store, WriteSpec::default()), Unsupported, key);
     }
 }

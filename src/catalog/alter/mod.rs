@@ -13,7 +13,6 @@ use crate::blob::holds_blobs;
 use crate::error::{Error, Result, ResultExt};
 use crate::meta::TableSchema;
 use crate::options::{RawOptions, is_immutable};
-use crate::runtime::now_millis;
 use crate::table::validate_new_schema;
 use crate::types::cast::default_value;
 use crate::types::{DataField, DataType};
@@ -25,7 +24,7 @@ pub(super) fn next_schema(
     has_snapshots: bool,
 ) -> Result<TableSchema> {
     let (id, version) = (old.id + 1, TableSchema::VERSION);
-    let schema = TableSchema { id, version, time_millis: now_millis(), ..old.clone() };
+    let schema = TableSchema { id, version, ..old.clone() };
     let mut draft = Draft { schema, old_options: &old.options, has_snapshots };
     changes.iter().try_for_each(|change| draft.apply(change))?;
     normalize_keys(&mut draft.schema)?;

@@ -27,6 +27,7 @@ use crate::io::path;
 use crate::meta::{MAIN_BRANCH, PartitionStatistics, SchemaManager, TableSchema, if_offered};
 use crate::options::RawOptions;
 use crate::runtime::{Env, fingerprint};
+use crate::store::SchemaOrigin;
 use crate::table::{Identifier, Storage, Table, TableSource};
 use crate::types::DataField;
 
@@ -223,7 +224,7 @@ impl Catalog for RestCatalog {
         // A branch's schema comes from its directory, which does not show who may see which rows.
         let is_guarded = schema.options.value_or("query-auth.enabled", false)?;
         match source.identifier.branch() == MAIN_BRANCH || is_guarded {
-            true => source.with_schema(schema, true),
+            true => source.with_schema(schema, SchemaOrigin::Catalog),
             false => source.load(),
         }
     }

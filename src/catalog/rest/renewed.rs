@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use crate::error::{ErrorCode, Result};
-use crate::runtime::{lock, now_millis};
+use crate::runtime::lock;
 
 const MARGIN_MILLIS: i64 = 3_600_000;
 
@@ -22,10 +22,11 @@ impl<T: PartialEq> Renewed<T> {
     /// The same `Arc` until the value changes. No lock is held while fetching, so that each caller
     /// can be cancelled.
     pub(super) fn get(&self, fetch: impl FnOnce() -> Result<(T, i64)>) -> Result<Arc<T>> {
-        let known = lock(&self.0).clone();
+        // The server goes by the real time.
+        let (known, now) = (lock(&self.0).clone(), chrono::Utc::now().timestamp_millis());
         let valid_for = |millis| {
             let known = known.as_ref();
-            known.filter(|(_, expiry)| expiry.saturating_sub(now_millis()) > millis)
+            known.filter(|(_, expiry)| expiry.saturating_sub(now) > millis)
         };
         if let Some((value, _)) = valid_for(MARGIN_MILLIS) {
             return Ok(value.clone());

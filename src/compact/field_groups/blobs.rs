@@ -6,7 +6,9 @@ use std::sync::Arc;
 use crate::compact::File;
 use crate::error::{Error, Result};
 use crate::meta::{CommitMessage, DataFileMeta, FieldGroup};
+use crate::options::Tuning;
 use crate::read::BucketFiles;
+use crate::store::Change;
 use crate::store::FileStore;
 use crate::types::DataField;
 
@@ -83,8 +85,8 @@ pub(super) fn rewrite(store: &Arc<FileStore>, input: &CommitMessage) -> Result<C
     let (partition, files) = (&input.partition, &input.data.new_files);
     let (mut field, groups) = contiguous_column(store, files)?;
     field.data_type.nullable = true;
-    let copying = [("blob-as-descriptor", "true"), ("blob.target-file-size", "99999 gb")];
-    let narrow = store.with_options(&copying.into_iter().collect())?.with_columns(vec![field]);
+    let narrow =
+        store.with(Change::Tuning(Tuning::JoinBlobFiles)).with(Change::Columns(vec![field]));
     let reader = BucketFiles::new(store.clone(), partition, 0)?;
     super::rewrite::copy_groups(input, groups, &reader, &narrow, None)
 }

@@ -12,9 +12,9 @@ use super::{CompactSpec, CompactTask, File};
 use crate::error::{Error, Result};
 use crate::format::RowRanges;
 use crate::meta::{CommitMessage, DataFileMeta, SimpleStats};
-use crate::scan::{EntryFilter, visit_live_files};
 use crate::store::FileStore;
 use crate::types::BinaryRow;
+use crate::version::{Bucket, Version};
 use bins::{Bin, FileSketch, Limits};
 use blobs::{BlobBin, BlobSketch};
 
@@ -50,12 +50,16 @@ pub(super) fn check_options(store: &FileStore) -> Result<()> {
 /// The row ids to compact in each round. Of each file only its range and size are held.
 pub(super) fn rounds(store: &FileStore, spec: &CompactSpec) -> Result<Vec<RowRanges>> {
     let limits = Limits::new(store, spec.full)?;
-    let Some(snapshot) = store.snapshots().latest()? else { return Ok(Vec::new()) };
+
     let mut partitions: HashMap<BinaryRow, Sketches> = HashMap::new();
-    visit_live_files(store, &snapshot, &entry_filter(spec), None, |partition, files| {
-        let sketches = partitions.entry(partition).or_default();
-        files.iter().try_for_each(|file| sketches.add(store, file).map(drop))
-    })?;
+    Version::latest(store)?.for_each_piece(
+        &spec.entry_filter(),
+        None,
+        |Bucket { partition, files, .. }| {
+            let sketches = partitions.entry(partition).or_default();
+            files.iter().try_for_each(|file| sketches.add(store, file).map(drop))
+        },
+    )?;
     let mut bins = Vec::new();
     for (partition, sketches) in partitions {
         if !super::plan::is_left_to_expire(store, &partition)? {
@@ -84,15 +88,20 @@ pub(super) fn tasks(
     round: &RowRanges,
 ) -> Result<Vec<CompactTask>> {
     let limits = Limits::new(store, spec.full)?;
-    let Some(snapshot) = store.snapshots().latest()? else { return Ok(Vec::new()) };
+
     let mut partitions: HashMap<BinaryRow, Vec<File>> = HashMap::new();
-    visit_live_files(store, &snapshot, &entry_filter(spec), Some(round), |partition, files| {
-        let kept = partitions.entry(partition).or_default();
-        for file in files.iter().filter(|f| !f.is_blob() || store.options().blob.compacts_files) {
-            kept.push(without_statistics(file));
-        }
-        Ok(())
-    })?;
+    Version::latest(store)?.for_each_piece(
+        &spec.entry_filter(),
+        Some(round),
+        |Bucket { partition, files, .. }| {
+            let kept = partitions.entry(partition).or_default();
+            for file in files.iter().filter(|f| !f.is_blob() || store.options().blob.compacts_files)
+            {
+                kept.push(without_statistics(file));
+            }
+            Ok(())
+        },
+    )?;
     let mut tasks = Vec::new();
     for (partition, mut files) in partitions {
         files.sort_by_key(|file| file.first_row_id);
@@ -156,10 +165,6 @@ impl Sketches {
         groups.dedup_by(|later, earlier| later.end <= earlier.end);
         Ok((normal, blobs::fill(&self.blobs, &groups, store.options().blob.target_file_size)))
     }
-}
-
-fn entry_filter(spec: &CompactSpec) -> EntryFilter {
-    EntryFilter { partition_filter: spec.partition_filter.clone(), ..EntryFilter::default() }
 }
 
 /// A copy that holds on to none of its manifest's bytes.

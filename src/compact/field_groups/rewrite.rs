@@ -8,11 +8,13 @@ use crate::compact::File;
 use crate::error::{Error, Result};
 use crate::meta::{CommitMessage, FieldGroup, Increment};
 use crate::options::IndexUpdateAction;
+use crate::options::Tuning;
 use crate::read::{BucketFiles, winning_files};
+use crate::store::Change;
 use crate::store::FileStore;
 use crate::types::DataField;
 use crate::write::{
-    DataFileWriter, FileRole, check_schema_is_current, is_in_vector_file, place_at, without_rolling,
+    DataFileWriter, FileRole, check_schema_is_current, is_in_vector_file, place_at,
 };
 
 /// Deleted rows are written too; the commit moves their vectors. BLOB files stay as they are.
@@ -22,7 +24,8 @@ pub(super) fn rewrite(store: &Arc<FileStore>, input: &CommitMessage) -> Result<C
     check_schema_is_current(store, files)?;
     let fields = normal_columns(store)?;
     let column_sequences = column_sequences(store, files, &fields)?;
-    let narrow = without_rolling(store)?.with_columns(fields.clone());
+    let narrow =
+        store.with(Change::Tuning(Tuning::UnlimitedFiles)).with(Change::Columns(fields.clone()));
     let wanted: Vec<File> =
         groups.iter().flat_map(|of| winning_files(store, of, &fields)).collect();
     let reader = BucketFiles::new(store.clone(), partition, 0)?.fetching_ahead(&wanted);

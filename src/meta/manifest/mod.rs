@@ -16,6 +16,7 @@ pub(crate) use entry::{EncodedFile, EntryView, FileView, Manifest, StoredIdentit
 pub(crate) use list::ManifestFileMeta;
 pub(crate) use newer::NewerFields;
 
+use super::Stamp;
 use super::{FileNames, IndexManifestEntry, ManifestEntry, Snapshot, TablePaths};
 use crate::error::{Result, ResultExt};
 use crate::format::avro::Codec;
@@ -34,11 +35,17 @@ pub(crate) struct Manifests<'a> {
     io: &'a FileIo,
     paths: &'a TablePaths,
     options: &'a TableOptions,
+    stamp: Option<Stamp>,
 }
 
 impl<'a> Manifests<'a> {
-    pub(crate) fn new(io: &'a FileIo, paths: &'a TablePaths, options: &'a TableOptions) -> Self {
-        Self { io, paths, options }
+    pub(crate) fn new(
+        io: &'a FileIo,
+        paths: &'a TablePaths,
+        options: &'a TableOptions,
+        stamp: Option<Stamp>,
+    ) -> Self {
+        Self { io, paths, options, stamp }
     }
 
     /// The base list, then the delta list.
@@ -233,7 +240,8 @@ impl<'a> Manifests<'a> {
     }
 
     fn put(&self, prefix: &str, content: Vec<u8>) -> Result<(String, u64)> {
-        let (name, size) = (FileNames::new().next(prefix, ""), content.len() as u64);
+        let (name, size) =
+            (FileNames::new(self.io.env(), self.stamp).next(prefix, ""), content.len() as u64);
         let stored = self.io.put(&self.paths.manifest(&name), content, PutMode::Fresh);
         stored.inspect_err(|_| self.remove_quietly(&name))?;
         Ok((name, size))

@@ -74,7 +74,7 @@ impl OpenFile {
         if rows.is_empty() {
             return Ok(None);
         }
-        let (skipped, env) = (bucket.skipped, store.env());
+        let (skipped, env) = (bucket.mode().skipped, store.env());
         let Some(data) = skipped.unless_skipped(env, open_data(store, meta, &path))? else {
             return Ok(None);
         };
@@ -142,7 +142,9 @@ impl OpenFile {
             return Ok(Source::Tracked { tracked, stored });
         }
         let stored = match field.id {
-            SEQUENCE_NUMBER_ID if self.is_ordered_by_snapshot()? || self.bucket.ranks_by_file => {
+            SEQUENCE_NUMBER_ID
+                if self.is_ordered_by_snapshot()? || self.bucket.mode().ranks_by_file =>
+            {
                 return Source::constant(field, Datum::Int(self.meta.min_sequence_number));
             }
             VALUE_KIND_ID | SEQUENCE_NUMBER_ID => Some(field.clone()),

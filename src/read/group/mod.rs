@@ -19,7 +19,6 @@ use crate::error::{Error, Result};
 use crate::format::{RowCursor, RowPick, RowRanges};
 use crate::index::DeletionVector;
 use crate::meta::{DataFileMeta, FieldGroup};
-use crate::options::SkippedFiles;
 use crate::predicate::Predicate;
 use crate::runtime::Env;
 use crate::scan::row_ids_of;
@@ -50,9 +49,10 @@ impl BucketFiles {
             else {
                 return Ok(Box::new(std::iter::empty()));
             };
-            let tested = filter.as_ref().filter(|_| !bucket.prunes_only);
-            let rows = rows_that_fit_width(bucket.batch_rows, open.stored_row_bytes());
+            let tested = filter.as_ref().filter(|_| !bucket.mode().prunes_only);
+            let rows = rows_that_fit_width(bucket.mode().batch_rows, open.stored_row_bytes());
             Ok(bucket
+                .mode()
                 .skipped
                 .until_damage(open.env(), FileScan::batches(&open, &fields, tested, rows)))
         })
@@ -105,7 +105,7 @@ impl OpenGroup {
         }
         // The files that may rule out every row come first, to spare opening the others.
         wanted.sort_by_key(|(_, test)| test.is_none());
-        let (mut plain, mut open) = (bucket.without_deletions(), Vec::new());
+        let (plain, mut open) = (bucket.without_deletions(), Vec::new());
         for (place, test) in wanted {
             let file = OpenFile::open(&plain, &group.files[place], test.as_ref(), FileRole::Rows)?;
             let Some(file) = file else { return Ok(None) };
@@ -118,7 +118,7 @@ impl OpenGroup {
         open.iter_mut().for_each(|(_, file)| file.rows = rows.clone());
         let deleted = group.anchor().map_or(Ok(None), |anchor| bucket.deletion_vector(anchor))?;
         // A BLOB or vector file is opened in mid-scan, too late to pass over it.
-        plain.skipped = SkippedFiles::default();
+        let plain = plain.in_mode(plain.mode().skipping_nothing());
         Ok(Some(Self { bucket: plain, group, origins, open, rows, deleted }))
     }
 

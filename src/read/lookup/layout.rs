@@ -1,19 +1,18 @@
 //! Which files of a partition may hold a key.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::file::LookupFile;
 use crate::error::Result;
 use crate::index::read_hash_index;
-use crate::meta::IndexFileMeta;
 use crate::options::BucketMode;
 use crate::predicate::Predicate;
 use crate::read::BucketFiles;
 use crate::runtime::Slot;
-use crate::scan::{DataSplit, ScanSpec, Split, TableScan, sorted_sections};
+use crate::scan::{ScanSpec, TableScan};
 use crate::store::FileStore;
 use crate::types::{BinaryRow, Datum, hash_words};
+use crate::version::{self, sorted_sections};
 
 /// The buckets that a batch scan with the filter would read.
 pub(super) struct Layout {
@@ -45,22 +44,13 @@ impl Layout {
         filter: Option<Predicate>,
         field_count: usize,
     ) -> Result<Self> {
-        let plan = TableScan::new(store.clone(), ScanSpec { filter, ..ScanSpec::default() })?
-            .next_plan()?;
-        let mut grouped = BTreeMap::<_, Vec<Arc<DataSplit>>>::new();
-        for split in plan.into_iter().flat_map(|plan| plan.splits) {
-            if let Split::Data(split) = split {
-                grouped.entry((split.bucket, split.partition.clone())).or_default().push(split);
-            }
-        }
-        let mut totals =
-            grouped.values().flatten().map(|split| split.total_buckets.filter(|total| *total > 0));
+        let mut stored = TableScan::new(store.clone(), ScanSpec { filter, ..ScanSpec::default() })?
+            .visible_buckets()?;
+        stored.sort_by_key(|bucket| (bucket.number, bucket.partition.clone()));
+        let mut totals = stored.iter().map(|bucket| Some(bucket.total).filter(|total| *total > 0));
         let total_buckets =
             totals.next().flatten().filter(|first| totals.all(|total| total == Some(*first)));
-        let buckets = grouped.values().map(|splits| {
-            let bucket = Bucket::new(store, splits, field_count)?;
-            Ok(Bucket { files: bucket.files.under(owner).into_owned(), ..bucket })
-        });
+        let buckets = stored.iter().map(|bucket| Bucket::new(owner, bucket, field_count));
         Ok(Self { buckets: buckets.collect::<Result<_>>()?, total_buckets })
     }
 
@@ -102,12 +92,8 @@ impl Layout {
 }
 
 impl Bucket {
-    fn new(store: &Arc<FileStore>, splits: &[Arc<DataSplit>], field_count: usize) -> Result<Self> {
-        let DataSplit { partition, bucket: number, bucket_path, .. } = &*splits[0];
-        let files = BucketFiles::at(store.clone(), partition, bucket_path);
-        let files = splits.iter().fold(files, |files, split| files.with_deletions_of(&split.data));
-        let metas =
-            splits.iter().flat_map(|split| &split.data.files).filter(|file| file.row_count > 0);
+    fn new(store: &Arc<FileStore>, stored: &version::Bucket, field_count: usize) -> Result<Self> {
+        let metas = stored.files.iter().filter(|file| file.row_count > 0);
         let mut runs: Vec<Vec<LookupFile>> = Vec::new();
         for section in sorted_sections(&metas.cloned().collect::<Vec<_>>(), store.key_fields())? {
             runs.resize_with(runs.len().max(section.len()), Vec::new);
@@ -118,10 +104,10 @@ impl Bucket {
             }
         }
         Ok(Self {
-            files,
-            number: *number,
+            files: BucketFiles::of(store, stored)?,
+            number: stored.number,
             runs,
-            hash_index: HashIndex::of(store, partition, *number)?,
+            hash_index: HashIndex::of(store, stored)?,
         })
     }
 
@@ -138,23 +124,14 @@ impl Bucket {
 }
 
 impl HashIndex {
-    fn of(store: &FileStore, partition: &BinaryRow, bucket: i32) -> Result<Option<Self>> {
-        let Some(snapshot) =
-            store.pinned_snapshot().filter(|_| store.bucket_mode() == BucketMode::Dynamic)
+    fn of(store: &FileStore, bucket: &version::Bucket) -> Result<Option<Self>> {
+        let Some(file) = bucket.hash_index().filter(|_| store.bucket_mode() == BucketMode::Dynamic)
         else {
             return Ok(None);
         };
-        let entries = store.manifests().index_entries(snapshot)?;
-        let Some(entry) = entries.iter().find(|entry| {
-            entry.bucket == bucket
-                && entry.partition == *partition
-                && entry.file.index_type == IndexFileMeta::HASH
-        }) else {
-            return Ok(None);
-        };
-        let path = store.paths().index_file(partition, bucket, &entry.file)?;
+        let path = store.paths().index_file(&bucket.partition, bucket.number, file)?;
         let hashes = store.env().cache().get_or_load(&path, || Ok((Slot::default(), 0)))?;
-        Ok(Some(Self { path, count: entry.file.row_count, hashes }))
+        Ok(Some(Self { path, count: file.row_count, hashes }))
     }
 
     fn contains(&self, store: &FileStore, hash: i32) -> Result<bool> {

@@ -24,6 +24,7 @@ use crate::options::MergeEngineKind;
 use crate::predicate::{Filter, Literal, Operator, Predicate};
 use crate::store::FileStore;
 use crate::types::{Batch, DataField, Datum, RowKind, datum_at, native_values};
+use crate::version::age_rank;
 use ahead::ReadAhead;
 use file::{LookupFile, Reader, get_or_try};
 use layout::{Bucket, Layout};
@@ -244,6 +245,7 @@ impl Lookup {
                 hits.push(Hit { file, bucket, layout, row });
             }
         }
+        hits[first..].sort_by(|a, b| age_rank(&a.file.meta).cmp(&age_rank(&b.file.meta)));
         if levels_hold_whole_rows(self.store.options()) {
             let lowest = hits[first..]
                 .iter()
@@ -258,9 +260,11 @@ impl Lookup {
         Ok(())
     }
 
-    /// The output columns of the hits. A file's count of retractions cannot be trusted to tell:
-    /// pypaimon 2.1 records 0 for every file.
+    /// The output columns of the hits, unless one is a retraction.
     fn unless_retracted(&self, call: &Call<'_>, hits: &[Hit<'_>]) -> Result<Option<Vec<ArrayRef>>> {
+        if !hits.iter().any(|hit| self.store.may_hold_retractions(&hit.file.meta)) {
+            return self.read(call, hits, &self.output).map(Some);
+        }
         let mut columns =
             self.read(call, hits, &[&self.output[..], &[self.fields.len() - 1]].concat())?;
         let kinds = columns.pop().map(|kinds| native_values::<i8>(&kinds));

@@ -12,6 +12,7 @@ use arrow::datatypes::SchemaRef;
 use fields::fields_to_read;
 pub(crate) use fields::{filterable_fields, to_micros};
 
+use super::mode::ReadMode;
 use super::output::Output;
 use super::parallel::{in_order, in_parallel};
 use super::{BucketFiles, MergeRead, winning_files};
@@ -176,24 +177,24 @@ impl TableRead {
 
     fn data_pieces(&self, split: &DataSplit, threads: usize) -> Result<Vec<BatchStream>> {
         let bucket = BucketFiles::at(self.store.clone(), &split.partition, &split.bucket_path);
-        let (mut bucket, files) = (self.tuned(bucket, &split.data), &split.data.files);
+        let (bucket, files) = (self.tuned(bucket, &split.data), &split.data.files);
         if self.store.options().layout.data_evolution {
             return self.group_pieces(&bucket, split);
         }
         if split.selection.is_some() {
             return Err(Error::unsupported("indexed splits of a table without data evolution"));
         }
+        let only_inserts = || !files.iter().any(|file| self.store.may_hold_retractions(file));
         let needs_no_merge = split.is_streaming
             || split.bucket == POSTPONE_BUCKET
-            || (split.is_raw() && !self.spec.keep_retractions);
+            || (split.is_raw() && !self.spec.keep_retractions && only_inserts());
         match &self.merger {
             Some(merger) if !needs_no_merge => {
                 let read =
                     self.merge_read(merger, self.spec.filter.clone(), self.spec.keep_retractions);
-                // Where a corrupt file ends must not depend on the number of threads.
-                bucket.threads = if self.spec.skipped.corrupt { 1 } else { threads };
-                bucket.ranks_by_file =
-                    self.row_fields.iter().all(|field| field.id != SEQUENCE_NUMBER_ID);
+                let shows_sequence =
+                    self.row_fields.iter().any(|field| field.id == SEQUENCE_NUMBER_ID);
+                let bucket = bucket.in_mode(bucket.mode().merging(threads, shows_sequence));
                 self.shape_merged(merger, bucket.merged_pieces(files, &read)?)
             }
             _ => self.unmerged_pieces(&bucket, &split.data),
@@ -244,12 +245,11 @@ impl TableRead {
     }
 
     fn tuned(&self, bucket: BucketFiles, set: &FileSet) -> BucketFiles {
-        let mut bucket = bucket.with_deletions_of(set);
-        // Small batches are cut from large ones, which are much cheaper to decode.
-        bucket.batch_rows = self.batch_rows().max(4096);
-        bucket.prunes_only = !self.spec.exact;
-        bucket.skipped = self.spec.skipped;
-        bucket
+        bucket.with_deletions_of(set).in_mode(ReadMode::requested(
+            self.batch_rows(),
+            self.spec.exact,
+            self.spec.skipped,
+        ))
     }
 
     fn batch_rows(&self) -> usize {

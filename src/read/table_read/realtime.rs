@@ -73,14 +73,14 @@ impl MemoryRows {
     /// In key order. The filter tests merged rows, so it cannot bring an old version back.
     fn merged(
         self,
-        mut bucket: BucketFiles,
+        bucket: BucketFiles,
         split: &RealtimeSplit,
         read: MergeRead,
     ) -> Result<BatchStream<KeyValueBatch>> {
         let MergeRead { merger, filter, keep_retractions } = read;
         let is_key = |id| self.store.key_fields().iter().any(|key| key.id == id);
         let on_keys = filter.as_ref().and_then(|filter| filter.only_fields(is_key));
-        bucket.prunes_only = false;
+        let bucket = bucket.in_mode(bucket.mode().among_runs(false));
         let on_disk = MergeRead { merger: merger.clone(), filter: on_keys, keep_retractions: true };
         let stored = bucket.merged(&split.data.files, &on_disk)?;
         let newest = split.data.files.iter().map(|file| file.max_sequence_number).max();

@@ -16,13 +16,10 @@ pub(crate) use segment::{Segment, Ticket, joinable};
 use super::FileStore;
 use crate::error::{Error, Result};
 use crate::io::path;
-use crate::meta::{BucketName, Offsets, Snapshot};
+use crate::meta::{Address, BucketName, Offsets, Snapshot};
 use crate::options::{BucketMode, ChangelogProducer, MergeEngineKind};
 use crate::runtime::lock;
-use crate::types::{BinaryRow, TypeKind};
-
-/// A partition and a bucket number.
-pub(crate) type Address = (BinaryRow, i32);
+use crate::types::TypeKind;
 
 /// Of one branch of one table.
 pub(crate) struct RealtimeContext {
@@ -65,7 +62,7 @@ impl RealtimeContext {
             seen_snapshot: latest.map_or(0, |latest| latest.id),
             tickets: Vec::new(),
         };
-        Ok(Arc::new(Self { id: uuid::Uuid::new_v4(), store: store.clone(), state: state.into() }))
+        Ok(Arc::new(Self { id: store.env().uuid(), store: store.clone(), state: state.into() }))
     }
 
     /// For each writer, scan and read that is given this context.
@@ -120,7 +117,8 @@ impl RealtimeContext {
     }
 
     pub(crate) fn issue(&self, segments: Vec<Arc<Segment>>, lifetime: Duration) -> Arc<Ticket> {
-        let ticket = Arc::new(Ticket::new(self.id, lifetime, segments));
+        let valid_until = self.store.env().uptime().saturating_add(lifetime);
+        let ticket = Arc::new(Ticket::new(self.id, valid_until, segments));
         lock(&self.state).tickets.push(Arc::downgrade(&ticket));
         ticket
     }
@@ -129,7 +127,7 @@ impl RealtimeContext {
         if ticket.context != self.id {
             return Err(Error::invalid_argument("the split is of another real-time context"));
         }
-        ticket.redeem()
+        ticket.redeem(self.store.env())
     }
 
     /// Makes the caller the bucket's only writer, and returns the bucket's committed offset.
@@ -196,7 +194,9 @@ impl RealtimeContext {
             bucket.segments.retain(|segment| segment.offsets.end > end);
             bucket.has_writer || !bucket.segments.is_empty()
         });
-        state.tickets.retain(|ticket| ticket.upgrade().is_some_and(|ticket| ticket.is_valid()));
+        state
+            .tickets
+            .retain(|ticket| ticket.upgrade().is_some_and(|ticket| ticket.is_valid(store.env())));
         Ok(covered)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::error::{Error, Result};
 use crate::io::{SpillFile, SpilledSequence};
@@ -80,29 +80,29 @@ pub(crate) fn joinable(segments: &[Arc<Segment>]) -> impl Iterator<Item = &[Arc<
 /// A split's claim on the segments that its scan saw.
 pub(crate) struct Ticket {
     pub(super) context: uuid::Uuid,
-    issued: Instant,
-    lifetime: Duration,
+    /// The uptime at which it lapses.
+    valid_until: Duration,
     segments: Mutex<Option<Vec<Arc<Segment>>>>,
 }
 
 impl Ticket {
     pub(super) fn new(
         context: uuid::Uuid,
-        lifetime: Duration,
+        valid_until: Duration,
         segments: Vec<Arc<Segment>>,
     ) -> Self {
-        Self { context, issued: Instant::now(), lifetime, segments: Mutex::new(Some(segments)) }
+        Self { context, valid_until, segments: Mutex::new(Some(segments)) }
     }
 
     /// Lets go of the segments if its time is over. Returns whether it still has them.
-    pub(super) fn is_valid(&self) -> bool {
+    pub(super) fn is_valid(&self, env: &Env) -> bool {
         let mut segments = lock(&self.segments);
-        segments.take_if(|_| self.issued.elapsed() >= self.lifetime);
+        segments.take_if(|_| env.uptime() >= self.valid_until);
         segments.is_some()
     }
 
-    pub(super) fn redeem(&self) -> Result<Vec<Arc<Segment>>> {
-        self.is_valid().then(|| lock(&self.segments).take()).flatten().ok_or_else(|| {
+    pub(super) fn redeem(&self, env: &Env) -> Result<Vec<Arc<Segment>>> {
+        self.is_valid(env).then(|| lock(&self.segments).take()).flatten().ok_or_else(|| {
             Error::invalid_state(
                 "the real-time split was read before, or is older than 'realtime.read-view-ttl'; \
                  scan again",

@@ -1,6 +1,6 @@
 //! The system tables of a snapshot's manifests and data files.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::java_text;
@@ -9,11 +9,12 @@ use super::rows::{Cell, Row, Rows, row};
 use crate::error::{Result, ResultExt};
 use crate::meta::{DataFileMeta, TableSchema};
 use crate::options::{BucketMode, ScanStart};
-use crate::scan::{EntryFilter, ScanSpec, Split, TableScan, live_files};
+use crate::scan::{ScanSpec, Split, TableScan};
 use crate::store::FileStore;
 use crate::table::FileStoreTable;
 use crate::types::cast::Cast;
 use crate::types::{BinaryRow, BinaryView, DataField, Datum, array_of, datum_at};
+use crate::version::{Bucket, EntryFilter, Version};
 
 pub(super) struct Manifests;
 
@@ -60,39 +61,36 @@ pub(super) type ListedFile = (Arc<ListedBucket>, Arc<DataFileMeta>);
 /// The files at every level, less those whose partition or bucket fails the filter.
 pub(super) fn list_files(store: &Arc<FileStore>, request: &Request) -> Result<Vec<ListedFile>> {
     let (has_partition, has_bucket) = (request.test_of("partition"), request.test_of("bucket"));
-    let (mut buckets, mut listed) = (HashMap::new(), Vec::new());
-    for (place, file) in placed_files(store, request)? {
-        if !buckets.contains_key(&place) {
-            let (row, number) = (&place.0, place.1);
-            let partition = java_text::partition(row.view(), store.partition_fields())?;
-            let is_wanted =
-                has_partition(Datum::bytes(&partition)) && has_bucket(Datum::Int(number.into()));
-            let path = store.paths().bucket_path(row, number)?;
-            let bucket = is_wanted.then(|| Arc::new(ListedBucket { partition, number, path }));
-            buckets.insert(place.clone(), bucket);
+    let mut listed = Vec::new();
+    for Bucket { partition: row, number, files, .. } in buckets(store, request)? {
+        let partition = java_text::partition(row.view(), store.partition_fields())?;
+        if has_partition(Datum::bytes(&partition)) && has_bucket(Datum::Int(number.into())) {
+            let bucket = Arc::new(ListedBucket {
+                partition,
+                number,
+                path: store.paths().bucket_path(&row, number)?,
+            });
+            listed.extend(files.into_iter().map(|file| (bucket.clone(), file)));
         }
-        listed.extend(buckets[&place].clone().map(|bucket| (bucket, file)));
     }
     Ok(listed)
 }
 
-type PlacedFile = ((BinaryRow, i32), Arc<DataFileMeta>);
-
-fn placed_files(store: &Arc<FileStore>, request: &Request) -> Result<Vec<PlacedFile>> {
+fn buckets(store: &Arc<FileStore>, request: &Request) -> Result<Vec<Bucket>> {
     use ScanStart::{Between, BetweenTimes, LatestDelta, ToAutoTag};
     let options = &store.options().scan;
     if matches!(options.start, LatestDelta | Between(..) | BetweenTimes(..) | ToAutoTag(_)) {
         let plan = TableScan::new(store.clone(), ScanSpec::default())?.next_plan()?;
-        let placed = |split: &Split| -> Vec<PlacedFile> {
-            let place = (split.partition().clone(), split.bucket());
-            split.files().map(|file| (place.clone(), file.clone())).collect()
+        let piece = |split: &Split| {
+            let mut piece = Bucket::empty(split.partition().clone(), split.bucket(), 0);
+            piece.files.extend(split.files().cloned());
+            piece
         };
-        return Ok(plan.iter().flat_map(|plan| &plan.splits).flat_map(placed).collect());
+        return Ok(plan.iter().flat_map(|plan| &plan.splits).map(piece).collect());
     }
     let skip_postponed = store.bucket_mode() == BucketMode::Postpone;
     let filter = EntryFilter { skip_postponed, bucket: options.bucket, ..EntryFilter::default() };
-    let live = request.of_snapshot(store, |snapshot| live_files(store, snapshot, &filter))?;
-    Ok(live.into_iter().map(|entry| ((entry.partition, entry.bucket), entry.file)).collect())
+    request.of_snapshot(store, |snapshot| Version::at(store, snapshot).buckets(&filter).collect())
 }
 
 /// The cells with which `$files` and `$file_key_ranges` both begin.

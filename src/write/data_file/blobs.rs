@@ -10,7 +10,8 @@ use crate::error::{Result, ResultExt};
 use crate::format::ColumnSummary;
 use crate::meta::{DataFileMeta, FileSource};
 use crate::options::StatsMode;
-use crate::runtime::{Metric, wall_clock_millis};
+use crate::runtime::Metric;
+use crate::store::Change;
 use crate::store::FileStore;
 use crate::types::{Batch, BinaryRow, DataField, Datum};
 
@@ -18,7 +19,8 @@ use crate::types::{Batch, BinaryRow, DataField, Datum};
 pub(super) fn without_blob_columns(store: &FileStore) -> Option<Arc<FileStore>> {
     let fields = &store.schema().fields;
     let others = || fields.iter().filter(|field| !store.is_in_blob_file(field));
-    (others().count() < fields.len()).then(|| store.with_columns(others().cloned().collect()))
+    (others().count() < fields.len())
+        .then(|| store.with(Change::Columns(others().cloned().collect())))
 }
 
 /// The blob files that accompany a normal file. They end where it ends, or earlier when they are
@@ -141,7 +143,7 @@ impl BlobFiles {
 
     fn close_file(&mut self, OpenFile { writer, mut meta }: OpenFile) -> Result<()> {
         meta.file_size = writer.finish()?;
-        meta.creation_time = Some(wall_clock_millis());
+        meta.creation_time = Some(self.store.env().wall_clock_millis());
         self.store.env().count(Metric::FilesWritten, 1);
         self.finished.push(Arc::new(meta));
         Ok(())

@@ -33,10 +33,11 @@ impl FileLocation {
         bucket: i32,
     ) -> Result<Self> {
         let external = |paths| {
-            ExternalDirectories::new(paths, &store.paths().relative_bucket_path(partition, bucket)?)
+            let relative = store.paths().relative_bucket_path(partition, bucket)?;
+            ExternalDirectories::new(paths, &relative, store.env().random())
         };
         Ok(Self {
-            names: FileNames::new(),
+            names: store.file_names(),
             bucket_path: store.paths().bucket_path(partition, bucket)?,
             external: store.options().write.external_paths.as_ref().map(external).transpose()?,
         })
@@ -51,7 +52,7 @@ impl FileLocation {
             return Self::of_data(store, partition, bucket);
         }
         let bucket_path = store.paths().index_directory(partition, bucket)?;
-        Ok(Self { names: FileNames::new(), bucket_path, external: None })
+        Ok(Self { names: store.file_names(), bucket_path, external: None })
     }
 
     pub(in crate::write) fn next(&mut self, prefix: &str, suffix: &str) -> NewFile {
@@ -80,7 +81,7 @@ pub(super) fn suffix(encoding: FileEncoding<'_>, with_compression: bool) -> Stri
 }
 
 impl ExternalDirectories {
-    fn new(paths: &ExternalPaths, relative_bucket_path: &str) -> Result<Self> {
+    fn new(paths: &ExternalPaths, relative_bucket_path: &str, chance: u32) -> Result<Self> {
         let directory = |(root, weight): &(String, u64)| {
             let root = path::normalize(root)?;
             // Without a scheme, Java would look for the path in the table's own file system.
@@ -91,7 +92,7 @@ impl ExternalDirectories {
             directories: paths.roots.iter().map(directory).collect::<Result<_>>()?,
             inject_entropy: paths.inject_entropy,
             // Most writers make one file, so each starts its round somewhere else.
-            turn: uuid::Uuid::new_v4().as_u64_pair().1 & u64::from(u32::MAX),
+            turn: chance.into(),
         })
     }
 
@@ -136,7 +137,7 @@ mod tests {
     fn roots_take_turns_by_weight() {
         let roots = vec![("file:///a/".into(), 1), ("s3://b/t".into(), 3)];
         let paths = ExternalPaths { roots, inject_entropy: false };
-        let mut external = ExternalDirectories::new(&paths, "bucket-0").unwrap();
+        let mut external = ExternalDirectories::new(&paths, "bucket-0", 0).unwrap();
         let mut chosen: Vec<String> = (0..4).map(|_| external.next_directory("f")).collect();
         chosen.sort();
         let remote = "s3://b/t/bucket-0";

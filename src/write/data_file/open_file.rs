@@ -9,7 +9,7 @@ use crate::format::FileWriter;
 use crate::index::{FileIndex, FileIndexWriter};
 use crate::io::PutMode;
 use crate::meta::DataFileMeta;
-use crate::runtime::{Metric, wall_clock_millis};
+use crate::runtime::Metric;
 use crate::store::FileStore;
 use crate::types::{Batch, RowKind, native_values};
 
@@ -80,7 +80,7 @@ impl OpenFile {
             // The commit puts its snapshot's id here.
             (meta.min_sequence_number, meta.max_sequence_number) = (0, 0);
         }
-        meta.creation_time = Some(wall_clock_millis());
+        meta.creation_time = Some(store.env().wall_clock_millis());
         let mut put_beside = |suffix: &str, content: Vec<u8>| {
             let path = [&path, suffix].concat();
             created.push(path.clone());

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{DataFileWriter, FileRole};
 use crate::error::Result;
+use crate::store::Change;
 use crate::store::FileStore;
 use crate::types::{Batch, BinaryRow, DataField, TypeKind};
 
@@ -42,7 +43,12 @@ impl VectorFiles {
         let (vector_columns, normal_columns) =
             (schema.positions_of(&vectors), schema.positions_of(&normal));
         let writer_of = |fields| {
-            DataFileWriter::new(&store.with_columns(fields), partition, bucket, role.clone())
+            DataFileWriter::new(
+                &store.with(Change::Columns(fields)),
+                partition,
+                bucket,
+                role.clone(),
+            )
         };
         let (writer, mut pair) = (writer_of(vectors)?, writer_of(normal)?);
         pair.vectors = Some(Box::new(Self { writer, vector_columns, normal_columns }));

@@ -9,13 +9,12 @@ use arrow::array::ArrayRef;
 use super::{Partitions, Router, Routes, WriterSlot};
 use crate::error::{Result, ResultExt};
 use crate::merge::{Merger, comparable_rows};
-use crate::meta::{DataFileMeta, IndexManifestEntry, ManifestEntry};
 use crate::options::MergeEngineKind;
-use crate::read::{BucketFiles, Deletions, MergeRead};
-use crate::runtime::{Reservation, lock, wall_clock_millis};
-use crate::scan::{EntryFilter, live_files};
+use crate::read::{BucketFiles, MergeRead};
+use crate::runtime::{Reservation, lock};
 use crate::store::FileStore;
 use crate::types::{Batch, BinaryRow, Place, RowKind, array_of, gather, hash_rows};
+use crate::version::{Bucket, EntryFilter, Version};
 use crate::write::input::Rows;
 
 const BYTES_PER_SLOT: usize = size_of::<(Box<[u8]>, Home)>() + 1;
@@ -185,11 +184,15 @@ impl KeyIndex {
         self.snapshot_id = Some(snapshot.as_ref().map_or(0, |snapshot| snapshot.id));
         let Some(snapshot) = snapshot else { return Ok(()) };
         let (read, index) = (read_of_keys(&router)?, Mutex::new(self));
-        let files = live_files(store, &snapshot, &EntryFilter::default())?;
-        let buckets = stored_buckets(store, files, &store.manifests().index_entries(&snapshot)?)?;
-        store.env().map(buckets, |((partition, bucket), stored)| {
-            let home = Home { partition: lock(&index).partition_number(&partition), bucket };
-            for batch in stored.reader.merged(&stored.files, &read)? {
+        let buckets = Version::at(store, &snapshot)
+            .buckets(&EntryFilter::default())
+            .collect::<Result<Vec<_>>>()?;
+        store.env().map(buckets.iter().filter(|bucket| is_indexed(store, bucket)), |bucket| {
+            let home = Home {
+                partition: lock(&index).partition_number(&bucket.partition),
+                bucket: bucket.number,
+            };
+            for batch in BucketFiles::of(store, bucket)?.merged(&bucket.files, &read)? {
                 let batch = batch?;
                 let columns = &batch.columns[..fields.len()];
                 let (keys, hashes) =
@@ -209,18 +212,17 @@ impl KeyIndex {
     }
 }
 
-/// A partition among the `stored` files that holds one of the keys of the `new` files.
+/// A partition among the `stored` buckets that holds one of the keys of the `new` ones.
 pub(crate) fn partition_sharing_a_key(
     store: &Arc<FileStore>,
-    new: Vec<ManifestEntry>,
-    stored: Vec<ManifestEntry>,
-    indexes: &[IndexManifestEntry],
+    new: &[Bucket],
+    stored: &[Bucket],
 ) -> Result<Option<BinaryRow>> {
     let router = Router::new(store, WriterSlot::default())?;
     let (read, width) = (read_of_keys(&router)?, router.key_fields.len());
     let (mut keys, mut memory, mut bytes) = (AHashSet::new(), store.env().reserve(0)?, 0);
-    for bucket in stored_buckets(store, new, &[])?.into_values() {
-        for batch in bucket.reader.merged(&bucket.files, &read)? {
+    for bucket in new {
+        for batch in BucketFiles::of(store, bucket)?.merged(&bucket.files, &read)? {
             for key in &comparable_rows(&batch?.columns[..width])? {
                 bytes += key.data().len() + BYTES_PER_ALLOCATION + 2 * BYTES_PER_SLOT;
                 keys.insert(Box::<[u8]>::from(key.data()));
@@ -228,15 +230,16 @@ pub(crate) fn partition_sharing_a_key(
             memory.resize(bytes).context(|| "the keys of an overwrite")?;
         }
     }
-    let found = store.env().map(stored_buckets(store, stored, indexes)?, |(address, bucket)| {
-        for batch in bucket.reader.merged(&bucket.files, &read)? {
-            let stored = comparable_rows(&batch?.columns[..width])?;
-            if stored.iter().any(|key| keys.contains(key.data())) {
-                return Ok(Some(address.0));
+    let found =
+        store.env().map(stored.iter().filter(|bucket| is_indexed(store, bucket)), |bucket| {
+            for batch in BucketFiles::of(store, bucket)?.merged(&bucket.files, &read)? {
+                let stored = comparable_rows(&batch?.columns[..width])?;
+                if stored.iter().any(|key| keys.contains(key.data())) {
+                    return Ok(Some(bucket.partition.clone()));
+                }
             }
-        }
-        Ok(None)
-    })?;
+            Ok(None)
+        })?;
     Ok(found.into_iter().flatten().next())
 }
 
@@ -245,37 +248,11 @@ fn read_of_keys(router: &Router) -> Result<MergeRead> {
     Ok(MergeRead { merger: Arc::new(merger), filter: None, keep_retractions: false })
 }
 
-struct StoredBucket {
-    reader: BucketFiles,
-    files: Vec<Arc<DataFileMeta>>,
-}
-
-/// Level 0 is included, which a scan of a lookup table would skip.
-fn stored_buckets(
-    store: &Arc<FileStore>,
-    entries: Vec<ManifestEntry>,
-    indexes: &[IndexManifestEntry],
-) -> Result<AHashMap<(BinaryRow, i32), StoredBucket>> {
-    let mut files = AHashMap::<_, Vec<_>>::new();
-    for entry in entries {
-        files.entry((entry.partition, entry.bucket)).or_default().push(entry.file);
-    }
-    if let Some(ttl) = store.options().write.dynamic_bucket.index_ttl {
-        let oldest = wall_clock_millis().saturating_sub_unsigned(ttl.as_millis() as u64);
-        files.retain(|_, files| files.iter().any(|file| file.creation_time >= Some(oldest)));
-    }
-    let mut buckets = AHashMap::new();
-    for ((partition, bucket), files) in files {
-        let reader = BucketFiles::new(store.clone(), &partition, bucket)?;
-        buckets.insert((partition, bucket), StoredBucket { reader, files });
-    }
-    for entry in indexes {
-        let address = (entry.partition.clone(), entry.bucket);
-        let Some(mut stored) = buckets.remove(&address) else { continue };
-        for (name, place) in store.paths().deletion_files(&address.0, address.1, &entry.file)? {
-            stored.reader = stored.reader.with_deletions(name, Deletions::Stored(place));
-        }
-        buckets.insert(address, stored);
-    }
-    Ok(buckets)
+/// `cross-partition-upsert.index-ttl` leaves out the buckets that have long had no new file.
+fn is_indexed(store: &FileStore, bucket: &Bucket) -> bool {
+    store.options().write.dynamic_bucket.index_ttl.is_none_or(|ttl| {
+        let oldest =
+            store.env().wall_clock_millis().saturating_sub_unsigned(ttl.as_millis() as u64);
+        bucket.files.iter().any(|file| file.creation_time >= Some(oldest))
+    })
 }

@@ -13,14 +13,16 @@ use roaring::RoaringTreemap;
 
 use super::features::check_writable;
 use super::input::{InputColumn, check_blobs};
-use super::partial::{named_columns, require_data_evolution, without_rolling};
+use super::partial::{named_columns, require_data_evolution};
 use super::{DataFileWriter, DeletionEdit, FileRole, PartialWrite, remove_new_files};
 use crate::error::{Error, Result, catch_panic};
 use crate::meta::{CommitMessage, FieldGroup, IndexFileMeta, Snapshot};
-use crate::scan::{EntryFilter, live_files};
+use crate::options::Tuning;
+use crate::store::Change;
 use crate::store::FileStore;
 use crate::types::system_fields::{self, ROW_ID};
 use crate::types::{Batch, BinaryRow, DataField};
+use crate::version::{Bucket, EntryFilter, Version};
 use group::GroupUpdate;
 
 /// Works on one snapshot, for one commit. Dropping it deletes the files not handed over.
@@ -55,14 +57,9 @@ impl TableUpdate {
         let snapshot = spec
             .read_snapshot
             .map_or_else(|| snapshots.latest(), |id| snapshots.get(id).map(Some))?;
-        let mut partitions: HashMap<BinaryRow, Vec<_>> = HashMap::new();
-        if let Some(snapshot) = &snapshot {
-            for entry in live_files(&store, snapshot, &EntryFilter::default())? {
-                partitions.entry(entry.partition).or_default().push(entry.file);
-            }
-        }
         let mut groups = Vec::new();
-        for (partition, files) in partitions {
+        for bucket in Version::at(&store, &snapshot).buckets(&EntryFilter::default()) {
+            let Bucket { partition, files, .. } = bucket?;
             groups.extend(FieldGroup::gather(files)?.into_iter().map(|of| (partition.clone(), of)));
         }
         groups.sort_by_key(|(_, group)| group.row_ids.start);
@@ -247,7 +244,8 @@ impl Columns {
         }
         let fields = named_columns(store, names)?;
         let inputs = fields.iter().map(InputColumn::new).collect::<Result<_>>()?;
-        let narrow = without_rolling(store)?.with_columns(fields);
+        let narrow =
+            store.with(Change::Tuning(Tuning::UnlimitedFiles)).with(Change::Columns(fields));
         check_writable(&narrow)?;
         DataFileWriter::check(&narrow, FileRole::Appended)?;
         Ok(Self { narrow, inputs })

@@ -21,6 +21,7 @@ use crate::table::TableIndex;
 use crate::tests::damage::trial::compact;
 use crate::tests::support::blobs::files_ending;
 use crate::tests::support::table::TestTable;
+use crate::tests::support::with_options;
 
 const PLAIN: [(&str, &str); 2] = [("partition", "p"), ("manifest.compression", "none")];
 
@@ -72,8 +73,7 @@ fn add_manifests(seeds: &mut Seeds, number: usize, table: &TestTable) {
     let listed = store.manifests().data_manifests(&snapshot).unwrap();
     let entries: Vec<_> =
         listed.iter().flat_map(|it| store.manifests().read(it).unwrap()).collect();
-    let with_all_fields =
-        store.with_options(&[("data-evolution.enabled", "true")].into_iter().collect()).unwrap();
+    let with_all_fields = with_options(&store, &[("data-evolution.enabled", "true")]).unwrap();
     let manifests = with_all_fields.manifests();
     let manifest = manifests.write(&entries).unwrap().remove(0);
     let (file_name, total_buckets) = (NAMES[1].into(), Some(2));

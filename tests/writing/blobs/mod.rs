@@ -11,9 +11,9 @@ use serde_json::json;
 
 use super::*;
 use crate::blob::{Descriptor, PACK_SUFFIX, PackReferences, SIDECAR_SUFFIX};
-use crate::scan::{EntryFilter, live_files};
 use crate::table::CompactContext;
 use crate::tests::support::blobs::*;
+use crate::tests::support::live_files;
 
 const SCALAR: &str = "k INT, v BLOB";
 const WRITE_ONLY: (&str, &str) = ("write-only", "true");
@@ -42,14 +42,14 @@ fn expire(table: &TestTable) {
 /// A cutoff that every file so far lies before.
 fn after_all_writes() -> Option<i64> {
     std::thread::sleep(std::time::Duration::from_millis(2));
-    Some(crate::runtime::now_millis())
+    Some(crate::tests::support::now_millis())
 }
 
 /// What the sidecars of the latest snapshot name.
 fn listed_packs(table: &TestTable) -> BTreeSet<String> {
     let (store, mut listed) = (table.store(), BTreeSet::new());
     let snapshot = store.snapshots().latest().unwrap().unwrap();
-    for entry in live_files(store, &snapshot, &EntryFilter::default()).unwrap() {
+    for entry in live_files(store, &snapshot) {
         let name = entry.file.file_name.clone() + SIDECAR_SUFFIX;
         assert_eq!(entry.file.extra_files, std::slice::from_ref(&name));
         let directory = store.paths().bucket_path(&entry.partition, entry.bucket).unwrap();

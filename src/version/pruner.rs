@@ -17,7 +17,7 @@ use crate::types::{DataField, Datum, TypeKind};
 
 /// What follows when no row of a file passes the filter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum ValuePruning {
+pub(crate) enum ValuePruning {
     /// Only keys are tested.
     Off,
     /// The file's rows stand alone, so it is skipped.
@@ -33,7 +33,7 @@ pub(super) enum Verdict {
     Read,
 }
 
-pub(super) struct Pruner<'a> {
+pub(crate) struct Pruner<'a> {
     store: &'a FileStore,
     filter: Option<&'a Predicate>,
     values: ValuePruning,
@@ -63,11 +63,11 @@ struct StatsTest {
 }
 
 impl<'a> Pruner<'a> {
-    pub(super) fn none(store: &'a FileStore) -> Self {
+    pub(crate) fn none(store: &'a FileStore) -> Self {
         Self::new(store, None, ValuePruning::Off)
     }
 
-    pub(super) fn new(
+    pub(crate) fn new(
         store: &'a FileStore,
         filter: Option<&'a Predicate>,
         values: ValuePruning,
@@ -84,7 +84,7 @@ impl<'a> Pruner<'a> {
         }
     }
 
-    pub(super) fn created_from(self, epoch_millis: Option<i64>) -> Self {
+    pub(crate) fn created_from(self, epoch_millis: Option<i64>) -> Self {
         let on_wall_clock = |millis| match Local.timestamp_millis_opt(millis).single() {
             Some(time) => time.naive_local().and_utc().timestamp_millis(),
             None => millis,
@@ -93,7 +93,7 @@ impl<'a> Pruner<'a> {
     }
 
     /// Skips the manifests and files that have none of these rows.
-    pub(super) fn within(self, row_ids: Option<&'a RowRanges>) -> Self {
+    pub(crate) fn within(self, row_ids: Option<&'a RowRanges>) -> Self {
         Self { row_ids, ..self }
     }
 
@@ -244,7 +244,7 @@ impl StatsTest {
 }
 
 /// A bound that cannot be decoded is unknown.
-pub(super) fn column_stats<'a>(
+pub(crate) fn column_stats<'a>(
     stats: &StatsView<'a>,
     index: usize,
     kind: &TypeKind,

@@ -22,6 +22,10 @@ pub(crate) struct EntryFilter {
 }
 
 impl EntryFilter {
+    pub(crate) fn of_partitions(partitions: impl IntoIterator<Item = BinaryRow>) -> Self {
+        Self { partitions: Some(partitions.into_iter().collect()), ..Self::default() }
+    }
+
     pub(super) fn keeps_everything(&self) -> bool {
         self.keeps_all_partitions() && self.bucket.is_none() && self.levels.is_none()
     }
@@ -63,13 +67,13 @@ impl EntryFilter {
         self.levels.as_ref().is_none_or(|levels| levels.contains(&level))
     }
 
-    pub(super) fn keeps_bucket(
+    pub(crate) fn keeps_bucket(
         &self,
         partition: &BinaryRow,
         bucket: i32,
         fields: &[DataField],
     ) -> Result<bool> {
-        Ok(self.bucket.is_none_or(|only| only == bucket)
+        Ok(self.buckets().is_none_or(|buckets| buckets.contains(&bucket))
             && self.keeps_partition(partition, fields)?)
     }
 

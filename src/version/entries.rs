@@ -2,78 +2,19 @@
 
 use std::sync::Arc;
 
-use super::EntryFilter;
 use super::cancelled::{Cancelled, CancelledFiles};
 use super::entry_filter::BucketTest;
 use super::pruner::{Pruner, Verdict};
-use super::splitter::Bucket;
+use super::stages::FILES_AT_A_TIME;
+use super::{Bucket, EntryFilter};
 use crate::error::Result;
-use crate::format::RowRanges;
 use crate::meta::{
-    DataFileMeta, EncodedFile, EntryView, FileKind, FileView, Manifest, ManifestEntry,
-    ManifestFileMeta, Snapshot,
+    DataFileMeta, EncodedFile, EntryView, FileKind, FileView, Manifest, ManifestFileMeta,
 };
 use crate::store::FileStore;
-use crate::types::BinaryRow;
-
-/// The ADD entries of a snapshot that no DELETE cancels, in the order of their commits.
-pub(crate) fn live_files(
-    store: &FileStore,
-    snapshot: &Snapshot,
-    filter: &EntryFilter,
-) -> Result<Vec<ManifestEntry>> {
-    live_files_within(store, snapshot, filter, None)
-}
-
-/// With `row_ids`, leaves out the files that are known to have none of them.
-pub(crate) fn live_files_within(
-    store: &FileStore,
-    snapshot: &Snapshot,
-    filter: &EntryFilter,
-    row_ids: Option<&RowRanges>,
-) -> Result<Vec<ManifestEntry>> {
-    let reader = EntryReader { store, filter, pruner: &Pruner::none(store).within(row_ids) };
-    let live: Vec<Bucket> = reader.live(&store.manifests().data_manifests(snapshot)?, None)?;
-    let entries =
-        live.into_iter().flat_map(|Bucket { partition, number, total, files, .. }| {
-            let (kind, bucket, total_buckets) = (FileKind::Add, number, total);
-            let entry = move |file| ManifestEntry {
-                kind,
-                partition: partition.clone(),
-                bucket,
-                total_buckets,
-                file,
-            };
-            files.into_iter().map(entry)
-        });
-    Ok(entries.collect())
-}
-
-/// Like [`live_files_within`], but holds only a few manifests' files at a time.
-pub(crate) fn visit_live_files(
-    store: &FileStore,
-    snapshot: &Snapshot,
-    filter: &EntryFilter,
-    row_ids: Option<&RowRanges>,
-    mut visit: impl FnMut(BinaryRow, Vec<Arc<DataFileMeta>>) -> Result<()>,
-) -> Result<()> {
-    const FILES_AT_A_TIME: u64 = 100_000;
-    let reader = EntryReader { store, filter, pruner: &Pruner::none(store).within(row_ids) };
-    let manifests = store.manifests().data_manifests(snapshot)?;
-    let deletes = reader.open_deletes(&manifests)?;
-    let (cancelled, chosen) =
-        (reader.cancelled(&deletes)?, reader.choose(&manifests, FileKind::Add)?);
-    let largest = chosen.iter().map(|manifest| manifest.added_files).fold(1, u64::max);
-    for some in chosen.chunks((FILES_AT_A_TIME / largest).max(1) as usize) {
-        for piece in reader.read_all(some, FileKind::Add, &cancelled)? {
-            visit(piece.partition, piece.files)?;
-        }
-    }
-    Ok(())
-}
 
 /// The forms in which a file can be taken from its manifest.
-pub(super) trait Listed: Clone + Send {
+pub(crate) trait Listed: Clone + Send {
     fn of<'a>(entry: &EntryView<'a>, file: &FileView<'a>, share: bool) -> Result<Self>;
 
     fn row_count(&self) -> u64;
@@ -119,11 +60,11 @@ impl Listed for EncodedFile {
     }
 }
 
-/// Gives a piece of a bucket for each stretch of neighbouring entries that share one.
-pub(super) struct EntryReader<'a> {
-    pub(super) store: &'a FileStore,
-    pub(super) filter: &'a EntryFilter,
-    pub(super) pruner: &'a Pruner<'a>,
+/// Gives the buckets of some manifests, in order of first appearance and without index files.
+pub(crate) struct EntryReader<'a> {
+    pub(crate) store: &'a FileStore,
+    pub(crate) filter: &'a EntryFilter,
+    pub(crate) pruner: &'a Pruner<'a>,
 }
 
 impl EntryReader<'_> {
@@ -137,7 +78,7 @@ impl EntryReader<'_> {
         let cancelled = self.cancelled(&deletes)?;
         let manifests = self.choose(manifests, FileKind::Add)?;
         let Some(mut missing_rows) = enough_rows else {
-            return self.read_all(&manifests, FileKind::Add, &cancelled);
+            return self.read_all(&manifests, FileKind::Add, &cancelled).map(Bucket::gather);
         };
         let mut live = Vec::new();
         for some in manifests.chunks(self.store.env().threads().max(1)) {
@@ -149,18 +90,35 @@ impl EntryReader<'_> {
                 break;
             }
         }
-        Ok(live)
+        Ok(Bucket::gather(live))
     }
 
-    pub(super) fn added(&self, manifests: &[ManifestFileMeta]) -> Result<Vec<Bucket>> {
+    /// Holds only a few manifests' files at a time.
+    pub(super) fn for_each_piece(
+        &self,
+        manifests: &[ManifestFileMeta],
+        mut visit: impl FnMut(Bucket) -> Result<()>,
+    ) -> Result<()> {
+        let deletes = self.open_deletes(manifests)?;
+        let (cancelled, chosen) =
+            (self.cancelled(&deletes)?, self.choose(manifests, FileKind::Add)?);
+        let largest = chosen.iter().map(|manifest| manifest.added_files).fold(1, u64::max);
+        for some in chosen.chunks((FILES_AT_A_TIME / largest).max(1) as usize) {
+            self.read_all(some, FileKind::Add, &cancelled)?.into_iter().try_for_each(&mut visit)?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn added(&self, manifests: &[ManifestFileMeta]) -> Result<Vec<Bucket>> {
         self.read_all(&self.choose(manifests, FileKind::Add)?, FileKind::Add, &Cancelled::default())
+            .map(Bucket::gather)
     }
 
     /// A DELETE may lack statistics, so it is never pruned by them.
-    pub(super) fn deleted(&self, manifests: &[ManifestFileMeta]) -> Result<Vec<Bucket>> {
+    pub(crate) fn deleted(&self, manifests: &[ManifestFileMeta]) -> Result<Vec<Bucket>> {
         let unpruned = EntryReader { pruner: &Pruner::none(self.store), ..*self };
         let manifests = unpruned.choose(manifests, FileKind::Delete)?;
-        unpruned.read_all(&manifests, FileKind::Delete, &Cancelled::default())
+        unpruned.read_all(&manifests, FileKind::Delete, &Cancelled::default()).map(Bucket::gather)
     }
 
     fn open_deletes(&self, manifests: &[ManifestFileMeta]) -> Result<Vec<Arc<Manifest>>> {
@@ -217,6 +175,7 @@ impl EntryReader<'_> {
         Ok(chosen)
     }
 
+    /// A piece of a bucket for each stretch of neighbouring entries that share one.
     fn read_all<F: Listed>(
         &self,
         manifests: &[&ManifestFileMeta],
@@ -256,7 +215,7 @@ impl EntryReader<'_> {
             if std::mem::replace(&mut last_place, place) != place {
                 let bucket = (view.partition_row()?, view.bucket);
                 cancelled_here = cancelled.in_bucket(&bucket);
-                let mut piece = Bucket::new(bucket.0, bucket.1, view.total_buckets);
+                let mut piece = Bucket::empty(bucket.0, bucket.1, view.total_buckets);
                 // Neighbouring buckets mostly have about as many files.
                 piece.files.reserve(pieces.last().map_or(0, |last| last.files.len()));
                 pieces.push(piece);

@@ -1,0 +1,59 @@
+//! How a bucket's files are read.
+
+use crate::options::{SkippedFiles, TableOptions};
+
+/// Never changes. A part of a read that needs less freedom derives its own.
+#[derive(Clone, Copy)]
+pub(super) struct ReadMode {
+    pub(super) batch_rows: usize,
+    /// Whether filters that need not be exact only prune.
+    pub(super) prunes_only: bool,
+    /// Whether a file's metadata may stand in for its rows' sequence numbers.
+    pub(super) ranks_by_file: bool,
+    /// How many threads one merge may be divided among.
+    pub(super) threads: usize,
+    pub(super) skipped: SkippedFiles,
+}
+
+impl ReadMode {
+    /// For the library's own reads. What is rewritten without a file loses it for good.
+    pub(super) fn faithful(options: &TableOptions) -> Self {
+        let (batch_rows, skipped) = (options.read.batch_rows, SkippedFiles::default());
+        Self { batch_rows, prunes_only: false, ranks_by_file: false, threads: 1, skipped }
+    }
+
+    /// For a caller's read.
+    pub(super) fn requested(batch_rows: usize, is_exact: bool, skipped: SkippedFiles) -> Self {
+        // Small batches are cut from large ones, which are much cheaper to decode.
+        Self {
+            batch_rows: batch_rows.max(4096),
+            prunes_only: !is_exact,
+            ranks_by_file: false,
+            threads: 1,
+            skipped,
+        }
+    }
+
+    /// For a merge whose rows go straight to the caller.
+    pub(super) fn merging(self, threads: usize, shows_sequence: bool) -> Self {
+        // Where a corrupt file ends must not depend on the number of threads.
+        Self {
+            threads: if self.skipped.corrupt { 1 } else { threads },
+            ranks_by_file: !shows_sequence,
+            ..self
+        }
+    }
+
+    /// For one of several runs of a merge. A key that one of them skips must be missing from all.
+    pub(super) fn among_runs(self, files_rank_rows: bool) -> Self {
+        Self { prunes_only: false, ranks_by_file: self.ranks_by_file && files_rank_rows, ..self }
+    }
+
+    pub(super) fn in_batches_of(self, batch_rows: usize) -> Self {
+        Self { batch_rows, ..self }
+    }
+
+    pub(super) fn skipping_nothing(self) -> Self {
+        Self { skipped: SkippedFiles::default(), ..self }
+    }
+}

@@ -1,0 +1,62 @@
+//! What a table handle believes its table to be.
+
+use std::sync::Arc;
+
+use crate::error::{Error, Result, ResultExt};
+use crate::meta::{TablePaths, TableSchema};
+use crate::options::{RawOptions, TableOptions};
+use crate::types::DataField;
+
+/// Never changes. The options are parsed, and the keys are columns of the schema.
+#[derive(Clone)]
+pub(super) struct Definition {
+    pub(super) branch: String,
+    pub(super) schema: Arc<TableSchema>,
+    pub(super) options: TableOptions,
+    pub(super) paths: TablePaths,
+    /// Whether `schema` has other columns than those that are stored under its id.
+    pub(super) is_narrowed: bool,
+    pub(super) key_fields: Vec<DataField>,
+    pub(super) bucket_key_fields: Vec<DataField>,
+}
+
+impl Definition {
+    pub(super) fn new(
+        root: &str,
+        branch: &str,
+        schema: Arc<TableSchema>,
+        options: RawOptions,
+    ) -> Result<Self> {
+        let options = TableOptions::parse(options)?;
+        let key_fields = schema.key_fields();
+        if schema.has_primary_key() && key_fields.is_empty() {
+            return Err(Error::invalid_argument("the primary key has only partition columns"));
+        }
+        let bucket_key_fields = match options.layout.bucket_key.as_slice() {
+            [] => key_fields.clone(),
+            names => schema.fields_named(names).context(|| "option 'bucket-key'")?,
+        };
+        Ok(Self {
+            branch: branch.to_owned(),
+            paths: TablePaths::new(root, branch, schema.partition_fields(), &options.metadata),
+            schema,
+            options,
+            is_narrowed: false,
+            key_fields,
+            bucket_key_fields,
+        })
+    }
+
+    pub(super) fn set_columns(&mut self, fields: Vec<DataField>) {
+        let ids = fields.iter().map(|field| field.id);
+        self.is_narrowed |= ids.ne(self.schema.fields.iter().map(|field| field.id));
+        self.schema = Arc::new(TableSchema { fields, ..TableSchema::clone(&self.schema) });
+    }
+
+    pub(super) fn set_branch(&mut self, branch: &str) {
+        let partition_fields = self.schema.partition_fields();
+        self.paths =
+            TablePaths::new(self.paths.root(), branch, partition_fields, &self.options.metadata);
+        self.branch = branch.to_owned();
+    }
+}

@@ -1,0 +1,176 @@
+//! The table at one snapshot: its buckets, each with its files, deletion vectors and index files.
+
+mod age;
+mod bucket;
+mod bucket_selector;
+mod cancelled;
+mod entries;
+mod entry_filter;
+mod pruner;
+mod sections;
+mod stages;
+
+use std::sync::Arc;
+
+pub(crate) use age::{age_rank, files_rank_their_rows, runs_oldest_first};
+pub(crate) use bucket::{Bucket, File};
+pub(crate) use entries::{EntryReader, Listed};
+pub(crate) use entry_filter::EntryFilter;
+pub(crate) use pruner::{Pruner, ValuePruning, column_stats};
+pub(crate) use sections::{KeyOrder, Section, check_key_order, is_clustered, sorted_sections};
+
+use self::bucket::UnclaimedIndexes;
+use crate::error::{Error, Result};
+use crate::format::RowRanges;
+use crate::meta::{IndexFileMeta, IndexManifestEntry, ManifestFileMeta, Snapshot, SnapshotMark};
+use crate::store::FileStore;
+
+/// Never changes, and reads manifests only as its buckets are asked for.
+#[derive(Clone)]
+pub(crate) struct Version {
+    store: FileStore,
+    /// `None` before the first commit.
+    snapshot: Option<Arc<Snapshot>>,
+}
+
+impl Version {
+    /// Fails if the table is no longer the one that `store` was loaded from.
+    pub(crate) fn latest(store: &FileStore) -> Result<Self> {
+        Ok(Self { store: store.clone(), snapshot: store.latest_snapshot()?.map(Arc::new) })
+    }
+
+    pub(crate) fn at<'a>(store: &FileStore, snapshot: impl Into<Option<&'a Snapshot>>) -> Self {
+        Self { store: store.clone(), snapshot: snapshot.into().cloned().map(Arc::new) }
+    }
+
+    /// A store that is pinned to no snapshot stands for an empty table.
+    pub(crate) fn pinned(store: &FileStore) -> Self {
+        Self { store: store.clone(), snapshot: store.pinned_snapshot().cloned() }
+    }
+
+    pub(crate) fn snapshot(&self) -> Option<&Snapshot> {
+        self.snapshot.as_deref()
+    }
+
+    /// 0 before the first commit.
+    pub(crate) fn id(&self) -> i64 {
+        self.mark().id
+    }
+
+    pub(crate) fn mark(&self) -> SnapshotMark {
+        SnapshotMark::of(self.snapshot())
+    }
+
+    /// Each bucket that has a file or an index file, once and whole. It ends at the first error.
+    pub(crate) fn buckets<'a>(
+        &'a self,
+        filter: &'a EntryFilter,
+    ) -> impl Iterator<Item = Result<Bucket>> + 'a {
+        self.buckets_holding(filter, None)
+    }
+
+    /// With `row_ids`, leaves out the files that are known to have none of them.
+    pub(crate) fn buckets_holding<'a>(
+        &'a self,
+        filter: &'a EntryFilter,
+        row_ids: Option<&'a RowRanges>,
+    ) -> impl Iterator<Item = Result<Bucket>> + 'a {
+        let mut progress = None;
+        let mut next_stage = move || -> Result<Option<Vec<Bucket>>> {
+            let (stages, indexes) = match &mut progress {
+                Some(begun) => begun,
+                None => {
+                    let stages = stages::by_partition(&self.store, self.manifests()?);
+                    progress.insert((stages.into_iter(), self.unclaimed_indexes(filter, |_| true)?))
+                }
+            };
+            let Some(manifests) = stages.next() else { return Ok(indexes.take_rest(&self.store)) };
+            let reader = EntryReader {
+                store: &self.store,
+                filter,
+                pruner: &Pruner::none(&self.store).within(row_ids),
+            };
+            Ok(Some(indexes.attach(reader.live(&manifests, None)?)))
+        };
+        let (mut ready, mut has_failed) = (Vec::new().into_iter(), false);
+        std::iter::from_fn(move || {
+            while ready.len() == 0 && !has_failed {
+                match next_stage() {
+                    Ok(stage) => ready = stage?.into_iter(),
+                    Err(error) => {
+                        has_failed = true;
+                        return Some(Err(self.explain(error)));
+                    }
+                }
+            }
+            ready.next().map(Ok)
+        })
+    }
+
+    /// For a scan: the files that the pruner leaves, with only the index files of their deletion
+    /// vectors. It may stop once the files hold `enough_rows`.
+    pub(crate) fn pruned<F: Listed>(
+        &self,
+        filter: &EntryFilter,
+        pruner: &Pruner<'_>,
+        enough_rows: Option<u64>,
+    ) -> Result<Vec<Bucket<F>>> {
+        let read = || {
+            let live = EntryReader { store: &self.store, filter, pruner }
+                .live(&self.manifests()?, enough_rows)?;
+            if !self.has_deletion_vectors() {
+                return Ok(live);
+            }
+            Ok(self.unclaimed_indexes(filter, IndexFileMeta::holds_deletions)?.attach(live))
+        };
+        read().map_err(|error| self.explain(error))
+    }
+
+    /// Parts of buckets, without index files, for work on a bucket that is too large to hold.
+    pub(crate) fn for_each_piece(
+        &self,
+        filter: &EntryFilter,
+        row_ids: Option<&RowRanges>,
+        visit: impl FnMut(Bucket) -> Result<()>,
+    ) -> Result<()> {
+        let reader = EntryReader {
+            store: &self.store,
+            filter,
+            pruner: &Pruner::none(&self.store).within(row_ids),
+        };
+        self.manifests()
+            .and_then(|all| reader.for_each_piece(&all, visit))
+            .map_err(|error| self.explain(error))
+    }
+
+    /// Those of all buckets.
+    pub(crate) fn indexes(&self) -> Result<Arc<Vec<IndexManifestEntry>>> {
+        self.snapshot()
+            .map_or(Ok(Arc::default()), |snapshot| self.store.manifests().index_entries(snapshot))
+    }
+
+    /// A handle may be older than the option that turned them on.
+    pub(crate) fn has_deletion_vectors(&self) -> bool {
+        let may_differ =
+            |it: &Snapshot| it.index_manifest.is_some() && it.schema_id > self.store.schema().id;
+        self.store.options().layout.deletion_vectors || self.snapshot().is_some_and(may_differ)
+    }
+
+    fn manifests(&self) -> Result<Vec<ManifestFileMeta>> {
+        self.snapshot()
+            .map_or(Ok(Vec::new()), |snapshot| self.store.manifests().data_manifests(snapshot))
+    }
+
+    fn unclaimed_indexes(
+        &self,
+        filter: &EntryFilter,
+        is_wanted: fn(&IndexFileMeta) -> bool,
+    ) -> Result<UnclaimedIndexes> {
+        UnclaimedIndexes::new(&self.store, &self.indexes()?, filter, is_wanted)
+    }
+
+    /// A file that is missing because the snapshot has gone is SNAPSHOT_EXPIRED.
+    fn explain(&self, error: Error) -> Error {
+        self.store.snapshots().unless_expired(self.id(), error)
+    }
+}
