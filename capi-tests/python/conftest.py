@@ -20,15 +20,24 @@ from stores.server import Server, proxy_to
 
 @pytest.fixture(scope="session")
 def java(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Java]:
-    if not (shutil.which("javac") and any((TOOLS / "java").glob("*.jar"))):
+    class_path = os.environ.get("PAIMON_JAVA_CLASS_PATH")
+    if not (shutil.which("javac") and (class_path or any((TOOLS / "java").glob("*.jar")))):
         reason = "JAVA INTEROP NOT TESTED: it needs a JDK (17 or later) and `make tools`"
         if os.environ.get("PAIMON_REQUIRE_TOOLS"):
             pytest.fail(reason)
         warnings.warn(reason, stacklevel=1)
         pytest.skip(reason)
-    peer = Java(TOOLS / "java", tmp_path_factory.mktemp("java"))
+    peer = Java(class_path or f"{TOOLS}/java/*", tmp_path_factory.mktemp("java"))
     yield peer
     peer.close()
+
+
+@pytest.fixture(scope="session")
+def newer_java(java: Java) -> Java:
+    """For what Java 0.9 lacks."""
+    if java.is_0_9:
+        pytest.skip("PAIMON_JAVA_CLASS_PATH names no Java Paimon after 0.9")
+    return java
 
 
 @pytest.fixture(scope="session")

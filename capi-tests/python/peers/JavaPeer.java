@@ -6,9 +6,11 @@ import java.io.StringWriter;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.UUID;
 import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.disk.IOManager;
@@ -78,13 +80,18 @@ public final class JavaPeer {
             case "stream": return stream();
             case "plan": return plan();
             case "splits": return Splits.serialized(table());
+            case "message_version": return Messages.version();
+            case "prepare": return write(false);
+            case "commit":
+                Messages.commit(table(), request.get("version").asInt(), text("messages"));
+                break;
             case "expire":
                 return table()
                         .newExpireSnapshots()
                         .config(table().coreOptions().expireConfig())
                         .expire();
             case "create": create(); break;
-            case "write": write(); break;
+            case "write": write(true); break;
             case "compact": compact(); break;
             case "alter": alter(); break;
             case "tag":
@@ -168,18 +175,16 @@ public final class JavaPeer {
                 .commitChanges(changes);
     }
 
-    private void write() throws Exception {
+    /** Gives the messages if it does not commit them. */
+    private String write(boolean commits) throws Exception {
         FileStoreTable table = table();
         BatchWriteBuilder builder = table.newBatchWriteBuilder();
         if (request.hasNonNull("overwrite")) {
             builder.withOverwrite(pairs("overwrite"));
         }
         // With dynamic buckets, Java leaves the choice of a bucket to the engine.
-        HashBucketAssigner assigner = table.bucketMode() != BucketMode.HASH_DYNAMIC
-                ? null
-                : new HashBucketAssigner(table.snapshotManager(), UUID.randomUUID().toString(),
-                          table.store().newIndexFileHandler(), 1, 1, 0,
-                          table.coreOptions().dynamicBucketTargetRowNum());
+        HashBucketAssigner assigner =
+                table.bucketMode() == BucketMode.HASH_DYNAMIC ? assigner(table) : null;
         RowPartitionKeyExtractor keys = new RowPartitionKeyExtractor(table.schema());
         List<String> kinds = texts("kinds");
         try (BatchTableWrite write = builder.newWrite();
@@ -197,8 +202,22 @@ public final class JavaPeer {
                     write.write(row, assigner.assign(keys.partition(row), hash));
                 }
             }
+            if (!commits) {
+                return Messages.serialized(write.prepareCommit());
+            }
             commit.commit(write.prepareCommit());
+            return null;
         }
+    }
+
+    /** Later releases also take the most buckets, where -1 is no limit. */
+    private static HashBucketAssigner assigner(FileStoreTable table) throws Exception {
+        Object[] arguments = {table.snapshotManager(), UUID.randomUUID().toString(),
+                table.store().newIndexFileHandler(), 1, 1, 0,
+                table.coreOptions().dynamicBucketTargetRowNum(), -1};
+        var constructor = HashBucketAssigner.class.getConstructors()[0];
+        return (HashBucketAssigner) constructor.newInstance(
+                Arrays.copyOf(arguments, constructor.getParameterCount()));
     }
 
     private void compact() throws Exception {
@@ -245,7 +264,7 @@ public final class JavaPeer {
     private Object stream() throws Exception {
         Table table = source();
         StreamTableScan scan = reader(table).newStreamScan();
-        long latest = table().latestSnapshotId().orElse(0);
+        long latest = Objects.requireNonNullElse(table().snapshotManager().latestSnapshotId(), 0L);
         List<Object> rows = new ArrayList<>();
         // Each plan passes at least one snapshot; the first may only find the starting point.
         for (long plans = 0; plans <= latest; plans++) {

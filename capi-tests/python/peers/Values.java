@@ -81,6 +81,9 @@ final class Values {
         if (json.isNull() || json.isMissingNode()) {
             return null;
         }
+        if (isBlob(type)) {
+            return callBlob("fromData", null, HexFormat.of().parseHex(json.asText()));
+        }
         switch (type.getTypeRoot()) {
             case BOOLEAN: return json.asBoolean();
             case TINYINT: return (byte) json.asInt();
@@ -128,6 +131,9 @@ final class Values {
             return null;
         }
         Object value = InternalRowUtils.get(holder, position, type);
+        if (isBlob(type)) {
+            return Map.of("bytes", HexFormat.of().formatHex((byte[]) callBlob("toData", value)));
+        }
         switch (type.getTypeRoot()) {
             case FLOAT, DOUBLE: return Map.of("float", "" + ((Number) value).doubleValue());
             case CHAR, VARCHAR: return value.toString();
@@ -162,6 +168,21 @@ final class Values {
                 }
                 return Map.of("row", fields);
             default: return value;
+        }
+    }
+
+    private static boolean isBlob(DataType type) {
+        return type.getTypeRoot().name().equals("BLOB");
+    }
+
+    /** By reflection, since Java 0.9 has no such class. */
+    private static Object callBlob(String method, Object blob, Object... arguments) {
+        Class<?>[] types = Arrays.stream(arguments).map(Object::getClass).toArray(Class[] ::new);
+        try {
+            Class<?> of = Class.forName("org.apache.paimon.data.Blob");
+            return of.getMethod(method, types).invoke(blob, arguments);
+        } catch (ReflectiveOperationException failure) {
+            throw new IllegalStateException(failure);
         }
     }
 

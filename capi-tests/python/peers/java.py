@@ -1,8 +1,9 @@
-"""Java Paimon 0.9, in one JVM that answers lines of JSON."""
+"""Java Paimon, in one JVM that answers lines of JSON."""
 
 import json
 import subprocess
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -19,20 +20,29 @@ class JavaError(Exception):
 class Java:
     """`options` are dynamic options, such as `branch` or `scan.snapshot-id`."""
 
-    def __init__(self, jars: Path, scratch: Path, zone: str = "UTC") -> None:
-        class_path = f"{jars}/*:{scratch}"
+    def __init__(self, class_path: str, scratch: Path, zone: str = "UTC") -> None:
+        self.class_path = class_path
+        class_path = f"{class_path}:{scratch}"
         sources = sorted(Path(__file__).parent.glob("*.java"))
         compiler = ["javac", "-proc:none", "-nowarn", "-cp", class_path, "-d", str(scratch)]
         subprocess.run([*compiler, *map(str, sources)], check=True)
         flags = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx2g"]
         flags.append(f"-Duser.timezone={zone}")
-        self.jars = jars
         self._process = subprocess.Popen(
             ["java", *flags, f"-Djava.io.tmpdir={scratch}", "-cp", class_path, "JavaPeer"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             encoding="utf-8",
         )
+
+    @cached_property
+    def message_version(self) -> int:
+        """Tells the releases apart: 3 is 0.9, 10 is 1.3, 11 is 1.4, 12 is 2.0."""
+        return int(self.call("message_version", Path()))
+
+    @property
+    def is_0_9(self) -> bool:
+        return self.message_version == 3
 
     def close(self) -> None:
         self._process.communicate()
@@ -69,6 +79,13 @@ class Java:
     ) -> None:
         """One commit. `kinds` are `+I`, `-U`, `+U` or `-D`; `overwrite` is a partition spec."""
         self.call("write", path, rows=rows, kinds=kinds, options=options, overwrite=overwrite)
+
+    def prepare(self, path: Path, rows: Sequence[Row]) -> bytes:
+        """Writes the rows, and gives the list of messages in `message_version`."""
+        return bytes.fromhex(self.call("prepare", path, rows=rows))
+
+    def commit(self, path: Path, messages: bytes, version: int) -> None:
+        self.call("commit", path, messages=messages.hex(), version=version)
 
     def read(
         self,

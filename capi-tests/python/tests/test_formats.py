@@ -186,7 +186,7 @@ def test_orc_timestamps_agree_with_java_outside_utc(
     columns = {"id": "INT", "wall": "TIMESTAMP(6)", "instant": "TIMESTAMP(6) WITH LOCAL TIME ZONE"}
     # POSIX counts offsets westwards. A thread notices the change only if it is new.
     monkeypatch.setenv("TZ", zone.replace("GMT+", "XXX-"))
-    local_java = Java(java.jars, tmp_path, zone)
+    local_java = Java(java.class_path, tmp_path, zone)
     try:
         local_java.create(path, columns, options={"file.format": "orc"})
         local_java.write(path, rows)

@@ -23,7 +23,7 @@ def test_workers_read_what_java_planned(
     java.write(path, [(1, "new"), (2, None)], kinds=["+U", "-D"])
     planned = [f"{k} | {v}" for k, v in java.read(path)]
     planner, plan = ROOT / "examples" / "java_planner" / "Planner.java", tmp_path / "plan"
-    run("java", "-XX:TieredStopAtLevel=1", "-cp", f"{java.jars}/*", planner, path, plan)
+    run("java", "-XX:TieredStopAtLevel=1", "-cp", java.class_path, planner, path, plan)
     java.write(path, [(3, "after the plan")])
 
     worker = [examples / "worker", path, plan / "schema.json"]

@@ -53,12 +53,14 @@ class Model:
         self.engine, self.across_partitions = engine, across_partitions
         self.random = random.Random(seed)
         self.by_key: dict[tuple[Any, ...], Row] = {}
+        self.retracted: set[tuple[Any, ...]] = set()
 
     def rows(self) -> list[Row]:
         return ordered(self.by_key.values())
 
     def change(self, count: int) -> tuple[list[Row], list[str]]:
         """Makes up some rows with their kinds, and applies them."""
+        self.retracted.clear()
         changes = [self._change_one() for _ in range(count)]
         return [row for row, _ in changes], [kind for _, kind in changes]
 
@@ -69,10 +71,12 @@ class Model:
         key = row[:1] if self.across_partitions else row[:2]
         old = self.by_key.get(key)
         # What retracting an absent key or a label gives depends on when compaction happens.
-        if old and self.random.random() < 0.25:
+        # Java's writer nulls the partition column when it aggregates two retractions.
+        if old and self.random.random() < 0.25 and key not in self.retracted:
             if self.engine == "deduplicate":
                 del self.by_key[key]
             elif self.engine == "aggregation":
+                self.retracted.add(key)
                 row = (*row[:3], None)
                 self.by_key[key] = (*old[:2], _add(old[2], row[2] and -row[2]), old[3])
             return row, pick(["-U", "-D"])
