@@ -100,6 +100,11 @@ impl Error {
         Self(Box::new(Failure { code, ..*self.0 }))
     }
 
+    #[cold]
+    pub(crate) fn column_too_large() -> Self {
+        Self::unsupported("one column of a batch is over 2 GiB; lower 'read.batch-size'")
+    }
+
     fn from_panic(payload: &(dyn Any + Send)) -> Self {
         let text = (payload.downcast_ref::<&str>().copied())
             .or_else(|| payload.downcast_ref::<String>().map(String::as_str));
@@ -111,7 +116,10 @@ impl Error {
 /// the error to CORRUPT or INVALID_ARGUMENT itself.
 impl From<ArrowError> for Error {
     fn from(error: ArrowError) -> Self {
-        Self::internal(error)
+        match error {
+            ArrowError::OffsetOverflowError(_) => Self::column_too_large(),
+            _ => Self::internal(error),
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use super::memory::{Memory, io_of};
 use super::samples::{ROOT, choose_table, table_filter};
 use super::{assert_reads_back, byte, each, splits};
 use crate::error::{Error, Result};
-use crate::format::avro::{Codec, ContainerReader, ContainerWriter};
+use crate::format::avro::{Compression, ContainerReader, ContainerWriter};
 use crate::meta::{
     DataFileMeta, FileKind, ManifestEntry, ManifestFileMeta, NewerFields, PartitionStatistics,
     Snapshot,
@@ -67,7 +67,7 @@ fn avro_file(schema: &str, mut part: &[u8]) -> Result<Vec<u8>> {
     if part.starts_with(b"Obj") {
         return Ok(part.to_vec());
     }
-    let mut writer = ContainerWriter::new(Vec::new(), schema, Codec::Null)?;
+    let mut writer = ContainerWriter::new(Vec::new(), schema, Compression::NONE)?;
     writer.write_block(byte(&mut part).into(), part)?;
     Ok(writer.into_output())
 }

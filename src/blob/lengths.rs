@@ -1,7 +1,7 @@
 //! The indexes of a blob file: lengths as zigzag varints of their differences.
 
-use crate::error::{Error, Result};
-use crate::types::put_varint;
+use crate::error::{Error, Result, ResultExt};
+use crate::types::{put_varint, take_varint, unzigzag, zigzag};
 
 pub(super) const NULL: i64 = -1;
 /// The row keeps the value that an older file gives it.
@@ -11,22 +11,19 @@ pub(super) fn encode(lengths: &[i64]) -> Vec<u8> {
     let (mut bytes, mut previous) = (Vec::new(), 0);
     for length in lengths {
         let step = length - std::mem::replace(&mut previous, *length);
-        put_varint(&mut bytes, (step << 1 ^ step >> 63) as u64);
+        put_varint(&mut bytes, zigzag(step));
     }
     bytes
 }
 
-pub(super) fn decode(bytes: &[u8]) -> Result<Vec<i64>> {
-    let mut previous = 0_i64;
-    let length = |varint: &[u8]| {
-        if varint.len() > 10 || varint.last().is_some_and(|last| *last >= 0x80) {
-            return Err(Error::corrupt("an index of BLOB lengths is damaged"));
-        }
-        let zigzag = varint.iter().rev().fold(0, |high, byte| high << 7 | u64::from(byte & 0x7f));
-        previous = previous.wrapping_add((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64));
-        Ok(previous)
-    };
-    bytes.split_inclusive(|byte| *byte < 0x80).map(length).collect()
+pub(super) fn decode(mut bytes: &[u8]) -> Result<Vec<i64>> {
+    let (mut lengths, mut length) = (Vec::new(), 0_i64);
+    while !bytes.is_empty() {
+        let step = take_varint(&mut bytes).context(|| "an index of BLOB lengths")?;
+        length = length.wrapping_add(unzigzag(step));
+        lengths.push(length);
+    }
+    Ok(lengths)
 }
 
 /// The stored size of an index.

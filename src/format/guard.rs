@@ -1,4 +1,4 @@
-//! Gives a decoder the stack it needs, and blames its panics and internal errors on the file.
+//! Gives a decoder the stack it needs, and makes its errors name the file.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -11,15 +11,15 @@ use crate::predicate::Predicate;
 use crate::runtime::with_stack_for;
 use crate::types::DataField;
 
-/// Errors name the file, and none is INTERNAL.
+/// Errors name the file. A panic is INTERNAL: it is our mistake, however damaged the file.
 pub(super) fn decoding<T>(name: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_panic(work).map_err(|error| {
-        let error = if error.to_string().contains(name) { error } else { error.context(name) };
-        match error.code() {
-            ErrorCode::Internal => error.with_code(ErrorCode::Corrupt),
-            _ => error,
-        }
-    })
+    catch_panic(work)
+        .map_err(|error| if error.to_string().contains(name) { error } else { error.context(name) })
+}
+
+/// For a call into a dependency's decoder, some of which report damage by panicking.
+pub(super) fn foreign<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_panic(|| Ok(work())).map_err(|panic| panic.with_code(ErrorCode::Corrupt))?
 }
 
 /// Every call is [`decoding`].

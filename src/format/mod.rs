@@ -3,6 +3,7 @@
 mod arrays;
 mod assemble;
 pub(crate) mod avro;
+mod codec;
 mod field_ids;
 mod guard;
 mod left_out;
@@ -17,12 +18,12 @@ mod statistics;
 mod text;
 mod variant;
 mod writer;
-pub(crate) mod zstd;
 
 use std::ops::Range;
 
 use arrow::array::ArrayRef;
 
+pub(crate) use codec::Codec;
 pub(crate) use left_out::leaving_out;
 pub(crate) use reader::open_reader;
 pub(crate) use rows::{RowPick, RowRanges};

@@ -14,7 +14,7 @@ use arrow::compute::take;
 use arrow::datatypes::{DataType as Arrow, Int32Type};
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::{DataFile, RowCursor, RowPick, RowRanges, assemble, zstd};
+use super::{Codec, DataFile, RowCursor, RowPick, RowRanges, assemble};
 use crate::error::{Error, Result, ResultExt};
 use crate::io::try_zeroed;
 use crate::types::{DataField, DataType, Place, TypeKind, gather};
@@ -161,14 +161,13 @@ impl ShreddedMap {
 fn decompress(text: &str, codec: &str, size: usize) -> Result<Vec<u8>> {
     let bytes = text.chars().map(|character| u8::try_from(character).map_err(|_| malformed()));
     let (input, mut output) = (bytes.collect::<Result<Vec<u8>>>()?, try_zeroed(size as u64)?);
-    let written = match &*codec.to_ascii_lowercase() {
+    let (codec, block) = match &*codec.to_ascii_lowercase() {
         "none" => return Ok(input),
-        "zstd" => zstd::decompress(&input, &mut output[..])?,
-        "lz4" => (input.get(LZ4_HEADER_BYTES..))
-            .and_then(|block| lz4_flex::decompress_into(block, &mut output).ok()),
+        "zstd" => (Codec::ZSTD, &input[..]),
+        "lz4" => (Codec::Lz4, input.get(LZ4_HEADER_BYTES..).ok_or_else(malformed)?),
         _ => return Err(Error::unsupported(format_args!("map keys compressed with '{codec}'"))),
     };
-    if written == Some(size) { Ok(output) } else { Err(malformed()) }
+    codec.fill(block, &mut output).map(|()| output)
 }
 
 fn malformed() -> Error {

@@ -87,7 +87,7 @@ impl BytesBuilder {
         }
         // SAFETY: as above.
         unsafe { data.set_len(filled) };
-        if filled > i32::MAX as usize { Err(too_large()) } else { Ok(()) }
+        if filled > i32::MAX as usize { Err(Error::column_too_large()) } else { Ok(()) }
     }
 
     /// Replaces the offsets, to make room for nulls.
@@ -110,13 +110,9 @@ impl BytesBuilder {
 #[cold]
 fn grow(data: &mut Vec<u8>, length: usize) -> Result<()> {
     if data.len() + length > i32::MAX as usize {
-        return Err(too_large());
+        return Err(Error::column_too_large());
     }
     data.try_reserve(length + BLOCK).map_err(Error::memory_limit)
-}
-
-fn too_large() -> Error {
-    Error::unsupported("one column of a batch is over 2 GiB; lower 'read.batch-size'")
 }
 
 /// CORRUPT unless every value is UTF-8.

@@ -37,4 +37,6 @@ pub(crate) use datum::{
 pub(crate) use datum_arrow::{array_of, datum_at};
 pub(crate) use gather::{Place, gather};
 pub(crate) use row_hash::{hash_rows, native_values};
-pub(crate) use varint::put_varint;
+#[cfg(feature = "orc")]
+pub(crate) use varint::put_wide_varint;
+pub(crate) use varint::{put_varint, read_varint, take_varint, unzigzag, zigzag};

@@ -1,5 +1,4 @@
-//! What we write is read by the parquet crate and by orc-rust, whose decoders share nothing with
-//! ours.
+//! What we write is read by the parquet crate, whose decoders share nothing with ours.
 
 use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use parquet::basic::Encoding;
@@ -88,37 +87,4 @@ fn parquet_has_dictionaries_only_where_they_pay_and_bloom_filters_on_request() {
     let filter = reader.get_row_group_column_bloom_filter(0, 1).unwrap().unwrap();
     assert!((0..700i64).all(|value| filter.check(&value)));
     assert!((700..1700i64).filter(|value| filter.check(value)).count() < 50);
-}
-
-#[cfg(feature = "orc")]
-#[test]
-fn orc_rust_reads_our_files_and_we_read_its() {
-    let mut random = Rng::with_seed(10);
-    let mut ours = all_types("orc");
-    // ORC has no TIME, and the legacy local-zone type depends on the machine.
-    ours.retain(|field| !matches!(field.kind(), TypeKind::Time(_)));
-    let file = File::new("orc", &[("orc.timestamp-ltz.legacy.type", "false")]);
-    let batch = random_batch(&ours, 2000, &mut random);
-    file.write(&ours, &batch, true).unwrap();
-    let reader = orc_rust::ArrowReaderBuilder::try_new(file.content()).unwrap().build();
-    assert_read_alike(&reader.map(Result::unwrap).collect::<Vec<_>>(), &ours, &batch);
-
-    let theirs =
-        fields("a BOOLEAN, b TINYINT, c FLOAT, d INT, e BIGINT, f DOUBLE, g STRING, h BYTES");
-    let (schema, mut batch) =
-        (crate::types::arrow_schema(&theirs), random_batch(&theirs, 9000, &mut random));
-    // Its encoder overflows on extremes. Rare outliers make it write patched runs.
-    let outliers = (0..9000).map(|row| random.i64(-50..if row % 60 == 0 { 1 << 40 } else { 50 }));
-    batch.columns[4] = std::sync::Arc::new(arrow::array::Int64Array::from_iter_values(outliers));
-    batch.columns[3] =
-        arrow::compute::cast(&batch.columns[1], schema.field(3).data_type()).unwrap();
-    let mut content = Vec::new();
-    let mut writer =
-        orc_rust::ArrowWriterBuilder::new(&mut content, schema.clone()).try_build().unwrap();
-    writer
-        .write(&arrow::array::RecordBatch::try_new(schema, batch.columns.clone()).unwrap())
-        .unwrap();
-    writer.close().unwrap();
-    file.io.put(&file.path, content, PutMode::Hint).unwrap();
-    assert_eq!(file.read(&theirs, 9000).unwrap(), batch.columns);
 }

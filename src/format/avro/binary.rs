@@ -2,6 +2,7 @@
 
 use super::{Kind, Schema};
 use crate::error::{Error, Result};
+use crate::types::{put_varint, take_varint, unzigzag, zigzag};
 
 /// Reads values from the front of a slice. Every failure is CORRUPT.
 #[derive(Clone, Copy)]
@@ -25,27 +26,14 @@ impl<'a> Decoder<'a> {
 
     #[inline(always)]
     pub(crate) fn long(&mut self) -> Result<i64> {
-        let zigzag = match self.rest {
+        let stored = match self.rest {
             [first @ ..0x80, rest @ ..] => {
                 self.rest = rest;
                 u64::from(*first)
             }
-            _ => self.long_varint().ok_or_else(truncated)?,
+            _ => take_varint(&mut self.rest)?,
         };
-        Ok((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
-    }
-
-    #[inline(always)]
-    fn long_varint(&mut self) -> Option<u64> {
-        let mut value = 0;
-        for (index, byte) in self.rest.iter().take(10).enumerate() {
-            value |= u64::from(byte & 0x7f) << (7 * index);
-            if *byte < 0x80 {
-                self.rest = &self.rest[index + 1..];
-                return Some(value);
-            }
-        }
-        None
+        Ok(unzigzag(stored))
     }
 
     #[inline(always)]
@@ -256,13 +244,7 @@ pub(crate) trait Encode {
 impl Encode for Vec<u8> {
     #[inline]
     fn put_long(&mut self, value: impl Into<i64>) {
-        let value = value.into();
-        let mut zigzag = ((value << 1) ^ (value >> 63)) as u64;
-        while zigzag >= 0x80 {
-            self.push(zigzag as u8 | 0x80);
-            zigzag >>= 7;
-        }
-        self.push(zigzag as u8);
+        put_varint(self, zigzag(value.into()));
     }
 
     #[inline]

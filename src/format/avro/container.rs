@@ -2,8 +2,9 @@
 
 use std::io::{BufRead, Read, Write};
 
-use super::{Codec, Decoder, Encode};
+use super::{Compression, Encode};
 use crate::error::{Error, Result};
+use crate::types::{read_varint, unzigzag};
 
 const MAGIC: &[u8; 4] = b"Obj\x01";
 /// Java closes a block once it holds this much.
@@ -20,7 +21,7 @@ pub(crate) struct Block {
 pub(crate) struct ContainerReader<R> {
     input: R,
     schema_json: Vec<u8>,
-    codec: Codec,
+    codec: Compression,
     sync: SyncMarker,
 }
 
@@ -29,7 +30,7 @@ impl<R: BufRead> ContainerReader<R> {
         if read_array(&mut input)? != *MAGIC {
             return Err(Error::corrupt("not an Avro container file"));
         }
-        let (mut schema_json, mut codec) = (Vec::new(), Codec::Null);
+        let (mut schema_json, mut codec) = (Vec::new(), Compression::NONE);
         loop {
             let count = read_long(&mut input)?;
             if count == 0 {
@@ -41,7 +42,9 @@ impl<R: BufRead> ContainerReader<R> {
                 let (key, value) = (read_bytes(&mut input)?, read_bytes(&mut input)?);
                 match key.as_slice() {
                     b"avro.schema" => schema_json = value,
-                    b"avro.codec" => codec = Codec::from_name(&String::from_utf8_lossy(&value), 0)?,
+                    b"avro.codec" => {
+                        codec = Compression::named(&String::from_utf8_lossy(&value), 0)?
+                    }
                     _ => {}
                 }
             }
@@ -53,7 +56,7 @@ impl<R: BufRead> ContainerReader<R> {
         &self.schema_json
     }
 
-    pub(crate) fn codec(&self) -> Codec {
+    pub(crate) fn codec(&self) -> Compression {
         self.codec
     }
 
@@ -84,14 +87,7 @@ fn read_array<const N: usize>(input: &mut impl Read) -> Result<[u8; N]> {
 }
 
 fn read_long(input: &mut impl Read) -> Result<i64> {
-    let mut varint = [0; 10];
-    for byte in &mut varint {
-        [*byte] = read_array(input)?;
-        if *byte < 0x80 {
-            break;
-        }
-    }
-    Decoder::new(&varint).long()
+    read_varint(|| read_array(input).map(|[byte]| byte)).map(unzigzag)
 }
 
 fn read_bytes(input: &mut impl Read) -> Result<Vec<u8>> {
@@ -106,15 +102,15 @@ fn read_bytes(input: &mut impl Read) -> Result<Vec<u8>> {
 
 pub(crate) struct ContainerWriter<W> {
     output: W,
-    codec: Codec,
+    codec: Compression,
     sync: SyncMarker,
 }
 
 impl<W: Write> ContainerWriter<W> {
-    pub(crate) fn new(mut output: W, schema_json: &str, codec: Codec) -> Result<Self> {
+    pub(crate) fn new(mut output: W, schema_json: &str, codec: Compression) -> Result<Self> {
         let sync = uuid::Uuid::new_v4().into_bytes();
         let mut header = MAGIC.to_vec();
-        let metadata = [("avro.schema", schema_json), ("avro.codec", codec.name())];
+        let metadata = [("avro.schema", schema_json), ("avro.codec", codec.name)];
         header.put_array(metadata, |header, (key, value)| {
             header.put_bytes(key);
             header.put_bytes(value);
@@ -163,7 +159,7 @@ mod tests {
     fn every_codec_restores_a_large_block_and_notices_truncation() {
         let content: Vec<u8> = (0..150_000u32).map(|n| (n / 7 % 100) as u8).collect();
         for name in ["null", "deflate", "snappy", "bzip2", "xz", "ZSTD"] {
-            let codec = Codec::from_name(name, 1).unwrap();
+            let codec = Compression::named(name, 1).unwrap();
             let mut writer = ContainerWriter::new(Vec::new(), "\"int\"", codec).unwrap();
             writer.write_block(content.len(), &content).unwrap();
             let file = writer.into_output();

@@ -2,7 +2,7 @@
 
 mod binary;
 mod builder;
-mod codec;
+mod compression;
 mod container;
 mod read;
 mod resolve;
@@ -11,7 +11,7 @@ mod table_schema;
 mod write;
 
 pub(crate) use binary::{Decoder, Encode};
-pub(crate) use codec::{Codec, Decompressor};
+pub(crate) use compression::{Compression, Decompressor};
 pub(crate) use container::{BLOCK_BYTES, Block, ContainerReader, ContainerWriter};
 pub(super) use read::AvroFile;
 pub(crate) use resolve::Resolver;

@@ -5,7 +5,7 @@ use arrow::buffer::{NullBuffer, ScalarBuffer};
 use arrow::datatypes::DataType as Arrow;
 
 use super::table_schema::schema_of;
-use super::{BLOCK_BYTES, Codec, ContainerWriter, Encode};
+use super::{BLOCK_BYTES, Compression, ContainerWriter, Encode};
 use crate::error::{Error, Result, ResultExt};
 use crate::format::arrays::{ByteValues, ListItems, widened_integers};
 use crate::format::statistics::summarize;
@@ -18,7 +18,7 @@ use crate::types::{Batch, DataField, DataType, TypeKind, decimal_to_bytes, nativ
 pub(crate) struct AvroLayout {
     fields: Vec<DataField>,
     schema: String,
-    codec: Codec,
+    codec: Compression,
 }
 
 impl AvroLayout {
@@ -28,7 +28,7 @@ impl AvroLayout {
         options: &FormatOptions,
     ) -> Result<Self> {
         let codec = options.avro_codec.as_deref().unwrap_or(compression);
-        let codec = Codec::from_name(codec, options.zstd_level)?;
+        let codec = Compression::named(codec, options.zstd_level)?;
         Ok(Self { fields: fields.to_vec(), schema: schema_of(fields)?, codec })
     }
 

@@ -1,10 +1,7 @@
 //! ORC data files.
-//!
-//! The messages of the metadata come from orc-rust, but the columns are coded here. Its decoders
-//! trust stored lengths and cannot seek or leave nested fields out, and its writer lacks decimals,
-//! nested types and statistics.
 
-mod codec;
+mod blocks;
+mod proto;
 mod read;
 mod statistics;
 mod text;

@@ -2,11 +2,11 @@
 
 use arrow::compute::kernels::cast_utils::parse_decimal;
 use arrow::datatypes::{Decimal128Type, DecimalType};
-use orc_rust::proto::{
-    BucketStatistics, ColumnStatistics, DateStatistics, DecimalStatistics, DoubleStatistics,
-    IntegerStatistics, StringStatistics, TimestampStatistics,
-};
 
+use super::proto::{
+    BucketStatistics, ColumnStatistics, DecimalStatistics, DoubleStatistics, IntegerStatistics,
+    StringStatistics, TimestampStatistics,
+};
 use crate::format::ColumnSummary;
 use crate::predicate::ColumnStats;
 use crate::types::{Datum, NANOS_PER_MILLI, TypeKind};
@@ -45,7 +45,7 @@ fn bounds<'a>(stored: &'a ColumnStatistics, kind: &TypeKind) -> Option<(Datum<'a
         }
         TypeKind::Date => {
             let stored = stored.date_statistics.as_ref()?;
-            let (min, max) = (i64::from(stored.minimum?), i64::from(stored.maximum?));
+            let (min, max) = (stored.minimum?, stored.maximum?);
             (min >= GREGORIAN_REFORM_DAY).then_some((Datum::Int(min), Datum::Int(max)))
         }
         TypeKind::Float | TypeKind::Double => {
@@ -115,12 +115,12 @@ impl Tally {
                 stored.bucket_statistics = Some(BucketStatistics { count: vec![self.trues] });
             }
             (TypeKind::Date, &Datum::Int(min), &Datum::Int(max)) => {
-                let (minimum, maximum) = (Some(min as i32), Some(max as i32));
-                stored.date_statistics = Some(DateStatistics { minimum, maximum });
+                let (minimum, maximum) = (Some(min), Some(max));
+                stored.date_statistics = Some(IntegerStatistics { minimum, maximum });
             }
             (_, &Datum::Int(min), &Datum::Int(max)) => {
                 let (minimum, maximum) = (Some(min), Some(max));
-                stored.int_statistics = Some(IntegerStatistics { minimum, maximum, sum: None });
+                stored.int_statistics = Some(IntegerStatistics { minimum, maximum });
             }
             (_, &Datum::Float(min), &Datum::Float(max)) => {
                 let (minimum, maximum, sum) = (Some(min), Some(max), max.is_nan().then_some(max));
@@ -130,19 +130,18 @@ impl Tally {
                 let text =
                     |unscaled| Some(Decimal128Type::format_decimal(unscaled, 38, scale as i8));
                 let (minimum, maximum) = (text(min), text(max));
-                stored.decimal_statistics = Some(DecimalStatistics { minimum, maximum, sum: None });
+                stored.decimal_statistics = Some(DecimalStatistics { minimum, maximum });
             }
             (TypeKind::Timestamp(_), &Datum::Timestamp(min), &Datum::Timestamp(max)) => {
                 let millis = |nanos: i128| Some(nanos.div_euclid(NANOS_PER_MILLI) as i64);
                 let (minimum_utc, maximum_utc) = (millis(min), millis(max));
                 stored.timestamp_statistics =
-                    Some(TimestampStatistics { minimum_utc, maximum_utc, ..Default::default() });
+                    Some(TimestampStatistics { minimum_utc, maximum_utc });
             }
             (TypeKind::VarChar(_), Datum::Bytes(min), Datum::Bytes(max))
                 if min.len().max(max.len()) <= MAX_STRING_BYTES =>
             {
-                let text = |bytes: &[u8]| Some(String::from_utf8_lossy(bytes).into_owned());
-                let (minimum, maximum) = (text(min), text(max));
+                let (minimum, maximum) = (Some(min.to_vec()), Some(max.to_vec()));
                 stored.string_statistics =
                     Some(StringStatistics { minimum, maximum, ..Default::default() });
             }

@@ -1,7 +1,7 @@
 //! CSV, JSON lines and plain text, as format tables keep them.
 
-mod codec;
 mod column;
+mod compression;
 mod csv;
 mod json;
 mod json_syntax;

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use memchr::{memchr_iter, memchr2, memmem};
 
-use super::codec::Codec;
+use super::compression;
 use crate::error::{Error, Result};
 use crate::io::InputFile;
 use crate::runtime::{Env, Reservation};
@@ -80,7 +80,7 @@ impl Records {
     pub(super) fn open(file: InputFile, line_delimiter: &str) -> Result<Self> {
         let env = file.env().clone();
         let mut records = Self {
-            input: Codec::open(file)?,
+            input: compression::open(file)?,
             line_end: LineEnd::of(line_delimiter),
             buffer: Vec::new(),
             memory: env.reserve(0)?,

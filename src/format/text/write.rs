@@ -4,11 +4,12 @@ use std::io::Write;
 
 use arrow::array::{Array, ArrayRef, AsArray};
 
-use super::codec::{Codec, Compressor};
+use super::compression::codec_named;
 use super::json::JsonEncoder;
 use super::records::LineEnd;
 use super::{check_text_columns, csv, scalar};
 use crate::error::{Error, Result, ResultExt};
+use crate::format::codec::{Codec, Compressor};
 use crate::format::{ColumnSummary, FileWriter, WrittenFile};
 use crate::io::OutputFile;
 use crate::options::{CsvOptions, TextOptions, TextSyntax};
@@ -21,7 +22,6 @@ pub(in crate::format) struct TextLayout {
     options: TextOptions,
     line_end: LineEnd,
     codec: Codec,
-    zstd_level: i32,
 }
 
 impl TextLayout {
@@ -36,8 +36,7 @@ impl TextLayout {
             fields: fields.to_vec(),
             options: options.clone(),
             line_end: LineEnd::of(&options.line_delimiter),
-            codec: Codec::named(compression)?,
-            zstd_level,
+            codec: codec_named(compression, zstd_level)?,
         })
     }
 
@@ -51,7 +50,7 @@ impl TextLayout {
             }
             lines.extend(line_delimiter.bytes());
         }
-        let compressor = self.codec.compressor(self.zstd_level)?;
+        let compressor = self.codec.compressor()?;
         Ok(Box::new(TextWriter { layout: self, file, compressor, lines, scratch: String::new() }))
     }
 }

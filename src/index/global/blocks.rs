@@ -6,10 +6,10 @@ use bytes::Bytes;
 use roaring::RoaringTreemap;
 
 use crate::error::{Error, Result};
-use crate::format::zstd;
+use crate::format::Codec;
 use crate::io::{InputFile, OutputFile, try_zeroed};
 use crate::options::BlockCodec;
-use crate::types::put_varint;
+use crate::types::{put_varint, take_varint};
 
 const TRAILER_BYTES: u64 = 5;
 /// LZ4 blocks start with their stored and their whole size.
@@ -27,9 +27,7 @@ impl<'a> Input<'a> {
     }
 
     pub(super) fn varint(&mut self) -> Result<u64> {
-        let length = self.0.iter().take(9).position(|byte| *byte < 0x80).ok_or_else(cut_short)?;
-        let bytes = self.take(length + 1)?.iter().rev();
-        Ok(bytes.fold(0, |value, byte| value << 7 | u64::from(byte & 0x7f)))
+        take_varint(&mut self.0)
     }
 
     pub(super) fn sized(&mut self) -> Result<&'a [u8]> {
@@ -40,7 +38,7 @@ impl<'a> Input<'a> {
     /// An offset and a length.
     pub(super) fn extent(&mut self) -> Result<Range<u64>> {
         let start = self.varint()?;
-        Ok(start..start + self.varint()?)
+        Ok(start..start.saturating_add(self.varint()?))
     }
 }
 
@@ -75,16 +73,15 @@ pub(super) fn read_block(file: &InputFile, extent: &Range<u64>) -> Result<Bytes>
     }
     let mut input = Input(stored);
     let mut block = try_zeroed(input.varint()?.min(i32::MAX as u64))?;
-    let size = if *codec == BlockCodec::Zstd as u8 {
-        zstd::decompress(input.0, &mut block[..])?
-            .ok_or_else(|| Error::corrupt("a block is longer than it says"))?
+    let codec = if *codec == BlockCodec::Zstd as u8 {
+        Codec::ZSTD
     } else if *codec == BlockCodec::Lz4 as u8 {
         input.take(LZ4_HEADER_BYTES)?;
-        lz4_flex::decompress_into(input.0, &mut block).map_err(Error::corrupt)?
+        Codec::Lz4
     } else {
         return Err(Error::unsupported("a global index compressed with LZO or an unknown codec"));
     };
-    if size == block.len() { Ok(block.into()) } else { Err(cut_short()) }
+    codec.fill(input.0, &mut block).map(|()| block.into())
 }
 
 pub(super) fn decode_rows(bytes: &[u8]) -> Result<RoaringTreemap> {
@@ -127,9 +124,12 @@ impl Sink {
         put_varint(&mut stored, block.len() as u64);
         match self.codec {
             BlockCodec::None => {}
-            BlockCodec::Zstd => stored.extend(zstd::compress(block, self.level)?),
+            BlockCodec::Zstd => {
+                Codec::Zstd { level: self.level, checksum: false }.compress(block, &mut stored)?
+            }
             BlockCodec::Lz4 => {
-                let packed = lz4_flex::compress(block);
+                let mut packed = Vec::new();
+                Codec::Lz4.compress(block, &mut packed)?;
                 stored.extend(
                     [packed.len(), block.len()].map(|size| (size as u32).to_le_bytes()).concat(),
                 );

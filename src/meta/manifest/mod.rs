@@ -19,7 +19,7 @@ pub(crate) use newer::NewerFields;
 use super::Stamp;
 use super::{FileNames, IndexManifestEntry, ManifestEntry, Snapshot, TablePaths};
 use crate::error::{Result, ResultExt};
-use crate::format::avro::Codec;
+use crate::format::avro::Compression;
 use crate::io::{FileIo, PutMode, path};
 use crate::options::TableOptions;
 use crate::runtime::Metric;
@@ -233,9 +233,9 @@ impl<'a> Manifests<'a> {
         self.io.remove_quietly(&self.paths.manifest(name));
     }
 
-    fn codec(&self) -> Result<Codec> {
+    fn codec(&self) -> Result<Compression> {
         let options = &self.options.metadata;
-        Codec::from_name(&options.manifest_compression, options.manifest_zstd_level)
+        Compression::named(&options.manifest_compression, options.manifest_zstd_level)
             .context(|| "option 'manifest.compression'")
     }
 

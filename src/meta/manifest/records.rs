@@ -8,7 +8,7 @@ use super::newer::{NewerFields, Originals, Widening};
 use super::schemas::Layout;
 use crate::error::{Error, Result};
 use crate::format::avro::{
-    BLOCK_BYTES, Codec, ContainerReader, ContainerWriter, Decoder, Decompressor,
+    BLOCK_BYTES, Compression, ContainerReader, ContainerWriter, Decoder, Decompressor,
 };
 use crate::meta::FileKind;
 
@@ -115,7 +115,11 @@ pub(super) struct RecordsWriter<'a> {
 }
 
 impl<'a> RecordsWriter<'a> {
-    pub(super) fn new(schema_json: &str, codec: Codec, newer: &'a NewerFields) -> Result<Self> {
+    pub(super) fn new(
+        schema_json: &str,
+        codec: Compression,
+        newer: &'a NewerFields,
+    ) -> Result<Self> {
         let widening = newer.widening(schema_json)?;
         let schema_json = widening.as_ref().map_or(schema_json, |wide| &wide.schema_json);
         let container = ContainerWriter::new(Vec::new(), schema_json, codec)?;

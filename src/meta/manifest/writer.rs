@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use super::records::RecordsWriter;
 use super::{ManifestFileMeta, NewerFields, entry, schemas};
 use crate::error::Result;
-use crate::format::avro::Codec;
+use crate::format::avro::Compression;
 use crate::meta::{FileKind, ManifestEntry, SimpleStats};
 use crate::types::{BinaryRow, DataField, Datum};
 
@@ -20,7 +20,7 @@ impl<'a, 'e> ManifestWriter<'a, 'e> {
     pub(super) fn new(
         partition_fields: &'a [DataField],
         with_field_ids: bool,
-        codec: Codec,
+        codec: Compression,
         newer: &'a NewerFields,
     ) -> Result<Self> {
         let records = RecordsWriter::new(&schemas::entry(with_field_ids), codec, newer)?;

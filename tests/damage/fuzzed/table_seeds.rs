@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::Seeds;
 use crate::blob::{Descriptor, PackReferences};
 use crate::commit::message_bytes::{encode, encode_committable, encode_list};
-use crate::format::avro::{Codec, ContainerReader, ContainerWriter};
+use crate::format::avro::{Compression, ContainerReader, ContainerWriter};
 use crate::fuzz::blobs::BLOB_COLUMNS;
 use crate::fuzz::manifests::{NAMES, SCHEMAS, SEPARATOR};
 use crate::fuzz::messages::Form;
@@ -92,7 +92,8 @@ fn add_manifests(seeds: &mut Seeds, number: usize, table: &TestTable) {
     let (whole, mut parts) = (number % 3, parts);
     let newer = SCHEMAS.as_ref().unwrap()[whole].replace("_EXTRA_FILES", "_NEWER");
     let newer = newer.replace("_CARDINALITY", "_NEWER").replace(r#","default":null"#, "");
-    let codec = [Codec::Null, Codec::Null, Codec::Null, Codec::Snappy, Codec::Deflate][number];
+    let codec =
+        Compression::named(["null", "null", "null", "snappy", "deflate"][number], 0).unwrap();
     let mut file = ContainerWriter::new(Vec::new(), &newer, codec).unwrap();
     file.write_block(parts[whole][0].into(), &parts[whole][1..]).unwrap();
     parts[whole] = file.into_output();

@@ -7,10 +7,6 @@ use arrow::array::{Array, ArrayRef, BooleanArray, Int64Array, new_null_array};
 use arrow::buffer::NullBuffer;
 use arrow::compute::{cast, take};
 use arrow::datatypes::{DataType as Arrow, Fields};
-use orc_rust::proto::Type;
-use orc_rust::proto::column_encoding::Kind as EncodingKind;
-use orc_rust::proto::stream::Kind::{Data, DictionaryData, Length, Secondary};
-use orc_rust::proto::r#type::Kind;
 
 use super::runs::{Bits, Encoding, Integers};
 use super::stream::Stream;
@@ -18,9 +14,12 @@ use super::stripe::{Streams, Stripe};
 use super::timestamps::Timestamps;
 use crate::error::{Error, Result, ResultExt};
 use crate::format::assemble::{self, Offsets};
+use crate::format::orc::proto::StreamKind::{Data, DictionaryData, Length, Secondary};
+use crate::format::orc::proto::{EncodingKind, Kind, Type};
 use crate::format::orc::text;
 use crate::format::orc::zone::Zone;
 use crate::io::allocatable;
+use crate::types::read_varint;
 
 /// The part of a file that decoders are opened on.
 pub(super) struct Extent<'a> {
@@ -173,9 +172,8 @@ impl Extent<'_> {
                 }
             },
             _ => {
-                let stored = kind.as_str_name();
                 return Err(Error::corrupt(format_args!(
-                    "ORC's {stored} cannot be read as {arrow}"
+                    "ORC's {kind:?} cannot be read as {arrow}"
                 )));
             }
         })
@@ -227,7 +225,7 @@ impl Values {
             }
             Self::Decimal { unscaled, scales, scale } => {
                 let value = |stored_scale: i64| {
-                    let zigzag = unscaled.varint()?;
+                    let zigzag: u128 = read_varint(|| unscaled.byte())?;
                     let value = (zigzag >> 1) as i128 ^ -((zigzag & 1) as i128);
                     assemble::rescale(value, stored_scale, *scale)
                 };

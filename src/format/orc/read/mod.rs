@@ -11,12 +11,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::datatypes::Fields;
-use orc_rust::proto::{ColumnStatistics, Footer, Metadata, PostScript};
 use prost::Message;
 
-use super::codec::Codec;
+use super::blocks::Blocks;
 use super::{MAGIC, statistics};
 use crate::error::{Error, Result};
+use crate::format::orc::proto::{ColumnStatistics, Footer, Metadata, PostScript};
 use crate::format::{DataFile, RowCursor, RowRanges, SequentialCursor};
 use crate::io::InputFile;
 use crate::options::OrcOptions;
@@ -38,7 +38,7 @@ pub(crate) struct OrcFile(Arc<Tail>);
 
 struct Tail {
     source: Source,
-    codec: Codec,
+    blocks: Blocks,
     /// It has a first type, the root.
     footer: Footer,
     /// The rows of each stripe.
@@ -71,10 +71,10 @@ impl Tail {
         } else if postscript.version.first().is_some_and(|major| *major > 0) {
             return Err(Error::unsupported(format_args!("ORC version {:?}", postscript.version)));
         }
-        let codec = Codec::stored(postscript.compression, postscript.compression_block_size)?;
+        let blocks = Blocks::stored(postscript.compression(), postscript.compression_block_size)?;
         let footer = before(script.start, postscript.footer_length()).ok_or_else(damaged)?;
         let metadata = before(footer.start, postscript.metadata_length()).ok_or_else(damaged)?;
-        let footer: Footer = Stream::message(&source, codec, footer)?;
+        let footer: Footer = Stream::message(&source, blocks, footer)?;
         if footer.encryption.is_some() {
             return Err(Error::unsupported("encrypted ORC files"));
         }
@@ -91,11 +91,11 @@ impl Tail {
             footer.writer() != 0 || postscript.writer_version() >= FIRST_TRUSTED_JAVA_WRITER;
         let (metadata, legacy_local_zone) =
             (is_trusted.then_some(metadata), options.legacy_local_zone);
-        Ok(Self { source, codec, footer, stripe_rows, metadata, legacy_local_zone })
+        Ok(Self { source, blocks, footer, stripe_rows, metadata, legacy_local_zone })
     }
 
     fn stripe(&self, index: usize) -> Result<Stripe> {
-        Stripe::open(&self.source, self.codec, &self.footer.stripes[index])
+        Stripe::open(&self.source, self.blocks, &self.footer.stripes[index])
     }
 
     /// The rows in each of a stripe's row groups but the last; `None` if it has no row index.
@@ -115,7 +115,7 @@ impl Tail {
         let columns: HashMap<i32, u32> = (fields.iter().filter(|field| tested.contains(&field.id)))
             .filter_map(|field| Some((field.id, field_id(&self.footer.types[0], &field.name)?)))
             .collect();
-        let metadata: Metadata = Stream::message(&self.source, self.codec, metadata)?;
+        let metadata: Metadata = Stream::message(&self.source, self.blocks, metadata)?;
         let mut kept = RowRanges::default();
         for (index, span) in self.stripe_rows.iter().enumerate() {
             let of_stripe =
@@ -178,7 +178,7 @@ impl DataFile for OrcFile {
     }
 
     fn note(&self, key: &str) -> Option<&[u8]> {
-        Some(self.0.footer.metadata.iter().find(|note| note.name() == key)?.value())
+        Some(self.0.footer.metadata.iter().find(|note| note.name() == key.as_bytes())?.value())
     }
 
     fn is_columnar(&self) -> bool {

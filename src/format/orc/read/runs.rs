@@ -5,6 +5,7 @@ use arrow::buffer::BooleanBuffer;
 
 use super::stream::Stream;
 use crate::error::{Error, Result};
+use crate::types::{read_varint, unzigzag};
 
 /// The widths that the five-bit codes above 23 stand for. Lower codes are the width less one.
 const WIDE_WIDTHS: [usize; 8] = [26, 28, 30, 32, 40, 48, 56, 64];
@@ -71,7 +72,7 @@ impl Integers {
     }
 
     fn version_2_run(&mut self, header: u8, signed: bool) -> Result<()> {
-        let decoded = |stored: i64| if signed { unzigzag(stored) } else { stored };
+        let decoded = |stored: i64| if signed { unzigzag(stored as u64) } else { stored };
         if header >> 6 == 0 {
             let value = self.big_endian(usize::from(header >> 3) + 1)?;
             self.run.resize(usize::from(header & 7) + 3, decoded(value));
@@ -139,17 +140,13 @@ impl Integers {
     }
 
     fn number(&mut self, signed: bool) -> Result<i64> {
-        let stored = self.stream.varint()? as i64;
-        Ok(if signed { unzigzag(stored) } else { stored })
+        let stored = read_varint(|| self.stream.byte())?;
+        Ok(if signed { unzigzag(stored) } else { stored as i64 })
     }
 }
 
 fn width_of(code: u8) -> usize {
     usize::from(code).checked_sub(24).map_or(usize::from(code) + 1, |wide| WIDE_WIDTHS[wide])
-}
-
-fn unzigzag(stored: i64) -> i64 {
-    (stored as u64 >> 1) as i64 ^ -(stored & 1)
 }
 
 /// Bits, the highest of each byte first, in runs of bytes.

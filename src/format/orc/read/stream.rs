@@ -6,7 +6,7 @@ use bytes::Bytes;
 use prost::Message;
 
 use crate::error::{Error, Result};
-use crate::format::orc::codec::{Codec, HEADER_BYTES};
+use crate::format::orc::blocks::{Blocks, HEADER_BYTES};
 use crate::io::InputFile;
 
 /// Metadata that decompresses to more than this is damaged.
@@ -41,7 +41,7 @@ impl Source {
 
 pub(super) struct Stream {
     source: Source,
-    codec: Codec,
+    blocks: Blocks,
     unfetched: Range<u64>,
     /// Little beyond this offset will be needed.
     expected_end: u64,
@@ -56,18 +56,23 @@ fn truncated() -> Error {
 }
 
 impl Stream {
-    pub(super) fn new(source: &Source, codec: Codec, range: Range<u64>, expected_end: u64) -> Self {
+    pub(super) fn new(
+        source: &Source,
+        blocks: Blocks,
+        range: Range<u64>,
+        expected_end: u64,
+    ) -> Self {
         let (source, fetched, block) = (source.clone(), Bytes::new(), Bytes::new());
-        Self { source, codec, unfetched: range, expected_end, fetched, block, position: 0 }
+        Self { source, blocks, unfetched: range, expected_end, fetched, block, position: 0 }
     }
 
     /// Reads a range of the file that holds one protobuf message.
     pub(super) fn message<M: Message + Default>(
         source: &Source,
-        codec: Codec,
+        blocks: Blocks,
         range: Range<u64>,
     ) -> Result<M> {
-        let mut stream = Self::new(source, codec, range.clone(), range.end);
+        let mut stream = Self::new(source, blocks, range.clone(), range.end);
         let mut content = Vec::new();
         while !(stream.fetched.is_empty() && stream.unfetched.is_empty()) {
             stream.next_block()?;
@@ -112,29 +117,16 @@ impl Stream {
         Ok(bytes)
     }
 
-    #[inline]
-    pub(super) fn varint(&mut self) -> Result<u128> {
-        let mut value = 0;
-        for shift in (0..128).step_by(7) {
-            let byte = self.byte()?;
-            value |= u128::from(byte & 0x7f) << shift;
-            if byte < 0x80 {
-                return Ok(value);
-            }
-        }
-        Err(Error::corrupt("an ORC number has more than 128 bits"))
-    }
-
     #[cold]
     fn next_block(&mut self) -> Result<()> {
-        if self.codec.has_blocks() {
+        if self.blocks.are_used() {
             self.fetch(HEADER_BYTES)?;
             let header = self.fetched.split_to(HEADER_BYTES);
             let header = u32::from_le_bytes([header[0], header[1], header[2], 0]) as usize;
             self.fetch(header >> 1)?;
             let stored = self.fetched.split_to(header >> 1);
             let is_original = header & 1 == 1;
-            self.block = if is_original { stored } else { self.codec.decompress(&stored)?.into() };
+            self.block = if is_original { stored } else { self.blocks.decompress(&stored)?.into() };
         } else {
             self.fetch(1)?;
             self.block = std::mem::take(&mut self.fetched);

@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use orc_rust::proto::stream::Kind as StreamKind;
-use orc_rust::proto::{ColumnEncoding, RowIndex, StripeFooter, StripeInformation};
-
 use super::runs::{Bits, Encoding, Integers};
 use super::stream::{Source, Stream};
 use crate::error::{Error, Result};
-use crate::format::orc::codec::Codec;
+use crate::format::orc::blocks::Blocks;
+use crate::format::orc::proto::{
+    ColumnEncoding, RowIndex, StreamKind, StripeFooter, StripeInformation,
+};
 use crate::format::orc::zone::Zone;
 use crate::io::Stretch;
 
@@ -20,20 +20,20 @@ const LONGEST_RUN: u64 = 1 << 10;
 
 pub(super) struct Stripe {
     source: Source,
-    codec: Codec,
+    blocks: Blocks,
     footer: StripeFooter,
     streams: HashMap<(u32, i32), Range<u64>>,
 }
 
 impl Stripe {
-    pub(super) fn open(source: &Source, codec: Codec, place: &StripeInformation) -> Result<Self> {
+    pub(super) fn open(source: &Source, blocks: Blocks, place: &StripeInformation) -> Result<Self> {
         let start = place.offset();
         let data_start = start.saturating_add(place.index_length());
         let footer_start = data_start.saturating_add(place.data_length());
         let end = footer_start.saturating_add(place.footer_length());
         let is_small = source.file.is_remote() && end - start <= SMALL_REMOTE_BYTES;
         let source = if is_small { source.holding(start..end)? } else { source.clone() };
-        let footer: StripeFooter = Stream::message(&source, codec, footer_start..end)?;
+        let footer: StripeFooter = Stream::message(&source, blocks, footer_start..end)?;
         let (mut streams, mut offset) = (HashMap::new(), start);
         for stream in &footer.streams {
             let range = offset..offset.saturating_add(stream.length());
@@ -43,7 +43,7 @@ impl Stripe {
         if offset != footer_start {
             return Err(Error::corrupt("the streams of an ORC stripe do not add up to its size"));
         }
-        Ok(Self { source, codec, footer, streams })
+        Ok(Self { source, blocks, footer, streams })
     }
 
     /// Announces that the whole stripe will be read, of the columns that are `wanted`.
@@ -67,7 +67,7 @@ impl Stripe {
 
     pub(super) fn row_index(&self, column: u32) -> Result<Option<RowIndex>> {
         let range = self.range(column, StreamKind::RowIndex);
-        range.map(|range| Stream::message(&self.source, self.codec, range)).transpose()
+        range.map(|range| Stream::message(&self.source, self.blocks, range)).transpose()
     }
 
     /// Opens a column for reading some row groups, or with `None` the whole stripe.
@@ -109,19 +109,20 @@ impl Streams<'_> {
     }
 
     pub(super) fn bytes(&mut self, kind: StreamKind) -> Result<Stream> {
-        let Stripe { source, codec, .. } = self.stripe;
+        let Stripe { source, blocks, .. } = self.stripe;
         let Range { start, end } = self.stripe.range(self.id, kind).unwrap_or(0..0);
         let (from, to) = self.next_position()?;
         let expected_end = to.map_or(end, |to| start.saturating_add(to));
-        let mut stream = Stream::new(source, *codec, start.saturating_add(from)..end, expected_end);
-        if codec.has_blocks() {
+        let mut stream =
+            Stream::new(source, *blocks, start.saturating_add(from)..end, expected_end);
+        if blocks.are_used() {
             stream.consume(self.next_position()?.0 as usize, |_| ())?;
         }
         Ok(stream)
     }
 
     pub(super) fn integers(&mut self, kind: StreamKind, signed: bool) -> Result<Integers> {
-        use orc_rust::proto::column_encoding::Kind::{DictionaryV2, DirectV2};
+        use crate::format::orc::proto::EncodingKind::{DictionaryV2, DirectV2};
         match self.encoding.kind() {
             DirectV2 | DictionaryV2 => self.runs(kind, Encoding::Version2 { signed }),
             _ => self.runs(kind, Encoding::Version1 { signed }),

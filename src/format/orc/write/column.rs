@@ -3,19 +3,19 @@
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, UInt32Array};
 use arrow::compute::{cast, filter, take};
 use arrow::datatypes::{DataType as Arrow, TimeUnit};
-use orc_rust::proto::stream::Kind::{Data, Length, Present, Secondary};
-use orc_rust::proto::{ColumnStatistics, RowIndex, RowIndexEntry};
 
 use super::sink::{Content, Sink};
 use crate::error::{Error, Result};
 use crate::format::ColumnSummary;
 use crate::format::arrays::{ByteValues, ListItems, widened_integers};
-use crate::format::orc::codec::Codec;
+use crate::format::orc::blocks::Blocks;
+use crate::format::orc::proto::StreamKind::{Data, Length, Present, Secondary};
+use crate::format::orc::proto::{ColumnStatistics, RowIndex, RowIndexEntry, StreamKind};
 use crate::format::orc::statistics::Tally;
 use crate::format::orc::zone::{Clock, Zone};
 use crate::format::orc::{EPOCH_SECONDS, text};
 use crate::format::writer::unexpected_null;
-use crate::types::{DataType, TypeKind, nanos_per, native_values};
+use crate::types::{DataType, TypeKind, nanos_per, native_values, put_wide_varint};
 
 pub(super) struct Column {
     data_type: DataType,
@@ -35,7 +35,7 @@ pub(super) struct Column {
 /// What a column adds to a stripe.
 pub(super) struct StripePart {
     pub(super) index: RowIndex,
-    pub(super) streams: Vec<(orc_rust::proto::stream::Kind, Vec<u8>)>,
+    pub(super) streams: Vec<(StreamKind, Vec<u8>)>,
     pub(super) statistics: ColumnStatistics,
 }
 
@@ -87,7 +87,7 @@ impl Column {
         self.in_group.values += rows as u64;
     }
 
-    pub(super) fn write(&mut self, array: &ArrayRef, codec: &Codec) -> Result<()> {
+    pub(super) fn write(&mut self, array: &ArrayRef, blocks: &Blocks) -> Result<()> {
         let mut values = array.clone();
         match array.nulls().filter(|nulls| nulls.null_count() > 0) {
             Some(_) if !self.data_type.nullable => return Err(unexpected_null()),
@@ -114,12 +114,12 @@ impl Column {
         });
         let inner = self.put_values(&values)?;
         for sink in self.sinks.iter_mut().chain([&mut self.presence]) {
-            sink.compress_full_blocks(codec)?;
+            sink.compress_full_blocks(blocks)?;
         }
         self.children
             .iter_mut()
             .zip(&inner)
-            .try_for_each(|(child, array)| child.write(array, codec))
+            .try_for_each(|(child, array)| child.write(array, blocks))
     }
 
     /// Takes an array without nulls, and gives the arrays for the columns inside this one.
@@ -161,7 +161,10 @@ impl Column {
             }
             Arrow::Decimal128(_, scale) => {
                 for value in &native_values::<i128>(array) {
-                    self.sinks[0].put_varint(((value << 1) ^ (value >> 127)) as u128);
+                    put_wide_varint(
+                        &mut self.sinks[0].raw,
+                        ((value << 1) ^ (value >> 127)) as u128,
+                    );
                 }
                 self.sinks[1].put_signed(&vec![scale.into(); count]);
             }
@@ -199,10 +202,10 @@ impl Column {
         Ok(())
     }
 
-    pub(super) fn start_group(&mut self, codec: &Codec) {
-        let positions = self.sinks.iter().flat_map(|sink| sink.position(codec)).collect();
+    pub(super) fn start_group(&mut self, blocks: &Blocks) {
+        let positions = self.sinks.iter().flat_map(|sink| sink.position(blocks)).collect();
         let entry = RowIndexEntry { positions, statistics: None };
-        self.groups.push((self.presence.position(codec), entry));
+        self.groups.push((self.presence.position(blocks), entry));
     }
 
     pub(super) fn close_group(&mut self) {
@@ -214,13 +217,13 @@ impl Column {
     }
 
     /// A stripe without nulls has no presence stream, and no positions in it.
-    pub(super) fn close_stripe(&mut self, codec: &Codec) -> Result<StripePart> {
+    pub(super) fn close_stripe(&mut self, blocks: &Blocks) -> Result<StripePart> {
         let tally = std::mem::take(&mut self.in_stripe);
         self.in_file.include(&tally);
         let has_nulls = tally.summary.null_count > 0;
         let mut streams = Vec::new();
         for sink in [&mut self.presence].into_iter().chain(&mut self.sinks) {
-            streams.push((sink.kind, sink.finish(codec)?));
+            streams.push((sink.kind, sink.finish(blocks)?));
         }
         streams.retain(|(kind, _)| has_nulls || *kind != Present);
         let entry = self.groups.drain(..).map(|(presence, mut entry)| {

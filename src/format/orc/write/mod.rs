@@ -4,16 +4,15 @@ mod column;
 mod schema;
 mod sink;
 
-use orc_rust::proto::stream::Kind as StreamKind;
-use orc_rust::proto::{
-    ColumnEncoding, Footer, Metadata, PostScript, Stream, StripeFooter, StripeInformation,
-    StripeStatistics, Type,
-};
 use prost::Message;
 
 use super::MAGIC;
-use super::codec::Codec;
+use super::blocks::Blocks;
 use crate::error::{Error, Result, ResultExt};
+use crate::format::orc::proto::{
+    ColumnEncoding, Footer, Metadata, PostScript, Stream, StreamKind, StripeFooter,
+    StripeInformation, StripeStatistics, Type,
+};
 use crate::format::{FileWriter, WrittenFile};
 use crate::io::OutputFile;
 use crate::options::OrcOptions;
@@ -30,7 +29,7 @@ const WRITER_VERSION: u32 = 6;
 pub(crate) struct OrcLayout {
     fields: Vec<DataField>,
     types: Vec<Type>,
-    codec: Codec,
+    blocks: Blocks,
     options: OrcOptions,
 }
 
@@ -47,7 +46,7 @@ impl OrcLayout {
         Ok(Self {
             fields: fields.to_vec(),
             types: schema::types_of(fields)?,
-            codec: Codec::from_name(compression, options.zstd_level)?,
+            blocks: Blocks::named(compression, options.zstd_level)?,
             options: options.clone(),
         })
     }
@@ -79,11 +78,11 @@ struct OrcWriter {
 impl OrcWriter {
     /// The rows must not run past the end of a row group.
     fn encode(&mut self, batch: &Batch) -> Result<()> {
-        let codec = &self.layout.codec;
+        let blocks = &self.layout.blocks;
         if self.stripe_rows.is_multiple_of(GROUP_ROWS) {
             self.root.each(&mut |column| {
                 column.close_group();
-                column.start_group(codec);
+                column.start_group(blocks);
                 Ok(())
             })?;
         }
@@ -92,7 +91,7 @@ impl OrcWriter {
         let mut columns =
             self.root.children.iter_mut().zip(&batch.columns).zip(&self.layout.fields);
         let write = |((column, array), field): ((&mut Column, _), &DataField)| {
-            column.write(array, codec).context(|| format!("column '{}'", field.name))
+            column.write(array, blocks).context(|| format!("column '{}'", field.name))
         };
         if batch.rows < PARALLEL_ROWS {
             return columns.try_for_each(write);
@@ -105,10 +104,10 @@ impl OrcWriter {
         if rows == 0 {
             return Ok(());
         }
-        let (codec, mut parts) = (self.layout.codec, Vec::new());
+        let (blocks, mut parts) = (self.layout.blocks, Vec::new());
         self.root.each(&mut |column| {
             column.close_group();
-            column.close_stripe(&codec).map(|part| parts.push(part))
+            column.close_stripe(&blocks).map(|part| parts.push(part))
         })?;
 
         let offset = self.file.size();
@@ -116,7 +115,7 @@ impl OrcWriter {
         let mut footer = StripeFooter {
             columns: vec![direct; parts.len()],
             writer_timezone: Some("UTC".to_owned()),
-            ..StripeFooter::default()
+            streams: Vec::new(),
         };
         let mut list = |column: usize, kind: StreamKind, length: u64| {
             let (kind, column) = (Some(kind.into()), Some(column as u32));
@@ -140,7 +139,6 @@ impl OrcWriter {
             data_length: Some(self.file.size() - data_offset),
             footer_length: Some(self.put_message(&footer)?),
             number_of_rows: Some(rows as u64),
-            ..StripeInformation::default()
         };
         self.stripes.push(stripe);
         self.metadata.stripe_stats.push(statistics);
@@ -150,7 +148,7 @@ impl OrcWriter {
     /// Gives its length in the file.
     fn put_message(&mut self, message: &impl Message) -> Result<u64> {
         let mut stored = Vec::new();
-        self.layout.codec.compress(&message.encode_to_vec(), &mut stored)?;
+        self.layout.blocks.compress(&message.encode_to_vec(), &mut stored)?;
         self.file.append(&stored).map(|()| stored.len() as u64)
     }
 }
@@ -193,23 +191,22 @@ impl FileWriter for OrcWriter {
             types: std::mem::take(&mut self.layout.types),
             row_index_stride: Some(GROUP_ROWS as u32),
             writer: Some(WRITER_ID),
-            software_version: Some(concat!("libpaimon ", env!("CARGO_PKG_VERSION")).to_owned()),
+            software_version: Some(concat!("libpaimon ", env!("CARGO_PKG_VERSION")).into()),
             ..Footer::default()
         };
         self.root.each(&mut |column| {
-            footer.statistics.push(column.file_statistics());
+            footer.statistics.push(column.file_statistics().encode_to_vec());
             Ok(())
         })?;
         let metadata = std::mem::take(&mut self.metadata);
         let postscript = PostScript {
             metadata_length: Some(self.put_message(&metadata)?),
             footer_length: Some(self.put_message(&footer)?),
-            compression: Some(self.layout.codec.kind.into()),
-            compression_block_size: Some(self.layout.codec.block_bytes as u64),
+            compression: Some(self.layout.blocks.number),
+            compression_block_size: Some(self.layout.blocks.size as u64),
             version: vec![0, 12],
             writer_version: Some(WRITER_VERSION),
             magic: Some(MAGIC.to_owned()),
-            ..PostScript::default()
         };
         let mut end = postscript.encode_to_vec();
         end.push(end.len() as u8);

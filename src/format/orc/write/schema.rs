@@ -1,10 +1,8 @@
 //! Java's ORC types for a Paimon type.
 
-use orc_rust::proto::r#type::Kind;
-use orc_rust::proto::{StringPair, Type};
-
 use crate::error::{Error, Result, ResultExt};
 use crate::format::field_ids::Place;
+use crate::format::orc::proto::{Kind, Note, Type};
 use crate::types::{DataField, MAX_LENGTH, TypeKind};
 
 /// The types of a file in ORC's order: each before its children, from a root struct.
@@ -18,9 +16,9 @@ pub(super) fn types_of(fields: &[DataField]) -> Result<Vec<Type>> {
 fn add(types: &mut Vec<Type>, kind: &TypeKind, place: Option<Place<'_>>) -> Result<u32> {
     let id = types.len();
     let mut stored = own_type(kind)?;
-    stored.attributes.extend(place.map(|place| StringPair {
-        key: Some("paimon.id".to_owned()),
-        value: Some(place.id.to_string()),
+    stored.attributes.extend(place.map(|place| Note {
+        name: Some("paimon.id".into()),
+        value: Some(place.id.to_string().into()),
     }));
     types.push(stored);
     let (element, key, value) =

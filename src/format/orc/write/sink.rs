@@ -1,10 +1,10 @@
 //! Encodes and compresses one ORC stream. Integers use the first run-length encoding, which every
 //! reader knows and which compresses about as well as the second.
 
-use orc_rust::proto::stream::Kind as StreamKind;
-
 use crate::error::Result;
-use crate::format::orc::codec::Codec;
+use crate::format::orc::blocks::{Blocks, WRITTEN_BLOCK_BYTES};
+use crate::format::orc::proto::StreamKind;
+use crate::types::{put_varint, zigzag};
 
 const SHORTEST_RUN: usize = 3;
 const LONGEST_RUN: usize = 130;
@@ -34,10 +34,10 @@ impl Sink {
     }
 
     /// Where the next value will lie, as the row index says it. No run is ever left open.
-    pub(super) fn position(&self, codec: &Codec) -> Vec<u64> {
+    pub(super) fn position(&self, blocks: &Blocks) -> Vec<u64> {
         let (block, offset) = (self.compressed.len() as u64, self.raw.len() as u64);
         let mut position =
-            if codec.has_blocks() { vec![block, offset] } else { vec![block + offset] };
+            if blocks.are_used() { vec![block, offset] } else { vec![block + offset] };
         match self.content {
             Content::Raw => {}
             Content::Runs => position.push(0),
@@ -51,16 +51,8 @@ impl Sink {
         [self.compressed.len(), self.raw.len()]
     }
 
-    pub(super) fn put_varint(&mut self, mut value: u128) {
-        while value >= 0x80 {
-            self.raw.push(value as u8 | 0x80);
-            value >>= 7;
-        }
-        self.raw.push(value as u8);
-    }
-
     pub(super) fn put_signed(&mut self, values: &[i64]) {
-        self.put_integers(values, |value| ((value << 1) ^ (value >> 63)) as u64);
+        self.put_integers(values, zigzag);
     }
 
     pub(super) fn put_unsigned(&mut self, values: &[i64]) {
@@ -71,7 +63,7 @@ impl Sink {
         let step = |a: i64, b: i64| i8::try_from(b.checked_sub(a)?).ok();
         self.put_runs(values, step, |sink, step, value| {
             sink.raw.extend(step.map(|step| step as u8));
-            sink.put_varint(stored(value).into());
+            put_varint(&mut sink.raw, stored(value));
         });
     }
 
@@ -122,19 +114,19 @@ impl Sink {
         }
     }
 
-    pub(super) fn compress_full_blocks(&mut self, codec: &Codec) -> Result<()> {
-        let length = self.raw.len() - self.raw.len() % codec.block_bytes;
-        codec.compress(&self.raw[..length], &mut self.compressed)?;
+    pub(super) fn compress_full_blocks(&mut self, blocks: &Blocks) -> Result<()> {
+        let length = self.raw.len() - self.raw.len() % WRITTEN_BLOCK_BYTES;
+        blocks.compress(&self.raw[..length], &mut self.compressed)?;
         self.raw.drain(..length);
         Ok(())
     }
 
     /// The stream of a stripe. The sink is then empty.
-    pub(super) fn finish(&mut self, codec: &Codec) -> Result<Vec<u8>> {
+    pub(super) fn finish(&mut self, blocks: &Blocks) -> Result<Vec<u8>> {
         if let (byte, 1..) = std::mem::take(&mut self.partial) {
             self.put_bytes(&[byte]);
         }
-        codec.compress(&std::mem::take(&mut self.raw), &mut self.compressed)?;
+        blocks.compress(&std::mem::take(&mut self.raw), &mut self.compressed)?;
         Ok(std::mem::take(&mut self.compressed))
     }
 }

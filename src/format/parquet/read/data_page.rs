@@ -13,9 +13,7 @@ use super::physical::value_width;
 use super::thrift::Input;
 use super::transcode::Encoded;
 use crate::error::{Error, Result};
-
-/// Writers cut pages at about 20,000 rows; a page of only nulls could claim any number.
-const MAX_PAGE_ROWS: usize = 1 << 26;
+use crate::format::parquet::MAX_PAGE_ROWS;
 
 /// Its buffers are reused from page to page.
 #[derive(Default)]

@@ -4,11 +4,15 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData};
+use parquet::file::metadata::{
+    ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader, ParquetStatisticsPolicy,
+    RowGroupMetaData,
+};
 use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
 
 use super::footer_limits::checked_depth;
 use crate::error::{Error, Result};
+use crate::format::guard::foreign;
 use crate::io::InputFile;
 use crate::runtime::with_stack_for;
 
@@ -117,6 +121,16 @@ fn read_metadata(input: &InputFile) -> Result<ParquetMetaData> {
             )?
         }
     };
-    let decode = || ParquetMetaDataReader::decode_metadata(&encoded).map_err(Error::corrupt);
-    with_stack_for(checked_depth(&encoded)?, decode)
+    let decode = |statistics| {
+        let options = ParquetMetaDataOptions::new().with_column_stats_policy(statistics);
+        foreign(|| {
+            ParquetMetaDataReader::decode_metadata_with_options(&encoded, Some(&options))
+                .map_err(Error::corrupt)
+        })
+    };
+    // The crate refuses a whole footer for one malformed bound or null count.
+    with_stack_for(checked_depth(&encoded)?, || {
+        decode(ParquetStatisticsPolicy::KeepAll)
+            .or_else(|_| decode(ParquetStatisticsPolicy::SkipAll))
+    })
 }

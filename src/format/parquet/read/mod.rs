@@ -6,7 +6,7 @@
 mod bits;
 mod byte_values;
 mod data_page;
-mod decompress;
+
 mod expected;
 mod flat;
 mod footer;

@@ -19,8 +19,9 @@ use super::pages::{Pages, StoredPage};
 use super::physical::value_width;
 use super::plain_strings::make_plain;
 use super::shape::Shape;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, catch_panic};
 use crate::format::RowRanges;
+use crate::format::guard::foreign;
 use crate::runtime::lock;
 use crate::types::{Batch, TypeKind};
 
@@ -57,12 +58,12 @@ impl NestedColumn {
         if shape.leaves.iter().any(|leaf| width(leaf) > MAX_FIXED_BYTES) {
             return Err(Error::unsupported("nested values of a fixed length above 16 KiB"));
         }
-        let levels = (Type::group_type_builder("row")
-            .with_fields(vec![shape.bare.clone()])
-            .build())
-        .map(|root| SchemaDescriptor::new(Arc::new(root)))
-        .and_then(|schema| parquet_to_arrow_field_levels(&schema, ProjectionMask::all(), None))
-        .map_err(Error::corrupt)?;
+        let root = Type::group_type_builder("row").with_fields(vec![shape.bare.clone()]);
+        let levels = foreign(|| {
+            let schema = SchemaDescriptor::new(Arc::new(root.build().map_err(Error::corrupt)?));
+            parquet_to_arrow_field_levels(&schema, ProjectionMask::all(), None)
+                .map_err(Error::corrupt)
+        })?;
         Ok(Self {
             file: file.clone(),
             shape,
@@ -85,7 +86,7 @@ impl NestedColumn {
             self.open_row_group_with(next.start)?;
         }
         if self.decoded.rows == 0 {
-            let read = self.reader.as_mut().and_then(Iterator::next);
+            let read = foreign(|| Ok(self.reader.as_mut().and_then(Iterator::next)))?;
             let read = read.ok_or_else(|| Error::corrupt("a column chunk has too few rows"))?;
             let read = read.map_err(|error| self.cause_of(error))?;
             let columns = vec![self.shape.assemble(read.column(0))?];
@@ -109,12 +110,14 @@ impl NestedColumn {
         let ranges = self.unread.iter().map(|range| local(range.start)..local(range.end));
         let selection = RowSelection::from_consecutive_ranges(ranges, local(rows.end));
         let chunks = Chunks { column: self, group, rows };
-        let reader = ParquetRecordBatchReader::try_new_with_row_groups(
-            &self.levels,
-            &chunks,
-            BATCH_ROWS,
-            Some(selection),
-        );
+        let reader = foreign(|| {
+            Ok(ParquetRecordBatchReader::try_new_with_row_groups(
+                &self.levels,
+                &chunks,
+                BATCH_ROWS,
+                Some(selection),
+            ))
+        })?;
         self.reader = Some(reader.map_err(|error| self.cause_of(error))?);
         Ok(())
     }
@@ -132,8 +135,10 @@ impl Iterator for NestedColumn {
     }
 }
 
-fn set_aside<T>(failure: &Failure, outcome: Result<T>) -> Result<T, ParquetError> {
-    outcome.map_err(|error| ParquetError::General(lock(failure).insert(error).to_string()))
+/// For our own work inside a call of the crate, which must not get the blame for a panic either.
+fn set_aside<T>(failure: &Failure, work: impl FnOnce() -> Result<T>) -> Result<T, ParquetError> {
+    catch_panic(work)
+        .map_err(|error| ParquetError::General(lock(failure).insert(error).to_string()))
 }
 
 struct Chunks<'a> {
@@ -150,7 +155,7 @@ impl RowGroups for Chunks<'_> {
     fn column_chunks(&self, leaf: usize) -> Result<Box<dyn PageIterator>, ParquetError> {
         let NestedColumn { file, shape, wanted, failure, .. } = self.column;
         let chunk = self.group.column(shape.leaves[leaf]);
-        let pages = set_aside(failure, Pages::open(&file.input, chunk, &self.rows, wanted))?;
+        let pages = set_aside(failure, || Pages::open(&file.input, chunk, &self.rows, wanted))?;
         let reader = ChunkPages {
             pages,
             column: chunk.column_descr_ptr(),
@@ -191,7 +196,7 @@ struct ChunkPages {
 impl ChunkPages {
     fn advance(&mut self) -> Result<Option<StoredPage>, ParquetError> {
         match self.peeked.take() {
-            None => set_aside(&self.failure, self.pages.next()),
+            None => set_aside(&self.failure, || self.pages.next()),
             peeked => Ok(peeked),
         }
     }
@@ -201,9 +206,9 @@ impl PageReader for ChunkPages {
     fn get_next_page(&mut self) -> Result<Option<Page>, ParquetError> {
         let Some(page) = self.advance()? else { return Ok(None) };
         let mut content = Vec::new();
-        set_aside(&self.failure, self.pages.load(&page, &mut content))?;
+        set_aside(&self.failure, || self.pages.load(&page, &mut content))?;
         let mut header = page.header;
-        set_aside(&self.failure, make_plain(&mut header, &mut content, &self.column))?;
+        set_aside(&self.failure, || make_plain(&mut header, &mut content, &self.column))?;
         let (buf, num_values) = (Bytes::from(content).slice(..header.size), header.values as u32);
         let encoding = header.encoding;
         Ok(Some(match header.kind {

@@ -5,12 +5,12 @@ use std::ops::Range;
 use parquet::basic::Compression;
 use parquet::file::metadata::ColumnChunkMetaData;
 
-use super::decompress::{decompress, decompress_zstd_over};
 use super::page_header::{PageHeader, PageKind};
 use super::page_index::{PageLocation, page_locations};
 use super::thrift::Input;
 use crate::error::{Error, Result};
-use crate::format::RowRanges;
+use crate::format::parquet::compression::decompress;
+use crate::format::{Codec, RowRanges};
 use crate::io::{InputFile, RangeReader, try_zeroed};
 
 /// Enough for most headers, so that one read fetches a page and the header after it.
@@ -140,7 +140,10 @@ impl Pages {
                 *buffer = Vec::new();
                 buffer.try_reserve_exact(room).map_err(Error::memory_limit)?;
             }
-            decompress_zstd_over(stored, header.size, buffer)?;
+            Codec::ZSTD.decompress(stored, header.size, buffer)?;
+            if buffer.len() < header.size {
+                return Err(Error::corrupt("a page is shorter than its header says"));
+            }
             buffer.resize(header.size + PADDING, 0);
             return Ok(());
         }

@@ -1,6 +1,7 @@
 //! As much of Thrift's compact protocol as footers, page headers and page indexes need.
 
 use crate::error::{Error, Result};
+use crate::types::{take_varint, unzigzag};
 
 const MAX_DEPTH: usize = 16;
 
@@ -41,19 +42,11 @@ impl<'a> Input<'a> {
     }
 
     pub(super) fn varint(&mut self) -> Result<u64> {
-        let mut value = 0;
-        for shift in (0..64).step_by(7) {
-            let byte = self.byte()?;
-            value |= u64::from(byte & 0x7f) << shift;
-            if byte < 0x80 {
-                return Ok(value);
-            }
-        }
-        Err(Error::corrupt("a variable-length integer is too long"))
+        take_varint(&mut self.rest)
     }
 
     pub(super) fn signed(&mut self) -> Result<i64> {
-        self.varint().map(|zigzag| (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
+        self.varint().map(unzigzag)
     }
 
     /// A signed number that must not be negative.

@@ -2,19 +2,15 @@
 
 use bytes::Bytes;
 use parquet::basic::Encoding;
-use parquet::column::page::{CompressedPage, PageWriter};
 use parquet::column::writer::ColumnCloseResult;
 use parquet::file::metadata::{ColumnChunkMetaData, OffsetIndexBuilder, PageEncodingStats};
-use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 
 use super::page::{ChunkState, DataPage, Leaf, Scratch};
+use super::page_header::StoredPage;
 use super::{bounds, parquet_error};
 use crate::error::Result;
 use crate::format::ColumnSummary;
 use crate::options::ParquetOptions;
-
-/// More than any page header takes, since ours hold no statistics.
-const PAGE_HEADER_BYTES: usize = 64;
 
 /// A column chunk that is ready for the file. Offsets count from its own start.
 pub(super) struct Chunk {
@@ -32,30 +28,29 @@ pub(super) fn assemble(
     let mut summary = ColumnSummary::EMPTY;
     pages.iter().for_each(|page| summary.include(&page.summary));
     let column_index = bounds::column_index(leaf, &pages, options.page_index_length)?;
-    let is_used = pages.first().is_some_and(|first| first.page.encoding() != Encoding::PLAIN);
+    let is_used =
+        pages.first().is_some_and(|first| first.stored.page.encoding() != Encoding::PLAIN);
     let dictionary = state.dictionary.or(state.closed_dictionary).filter(|_| is_used);
     let dictionary =
         dictionary.map(|entries| leaf.dictionary_page(&entries, scratch)).transpose()?;
 
-    let stored_bytes = pages.iter().map(|page| page.page.buffer().len() + PAGE_HEADER_BYTES);
-    let dictionary_bytes = dictionary.as_ref().map_or(0, CompressedPage::compressed_size);
-    let capacity = stored_bytes.sum::<usize>() + dictionary_bytes + PAGE_HEADER_BYTES;
-    let mut sink = PageSink::new(capacity);
-    let dictionary_offset = dictionary.map(|page| sink.put(page)).transpose()?.map(|_| 0);
-    let data_offset = sink.bytes.bytes_written() as i64;
+    let stored = pages.iter().map(|page| &page.stored).chain(&dictionary);
+    let mut sink = PageSink::new(stored.map(StoredPage::len).sum());
+    let dictionary_offset = dictionary.map(|page| sink.put(&page).0);
+    let data_offset = sink.bytes.len() as i64;
     let (mut offset_index, mut rows, mut values) = (OffsetIndexBuilder::new(), 0, 0);
     for page in pages {
         rows += page.rows as u64;
-        values += i64::from(page.page.num_values());
+        values += i64::from(page.stored.page.num_values());
         offset_index.append_row_count(page.rows as i64);
-        let (offset, size) = sink.put(CompressedPage::new(page.page, page.uncompressed_bytes))?;
+        let (offset, size) = sink.put(&page.stored);
         offset_index.append_offset_and_size(offset, size);
     }
 
     let encodings = sink.encodings.iter().map(|pages| pages.encoding).chain([Encoding::RLE]);
-    let size = sink.bytes.bytes_written();
+    let size = sink.bytes.len();
     let metadata = ColumnChunkMetaData::builder(leaf.descriptor.clone())
-        .set_compression_codec(leaf.codec.stored())
+        .set_compression_codec(leaf.stored_codec)
         .set_encodings(encodings.collect())
         .set_page_encoding_stats(sink.encodings)
         .set_num_values(values)
@@ -69,7 +64,7 @@ pub(super) fn assemble(
         filter.fold_to_target_fpp(size.error_rate);
     }
     Ok(Chunk {
-        bytes: sink.bytes.into_inner().map_err(parquet_error)?.into(),
+        bytes: sink.bytes.into(),
         description: ColumnCloseResult {
             bytes_written: size as u64,
             rows_written: rows,
@@ -82,19 +77,19 @@ pub(super) fn assemble(
 }
 
 struct PageSink {
-    bytes: TrackedWrite<Vec<u8>>,
+    bytes: Vec<u8>,
     uncompressed_bytes: usize,
     encodings: Vec<PageEncodingStats>,
 }
 
 impl PageSink {
     fn new(capacity: usize) -> Self {
-        let bytes = TrackedWrite::new(Vec::with_capacity(capacity));
-        Self { bytes, uncompressed_bytes: 0, encodings: Vec::new() }
+        Self { bytes: Vec::with_capacity(capacity), uncompressed_bytes: 0, encodings: Vec::new() }
     }
 
     /// Gives the page's offset and size, with its header.
-    fn put(&mut self, page: CompressedPage) -> Result<(i64, i32)> {
+    fn put(&mut self, stored: &StoredPage) -> (i64, i32) {
+        let (StoredPage { header, page, uncompressed_bytes }, offset) = (stored, self.bytes.len());
         let (page_type, encoding) = (page.page_type(), page.encoding());
         match self.encodings.last_mut() {
             Some(last) if (last.page_type, last.encoding) == (page_type, encoding) => {
@@ -102,9 +97,9 @@ impl PageSink {
             }
             _ => self.encodings.push(PageEncodingStats { page_type, encoding, count: 1 }),
         }
-        let written = SerializedPageWriter::new(&mut self.bytes).write_page(page);
-        let written = written.map_err(parquet_error)?;
-        self.uncompressed_bytes += written.uncompressed_size;
-        Ok((written.offset as i64, written.compressed_size as i32))
+        self.bytes.extend_from_slice(header);
+        self.bytes.extend_from_slice(page.buffer());
+        self.uncompressed_bytes += header.len() + uncompressed_bytes;
+        (offset as i64, stored.len() as i32)
     }
 }

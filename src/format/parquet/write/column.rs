@@ -10,6 +10,7 @@ use super::page::{ChunkState, DataPage, Leaf, Scratch};
 use crate::error::{Result, ResultExt};
 use crate::format::ColumnSummary;
 use crate::format::arrays::spanned_bytes;
+use crate::format::parquet::MAX_PAGE_ROWS;
 use crate::options::ParquetOptions;
 use crate::types::DataField;
 
@@ -87,7 +88,11 @@ impl Column {
                 leaves.map(|(leaf, try_)| leaf.start_chunk(*try_)).collect::<Result<_>>()?;
         }
         let most_bytes = options.page_bytes.saturating_mul(self.leaves.len());
-        let pages = cut(&std::mem::take(&mut self.waiting), options.page_rows, most_bytes);
+        let pages = cut(
+            &std::mem::take(&mut self.waiting),
+            options.page_rows.min(MAX_PAGE_ROWS),
+            most_bytes,
+        );
         let (field, leaves) = (&self.field, &self.leaves[..]);
         if self.states.iter().any(ChunkState::orders_pages) {
             return Ok(vec![Job { field, leaves, states: Some(&mut self.states), pages }]);
@@ -100,7 +105,7 @@ impl Column {
 
     /// Takes what a job gave, and says how many bytes that is.
     pub(super) fn accept(&mut self, pages: Vec<DataPage>) -> usize {
-        let bytes = pages.iter().map(|page| page.page.buffer().len()).sum();
+        let bytes = pages.iter().map(|page| page.stored.len()).sum();
         for (page, leaf) in pages.into_iter().zip((0..self.leaves.len()).cycle()) {
             if !self.field.kind().is_nested() {
                 self.summary.include(&page.summary);

@@ -1,17 +1,18 @@
 //! Writes Parquet files in Java's layout.
 //!
-//! Pages are encoded here and not by the parquet crate, which only frames them and writes the
+//! Pages are encoded here and not by the parquet crate, which only writes the indexes and the
 //! footer: that lets the pages of one column compress on several threads. Only PLAIN and
 //! dictionary encoding are used, because Paimon 0.9 reads no other.
 
 mod bounds;
 mod chunk;
-mod codec;
+
 mod column;
 mod dictionary;
 mod hybrid;
 mod levels;
 mod page;
+mod page_header;
 mod plain;
 mod schema;
 

@@ -4,19 +4,20 @@ use arrow::array::{Array, ArrayRef, UInt32Array};
 use arrow::compute::{cast, take};
 use arrow::datatypes::DataType as Arrow;
 use bytes::Bytes;
-use parquet::basic::{Encoding, Type as Physical};
+use parquet::basic::{CompressionCodec, Encoding, Type as Physical};
 use parquet::bloom_filter::Sbbf;
-use parquet::column::page::{CompressedPage, Page};
+use parquet::column::page::Page;
 use parquet::schema::types::ColumnDescPtr;
 
-use super::codec::{Codec, Compressor};
 use super::dictionary::{Dictionary, Values};
 use super::levels::{Shredded, shred};
+use super::page_header::StoredPage;
 use super::schema::LeafPath;
 use super::{hybrid, parquet_error, plain};
 use crate::error::{Error, Result};
-use crate::format::ColumnSummary;
 use crate::format::arrays::ByteValues;
+use crate::format::parquet::compression::codec_named;
+use crate::format::{Codec, ColumnSummary};
 use crate::options::ParquetOptions;
 
 /// Java's limit for a Bloom filter whose number of values is not given.
@@ -27,6 +28,7 @@ pub(super) struct Leaf {
     pub(super) path: LeafPath,
     pub(super) descriptor: ColumnDescPtr,
     pub(super) codec: Codec,
+    pub(super) stored_codec: CompressionCodec,
     version_2: bool,
     dictionary_bytes: Option<usize>,
     pub(super) bloom_filter: Option<BloomFilterSize>,
@@ -48,8 +50,7 @@ pub(super) struct ChunkState {
 
 #[derive(Clone)]
 pub(super) struct DataPage {
-    pub(super) page: Page,
-    pub(super) uncompressed_bytes: usize,
+    pub(super) stored: StoredPage,
     pub(super) rows: usize,
     pub(super) summary: ColumnSummary,
 }
@@ -58,7 +59,7 @@ pub(super) struct DataPage {
 #[derive(Default)]
 pub(super) struct Scratch {
     body: Vec<u8>,
-    compressor: Compressor,
+    compressed: Vec<u8>,
 }
 
 impl ChunkState {
@@ -89,10 +90,12 @@ impl Leaf {
                 "option 'parquet.bloom.filter.fpp' must lie between 0 and 1",
             ));
         }
+        let (codec, stored_codec) = codec_named(compression, options.zstd_level)?;
         Ok(Self {
             path,
             descriptor,
-            codec: Codec::from_name(compression, options.zstd_level)?,
+            codec,
+            stored_codec,
             version_2: options.version_2_pages,
             dictionary_bytes: has_dictionary.then_some(options.dictionary_bytes),
             bloom_filter: (has_bloom_filter && physical != BOOLEAN)
@@ -139,8 +142,8 @@ impl Leaf {
             return Err(too_large());
         }
         let (uncompressed, rest) = body.split_at(if self.version_2 { level_bytes } else { 0 });
-        let compressed = scratch.compressor.compress(self.codec, rest)?;
-        let (buf, num_values) = (Bytes::from([uncompressed, compressed].concat()), slots as u32);
+        let buf = self.stored(uncompressed, rest, &mut scratch.compressed)?;
+        let num_values = slots as u32;
         let byte_len = |levels: Option<Vec<u8>>| levels.map_or(0, |levels| levels.len() as u32);
         let page = match self.version_2 {
             false => Page::DataPage {
@@ -163,7 +166,7 @@ impl Leaf {
                 statistics: None,
             },
         };
-        Ok(DataPage { page, uncompressed_bytes: body.len(), rows: column.len(), summary })
+        Ok(DataPage { stored: StoredPage::new(page, body.len()), rows: column.len(), summary })
     }
 
     fn put_values(
@@ -214,15 +217,23 @@ impl Leaf {
         &self,
         dictionary: &Dictionary,
         scratch: &mut Scratch,
-    ) -> Result<CompressedPage> {
+    ) -> Result<StoredPage> {
         let entries = dictionary.entries();
         let page = Page::DictionaryPage {
-            buf: Bytes::copy_from_slice(scratch.compressor.compress(self.codec, entries)?),
+            buf: self.stored(&[], entries, &mut scratch.compressed)?,
             num_values: dictionary.len() as u32,
             encoding: if self.version_2 { Encoding::PLAIN } else { Encoding::PLAIN_DICTIONARY },
             is_sorted: false,
         };
-        Ok(CompressedPage::new(page, entries.len()))
+        Ok(StoredPage::new(page, entries.len()))
+    }
+
+    /// A page's body, in no more memory than it needs.
+    fn stored(&self, uncompressed: &[u8], rest: &[u8], buffer: &mut Vec<u8>) -> Result<Bytes> {
+        buffer.clear();
+        buffer.extend_from_slice(uncompressed);
+        self.codec.compress(rest, buffer)?;
+        Ok(Bytes::copy_from_slice(buffer))
     }
 
     fn dictionary_encoding(&self) -> Encoding {
