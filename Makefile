@@ -93,10 +93,11 @@ CHECKED := $(foreach setting,opt-level=0 debug-assertions=true overflow-checks=t
 
 CARGO_TEST = cargo test --locked --quiet --lib --profile $(PROFILE) $(CHECKED) $(ONLY)
 
-# The ignored test measures the memory of its whole process, so it gets one of its own.
+# One ignored test measures the memory of its whole process, so it gets one of its own. The others
+# need the corpus.
 test-rust: $(SEAWEEDFS)
 	$(WITH_S3) $(CARGO_TEST)
-	$(CARGO_TEST) -- --ignored
+	$(CARGO_TEST) -- --ignored --skip corpus_
 
 # Each file in capi-tests/c and capi-tests/cpp is a program.
 NATIVE_SOURCES := $(wildcard capi-tests/c/*$(ONLY)*.c capi-tests/cpp/*$(ONLY)*.cpp)
@@ -155,8 +156,11 @@ test-engines: library $(SPARK)
 		$(patsubst %,capi-tests/python/tests/test_%.py,packaging duckdb acero guides) \
 		capi-tests/python/engines
 
+CORPUS := $(or $(PAIMON_CONFORMANCE),../shared/conformance)
+
 conformance: library $(PYTHON_TOOLS)
-	scripts/check-conformance.sh $(VENV)/bin/python "$(or $(PAIMON_CONFORMANCE),../shared/conformance)"
+	PAIMON_CONFORMANCE="$(CORPUS)" $(CARGO_TEST) -- --ignored corpus_
+	scripts/check-conformance.sh $(VENV)/bin/python "$(CORPUS)"
 
 BENCH := PYTHONPATH=capi-tests/python $(VENV)/bin/python benchmarks/scans.py build/bench
 

@@ -26,9 +26,9 @@ struct IndexedFile {
 }
 
 fn java_files() -> Vec<IndexedFile> {
-    let cases = conformance_dir().map(|corpus| std::fs::read_dir(corpus.join("cases")).unwrap());
+    let cases = std::fs::read_dir(conformance_dir().join("cases")).unwrap();
     let mut files = Vec::new();
-    for case in cases.into_iter().flatten().map(Result::unwrap) {
+    for case in cases.map(Result::unwrap) {
         let name = case.file_name().into_string().unwrap();
         if !name.contains("file-index") && !name.starts_with("public-index") {
             continue;
@@ -72,7 +72,8 @@ fn sections(container: &[u8]) -> BTreeMap<(String, String), &[u8]> {
 /// Java stores the bitmaps of a bitmap index in the order of a hash table, so those agree in full
 /// only where that order is sorted.
 #[test]
-fn our_indexes_of_java_files_have_java_bytes() {
+#[ignore = "needs the corpus that `make conformance` reads"]
+fn corpus_our_indexes_of_java_files_have_java_bytes() {
     let (files, mut identical) = (java_files(), BTreeMap::<String, usize>::new());
     for file in &files {
         let mut raw = file.schema.options.clone();
@@ -92,11 +93,12 @@ fn our_indexes_of_java_files_have_java_bytes() {
             *identical.entry(name.1.clone()).or_default() += usize::from(bytes == java[&name]);
         }
     }
-    assert!(files.is_empty() || identical.values().filter(|count| **count > 2).count() == 4);
+    assert_eq!(identical.values().filter(|count| **count > 2).count(), 4);
 }
 
 #[test]
-fn java_indexes_keep_every_matching_row_and_rule_out_others() {
+#[ignore = "needs the corpus that `make conformance` reads"]
+fn corpus_java_indexes_keep_every_matching_row_and_rule_out_others() {
     let mut random = fastrand::Rng::with_seed(5);
     for file in java_files() {
         let (rows, mut narrowed) = (file.columns[0].len(), 0);

@@ -24,8 +24,7 @@ fn content(store: &FileStore, name: &str) -> (String, Vec<u8>) {
 
 /// Each table, and whether the Java version whose layout we write made it.
 fn java_tables() -> impl Iterator<Item = (Arc<FileStore>, bool)> {
-    let cases = conformance_dir().map(|corpus| std::fs::read_dir(corpus.join("cases")).unwrap());
-    cases.into_iter().flatten().map(|case| {
+    std::fs::read_dir(conformance_dir().join("cases")).unwrap().map(|case| {
         let case = case.unwrap().path();
         let root = case.join("table").to_str().unwrap().to_owned();
         let schema = SchemaManager::new(local_io(), &root).latest().unwrap().unwrap();
@@ -36,7 +35,8 @@ fn java_tables() -> impl Iterator<Item = (Arc<FileStore>, bool)> {
 }
 
 #[test]
-fn the_live_files_of_java_tables_hold_the_rows_that_their_snapshots_count() {
+#[ignore = "needs the corpus that `make conformance` reads"]
+fn corpus_live_files_of_java_tables_hold_the_rows_that_their_snapshots_count() {
     for (store, _) in java_tables() {
         for snapshot in store.snapshots().newest_first().map(Result::unwrap) {
             let files = live_files(&store, &snapshot);
@@ -48,7 +48,8 @@ fn the_live_files_of_java_tables_hold_the_rows_that_their_snapshots_count() {
 }
 
 #[test]
-fn java_partial_writes_have_names_and_no_field_ids() {
+#[ignore = "needs the corpus that `make conformance` reads"]
+fn corpus_java_partial_writes_have_names_and_no_field_ids() {
     let mut partial = 0;
     for (store, _) in java_tables().filter(|(store, _)| store.options().layout.data_evolution) {
         let Some(snapshot) = store.snapshots().latest().unwrap() else { continue };
@@ -57,11 +58,12 @@ fn java_partial_writes_have_names_and_no_field_ids() {
             partial += usize::from(entry.file.write_cols.is_some());
         }
     }
-    assert_eq!(partial > 0, conformance_dir().is_some());
+    assert!(partial > 0);
 }
 
 #[test]
-fn rewriting_java_manifests_gives_the_same_schemas_records_and_summaries() {
+#[ignore = "needs the corpus that `make conformance` reads"]
+fn corpus_rewriting_java_manifests_gives_the_same_schemas_records_and_summaries() {
     for (java, _) in java_tables().filter(|(_, is_current)| *is_current) {
         let Some(snapshot) = java.snapshots().latest().unwrap() else { continue };
         let directory = tempfile::tempdir().unwrap();

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::support::conformance_dir;
 use super::support::synthetic::file;
-use super::support::vectors::{cases, hex, listed_file, row, unhex};
+use super::support::vectors::{cases, compatibility_cases, hex, listed_file, row, unhex};
 use crate::commit::Committable;
 use crate::commit::message_bytes::{
     decode, decode_committable, decode_list, encode, encode_committable, encode_list,
@@ -101,10 +101,11 @@ fn current_messages_decode_as_listed_and_encode_to_the_same_bytes() {
 }
 
 #[test]
-fn the_committables_of_every_java_release_decode() {
-    for case in cases("java-compatibility.json").iter().filter(|c| c["format"] == "committable") {
+#[ignore = "needs the corpus that `make conformance` reads"]
+fn corpus_committables_of_every_java_release_decode() {
+    for case in compatibility_cases().iter().filter(|c| c["format"] == "committable") {
         let name = case["file"].as_str().unwrap();
-        let bytes = std::fs::read(conformance_dir().unwrap().join("vectors").join(name)).unwrap();
+        let bytes = std::fs::read(conformance_dir().join("vectors").join(name)).unwrap();
         let (identifier, committable) = decode_as_listed(case, &bytes);
         for version in [11, 13].into_iter().filter(|v| name.ends_with(&format!("v{v}-v5"))) {
             let encoded = encode_committable(identifier, &committable, version).unwrap();

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::support::conformance_dir;
 use super::support::synthetic::{Synthetic, file};
-use super::support::vectors::{cases, hex, listed_file, row, unhex};
+use super::support::vectors::{cases, compatibility_cases, hex, listed_file, row, unhex};
 use crate::error::ErrorCode;
 use crate::scan::{DataSplit, FileSet, RowSelection, Split};
 
@@ -96,12 +96,13 @@ fn current_splits_decode_as_listed_and_encode_to_the_same_bytes() {
 }
 
 #[test]
-fn the_splits_of_every_java_release_decode() {
-    for case in cases("java-compatibility.json") {
+#[ignore = "needs the corpus that `make conformance` reads"]
+fn corpus_splits_of_every_java_release_decode() {
+    for case in compatibility_cases() {
         let bytes = match case["format"].as_str().unwrap() {
             "data_split" => unhex(&case["payload_hex"]),
             "split" => {
-                let vectors = conformance_dir().unwrap().join("vectors");
+                let vectors = conformance_dir().join("vectors");
                 std::fs::read(vectors.join(case["file"].as_str().unwrap())).unwrap()
             }
             _ => continue,

@@ -20,13 +20,10 @@ use crate::runtime::{Env, Runtime, RuntimeConfig};
 use crate::store::FileStore;
 use crate::version::{EntryFilter, Version};
 
-/// The corpus of Java's tables and byte vectors, which is not part of the project.
-pub(crate) fn conformance_dir() -> Option<PathBuf> {
-    let directory = std::env::var_os("PAIMON_CONFORMANCE").map(PathBuf::from);
-    if directory.is_none() {
-        eprintln!("SKIPPED: PAIMON_CONFORMANCE does not name the conformance corpus");
-    }
-    directory
+/// The corpus of Java's tables, which is not part of the project. Tests that need it are ignored,
+/// and their names start with `corpus_`.
+pub(crate) fn conformance_dir() -> PathBuf {
+    std::env::var_os("PAIMON_CONFORMANCE").expect("PAIMON_CONFORMANCE names the corpus").into()
 }
 
 /// A runtime of its own, with two threads, and a scope whose metrics start at zero.

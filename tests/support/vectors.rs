@@ -1,5 +1,7 @@
 //! Reading the byte vectors that Java produced.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use super::conformance_dir;
@@ -7,8 +9,18 @@ use crate::meta::{DataFileMeta, SimpleStats};
 use crate::types::BinaryView;
 
 pub(crate) fn cases(name: &str) -> Vec<Value> {
-    let Some(directory) = conformance_dir() else { return Vec::new() };
-    serde_json::from_slice(&std::fs::read(directory.join("vectors").join(name)).unwrap()).unwrap()
+    cases_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/java").join(name))
+}
+
+/// Of Apache's own test files, which only the corpus has.
+pub(crate) fn compatibility_cases() -> Vec<Value> {
+    cases_in(&conformance_dir().join("vectors/java-compatibility.json"))
+}
+
+fn cases_in(file: &Path) -> Vec<Value> {
+    let cases: Vec<Value> = serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
+    assert!(!cases.is_empty(), "{}", file.display());
+    cases
 }
 
 pub(crate) fn unhex(text: &Value) -> Vec<u8> {
