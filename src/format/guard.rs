@@ -105,12 +105,12 @@ mod tests {
     }
 
     #[test]
-    fn a_panic_is_corrupt_and_names_the_file() {
+    fn a_panic_is_internal_and_names_the_file() {
         for depth in [0, 100] {
             let mut cursor =
                 GuardedCursor { name: "a.orc".into(), inner: Box::new(Panicking), depth };
             let error = cursor.read(RowPick::Span { start: 0, rows: 1 }).unwrap_err();
-            assert_eq!(error.code(), ErrorCode::Corrupt);
+            assert_eq!(error.code(), ErrorCode::Internal);
             assert_eq!(error.to_string(), "a.orc: panic: out of bounds");
         }
     }
