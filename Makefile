@@ -25,7 +25,7 @@ REQUIREMENTS := capi-tests/python/requirements.txt
 PYTHON_TOOLS := $(VENV)/installed-$(firstword $(shell cksum $(REQUIREMENTS)))
 SPARK_REQUIREMENTS := examples/spark/requirements.txt
 SPARK := $(VENV)/installed-$(firstword $(shell cksum $(SPARK_REQUIREMENTS)))
-DUCKDB_HEADER := $(PAIMON_TOOLS)/duckdb/include/duckdb_extension_v2.h
+DUCKDB_HEADER := $(PAIMON_TOOLS)/duckdb/include/duckdb.hpp
 EXTENSION := $(BUILD)/duckdb/paimon.duckdb_extension
 VERSION := $(shell sed -n '/^version = /{s/[^0-9.]//g;p;q}' Cargo.toml)
 PACKAGE := libpaimon-$(VERSION)-linux-$(shell uname -m)

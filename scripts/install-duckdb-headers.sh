@@ -8,6 +8,5 @@ mkdir -p "$1"
 cargo info --quiet "libduckdb-sys@$version" >/dev/null
 for crate in "${CARGO_HOME:-$HOME/.cargo}"/registry/cache/*/"libduckdb-sys-$version.crate"; do
   tar -xzOf "$crate" "libduckdb-sys-$version/duckdb.tar.gz" |
-    tar -xzmC "$1" --no-same-owner --strip-components=3 \
-      duckdb/src/include/duckdb_v2.h duckdb/src/include/duckdb_extension_v2.h
+    tar -xzmC "$1" --no-same-owner --strip-components=3 duckdb/src/include
 done

@@ -4,7 +4,7 @@
 set -eu
 {
   head -c 96 /dev/zero
-  for field in C_STRUCT_UNSTABLE "$4" "$2" "$3" 4; do
+  for field in CPP "$4" "$2" "$3" 4; do
     printf %s "$field"
     head -c $((32 - ${#field})) /dev/zero
   done

@@ -1,19 +1,31 @@
-// DuckDB's filter expressions as libpaimon's predicates.
+// Decides who applies each of a scan's filters, and how.
 #pragma once
 
-#include <optional>
-#include <vector>
+#include <duckdb/function/table_function.hpp>
 
-#include "duckdb_api.hpp"
+#include "predicates.hpp"
 
-namespace duck {
+namespace duckdb::lake {
 
-// A predicate that keeps at least the rows that the expression keeps, if one can be found.
-// `columns` are the names of the columns that the expression refers to by index.
-std::optional<paimon::Predicate> Translate(duckdb_v2_expression_handle expression,
-                                           const std::vector<std::string>& columns);
+// A test that libpaimon cannot make, so the scan makes it on the rows that it is given.
+struct Leftover {
+  column_t column;
+  unique_ptr<Expression> test;
+};
 
-// `op` is PAIMON_OP_AND or PAIMON_OP_OR.
-paimon::Result<paimon::Predicate> Combine(int32_t op, const std::vector<paimon::Predicate>& parts);
+class Filters {
+ public:
+  Filters(const Source& source, const TableFunctionInitInput& input);
 
-}  // namespace duck
+  void ApplyTo(paimon::ReadContextBuilder& read) const;
+
+  vector<Leftover> leftovers;
+
+ private:
+  void Add(column_t column, const Expression& test);
+
+  const Source& source_;
+  Predicates predicates_;
+};
+
+}  // namespace duckdb::lake

@@ -1,21 +1,27 @@
 """The extension in examples/duckdb, built on the package and loaded into DuckDB."""
 
 import datetime
+import json
 import re
 import shutil
+import sys
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
 
 import duckdb
 import pytest
 
 import tpch
-from consumer import TOOLS, cmake_build, copy_examples
+from consumer import ROOT, TOOLS, cmake_build, copy_examples, run
 from libpaimon import Scan, split
 from peers import Java, Ours, Row, ordered
 from sql import connect, quoted
+from stores import lake, mock, server
 
 Database = duckdb.DuckDBPyConnection
 
@@ -43,15 +49,43 @@ def scan(path: Path, *parameters: str) -> str:
     return f"paimon_scan({', '.join([quoted(path), *parameters])})"
 
 
-def test_tpch_over_pending_updates_equals_parquet_of_the_merged_rows(
-    database: Database, ours: Ours, tmp_path: Path
+def emitted(database: Database, query: str) -> list[int]:
+    """How many rows each of the query's scans hands to DuckDB."""
+
+    def visit(node: Any) -> Iterator[int]:
+        if isinstance(node, dict) and node.get("type") == "TABLE_SCAN":
+            yield node["intermediate_rows"]
+        elif isinstance(node, dict | list):
+            for child in node.values() if isinstance(node, dict) else node:
+                yield from visit(child)
+
+    ((_, profile),) = database.sql(f"EXPLAIN (ANALYZE, FORMAT json) {query}").fetchall()
+    return sorted(visit(json.loads(profile)))
+
+
+def test_tpch_has_duckdbs_answers_on_every_layout(
+    extension: Path, ours: Ours, tmp_path: Path
 ) -> None:
-    tpch.generate(tmp_path, scale=0.01)
-    splits = Scan(ours.table(tmp_path / "tpch.db" / "lineitem")).next_plan().splits()
+    tpch.generate(tmp_path, scale=0.02)
+    splits = Scan(ours.table(tmp_path / "updated.db" / "lineitem")).next_plan().splits()
     assert [split.is_raw(one) for one in splits] == [False] * 4
-    for query in tpch.QUERIES.values():
-        paimon, parquet, stale = (rows(database, query.format(s)) for s in tpch.sources(tmp_path))
-        assert paimon == parquet != stale
+    parquet = tpch.open_layout(extension, tmp_path, "parquet")
+    layouts = {layout: tpch.open_layout(extension, tmp_path, layout) for layout in tpch.LAYOUTS}
+    assert len(tpch.QUERIES) == 22
+    for name, query in tpch.QUERIES.items():
+        expected = tpch.answer(parquet, query)
+        assert expected[0][0] is not None, name
+        for layout, database in layouts.items():
+            assert tpch.answer(database, query) == expected, (name, layout)
+
+
+def test_a_copy_of_the_file_loads_in_a_new_process(
+    extension: Path, ours: Ours, path: Path, tmp_path: Path
+) -> None:
+    ours.create(path, {"k": "INT"})
+    ours.write(path, [(20,), (22,)])
+    copy, program = shutil.copy(extension, tmp_path), ROOT / "examples" / "duckdb" / "sql.py"
+    assert " 42 " in run(sys.executable, program, copy, path, "SELECT sum(k) FROM t")
 
 
 def test_every_type_arrives_as_java_wrote_it(database: Database, java: Java, path: Path) -> None:
@@ -93,21 +127,26 @@ FILTERS = [
     *("d = 0.5", "d < -0.505", "d > 1e-1", "day = DATE '1969-12-30'", "day < 'infinity'"),
     *("t < TIMESTAMP '1969-12-31 23:59:59.2505'", "t = '1969-12-31 23:59:59.25'", "t > day"),
     *("z = '1970-01-01 08:59:59.25'", "z >= TIMESTAMPTZ '1970-01-01 00:00:00+00'", "z < t"),
+    *("s LIKE 'a_'", "s LIKE '%a%b'", "s NOT LIKE '%a%b'", "s LIKE 'a\\%'", "s ILIKE 'A%'"),
+    *("r.x = 2", "r.x IS NULL", "r IS NULL", "r.x > 1 AND r.x % 2 = 0", "r.y", "NOT r.y"),
+    *("coalesce(k, 3) = 3", "k // 2 = 1", "year(day) = 1969", "length(s) = 2 OR s IS NULL"),
+    *("try_cast(s AS INT) IS NULL", "k = 1 OR s = 'b'", "s IN ('b', 'AB')", "t < 'infinity'"),
 ]
 
 
 def test_pushed_filters_lose_no_row(database: Database, ours: Ours, path: Path) -> None:
     columns = {"k": "INT", "s": "STRING", "f": "DOUBLE", "d": "DECIMAL(6, 2)", "l": "ARRAY<INT>"}
     columns |= {"day": "DATE", "t": "TIMESTAMP(3)", "z": "TIMESTAMP(6) WITH LOCAL TIME ZONE"}
-    ours.create(path, columns)
-    texts = ["ab", "AB", "b", "", "湖b", "a%", "cb"]
+    ours.create(path, columns | {"r": "ROW<x INT, y BOOLEAN>"})
+    texts = ["ab", "AB", "b", "a\n", "湖b", "a%", "cb"]
     floats = [0.0, -0.0, 1.5, float("nan"), float("inf"), -1.0, 0.5]
     epoch = datetime.datetime(1970, 1, 1)
     for k, (text, number) in enumerate(zip(texts, floats, strict=True)):
         time = epoch + datetime.timedelta(milliseconds=250 * (k - 4))
         day, instant = epoch.date() + datetime.timedelta(k - 4), time.replace(tzinfo=datetime.UTC)
-        ours.write(path, [(k, text, number, Decimal(k - 3) / 2, [k], day, time, instant)])
-    ours.write(path, [(None,) * len(columns)])
+        row = {"x": k or None, "y": k > 2}
+        ours.write(path, [(k, text, number, Decimal(k - 3) / 2, [k], day, time, instant, row)])
+    ours.write(path, [(None,) * (len(columns) + 1)])
 
     database.execute(f"CREATE TABLE copied AS FROM {scan(path)}")
     for test in FILTERS:
@@ -115,6 +154,20 @@ def test_pushed_filters_lose_no_row(database: Database, ours: Ours, path: Path) 
         assert rows(database, query.format(scan(path))) == rows(database, query.format("copied")), (
             test
         )
+
+
+def test_the_scan_applies_filters_itself(database: Database, ours: Ours, path: Path) -> None:
+    ours.create(path, {"k": "INT", "s": "STRING", "v": "INT"})
+    ours.write(path, [(k, f"text {k % 100}", -k) for k in range(5000)])
+    tests = {"k < 7": 7, "s IN ('text 1', 'text 9')": 100, "k % 1000 = 1 AND s LIKE '%t _'": 5}
+    for test, count in tests.items():
+        assert emitted(database, f"SELECT v FROM {scan(path)} WHERE {test}") == [count], test
+
+
+def test_names_that_differ_in_case_stay_apart(database: Database, ours: Ours, path: Path) -> None:
+    ours.create(path, {"k": "INT", "K": "INT"})
+    ours.write(path, [(1, 2), (2, 1)])
+    assert rows(database, f"SELECT k_1, k FROM {scan(path)} WHERE k_1 = 2") == [(2, 1)]
 
 
 def test_each_use_of_a_scan_keeps_its_own_filter(
@@ -183,6 +236,55 @@ def test_time_travel_branches_and_estimates(database: Database, java: Java, path
     assert rows(database, f"FROM {scan(path, 'branch := ' + quoted('dev'))}") == [(1,), (2,)]
     ((_, plan),) = database.sql(f"EXPLAIN (FORMAT json) FROM {scan(path)}").fetchall()
     assert re.search(r'Cardinality": "?777\b', plan), plan
+
+
+def on_mock_store(store: server.Server) -> str:
+    """A scan of a new table there, with the keys 0 to 2."""
+    options = {"fs.gs.endpoint": store.url, "fs.gs.auth.access-token": "t"}
+    warehouse = lake.Lake(options, "gs://lake")
+    warehouse.create_fragmented(3)
+    return f"paimon_scan('{warehouse.location}', options := MAP {options})"
+
+
+@pytest.mark.parametrize("part", ["/schema-", "/manifest-", "/data-"])
+def test_an_interrupt_ends_a_wait_for_storage(database: Database, part: str) -> None:
+    with ThreadPoolExecutor() as pool, server.Server(mock.MockStore("gcs")) as store:
+        query = f"SELECT sum(k) FROM {on_mock_store(store)}"
+        store.rule = lambda request: server.Fault.STALL if part in unquote(request.target) else None
+        running = pool.submit(rows, database, query)
+        assert store.stalled.wait(timeout=30)
+        database.interrupt()
+        # The library's own timeout is longer.
+        assert isinstance(running.exception(timeout=30), duckdb.InterruptException)
+        store.rule = lambda _: None
+        assert rows(database, query) == [(3,)]
+
+
+def test_duckdbs_memory_limit_holds_for_the_library(
+    database: Database, ours: Ours, path: Path
+) -> None:
+    ours.create(path, {"v": "BYTES"})
+    ours.write(path, [(lake.value_of(key, 1 << 20),) for key in range(24)])
+    query = f"SELECT sum(octet_length(v)) FROM {scan(path)}"
+    database.execute("SET memory_limit = '800 KB'")
+    with pytest.raises(duckdb.OutOfMemoryException, match="MEMORY_LIMIT"):
+        rows(database, query)
+    database.execute("SET memory_limit = '200 MB'")
+    assert rows(database, query) == [(24 << 20,)]
+    charged = "SELECT memory_usage_bytes FROM duckdb_memory() WHERE tag = 'EXTENSION'"
+    assert rows(database, charged) == [(0,)]
+
+
+def test_progress_rises_with_the_rows_read(database: Database, ours: Ours, path: Path) -> None:
+    ours.create(path, {"k": "INT"})
+    ours.write(path, [(k,) for k in range(400_000)])
+    database.execute("SET threads = 1; SET streaming_buffer_size = '1 KB'")
+    database.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
+    batches = database.sql(f"FROM {scan(path)}").to_arrow_reader(40_000)
+    seen = [database.query_progress() for _ in batches]
+    rising = [percent for percent in seen if 0 < percent < 100]
+    assert rising == sorted(rising)
+    assert len(set(rising)) >= 2, seen
 
 
 def test_our_errors_become_duckdbs(database: Database, ours: Ours, path: Path) -> None:

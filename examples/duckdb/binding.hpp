@@ -1,0 +1,31 @@
+// One scan in a query's plan.
+#pragma once
+
+#include "query.hpp"
+
+namespace duckdb::lake {
+
+struct Binding : FunctionData {
+  Binding(shared_ptr<Query> query, Selection& selection)
+      : query(std::move(query)), selection(&selection) {}
+
+  unique_ptr<FunctionData> Copy() const override { return make_uniq<Binding>(*this); }
+  bool Equals(const FunctionData& other) const override {
+    return selection == other.Cast<Binding>().selection;
+  }
+  // Each run of a prepared statement looks for the latest snapshot.
+  bool SupportStatementCache() const override { return false; }
+
+  Source& source() const { return selection->source; }
+
+  // The request must ask for no more rows than the present one.
+  void Narrow(Selection::Request request);
+
+  shared_ptr<Query> query;
+  Selection* selection;
+};
+
+// Lets DuckDB copy, compare and explain bindings.
+void AddBindingCallbacks(TableFunction& function);
+
+}  // namespace duckdb::lake

@@ -1,0 +1,67 @@
+#include "optimizer.hpp"
+
+#include <duckdb/planner/expression/bound_columnref_expression.hpp>
+#include <duckdb/planner/expression/bound_reference_expression.hpp>
+#include <duckdb/planner/expression_iterator.hpp>
+#include <duckdb/planner/operator/logical_get.hpp>
+
+#include "binding.hpp"
+#include "predicates.hpp"
+
+namespace duckdb::lake {
+namespace {
+
+// A copy that refers to the source's columns by position, or null if it needs anything else.
+unique_ptr<Expression> OverSource(const Expression& filter, const LogicalGet& get) {
+  auto copy = filter.Copy();
+  bool possible = true;
+  ExpressionIterator::VisitExpressionMutable<BoundColumnRefExpression>(
+      copy, [&](BoundColumnRefExpression& reference, unique_ptr<Expression>& place) {
+        if (reference.Binding().table_index != get.table_index) {
+          possible = false;
+          return;
+        }
+        const ColumnIndex& column = get.GetColumnIndex(reference.Binding());
+        possible = possible && !column.IsVirtualColumn();
+        place = make_uniq<BoundReferenceExpression>(reference.GetReturnType(),
+                                                    column.GetPrimaryIndex());
+      });
+  return possible ? std::move(copy) : nullptr;
+}
+
+// The filters choose the splits. All stay with DuckDB, which hands most back as table filters.
+void PruneSplits(ClientContext&, LogicalGet& get, FunctionData* data,
+                 vector<unique_ptr<Expression>>& filters) {
+  auto& binding = data->Cast<Binding>();
+  auto request = binding.selection->request;
+  for (const auto& filter : filters) {
+    auto test = OverSource(*filter, get);
+    if (!test || !Translator(binding.source()).Loosely(*test)) continue;
+    const auto same = [&](const auto& known) { return known->Equals(*test); };
+    if (std::none_of(request.filters.begin(), request.filters.end(), same)) {
+      request.filters.emplace_back(test.release());
+    }
+  }
+  binding.Narrow(std::move(request));
+}
+
+bool TakeAnyExpression(ClientContext&, const LogicalGet&, Expression&) { return true; }
+
+unique_ptr<NodeStatistics> Cardinality(ClientContext&, const FunctionData* data) {
+  const paimon::Plan& plan = data->Cast<Binding>().selection->plan();
+  const uint64_t rows = plan.exact_row_count().value_or(plan.row_count());
+  return rows == UINT64_MAX ? make_uniq<NodeStatistics>() : make_uniq<NodeStatistics>(rows);
+}
+
+}  // namespace
+
+void AddOptimizerCallbacks(TableFunction& function) {
+  function.projection_pushdown = true;
+  function.filter_pushdown = true;
+  function.filter_prune = true;
+  function.pushdown_complex_filter = PruneSplits;
+  function.pushdown_expression = TakeAnyExpression;
+  function.cardinality = Cardinality;
+}
+
+}  // namespace duckdb::lake

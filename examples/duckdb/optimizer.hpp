@@ -1,0 +1,10 @@
+// What DuckDB's optimizer tells a scan, and what it learns of it.
+#pragma once
+
+#include <duckdb/function/table_function.hpp>
+
+namespace duckdb::lake {
+
+void AddOptimizerCallbacks(TableFunction& function);
+
+}  // namespace duckdb::lake

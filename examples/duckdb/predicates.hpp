@@ -1,0 +1,47 @@
+// DuckDB's expressions as libpaimon's predicates.
+#pragma once
+
+#include <optional>
+
+#include "source.hpp"
+
+namespace duckdb::lake {
+
+// Empty where there is no predicate, which is to keep every row.
+using Translation = std::optional<paimon::Predicate>;
+
+class Predicates {
+ public:
+  // Whether there was one to add.
+  bool Add(Translation part);
+
+  Translation All() const { return Combine(PAIMON_OP_AND); }
+  Translation Combine(int32_t op) const;
+
+ private:
+  std::vector<paimon::Predicate> parts_;
+};
+
+class Translator {
+ public:
+  // References are positions among the source's columns, unless all mean the `only` one.
+  explicit Translator(const Source& source, const Column* only = nullptr)
+      : source_(source), only_(only) {}
+
+  // Keeps the very rows that the expression keeps.
+  Translation Exactly(const Expression& expression) const;
+  // Keeps at least those rows.
+  Translation Loosely(const Expression& expression) const;
+
+ private:
+  Translation IfAccepted(Translation translation) const;
+  Translation Visit(const Expression& expression, bool exact) const;
+  Translation Junction(int32_t op, const vector<unique_ptr<Expression>>& parts, bool exact) const;
+  Translation Function(const BoundFunctionExpression& call) const;
+  Translation Leaf(int32_t op, const Expression& subject, const vector<Value>& values) const;
+
+  const Source& source_;
+  const Column* only_;
+};
+
+}  // namespace duckdb::lake

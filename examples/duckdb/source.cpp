@@ -1,0 +1,53 @@
+#include "source.hpp"
+
+#include <duckdb/common/type_visitor.hpp>
+
+#include "predicates.hpp"
+#include "vectors.hpp"
+
+namespace duckdb::lake {
+
+Source::Source(ClientContext& context, paimon::Table opened) : table(std::move(opened)) {
+  // Keys are tested in nanoseconds even when they are returned in microseconds.
+  const bool rounds = Take(table.GetOptions()).count("read.timestamp-unit");
+  const auto is_rounded = [&](const LogicalType& type) {
+    return rounds && (type == LogicalType::TIMESTAMP || type == LogicalType::TIMESTAMP_TZ);
+  };
+  const auto schema = Take(Take(paimon::ReadContextBuilder(table).Finish()).GetSchema());
+  for (int64_t i = 0; i < schema->n_children; i++) {
+    const LogicalType type = TypeOf(context, *schema->children[i]);
+    columns.push_back({schema->children[i]->name, type, !TypeVisitor::Contains(type, is_rounded)});
+  }
+}
+
+paimon::Plan Source::Plan(paimon::ScanContextBuilder& scan) {
+  const std::lock_guard lock(mutex_);
+  if (view_) scan.SetReadView(view_);
+  auto plan = Take(Take(scan.Finish()).NextPlan());
+  if (!view_) view_ = Take(plan.GetReadView());
+  return plan;
+}
+
+bool Source::Accepts(const paimon::Predicate& filter) const {
+  return paimon::ScanContextBuilder(table).SetFilter(filter).Finish().ok();
+}
+
+bool Selection::Request::operator==(const Request& other) const {
+  const auto same = [](const auto& left, const auto& right) { return left->Equals(*right); };
+  return std::equal(filters.begin(), filters.end(), other.filters.begin(), other.filters.end(),
+                    same);
+}
+
+const paimon::Plan& Selection::plan() {
+  const std::lock_guard lock(mutex_);
+  if (plan_) return plan_;
+  Predicates filters;
+  for (const auto& filter : request.filters) filters.Add(Translator(source).Loosely(*filter));
+
+  paimon::ScanContextBuilder scan(source.table);
+  if (const auto filter = filters.All()) scan.SetFilter(*filter);
+  plan_ = source.Plan(scan);
+  return plan_;
+}
+
+}  // namespace duckdb::lake

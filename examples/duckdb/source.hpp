@@ -1,0 +1,62 @@
+// A table as one query sees it, and the parts of it that the query's scans read.
+#pragma once
+
+#include <duckdb/planner/expression.hpp>
+#include <mutex>
+
+#include "errors.hpp"
+
+namespace duckdb::lake {
+
+struct Column {
+  std::string name;
+  LogicalType type;
+  // Whether libpaimon's filters see the very values that it returns.
+  bool testable;
+};
+
+class Source {
+ public:
+  Source(ClientContext& context, paimon::Table opened);
+
+  // Every plan is of the first one's snapshot, if the table can be pinned.
+  paimon::Plan Plan(paimon::ScanContextBuilder& scan);
+  bool pinned() const { return static_cast<bool>(view_); }
+
+  // A filter may not suit its column, as `contains` does not suit a list.
+  bool Accepts(const paimon::Predicate& filter) const;
+
+  const paimon::Table table;
+  vector<Column> columns;
+
+ private:
+  std::mutex mutex_;
+  paimon::SnapshotReadView view_;
+};
+
+// The splits of a source that some filters leave. They are planned once, so that what the
+// optimizer is told holds for the rows that are then read.
+class Selection {
+ public:
+  struct Request {
+    bool operator==(const Request& other) const;
+
+    // They refer to the source's columns by position. DuckDB still sees to it that they hold.
+    vector<shared_ptr<const Expression>> filters;
+  };
+
+  Selection(idx_t id, Source& source, Request request)
+      : id(id), source(source), request(std::move(request)) {}
+
+  const paimon::Plan& plan();
+
+  const idx_t id;
+  Source& source;
+  const Request request;
+
+ private:
+  std::mutex mutex_;
+  paimon::Plan plan_;
+};
+
+}  // namespace duckdb::lake
