@@ -2,6 +2,7 @@
 
 mod blob;
 mod changes;
+mod column_names;
 mod commit;
 mod compaction;
 mod evolution;
@@ -26,6 +27,7 @@ mod write;
 
 pub(crate) use blob::BlobOptions;
 pub(crate) use changes::{chooses_snapshot, is_immutable, only_tunes};
+pub(crate) use column_names::{Mention, with_names};
 pub(crate) use commit::CommitOptions;
 pub(crate) use compaction::{CompactionOptions, PostponedBucketOptions, UniversalOptions};
 pub(crate) use evolution::{EvolutionOptions, IndexUpdateAction};

@@ -112,9 +112,11 @@ impl FileStore {
         Arc::new(Self { io: io.rooted_at(self.paths().root()), ..self.clone() })
     }
 
-    /// The same table with the columns of another of its schemas, under the present options.
+    /// The same table with the columns of another of its schemas, under the present options. Those
+    /// that name a column follow it.
     pub(crate) fn at_schema(&self, schema: Arc<TableSchema>) -> Result<Arc<Self>> {
-        let options = self.options().raw.clone();
+        let (raw, columns) = (&self.options().raw, &self.schema().fields);
+        let options = raw.following(columns, &schema.fields, &schema.options);
         let table = Definition::new(self.paths().root(), self.branch(), schema, options)?;
         Ok(Arc::new(Self { table: table.into(), ..self.clone() }))
     }
@@ -128,7 +130,9 @@ impl FileStore {
         };
         let mut current = Self { pinned_snapshot: None, ..self.clone() };
         if !Arc::ptr_eq(&schema, self.schema()) {
-            let options = schema.options.overlaid_with(&self.overrides);
+            let (before, none) = (&self.loaded_schema.fields, RawOptions::default());
+            current.overrides = self.overrides.following(before, &schema.fields, &none).into();
+            let options = schema.options.overlaid_with(&current.overrides);
             current.table =
                 Definition::new(self.paths().root(), self.branch(), schema.clone(), options)?
                     .into();

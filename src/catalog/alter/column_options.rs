@@ -1,7 +1,9 @@
 //! Keeps the options that name columns in step with the columns.
 
+use std::collections::{BTreeSet, HashMap};
+
 use crate::error::{Error, Result};
-use crate::options::RawOptions;
+use crate::options::{Mention, RawOptions, with_names};
 use crate::types::{DataField, MAX_LENGTH, TypeKind};
 
 /// A comment that starts with one of these markers puts its column on that option's list.
@@ -12,38 +14,69 @@ const DIRECTIVES: [(&str, &str); 4] = [
     ("__VECTOR_FIELD", "vector-field"),
 ];
 
-pub(super) fn rename(options: &mut RawOptions, old: &str, new: &str) {
-    let renamed = |list: &str| {
-        let names = list.split(',').map(|name| if name.trim() == old { new } else { name });
-        names.collect::<Vec<_>>().join(",")
-    };
-    let entries = options.iter().map(|(key, value)| {
-        let of_columns = key.strip_prefix("fields.").and_then(|rest| rest.split_once('.'));
-        match (key.as_str(), of_columns) {
-            ("bucket-key" | "sequence.field", _) => (key.clone(), renamed(value)),
-            (_, Some((names, setting))) => (
-                format!("fields.{}.{setting}", renamed(names)),
-                if setting == "sequence-group" { renamed(value) } else { value.clone() },
-            ),
-            _ => (key.clone(), value.clone()),
-        }
-    });
-    *options = entries.collect();
+/// Options, and for each column at least the keys of those that name it.
+#[derive(Default)]
+pub(super) struct ColumnOptions {
+    pub(super) raw: RawOptions,
+    keys: HashMap<String, BTreeSet<String>>,
 }
 
-pub(super) fn forget(options: &mut RawOptions, column: &str) {
-    for (_, key) in DIRECTIVES {
-        let mut names = options.list(key);
-        let Some(index) = names.iter().position(|name| name == column) else { continue };
-        names.remove(index);
-        match names.is_empty() {
-            true => options.remove(key),
-            false => options.insert(key.into(), names.join(",")),
-        };
+impl ColumnOptions {
+    pub(super) fn new(options: &RawOptions) -> Self {
+        let mut all = Self::default();
+        options.iter().for_each(|(key, value)| all.set(key.clone(), value.clone()));
+        all
     }
-    let (of_map, of_vector) =
-        (format!("fields.{column}.map."), format!("field.{column}.vector-dim"));
-    options.retain(|key, _| !key.starts_with(&of_map) && *key != of_vector);
+
+    pub(super) fn set(&mut self, key: String, value: String) {
+        with_names(&key, &value, &mut |mention| {
+            self.keys.entry(mention.column.to_owned()).or_default().insert(key.clone());
+            None
+        });
+        self.raw.insert(key, value);
+    }
+
+    pub(super) fn rename(&mut self, path: &[String], new_name: &str) {
+        let (column, nested) = match path {
+            [column] => (column, None),
+            [column, _, field] => (column, Some(field.as_str())),
+            _ => return,
+        };
+        let mut rename = |mention: Mention<'_>| {
+            (mention.column == column && mention.nested == nested).then(|| new_name.to_owned())
+        };
+        let keys = self.keys.remove(column).unwrap_or_default().into_iter();
+        let renamed: Vec<_> = keys
+            .filter_map(|key| self.raw.remove(&key).map(|it| with_names(&key, &it, &mut rename)))
+            .collect();
+        renamed.into_iter().for_each(|(key, value)| self.set(key, value));
+    }
+
+    /// Any other option that names a dropped column must be changed along with it.
+    pub(super) fn forget(&mut self, column: &str) {
+        let of_map = format!("fields.{column}.map.");
+        let of_vector = format!("field.{column}.vector-dim");
+        for key in self.keys.get(column).into_iter().flatten() {
+            if key.starts_with(&of_map) || *key == of_vector {
+                self.raw.remove(key);
+            } else if DIRECTIVES.iter().any(|(_, list)| list == key) {
+                let mut names = self.raw.list(key);
+                names.retain(|name| name != column);
+                match names.is_empty() {
+                    true => self.raw.remove(key),
+                    false => self.raw.insert(key.clone(), names.join(",")),
+                };
+            }
+        }
+    }
+
+    pub(super) fn apply_directive(&mut self, column: &mut DataField) -> Result<()> {
+        if is_directive(column.description.as_deref()) {
+            let lists = DIRECTIVES.map(|(_, key)| key.to_owned());
+            self.keys.entry(column.name.clone()).or_default().extend(lists);
+        }
+        apply_directive(column, &mut self.raw)
+    }
 }
 
 pub(super) fn is_directive(comment: Option<&str>) -> bool {

@@ -1,81 +1,47 @@
 //! Finding a nested field by its names, and the rules for changing its type.
 
-use super::Position;
+use super::field_list::{FieldList, missing};
 use crate::error::{Error, Result};
 use crate::types::cast::Cast;
 use crate::types::{DataField, DataType, TypeKind};
 
-fn missing(name: &str) -> Error {
-    Error::not_found(format_args!("there is no field '{name}'"))
-}
-
-pub(super) fn index_of(fields: &[DataField], name: &str) -> Result<usize> {
-    fields.iter().position(|field| field.name == name).ok_or_else(|| missing(name))
-}
-
-pub(super) fn check_free(fields: &[DataField], name: &str) -> Result<()> {
-    match index_of(fields, name) {
-        Ok(_) => Err(Error::already_exists(format_args!("there is a field '{name}' already"))),
-        Err(_) => Ok(()),
-    }
-}
-
-/// Where a field that is not among `fields` goes.
-pub(super) fn index_for(fields: &[DataField], position: &Position) -> Result<usize> {
-    match position {
-        Position::First => Ok(0),
-        Position::Last => Ok(fields.len()),
-        Position::Before(name) => index_of(fields, name),
-        Position::After(name) => Ok(index_of(fields, name)? + 1),
-    }
-}
-
-fn split_last(path: &[String]) -> Result<(&String, &[String])> {
-    path.split_last().ok_or_else(|| Error::invalid_argument("a column's path is empty"))
-}
-
 /// The type of a field, of an array's `element` or of a map's `value`.
-pub(super) fn type_at<'a>(
-    columns: &'a mut [DataField],
-    path: &[String],
-) -> Result<&'a mut DataType> {
-    split_last(path)?;
-    let mut found = &mut columns[index_of(columns, &path[0])?].data_type;
-    for name in &path[1..] {
-        found = match (&mut found.kind, name.as_str()) {
-            (TypeKind::Row(fields), _) => {
-                let index = index_of(fields, name)?;
-                &mut fields[index].data_type
+pub(super) fn type_at<'a>(columns: &'a mut FieldList, path: &[String]) -> Result<&'a mut DataType> {
+    let (fields, name, parts) = columns.innermost(path)?;
+    part_of(fields.get(name)?, parts)
+}
+
+fn part_of<'a>(field: &'a mut DataField, parts: &[String]) -> Result<&'a mut DataType> {
+    parts.iter().try_fold(&mut field.data_type, |whole, name| {
+        match (&mut whole.kind, name.as_str()) {
+            (TypeKind::Array(part), "element") | (TypeKind::Map(_, part), "value") => {
+                Ok(&mut **part)
             }
-            (TypeKind::Array(part), "element") | (TypeKind::Map(_, part), "value") => part,
-            _ => return Err(missing(name)),
-        };
-    }
-    Ok(found)
+            _ => Err(missing(name)),
+        }
+    })
 }
 
 /// The fields of the table or ROW that the path ends in, and its last name.
 pub(super) fn siblings<'a, 'p>(
-    columns: &'a mut Vec<DataField>,
+    columns: &'a mut FieldList,
     path: &'p [String],
-) -> Result<(&'a mut Vec<DataField>, &'p str)> {
-    let (name, parent) = split_last(path)?;
-    if parent.is_empty() {
-        return Ok((columns, name));
-    }
-    match &mut type_at(columns, parent)?.kind {
-        TypeKind::Row(fields) => Ok((fields, name)),
-        other => Err(Error::invalid_argument(format_args!("{other} is no ROW"))),
+) -> Result<(&'a mut FieldList, &'p str)> {
+    match columns.innermost(path)? {
+        (fields, name, []) => Ok((fields, name)),
+        (fields, name, [parts @ .., _]) => {
+            let parent = &part_of(fields.get(name)?, parts)?.kind;
+            Err(Error::invalid_argument(format_args!("{parent} is no ROW")))
+        }
     }
 }
 
 pub(super) fn field_at<'a>(
-    columns: &'a mut Vec<DataField>,
+    columns: &'a mut FieldList,
     path: &[String],
 ) -> Result<&'a mut DataField> {
     let (fields, name) = siblings(columns, path)?;
-    let index = index_of(fields, name)?;
-    Ok(&mut fields[index])
+    fields.get(name)
 }
 
 /// Old files are not rewritten, so their values must be readable as the new type.

@@ -2,11 +2,14 @@
 
 mod change;
 mod column_options;
+mod field_list;
 mod fields;
 
 pub(crate) use change::{Move, Position, SchemaChange};
+use column_options::ColumnOptions;
 pub(super) use column_options::apply_directive;
-use fields::{check_free, field_at, index_for, index_of, siblings, type_at};
+use field_list::FieldList;
+use fields::{field_at, siblings, type_at};
 
 use super::definition::{normalize_keys, visit_ids};
 use crate::blob::holds_blobs;
@@ -24,18 +27,36 @@ pub(super) fn next_schema(
     has_snapshots: bool,
 ) -> Result<TableSchema> {
     let (id, version) = (old.id + 1, TableSchema::VERSION);
-    let schema = TableSchema { id, version, ..old.clone() };
-    let mut draft = Draft { schema, old_options: &old.options, has_snapshots };
+    let mut schema = TableSchema { id, version, ..old.clone() };
+    let indexes =
+        old.options.keys().filter(|key| key.starts_with("pk-") && key.ends_with(".index.columns"));
+    let mut draft = Draft {
+        columns: FieldList::new(std::mem::take(&mut schema.fields)),
+        options: ColumnOptions::new(&old.options),
+        schema,
+        old_options: old.options.clone(),
+        indexed_columns: indexes.flat_map(|key| old.options.list(key)).collect(),
+        first_partition: None,
+        has_snapshots,
+    };
     changes.iter().try_for_each(|change| draft.apply(change))?;
-    normalize_keys(&mut draft.schema)?;
-    validate_new_schema(&draft.schema)?;
-    Ok(draft.schema)
+    let (fields, options) = (draft.columns.into_fields(), draft.options.raw);
+    let mut schema = TableSchema { fields, options, ..draft.schema };
+    normalize_keys(&mut schema)?;
+    validate_new_schema(&schema)?;
+    Ok(schema)
 }
 
-struct Draft<'a> {
+struct Draft {
+    /// Apart from its columns and options.
     schema: TableSchema,
+    columns: FieldList,
+    options: ColumnOptions,
     /// They set the rules, so that a change cannot permit another in the same list.
-    old_options: &'a RawOptions,
+    old_options: RawOptions,
+    indexed_columns: Vec<String>,
+    /// Once it has been looked for.
+    first_partition: Option<Option<String>>,
     has_snapshots: bool,
 }
 
@@ -43,7 +64,7 @@ fn refuse_if(is_wrong: bool, why: impl std::fmt::Display) -> Result<()> {
     if is_wrong { Err(Error::invalid_argument(why)) } else { Ok(()) }
 }
 
-impl Draft<'_> {
+impl Draft {
     fn apply(&mut self, change: &SchemaChange) -> Result<()> {
         let about = |verb: &str, path: &[String], outcome: Result<()>| {
             outcome.context(|| format!("cannot {verb} column '{}'", path.join(".")))
@@ -77,7 +98,7 @@ impl Draft<'_> {
                 about("comment on", path, self.set_comment(path, new_comment))
             }
             SchemaChange::UpdateColumnDefaultValue { field_names: path, new_default_value } => {
-                let outcome = field_at(&mut self.schema.fields, path).and_then(|field| {
+                let outcome = field_at(&mut self.columns, path).and_then(|field| {
                     field.default_value = new_default_value.clone();
                     default_value(field).map(drop)
                 });
@@ -94,7 +115,7 @@ impl Draft<'_> {
     }
 
     fn set_option(&mut self, key: &str, value: &str) -> Result<()> {
-        let mut old = self.old_options.clone();
+        let old = &mut self.old_options;
         old.insert("primary-key".into(), self.schema.primary_keys.join(","));
         old.insert("partition".into(), self.schema.partition_keys.join(","));
         refuse_if(key.eq_ignore_ascii_case("path"), "option 'path' cannot be changed")?;
@@ -102,7 +123,7 @@ impl Draft<'_> {
             old.check_change(key, value)?;
         }
         if !(matches!(key, "primary-key" | "partition") && old.has_value(key, value)) {
-            self.schema.options.insert(key.into(), value.into());
+            self.options.set(key.into(), value.into());
         }
         Ok(())
     }
@@ -119,7 +140,7 @@ impl Draft<'_> {
         if self.has_snapshots && is_switch {
             self.old_options.check_change(key, "false")?;
         }
-        self.schema.options.remove(key);
+        self.options.raw.remove(key);
         Ok(())
     }
 
@@ -136,51 +157,44 @@ impl Draft<'_> {
         refuse_if(is_nested && has_directive, "a nested field takes no directive")?;
         let precedes_partitions =
             self.old_options.value_or("add-column-before-partition", false)?;
-        let TableSchema { fields, options, highest_field_id, partition_keys, .. } =
-            &mut self.schema;
-        let (fields, name) = siblings(fields, path)?;
-        check_free(fields, name)?;
+        let TableSchema { highest_field_id, partition_keys, .. } = &mut self.schema;
+        let (fields, name) = siblings(&mut self.columns, path)?;
+        fields.check_free(name)?;
         let mut field = DataField::new(-1, name, data_type.clone());
         field.description = comment.clone();
-        apply_directive(&mut field, options)?;
+        self.options.apply_directive(&mut field)?;
         visit_ids(std::slice::from_mut(&mut field), &mut |id| {
             *highest_field_id += 1;
             *id = *highest_field_id;
         });
-        let first_partition =
-            (fields.iter().position(|field| partition_keys.contains(&field.name)))
-                .filter(|_| precedes_partitions && !is_nested);
-        let index = match position {
-            Some(position) => index_for(fields, position)?,
-            None => first_partition.unwrap_or(fields.len()),
-        };
-        fields.insert(index, field);
-        Ok(())
+        let next = (precedes_partitions && !is_nested).then(|| {
+            self.first_partition.get_or_insert_with(|| fields.first_of(partition_keys)).clone()
+        });
+        let usual = next.flatten().map_or(Position::Last, Position::Before);
+        fields.insert(field, position.unwrap_or(&usual))
     }
 
     fn rename(&mut self, path: &[String], new_name: &str) -> Result<()> {
         self.check_not_partition_or_indexed(path)?;
-        let (fields, name) = siblings(&mut self.schema.fields, path)?;
-        let index = index_of(fields, name)?;
-        check_free(fields, new_name)?;
-        fields[index].name = new_name.to_owned();
+        let (fields, name) = siblings(&mut self.columns, path)?;
+        fields.rename(name, new_name)?;
         if path.len() == 1 {
-            refuse_if(holds_blobs(fields[index].kind()), "it holds BLOBs")?;
+            refuse_if(holds_blobs(fields.get(new_name)?.kind()), "it holds BLOBs")?;
             let keys = self.schema.primary_keys.iter_mut();
             keys.filter(|key| *key == name).for_each(|key| *key = new_name.to_owned());
-            column_options::rename(&mut self.schema.options, name, new_name);
         }
+        self.options.rename(path, new_name);
         Ok(())
     }
 
     fn remove(&mut self, path: &[String]) -> Result<()> {
         self.check_not_partition_or_indexed(path)?;
         self.check_not_key(path)?;
-        let (fields, name) = siblings(&mut self.schema.fields, path)?;
-        fields.remove(index_of(fields, name)?);
+        let (fields, name) = siblings(&mut self.columns, path)?;
+        fields.remove(name)?;
         refuse_if(fields.is_empty(), "it is the only field")?;
         if path.len() == 1 {
-            column_options::forget(&mut self.schema.options, name);
+            self.options.forget(name);
         }
         Ok(())
     }
@@ -189,17 +203,16 @@ impl Draft<'_> {
         self.check_not_partition_or_indexed(path)?;
         self.check_not_key(path)?;
         // Another type has another hash. Once old rows are compacted, filters would miss them.
-        let is_hashed =
-            self.has_snapshots && is_among(path, &self.schema.options.list("bucket-key"));
+        let is_hashed = self.has_snapshots && is_among(path, &self.options.raw.list("bucket-key"));
         refuse_if(is_hashed, "it is in 'bucket-key'")?;
         let allows_explicit = !self.old_options.value_or("disable-explicit-type-casting", false)?;
-        let old = type_at(&mut self.schema.fields, path)?;
+        let old = type_at(&mut self.columns, path)?;
         refuse_if(holds_blobs(&old.kind) || holds_blobs(&new.kind), "BLOB types are fixed")?;
         fields::check_cast(&old.kind, &new.kind, allows_explicit)?;
         let forbids_nulls = old.nullable && !new.nullable && !keeps_nullability;
         refuse_if(forbids_nulls && !allows_explicit, "NOT NULL takes an explicit cast")?;
         old.kind = new.kind.clone();
-        if let Ok(field) = field_at(&mut self.schema.fields, path) {
+        if let Ok(field) = field_at(&mut self.columns, path) {
             default_value(field)?;
         }
         if keeps_nullability { Ok(()) } else { self.set_nullable(path, new.nullable) }
@@ -211,7 +224,7 @@ impl Draft<'_> {
             self.check_not_key(path)?;
         }
         let is_guarded = self.old_options.value_or(GUARD, true)?;
-        let data_type = type_at(&mut self.schema.fields, path)?;
+        let data_type = type_at(&mut self.columns, path)?;
         refuse_if(
             is_guarded && data_type.nullable && !nullable,
             format_args!("it may hold nulls; NOT NULL needs '{GUARD}'='false' on the table"),
@@ -223,22 +236,17 @@ impl Draft<'_> {
     fn set_comment(&mut self, path: &[String], comment: &Option<String>) -> Result<()> {
         let is_directive = column_options::is_directive(comment.as_deref());
         refuse_if(is_directive, "only a new column takes a directive")?;
-        field_at(&mut self.schema.fields, path)?.description = comment.clone();
+        field_at(&mut self.columns, path)?.description = comment.clone();
         Ok(())
     }
 
     fn reposition(&mut self, Move { field_name, to }: &Move) -> Result<()> {
-        let fields = &mut self.schema.fields;
-        let from = index_of(fields, field_name)?;
-        let is_in_place = match to {
-            Position::First => from == 0,
-            Position::Last => from + 1 == fields.len(),
-            Position::Before(other) | Position::After(other) => other == field_name,
-        };
-        refuse_if(is_in_place, "it would move onto itself")?;
-        let field = fields.remove(from);
-        fields.insert(index_for(fields, to)?, field);
-        Ok(())
+        refuse_if(self.columns.is_at(field_name, to)?, "it would move onto itself")?;
+        if self.schema.partition_keys.contains(field_name) {
+            self.first_partition = None;
+        }
+        let field = self.columns.remove(field_name)?;
+        self.columns.insert(field, to)
     }
 
     fn check_not_key(&self, path: &[String]) -> Result<()> {
@@ -247,10 +255,7 @@ impl Draft<'_> {
 
     fn check_not_partition_or_indexed(&self, path: &[String]) -> Result<()> {
         refuse_if(is_among(path, &self.schema.partition_keys), "it is a partition column")?;
-        let mut lists = (self.old_options.keys())
-            .filter(|key| key.starts_with("pk-") && key.ends_with(".index.columns"));
-        let is_indexed = lists.any(|key| is_among(path, &self.old_options.list(key)));
-        refuse_if(is_indexed, "it has a primary-key index")
+        refuse_if(is_among(path, &self.indexed_columns), "it has a primary-key index")
     }
 }
 

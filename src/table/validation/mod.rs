@@ -6,6 +6,8 @@ mod features;
 mod key_indexes;
 mod layouts;
 
+use std::collections::HashMap;
+
 use super::load::check_kind;
 use crate::blob::has_packs;
 use crate::error::{Error, Result};
@@ -19,7 +21,7 @@ use crate::types::DataField;
 pub(crate) fn validate_new_schema(schema: &TableSchema) -> Result<()> {
     check_kind(schema)?;
     let options = TableOptions::parse(schema.options.clone())?;
-    let rules = Rules { schema, options: &options };
+    let rules = Rules::new(schema, &options);
     rules.columns()?;
     if schema.options.is_of_format_table() {
         return super::format::schema_of_files(schema, &schema.options).map(drop);
@@ -32,7 +34,7 @@ pub(crate) fn validate_new_schema(schema: &TableSchema) -> Result<()> {
 /// Packs are newer than all rules on them, so no version has rightly stored a table that breaks one.
 pub(super) fn validate_packs(schema: &TableSchema, options: &TableOptions) -> Result<()> {
     if has_packs(schema) {
-        Rules { schema, options }.blobs()?;
+        Rules::new(schema, options).blobs()?;
     }
     Ok(())
 }
@@ -40,10 +42,9 @@ pub(super) fn validate_packs(schema: &TableSchema, options: &TableOptions) -> Re
 /// Tables that older versions wrote may break today's rules, so only what the caller's options
 /// break is refused.
 pub(super) fn validate_overrides(schema: &TableSchema, merged: &TableOptions) -> Result<()> {
-    Rules { schema, options: merged }.options().or_else(|error| {
+    Rules::new(schema, merged).options().or_else(|error| {
         let stored = TableOptions::parse(schema.options.clone());
-        let was_valid =
-            stored.is_ok_and(|options| Rules { schema, options: &options }.options().is_ok());
+        let was_valid = stored.is_ok_and(|options| Rules::new(schema, &options).options().is_ok());
         if was_valid { Err(error) } else { Ok(()) }
     })
 }
@@ -51,9 +52,15 @@ pub(super) fn validate_overrides(schema: &TableSchema, merged: &TableOptions) ->
 struct Rules<'a> {
     schema: &'a TableSchema,
     options: &'a TableOptions,
+    by_name: HashMap<&'a str, &'a DataField>,
 }
 
-impl Rules<'_> {
+impl<'a> Rules<'a> {
+    fn new(schema: &'a TableSchema, options: &'a TableOptions) -> Self {
+        let by_name = schema.fields.iter().map(|field| (&*field.name, field)).collect();
+        Self { schema, options, by_name }
+    }
+
     fn options(&self) -> Result<()> {
         self.buckets()?;
         self.named_columns()?;
@@ -78,7 +85,7 @@ impl Rules<'_> {
     }
 
     fn column_in(&self, key: &str, name: &str) -> Result<&DataField> {
-        self.schema.field(name).ok_or_else(|| {
+        self.by_name.get(name).copied().ok_or_else(|| {
             Error::invalid_argument(format_args!(
                 "option '{key}' names '{name}', which is no column"
             ))
