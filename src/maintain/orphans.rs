@@ -11,7 +11,8 @@ use super::roots::branch_directories;
 use crate::blob::SIDECAR_SUFFIX;
 use crate::error::{Error, Result};
 use crate::index::FileIndex;
-use crate::io::path;
+use crate::io::{FileStatus, path};
+use crate::meta::SCHEMA_DIRECTORY;
 use crate::store::FileStore;
 
 const DEFAULT_AGE: Duration = Duration::from_secs(24 * 3600);
@@ -26,7 +27,9 @@ pub(crate) fn remove_orphans(
     let places = places(store)?;
     let listings = store.env().map_io(&places, |(directory, _)| store.io().list(directory))?;
     let mut candidates = Candidates::new(store);
-    for ((directory, suffix), files) in places.iter().zip(&listings) {
+    for ((directory, suffix), files) in
+        places.iter().zip(&listings).filter(|(_, files)| !is_table(files))
+    {
         for file in files.iter().filter(|file| !file.is_dir && file.modified_millis < cutoff) {
             if is_of_kind(&file.name, suffix) {
                 candidates.add_unknown_file(path::join(directory, &file.name));
@@ -86,25 +89,42 @@ fn places(store: &FileStore) -> Result<Vec<(String, &'static str)>> {
     Ok(places)
 }
 
+/// Only those in which no other table can have files. Nothing in a file says whose it is.
 pub(super) fn bucket_directories(store: &FileStore) -> Result<Vec<String>> {
-    let data_directory = store.options().metadata.data_directory.as_deref();
+    let (root, options) = (store.paths().root(), store.options());
     let mut directories = vec![store.paths().data_root()];
-    for external in store.options().raw.list("data-file.external-paths") {
-        directories
-            .push(data_directory.map_or(external.clone(), |data| path::join(&external, data)));
+    if options.retention.owns_external_paths {
+        for external in options.raw.list("data-file.external-paths") {
+            let data_directory = options.metadata.data_directory.as_deref();
+            directories
+                .push(data_directory.map_or(external.clone(), |data| path::join(&external, data)));
+        }
+    } else if !path::join(&path::normalize(&directories[0])?, "").starts_with(&path::join(root, ""))
+    {
+        return Ok(Vec::new());
     }
-    let depth = store.partition_fields().len();
+    let (depth, names) = (store.partition_fields().len(), store.paths().partition_names());
     for level in 0..=depth {
         let is_next = |name: &str| match level < depth {
-            true => name.contains('='),
-            false => name.starts_with("bucket-"),
+            true => names.is_of_level(level, name),
+            false => name
+                .strip_prefix("bucket-")
+                .is_some_and(|it| it == "postpone" || it.parse::<i32>().is_ok()),
         };
         let descend = |directory: &String| {
-            let children = store.io().list(directory)?.into_iter();
-            let children = children.filter(|child| child.is_dir && is_next(&child.name));
-            Ok(children.map(|child| path::join(directory, &child.name)).collect::<Vec<_>>())
+            let mut children = store.io().list(directory)?;
+            if is_table(&children) && path::normalize(directory)? != root {
+                return Ok(Vec::new());
+            }
+            children.retain(|child| child.is_dir && is_next(&child.name));
+            Ok(children.iter().map(|child| path::join(directory, &child.name)).collect::<Vec<_>>())
         };
         directories = store.env().map_io(&directories, descend)?.concat();
     }
     Ok(directories)
+}
+
+/// By the listing of a directory.
+pub(super) fn is_table(children: &[FileStatus]) -> bool {
+    children.iter().any(|child| child.is_dir && child.name == SCHEMA_DIRECTORY)
 }

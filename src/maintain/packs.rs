@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::intact::check_intact;
-use super::orphans::{bucket_directories, checked_cutoff};
+use super::orphans::{bucket_directories, checked_cutoff, is_table};
 use super::reachable::{Contents, MAX_LISTINGS};
 use super::roots::{Root, RootKind, list_roots};
 use crate::blob::{PACK_SUFFIX, PackReferences, SIDECAR_SUFFIX, has_packs};
@@ -24,7 +24,9 @@ pub(crate) fn collect_packs(
     let directories = bucket_directories(store)?;
     let listings = store.env().map_io(&directories, |directory| store.io().list(directory))?;
     let mut packs = Vec::new();
-    for (directory, files) in directories.iter().zip(&listings) {
+    for (directory, files) in
+        directories.iter().zip(&listings).filter(|(_, files)| !is_table(files))
+    {
         let old = files.iter().filter(|file| !file.is_dir && file.modified_millis < cutoff);
         let old = old.filter(|file| file.name.ends_with(PACK_SUFFIX));
         packs.extend(old.map(|file| (path::join(directory, &file.name), file.size)));

@@ -91,6 +91,11 @@ impl PartitionNames {
         }))
     }
 
+    /// Whether a directory's name starts with that of the partition column at `level`.
+    pub(crate) fn is_of_level(&self, level: usize, name: &str) -> bool {
+        name.split_once('=').is_some_and(|(key, _)| unescaped(key) == self.fields[level].name)
+    }
+
     fn hides(&self, name: &str) -> bool {
         !self.has_buckets() && is_hidden(name) && name != self.default_name
     }

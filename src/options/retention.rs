@@ -14,6 +14,8 @@ pub(crate) struct RetentionOptions {
     /// The most snapshots that one run expires.
     pub(crate) expire_limit: i64,
     pub(crate) clean_empty_directories: bool,
+    /// No other table has files in the data directories outside this table's own.
+    pub(crate) owns_external_paths: bool,
     pub(crate) consumer_lifetime: Option<Duration>,
     /// Consumers hold changelog back, but not snapshots.
     pub(crate) consumers_hold_changelog_only: bool,
@@ -77,6 +79,7 @@ impl RetentionOptions {
             changelog: Retention::parse(raw, "changelog", snapshots)?,
             expire_limit: raw.at_least("snapshot.expire.limit", 50, 0)?,
             clean_empty_directories: raw.value_or(clean_key, false)?,
+            owns_external_paths: raw.value_or("data-file.external-paths.exclusive", false)?,
             consumer_lifetime: raw.value("consumer.expiration-time")?,
             consumers_hold_changelog_only: raw.value_or("consumer.changelog-only", false)?,
             partitions: PartitionRetention::parse(raw)?,
