@@ -16,6 +16,8 @@ use crate::table::{CommitContext, ScanContext, Table, TableIndex};
 const EVOLVING: [(&str, &str); 2] =
     [("row-tracking.enabled", "true"), ("data-evolution.enabled", "true")];
 
+const FAST: [(&str, &str); 1] = [("scalar-index.search-mode", "FAST")];
+
 fn table(options: &[(&str, &str)]) -> TestTable {
     TestTable::new(
         "p INT, n INT, s STRING",
@@ -49,7 +51,7 @@ fn plan(table: &std::sync::Arc<dyn Table>, filter: Filter) -> Plan {
 }
 
 #[test]
-fn an_index_gives_the_rows_of_a_full_scan_and_only_full_mode_gives_newer_ones() {
+fn an_index_gives_the_rows_of_a_full_scan_and_only_fast_mode_omits_newer_ones() {
     let text = |operator, text: &str| test("s", operator, &[Literal::Bytes(text.into())]);
     let filters = [
         n_is(-193),
@@ -90,16 +92,16 @@ fn an_index_gives_the_rows_of_a_full_scan_and_only_full_mode_gives_newer_ones() 
         table.write(rows(600..1200));
         let all_rows = select(&unindexed);
         assert!(indexed_rows.iter().zip(&all_rows).all(|(some, all)| some != all));
-        assert_eq!(select(&table), indexed_rows);
-        assert_eq!(select(&table.with(&[("scalar-index.search-mode", "FULL")])), all_rows);
-        _ = ["n", "s"].map(|column| index(&table, column, kind).build().unwrap());
+        assert_eq!(select(&table.with(&FAST)), indexed_rows);
         assert_eq!(select(&table), all_rows);
+        _ = ["n", "s"].map(|column| index(&table, column, kind).build().unwrap());
+        assert_eq!(select(&table.with(&FAST)), all_rows);
     }
 }
 
 #[test]
 fn a_row_is_found_if_any_index_of_its_column_covers_it() {
-    let table = table(&[]);
+    let table = table(&FAST);
     table.write(json!([[0, 7, "a"], [0, 8, "b"]]));
     index(&table, "n", "btree").build().unwrap();
     table.write(json!([[0, 7, "c"]]));
@@ -116,21 +118,17 @@ fn a_row_is_found_if_any_index_of_its_column_covers_it() {
 #[test]
 fn an_index_of_a_columns_former_type_is_unused_until_it_is_built_again() {
     for (new_type, seven) in [("BIGINT", json!(7)), ("FLOAT", json!(7.0))] {
-        let table = table(&[]);
-        table.write(json!([[0, 7, "a"], [0, 8, "b"]]));
-        index(&table, "n", "btree").build().unwrap();
-        for file in std::fs::read_dir(format!("{}/index", table.table.location())).unwrap() {
-            let file = std::fs::File::open(file.unwrap().path()).unwrap();
-            file.set_modified(std::time::UNIX_EPOCH).unwrap();
-        }
-        let table = table.altered(|schema| {
-            (schema.fields[1].data_type, schema.time_millis) = (new_type.parse().unwrap(), 1000);
-        });
+        let kept = table(&FAST);
+        kept.write(json!([[0, 7, "a"], [0, 8, "b"]]));
+        // No time tells anything: the index is built afterwards, by a handle from before.
+        let table = kept.altered(|schema| schema.fields[1].data_type = new_type.parse().unwrap());
+        index(&kept, "n", "btree").build().unwrap();
         let table = table.altered(|schema| schema.time_millis = i64::MAX);
         let expected = json!([[0, seven, "a"]]);
         assert_eq!(table.select(Some(n_is(7))).unwrap(), expected);
 
         assert!(index(&table, "n", "btree").build().unwrap().is_some());
+        assert_eq!(kept.select(Some(n_is(7))).unwrap(), json!([[0, 7, "a"]]));
         table.write(json!([[0, 7, "not covered"]]));
         assert_eq!(table.select(Some(n_is(7))).unwrap(), expected);
     }
@@ -197,9 +195,9 @@ fn updating_an_indexed_column_follows_the_option() {
 
     let (dropping, ignoring) = (indexed("DROP_PARTITION_INDEX"), indexed("IGNORE"));
     _ = [&dropping, &ignoring].map(|table| update(table, &[9, 9]).unwrap());
-    assert_eq!((found(&dropping), found(&ignoring)), (2, 0));
+    assert_eq!((found(&dropping), found(&ignoring), found(&ignoring.with(&FAST))), (2, 2, 0));
     index(&ignoring, "n", "bitmap").build().unwrap();
-    assert_eq!(found(&ignoring), 2);
+    assert_eq!(found(&ignoring.with(&FAST)), 2);
 }
 
 #[test]

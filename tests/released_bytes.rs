@@ -114,7 +114,7 @@ fn compaction_tasks_of_version_1_are_read_and_written() {
 #[test]
 fn splits_of_listings_and_format_tables_are_read_and_written() {
     let listing = |table: &str, snapshot_id| {
-        Split::Listing(Arc::new(ListingSplit { table: table.into(), snapshot_id }))
+        Split::Listing(Arc::new(ListingSplit { table: table.into(), snapshot_id, digest: None }))
     };
     let files = vec![
         PlainFile { path: "/lake/db.db/t/p=7/città-🌍.csv".into(), size: 5_000_000_000 },

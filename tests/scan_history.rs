@@ -3,7 +3,7 @@
 use super::support::synthetic::{Options, Synthetic, file, names, plan_of};
 use crate::error::{ErrorCode, Result};
 use crate::io::{PutMode, path};
-use crate::meta::{CommitKind, Tag};
+use crate::meta::{CommitKind, Position, Tag};
 use crate::scan::{ScanSpec, Split, TableScan};
 
 /// 1 adds a, 2 adds b, 3 compacts them to ab, 4 adds c, 5 overwrites all with d. Watermarks are
@@ -78,6 +78,8 @@ fn time_travel_finds_the_snapshot_or_says_why_not() {
         (("scan.timestamp-millis", "2999"), Ok("a b")),
         (("scan.timestamp-millis", "1999"), Err(ErrorCode::SnapshotExpired)),
         (("scan.timestamp", "2001-01-01"), Ok("d")),
+        (("scan.watermark", "19"), Err(ErrorCode::SnapshotExpired)),
+        (("scan.watermark", "20"), Ok("a b")),
         (("scan.watermark", "21"), Ok("ab")),
         (("scan.watermark", "51"), Err(ErrorCode::NotFound)),
         (("scan.version", "4"), Ok("a b")),
@@ -251,4 +253,80 @@ fn a_position_that_has_expired_or_lies_beyond_the_table_is_an_error() {
         stream(&table, &[("changelog-producer", "input"), ("changelog.time-retained", "9 d")]);
     scan.restore(Some(1)).unwrap();
     assert_eq!(drain(&mut scan), "log1, log2, log4");
+}
+
+#[test]
+fn a_start_that_has_expired_is_an_error_unless_the_earliest_will_do() {
+    let table = history(&[]);
+    table.store.consumers().reset("c", Position::at(1)).unwrap();
+    expire(&table, 1);
+    let earliest = [("scan.expired-start", "Earliest")];
+    let first = ("scan.snapshot-id", "1");
+    let streams: [(Options<'_>, _); 4] = [
+        (&[first], "b, c"),
+        (&[first, ("scan.mode", "from-snapshot-full")], "a b, c"),
+        (&[("scan.timestamp-millis", "1999")], "b, c"),
+        (&[("consumer-id", "c")], "b, c"),
+    ];
+    for (options, rest) in streams {
+        let error = stream(&table, options).next_plan().unwrap_err();
+        assert_eq!(error.code(), ErrorCode::SnapshotExpired, "{options:?}");
+        assert_eq!(drain(&mut stream(&table, &[options, &earliest].concat())), rest);
+    }
+    assert_eq!(drain(&mut stream(&table, &[("scan.timestamp-millis", "2000")])), "b, c");
+    let (between, times) = ("incremental-between", "incremental-between-timestamp");
+    for (key, range, mode, rest) in [
+        (between, "0,4", "delta", "b c"),
+        (between, "1,3", "diff", "a b ab"),
+        (times, "0,4000", "delta", "b c"),
+        (times, "0,1500", "delta", ""),
+        (times, "1500,3000", "diff", "a b ab"),
+    ] {
+        let options = [(key, range), ("incremental-between-scan-mode", mode)];
+        assert_eq!(batch(&table, &options), Err(ErrorCode::SnapshotExpired), "{options:?}");
+        assert_eq!(batch(&table, &[&options[..], &earliest].concat()).unwrap(), rest);
+    }
+    assert_eq!(batch(&table, &[(between, "1,4")]).unwrap(), "b c");
+}
+
+#[test]
+fn a_stream_fails_at_a_hole() {
+    let table = history(&[]);
+    expire(&table, 2);
+    table.store.snapshots().write_latest_hint(5).unwrap();
+    let mut scan = stream(&table, &[("scan.snapshot-id", "1")]);
+    assert_eq!(names(&scan.next_plan().unwrap().unwrap()), "a");
+    for _ in 0..2 {
+        assert_eq!(scan.next_plan().unwrap_err().code(), ErrorCode::NotFound);
+    }
+}
+
+#[test]
+fn a_stream_notices_that_another_writer_has_reused_an_id() {
+    let table = Synthetic::unkeyed(&[]);
+    table.append([file("a")]);
+    table.append([file("b")]);
+    let mut scan = stream(&table, &[]);
+    assert_eq!(drain(&mut scan), "a b");
+    expire(&table, 2);
+    table.append([file("other")]);
+    table.append([file("c")]);
+    assert_eq!(scan.next_plan().unwrap_err().code(), ErrorCode::InvalidState);
+}
+
+#[test]
+fn a_watermark_finds_its_snapshot_whichever_others_lack_one() {
+    let mut random = fastrand::Rng::with_seed(3);
+    for _ in 0..8 {
+        let table = Synthetic::unkeyed(&[]);
+        let marks: Vec<_> = (1..=9).map(|id| random.bool().then_some(id / 2 * 2)).collect();
+        for mark in &marks {
+            table.commit(CommitKind::Append, [], |snapshot| snapshot.watermark = *mark);
+        }
+        for wanted in 0..10 {
+            let store = table.load(&[("scan.watermark", &wanted.to_string())]);
+            let found = store.map(|store| store.pinned_snapshot().unwrap().id as usize - 1);
+            assert_eq!(found.ok(), marks.iter().position(|mark| *mark >= Some(wanted)));
+        }
+    }
 }

@@ -102,6 +102,11 @@ TEST(a_stream_follows_commits_and_resumes_as_a_consumer) {
 
   Must(scan.Restore(1));
   CHECK(Must(scan.NextPlan()).snapshot_id() == 1);
+  auto resumed = follow();
+  Must(resumed.RestoreSerialized(Must(scan.SerializeCheckpoint())));
+  auto second = Must(resumed.NextPlan());
+  CHECK(second.snapshot_id() == 2 && second.schema_id() == 0 && !idle.schema_id());
+  Refused(resumed.RestoreSerialized("2"), PAIMON_CORRUPT, "checkpoint");
   Must(scan.Restore(9));
   Refused(scan.NextPlan(), PAIMON_NOT_FOUND, "snapshot 9");
   Refused(scan.Restore(-1), PAIMON_INVALID_ARGUMENT, "checkpoint -1");

@@ -92,7 +92,7 @@ struct ArrowArrayStream {
 /**
  * Counts the releases that added to the ABI. Nothing is ever removed or changed.
  */
-#define PAIMON_ABI_VERSION 1
+#define PAIMON_ABI_VERSION 2
 
 /**
  * What `paimon_error_code` gives for NULL.
@@ -1258,6 +1258,14 @@ void paimon_scan_destroy(paimon_scan *scan);
 int64_t paimon_plan_snapshot_id(const paimon_plan *plan);
 
 /**
+ * Stores the id of the schema that the planned snapshot has, and returns true, unless the plan is
+ * of no snapshot or of a system table that lists metadata. If it is higher than the table handle's,
+ * the table has been altered since it was loaded. Reading a column that has outgrown the handle's
+ * type is then INVALID_STATE.
+ */
+bool paimon_plan_schema_id(const paimon_plan *plan, int64_t *out);
+
+/**
  * The number of splits.
  */
 size_t paimon_plan_split_count(const paimon_plan *plan);
@@ -2010,7 +2018,9 @@ paimon_error *paimon_table_export_schema_json_by_id(
  * Makes the scan follow the table from where `scan.mode` or `consumer-id` says. Each call of
  * `paimon_scan_next_plan` then plans the next commit with changes. It never waits: with nothing
  * new, the plan has snapshot id 0 and no splits. A next snapshot that has expired is
- * SNAPSHOT_EXPIRED, and one beyond the table NOT_FOUND. A failed call can be repeated.
+ * SNAPSHOT_EXPIRED, and one that is missing or lies beyond the table NOT_FOUND. It is INVALID_STATE
+ * once a rollback, a fast-forward or a new table has replaced a snapshot that the stream has
+ * planned. A failed call can be repeated.
  *
  * Read the plans in order, each split with `paimon_read_split`, and ask for row kinds.
  */
@@ -2024,14 +2034,28 @@ paimon_error *paimon_scan_checkpoint(paimon_scan *scan, int64_t *out);
 
 /**
  * Goes on from a checkpoint, of this scan or an earlier one. 0 starts afresh. INVALID_STATE for a
- * batch scan.
+ * batch scan. Ids are used again after a rollback, which a new scan can only notice with
+ * `paimon_scan_restore_serialized`.
  */
 paimon_error *paimon_scan_restore(paimon_scan *scan, int64_t checkpoint);
 
 /**
+ * The position after the plans returned so far, as bytes that also say which history it is in.
+ * INVALID_STATE for a batch scan.
+ */
+paimon_error *paimon_scan_serialize_checkpoint(paimon_scan *scan, paimon_buffer **out);
+
+/**
+ * Goes on from the bytes of `paimon_scan_serialize_checkpoint`. If their history has been replaced,
+ * the next plan is INVALID_STATE. Damaged bytes are CORRUPT.
+ */
+paimon_error *paimon_scan_restore_serialized(paimon_scan *scan, const uint8_t *data, size_t size);
+
+/**
  * Says that all plans before a checkpoint are processed. With `consumer-id` set, the checkpoint
  * is stored in the table: later scans of that consumer start there, and expiry waits for them.
- * INVALID_STATE for a batch scan.
+ * Nothing is stored if the table or branch has gone (NOT_FOUND), or the checkpoint's history has
+ * been replaced (INVALID_STATE). INVALID_STATE for a batch scan.
  */
 paimon_error *paimon_scan_notify_checkpoint_complete(paimon_scan *scan, int64_t checkpoint);
 
@@ -2636,8 +2660,8 @@ void paimon_update_destroy(paimon_update *update);
  * `out` gets the snapshot's id, or 0 if there was nothing to do. CONFLICT if another commit removed
  * the rows or updated the column meanwhile.
  *
- * By default a scan that uses an index LEAVES OUT the rows that it does not cover, as in Java.
- * The option `scalar-index.search-mode=full` scans them too.
+ * A scan also reads the rows that the index does not cover, unless `scalar-index.search-mode` is
+ * `fast`.
  */
 paimon_error *paimon_table_build_global_index(
     const paimon_table *table,

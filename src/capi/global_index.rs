@@ -26,8 +26,8 @@ fn index_of(
 /// `out` gets the snapshot's id, or 0 if there was nothing to do. CONFLICT if another commit removed
 /// the rows or updated the column meanwhile.
 ///
-/// By default a scan that uses an index LEAVES OUT the rows that it does not cover, as in Java.
-/// The option `scalar-index.search-mode=full` scans them too.
+/// A scan also reads the rows that the index does not cover, unless `scalar-index.search-mode` is
+/// `fast`.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_table_build_global_index(
     table: Option<&paimon_table>,

@@ -2,6 +2,7 @@
 
 use super::boundary::{Status, access, destroy, produce_handle, required};
 use super::read_view::paimon_snapshot_read_view;
+use super::split::if_known;
 use crate::scan::{Plan, Split};
 
 /// The splits of one snapshot. Shared between threads.
@@ -25,6 +26,15 @@ impl paimon_plan {
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_plan_snapshot_id(plan: Option<&paimon_plan>) -> i64 {
     access(plan, |plan| plan.plan.snapshot_id.unwrap_or(0))
+}
+
+/// Stores the id of the schema that the planned snapshot has, and returns true, unless the plan is
+/// of no snapshot or of a system table that lists metadata. If it is higher than the table handle's,
+/// the table has been altered since it was loaded. Reading a column that has outgrown the handle's
+/// type is then INVALID_STATE.
+#[unsafe(no_mangle)]
+pub extern "C" fn paimon_plan_schema_id(plan: Option<&paimon_plan>, out: Option<&mut i64>) -> bool {
+    if_known(plan, out, |plan| plan.plan.schema_id)
 }
 
 /// The number of splits.

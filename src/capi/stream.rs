@@ -1,11 +1,13 @@
 //! Streaming scans.
 
-use super::boundary::{Status, guard, produce, required};
+use super::boundary::{Status, guard, items, produce, produce_handle, required};
 use super::context::assign;
+use super::owned::paimon_buffer;
 use super::plan::paimon_plan;
 use super::scan::{paimon_scan, paimon_scan_context};
 use super::split::if_known;
 use crate::error::Result;
+use crate::meta::Position;
 use crate::scan::TableScan;
 
 fn stream_of(scan: Option<&mut paimon_scan>) -> Result<&mut TableScan> {
@@ -19,7 +21,9 @@ fn position(checkpoint: i64) -> Option<i64> {
 /// Makes the scan follow the table from where `scan.mode` or `consumer-id` says. Each call of
 /// `paimon_scan_next_plan` then plans the next commit with changes. It never waits: with nothing
 /// new, the plan has snapshot id 0 and no splits. A next snapshot that has expired is
-/// SNAPSHOT_EXPIRED, and one beyond the table NOT_FOUND. A failed call can be repeated.
+/// SNAPSHOT_EXPIRED, and one that is missing or lies beyond the table NOT_FOUND. It is INVALID_STATE
+/// once a rollback, a fast-forward or a new table has replaced a snapshot that the stream has
+/// planned. A failed call can be repeated.
 ///
 /// Read the plans in order, each split with `paimon_read_split`, and ask for row kinds.
 #[unsafe(no_mangle)]
@@ -41,15 +45,46 @@ pub extern "C" fn paimon_scan_checkpoint(
 }
 
 /// Goes on from a checkpoint, of this scan or an earlier one. 0 starts afresh. INVALID_STATE for a
-/// batch scan.
+/// batch scan. Ids are used again after a rollback, which a new scan can only notice with
+/// `paimon_scan_restore_serialized`.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_scan_restore(scan: Option<&mut paimon_scan>, checkpoint: i64) -> Status {
     guard(|| stream_of(scan)?.restore(position(checkpoint)))
 }
 
+/// The position after the plans returned so far, as bytes that also say which history it is in.
+/// INVALID_STATE for a batch scan.
+#[unsafe(no_mangle)]
+pub extern "C" fn paimon_scan_serialize_checkpoint(
+    scan: Option<&mut paimon_scan>,
+    out: Option<&mut *mut paimon_buffer>,
+) -> Status {
+    produce_handle(out, || {
+        stream_of(scan)?.position()?.unwrap_or(Position::at(0)).to_json().map(paimon_buffer::new)
+    })
+}
+
+/// Goes on from the bytes of `paimon_scan_serialize_checkpoint`. If their history has been replaced,
+/// the next plan is INVALID_STATE. Damaged bytes are CORRUPT.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn paimon_scan_restore_serialized(
+    scan: Option<&mut paimon_scan>,
+    data: *const u8,
+    size: usize,
+) -> Status {
+    guard(|| {
+        let stream = stream_of(scan)?;
+        // SAFETY: the caller passes that many bytes.
+        let saved = Position::from_json(unsafe { items(data, size, "data") }?);
+        let saved = saved.map_err(|error| error.context("the serialized checkpoint is damaged"))?;
+        stream.restore_position(position(saved.next_snapshot).and(Some(saved)))
+    })
+}
+
 /// Says that all plans before a checkpoint are processed. With `consumer-id` set, the checkpoint
 /// is stored in the table: later scans of that consumer start there, and expiry waits for them.
-/// INVALID_STATE for a batch scan.
+/// Nothing is stored if the table or branch has gone (NOT_FOUND), or the checkpoint's history has
+/// been replaced (INVALID_STATE). INVALID_STATE for a batch scan.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_scan_notify_checkpoint_complete(
     scan: Option<&mut paimon_scan>,

@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 
 /// Counts the releases that added to the ABI. Nothing is ever removed or changed.
-pub const PAIMON_ABI_VERSION: i32 = 1;
+pub const PAIMON_ABI_VERSION: i32 = 2;
 
 /// The `PAIMON_ABI_VERSION` that the loaded library was built with. It serves programs built
 /// against that version or an earlier one.

@@ -6,7 +6,6 @@ use super::changes::{Changes, conflict};
 use crate::error::Result;
 use crate::format::RowRanges;
 use crate::meta::{FileKind, IndexFileMeta, Snapshot};
-use crate::scan::outdates_index;
 use crate::store::FileStore;
 use crate::version::{EntryFilter, Version};
 
@@ -18,10 +17,8 @@ pub(super) fn check(store: &FileStore, base: &Snapshot, changes: &Changes) -> Re
     if added.is_empty() || !store.options().layout.data_evolution {
         return Ok(());
     }
-    let mut files = Vec::new();
-    for bucket in
-        Version::at(store, base).buckets(&EntryFilter::of_partitions(changes.partitions()))
-    {
+    let (version, mut files) = (Version::at(store, base), Vec::new());
+    for bucket in version.buckets(&EntryFilter::of_partitions(changes.partitions())) {
         files.extend(bucket?.files);
     }
     let all = files.iter().chain(changes.of_kind(FileKind::Add).map(|entry| &entry.file));
@@ -31,10 +28,11 @@ pub(super) fn check(store: &FileStore, base: &Snapshot, changes: &Changes) -> Re
     let stored = store.manifests().index_entries(base)?;
     let staying: Vec<_> =
         stored.iter().filter(|it| !removed.contains(&it.file.file_name)).collect();
+    let stale = version.stale_indexes();
     for (entry, index) in added {
         let fault = if held.gaps_within(index.row_ids()).next().is_some() {
             "were removed"
-        } else if outdates_index(store, index, &files)? {
+        } else if stale.is_updated(&entry.file, &files)? {
             "had the indexed column updated"
         } else if staying.iter().any(|old| rivals(&old.file, &entry.file)) {
             "were indexed"

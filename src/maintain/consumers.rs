@@ -2,7 +2,8 @@
 
 use super::millis_ago;
 use crate::error::{Error, Result};
-use crate::meta::Snapshot;
+use crate::meta::{Position, SnapshotMark};
+use crate::scan::store_consumer;
 use crate::store::FileStore;
 
 pub(crate) fn next_snapshot(store: &FileStore, id: &str) -> Result<i64> {
@@ -12,11 +13,19 @@ pub(crate) fn next_snapshot(store: &FileStore, id: &str) -> Result<i64> {
 /// The snapshot, or its changelog, must be retained, or else be the next to come.
 pub(crate) fn reset(store: &FileStore, id: &str, next_snapshot: i64) -> Result<()> {
     let snapshots = store.snapshots();
-    let upcoming = snapshots.latest_id()?.map_or(Snapshot::FIRST_ID, |latest| latest + 1);
-    if next_snapshot != upcoming && !store.changelogs().exists(next_snapshot)? {
-        snapshots.get(next_snapshot)?;
+    let mut position = Position::after(SnapshotMark::of(store.latest_snapshot()?.as_ref()));
+    if position.next_snapshot != next_snapshot {
+        let next = match store.changelogs().try_get(next_snapshot)? {
+            Some(next) => next,
+            None => snapshots.get(next_snapshot)?,
+        };
+        let previous = match next.parent() {
+            None => snapshots.try_get(next.id - 1)?.map(|previous| previous.mark()),
+            known => known,
+        };
+        position = previous.map_or(Position::at(next_snapshot), Position::after);
     }
-    store.consumers().reset(id, next_snapshot)
+    store_consumer(store, id, position)
 }
 
 pub(crate) fn delete(store: &FileStore, id: &str) -> Result<()> {

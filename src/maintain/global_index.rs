@@ -17,7 +17,7 @@ use crate::options::GlobalIndexKind;
 use crate::options::Tuning;
 use crate::predicate::Predicate;
 use crate::read::{ReadSpec, TableRead};
-use crate::scan::{Retyping, ScanSpec, TableScan, outdates_index};
+use crate::scan::{ScanSpec, TableScan};
 use crate::store::Change;
 use crate::store::FileStore;
 use crate::types::{BinaryRow, DataField, datum_at, system_fields};
@@ -44,7 +44,7 @@ impl GlobalIndex {
             return Err(Error::unsupported(format_args!("a global index on the column {field}")));
         }
 
-        let latest = store.snapshots().latest()?.map(Arc::new);
+        let latest = store.latest_snapshot()?.map(Arc::new);
         let store = store.with(Change::Tuning(Tuning::ExactTimestamps)).with(Change::Pin(latest));
         Ok(Self {
             store,
@@ -57,17 +57,14 @@ impl GlobalIndex {
     /// Indexes the rows that no file of this index covers yet, and those whose files are stale.
     pub(crate) fn build(&self) -> Result<Vec<CommitMessage>> {
         let Some(snapshot) = self.store.pinned_snapshot() else { return Ok(Vec::new()) };
-        let buckets =
-            Version::pinned(&self.store).buckets(&self.partitions).collect::<Result<Vec<_>>>()?;
+        let version = Version::pinned(&self.store);
+        let buckets = version.buckets(&self.partitions).collect::<Result<Vec<_>>>()?;
         let files: Vec<_> = buckets.iter().flat_map(|bucket| &bucket.files).cloned().collect();
         let (mut messages, mut indexed) = (Vec::new(), Vec::new());
-        let retyped = Retyping::of(&self.store, &self.field)?;
+        let mut stale = version.stale_indexes();
         for entry in self.entries(snapshot)? {
             match &entry.file.global_index {
-                Some(index)
-                    if !outdates_index(&self.store, index, &files)?
-                        && !retyped.outdates(&self.store, &entry)? =>
-                {
+                Some(index) if !stale.is_stale(&entry.file, &files)? => {
                     indexed.push(index.row_ids())
                 }
                 _ => messages.push(removal_of(entry)),
@@ -185,7 +182,9 @@ impl GlobalIndex {
             Ok((datum_at(&keys, group[0] as usize)?, rows))
         });
 
-        let file_name = format!("{}-global-index-{}.index", self.kind.name(), store.env().uuid());
+        let prefix = format!("{}-global-index-", self.kind.name());
+        let file_name =
+            store.file_names().next(&prefix, &IndexFileMeta::suffix_for(store.schema().id));
         let mut meta = GlobalIndexMeta {
             row_range_start: row_ids.start as i64,
             row_range_end: row_ids.end as i64 - 1,

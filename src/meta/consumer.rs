@@ -2,16 +2,45 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::SnapshotMark;
 use super::json;
 use crate::error::Result;
 use crate::io::{FileIo, PutMode, path};
 
 const PREFIX: &str = "consumer-";
 
-#[derive(Serialize, Deserialize)]
+/// Where a stream goes on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Consumer {
-    next_snapshot: i64,
+pub(crate) struct Position {
+    pub(crate) next_snapshot: i64,
+    /// Of the mark of the snapshot before it. Other implementations neither write nor read it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    previous_digest: Option<u32>,
+}
+
+impl Position {
+    /// In whichever history has that id.
+    pub(crate) fn at(next_snapshot: i64) -> Self {
+        Self { next_snapshot, previous_digest: None }
+    }
+
+    pub(crate) fn after(previous: SnapshotMark) -> Self {
+        let previous_digest = (previous != SnapshotMark::EMPTY).then(|| previous.digest());
+        Self { next_snapshot: previous.id.saturating_add(1), previous_digest }
+    }
+
+    pub(crate) fn previous(self) -> Option<SnapshotMark> {
+        Some(SnapshotMark::new(self.next_snapshot.saturating_sub(1), self.previous_digest?))
+    }
+
+    pub(crate) fn from_json(json: &[u8]) -> Result<Self> {
+        json::parse(json)
+    }
+
+    pub(crate) fn to_json(self) -> Result<String> {
+        json::print(&self)
+    }
 }
 
 pub(crate) struct ConsumerManager {
@@ -29,13 +58,16 @@ impl ConsumerManager {
         Ok(format!("{}/{PREFIX}{id}", self.directory))
     }
 
-    pub(crate) fn next_snapshot(&self, id: &str) -> Result<Option<i64>> {
-        let consumer = json::read(&self.io, &self.path(id)?, json::parse::<Consumer>)?;
-        Ok(consumer.map(|consumer| consumer.next_snapshot))
+    pub(crate) fn position(&self, id: &str) -> Result<Option<Position>> {
+        json::read(&self.io, &self.path(id)?, Position::from_json)
     }
 
-    pub(crate) fn reset(&self, id: &str, next_snapshot: i64) -> Result<()> {
-        self.io.put(&self.path(id)?, json::print(&Consumer { next_snapshot })?, PutMode::Replace)
+    pub(crate) fn next_snapshot(&self, id: &str) -> Result<Option<i64>> {
+        Ok(self.position(id)?.map(|position| position.next_snapshot))
+    }
+
+    pub(crate) fn reset(&self, id: &str, position: Position) -> Result<()> {
+        self.io.put(&self.path(id)?, position.to_json()?, PutMode::Replace)
     }
 
     /// Each consumer's id and next snapshot, sorted by id.

@@ -5,6 +5,8 @@ use bytes::Bytes;
 use super::FileKind;
 use crate::types::BinaryRow;
 
+const SCHEMA_MARK: &str = "-schema";
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct IndexFileMeta {
     pub(crate) index_type: String,
@@ -19,6 +21,16 @@ pub(crate) struct IndexFileMeta {
 impl IndexFileMeta {
     pub(crate) const HASH: &str = "HASH";
     pub(crate) const DELETION_VECTORS: &str = "DELETION_VECTORS";
+
+    /// Ends the name of a global index. Nothing else in it says which type its keys have.
+    pub(crate) fn suffix_for(schema_id: i64) -> String {
+        format!("{SCHEMA_MARK}{schema_id}.index")
+    }
+
+    /// The schema that a global index was built with, if its name tells.
+    pub(crate) fn schema_id(&self) -> Option<i64> {
+        self.file_name.strip_suffix(".index")?.rsplit_once(SCHEMA_MARK)?.1.parse().ok()
+    }
 
     pub(crate) fn holds_deletions(&self) -> bool {
         self.index_type == Self::DELETION_VECTORS

@@ -23,7 +23,7 @@ mod tag;
 mod version_catalog;
 
 pub(crate) use commit_message::{Address, CommitMessage, Increment};
-pub(crate) use consumer::ConsumerManager;
+pub(crate) use consumer::{ConsumerManager, Position};
 pub(crate) use data_file::{DataFileMeta, FileKind, FileSource, ManifestEntry};
 pub(crate) use field_group::FieldGroup;
 pub(crate) use file_names::{FileNames, Stamp};

@@ -1,6 +1,7 @@
 //! A branch's directory of numbered snapshots, with its hints. Ids are reused after a rollback, so
 //! nothing here is cached.
 
+use super::SnapshotMark;
 use super::{Keeper, Matter};
 use super::{Snapshot, json};
 use crate::error::{Error, ErrorCode, Result};
@@ -50,12 +51,12 @@ impl SnapshotManager {
 
     /// Blames a missing file on the expiry of the snapshot that named it, if that is gone too.
     pub(crate) fn unless_expired(&self, id: i64, error: Error) -> Error {
-        if error.is_not_found() && self.exists(id).is_ok_and(|exists| !exists) {
-            return Error::snapshot_expired(format_args!(
-                "snapshot {id} no longer exists: {error}"
-            ));
-        }
-        error
+        blame(id, error, || Ok(!self.exists(id)?))
+    }
+
+    /// [`Self::unless_expired`], also if another snapshot has taken the id since.
+    pub(crate) fn unless_gone(&self, mark: SnapshotMark, error: Error) -> Error {
+        blame(mark.id, error, || Ok(self.try_get(mark.id)?.is_none_or(|now| now.mark() != mark)))
     }
 
     pub(crate) fn try_get(&self, id: i64) -> Result<Option<Snapshot>> {
@@ -200,4 +201,11 @@ impl SnapshotManager {
             Err(_) => self.io.env().check().map(|()| None),
         }
     }
+}
+
+fn blame(id: i64, error: Error, is_gone: impl FnOnce() -> Result<bool>) -> Error {
+    if error.is_not_found() && is_gone().unwrap_or(false) {
+        return Error::snapshot_expired(format_args!("snapshot {id} no longer exists: {error}"));
+    }
+    error
 }

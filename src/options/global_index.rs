@@ -68,7 +68,7 @@ impl GlobalIndexOptions {
             raw.first_set("sorted-index.records-per-range", &["btree-index.records-per-range"]);
         Ok(Self {
             enabled: raw.value_or("global-index.enabled", true)?,
-            scans_unindexed_rows: raw.choice(mode, &modes)? == Some(true),
+            scans_unindexed_rows: raw.choice(mode, &modes)?.unwrap_or(true),
             external_path: raw
                 .text("global-index.external-path")
                 .filter(|path| !path.is_empty())

@@ -22,6 +22,8 @@ pub(crate) struct ScanOptions {
     pub(crate) auto_tag_format: &'static str,
     pub(crate) consumer_id: Option<String>,
     pub(crate) ignore_consumer_progress: bool,
+    /// A stream or range whose start has expired begins at the earliest snapshot.
+    pub(crate) passes_over_expired: bool,
     pub(crate) end_watermark: Option<i64>,
     pub(crate) stream_delay: Option<Duration>,
     pub(crate) stream_overwrites: bool,
@@ -107,6 +109,9 @@ impl ScanOptions {
             auto_tag_format: super::retention::tag_period(raw)?.1,
             consumer_id: consumer_id.map(str::to_owned),
             ignore_consumer_progress: raw.value_or("consumer.ignore-progress", false)?,
+            passes_over_expired: raw
+                .choice("scan.expired-start", &[("fail", false), ("earliest", true)])?
+                == Some(true),
             end_watermark: raw.value("scan.bounded.watermark")?,
             stream_delay: raw.value("streaming.read.snapshot.delay")?,
             stream_overwrites: raw.value_or("streaming-read-overwrite", false)?,

@@ -80,7 +80,7 @@ impl Leaf {
 
 /// Whether the cast gives every stored value back unchanged in meaning. Java stores strings that
 /// exceed their declared length, so only a cast to an unbounded type is sure to keep them.
-fn cast_keeps_values(from: &TypeKind, to: &TypeKind) -> bool {
+pub(crate) fn cast_keeps_values(from: &TypeKind, to: &TypeKind) -> bool {
     use TypeKind::{Binary, Char, Date, Time, VarBinary, VarChar};
     // The digits before and after the point.
     let digits = |kind: &TypeKind| match *kind {

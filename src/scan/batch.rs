@@ -22,7 +22,15 @@ pub(super) fn plan(
     limit: Option<u64>,
     view: Option<Arc<ReadView>>,
 ) -> Result<Plan> {
-    let mut plan = match &planner.store.options().scan.start {
+    let store = &planner.store;
+    // The latest snapshot is vouched for as it is read, and a pinned one has been.
+    let is_latest = matches!(store.options().scan.start, ScanStart::Latest | ScanStart::LatestFull);
+    let check = || match is_latest || store.pinned_snapshot().is_some() {
+        true => Ok(()),
+        false => store.check_can_read(None),
+    };
+    check()?;
+    let mut plan = match &store.options().scan.start {
         ScanStart::LatestDelta => incremental::latest_delta(planner),
         ScanStart::Between(start, end) => incremental::between(planner, start, end),
         ScanStart::BetweenTimes(start, end) => incremental::between_times(planner, *start, *end),
@@ -39,6 +47,7 @@ pub(super) fn plan(
         }
         _ => plan_state(planner, limit, choose_snapshot(&planner.store)?),
     }?;
+    check()?;
     if let Some(limit) = limit {
         apply_limit(&mut plan, limit);
     }
@@ -61,7 +70,7 @@ fn plan_state(planner: &Planner, limit: Option<u64>, state: State) -> Result<Pla
     let by_index = match (&planner.row_filter, &planner.row_ids) {
         (Some(filter), None) if layout.data_evolution => {
             indexed_row_ids(store, &snapshot, &planner.entries, filter)
-                .map_err(|error| store.snapshots().unless_expired(snapshot.id, error))?
+                .map_err(|error| store.snapshots().unless_gone(snapshot.mark(), error))?
         }
         _ => None,
     };

@@ -45,7 +45,7 @@ fn pinned(planner: &Planner) -> Result<Planner> {
     let store = &planner.store;
     let store = match store.options().scan.start {
         ScanStart::Latest | ScanStart::LatestFull if store.pinned_snapshot().is_none() => {
-            store.with(Change::Pin(store.snapshots().latest()?.map(Arc::new)))
+            store.with(Change::Pin(store.latest_snapshot()?.map(Arc::new)))
         }
         _ => store.clone(),
     };

@@ -11,12 +11,15 @@ use crate::meta::{GlobalIndexMeta, IndexManifestEntry, Snapshot};
 use crate::options::GlobalIndexKind;
 use crate::predicate::{Leaf, Predicate, Test};
 use crate::store::FileStore;
-use crate::types::{DataField, TypeKind};
-use crate::version::{EntryFilter, File};
+use crate::version::{EntryFilter, File, Version};
 
 const ALL_ROW_IDS: Range<u64> = 0..1 << 63;
 
-type Index<'a> = (&'a IndexManifestEntry, &'a GlobalIndexMeta);
+struct Index<'a> {
+    entry: &'a IndexManifestEntry,
+    meta: &'a GlobalIndexMeta,
+    is_stale: bool,
+}
 
 /// `None` if the indexes say nothing about the filter.
 pub(super) fn indexed_row_ids(
@@ -35,10 +38,38 @@ pub(super) fn indexed_row_ids(
             && tested.iter().any(|id| meta.holds(*id))
             && partitions.keeps_partition(&entry.partition, store.partition_fields())?
         {
-            indexes.push((entry, meta));
+            indexes.push(Index { entry, meta, is_stale: false });
         }
     }
+    let version = Version::at(store, snapshot);
+    let (files, mut stale) =
+        (later_files(store, &version, partitions, &indexes)?, version.stale_indexes());
+    for index in &mut indexes {
+        index.is_stale = stale.is_stale(&index.entry.file, &files)?;
+    }
     evaluate(store, &indexes, filter)
+}
+
+/// The files that may have changed indexed rows. The `fast` mode takes it on trust that none has.
+fn later_files(
+    store: &FileStore,
+    version: &Version,
+    partitions: &EntryFilter,
+    indexes: &[Index<'_>],
+) -> Result<Vec<File>> {
+    let mut files = Vec::new();
+    let oldest = indexes.iter().filter_map(|index| index.meta.built_at()).min();
+    // The commit of a build checks all that came before it.
+    let oldest = oldest.filter(|built_at| built_at.saturating_add(1) < version.id());
+    if let Some(built_at) = oldest.filter(|_| store.options().global_index.scans_unindexed_rows) {
+        let indexed = RowRanges::union_of(indexes.iter().map(|index| index.meta.row_ids()));
+        version.for_each_piece(partitions, Some(&indexed), |piece| {
+            files
+                .extend(piece.files.into_iter().filter(|file| file.max_sequence_number > built_at));
+            Ok(())
+        })?;
+    }
+    Ok(files)
 }
 
 fn evaluate(
@@ -73,17 +104,15 @@ fn search(store: &FileStore, indexes: &[Index<'_>], leaf: &Leaf) -> Result<Optio
         Test::Like(_) if leaf.negated => return Ok(None),
         Test::Like(pattern) => !pattern.is_prefix_test(),
     };
-    let indexes: Vec<_> = indexes.iter().filter(|(_, meta)| meta.holds(field.id)).collect();
+    let (stale, indexes): (Vec<_>, Vec<_>) =
+        indexes.iter().filter(|index| index.meta.holds(field.id)).partition(|index| index.is_stale);
     if indexes.is_empty() {
         return Ok(None);
     }
-    let (retyped, mut candidates) = (Retyping::of(store, field)?, Vec::new());
-    for (entry, meta) in &indexes {
+    let mut candidates = Vec::new();
+    for Index { entry, meta, .. } in &indexes {
         let kind = GlobalIndexKind::named(&entry.file.index_type).ok();
         let Some(kind) = kind.filter(|_| meta.index_field_id == field.id) else { return Ok(None) };
-        if retyped.outdates(store, entry)? {
-            return Ok(None);
-        }
         let may_match =
             meta.index_meta.as_ref().map_or(Ok(true), |summary| global::may_match(summary, leaf));
         if may_match.context(|| &entry.file.file_name)? {
@@ -104,8 +133,8 @@ fn search(store: &FileStore, indexes: &[Index<'_>], leaf: &Leaf) -> Result<Optio
             global::search(kind, &store.io().open(&path, Some(entry.file.file_size))?, leaf)?;
         Ok(absolute(&rows, row_ids))
     })?;
-    if options.scans_unindexed_rows {
-        let covered = RowRanges::union_of(indexes.iter().map(|(_, meta)| meta.row_ids()));
+    if options.scans_unindexed_rows || !stale.is_empty() {
+        let covered = RowRanges::union_of(indexes.iter().map(|index| index.meta.row_ids()));
         found.push(covered.gaps_within(ALL_ROW_IDS).collect());
     }
     Ok(Some(RowRanges::union_of(found.iter().flat_map(|ids| ids.ranges().iter().cloned()))))
@@ -114,52 +143,4 @@ fn search(store: &FileStore, indexes: &[Index<'_>], leaf: &Leaf) -> Result<Optio
 fn absolute(rows: &RoaringTreemap, row_ids: Range<u64>) -> RowRanges {
     let ids = rows.iter().map(|row| row_ids.start.saturating_add(row));
     ids.take_while(|id| *id < row_ids.end).map(|id| id..id + 1).collect()
-}
-
-/// Whether one of the files wrote the indexed column, in the index's rows, after it was built.
-pub(crate) fn outdates_index(
-    store: &FileStore,
-    index: &GlobalIndexMeta,
-    files: &[File],
-) -> Result<bool> {
-    let Some(built_at) = index.built_at() else { return Ok(false) };
-    let indexed = index.row_ids();
-    for file in files.iter().filter(|file| file.max_sequence_number > built_at) {
-        let (rows, schema) = (file.row_ids()?, store.schema_by_id(file.schema_id)?);
-        if rows.start < indexed.end
-            && indexed.start < rows.end
-            && file.written_fields(&schema)?.into_ids(&schema).contains(&index.index_field_id)
-        {
-            return Ok(true);
-        }
-    }
-    Ok(false)
-}
-
-/// When a column last got a type that spells its values differently, if it ever did.
-pub(crate) struct Retyping(Option<i64>);
-
-impl Retyping {
-    pub(crate) fn of(store: &FileStore, field: &DataField) -> Result<Self> {
-        let mut later = store.schema().clone();
-        while later.id > 0
-            && let Some(schema) = store.schema_by_id(later.id - 1).optional()?
-            && let Some(before) = schema.field_by_id(field.id)
-        {
-            match (before.kind(), field.kind()) {
-                (TypeKind::VarChar(was), TypeKind::VarChar(is)) if was <= is => {}
-                (was, is) if was == is => {}
-                _ => return Ok(Self(Some(later.time_millis))),
-            }
-            later = schema;
-        }
-        Ok(Self(None))
-    }
-
-    /// An index does not record the type of its keys, so only the age of its file can tell.
-    pub(crate) fn outdates(&self, store: &FileStore, index: &IndexManifestEntry) -> Result<bool> {
-        let Some(millis) = self.0 else { return Ok(false) };
-        let path = store.paths().index_file(&index.partition, index.bucket, &index.file)?;
-        Ok(store.io().stat(&path)?.is_some_and(|file| file.modified_millis <= millis))
-    }
 }

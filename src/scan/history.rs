@@ -1,6 +1,9 @@
 //! Finding snapshots by time, watermark and kind.
 
-use crate::error::Result;
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
+use crate::error::{Error, Result};
 use crate::meta::{CommitKind, Snapshot, SnapshotManager};
 use crate::options::ChangelogProducer;
 use crate::store::FileStore;
@@ -60,10 +63,48 @@ impl History {
         Ok(self.around(|snapshot| snapshot.time_millis <= millis)?.0)
     }
 
-    /// Commits carry the watermark forward, so only the earliest snapshots can lack one.
-    pub(super) fn first_reaching_watermark(&self, watermark: i64) -> Result<Option<Snapshot>> {
-        Ok(self.around(|snapshot| snapshot.real_watermark().is_none_or(|own| own < watermark))?.1)
+    /// The last snapshot whose watermark is below this one, and the first whose is not. Not every
+    /// writer carries the watermark forward, so any snapshot may lack one.
+    pub(super) fn around_watermark(
+        &self,
+        watermark: i64,
+    ) -> Result<(Option<Snapshot>, Option<Snapshot>)> {
+        let (mut early, mut late) = (None, None);
+        let Some((mut low, mut high)) = self.id_range()? else { return Ok((early, late)) };
+        while low <= high {
+            let middle = low + (high - low) / 2;
+            match self.last_with_watermark(low..=middle)? {
+                Some(snapshot) if snapshot.watermark >= Some(watermark) => {
+                    (high, late) = (snapshot.id - 1, Some(snapshot))
+                }
+                found => (low, early) = (middle + 1, found.or(early)),
+            }
+        }
+        Ok((early, late))
     }
+
+    fn last_with_watermark(&self, ids: RangeInclusive<i64>) -> Result<Option<Snapshot>> {
+        let mut snapshots = ids.rev().map_while(|id| self.try_get(id).transpose());
+        snapshots
+            .find(|it| it.as_ref().map_or(true, |it| it.real_watermark().is_some()))
+            .transpose()
+    }
+}
+
+/// For a stream or range that was to start before the snapshot `earliest`. It may start there
+/// only if the options say so.
+pub(super) fn allow_expired_start(
+    store: &FileStore,
+    start: impl Display,
+    earliest: i64,
+) -> Result<()> {
+    if earliest == Snapshot::FIRST_ID || store.options().scan.passes_over_expired {
+        return Ok(());
+    }
+    Err(Error::snapshot_expired(format_args!(
+        "the changes from {start} on have expired, up to snapshot {earliest}; set \
+         'scan.expired-start' to 'earliest' to begin there"
+    )))
 }
 
 /// For `compacted-full`: the last compaction, or the latest snapshot if there is none.

@@ -4,15 +4,15 @@ use chrono::NaiveDateTime;
 use chrono::format::{Parsed, StrftimeItems};
 
 use super::Plan;
-use super::history::History;
+use super::history::{History, allow_expired_start};
 use super::planner::{Changes, Extent, Planner};
 use crate::error::{Error, Result};
 use crate::meta::{CommitKind, Snapshot};
 use crate::options::{ChangelogProducer, IncrementalMode};
 
 pub(super) fn latest_delta(planner: &Planner) -> Result<Plan> {
-    match planner.store.snapshots().latest_id()? {
-        Some(latest) => changes(planner, latest - 1, latest, Changes::Delta),
+    match planner.store.snapshots().latest()? {
+        Some(latest) => changes(planner, latest.id - 1, &latest, Changes::Delta),
         None => Ok(Plan::default()),
     }
 }
@@ -38,12 +38,19 @@ pub(super) fn between(planner: &Planner, start: &str, end: &str) -> Result<Plan>
         return planner.diff(&start.snapshot, &end.snapshot);
     }
     let snapshots = store.snapshots();
-    let Some((earliest, latest)) = snapshots.id_range()? else { return Ok(Plan::default()) };
-    match chosen_changes(planner) {
-        None => planner.diff(&snapshots.get(start_id)?, &snapshots.get(end_id)?),
-        Some(_) if start_id < earliest - 1 => Err(snapshots.missing(start_id + 1)?),
-        Some(_) if end_id > latest => Err(snapshots.missing(end_id)?),
-        Some(kind) => changes(planner, start_id, end_id, kind),
+    let Some((earliest, _)) = snapshots.id_range()? else { return Ok(Plan::default()) };
+    let (kind, end) = (chosen_changes(planner), snapshots.get(end_id)?);
+    // A diff also needs the snapshot that it starts from.
+    let lowest = if kind.is_some() { earliest - 1 } else { earliest };
+    let has_expired = start_id < lowest && earliest > Snapshot::FIRST_ID;
+    if has_expired {
+        allow_expired_start(store, format_args!("snapshot {start_id}"), earliest)?;
+    }
+    let start_id = if has_expired { lowest } else { start_id };
+    match kind {
+        None => planner.diff(&snapshots.get(start_id)?, &end),
+        Some(_) if start_id < lowest => Err(snapshots.missing(start_id + 1)?),
+        Some(kind) => changes(planner, start_id, &end, kind),
     }
 }
 
@@ -51,12 +58,15 @@ pub(super) fn between_times(planner: &Planner, start: i64, end: i64) -> Result<P
     check_order("incremental-between-timestamp", start, end)?;
     let history = History::of_states(&planner.store);
     let (before, first_after) = history.around(|snapshot| snapshot.time_millis <= start)?;
+    if let (None, Some(earliest), true) = (&before, &first_after, start < end) {
+        allow_expired_start(&planner.store, format_args!("time {start}"), earliest.id)?;
+    }
     let (Some(first), Some(last)) = (first_after, history.last_at_or_before(end)?) else {
         return Ok(Plan::default());
     };
     match (chosen_changes(planner), before) {
         _ if last.id < first.id => Ok(Plan::default()),
-        (Some(kind), _) => changes(planner, first.id - 1, last.id, kind),
+        (Some(kind), _) => changes(planner, first.id - 1, &last, kind),
         (None, None) if first.id == Snapshot::FIRST_ID => planner.state(&last, Extent::default()),
         (None, before) => planner.diff(&before.unwrap_or(first), &last),
     }
@@ -107,9 +117,9 @@ fn chosen_changes(planner: &Planner) -> Option<Changes> {
     }
 }
 
-fn changes(planner: &Planner, start_id: i64, end_id: i64, kind: Changes) -> Result<Plan> {
+fn changes(planner: &Planner, start_id: i64, end: &Snapshot, kind: Changes) -> Result<Plan> {
     let snapshots = planner.store.snapshots();
-    let manifests = planner.store.env().map_io(start_id + 1..=end_id, |id| {
+    let manifests = planner.store.env().map_io(start_id + 1..=end.id, |id| {
         let snapshot = snapshots.get(id)?;
         let counts = match kind {
             Changes::Delta => snapshot.commit_kind == CommitKind::Append,
@@ -117,5 +127,5 @@ fn changes(planner: &Planner, start_id: i64, end_id: i64, kind: Changes) -> Resu
         };
         if counts { planner.change_manifests(&snapshot, kind) } else { Ok(Vec::new()) }
     })?;
-    planner.all_changes(&manifests.into_iter().flatten().collect::<Vec<_>>(), kind, end_id)
+    planner.all_changes(&manifests.into_iter().flatten().collect::<Vec<_>>(), kind, end)
 }

@@ -11,6 +11,8 @@ pub(crate) struct ListingSplit {
     pub(crate) table: String,
     /// `None` if the rows describe no snapshot.
     pub(crate) snapshot_id: Option<i64>,
+    /// Of that snapshot's mark. The splits of 1.0.0 lack it.
+    pub(crate) digest: Option<u32>,
 }
 
 /// Whole files of one partition of a format table.
@@ -31,11 +33,14 @@ impl ListingSplit {
         out.utf(&self.table)?;
         out.boolean(self.snapshot_id.is_some());
         self.snapshot_id.into_iter().for_each(|id| out.long(id));
+        self.digest.into_iter().for_each(|digest| out.int(digest as i32));
         Ok(())
     }
 
-    pub(super) fn read(input: &mut JavaReader<'_>) -> Result<Self> {
-        Ok(Self { table: input.utf()?, snapshot_id: input.optional(JavaReader::long)? })
+    pub(super) fn read(input: &mut JavaReader<'_>, has_digest: bool) -> Result<Self> {
+        let (table, snapshot_id) = (input.utf()?, input.optional(JavaReader::long)?);
+        let digest = has_digest.then(|| input.int()).transpose()?;
+        Ok(Self { table, snapshot_id, digest: digest.map(|digest| digest as u32) })
     }
 }
 

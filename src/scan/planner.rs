@@ -102,24 +102,17 @@ impl Planner {
         Ok(self.plan_of(snapshot, splits))
     }
 
-    /// For a batch: the changes of several snapshots, which end at `end_id`.
+    /// For a batch: the changes of several snapshots, the last of which is `end`.
     pub(super) fn all_changes(
         &self,
         manifests: &[ManifestFileMeta],
         changes: Changes,
-        end_id: i64,
+        end: &Snapshot,
     ) -> Result<Plan> {
         let added = self.added(manifests, changes)?;
         let splits =
-            self.change_splits(end_id, added, |files| split_in_order(&self.store, files))?;
-        let needs_row_filter = self.row_filter.is_some();
-        Ok(Plan {
-            snapshot_id: Some(end_id),
-            watermark: None,
-            splits,
-            needs_row_filter,
-            view: None,
-        })
+            self.change_splits(end.id, added, |files| split_in_order(&self.store, files))?;
+        Ok(Plan { watermark: None, ..self.plan_of(end, splits) })
     }
 
     pub(super) fn change_manifests(
@@ -262,6 +255,7 @@ impl Planner {
         Plan {
             view: None,
             snapshot_id: Some(snapshot.id),
+            schema_id: Some(snapshot.schema_id),
             watermark: snapshot.watermark,
             splits,
             needs_row_filter,
@@ -274,6 +268,6 @@ impl Planner {
         snapshot: &Snapshot,
         read: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        read().map_err(|error| self.store.snapshots().unless_expired(snapshot.id, error))
+        read().map_err(|error| self.store.snapshots().unless_gone(snapshot.mark(), error))
     }
 }

@@ -19,9 +19,10 @@ const BRANCH_DATA_KIND: i32 = 6;
 const BRANCH_KIND: i32 = 7;
 const INDEXED_KIND: i32 = 3;
 const INDEXED_VERSION: i32 = 1;
-/// Java has no portable bytes for these two, so their kinds are ours and lie far from its own.
+/// Java has no portable bytes for these, so their kinds are ours and lie far from its own.
 const LISTING_KIND: i32 = 1001;
 const FORMAT_KIND: i32 = 1002;
+const MARKED_LISTING_KIND: i32 = 1003;
 const NEWEST_VERSION: i32 = 9;
 
 /// The number of fields in a file's row, by the version of a data split.
@@ -53,6 +54,7 @@ impl Split {
             Self::Data(split) if split.selection.is_some() => INDEXED_KIND,
             Self::Data(_) => DATA_KIND,
             Self::Diff(_) => DIFF_KIND,
+            Self::Listing(split) if split.digest.is_some() => MARKED_LISTING_KIND,
             Self::Listing(_) => LISTING_KIND,
             Self::Format(_) => FORMAT_KIND,
             Self::Branch(of) => match &of.split {
@@ -139,7 +141,9 @@ fn read(input: &mut JavaReader<'_>) -> Result<Split> {
         DIFF_KIND => return read_diff(input),
         INDEXED_KIND if input.long()? == INDEXED_MAGIC => return read_indexed(input),
         INDEXED_KIND => return Err(Error::corrupt("an indexed split lacks its magic number")),
-        LISTING_KIND => return Ok(Split::Listing(ListingSplit::read(input)?.into())),
+        LISTING_KIND | MARKED_LISTING_KIND => {
+            return Ok(Split::Listing(ListingSplit::read(input, kind != LISTING_KIND)?.into()));
+        }
         FORMAT_KIND => return Ok(Split::Format(FormatSplit::read(input)?.into())),
         4 => "the splits of chain tables",
         5 => "splits with query authorization",

@@ -12,6 +12,8 @@ use crate::types::BinaryRow;
 pub(crate) struct Plan {
     /// `None` if no snapshot was scanned.
     pub(crate) snapshot_id: Option<i64>,
+    /// That of the snapshot, which may be later than the table handle's.
+    pub(crate) schema_id: Option<i64>,
     pub(crate) watermark: Option<i64>,
     pub(crate) splits: Vec<Split>,
     /// Only batch scans of the latest snapshot have one.

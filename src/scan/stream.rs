@@ -1,22 +1,19 @@
 //! A streaming scan: perhaps one plan of a whole state, then a plan for each commit with changes.
 
 use super::Plan;
-use super::history::{History, first_created_from, last_compacted};
+use super::history::{History, allow_expired_start, first_created_from, last_compacted};
 use super::planner::{Changes, Extent, Planner};
-use crate::error::{Error, Result};
-use crate::meta::{CommitKind, Snapshot};
+use super::position::{Next, next_at, replaced};
+use crate::error::{Error, Result, ResultExt};
+use crate::meta::{CommitKind, Position, Snapshot, SnapshotMark, TableSchema};
 use crate::options::{ChangelogProducer, ScanStart};
 use crate::store::FileStore;
-
-/// While waiting for a snapshot, every so many polls check that it can still come.
-const POLLS_PER_RANGE_CHECK: u32 = 16;
 
 #[derive(Default)]
 pub(super) struct Stream {
     /// `None` until the start is known.
-    next_snapshot: Option<i64>,
+    position: Option<Position>,
     has_ended: bool,
-    idle_polls: u32,
 }
 
 enum Beginning {
@@ -24,7 +21,7 @@ enum Beginning {
     Unknown,
     /// With the time from which its files count.
     State(Box<Snapshot>, Option<i64>),
-    ChangesOf(i64),
+    Changes(Position),
 }
 
 impl Stream {
@@ -44,12 +41,12 @@ impl Stream {
         Err(Error::invalid_argument(format_args!("a streaming scan cannot start from {what}")))
     }
 
-    pub(super) fn at(next_snapshot: Option<i64>) -> Self {
-        Self { next_snapshot, ..Self::default() }
+    pub(super) fn at(position: Option<Position>) -> Self {
+        Self { position, has_ended: false }
     }
 
-    pub(super) fn next_snapshot(&self) -> Option<i64> {
-        self.next_snapshot
+    pub(super) fn position(&self) -> Option<Position> {
+        self.position
     }
 
     /// After a failure the position is at the snapshot that failed, so nothing is lost.
@@ -57,31 +54,37 @@ impl Stream {
         if self.has_ended {
             return Ok(None);
         }
-        if let Some(next) = self.next_snapshot {
-            return self.follow(planner, next);
+        if let Some(position) = self.position {
+            return self.follow(planner, position);
         }
         let store = &*planner.store;
+        store.check_can_read(None)?;
         match beginning(store)? {
             Beginning::Unknown => Ok(Some(Plan::default())),
-            Beginning::ChangesOf(id) => {
-                self.next_snapshot = Some(id);
-                self.follow(planner, id)
-            }
+            Beginning::Changes(position) => self.follow(planner, position),
             Beginning::State(snapshot, created_from) => {
+                store.check_can_read(Some(&snapshot))?;
                 let plan = planner.state(&snapshot, first_extent(store, created_from))?;
-                self.next_snapshot = Some(snapshot.id + 1);
+                self.position = Some(Position::after(snapshot.mark()));
                 self.has_ended = is_past_the_end(store, &snapshot);
                 Ok(Some(plan))
             }
         }
     }
 
-    fn follow(&mut self, planner: &Planner, mut id: i64) -> Result<Option<Plan>> {
+    fn follow(&mut self, planner: &Planner, mut position: Position) -> Result<Option<Plan>> {
         let store = &*planner.store;
         let history = History::of_changes(store);
         let delay = store.options().scan.stream_delay.map(|delay| delay.as_millis() as i128);
-        while let Some(snapshot) = history.try_get(id)? {
-            self.idle_polls = 0;
+        loop {
+            self.position = Some(position);
+            let snapshot = match next_at(store, &history, position)? {
+                Next::Ready(snapshot) => snapshot,
+                Next::Awaited(position) => {
+                    self.position = Some(position);
+                    return Ok(Some(Plan::default()));
+                }
+            };
             if is_past_the_end(store, &snapshot) {
                 self.has_ended = true;
                 return Ok(None);
@@ -92,17 +95,12 @@ impl Stream {
                 return Ok(Some(Plan::default()));
             }
             let plan = changes_of(planner, &snapshot)?;
-            id += 1;
-            self.next_snapshot = Some(id);
+            position = Position::after(snapshot.mark());
             if !plan.splits.is_empty() {
+                self.position = Some(position);
                 return Ok(Some(plan));
             }
         }
-        if self.idle_polls == 0 {
-            check_can_come(store, &history, id)?;
-        }
-        self.idle_polls = (self.idle_polls + 1) % POLLS_PER_RANGE_CHECK;
-        Ok(Some(Plan::default()))
     }
 }
 
@@ -113,36 +111,59 @@ fn beginning(store: &FileStore) -> Result<Beginning> {
         snapshot
             .map_or(Beginning::Unknown, |snapshot| Beginning::State(snapshot.into(), created_from))
     };
-    let changes_from = |id: i64| -> Result<Beginning> {
-        let earliest = history.id_range()?.map(|(earliest, _)| earliest);
-        Ok(earliest.map_or(Beginning::Unknown, |earliest| Beginning::ChangesOf(id.max(earliest))))
+    let changes_from = |position: Position| -> Result<Beginning> {
+        let id = position.next_snapshot;
+        Ok(match history.id_range()? {
+            None if position.previous().is_none() => Beginning::Unknown,
+            Some((earliest, _)) if id < earliest => {
+                allow_expired_start(store, format_args!("snapshot {id}"), earliest)?;
+                Beginning::Changes(Position::at(earliest))
+            }
+            _ => Beginning::Changes(position),
+        })
     };
     if let Some(consumer) =
         options.consumer_id.as_ref().filter(|_| !options.ignore_consumer_progress)
-        && let Some(next) = store.consumers().next_snapshot(consumer)?
+        && let Some(position) = store.consumers().position(consumer)?
     {
-        return changes_from(next);
+        return changes_from(position).context(|| format!("consumer '{consumer}'"));
+    }
+    if let Some(named) = store.pinned_snapshot()
+        && !matches!(options.start, ScanStart::Timestamp(_))
+        && history.try_get(named.id)?.is_some_and(|found| found.mark() != named.mark())
+    {
+        return Err(replaced(named.id));
     }
     let snapshots = store.snapshots();
     Ok(match options.start {
-        ScanStart::Latest => Beginning::ChangesOf(snapshots.latest_id()?.unwrap_or(0) + 1),
+        ScanStart::Latest => {
+            Beginning::Changes(Position::after(SnapshotMark::of(snapshots.latest()?.as_ref())))
+        }
         ScanStart::CompactedFull => state(last_compacted(store)?, None),
-        ScanStart::Snapshot(id) => changes_from(id)?,
+        ScanStart::Snapshot(id) => changes_from(Position::at(id))?,
         ScanStart::Version(_) => {
-            changes_from(store.pinned_snapshot().map_or(0, |pinned| pinned.id))?
+            changes_from(Position::at(store.pinned_snapshot().map_or(0, |pinned| pinned.id)))?
         }
         ScanStart::SnapshotFull(id) => {
-            let first = snapshots.earliest_id()?.map(|earliest| snapshots.get(id.max(earliest)));
-            state(first.transpose()?, None)
+            let Some(earliest) = snapshots.earliest_id()? else { return Ok(Beginning::Unknown) };
+            if id < earliest {
+                allow_expired_start(store, format_args!("snapshot {id}"), earliest)?;
+            }
+            state(Some(snapshots.get(id.max(earliest))?), None)
         }
         ScanStart::Timestamp(millis) => match history.around(|s| s.time_millis < millis)? {
-            (_, Some(first)) => Beginning::ChangesOf(first.id),
-            (Some(last), None) => Beginning::ChangesOf(last.id + 1),
+            (Some(last), _) => Beginning::Changes(Position::after(last.mark())),
+            (None, Some(first)) => {
+                if millis < first.time_millis {
+                    allow_expired_start(store, format_args!("time {millis}"), first.id)?;
+                }
+                Beginning::Changes(Position::at(first.id))
+            }
             (None, None) => Beginning::Unknown,
         },
         ScanStart::FileCreationTime(millis) => state(snapshots.latest()?, Some(millis)),
         ScanStart::CreationTime(millis) => match first_created_from(store, millis)? {
-            Some(first) => Beginning::ChangesOf(first.id),
+            Some(first) => Beginning::Changes(Position::at(first.id)),
             None => state(snapshots.latest()?, Some(millis)),
         },
         _ => state(snapshots.latest()?, None),
@@ -170,21 +191,36 @@ fn changes_of(planner: &Planner, snapshot: &Snapshot) -> Result<Plan> {
         CommitKind::Overwrite if !has_key && options.scan.stream_append_overwrites => {
             planner.changes(snapshot, Changes::Delta)
         }
-        _ if has_changelog => planner.changes(snapshot, Changes::Changelog),
+        _ if has_changelog => {
+            check_still_produced(&planner.store, snapshot)?;
+            planner.changes(snapshot, Changes::Changelog)
+        }
         CommitKind::Append => planner.changes(snapshot, Changes::Delta),
         _ => Ok(Plan::default()),
     }
 }
 
-fn is_past_the_end(store: &FileStore, snapshot: &Snapshot) -> bool {
-    store.options().scan.end_watermark.zip(snapshot.watermark).is_some_and(|(end, own)| own > end)
+/// A stream of a changelog that the table has stopped producing would look idle for ever.
+fn check_still_produced(store: &FileStore, snapshot: &Snapshot) -> Result<()> {
+    let is_produced = |schema: &TableSchema| {
+        schema
+            .options
+            .text("changelog-producer")
+            .is_some_and(|it| !it.trim().eq_ignore_ascii_case("none"))
+    };
+    if snapshot.schema_id > store.schema().id
+        && snapshot.changelog_manifest_list.is_none()
+        && is_produced(store.schema())
+        && !is_produced(&*store.schema_by_id(snapshot.schema_id)?)
+    {
+        return Err(Error::invalid_state(format_args!(
+            "the table has no 'changelog-producer' any more at snapshot {}; load it again",
+            snapshot.id
+        )));
+    }
+    Ok(())
 }
 
-/// Waiting for a snapshot that has expired, or after the table was made anew, would never end.
-fn check_can_come(store: &FileStore, history: &History, id: i64) -> Result<()> {
-    let (earliest, latest) = history.id_range()?.unwrap_or((Snapshot::FIRST_ID, 0));
-    if (earliest..=latest + 1).contains(&id) {
-        return Ok(());
-    }
-    Err(store.snapshots().missing(id)?.context("the stream cannot go on"))
+fn is_past_the_end(store: &FileStore, snapshot: &Snapshot) -> bool {
+    store.options().scan.end_watermark.zip(snapshot.watermark).is_some_and(|(end, own)| own > end)
 }

@@ -1,13 +1,16 @@
 //! A batch or streaming scan of a table.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::history::History;
 use super::planner::Planner;
+use super::position::{next_at, store_consumer};
 use super::stream::Stream;
 use super::{Plan, ReadView, batch, realtime};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::format::RowRanges;
-use crate::meta::Snapshot;
+use crate::meta::{Position, Snapshot};
 use crate::options::{BucketMode, ChangelogProducer, ScanStart};
 use crate::predicate::Predicate;
 use crate::runtime::Metric;
@@ -31,9 +34,14 @@ pub(crate) struct ScanSpec {
     pub(crate) realtime: Option<Arc<RealtimeContext>>,
 }
 
+/// A host that never completes its checkpoints must not make the scan grow.
+const CHECKPOINTS_KEPT: usize = 4096;
+
 pub(crate) struct TableScan {
     pub(super) planner: Planner,
     progress: Progress,
+    /// The latest that were taken or restored, for when the host names one by its id alone.
+    checkpoints: BTreeMap<i64, Position>,
 }
 
 enum Progress {
@@ -83,7 +91,7 @@ impl TableScan {
             spec.realtime
                 .map_or(Progress::Batch { limit: spec.limit, view: spec.view }, Progress::Realtime)
         };
-        Ok(Self { planner, progress })
+        Ok(Self { planner, progress, checkpoints: BTreeMap::new() })
     }
 
     /// `None` at the end: after a batch scan's one plan, or past a stream's last watermark.
@@ -120,33 +128,63 @@ impl TableScan {
         Ok(buckets)
     }
 
-    /// The id of the snapshot that the stream plans next; `None` before it has begun.
-    pub(crate) fn checkpoint(&self) -> Result<Option<i64>> {
-        match &self.progress {
-            Progress::Stream(stream) => Ok(stream.next_snapshot()),
-            _ => Err(Error::invalid_state("only a streaming scan has checkpoints")),
+    /// `None` before the stream has begun.
+    pub(crate) fn position(&mut self) -> Result<Option<Position>> {
+        let position = self.stream()?.position();
+        self.checkpoints.extend(position.map(|position| (position.next_snapshot, position)));
+        if self.checkpoints.len() > CHECKPOINTS_KEPT {
+            self.checkpoints.pop_first();
         }
+        Ok(position)
+    }
+
+    /// The id of the snapshot that the stream plans next.
+    pub(crate) fn checkpoint(&mut self) -> Result<Option<i64>> {
+        Ok(self.position()?.map(|position| position.next_snapshot))
     }
 
     pub(crate) fn restore(&mut self, checkpoint: Option<i64>) -> Result<()> {
-        self.check_checkpoint(checkpoint)?;
-        self.progress = Progress::Stream(Stream::at(checkpoint));
-        Ok(())
+        self.restore_position(checkpoint.map(|id| self.position_of(id)))
+    }
+
+    pub(crate) fn restore_position(&mut self, position: Option<Position>) -> Result<()> {
+        self.check_position(position)?;
+        self.progress = Progress::Stream(Stream::at(position));
+        if position.is_none() {
+            self.checkpoints.clear();
+        }
+        self.position().map(drop)
     }
 
     /// Records under `consumer-id`, if that is set, that all before the checkpoint is processed.
     pub(crate) fn notify_checkpoint_complete(&self, checkpoint: Option<i64>) -> Result<()> {
-        self.check_checkpoint(checkpoint)?;
-        let store = &self.planner.store;
-        match store.options().scan.consumer_id.as_ref().zip(checkpoint) {
-            Some((consumer, next_snapshot)) => store.consumers().reset(consumer, next_snapshot),
-            None => Ok(()),
+        let (store, position) = (&self.planner.store, checkpoint.map(|id| self.position_of(id)));
+        self.check_position(position)?;
+        let Some((consumer, position)) = store.options().scan.consumer_id.as_ref().zip(position)
+        else {
+            return Ok(());
+        };
+        match next_at(store, &History::of_changes(store), position) {
+            // The stream itself may be well ahead of this checkpoint.
+            Err(error) if error.code() != ErrorCode::SnapshotExpired => Err(error),
+            _ => store_consumer(store, consumer, position),
         }
     }
 
-    fn check_checkpoint(&self, checkpoint: Option<i64>) -> Result<()> {
-        self.checkpoint()?;
-        match checkpoint {
+    fn stream(&self) -> Result<&Stream> {
+        match &self.progress {
+            Progress::Stream(stream) => Ok(stream),
+            _ => Err(Error::invalid_state("only a streaming scan has checkpoints")),
+        }
+    }
+
+    fn position_of(&self, checkpoint: i64) -> Position {
+        self.checkpoints.get(&checkpoint).copied().unwrap_or(Position::at(checkpoint))
+    }
+
+    fn check_position(&self, position: Option<Position>) -> Result<()> {
+        self.stream()?;
+        match position.map(|position| position.next_snapshot) {
             Some(id @ ..Snapshot::FIRST_ID) => {
                 Err(Error::invalid_argument(format_args!("checkpoint {id} is no snapshot id")))
             }

@@ -56,16 +56,50 @@ fn at_time(store: &FileStore, millis: i64) -> Result<Snapshot> {
     }
 }
 
-/// As in Java, the first id if all snapshots are younger. `None` if the table has none.
-pub(crate) fn snapshot_at_or_before(store: &FileStore, millis: i64) -> Result<Option<i64>> {
-    let (before, after) = History::of_states(store).around(|it| it.time_millis <= millis)?;
-    Ok(before.map(|snapshot| snapshot.id).or(after.map(|_| Snapshot::FIRST_ID)))
+/// Ids, tags and watermarks mean nothing across branches. So `other` is read as it was when the
+/// snapshot that `own` names was committed, or at the time that it names. `None` if it has
+/// no snapshot, or was made later.
+pub(crate) fn contemporary(
+    own: &FileStore,
+    named: &Snapshot,
+    other: &FileStore,
+) -> Result<Option<Snapshot>> {
+    let start = &own.options().scan.start;
+    let millis = if let ScanStart::Timestamp(millis) = start { *millis } else { named.time_millis };
+    let earliest = match History::of_states(other).around(|it| it.time_millis <= millis)? {
+        (None, Some(earliest)) if earliest.id != Snapshot::FIRST_ID => earliest,
+        // As in Java, the first snapshot stands for all time before it.
+        (found, first) => return Ok(found.or(first)),
+    };
+    // The branch was made later, from a snapshot that both have.
+    let shared = own.snapshots().try_get(earliest.id)?;
+    if shared.is_some_and(|shared| shared.mark() == earliest.mark()) {
+        return Ok(None);
+    }
+    let tag = match start {
+        ScanStart::Tag(name) | ScanStart::Version(name) => other.tags().try_get(name)?,
+        _ => None,
+    };
+    let expired =
+        || Error::snapshot_expired(format_args!("its snapshot of time {millis} has expired"));
+    tag.map(|tag| Some(tag.snapshot)).ok_or_else(expired)
 }
 
 fn at_watermark(store: &FileStore, watermark: i64) -> Result<Snapshot> {
-    let missing =
-        || Error::not_found(format_args!("no snapshot has reached watermark {watermark}"));
-    History::of_states(store).first_reaching_watermark(watermark)?.ok_or_else(missing)
+    let history = History::of_states(store);
+    let (below, Some(first)) = history.around_watermark(watermark)? else {
+        return Err(Error::not_found(format_args!(
+            "no snapshot has reached watermark {watermark}"
+        )));
+    };
+    let is_whole = || history.try_get(Snapshot::FIRST_ID).map(|found| found.is_some());
+    if below.is_none() && first.watermark != Some(watermark) && !is_whole()? {
+        return Err(Error::snapshot_expired(format_args!(
+            "the first snapshot to reach watermark {watermark} may have expired: all that are \
+             left have a higher one"
+        )));
+    }
+    Ok(first)
 }
 
 fn at_version(store: &FileStore, version: &str) -> Result<Snapshot> {

@@ -8,15 +8,13 @@ use super::read::read_store;
 use super::scan::{SinglePlan, table_scan};
 use super::{FileStoreTable, Read, ReadSettings, Scan, ScanSettings};
 use crate::error::{Error, Result, ResultExt};
-use crate::meta::resolve_branch;
-use crate::options::RawOptions;
+use crate::meta::{Snapshot, TableSchema, resolve_branch};
+use crate::options::chooses_snapshot;
 use crate::predicate::find_field;
 use crate::runtime::{LogLevel, Scope};
-use crate::scan::{Plan, Split, plan_both, snapshot_at_or_before};
-use crate::store::FileStore;
-use crate::types::BatchStream;
-
-const SNAPSHOT_ID: &str = "scan.snapshot-id";
+use crate::scan::{Plan, Split, contemporary, named_snapshot, plan_both};
+use crate::store::{Change, FileStore};
+use crate::types::{BatchStream, DataField};
 
 /// The second branch that a table's options name.
 pub(super) struct OtherBranch<'a> {
@@ -52,7 +50,7 @@ impl OtherBranch<'_> {
         self.option == "scan.primary-branch"
     }
 
-    /// `None` if the branch does not exist, which Java lets pass too.
+    /// `None` if the branch does not exist, which Java lets pass too, or was empty at the time.
     pub(super) fn new_scan(&self, settings: &ScanSettings) -> Result<Option<Box<dyn Scan>>> {
         if settings.realtime.is_some() {
             return Err(Error::unsupported(format_args!("real-time scans with '{}'", self.option)));
@@ -60,8 +58,10 @@ impl OtherBranch<'_> {
         let (store, is_primary, limit) = (self.table.store(), self.is_primary(), settings.limit);
         let own = table_scan(store, settings)?;
         let Some(other) = self.load()? else {
-            let note = format_args!("'{}' names no branch: '{}'", self.option, self.name);
-            store.env().log(LogLevel::Warn, "scan", note);
+            if store.pinned_snapshot().is_none() {
+                let note = format_args!("'{}' names no branch: '{}'", self.option, self.name);
+                store.env().log(LogLevel::Warn, "scan", note);
+            }
             return Ok(None);
         };
         let rename = |name: &str| name_in(&other, store, name, settings.ignore_case);
@@ -104,16 +104,24 @@ impl OtherBranch<'_> {
         let Some(plain) = loaded.context(|| format!("option '{}'", self.option))? else {
             return Ok(None);
         };
-        if options.contains_key(SNAPSHOT_ID) {
-            translate_snapshot_id(own, plain.as_file_store(self.option)?.store(), &mut options)?;
-        }
-        let table = plain.copy(&options).context(|| format!("branch '{}'", self.name))?;
-        let other = table.as_file_store(self.option)?.store();
-        let shape = |store: &FileStore| {
-            let types: Vec<_> = store.schema().fields.iter().map(|f| f.kind().clone()).collect();
-            (types, store.schema().positions_of(store.partition_fields()))
+        let named = match own.pinned_snapshot() {
+            Some(pinned) => Some(Snapshot::clone(pinned)),
+            None => named_snapshot(own)?,
         };
-        if shape(own) != shape(other) {
+        if named.is_some() {
+            options.retain(|key, _| !chooses_snapshot(key));
+        }
+        let in_branch = || format!("branch '{}'", self.name);
+        let table = plain.copy(&options).context(in_branch)?;
+        let mut other = table.as_file_store(self.option)?.store().clone();
+        if let Some(named) = named {
+            let Some(then) = contemporary(own, &named, &other).context(in_branch)? else {
+                return Ok(None);
+            };
+            let schema = nearest_matching_schema(own.schema(), &other, then.schema_id)?;
+            other = other.at_schema(schema)?.with(Change::Pin(Some(then.into())));
+        }
+        if !have_same_shape(own.schema(), other.schema()) {
             return Err(Error::invalid_argument(format_args!(
                 "option '{}' needs the same column types and partitions in branches '{}' and '{}'",
                 self.option,
@@ -121,22 +129,29 @@ impl OtherBranch<'_> {
                 self.name
             )));
         }
-        Ok(Some(other.clone()))
+        Ok(Some(other))
     }
 }
 
-/// Ids mean nothing across branches, so the other one is read as of the same time.
-fn translate_snapshot_id(
-    own: &FileStore,
+fn have_same_shape(a: &TableSchema, b: &TableSchema) -> bool {
+    let partitions = |schema: &TableSchema| schema.positions_of(&schema.partition_fields());
+    a.fields.iter().map(DataField::kind).eq(b.fields.iter().map(DataField::kind))
+        && partitions(a) == partitions(b)
+}
+
+/// Branches are altered one after the other, and either may have had no commit since.
+fn nearest_matching_schema(
+    own: &TableSchema,
     other: &FileStore,
-    options: &mut RawOptions,
-) -> Result<()> {
-    let Some(snapshot) = own.pinned_snapshot() else { return Ok(()) };
-    match snapshot_at_or_before(other, snapshot.time_millis)? {
-        Some(id) => drop(options.insert(SNAPSHOT_ID.into(), id.to_string())),
-        None => options.retain(|key, _| key != SNAPSHOT_ID && key != "scan.mode"),
+    id: i64,
+) -> Result<Arc<TableSchema>> {
+    for id in (id..=other.schema().id).chain((0..id).rev()) {
+        let schema = other.schema_by_id(id).optional()?;
+        if let Some(schema) = schema.filter(|schema| have_same_shape(own, schema)) {
+            return Ok(schema);
+        }
     }
-    Ok(())
+    other.schema_by_id(id)
 }
 
 /// Columns correspond by position.

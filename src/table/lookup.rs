@@ -85,7 +85,7 @@ impl TableLookup {
         let store = scoped.as_ref().unwrap_or(own);
         let found = self.lookup.get(store, &Batch { columns, rows: keys.num_rows() });
         let (mut columns, flags) = found.map_err(|error| match store.pinned_snapshot() {
-            Some(snapshot) => store.snapshots().unless_expired(snapshot.id, error),
+            Some(snapshot) => store.snapshots().unless_gone(snapshot.mark(), error),
             None => error,
         })?;
         if let Some(payloads) = &self.payloads {

@@ -44,7 +44,7 @@ impl Writer {
 pub(crate) fn committed_offsets(store: &FileStore) -> Result<Offsets> {
     match store.pinned_snapshot() {
         Some(snapshot) => stored_offsets(store, Some(snapshot)),
-        None => stored_offsets(store, store.snapshots().latest()?.as_ref()),
+        None => stored_offsets(store, store.latest_snapshot()?.as_ref()),
     }
 }
 

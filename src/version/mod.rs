@@ -9,6 +9,7 @@ mod entry_filter;
 mod pruner;
 mod sections;
 mod stages;
+mod stale_indexes;
 
 use std::sync::Arc;
 
@@ -171,6 +172,6 @@ impl Version {
 
     /// A file that is missing because the snapshot has gone is SNAPSHOT_EXPIRED.
     fn explain(&self, error: Error) -> Error {
-        self.store.snapshots().unless_expired(self.id(), error)
+        self.store.snapshots().unless_gone(SnapshotMark::of(self.snapshot()), error)
     }
 }

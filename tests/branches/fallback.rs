@@ -4,9 +4,12 @@ use serde_json::json;
 
 use super::TestTable;
 use crate::error::ErrorCode;
+use crate::maintain::tags;
+use crate::meta::TableSchema;
 use crate::predicate::{Filter, Literal, Operator};
 use crate::scan::Split;
 use crate::table::{ReadContext, ScanContext};
+use crate::tests::support::now_millis;
 use crate::types::TypeKind;
 
 const FALLBACK: [(&str, &str); 1] = [("scan.fallback-branch", "rt")];
@@ -109,16 +112,39 @@ fn a_failed_fallback_read_is_an_error() {
 }
 
 #[test]
-fn a_snapshot_id_means_the_same_time_on_the_other_branch() {
+fn every_name_of_a_snapshot_means_the_same_time_on_the_other_branch() {
     let (main, rt) = two_branches();
-    let then = main.store().snapshots().get(1).unwrap().time_millis;
-    while crate::tests::support::now_millis() <= then {
+    rt.write(json!([["b", 21]]));
+    let mut named = main.store().snapshots().get(1).unwrap();
+    (named.time_millis, named.watermark) = (now_millis(), Some(7));
+    std::fs::write(main.store().snapshots().path(1), named.to_json().unwrap()).unwrap();
+    tags::create(main.store(), "then", None, None).unwrap();
+    while now_millis() <= named.time_millis {
         std::thread::yield_now();
     }
-    rt.write(json!([["b", 21]]));
-    main.write(json!([["c", 4]]));
+    let widen = |schema: &mut TableSchema| schema.fields[1].data_type.kind = TypeKind::BigInt;
+    let (main, rt) = (main.altered(widen), rt.altered(widen));
+    rt.write(json!([["b", 22]]));
     main.write(json!([["c", 5]]));
-    let at = |id| main.with(&[FALLBACK[0], ("scan.snapshot-id", id)]).select(above(4)).unwrap();
-    assert_eq!(at("1"), json!([["b", 20]]));
-    assert_eq!(at("3"), json!([["b", 20], ["b", 21], ["c", 5]]));
+    let at = |name: (&str, &str)| main.with(&[FALLBACK[0], name]).select(above(4));
+    for name in [
+        ("scan.snapshot-id", "1"),
+        ("scan.tag-name", "then"),
+        ("scan.timestamp-millis", &named.time_millis.to_string()),
+        ("scan.watermark", "7"),
+        ("scan.version", "1"),
+        ("scan.version", "then"),
+        ("scan.version", "watermark-7"),
+    ] {
+        assert_eq!(at(name).unwrap(), json!([["b", 20], ["b", 21]]), "{name:?}");
+    }
+    let latest = json!([["b", 20], ["b", 21], ["b", 22], ["c", 5]]);
+    assert_eq!(at(("scan.snapshot-id", "2")).unwrap(), latest);
+
+    // Once that time has expired there, only a tag of the same name can stand for it.
+    tags::create(rt.store(), "kept", Some(2), None).unwrap();
+    tags::create(main.store(), "kept", Some(1), None).unwrap();
+    rt.expire_to("1");
+    assert_eq!(at(("scan.tag-name", "then")).unwrap_err().code(), ErrorCode::SnapshotExpired);
+    assert_eq!(at(("scan.tag-name", "kept")).unwrap(), json!([["b", 20], ["b", 21]]));
 }

@@ -46,7 +46,6 @@ const NO_KEYS: &[&str] = &[
     "realtime.progress.",
     "rest-catalog",
     "transfer-encoding",
-    "{}-global-index-{}.index",
 ];
 
 /// A placeholder for a column becomes `c`.

@@ -14,7 +14,7 @@ use arrow::datatypes::{DataType as Arrow, Field};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::catalog::{TableDefinition, open_catalog};
+use crate::catalog::{Catalog, SchemaChange, TableDefinition, open_catalog};
 use crate::error::Result;
 use crate::meta::{CommitMessage, TableSchema};
 use crate::options::RawOptions;
@@ -75,12 +75,24 @@ impl TestTable {
         schema.id += 1;
         change(&mut schema);
         self.store().schemas().put_if_absent(&schema).unwrap();
+        self.reloaded()
+    }
+
+    pub(crate) fn catalog(&self) -> Arc<dyn Catalog> {
         let location = options(&[("warehouse", self.warehouse.path().to_str().unwrap())]);
-        let catalog = open_catalog(&super::env(), location).unwrap();
-        let identifier =
-            Identifier::parse("db", "t", self.table.identifier().named_branch.as_deref()).unwrap();
-        let table = catalog.load_table(&identifier, RawOptions::default()).unwrap();
-        Self { table, warehouse: self.warehouse.clone() }
+        open_catalog(&super::env(), location).unwrap()
+    }
+
+    /// With the latest schema, and none of the caller's options.
+    pub(crate) fn reloaded(&self) -> Self {
+        let table = self.catalog().load_table(self.table.identifier(), RawOptions::default());
+        Self { table: table.unwrap(), warehouse: self.warehouse.clone() }
+    }
+
+    /// The table as it is afterwards.
+    pub(crate) fn alter(&self, changes: &[SchemaChange]) -> Self {
+        self.catalog().alter_table(self.table.identifier(), changes).unwrap();
+        self.reloaded()
     }
 
     pub(crate) fn store(&self) -> &Arc<FileStore> {

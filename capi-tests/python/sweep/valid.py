@@ -65,7 +65,8 @@ _Progress = ctypes.CFUNCTYPE(c_void_p, c_void_p, *[ctypes.c_uint64] * 4)
 
 # Functions are given the world.
 _BY_NAME: dict[str, Any] = {
-    r"scan_(checkpoint|restore|notify.*)\.scan": _stream,
+    r"scan_(.*checkpoint|restore.*|notify.*)\.scan": _stream,
+    r"scan_restore_serialized\.data": b'{"nextSnapshot": 1}',
     r"write_seal\.writer?": _realtime_writer,
     r"catalog_alter_table\.changes": _changes,
     r"commit_messages_append\.other": lambda _: make("commit_messages_new"),

@@ -88,6 +88,7 @@ class Plan : public Handle<paimon_plan, paimon_plan_destroy> {
   std::optional<uint64_t> exact_row_count() const {
     return detail::IfKnown(paimon_plan_exact_row_count, get());
   }
+  std::optional<int64_t> schema_id() const { return detail::IfKnown(paimon_plan_schema_id, get()); }
   std::optional<int64_t> watermark() const { return detail::IfKnown(paimon_plan_watermark, get()); }
 
   // The view is empty, and converts to false, unless this is a batch plan of the latest snapshot.
@@ -118,6 +119,13 @@ class Scan : public Handle<paimon_scan, paimon_scan_destroy> {
   // These are for streaming scans.
   Result<int64_t> Checkpoint() { return detail::Get<int64_t>(paimon_scan_checkpoint, get()); }
   Status Restore(int64_t checkpoint) { return Status(paimon_scan_restore(get(), checkpoint)); }
+  Result<std::string> SerializeCheckpoint() {
+    return detail::GetBytes(paimon_scan_serialize_checkpoint, get());
+  }
+  Status RestoreSerialized(std::string_view bytes) {
+    const auto* data = reinterpret_cast<const uint8_t*>(bytes.data());
+    return Status(paimon_scan_restore_serialized(get(), data, bytes.size()));
+  }
   Status NotifyCheckpointComplete(int64_t checkpoint) {
     return Status(paimon_scan_notify_checkpoint_complete(get(), checkpoint));
   }

@@ -19,6 +19,7 @@ use crate::format::{DataFile, RowCursor, RowRanges, Zone, open_reader, unshreddi
 use crate::index::DeletionVector;
 use crate::meta::{DataFileMeta, FileSource, TableSchema};
 use crate::predicate::Predicate;
+use crate::read::outgrown::check_fits;
 use crate::runtime::{Env, Metric};
 use crate::store::FileStore;
 use crate::types::system_fields::{self, SEQUENCE_NUMBER_ID, VALUE_KIND_ID};
@@ -141,6 +142,7 @@ impl OpenFile {
             let stored = self.data.has_column(&field.name).then_some(stored);
             return Ok(Source::Tracked { tracked, stored });
         }
+        check_fits(store, &self.schema, field.id)?;
         let stored = match field.id {
             SEQUENCE_NUMBER_ID
                 if self.is_ordered_by_snapshot()? || self.bucket.mode().ranks_by_file =>

@@ -5,6 +5,7 @@ mod fields;
 mod payloads;
 mod realtime;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
@@ -23,6 +24,7 @@ use crate::merge::{KeyValueBatch, Merger};
 use crate::meta::{DataFileMeta, FieldGroup, POSTPONE_BUCKET};
 use crate::options::SkippedFiles;
 use crate::predicate::Predicate;
+use crate::read::outgrown::check_fits;
 use crate::scan::{DataSplit, FileSet, Split};
 use crate::store::FileStore;
 use crate::store::realtime::RealtimeContext;
@@ -165,6 +167,9 @@ impl TableRead {
     /// The parts of a split that can be read independently. None has opened a file yet.
     fn pieces(&self, split: &Split, threads: usize) -> Result<Vec<BatchStream>> {
         self.store.env().check()?;
+        if !matches!(split, Split::Branch(_)) {
+            self.check_fits(split)?;
+        }
         match split {
             Split::Data(split) => self.data_pieces(split, threads),
             Split::Diff(split) => self.diff_pieces(split),
@@ -173,6 +178,17 @@ impl TableRead {
                 Err(Split::of_another_table())
             }
         }
+    }
+
+    /// Opening the files would tell too, but perhaps only after some rows.
+    fn check_fits(&self, split: &Split) -> Result<()> {
+        let ids = split.files().map(|file| file.schema_id);
+        let later: BTreeSet<_> = ids.filter(|id| *id > self.store.schema().id).collect();
+        for id in later {
+            let schema = self.store.schema_by_id(id)?;
+            self.row_fields.iter().try_for_each(|it| check_fits(&self.store, &schema, it.id))?;
+        }
+        Ok(())
     }
 
     fn data_pieces(&self, split: &DataSplit, threads: usize) -> Result<Vec<BatchStream>> {

@@ -9,6 +9,7 @@ use super::rows::{Cell, Row, Rows, row};
 use crate::error::{Result, ResultExt};
 use crate::meta::{DataFileMeta, TableSchema};
 use crate::options::{BucketMode, ScanStart};
+use crate::read::check_fits;
 use crate::scan::{ScanSpec, Split, TableScan};
 use crate::store::FileStore;
 use crate::table::FileStoreTable;
@@ -183,6 +184,7 @@ fn value_stats(store: &FileStore, file: &DataFileMeta) -> Result<[String; 3]> {
     let (stats, schema) = (file.value_stats.view()?, store.schema_by_id(file.schema_id)?);
     let mut columns = BTreeMap::new();
     for field in &store.schema().fields {
+        check_fits(store, &schema, field.id)?;
         let null = || "null".to_owned();
         let texts = match stats_place(&schema, file, field.id) {
             None => [file.row_count.to_string(), null(), null()],

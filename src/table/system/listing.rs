@@ -38,6 +38,7 @@ pub(super) trait Listing: Sync {
 pub(crate) struct Request {
     shape: Arc<Shape>,
     snapshot_id: Option<i64>,
+    digest: Option<u32>,
 }
 
 impl Request {
@@ -61,11 +62,16 @@ impl Request {
         read: impl FnOnce(&Snapshot) -> Result<T>,
     ) -> Result<T> {
         let Some(id) = self.snapshot_id else { return Ok(T::default()) };
-        let read = match store.pinned_snapshot().filter(|pinned| pinned.id == id) {
-            Some(pinned) => read(pinned),
-            None => read(&store.snapshots().get(id)?),
+        let snapshot = match store.pinned_snapshot().filter(|pinned| pinned.id == id) {
+            Some(pinned) => pinned.clone(),
+            None => store.snapshots().get(id)?.into(),
         };
-        read.map_err(|error| store.snapshots().unless_expired(id, error))
+        if self.digest.is_some_and(|planned| planned != snapshot.mark().digest()) {
+            return Err(Error::invalid_state(format_args!(
+                "another snapshot {id} has replaced the one that was planned; scan again"
+            )));
+        }
+        read(&snapshot).map_err(|error| store.snapshots().unless_gone(snapshot.mark(), error))
     }
 }
 
@@ -87,32 +93,34 @@ impl<L: Listing> SystemView for L {
     fn new_read(&self, table: &SystemTable, settings: &ReadSettings) -> Result<Box<dyn Read>> {
         let base = table.base.clone();
         let list = move |storage, request| {
-            L::rows(base.with_storage(storage).as_file_store("a system table")?, request)
+            let base = base.with_storage(storage);
+            let table = base.as_file_store("a system table")?;
+            table.store().check_can_read(None)?;
+            L::rows(table, request)
         };
         read(L::NAME, table, settings, Arc::new(list))
     }
 }
 
-pub(super) fn chosen_snapshot(store: &FileStore) -> Result<Option<i64>> {
-    match store.pinned_snapshot() {
-        Some(pinned) => Ok(Some(pinned.id)),
-        None => match named_snapshot(store)? {
-            Some(named) => Ok(Some(named.id)),
-            None => store.snapshots().latest_id(),
-        },
+pub(super) fn chosen_snapshot(store: &FileStore) -> Result<Option<Arc<Snapshot>>> {
+    if let Some(pinned) = store.pinned_snapshot() {
+        return Ok(Some(pinned.clone()));
     }
+    let named = named_snapshot(store)?;
+    Ok(if named.is_some() { named } else { store.latest_snapshot()? }.map(Arc::new))
 }
 
 pub(crate) fn scan(
     name: &'static str,
     fields: &[DataField],
     settings: &ScanSettings,
-    choose_snapshot: Box<dyn Fn() -> Result<Option<i64>> + Send>,
+    choose_snapshot: Box<dyn Fn() -> Result<Option<Arc<Snapshot>>> + Send>,
 ) -> Result<Box<dyn Scan>> {
     settings.filter.as_ref().map(|f| f.bind(fields, !settings.ignore_case)).transpose()?;
     SinglePlan::start(THESE_TABLES, settings, move || {
-        let snapshot_id = choose_snapshot()?;
-        let split = ListingSplit { table: name.to_owned(), snapshot_id };
+        let mark = choose_snapshot()?.map(|snapshot| snapshot.mark());
+        let (snapshot_id, digest) = mark.map(|mark| (mark.id, mark.digest())).unzip();
+        let split = ListingSplit { table: name.to_owned(), snapshot_id, digest };
         Ok(Plan { snapshot_id, splits: vec![Split::Listing(split.into())], ..Plan::default() })
     })
 }
@@ -148,13 +156,13 @@ impl Read for ListingRead {
     }
 
     fn read_split(&self, split: &Split) -> Result<BatchStream> {
-        let snapshot_id = match split {
-            Split::Listing(split) if split.table == self.name => split.snapshot_id,
+        let (snapshot_id, digest) = match split {
+            Split::Listing(split) if split.table == self.name => (split.snapshot_id, split.digest),
             _ => return Err(Split::of_another_table()),
         };
         let (shape, env) = (self.shape.clone(), self.storage.env.clone());
         env.check()?;
-        let request = Request { shape: shape.clone(), snapshot_id };
+        let request = Request { shape: shape.clone(), snapshot_id, digest };
         let mut rows = (self.list)(self.storage.clone(), request)?.fuse();
         let next = move || next_batch(&env, &shape.inputs, &mut rows).transpose();
         Ok(self.shape.apply(Box::new(std::iter::from_fn(next))))

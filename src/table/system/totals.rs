@@ -84,10 +84,9 @@ fn with_other_branch(
 ) -> Result<Vec<(BinaryRow, Totals)>> {
     let Some(branch) = table.other_branch()? else { return Ok(own) };
     let Some(store) = branch.load()? else { return Ok(own) };
-    let other = match (store.pinned_snapshot(), chosen_snapshot(&store)?) {
-        (Some(pinned), _) => partition_totals(&store, pinned)?,
-        (None, Some(id)) => partition_totals(&store, &store.snapshots().get(id)?)?,
-        (None, None) => Vec::new(),
+    let other = match chosen_snapshot(&store)? {
+        Some(snapshot) => partition_totals(&store, &snapshot)?,
+        None => Vec::new(),
     };
     let (preferred, fallback) = if branch.is_primary() { (other, own) } else { (own, other) };
     Ok(fallback.into_iter().chain(preferred).collect::<HashMap<_, _>>().into_iter().collect())
