@@ -27,6 +27,7 @@ mod merge_engines;
 mod message_bytes;
 mod nested_evolution;
 mod orphans;
+mod option_scope;
 mod partition_names;
 mod planning;
 mod pruning;

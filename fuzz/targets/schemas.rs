@@ -58,7 +58,7 @@ fn value(mut input: &[u8]) -> Result<()> {
 fn open(schema: TableSchema) -> Result<()> {
     assert_reads_back(TableSchema::from_json(schema.to_json()?.as_bytes()), &schema);
     black_box(arrow_schema(&schema.fields));
-    let valid = validate_new_schema(&schema);
+    let valid = validate_new_schema(&schema, &Default::default());
     let store = FileStore::open(io_of(&[]), ROOT, None, schema, &RawOptions::default());
     let writable = store.and_then(|store| {
         let format = &store.options().format;

@@ -60,7 +60,7 @@ impl TableDefinition {
         for field in &mut schema.fields {
             apply_directive(field, &mut schema.options)?;
         }
-        validate_new_schema(&schema)?;
+        validate_new_schema(&schema, &RawOptions::default())?;
         Ok(schema)
     }
 

@@ -15,7 +15,7 @@ use crate::io::{FileIo, path};
 use crate::meta::{
     PartitionStatistics, SchemaManager, SnapshotManager, TableSchema, branch_root, resolve_branch,
 };
-use crate::options::RawOptions;
+use crate::options::{Operation, RawOptions};
 use crate::table::{Identifier, Storage, Table, TableSource};
 
 const DATABASE_SUFFIX: &str = ".db";
@@ -232,12 +232,13 @@ impl Catalog for FileSystemCatalog {
 
     fn rename_table(&self, from: &Identifier, to: &Identifier) -> Result<()> {
         let (old, new) = (self.existing_table(from)?, self.free_table_path(to)?);
-        if let Some(schema) = SchemaManager::new(self.io.clone(), &old).latest()?
-            && has_packs(&schema)
-        {
-            return Err(Error::unsupported(
-                "renaming a table with managed BLOBs, whose descriptors name its directory",
-            ));
+        if let Some(schema) = SchemaManager::new(self.io.clone(), &old).latest()? {
+            schema.options.check(Operation::Rename)?;
+            if has_packs(&schema) {
+                return Err(Error::unsupported(
+                    "renaming a table with managed BLOBs, whose descriptors name its directory",
+                ));
+            }
         }
         self.io.rename(&old, &new)
     }

@@ -35,7 +35,7 @@ pub(crate) use stored_files::{stored_name, stored_paths};
 
 use crate::error::{Error, ErrorCode, Result, ResultExt};
 use crate::meta::{CommitKind, CommitMessage};
-use crate::options::ChangelogProducer;
+use crate::options::{ChangelogProducer, Operation};
 use crate::runtime::LogLevel;
 use crate::store::FileStore;
 use crate::types::BinaryRow;
@@ -93,7 +93,7 @@ pub(crate) struct TableCommit {
 
 impl TableCommit {
     pub(crate) fn new(store: Arc<FileStore>, spec: CommitSpec) -> Result<Self> {
-        store.options().commit.check_supported()?;
+        store.check(Operation::Commit)?;
         let overwritten = (spec.overwrite.as_ref())
             .map(|partition| Partitions::matching(&store, std::slice::from_ref(partition)))
             .transpose()?;

@@ -23,6 +23,8 @@ pub(super) struct Touched {
 pub(super) struct Differ {
     /// An update that leaves these columns as they are is not reported.
     compared: Option<Vec<usize>>,
+    omits_update_before: bool,
+    omits_delete: bool,
 }
 
 impl Differ {
@@ -31,7 +33,12 @@ impl Differ {
         let all_but = |ignored: &Vec<String>| {
             (0..fields.len()).filter(|at| !ignored.contains(&fields[*at].name)).collect()
         };
-        Self { compared: store.options().compaction.row_deduplicate_ignoring.as_ref().map(all_but) }
+        let options = &store.options().compaction;
+        Self {
+            compared: options.row_deduplicate_ignoring.as_ref().map(all_but),
+            omits_update_before: options.changelog_omits_update_before,
+            omits_delete: options.changelog_omits_delete,
+        }
     }
 
     pub(super) fn changes(
@@ -52,9 +59,13 @@ impl Differ {
         for (key, unchanged) in touched.iter().zip(unchanged) {
             match (key.before.filter(|row| exists(BEFORE, row)), exists(AFTER, &key.after)) {
                 (None, true) => report(RowKind::INSERT, AFTER, key.after),
-                (Some(before), false) => report(RowKind::DELETE, BEFORE, before),
+                (Some(before), false) if !self.omits_delete => {
+                    report(RowKind::DELETE, BEFORE, before)
+                }
                 (Some(before), true) if !unchanged => {
-                    report(RowKind::UPDATE_BEFORE, BEFORE, before);
+                    if !self.omits_update_before {
+                        report(RowKind::UPDATE_BEFORE, BEFORE, before);
+                    }
                     report(RowKind::UPDATE_AFTER, AFTER, key.after);
                 }
                 _ => {}

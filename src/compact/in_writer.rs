@@ -10,7 +10,7 @@ use super::{File, append};
 use crate::commit::BATCH_IDENTIFIER;
 use crate::error::{ErrorCode, Result};
 use crate::meta::Increment;
-use crate::options::ChangelogProducer;
+use crate::options::{ChangelogProducer, Operation};
 use crate::runtime::LogLevel;
 use crate::store::FileStore;
 use crate::version;
@@ -29,7 +29,7 @@ struct Factory {
 impl CompactorFactory for Factory {
     fn create(&self, stored: &version::Bucket) -> Result<Box<dyn BucketCompactor>> {
         let options = self.store.options();
-        options.compaction.check_supported()?;
+        self.store.check(Operation::Compact)?;
         RecordExpiry::of(&self.store)?;
         let for_changelog = options.layout.changelog_producer == ChangelogProducer::FullCompaction;
         Ok(Box::new(Compactor {

@@ -7,12 +7,11 @@ use super::{CompactTask, File, append, field_groups, postponed};
 use crate::commit::PartitionTime;
 use crate::error::Result;
 use crate::meta::{CommitMessage, IndexFileMeta, POSTPONE_BUCKET};
-use crate::options::BucketMode;
+use crate::options::{BucketMode, Operation};
 use crate::predicate::Predicate;
 use crate::store::FileStore;
 use crate::types::BinaryRow;
 use crate::version::{Bucket, EntryFilter, Version};
-use crate::write::check_file_options;
 
 #[derive(Clone, Default)]
 pub(crate) struct CompactSpec {
@@ -35,8 +34,9 @@ pub(super) fn check_supported(store: &FileStore) -> Result<()> {
     } else if !layout.row_tracking && stored.has_value("row-tracking.enabled", "true") {
         return Err(store.options().raw.refuse("row-tracking.enabled", "true, as in the table"));
     }
-    check_file_options(store, "compaction")?;
-    store.options().compaction.check_supported()
+    store.check(Operation::Compact)?;
+    // Better now than when the files are written.
+    store.check(Operation::Commit)
 }
 
 /// Plans on the latest snapshot. With data evolution, it gives only the first round of a long job.

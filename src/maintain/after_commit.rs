@@ -7,6 +7,7 @@ use super::partitions::Strategy;
 use super::{consumers, expire_changelog, expire_partitions, expire_snapshots, tags};
 use crate::commit::{BATCH_IDENTIFIER, TableCommit};
 use crate::error::Result;
+use crate::options::Operation;
 use crate::runtime::LogLevel;
 use crate::store::FileStore;
 
@@ -24,6 +25,7 @@ impl AfterCommit {
         if store.options().layout.write_only {
             return Ok(upkeep);
         }
+        store.check(Operation::Upkeep)?;
         upkeep.tagger = options.tags.automatic.as_ref().map(AutomaticTagger::new).transpose()?;
         if options.partitions.lifetime.is_some() && !store.partition_fields().is_empty() {
             Strategy::new(store)?;

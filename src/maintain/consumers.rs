@@ -3,6 +3,7 @@
 use super::millis_ago;
 use crate::error::{Error, Result};
 use crate::meta::{Position, SnapshotMark};
+use crate::options::Operation;
 use crate::scan::store_consumer;
 use crate::store::FileStore;
 
@@ -35,6 +36,7 @@ pub(crate) fn delete(store: &FileStore, id: &str) -> Result<()> {
 
 /// Removes those that have not moved for `consumer.expiration-time`, and returns their ids.
 pub(crate) fn expire(store: &FileStore) -> Result<Vec<String>> {
+    store.check(Operation::Upkeep)?;
     let Some(lifetime) = store.options().retention.consumer_lifetime else { return Ok(Vec::new()) };
     let (consumers, mut expired) = (store.consumers(), Vec::new());
     for (id, _) in consumers.all()? {

@@ -8,11 +8,12 @@ use super::reachable::sweep;
 use crate::error::Result;
 use crate::io::{PutMode, path};
 use crate::meta::{FileKind, Snapshot, SnapshotManager};
-use crate::options::Retention;
+use crate::options::{Operation, Retention};
 use crate::store::FileStore;
 
 /// Returns how many expired.
 pub(crate) fn expire_snapshots(store: &FileStore) -> Result<u64> {
+    store.check(Operation::Upkeep)?;
     let (options, snapshots) = (&store.options().retention, store.snapshots());
     let Some((earliest, latest)) = snapshots.id_range()? else { return Ok(0) };
     // A snapshot was in use until its successor came.
@@ -60,6 +61,7 @@ fn keep_as_changelog(store: &FileStore, expired: &[Snapshot]) -> Result<()> {
 
 /// Expires the changelog that has outlived its snapshots, and returns for how many.
 pub(crate) fn expire_changelog(store: &FileStore) -> Result<u64> {
+    store.check(Operation::Upkeep)?;
     let (options, changelogs) = (&store.options().retention, store.changelogs());
     let Some((earliest, last)) = changelogs.id_range()? else { return Ok(0) };
     let Some(latest) = store.snapshots().latest_id()? else { return Ok(0) };

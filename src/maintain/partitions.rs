@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::wall_clock_millis_ago;
 use crate::commit::{PartitionTime, TableCommit};
 use crate::error::{Error, Result};
+use crate::options::Operation;
 use crate::runtime::LogLevel;
 use crate::store::FileStore;
 use crate::version::{EntryFilter, Version};
@@ -30,6 +31,7 @@ impl<'a> Strategy<'a> {
 /// Returns the dropped partitions' directories, as in `dt=2024-01-01/hour=3`.
 pub(crate) fn expire_partitions(commit: &mut TableCommit, identifier: i64) -> Result<Vec<String>> {
     let store = commit.store().clone();
+    store.check(Operation::Upkeep)?;
     let options = &store.options().retention.partitions;
     let Some(lifetime) = options.lifetime.filter(|_| !store.partition_fields().is_empty()) else {
         return Err(Error::invalid_argument(
@@ -49,7 +51,7 @@ pub(crate) fn expire_partitions(commit: &mut TableCommit, identifier: i64) -> Re
         }
     }
 
-    let (cutoff, mut expired) = (wall_clock_millis_ago(store.env(), lifetime), Vec::new());
+    let mut dated = Vec::new();
     for (partition, last_update) in last_updates {
         let name = store.paths().partition_names().directory(&partition)?;
         let time = match &strategy {
@@ -59,14 +61,20 @@ pub(crate) fn expire_partitions(commit: &mut TableCommit, identifier: i64) -> Re
             }
         };
         match time {
-            Some(time) if time < cutoff => expired.push((time, name, partition)),
-            Some(_) => {}
+            Some(time) => dated.push((time, name, partition)),
             None => {
                 let note = format_args!("partition {name} is not a time, so it never expires");
                 store.env().log(LogLevel::Warn, "maintain", note);
             }
         }
     }
+    let mut cutoff = wall_clock_millis_ago(store.env(), lifetime);
+    if options.retains_latest
+        && let Some(newest) = dated.iter().map(|(time, ..)| *time).max()
+    {
+        cutoff = cutoff.min(newest);
+    }
+    let mut expired: Vec<_> = dated.into_iter().filter(|(time, ..)| *time < cutoff).collect();
     expired.sort_unstable();
     expired.truncate(options.max_count);
     for batch in expired.chunks(options.batch_size.unwrap_or(usize::MAX)) {

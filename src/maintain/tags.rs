@@ -8,6 +8,7 @@ use super::wall_clock_millis_ago;
 use crate::error::{Error, ErrorCode, Result};
 use crate::io::{PutMode, path};
 use crate::meta::{Snapshot, Tag};
+use crate::options::Operation;
 use crate::store::FileStore;
 
 /// Tags a snapshot, or the latest. Without a lifetime, `tag.default-time-retained` applies.
@@ -142,6 +143,7 @@ impl Source {
 
     /// Old readers fail on a creation time, so Java writes one only with a lifetime.
     fn tag_json(&self, store: &FileStore, lifetime: Option<Duration>) -> Result<String> {
+        store.check(Operation::Upkeep)?;
         let time_retained = lifetime.or(store.options().retention.tags.default_lifetime);
         let create_time = time_retained.map(|_| store.env().wall_clock());
         Tag { snapshot: self.snapshot.clone(), create_time, time_retained }.to_json()

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::{branches, rollback, tags};
 use crate::error::Result;
 use crate::meta::{BranchChange, Matter, RollbackTarget, Snapshot};
+use crate::options::Operation;
 use crate::store::FileStore;
 
 pub(crate) fn create_tag(
@@ -13,6 +14,7 @@ pub(crate) fn create_tag(
     snapshot_id: Option<i64>,
     lifetime: Option<Duration>,
 ) -> Result<()> {
+    store.check(Operation::Upkeep)?;
     let lifetime = lifetime.or(store.options().retention.tags.default_lifetime);
     store.keeper().decide(
         Matter::Optional,

@@ -6,12 +6,13 @@ use super::{ByteSize, OptionValue, RawOptions, redacted};
 use crate::error::{Error, Result};
 
 /// Java's `@Immutable` options and their older names, each with its default.
-const IMMUTABLE: [(&str, &str); 23] = [
+const IMMUTABLE: [(&str, &str); 24] = [
     ("aggregation.remove-record-on-delete", "false"),
     ("blob-descriptor-field", ""),
     ("blob-field", ""),
     ("blob-view-field", ""),
     ("blob.stored-descriptor-fields", ""),
+    ("bucket-function.provider", ""),
     ("bucket-function.type", "default"),
     ("bucket-key", ""),
     ("data-evolution.enabled", "false"),
@@ -33,9 +34,11 @@ const IMMUTABLE: [(&str, &str); 23] = [
 ];
 
 /// The other options that decide where rows lie and what they mean.
-const LAYOUT: [(&str, &str); 12] = [
+const LAYOUT: [(&str, &str); 14] = [
     ("bucket", "-1"),
     ("changelog-producer", "none"),
+    ("data-evolution.nested-field.enabled", "false"),
+    ("data-evolution.write-cols-optimization.enabled", "false"),
     ("data-file.external-paths", ""),
     ("data-file.thin-mode", "false"),
     ("deletion-vectors.enabled", "false"),
@@ -90,7 +93,7 @@ pub(crate) fn only_tunes(key: &str) -> bool {
     let is_layout = default_of(key).is_some()
         || super::text::SHORT_KEYS.contains(&key)
         || ["csv.", "json.", "text.", "format-table.partition-"].iter().any(|s| key.starts_with(s))
-        || key.ends_with(".ignore-delete")
+        || (key.ends_with(".ignore-delete") && !key.starts_with("changelog-producer."))
         || (key.starts_with("fields.") && !key.ends_with(".stats-mode"));
     let is_storage = key == "path" || STORAGE_PREFIXES.iter().any(|prefix| key.starts_with(prefix));
     !(is_layout || is_storage || chooses_snapshot(key))
@@ -138,7 +141,9 @@ impl RawOptions {
             "bucket" if self.has_value(key, "-1") || is_same_value(key, value, "-1") => {
                 "it cannot change to or from -1"
             }
-            "ignore-delete" | "ignore-update-before" if self.has_value(key, "true") => {
+            "ignore-delete" | "ignore-update-before" | "data-evolution.nested-field.enabled"
+                if self.has_value(key, "true") =>
+            {
                 "it cannot change from true to false"
             }
             "deletion-vectors.enabled"

@@ -26,8 +26,6 @@ pub(crate) struct CommitOptions {
     pub(crate) records_max_sequence: bool,
     pub(crate) row_ids_by_partition: bool,
     pub(crate) manifests: ManifestMergeOptions,
-    /// The first option that asks for something that only Java does when it commits.
-    java_only: Option<&'static str>,
 }
 
 #[derive(Clone, Debug)]
@@ -46,6 +44,9 @@ impl CommitOptions {
             Some(levels) => levels,
             None => raw.value_or("num-sorted-run.compaction-trigger", 5_i32)?.saturating_add(1),
         };
+        let last_safe_key =
+            raw.first_set("commit.last-safe-snapshot", &["commit.strict-mode.last-safe-snapshot"]);
+        let is_strict = raw.value_or("commit.strict-mode.enabled", true)?;
         let sequence_modes = [("scan", false), ("snapshot", true)];
         Ok(Self {
             max_retries: raw.value_or("commit.max-retries", 10)?,
@@ -57,7 +58,7 @@ impl CommitOptions {
             force_snapshot: raw.value_or("commit.force-create-snapshot", false)?,
             watermark_idle_timeout: raw.value("snapshot.watermark-idle-timeout")?,
             discard_duplicate_files: raw.value_or("commit.discard-duplicate-files", false)?,
-            last_safe_snapshot: raw.value("commit.strict-mode.last-safe-snapshot")?,
+            last_safe_snapshot: raw.value(last_safe_key)?.filter(|_| is_strict),
             dynamic_overwrite: raw.value_or("dynamic-partition-overwrite", true)?,
             overwrite_level: raw.value_or("overwrite-upgrade", true)?.then_some(levels.max(1) - 1),
             sequence_is_snapshot_id: raw.value_or("sequence.snapshot-ordering", false)?,
@@ -65,48 +66,8 @@ impl CommitOptions {
                 == Some(true),
             row_ids_by_partition: raw.value_or("row-tracking.partition-group-on-commit", true)?,
             manifests: ManifestMergeOptions::parse(raw)?,
-            java_only: first_java_only(raw)?,
         })
     }
-
-    /// Such a table can be read, so the refusal waits for the first commit.
-    pub(crate) fn check_supported(&self) -> Result<()> {
-        self.java_only.map_or(Ok(()), |key| {
-            Err(Error::unsupported(format_args!(
-                "committing with the option '{key}' is not supported"
-            )))
-        })
-    }
-}
-
-fn first_java_only(raw: &RawOptions) -> Result<Option<&'static str>> {
-    let switches = [
-        "chain-table.enabled",
-        "metadata.iceberg-compatible",
-        "partition.end-input-to-done",
-        "pk-clustering-override",
-        "visibility-callback.enabled",
-    ];
-    for key in switches {
-        if raw.value_or(key, false)? {
-            return Ok(Some(key));
-        }
-    }
-    let text = |key| raw.text(key).unwrap_or_default().trim().to_ascii_lowercase();
-    let is_used = |key: &&'static str| match *key {
-        "metadata.iceberg.storage" => !matches!(text(key).as_str(), "" | "disabled"),
-        "manifest.format" => !matches!(text(key).as_str(), "" | "avro"),
-        "tag.automatic-creation" => text(key) == "batch",
-        _ => !text(key).is_empty(),
-    };
-    let keys = [
-        "commit.callbacks",
-        "tag.callbacks",
-        "manifest.format",
-        "metadata.iceberg.storage",
-        "tag.automatic-creation",
-    ];
-    Ok(keys.into_iter().find(is_used))
 }
 
 impl ManifestMergeOptions {

@@ -5,10 +5,6 @@ use std::time::Duration;
 use super::{ByteSize, RawOptions};
 use crate::error::{Error, Result};
 
-/// Switches for kinds of compaction that this library does not have.
-const UNSUPPORTED_SWITCHES: [&str; 3] =
-    ["clustering.incremental", "pk-clustering-override", "lookup.remote-file.enabled"];
-
 #[derive(Clone, Debug)]
 pub(crate) struct CompactionOptions {
     pub(crate) universal: UniversalOptions,
@@ -24,12 +20,14 @@ pub(crate) struct CompactionOptions {
     pub(crate) gentle_lookup_interval: Option<usize>,
     /// If an update that changes nothing is left out of the changelog: the columns not compared.
     pub(crate) row_deduplicate_ignoring: Option<Vec<String>>,
+    /// The changelog of a compaction has no `-U` rows.
+    pub(crate) changelog_omits_update_before: bool,
+    pub(crate) changelog_omits_delete: bool,
     /// The time column, and how long its rows live.
     pub(crate) record_expiry: Option<(String, Duration)>,
     /// In a chain table, deletes hide rows of another branch.
     pub(crate) keep_retractions: bool,
     pub(crate) wide_deletion_vectors: bool,
-    unsupported_switch: Option<&'static str>,
 }
 
 /// For primary-key tables.
@@ -81,10 +79,6 @@ impl CompactionOptions {
         let gentle = raw.choice("lookup-compact", &[("radical", false), ("gentle", true)])?;
         let trigger = universal.trigger_runs;
         let interval = raw.value_or("lookup-compact.max-interval", trigger.saturating_mul(2))?;
-        let mut unsupported_switch = None;
-        for key in UNSUPPORTED_SWITCHES {
-            unsupported_switch = unsupported_switch.or(raw.value_or(key, false)?.then_some(key));
-        }
         Ok(Self {
             universal,
             small_files: SmallFileOptions::parse(raw)?,
@@ -97,17 +91,12 @@ impl CompactionOptions {
             row_deduplicate_ignoring: raw
                 .value_or("changelog-producer.row-deduplicate", false)?
                 .then(|| raw.list("changelog-producer.row-deduplicate-ignore-fields")),
+            changelog_omits_update_before: raw
+                .value_or("changelog-producer.ignore-update-before", false)?,
+            changelog_omits_delete: raw.value_or("changelog-producer.ignore-delete", false)?,
             record_expiry: record_expiry(raw)?,
             keep_retractions: raw.value_or("chain-table.enabled", false)?,
             wide_deletion_vectors: raw.value_or("deletion-vectors.bitmap64", false)?,
-            unsupported_switch,
-        })
-    }
-
-    /// Such tables can still be read, so this is not checked when options are parsed.
-    pub(crate) fn check_supported(&self) -> Result<()> {
-        self.unsupported_switch.map_or(Ok(()), |key| {
-            Err(Error::unsupported(format_args!("compaction with option '{key}'")))
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{ByteSize, OptionValue, RawOptions, TextOptions};
+use super::{ByteSize, Operation, OptionValue, RawOptions, TextOptions};
 use crate::error::Result;
 
 #[derive(Clone, Debug)]
@@ -45,8 +45,8 @@ pub(crate) struct ParquetOptions {
     pub(crate) bloom_filter_error_rate: ByColumn<f64>,
     pub(crate) statistics_length: usize,
     pub(crate) page_index_length: usize,
-    /// An option that asks for something that the writer lacks.
-    pub(crate) unwritable: Option<String>,
+    /// Whether the writer can follow all its options.
+    pub(crate) writable: Result<()>,
 }
 
 #[derive(Clone, Debug)]
@@ -58,8 +58,8 @@ pub(crate) struct OrcOptions {
     pub(crate) stripe_bytes: usize,
     /// Whether local-zone timestamps are shifted by the machine's time zone in the file.
     pub(crate) legacy_local_zone: bool,
-    /// An option that asks for something that the writer lacks.
-    pub(crate) unwritable: Option<String>,
+    /// Whether the writer can follow all its options.
+    pub(crate) writable: Result<()>,
 }
 
 impl FormatOptions {
@@ -96,12 +96,6 @@ impl FormatOptions {
 impl ParquetOptions {
     fn parse(raw: &RawOptions, zstd_level: i32, block_bytes: Option<usize>) -> Result<Self> {
         let versions = [("v1", false), ("PARQUET_1_0", false), ("v2", true), ("PARQUET_2_0", true)];
-        let unwritable = [
-            "parquet.crypto.factory.class",
-            "parquet.encryption.",
-            "parquet.variant.shreddingSchema",
-            "variant.shreddingSchema",
-        ];
         Ok(Self {
             compression: ByColumn::parse(raw, "parquet.compression")?,
             zstd_level: raw.value_or("parquet.compression.codec.zstd.level", zstd_level)?,
@@ -116,26 +110,21 @@ impl ParquetOptions {
             bloom_filter_error_rate: ByColumn::parse(raw, "parquet.bloom.filter.fpp")?,
             statistics_length: raw.at_least("parquet.statistics.truncate.length", 2048, 1)?,
             page_index_length: raw.at_least("parquet.columnindex.truncate.length", 64, 1)?,
-            unwritable: first_key_starting(raw, &unwritable),
+            writable: raw.check(Operation::WriteParquet),
         })
     }
 }
 
 impl OrcOptions {
     fn parse(raw: &RawOptions, zstd_level: i32, block_bytes: Option<usize>) -> Result<Self> {
-        let unwritable = ["orc.encrypt", "orc.mask", "orc.bloom.filter.columns"];
         Ok(Self {
             compression: raw.text("orc.compress").map(lower_case),
             zstd_level: raw.value_or("orc.compression.zstd.level", zstd_level)?,
             stripe_bytes: block_bytes.or(raw.value("orc.stripe.size")?).unwrap_or(64 << 20),
             legacy_local_zone: raw.value_or("orc.timestamp-ltz.legacy.type", true)?,
-            unwritable: first_key_starting(raw, &unwritable),
+            writable: raw.check(Operation::WriteOrc),
         })
     }
-}
-
-fn first_key_starting(raw: &RawOptions, prefixes: &[&str]) -> Option<String> {
-    raw.keys().find(|key| prefixes.iter().any(|prefix| key.starts_with(prefix))).cloned()
 }
 
 fn lower_case(name: &str) -> String {

@@ -64,8 +64,10 @@ impl GlobalIndexOptions {
     pub(super) fn parse(raw: &RawOptions) -> Result<Self> {
         let modes = [("fast", false), ("full", true), ("detail", true)];
         let mode = raw.first_set("scalar-index.search-mode", &["global-index.search-mode"]);
-        let rows =
-            raw.first_set("sorted-index.records-per-range", &["btree-index.records-per-range"]);
+        let rows = raw.first_set(
+            "sorted-index.records-per-file",
+            &["sorted-index.records-per-range", "btree-index.records-per-range"],
+        );
         Ok(Self {
             enabled: raw.value_or("global-index.enabled", true)?,
             scans_unindexed_rows: raw.choice(mode, &modes)?.unwrap_or(true),

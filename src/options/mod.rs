@@ -1,4 +1,4 @@
-//! A table's options, parsed once, so that a bad value fails when the table is loaded.
+//! A table's options, parsed once when it is loaded.
 
 mod blob;
 mod changes;
@@ -6,6 +6,7 @@ mod column_names;
 mod commit;
 mod compaction;
 mod evolution;
+mod faults;
 mod file_index;
 mod format;
 mod format_table;
@@ -13,10 +14,12 @@ mod global_index;
 mod layout;
 mod merge;
 mod metadata;
+mod operations;
 mod raw;
 mod read;
 mod realtime;
 mod redact;
+mod refused;
 mod retention;
 mod scan;
 mod storage;
@@ -40,6 +43,7 @@ pub(crate) use global_index::{BlockCodec, GlobalIndexKind, GlobalIndexOptions};
 pub(crate) use layout::{BucketMode, ChangelogProducer, LayoutOptions, MergeEngineKind};
 pub(crate) use merge::{FieldMergeOptions, MergeOptions, NullKeyStrategy, SequenceGroup};
 pub(crate) use metadata::{Directories, MetadataOptions};
+pub(crate) use operations::{Operation, TableShape};
 pub(crate) use raw::{OptionValue, RawOptions};
 pub(crate) use read::ReadOptions;
 pub(crate) use realtime::RealtimeOptions;
@@ -53,6 +57,7 @@ pub(crate) use units::ByteSize;
 pub(crate) use write::{DynamicBucketOptions, ExternalPaths, StatsMode, WriteOptions};
 
 use crate::error::Result;
+use faults::{Fault, Faults};
 
 #[derive(Clone, Debug)]
 pub(crate) struct TableOptions {
@@ -73,6 +78,7 @@ pub(crate) struct TableOptions {
     pub(crate) evolution: EvolutionOptions,
     pub(crate) retention: RetentionOptions,
     pub(crate) realtime: RealtimeOptions,
+    pub(crate) faults: Faults,
 }
 
 impl TableOptions {
@@ -93,7 +99,65 @@ impl TableOptions {
             evolution: EvolutionOptions::parse(&raw)?,
             retention: RetentionOptions::parse(&raw)?,
             realtime: RealtimeOptions::parse(&raw)?,
+            faults: Faults::default(),
             raw,
         })
+    }
+
+    /// For a table that exists. Values that only some operations use may be bad; see `check`.
+    pub(crate) fn parse_stored(raw: RawOptions) -> Result<Self> {
+        let mut usable = raw.clone();
+        let mut faults = Vec::new();
+        loop {
+            match Self::parse(usable.clone()) {
+                Ok(options) => return Ok(options.with_faults(raw, faults)),
+                Err(error) => {
+                    let fault = Fault::of(error, &usable)?;
+                    usable.remove(&fault.key);
+                    faults.push(fault);
+                }
+            }
+        }
+    }
+
+    fn with_faults(mut self, raw: RawOptions, faults: Vec<Fault>) -> Self {
+        // Formats see only their own options.
+        for fault in &faults {
+            if fault.operations.contains(&Operation::WriteParquet) {
+                self.format.parquet.writable = Err(fault.error.clone());
+            } else if fault.operations.contains(&Operation::WriteOrc) {
+                self.format.orc.writable = Err(fault.error.clone());
+            }
+        }
+        Self { raw, faults: Faults(faults), ..self }
+    }
+
+    /// Fails if the operation would have to act on an option that is refused or has a bad value.
+    pub(crate) fn check(&self, operation: Operation, table: TableShape<'_>) -> Result<()> {
+        let applies = |tables: operations::Tables, key: &str| tables.include(table, self, key);
+        let is_used = |fault: &&Fault| {
+            fault.operations.contains(&operation) && applies(fault.tables, &fault.key)
+        };
+        match self.faults.0.iter().find(is_used) {
+            Some(fault) => Err(fault.error.clone()),
+            None => self.raw.check_where(operation, applies),
+        }
+    }
+
+    /// Fails for a bad value that is the caller's, and not already one of the `stored` options.
+    pub(crate) fn check_changes_from(&self, stored: &RawOptions) -> Result<()> {
+        if self.faults.0.is_empty() {
+            return Ok(());
+        }
+        let known =
+            Self::parse_stored(stored.clone()).map(|options| options.faults.0).unwrap_or_default();
+        let is_known = |fault: &Fault| {
+            known.iter().any(|old| old.error.to_string() == fault.error.to_string())
+        };
+        self.faults
+            .0
+            .iter()
+            .find(|fault| !is_known(fault))
+            .map_or(Ok(()), |new| Err(new.error.clone()))
     }
 }

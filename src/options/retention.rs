@@ -37,6 +37,8 @@ pub(crate) struct PartitionRetention {
     pub(crate) strategy: String,
     pub(crate) check_interval: Duration,
     pub(crate) check_after_batch: bool,
+    /// The partitions of the newest time stay, however old that is.
+    pub(crate) retains_latest: bool,
     pub(crate) max_count: usize,
     pub(crate) batch_size: Option<usize>,
     pub(crate) timestamp_pattern: Option<String>,
@@ -123,6 +125,7 @@ impl PartitionRetention {
             strategy: strategy.trim().to_ascii_lowercase(),
             check_interval: raw.value_or("partition.expiration-check-interval", HOUR)?,
             check_after_batch: raw.value_or("end-input.check-partition-expire", false)?,
+            retains_latest: raw.value_or("partition.expiration-retain-latest", false)?,
             max_count: raw.value_or("partition.expiration-max-num", 100)?,
             batch_size: raw.value("partition.expiration-batch-size")?.filter(|size| *size > 0),
             timestamp_pattern: raw.text("partition.timestamp-pattern").map(str::to_owned),

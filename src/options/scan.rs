@@ -31,8 +31,6 @@ pub(crate) struct ScanOptions {
     pub(crate) skipped_files: SkippedFiles,
     /// A set option that makes batch scans read other branches too.
     pub(crate) other_branch_option: Option<&'static str>,
-    /// A set option that changes what any scan returns in a way that we do not implement.
-    pub(crate) unsupported_option: Option<&'static str>,
 }
 
 /// The data files that a read passes over instead of failing.
@@ -85,15 +83,6 @@ impl ScanOptions {
             return Err(raw.refuse("consumer-id", "a name"));
         }
         let delta_commits = raw.at_least("full-compaction.delta-commits", 0, 1)?;
-        let differs = |key: &str, default: &str| {
-            raw.text(key).is_some_and(|text| !text.trim().eq_ignore_ascii_case(default))
-        };
-        let unsupported = [
-            ("chain-table.enabled", "false"),
-            ("query-auth.enabled", "false"),
-            ("stream-scan-mode", "none"),
-            ("batch-scan-mode", "none"),
-        ];
         Ok(Self {
             start: ScanStart::parse(raw)?,
             split_target_size: raw.value_or("source.split.target-size", ByteSize(128 << 20))?.0,
@@ -122,9 +111,7 @@ impl ScanOptions {
             },
             other_branch_option: ["scan.fallback-branch", "scan.primary-branch"]
                 .into_iter()
-                .find(|key| differs(key, "")),
-            unsupported_option: (unsupported.into_iter())
-                .find_map(|(key, default)| differs(key, default).then_some(key)),
+                .find(|key| raw.text(key).is_some_and(|branch| !branch.trim().is_empty())),
         })
     }
 }

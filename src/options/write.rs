@@ -13,6 +13,8 @@ const MAX_BUFFER_BYTES: u64 = 1 << 30;
 #[derive(Clone, Debug)]
 pub(crate) struct WriteOptions {
     pub(crate) bucket_function: BucketFunction,
+    /// A plug-in of Java's takes the place of `bucket_function`, so a key's bucket is unknown here.
+    pub(crate) has_foreign_bucket_function: bool,
     pub(crate) row_kind_field: Option<String>,
     pub(crate) ignore_update_before: bool,
     /// Whether the buckets of an append table keep the order of their rows.
@@ -92,6 +94,7 @@ impl WriteOptions {
         Ok(Self {
             bucket_function: (raw.choice("bucket-function.type", &functions)?)
                 .unwrap_or(BucketFunction::Default),
+            has_foreign_bucket_function: !raw.list("bucket-function.provider").is_empty(),
             row_kind_field: raw.text("rowkind.field").map(|name| name.trim().to_owned()),
             ignore_update_before: raw.value_or("ignore-update-before", false)?,
             append_ordered: raw.value_or("bucket-append-ordered", true)?,

@@ -11,7 +11,7 @@ use super::{Plan, ReadView, batch, realtime};
 use crate::error::{Error, ErrorCode, Result};
 use crate::format::RowRanges;
 use crate::meta::{Position, Snapshot};
-use crate::options::{BucketMode, ChangelogProducer, ScanStart};
+use crate::options::{BucketMode, ChangelogProducer, Operation, ScanStart};
 use crate::predicate::Predicate;
 use crate::runtime::Metric;
 use crate::store::FileStore;
@@ -54,7 +54,17 @@ enum Progress {
 impl TableScan {
     /// Reads nothing.
     pub(crate) fn new(store: Arc<FileStore>, spec: ScanSpec) -> Result<Self> {
-        check_supported(&store)?;
+        store.check(match (spec.streaming, spec.top_level_only) {
+            (true, _) => Operation::StreamScan,
+            (false, true) => Operation::TopLevelScan,
+            (false, false) => Operation::BatchScan,
+        })?;
+        if spec.streaming
+            && store.options().layout.changelog_producer == ChangelogProducer::FullCompaction
+        {
+            // Such a stream starts with the top level.
+            store.check(Operation::TopLevelScan)?;
+        }
         if let Some(context) = &spec.realtime {
             realtime::check(context, &store, &spec)?;
         }
@@ -70,16 +80,6 @@ impl TableScan {
         planner.row_ids = spec.row_ids;
         planner.entries.skip_postponed =
             store.bucket_mode() == BucketMode::Postpone && (!spec.streaming || has_changelog);
-        let wants_all_rows = !spec.streaming && !spec.top_level_only;
-        if wants_all_rows
-            && planner.entries.skip_postponed
-            && options.raw.value_or("postpone.merge-on-read", false)?
-        {
-            return Err(Error::unsupported(
-                "scanning with option 'postpone.merge-on-read'; set it to false to leave out the \
-                 postponed rows",
-            ));
-        }
         if spec.top_level_only && store.has_primary_key() {
             let top_level = options.compaction.universal.top_level;
             planner.entries.levels = Some(top_level..=top_level);
@@ -190,13 +190,6 @@ impl TableScan {
             }
             _ => Ok(()),
         }
-    }
-}
-
-fn check_supported(store: &FileStore) -> Result<()> {
-    match store.options().scan.unsupported_option {
-        Some(key) => Err(Error::unsupported(format_args!("scanning a table with option '{key}'"))),
-        None => Ok(()),
     }
 }
 

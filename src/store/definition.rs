@@ -27,7 +27,7 @@ impl Definition {
         schema: Arc<TableSchema>,
         options: RawOptions,
     ) -> Result<Self> {
-        let options = TableOptions::parse(options)?;
+        let options = TableOptions::parse_stored(options)?;
         let key_fields = schema.key_fields();
         if schema.has_primary_key() && key_fields.is_empty() {
             return Err(Error::invalid_argument("the primary key has only partition columns"));

@@ -16,7 +16,7 @@ use crate::meta::{
     Snapshot, SnapshotManager, Stamp, TablePaths, TableSchema, TagManager, VersionCatalog,
     resolve_branch,
 };
-use crate::options::{BucketMode, RawOptions, TableOptions, Tuning};
+use crate::options::{BucketMode, Operation, RawOptions, TableOptions, TableShape, Tuning};
 use crate::runtime::Env;
 use crate::types::DataField;
 use definition::Definition;
@@ -200,6 +200,16 @@ impl FileStore {
 
     pub(crate) fn options(&self) -> &TableOptions {
         &self.table.options
+    }
+
+    /// Every operation starts with this, since the options may hold something that it cannot follow.
+    pub(crate) fn check(&self, operation: Operation) -> Result<()> {
+        let table = TableShape {
+            columns: &self.schema().fields,
+            has_primary_key: self.has_primary_key(),
+            is_partitioned: !self.partition_fields().is_empty(),
+        };
+        self.options().check(operation, table)
     }
 
     pub(crate) fn schema(&self) -> &Arc<TableSchema> {

@@ -7,7 +7,7 @@ use crate::commit::BATCH_IDENTIFIER;
 use crate::error::{ErrorCode, Result, ResultExt};
 use crate::maintain::GlobalIndex;
 use crate::meta::CommitMessage;
-use crate::options::GlobalIndexKind;
+use crate::options::{GlobalIndexKind, Operation};
 use crate::predicate::{Filter, find_field};
 
 /// The index of one type on one column, in the partitions that match a filter.
@@ -37,6 +37,9 @@ impl TableIndex {
 
     /// The id of the new snapshot, unless there was nothing to index.
     pub(crate) fn build(&self) -> Result<Option<i64>> {
+        let store = self.table.as_file_store("a global index")?.store();
+        store.check(Operation::BuildIndex)?;
+        store.check(Operation::Commit)?;
         let messages = self.index.build()?;
         self.commit(&messages).inspect_err(|error| {
             if error.code() == ErrorCode::Conflict {

@@ -7,7 +7,7 @@ use super::{FileStoreTable, Home, Identifier, Storage, Table, system};
 use crate::error::{Error, ErrorCode, Result};
 use crate::io::{FileIo, path};
 use crate::meta::{MAIN_BRANCH, SchemaManager, TableSchema, branch_root};
-use crate::options::RawOptions;
+use crate::options::{Operation, RawOptions};
 use crate::store::SchemaOrigin;
 
 /// With a schema, the table has exactly that one, and no stored schema is looked for.
@@ -107,11 +107,5 @@ pub(super) fn check_kind(schema: &TableSchema) -> Result<()> {
         let kind = schema.options.text("type").unwrap_or_default();
         return Err(Error::unsupported(format_args!("tables of type '{kind}'")));
     }
-    // Their rows depend on a catalog's row filters and masks, or on other branches.
-    for feature in ["query-auth.enabled", "chain-table.enabled"] {
-        if schema.options.value_or(feature, false)? {
-            return Err(Error::unsupported(format_args!("tables with '{feature}'")));
-        }
-    }
-    Ok(())
+    schema.options.check(Operation::Load)
 }

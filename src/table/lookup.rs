@@ -9,6 +9,7 @@ use super::Table;
 use super::projection::project;
 use crate::blob::PayloadFetcher;
 use crate::error::{Error, Result, ResultExt};
+use crate::options::Operation;
 use crate::read::Lookup;
 use crate::runtime::Scope;
 use crate::scan::ReadView;
@@ -32,9 +33,7 @@ impl TableLookup {
         columns: Option<Vec<String>>,
     ) -> Result<Self> {
         let store = table.as_file_store("a lookup")?.store();
-        if let Some(key) = store.options().scan.other_branch_option {
-            return Err(Error::unsupported(format_args!("lookups in a table with option '{key}'")));
-        }
+        store.check(Operation::Lookup)?;
         let store = match view {
             None if store.pinned_snapshot().is_some() => store.clone(),
             None if !ReadView::suits(store) => {

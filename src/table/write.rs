@@ -7,6 +7,8 @@ use super::commit::user_or_random;
 use super::{Context, FileStoreTable, Writer};
 use crate::compact;
 use crate::error::{Error, Result};
+use crate::maintain::AfterCommit;
+use crate::options::Operation;
 use crate::store::FileStore;
 use crate::store::realtime::RealtimeContext;
 use crate::write::{PartialWrite, RealtimeWrite, TableUpdate, TableWrite, WriteSpec, WriterSlot};
@@ -33,7 +35,7 @@ impl WriteContext {
             ));
         }
         let table = self.resolve("update")?;
-        TableUpdate::new(store_for_writing(table.as_file_store("update")?)?, partial)
+        TableUpdate::new(committable_store(table.as_file_store("update")?)?, partial)
     }
 
     pub(crate) fn new_writer(&self) -> Result<Writer> {
@@ -58,7 +60,7 @@ pub(super) fn spec_of_file_store(
     table: &FileStoreTable,
     settings: &WriteSettings,
 ) -> Result<(Arc<FileStore>, WriteSpec)> {
-    let store = &store_for_writing(table)?;
+    let store = &committable_store(table)?;
     let commit_user = user_or_random(settings.commit_user.as_deref(), store);
     let WriteSettings { overwrite, slot, .. } = *settings;
     let compactors = Some(compact::in_writer(store, !overwrite));
@@ -67,4 +69,12 @@ pub(super) fn spec_of_file_store(
         store.clone(),
         WriteSpec { commit_user, overwrite, slot, partial, keeps_descriptors, compactors },
     ))
+}
+
+/// What would stop the commit stops the writer, before it has written anything.
+fn committable_store(table: &FileStoreTable) -> Result<Arc<FileStore>> {
+    let store = store_for_writing(table)?;
+    store.check(Operation::Commit)?;
+    AfterCommit::new(&store)?;
+    Ok(store)
 }

@@ -23,7 +23,10 @@ pub(super) struct BucketSelector<'a> {
 impl<'a> BucketSelector<'a> {
     pub(super) fn new(store: &'a FileStore, filter: &Predicate) -> Option<Self> {
         let is_hashed = matches!(store.bucket_mode(), BucketMode::Fixed | BucketMode::Postpone);
-        if !is_hashed || store.bucket_key_fields().is_empty() {
+        if !is_hashed
+            || store.options().write.has_foreign_bucket_function
+            || store.bucket_key_fields().is_empty()
+        {
             return None;
         }
         let mut keys = vec![Vec::new()];

@@ -23,7 +23,6 @@ pub(crate) use cleanup::{remove_data_file, remove_new_files};
 pub(crate) use compactor::{BucketCompactor, CompactorFactory};
 pub(crate) use data_file::{DataFileWriter, FileRole, is_in_vector_file};
 pub(crate) use deletions::DeletionEdit;
-pub(crate) use features::check_file_options;
 pub(crate) use input::convert;
 pub(crate) use partial::{PartialWrite, check_schema_is_current, place_at};
 pub(crate) use realtime::RealtimeWrite;

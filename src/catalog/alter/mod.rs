@@ -43,7 +43,7 @@ pub(super) fn next_schema(
     let (fields, options) = (draft.columns.into_fields(), draft.options.raw);
     let mut schema = TableSchema { fields, options, ..draft.schema };
     normalize_keys(&mut schema)?;
-    validate_new_schema(&schema)?;
+    validate_new_schema(&schema, &old.options)?;
     Ok(schema)
 }
 
@@ -135,8 +135,13 @@ impl Draft {
                 && self.old_options.contains_key("pk-clustering-override"));
         let why = format_args!("option '{key}' cannot be removed");
         refuse_if(key == "type" || (self.has_snapshots && is_fixed), why)?;
-        let is_switch =
-            matches!(key, "deletion-vectors.enabled" | "ignore-delete" | "ignore-update-before");
+        let is_switch = matches!(
+            key,
+            "deletion-vectors.enabled"
+                | "ignore-delete"
+                | "ignore-update-before"
+                | "data-evolution.nested-field.enabled"
+        );
         if self.has_snapshots && is_switch {
             self.old_options.check_change(key, "false")?;
         }

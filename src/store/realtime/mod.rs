@@ -17,7 +17,7 @@ use super::FileStore;
 use crate::error::{Error, Result};
 use crate::io::path;
 use crate::meta::{Address, BucketName, Offsets, Snapshot};
-use crate::options::{BucketMode, ChangelogProducer, MergeEngineKind};
+use crate::options::{BucketMode, ChangelogProducer, MergeEngineKind, Operation};
 use crate::runtime::lock;
 use crate::types::TypeKind;
 
@@ -210,6 +210,7 @@ impl std::fmt::Debug for RealtimeContext {
 fn check_suitable(store: &FileStore) -> Result<()> {
     let (options, has_key) = (store.options(), store.has_primary_key());
     let layout = &options.layout;
+    store.check(Operation::Realtime)?;
     if !options.realtime.enabled {
         return Err(Error::invalid_argument("real-time writes need 'realtime.enabled'='true'"));
     }
@@ -222,10 +223,6 @@ fn check_suitable(store: &FileStore) -> Result<()> {
         (has_key && !merges.contains(&layout.merge_engine), "this 'merge-engine'"),
         (has_key && !layout.sequence_fields.is_empty(), "a 'sequence.field'"),
         (layout.changelog_producer != ChangelogProducer::None, "a 'changelog-producer'"),
-        (
-            !options.raw.list("realtime.deduplicate-key-fields").is_empty(),
-            "'realtime.deduplicate-key-fields'",
-        ),
     ];
     match obstacles.into_iter().find(|(applies, _)| *applies) {
         Some((_, what)) => Err(Error::unsupported(format_args!("real-time writes with {what}"))),

@@ -14,7 +14,7 @@ use crate::commit::DirectoryCommit;
 use crate::error::{Error, Result};
 use crate::format::check_text_columns;
 use crate::meta::{MAIN_BRANCH, PartitionStatistics, TableSchema, resolve_branch};
-use crate::options::{RawOptions, TableOptions};
+use crate::options::{Operation, RawOptions, TableOptions};
 use crate::read::filterable_fields;
 use crate::scan::{list_directories, plan_directories};
 use crate::store::FileStore;
@@ -41,16 +41,15 @@ pub(super) fn schema_of_files(schema: &TableSchema, options: &RawOptions) -> Res
         return Err(Error::invalid_argument("a format table cannot have a primary key"));
     } else if stored.is_empty() {
         return Err(Error::invalid_argument("a format table needs a column that is no partition"));
-    } else if options.value_or("metastore.partitioned-table", false)? {
-        return Err(Error::unsupported("format tables with 'metastore.partitioned-table'"));
     }
+    options.check(Operation::LoadFormatTable)?;
     if let Some(blob) = stored.iter().find(|f| f.kind().contains(&|kind| *kind == TypeKind::Blob)) {
         return Err(Error::unsupported(format_args!(
             "BLOB column '{}' in a format table",
             blob.name
         )));
     }
-    if let Some(text) = TableOptions::parse(files.options.clone())?.format.text {
+    if let Some(text) = TableOptions::parse_stored(files.options.clone())?.format.text {
         check_text_columns(&text.syntax, &stored)?;
     }
     Ok(files)
@@ -65,16 +64,12 @@ impl FormatTable {
         let of_files = schema_of_files(&schema, &options.overlaid_with(&of_catalog.collect()))?;
         let io = source.io(&schema.options);
         let files = FileStore::open(io, &source.location, None, of_files, &RawOptions::default())?;
+        files.options().check_changes_from(&schema.options)?;
         Ok(Arc::new(Self { source, schema, options, files }))
     }
 
     fn writable(&self) -> Result<Arc<FileStore>> {
-        const HIVE_SYNC: &str = "format-table.commit-hive-sync-url";
-        if self.options.contains_key(HIVE_SYNC) {
-            return Err(Error::unsupported(format_args!(
-                "writing a table with option '{HIVE_SYNC}'"
-            )));
-        }
+        self.options.check(Operation::WriteFormatTable)?;
         Ok(self.files.clone())
     }
 }

@@ -14,13 +14,14 @@ use crate::error::{Error, Result};
 use crate::index::FileIndexWriter;
 use crate::merge::validate_engine;
 use crate::meta::TableSchema;
-use crate::options::TableOptions;
+use crate::options::{RawOptions, TableOptions};
 use crate::types::DataField;
 
-/// For a schema that is about to be stored.
-pub(crate) fn validate_new_schema(schema: &TableSchema) -> Result<()> {
+/// For a schema that is about to be stored. It may keep the bad values of the options `before` it.
+pub(crate) fn validate_new_schema(schema: &TableSchema, before: &RawOptions) -> Result<()> {
     check_kind(schema)?;
-    let options = TableOptions::parse(schema.options.clone())?;
+    let options = TableOptions::parse_stored(schema.options.clone())?;
+    options.check_changes_from(before)?;
     let rules = Rules::new(schema, &options);
     rules.columns()?;
     if schema.options.is_of_format_table() {
@@ -42,8 +43,9 @@ pub(super) fn validate_packs(schema: &TableSchema, options: &TableOptions) -> Re
 /// Tables that older versions wrote may break today's rules, so only what the caller's options
 /// break is refused.
 pub(super) fn validate_overrides(schema: &TableSchema, merged: &TableOptions) -> Result<()> {
+    merged.check_changes_from(&schema.options)?;
     Rules::new(schema, merged).options().or_else(|error| {
-        let stored = TableOptions::parse(schema.options.clone());
+        let stored = TableOptions::parse_stored(schema.options.clone());
         let was_valid = stored.is_ok_and(|options| Rules::new(schema, &options).options().is_ok());
         if was_valid { Err(error) } else { Ok(()) }
     })

@@ -15,7 +15,7 @@ pub(super) use partitions::Partitions;
 
 use super::input::InputColumn;
 use crate::error::{Error, Result};
-use crate::options::BucketMode;
+use crate::options::{BucketMode, Operation};
 use crate::store::FileStore;
 use crate::types::{Batch, BinaryRow, DataField, hash_rows, hash_words};
 
@@ -66,6 +66,7 @@ pub(super) struct Router {
 
 impl Router {
     pub(super) fn new(store: &Arc<FileStore>, slot: WriterSlot) -> Result<Self> {
+        store.check(Operation::Route)?;
         let key_fields = match store.bucket_mode() {
             BucketMode::Unaware => Vec::new(),
             BucketMode::Fixed => store.bucket_key_fields().to_vec(),

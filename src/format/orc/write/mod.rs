@@ -39,9 +39,7 @@ impl OrcLayout {
         compression: &str,
         options: &OrcOptions,
     ) -> Result<Self> {
-        if let Some(key) = &options.unwritable {
-            return Err(Error::unsupported(format_args!("writing ORC with option '{key}'")));
-        }
+        options.writable.clone()?;
         let compression = options.compression.as_deref().unwrap_or(compression);
         Ok(Self {
             fields: fields.to_vec(),

@@ -59,9 +59,7 @@ impl ParquetLayout {
         compression: &str,
         options: &ParquetOptions,
     ) -> Result<Self> {
-        if let Some(key) = &options.unwritable {
-            return Err(Error::unsupported(format_args!("writing Parquet with option '{key}'")));
-        }
+        options.writable.clone()?;
         let converted = fields.iter().map(schema::convert_column);
         let (nodes, paths): (Vec<_>, Vec<_>) = converted.collect::<Result<_>>()?;
         let schema = schema::message(nodes)?;

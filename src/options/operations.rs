@@ -1,0 +1,119 @@
+//! What an option can stand in the way of: an operation, on the tables where it has a meaning.
+
+use super::TableOptions;
+use crate::types::{DataField, TypeKind};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Operation {
+    Load,
+    LoadFormatTable,
+    Rename,
+    BatchScan,
+    StreamScan,
+    /// A scan of the rows that full compaction has settled.
+    TopLevelScan,
+    Lookup,
+    /// Choosing the bucket of a row.
+    Route,
+    Write,
+    WriteParquet,
+    WriteOrc,
+    WriteFormatTable,
+    Realtime,
+    Compact,
+    BuildIndex,
+    Commit,
+    /// Expiry of any kind, and creating tags.
+    Upkeep,
+}
+
+impl Operation {
+    /// Goes before "with option ...".
+    pub(super) fn description(self) -> &'static str {
+        match self {
+            Self::Load => "loading a table",
+            Self::LoadFormatTable => "loading a format table",
+            Self::Rename => "renaming a table",
+            Self::BatchScan | Self::StreamScan | Self::TopLevelScan => "scanning a table",
+            Self::Lookup => "lookups in a table",
+            Self::Route => "choosing buckets in a table",
+            Self::Write | Self::WriteFormatTable => "writing a table",
+            Self::WriteParquet => "writing Parquet",
+            Self::WriteOrc => "writing ORC",
+            Self::Realtime => "real-time writes",
+            Self::Compact => "compaction",
+            Self::BuildIndex => "building an index",
+            Self::Commit => "committing",
+            Self::Upkeep => "upkeep",
+        }
+    }
+}
+
+/// What decides, with its options, whether an option means anything for a table.
+#[derive(Clone, Copy)]
+pub(crate) struct TableShape<'a> {
+    /// For a writer, only those that it writes.
+    pub(crate) columns: &'a [DataField],
+    pub(crate) has_primary_key: bool,
+    pub(crate) is_partitioned: bool,
+}
+
+/// The tables in which Java heeds an option.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Tables {
+    All,
+    Append,
+    Keyed,
+    CompactedByLookup,
+    /// New rows are not seen, or have no index, until a later job has run.
+    WithDelayedRows,
+    Partitioned,
+    HashedToBuckets,
+    Postponed,
+    Evolving,
+    WithVariants,
+    FollowingDescriptors,
+    TaggedByCommits,
+    /// With a column that the option's key or value names.
+    WithNamedColumn,
+}
+
+impl Tables {
+    pub(super) fn include(self, table: TableShape<'_>, options: &TableOptions, key: &str) -> bool {
+        let layout = &options.layout;
+        let has_type = |wanted: TypeKind| {
+            table.columns.iter().any(|column| column.kind().contains(&|kind| *kind == wanted))
+        };
+        match self {
+            Self::All => true,
+            Self::Append => !table.has_primary_key,
+            Self::Keyed => table.has_primary_key,
+            Self::CompactedByLookup => table.has_primary_key && layout.needs_lookup(),
+            Self::WithDelayedRows => {
+                layout.row_tracking
+                    || table.has_primary_key && (layout.deletion_vectors || layout.bucket == -2)
+            }
+            Self::Partitioned => table.is_partitioned,
+            Self::HashedToBuckets => layout.bucket != -1,
+            Self::Postponed => layout.bucket == -2,
+            Self::Evolving => layout.data_evolution,
+            Self::WithVariants => has_type(TypeKind::Variant),
+            Self::FollowingDescriptors => options.blob.as_descriptor && has_type(TypeKind::Blob),
+            Self::TaggedByCommits => options.retention.tags.automatic.is_some(),
+            Self::WithNamedColumn => {
+                let listed = options.raw.list(key);
+                table.columns.iter().any(|DataField { name, .. }| {
+                    listed.contains(name) || key.starts_with(&format!("fields.{name}."))
+                })
+            }
+        }
+    }
+}
+
+/// Whether a key is the pattern, in which one `*` stands for any text.
+pub(super) fn key_matches(pattern: &str, key: &str) -> bool {
+    match pattern.split_once('*') {
+        Some((start, end)) => key.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
+        None => key == pattern,
+    }
+}
