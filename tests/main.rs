@@ -3,6 +3,7 @@
 mod aggregate_functions;
 mod binary_rows;
 mod blob_bytes;
+mod blob_checksums;
 mod branches;
 mod clustered_files;
 mod commit_conflicts;

@@ -107,6 +107,10 @@ fn corpus_committables_of_every_java_release_decode() {
         let name = case["file"].as_str().unwrap();
         let bytes = std::fs::read(conformance_dir().join("vectors").join(name)).unwrap();
         let (identifier, committable) = decode_as_listed(case, &bytes);
+        if name.ends_with("-v10") {
+            // Only the offsets of a log system, which we do not keep, come before the messages.
+            assert!(bytes.ends_with(&encode_list(&committable.messages, 10).unwrap()), "{name}");
+        }
         for version in [11, 13].into_iter().filter(|v| name.ends_with(&format!("v{v}-v5"))) {
             let encoded = encode_committable(identifier, &committable, version).unwrap();
             assert_eq!(hex(&encoded), hex(&bytes), "{name}");
@@ -125,7 +129,7 @@ fn damaged_bytes_and_unknown_versions_are_errors() {
     message.compact.new_index_files.push(IndexFileMeta { deletion_vectors, ..Default::default() });
     let messages = [message];
 
-    for version in 11..=14 {
+    for version in 10..=14 {
         assert_eq!(
             decode_list(&encode_list(&messages, version).unwrap(), version).unwrap(),
             messages
@@ -147,5 +151,24 @@ fn damaged_bytes_and_unknown_versions_are_errors() {
         assert_eq!(error.code(), ErrorCode::Unsupported);
         assert!(error.to_string().contains("version 15"), "{error}");
     }
-    assert_eq!(encode_list(&messages, 10).unwrap_err().code(), ErrorCode::Unsupported);
+    assert_eq!(encode_list(&messages, 9).unwrap_err().code(), ErrorCode::Unsupported);
+}
+
+#[test]
+fn bytes_of_another_version_are_said_to_be() {
+    let entry = file("data-0123456789.parquet").keys(1, 5).values(2, 3);
+    let mut message = CommitMessage::new(entry.partition, 3, Some(4));
+    message.data.new_files.push(entry.file);
+    for (version, release) in [(10, "10 (Java 1.3)"), (11, "11 (Java 1.4)"), (12, "12 (Java 2.0)")]
+    {
+        for wrong in [0, 13] {
+            let error = decode(&encode(&message, version).unwrap(), wrong).unwrap_err().to_string();
+            assert!(error.contains("another version") && error.contains(release), "{error}");
+        }
+    }
+    let committable = Committable { messages: vec![message], ..Committable::default() };
+    let of_1_3 = encode_committable(7, &committable, 10).unwrap();
+    assert_eq!(decode_committable(&of_1_3, 4).unwrap().1.messages, committable.messages);
+    let error = decode_committable(&of_1_3, 0).unwrap_err().to_string();
+    assert!(error.contains("seems to be of version 4"), "{error}");
 }

@@ -116,6 +116,22 @@ fn corpus_splits_of_every_java_release_decode() {
 }
 
 #[test]
+fn version_8_of_a_diff_has_no_number_as_in_java_2_0() {
+    let table = Synthetic::keyed(&[]);
+    table.append([file("a").keys(1, 5)]);
+    table.append([file("b").keys(2, 9)]);
+    let diff = [("incremental-between", "1,2"), ("incremental-between-scan-mode", "diff")];
+    let split = &table.plan(&diff, None).splits[0];
+    let bytes = split.serialize(8, true).unwrap();
+    let (frame, rest) = bytes.split_at(16);
+    assert_eq!(rest[..8], 2_i64.to_be_bytes(), "the snapshot's id");
+    let of_release_1_0_0 = [frame, &1_i32.to_be_bytes(), rest].concat();
+    for bytes in [&bytes, &of_release_1_0_0, &split.serialize(9, true).unwrap()] {
+        assert_eq!(Split::deserialize(bytes).unwrap(), *split);
+    }
+}
+
+#[test]
 fn damaged_bytes_and_unknown_versions_are_errors() {
     let table = Synthetic::keyed(&[]);
     table.append([file("a").keys(1, 5), file("b").keys(2, 9)]);
@@ -133,6 +149,6 @@ fn damaged_bytes_and_unknown_versions_are_errors() {
         }
     }
     let future = [&bytes[..11], &[10], &bytes[12..]].concat();
-    assert_eq!(Split::deserialize(&future).unwrap_err().to_string(), "split version 10");
+    assert!(Split::deserialize(&future).unwrap_err().to_string().starts_with("split version 10;"));
     assert_eq!(split.serialize(7, false).unwrap_err().code(), ErrorCode::Unsupported);
 }

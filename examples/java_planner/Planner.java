@@ -10,7 +10,19 @@ import org.apache.paimon.table.FileStoreTableFactory;
 import org.apache.paimon.table.source.DataSplit;
 import org.apache.paimon.table.source.Split;
 
-/** Planner TABLE DIRECTORY: plans in Java Paimon, and leaves files there for worker.cpp. */
+/**
+ * Planner TABLE DIRECTORY: plans in Java Paimon, and leaves files there for worker.cpp.
+ *
+ * <p>A worker reads the splits of every release. What it sends back must be in a version that the
+ * release knows, and libpaimon's defaults are newer than all of these:
+ *
+ * <pre>
+ * Java   Split::Serialize   CommitMessages::Serialize and Deserialize
+ * 1.3    8                  10
+ * 1.4    8                  11
+ * 2.0    8                  12
+ * </pre>
+ */
 public final class Planner {
     public static void main(String[] arguments) throws Exception {
         Options options = new Options();

@@ -32,10 +32,7 @@ pub(crate) fn managed_columns(fields: &[DataField], options: &BlobOptions) -> Ve
 
 /// Which columns are inline never changes, so the stored options decide.
 pub(crate) fn has_packs(schema: &TableSchema) -> bool {
-    let options = &schema.options;
-    let inline = [BlobOptions::descriptor_fields_key(options), "blob-view-field"];
-    let is_inline =
-        |field: &DataField| inline.iter().any(|key| options.list(key).contains(&field.name));
+    let is_inline = |field: &DataField| BlobOptions::is_inline(&schema.options, &field.name);
     schema.has_primary_key() && schema.fields.iter().any(|f| holds_blobs(f.kind()) && !is_inline(f))
 }
 
@@ -72,7 +69,7 @@ impl BlobColumn {
         self.values.len()
     }
 
-    pub(super) fn is_null(&self, row: usize) -> bool {
+    pub(crate) fn is_null(&self, row: usize) -> bool {
         self.column.is_null(row)
     }
 

@@ -10,20 +10,19 @@ use arrow::array::{ArrayRef, LargeBinaryArray};
 use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
 use bytes::Bytes;
 
-use super::source::{MAX_OPEN_FILES, OpenFiles};
-use super::{BlobColumn, BlobRange, Descriptor, holds_blobs};
+use super::is_managed;
+use super::requests::{Framing, fill};
+use super::source::OpenFiles;
+use super::{BlobColumn, Descriptor, holds_blobs};
 use crate::error::{Error, Result, ResultExt};
-use crate::io::{FileIo, InputFile, try_zeroed};
+use crate::io::{FileIo, try_zeroed};
 use crate::options::BlobOptions;
 use crate::runtime::lock;
 use crate::types::{Batch, BatchStream, DataField, TypeKind};
 
 const LOCAL_BATCH_BYTES: u64 = 2 << 20;
 const REMOTE_BATCH_BYTES: u64 = 16 << 20;
-/// Reading through a gap of this size costs less than another request.
-const LOCAL_GAP_BYTES: u64 = 4 << 10;
-const REMOTE_GAP_BYTES: u64 = 256 << 10;
-const REQUEST_BYTES: u64 = 4 << 20;
+
 const MAX_SPARE_BUFFERS: usize = 16;
 
 type SpareBuffers = Mutex<Vec<Vec<u8>>>;
@@ -47,8 +46,8 @@ impl Iterator for Unfetched {
 
 #[derive(Clone)]
 pub(crate) struct PayloadFetcher {
-    /// The places and names of the columns to fetch.
-    columns: Arc<[(usize, String)]>,
+    /// The places and names of the columns to fetch, and where their payloads lie.
+    columns: Arc<[(usize, String, Framing)]>,
     spare: Arc<SpareBuffers>,
 }
 
@@ -70,7 +69,12 @@ impl PayloadFetcher {
                     )));
                 }
             } else if !options.as_descriptor {
-                columns.push((place, name.clone()));
+                let framing = match field.kind() {
+                    _ if !is_managed(field, options) => Framing::Bare,
+                    TypeKind::Blob => Framing::RecordEach,
+                    _ => Framing::RecordPerRow,
+                };
+                columns.push((place, name.clone(), framing));
             }
         }
         Ok((!columns.is_empty()).then(|| Self { columns: columns.into(), spare: Arc::default() }))
@@ -105,7 +109,7 @@ impl PayloadFetcher {
 
     fn cut(&self, files: &mut OpenFiles, batch: &Batch, limit: u64) -> Result<Vec<Batch>> {
         let mut row_bytes = vec![0_u64; batch.rows];
-        for (place, name) in self.columns.iter() {
+        for (place, name, _) in self.columns.iter() {
             let column = BlobColumn::new(&batch.columns[*place])?;
             for (row, bytes) in row_bytes.iter_mut().enumerate() {
                 for (_, value) in column.values_of(row) {
@@ -127,14 +131,19 @@ impl PayloadFetcher {
     }
 
     fn fetch(&self, files: &mut OpenFiles, mut batch: Batch) -> Result<Batch> {
-        for (place, name) in self.columns.iter() {
-            let fetched = self.fetch_column(files, &batch.columns[*place]);
+        for (place, name, framing) in self.columns.iter() {
+            let fetched = self.fetch_column(files, &batch.columns[*place], *framing);
             batch.columns[*place] = fetched.context(|| format!("column '{name}'"))?;
         }
         Ok(batch)
     }
 
-    fn fetch_column(&self, files: &mut OpenFiles, stored: &ArrayRef) -> Result<ArrayRef> {
+    fn fetch_column(
+        &self,
+        files: &mut OpenFiles,
+        stored: &ArrayRef,
+        framing: Framing,
+    ) -> Result<ArrayRef> {
         let column = BlobColumn::new(stored)?;
         let mut blobs = vec![None; column.value_count()];
         for (place, value) in (0..stored.len()).flat_map(|row| column.values_of(row)) {
@@ -147,7 +156,7 @@ impl PayloadFetcher {
         let mut unassigned = &mut buffer.bytes[..total];
         let assign = |blob: &Descriptor<'_>| unassigned.split_off_mut(..blob.length as usize);
         let targets: Vec<_> = blobs.iter().flatten().filter_map(assign).collect();
-        fill(files, blobs.iter().flatten().copied().zip(targets).collect())?;
+        fill(files, blobs.iter().flatten().copied().zip(targets).collect(), framing)?;
         let nulls: NullBuffer = blobs.iter().map(Option::is_some).collect();
         column.with_values(LargeBinaryArray::try_new(
             OffsetBuffer::from_lengths(lengths),
@@ -173,55 +182,6 @@ fn measured<'a>(files: &mut OpenFiles, value: &'a [u8]) -> Result<Descriptor<'a>
         return Ok(blob);
     }
     Ok(Descriptor { length: files.locate(blob)?.size() as i64, ..blob })
-}
-
-/// Ascending places in one file that are read at once.
-struct Request<'a> {
-    file: InputFile,
-    targets: Vec<(u64, &'a mut [u8])>,
-}
-
-impl Request<'_> {
-    fn can_add(&self, offset: u64, length: usize) -> bool {
-        let gap = if self.file.is_remote() { REMOTE_GAP_BYTES } else { LOCAL_GAP_BYTES };
-        let (Some((start, _)), Some((last, target))) = (self.targets.first(), self.targets.last())
-        else {
-            return true;
-        };
-        let end = last + target.len() as u64;
-        (end..=end + gap).contains(&offset) && offset - start + length as u64 <= REQUEST_BYTES
-    }
-}
-
-fn fill(files: &mut OpenFiles, mut wanted: Vec<(Descriptor<'_>, &mut [u8])>) -> Result<()> {
-    wanted.sort_unstable_by_key(|(blob, _)| (blob.uri, blob.offset));
-    let mut by_file: Vec<_> = wanted.chunk_by_mut(|a, b| a.0.uri == b.0.uri).collect();
-    for group in by_file.chunks_mut(MAX_OPEN_FILES) {
-        let uris: Vec<&str> = group.iter().map(|of_file| of_file[0].0.uri).collect();
-        let mut requests: Vec<Request<'_>> = Vec::new();
-        for (file, of_file) in files.open_all(&uris)?.into_iter().zip(group) {
-            let first = requests.len();
-            for (blob, target) in of_file.iter_mut() {
-                BlobRange::within(file.clone(), *blob)?;
-                let (offset, target) = (blob.offset as u64, &mut **target);
-                match requests[first..].last_mut() {
-                    _ if target.is_empty() => {}
-                    Some(last) if last.can_add(offset, target.len()) => {
-                        last.targets.push((offset, target))
-                    }
-                    _ => requests
-                        .push(Request { file: file.clone(), targets: vec![(offset, target)] }),
-                }
-            }
-        }
-        let read = |mut request: Request<'_>| request.file.read_scattered(&mut request.targets);
-        if requests.iter().any(|request| request.file.is_remote()) {
-            files.io.env().map_io(requests, read)?;
-        } else {
-            requests.into_iter().try_for_each(read)?;
-        }
-    }
-    Ok(())
 }
 
 /// Goes back to its read, if that is still alive, when the consumer releases the batch.

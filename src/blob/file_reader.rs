@@ -6,6 +6,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayBuilder, ArrayRef, LargeBinaryBuilder, NullBufferBuilder};
 use arrow::buffer::OffsetBuffer;
 
+use super::checksum::record_of_only;
 use super::column::nest;
 use super::file_writer::{RECORD_MAGIC, RECORD_TRAILER_BYTES, VERSION};
 use super::lengths::{self, NULL, PLACEHOLDER};
@@ -36,6 +37,15 @@ impl BlobFile {
 
     pub(crate) fn defers_to_older_file(&self, row: usize) -> bool {
         self.records[row].1 == PLACEHOLDER
+    }
+
+    /// The record whose body holds these bytes.
+    pub(super) fn record_around(&self, bytes: &Range<u64>) -> Option<Range<u64>> {
+        // Rows without a record start where the next does, so the last before the bytes is theirs.
+        let row = self.records.partition_point(|(start, _)| *start < bytes.start).checked_sub(1)?;
+        let body =
+            self.body(row).filter(|body| body.start <= bytes.start && bytes.end <= body.end)?;
+        Some(record_of_only(&body))
     }
 
     fn body(&self, row: usize) -> Option<Range<u64>> {

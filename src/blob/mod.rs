@@ -4,6 +4,7 @@
 //! `.blob` file implies it. So merges, filters and compactions move no payload. Payloads are
 //! fetched last, for the rows and columns that a read returns.
 
+mod checksum;
 mod column;
 mod descriptor;
 mod fetch;
@@ -12,6 +13,7 @@ mod file_writer;
 mod lengths;
 mod map_key;
 mod nested;
+mod requests;
 mod sidecar;
 mod source;
 

@@ -1,11 +1,14 @@
 //! Following descriptors to their files.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::ops::Range;
+use std::sync::Mutex;
 
 use bytes::Bytes;
 
 use super::Descriptor;
+use super::checksum::{PayloadSum, Records, may_have_records, record_of_only, trailer_after};
 use crate::error::{Error, ErrorCode, Result};
 use crate::io::{FileIo, InputFile, path, try_zeroed};
 use crate::options::BlobOptions;
@@ -22,7 +25,9 @@ const NEIGHBOUR_GAP_BYTES: u64 = 4 << 10;
 /// One payload, to be read in parts.
 pub(crate) struct BlobRange {
     file: InputFile,
-    range: Range<u64>,
+    pub(super) range: Range<u64>,
+    /// How much of it has been read from its start on, and the sum of that.
+    read_in_order: Mutex<(u64, PayloadSum)>,
 }
 
 impl BlobRange {
@@ -41,7 +46,11 @@ impl BlobRange {
                 path::printable(uri)
             )));
         }
-        Ok(Self { file, range: offset as u64..end as u64 })
+        Ok(Self {
+            file,
+            range: offset as u64..end as u64,
+            read_in_order: Mutex::new((0, PayloadSum::new())),
+        })
     }
 
     pub(crate) fn size(&self) -> u64 {
@@ -49,7 +58,42 @@ impl BlobRange {
     }
 
     /// Returns how much it read, which is less than the buffer holds only at the payload's end.
+    /// The read that completes a pass from its start to its end verifies it, if it has its own record.
     pub(crate) fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<usize> {
+        let count = self.read_unverified(offset, buffer)?;
+        // Never waits: in a forked child, the lock's holder may not exist.
+        if count > 0
+            && may_have_records(self.file.path())
+            && let Ok(mut read) = self.read_in_order.try_lock()
+        {
+            if offset == 0 {
+                *read = (0, PayloadSum::new());
+            }
+            if read.0 == offset {
+                let (end, mut sum) = (offset + count as u64, read.1.clone());
+                sum.add(&buffer[..count]);
+                if end == self.size() {
+                    self.verify_if_alone(sum.clone())?;
+                }
+                *read = (end, sum);
+            }
+        }
+        Ok(count)
+    }
+
+    /// A shared record may be far larger than the payload.
+    fn verify_if_alone(&self, sum: PayloadSum) -> Result<()> {
+        if sum.fills_intact_record(&self.file.read(trailer_after(&self.file, &self.range))?) {
+            return Ok(());
+        }
+        let mut records = Records::open(&self.file)?;
+        match records.around(&self.range) == Some(record_of_only(&self.range)) {
+            true => records.verify(&self.range),
+            false => Ok(()),
+        }
+    }
+
+    fn read_unverified(&self, offset: u64, buffer: &mut [u8]) -> Result<usize> {
         let count = self.size().saturating_sub(offset).min(buffer.len() as u64) as usize;
         if count > 0 {
             self.file.read_at(self.range.start + offset, &mut buffer[..count])?;
@@ -62,11 +106,23 @@ impl BlobRange {
 pub(super) struct OpenFiles {
     pub(super) io: FileIo,
     files: HashMap<String, InputFile>,
+    /// Of the files whose index was needed.
+    records: HashMap<String, Records>,
 }
 
 impl OpenFiles {
     pub(super) fn new(io: &FileIo) -> Self {
-        Self { io: io.clone(), files: HashMap::new() }
+        Self { io: io.clone(), files: HashMap::new(), records: HashMap::new() }
+    }
+
+    pub(super) fn records_of(&mut self, file: &InputFile) -> Result<&mut Records> {
+        if self.records.len() > MAX_OPEN_FILES {
+            self.records.clear();
+        }
+        Ok(match self.records.entry(file.path().to_owned()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(Records::open(file)?),
+        })
     }
 
     /// Those that are not open yet are opened side by side.
@@ -136,6 +192,7 @@ impl PayloadSource {
     /// Files that are written next may have the names of those that were read so far.
     pub(crate) fn close_files(&mut self) {
         self.files.files.clear();
+        self.files.records.clear();
         self.window = None;
     }
 
@@ -148,15 +205,41 @@ impl PayloadSource {
             return take(value);
         }
         let blob = self.files.locate(Descriptor::parse(value)?)?;
+        if !may_have_records(blob.file.path()) {
+            return self.read_chunks(&blob, take);
+        }
+        // A copy gets a new checksum, which must not vouch for damage.
+        let mut sum = PayloadSum::new();
+        self.read_chunks(&blob, |chunk| {
+            sum.add(chunk);
+            take(chunk)
+        })?;
+        let (file, trailer) = (&blob.file, trailer_after(&blob.file, &blob.range));
+        let trailer = if file.is_remote() {
+            self.through_window(file, trailer)?
+        } else {
+            file.read(trailer)?
+        };
+        match sum.fills_intact_record(&trailer) {
+            true => Ok(()),
+            false => self.files.records_of(file)?.verify(&blob.range),
+        }
+    }
+
+    fn read_chunks(
+        &mut self,
+        blob: &BlobRange,
+        mut take: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
         if blob.file.is_remote() && blob.size() <= REMOTE_CHUNK_BYTES {
-            return take(&self.through_window(&blob)?);
+            return take(&self.through_window(&blob.file, blob.range.clone())?);
         }
         let least = if blob.file.is_remote() { REMOTE_CHUNK_BYTES } else { 1 };
         let chunk_bytes = self.chunk_bytes.max(least).min(blob.size()).max(1);
         let _memory = self.files.io.env().reserve(chunk_bytes as usize)?;
         let mut chunk = try_zeroed(chunk_bytes)?;
         for offset in (0..blob.size()).step_by(chunk.len()) {
-            let count = blob.read_at(offset, &mut chunk)?;
+            let count = blob.read_unverified(offset, &mut chunk)?;
             take(&chunk[..count])?;
         }
         Ok(())
@@ -167,7 +250,7 @@ impl PayloadSource {
     }
 
     /// The window doubles for as long as each payload follows the one before.
-    fn through_window(&mut self, BlobRange { file, range }: &BlobRange) -> Result<Bytes> {
+    fn through_window(&mut self, file: &InputFile, range: Range<u64>) -> Result<Bytes> {
         let (size, mut ahead) = ((range.end - range.start) as usize, 0);
         if let Some(window) = self.window.as_ref().filter(|window| window.path == file.path()) {
             let end = window.start + window.bytes.len() as u64;
@@ -180,7 +263,8 @@ impl PayloadSource {
             }
         }
         self.window = None;
-        let (start, end) = (range.start, (range.start + ahead).clamp(range.end, file.size()));
+        let least = trailer_after(file, &range).end;
+        let (start, end) = (range.start, (range.start + ahead).clamp(least, file.size()));
         let _memory = file.env().reserve((end - start) as usize)?;
         let bytes = file.read(start..end)?;
         self.window =

@@ -80,6 +80,7 @@ pub extern "C" fn paimon_blob_size(blob: Option<&paimon_blob>) -> u64 {
 
 /// Copies the BLOB's bytes from `offset` on into `buffer`. `out` gets their number, which is less
 /// than `capacity` only at the BLOB's end. On remote storage each call is one request.
+/// The call that ends a pass from start to end also verifies the checksum, and may be CORRUPT.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn paimon_blob_read_at(
     blob: Option<&paimon_blob>,

@@ -85,7 +85,7 @@ pub extern "C" fn paimon_commit_messages_set_property(
 }
 
 /// The messages as Java's `CommitMessageSerializer.serializeList` writes them, without watermark
-/// and properties. `version` is 11 to 14. The bytes do not hold it, so 0 stands for 14 in every
+/// and properties. `version` is 10 to 14. The bytes do not hold it, so 0 stands for 14 in every
 /// release: what you stored with 0 stays readable with 0.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_commit_messages_serialize_list(
@@ -146,7 +146,8 @@ pub unsafe extern "C" fn paimon_commit_messages_deserialize_one(
 }
 
 /// Java's `ManifestCommittable` of version 5: the identifier, watermark, properties and messages,
-/// which is all that a checkpoint needs. `message_version` is 11 to 14, or 0 for 14.
+/// which is all that a checkpoint needs. `message_version` is 10 to 14, or 0 for 14. With 10 the
+/// committable is of version 4, as in Java 1.3.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_commit_messages_serialize_committable(
     messages: Option<&paimon_commit_messages>,

@@ -3,14 +3,17 @@
 use std::ops::RangeInclusive;
 
 use super::Committable;
-use crate::error::{Error, Result, ResultExt};
+use crate::error::{Error, Result};
 use crate::meta::{
     CommitMessage, Increment, IndexFileMeta, JavaReader, JavaWriter, index_file_row,
 };
 
 const READABLE: RangeInclusive<i32> = 1..=14;
-const WRITABLE: RangeInclusive<i32> = 11..=14;
+const WRITABLE: RangeInclusive<i32> = 10..=14;
 const COMMITTABLE_VERSIONS: RangeInclusive<i32> = 1..=5;
+
+/// Each release writes one version, and reads the earlier ones too.
+const JAVA_RELEASES: [(i32, &str); 4] = [(3, "0.9"), (10, "1.3"), (11, "1.4"), (12, "2.0")];
 
 #[derive(Clone, Copy)]
 struct Layout {
@@ -44,7 +47,8 @@ pub(crate) fn encode_list(messages: &[CommitMessage], version: i32) -> Result<Ve
     Ok(out.into_bytes())
 }
 
-/// Java's `ManifestCommittable` of version 5, which does record its messages' version.
+/// Java's `ManifestCommittable`, which does record its messages' version. It is of version 5, or
+/// of 4 around messages of version 10, as in Java 1.3.
 pub(crate) fn encode_committable(
     identifier: i64,
     committable: &Committable,
@@ -54,6 +58,10 @@ pub(crate) fn encode_committable(
     out.long(identifier);
     out.boolean(committable.watermark.is_none());
     committable.watermark.into_iter().for_each(|watermark| out.long(watermark));
+    if layout.version == 10 {
+        let log_offsets = 0;
+        out.int(log_offsets);
+    }
     let properties: Vec<_> = committable.properties.iter().collect();
     out.list(&properties, |out, (key, value)| out.utf(key).and_then(|()| out.utf(value)))?;
     out.int(layout.version);
@@ -72,8 +80,8 @@ pub(crate) fn decode_list(bytes: &[u8], version: i32) -> Result<Vec<CommitMessag
 /// Also returns the identifier.
 pub(crate) fn decode_committable(bytes: &[u8], version: i32) -> Result<(i64, Committable)> {
     let version = resolve("committable", version, COMMITTABLE_VERSIONS)?;
-    let input = &mut JavaReader::new(bytes);
-    let mut decode = || {
+    let decode = |version| {
+        let input = &mut JavaReader::new(bytes);
         let identifier = input.long()?;
         let watermark = if input.boolean()? { None } else { Some(input.long()?) };
         if version <= 4 {
@@ -87,7 +95,14 @@ pub(crate) fn decode_committable(bytes: &[u8], version: i32) -> Result<(i64, Com
         let messages = decode_list(input.rest(), message_version)?;
         Ok::<_, Error>((identifier, Committable { messages, watermark, properties }))
     };
-    decode().context(|| format!("committable of version {version}"))
+    decode(version).map_err(|error| {
+        match COMMITTABLE_VERSIONS.rev().find(|other| decode(*other).is_ok()) {
+            Some(other) => Error::corrupt(format_args!(
+                "the committable is not of version {version}, but seems to be of version {other}"
+            )),
+            None => error.context(format_args!("committable of version {version}")),
+        }
+    })
 }
 
 fn decode_whole<T>(
@@ -96,14 +111,36 @@ fn decode_whole<T>(
     read: impl Fn(&mut JavaReader<'_>, Layout) -> Result<T>,
 ) -> Result<T> {
     let version = resolve("commit message", version, READABLE)?;
-    let read_as = |is_from_0_7| {
-        let input = &mut JavaReader::new(bytes);
-        let value = read(input, Layout { version, is_from_0_7 })?;
-        input.finish().map(|()| value)
+    let read_as = |version| {
+        let read_with = |is_from_0_7| {
+            let input = &mut JavaReader::new(bytes);
+            let value = read(input, Layout { version, is_from_0_7 })?;
+            input.finish().map(|()| value)
+        };
+        read_with(false).or_else(|error| if version <= 2 { read_with(true) } else { Err(error) })
     };
-    let outcome =
-        read_as(false).or_else(|error| if version <= 2 { read_as(true) } else { Err(error) });
-    outcome.context(|| format!("commit message of version {version}"))
+    read_as(version).map_err(|error| {
+        let fitting: Vec<i32> = READABLE.filter(|other| read_as(*other).is_ok()).collect();
+        match fitting.is_empty() {
+            true => error.context(format_args!("commit message of version {version}")),
+            false => of_another_version(version, &fitting),
+        }
+    })
+}
+
+/// Most versions differ only in parts that a given message may lack, so several may fit.
+fn of_another_version(version: i32, fitting: &[i32]) -> Error {
+    let name = |other: &i32| match JAVA_RELEASES.iter().find(|(of_release, _)| of_release == other)
+    {
+        Some((_, release)) => format!("{other} (Java {release})"),
+        None => other.to_string(),
+    };
+    let names: Vec<String> = fitting.iter().rev().take(6).map(name).collect();
+    Error::corrupt(format_args!(
+        "the commit messages are not of version {version}, but seem to be of another version, such as {}; \
+   the bytes do not record theirs, so pass the writer's",
+        names.join(", ")
+    ))
 }
 
 impl Layout {

@@ -28,10 +28,8 @@ pub(super) fn assign(
         } else if file.max_sequence_number == 0 {
             file.max_sequence_number = snapshot_id;
         }
-        if store.options().layout.data_evolution && file.write_cols.is_some() {
-            // Serialized messages carry only the names.
-            let schema = store.schema_by_id(file.schema_id)?;
-            file.written_field_ids = Some(file.written_fields(&schema)?.into_ids(&schema));
+        if store.options().layout.data_evolution {
+            file.settle_written_fields(&*store.schema_by_id(file.schema_id)?)?;
         }
         if !has_new_rows(file) {
             continue;

@@ -1,6 +1,7 @@
 //! Data evolution: conflicts between files that cover the same rows.
 
 use std::collections::HashMap;
+use std::collections::HashSet;
 use std::ops::Range;
 
 use super::changes::{Changes, conflict};
@@ -62,11 +63,16 @@ impl<'a> Groups<'a> {
         Ok(Self(groups))
     }
 
+    /// The last group that starts at or before the file.
+    fn around(&self, entry: &ManifestEntry) -> Result<Option<&Range<u64>>> {
+        let start = entry.file.row_ids()?.start;
+        let ranges = self.0.get(&entry.partition).map_or(&[][..], Vec::as_slice);
+        Ok(ranges[..ranges.partition_point(|group| group.start <= start)].last())
+    }
+
     /// Whether a normal file has exactly a group's rows, or another file lies within one.
     fn fits(&self, entry: &ManifestEntry) -> Result<bool> {
-        let ids = entry.file.row_ids()?;
-        let ranges = self.0.get(&entry.partition).map_or(&[][..], Vec::as_slice);
-        let group = ranges[..ranges.partition_point(|group| group.start <= ids.start)].last();
+        let (ids, group) = (entry.file.row_ids()?, self.around(entry)?);
         Ok(group.is_some_and(|group| match entry.file.is_normal() {
             true => *group == ids,
             false => ids.end <= group.end,
@@ -177,6 +183,48 @@ pub(super) fn check_after(
             return Err(misfit(store, entry, "would not lie within one field group"));
         }
     }
+    check_blobs_cover_groups(store, live, changes, &groups)
+}
+
+/// Java cannot read a group in which a column has blob files for only some of the rows. That comes
+/// about when groups are joined while one of them gets its first such file.
+fn check_blobs_cover_groups(
+    store: &FileStore,
+    live: &[ManifestEntry],
+    changes: &Changes,
+    groups: &Groups<'_>,
+) -> Result<()> {
+    let added: HashSet<_> =
+        placed_files(store, changes).map(|entry| &entry.file.file_name).collect();
+    // By group and column: the rows with a blob file, and whether all those files are new.
+    let mut covered: HashMap<_, (Vec<_>, bool)> = HashMap::new();
+    for entry in live.iter().filter(|e| e.file.is_blob() && e.file.first_row_id.is_some()) {
+        let Some(group) = groups.around(entry)? else { continue };
+        let (rows, is_new) =
+            covered.entry((group, &entry.file.write_cols)).or_insert((Vec::new(), true));
+        rows.push(entry.file.row_ids()?);
+        *is_new &= added.contains(&entry.file.file_name);
+    }
+    // A group that was uneven before is not this commit's fault.
+    let normal = |kind| {
+        changes
+            .of_kind(kind)
+            .filter(|e| e.file.is_normal())
+            .filter_map(|e| e.file.row_ids().ok())
+            .collect::<HashSet<_>>()
+    };
+    let (removed, written) = (normal(FileKind::Delete), normal(FileKind::Add));
+    for ((group, _), (rows, is_new)) in covered {
+        let is_to_blame = match changes.kind {
+            CommitKind::Compact => written.contains(group) && !removed.contains(group),
+            _ => is_new,
+        };
+        if is_to_blame && RowRanges::union_of(rows).gaps_within(group.clone()).next().is_some() {
+            return Err(Error::conflict(format_args!(
+                "a BLOB column would have files for only a part of the field group of row ids {group:?}"
+            )));
+        }
+    }
     Ok(())
 }
 
@@ -232,7 +280,7 @@ pub(super) fn check_since_read(
 /// Without partition columns, which a file holds only to be routed.
 pub(super) fn columns_of(store: &FileStore, entry: &ManifestEntry) -> Result<Vec<i32>> {
     let schema = store.schema_by_id(entry.file.schema_id)?;
-    let mut ids = entry.file.written_fields(&schema)?.into_ids(&schema);
+    let mut ids = entry.file.written_fields(&schema)?.overwritten_ids(&schema);
     ids.retain(|id| *id < FIRST_SYSTEM_ID && store.partition_fields().iter().all(|k| k.id != *id));
     Ok(ids)
 }

@@ -10,10 +10,7 @@ use crate::meta::{CommitMessage, Increment, IndexFileMeta};
 use crate::read::{self, BucketFiles, MergeRead};
 use crate::store::FileStore;
 use crate::types::{BatchStream, BinaryRow, DataField};
-use crate::write::{
-    DataFileWriter, DeletionEdit, FileRole, check_schema_is_current, remove_data_file,
-    remove_new_files,
-};
+use crate::write::{DataFileWriter, DeletionEdit, FileRole, remove_data_file, remove_new_files};
 
 /// Dropping it deletes the files that it has made and not handed over.
 pub(super) struct Bucket {
@@ -70,9 +67,9 @@ impl Bucket {
         self.deletions.vectors.contains_key(&file.file_name)
     }
 
-    /// Fails if rewriting with the columns that we know could lose another writer's.
+    /// Fails if rewriting with the columns and kinds of file that we know could lose another writer's.
     pub(super) fn check_schema_is_current(&self) -> Result<()> {
-        check_schema_is_current(&self.store, &self.files)
+        super::carried::check_inputs(&self.store, &self.files, &self.store.schema().fields)
     }
 
     /// A name in both lists is a file that only changes its level.

@@ -2,6 +2,7 @@
 
 mod append;
 mod bucket;
+mod carried;
 mod changelog;
 mod field_groups;
 mod history;

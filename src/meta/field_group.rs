@@ -1,35 +1,20 @@
 //! Data evolution: files that hold different columns of the same rows.
 
-use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{DataFileMeta, TableSchema};
+use super::DataFileMeta;
 use crate::error::{Error, Result};
-use crate::types::system_fields;
-
-/// The fields that a file holds.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum WrittenFields<'a> {
-    /// Every column of the file's own schema.
-    All,
-    Only(Cow<'a, [i32]>),
-}
-
-impl WrittenFields<'_> {
-    /// In the order of the file's columns. `schema` is the file's own.
-    pub(crate) fn into_ids(self, schema: &TableSchema) -> Vec<i32> {
-        match self {
-            Self::All => schema.fields.iter().map(|field| field.id).collect(),
-            Self::Only(ids) => ids.into_owned(),
-        }
-    }
-}
 
 impl DataFileMeta {
+    /// It holds one BLOB column, as payloads or as frames of videos.
     pub(crate) fn is_blob(&self) -> bool {
-        self.file_name.ends_with(".blob")
+        self.file_name.ends_with(".blob") || self.is_video()
+    }
+
+    pub(crate) fn is_video(&self) -> bool {
+        self.file_name.ends_with(".video")
     }
 
     pub(crate) fn is_vector_store(&self) -> bool {
@@ -46,26 +31,6 @@ impl DataFileMeta {
         let ids = first.map(|first| first..first.saturating_add(self.row_count));
         ids.filter(|ids| i64::try_from(ids.end).is_ok()).ok_or_else(|| {
             Error::corrupt(format_args!("{} has no valid first row id", self.file_name))
-        })
-    }
-
-    /// `schema` is the file's own, since names change.
-    pub(crate) fn written_fields(&self, schema: &TableSchema) -> Result<WrittenFields<'_>> {
-        let id_of = |name: &String| match schema.field(name) {
-            Some(field) => Ok(field.id),
-            None if name == system_fields::ROW_ID => Ok(system_fields::ROW_ID_ID),
-            None if name == system_fields::SEQUENCE_NUMBER => Ok(system_fields::SEQUENCE_NUMBER_ID),
-            None => Err(Error::corrupt(format_args!(
-                "{} is said to hold column '{name}', which its schema {} lacks",
-                self.file_name, schema.id
-            ))),
-        };
-        Ok(match (&self.written_field_ids, &self.write_cols) {
-            (Some(ids), _) => WrittenFields::Only(ids.into()),
-            (None, Some(names)) => {
-                WrittenFields::Only(names.iter().map(id_of).collect::<Result<_>>()?)
-            }
-            (None, None) => WrittenFields::All,
         })
     }
 }

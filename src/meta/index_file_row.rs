@@ -84,15 +84,23 @@ pub(crate) fn encode(file: &IndexFileMeta, shape: Shape) -> Result<Vec<u8>> {
         }
         Ok(nested(row_of(kept)))
     };
-    Ok(row_of(&[
-        (BYTES, Some(Datum::bytes(&file.index_type))),
-        (BYTES, Some(Datum::bytes(&file.file_name))),
-        (LONG, size(file.file_size)),
-        (LONG, size(file.row_count)),
-        (NESTED, file.deletion_vectors.as_ref().map(|all| array(&NESTED, all.iter().map(vector)))),
-        (BYTES, file.external_path.as_ref().map(Datum::bytes)),
-        (NESTED, file.global_index.as_ref().map(global_index).transpose()?),
-    ]))
+    if shape.fields < 7 && file.global_index.is_some() {
+        return Err(Error::unsupported("this version cannot hold a global index"));
+    }
+    Ok(row_of(
+        &[
+            (BYTES, Some(Datum::bytes(&file.index_type))),
+            (BYTES, Some(Datum::bytes(&file.file_name))),
+            (LONG, size(file.file_size)),
+            (LONG, size(file.row_count)),
+            (
+                NESTED,
+                file.deletion_vectors.as_ref().map(|all| array(&NESTED, all.iter().map(vector))),
+            ),
+            (BYTES, file.external_path.as_ref().map(Datum::bytes)),
+            (NESTED, file.global_index.as_ref().map(global_index).transpose()?),
+        ][..shape.fields],
+    ))
 }
 
 fn row_of(values: &[(TypeKind, Option<Datum<'_>>)]) -> Vec<u8> {

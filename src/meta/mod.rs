@@ -21,6 +21,7 @@ mod snapshot_manager;
 mod stats;
 mod tag;
 mod version_catalog;
+mod written_fields;
 
 pub(crate) use commit_message::{Address, CommitMessage, Increment};
 pub(crate) use consumer::{ConsumerManager, Position};
@@ -47,3 +48,5 @@ pub(crate) use tag::{Tag, TagManager};
 pub(crate) use version_catalog::{
     BranchChange, Keeper, Matter, PartitionStatistics, RollbackTarget, VersionCatalog, if_offered,
 };
+
+pub(crate) use written_fields::WrittenFields;

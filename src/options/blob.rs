@@ -42,6 +42,12 @@ impl BlobOptions {
         })
     }
 
+    /// Whether data files keep the column's references, and the table none of its payloads.
+    pub(crate) fn is_inline(raw: &RawOptions, column: &str) -> bool {
+        let keys = [Self::descriptor_fields_key(raw), "blob-view-field"];
+        keys.iter().any(|key| raw.list(key).iter().any(|name| name == column))
+    }
+
     pub(crate) fn descriptor_fields_key(raw: &RawOptions) -> &'static str {
         raw.first_set("blob-descriptor-field", &["blob.stored-descriptor-fields"])
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{ByteSize, RawOptions};
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 #[derive(Clone, Debug)]
 pub(crate) struct CommitOptions {

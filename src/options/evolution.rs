@@ -23,6 +23,8 @@ const INDEX_UPDATE_ACTIONS: [(&str, IndexUpdateAction); 3] = [
 pub(crate) struct EvolutionOptions {
     /// Otherwise a BLOB file weighs as much in a split as opening it does.
     pub(crate) splits_weigh_blobs: bool,
+    /// Whether a file may hold only some fields of a ROW.
+    pub(crate) splits_rows: bool,
     /// If set, VECTOR columns go to files of their own.
     pub(crate) vector_format: Option<String>,
     pub(crate) vector_target_size: Option<ByteSize>,
@@ -35,9 +37,12 @@ pub(crate) struct EvolutionOptions {
 impl EvolutionOptions {
     pub(super) fn parse(raw: &RawOptions) -> Result<Self> {
         let reads_payloads = !raw.value_or("blob-as-descriptor", false)?;
+        // Each file follows the value in its own schema.
+        raw.value::<bool>("data-evolution.write-cols-optimization.enabled")?;
         let lower_case = |key| raw.text(key).map(|text| text.trim().to_ascii_lowercase());
         Ok(Self {
             splits_weigh_blobs: raw.value_or("blob.split-by-file-size", reads_payloads)?,
+            splits_rows: raw.value_or("data-evolution.nested-field.enabled", false)?,
             vector_format: lower_case("vector.file.format").filter(|name| !name.is_empty()),
             vector_target_size: raw.value("vector.target-file-size")?,
             fewest_files_per_task: raw.value_or("compaction.min.file-num", 5)?,

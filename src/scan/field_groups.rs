@@ -21,7 +21,14 @@ pub(super) fn split_field_groups(
     filter: Option<&Predicate>,
     row_ids: Option<&RowRanges>,
 ) -> Result<Vec<Group>> {
-    let mut test = filter.map(|filter| GroupTest { store, filter, layouts: HashMap::default() });
+    // No one file tells about a ROW whose fields may lie in several.
+    let is_in_one_file = |id| {
+        !store.options().evolution.splits_rows
+            || store.schema().field_by_id(id).is_none_or(|column| column.row_fields().is_empty())
+    };
+    let filter = filter.and_then(|filter| filter.only_fields(is_in_one_file));
+    let mut test =
+        filter.as_ref().map(|filter| GroupTest { store, filter, layouts: HashMap::default() });
     let mut kept = Vec::new();
     for mut group in FieldGroup::gather(files)? {
         if let Some(wanted) = row_ids {
@@ -63,7 +70,7 @@ struct Winner<'a> {
 impl GroupTest<'_> {
     fn may_match(&mut self, group: &FieldGroup) -> Result<bool> {
         let (store, tested) = (self.store, self.filter.field_ids());
-        let winners = self.winners(group, &tested)?;
+        let Some(winners) = self.winners(group, &tested)? else { return Ok(true) };
         let winner = |id: i32| winners.iter().find(|winner| winner.field_id == id);
         let layout = tested.iter().map(|id| Some(winner(*id)?.schema.id)).collect();
         let stored = self.layouts.entry(layout).or_insert_with(|| {
@@ -101,16 +108,27 @@ impl GroupTest<'_> {
         Ok(true)
     }
 
-    fn winners<'g>(&self, group: &'g FieldGroup, tested: &[i32]) -> Result<Vec<Winner<'g>>> {
+    /// `None` if a file holds only a part of a tested column.
+    fn winners<'g>(
+        &self,
+        group: &'g FieldGroup,
+        tested: &[i32],
+    ) -> Result<Option<Vec<Winner<'g>>>> {
         let mut winners: Vec<Winner<'_>> = Vec::new();
         for file in &group.files {
             let schema = self.store.schema_by_id(file.schema_id)?;
-            let ids = file.written_fields(&schema)?.into_ids(&schema);
+            let written = file.written_fields(&schema)?;
+            if written.partial_columns().any(|id| tested.contains(&id)) {
+                return Ok(None);
+            }
+            let ids = written.column_ids();
             for (position, field_id) in ids.iter().copied().enumerate() {
                 if !tested.contains(&field_id) || winners.iter().any(|w| w.field_id == field_id) {
                     continue;
                 }
                 let Some(field) = schema.field_by_id(field_id) else { continue };
+                // A normal file without a list of its columns may only seem to hold this one.
+                let is_told = file.is_normal() && !self.store.is_in_blob_file(field);
                 let (place, columns) = match &file.value_stats_cols {
                     Some(names) => (names.iter().position(|name| *name == field.name), names.len()),
                     None => (Some(position), ids.len()),
@@ -118,10 +136,10 @@ impl GroupTest<'_> {
                 // With another number of columns, nothing says which they are.
                 let is_whole =
                     file.value_stats.view().is_ok_and(|stats| stats.min.len() == columns);
-                let place = place.filter(|_| is_whole && file.is_normal());
+                let place = place.filter(|_| is_whole && is_told);
                 winners.push(Winner { field_id, file, schema: schema.clone(), place });
             }
         }
-        Ok(winners)
+        Ok(Some(winners))
     }
 }

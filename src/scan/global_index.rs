@@ -4,12 +4,14 @@ use std::ops::Range;
 
 use roaring::RoaringTreemap;
 
+use crate::error::{Error, ErrorCode};
 use crate::error::{Result, ResultExt};
 use crate::format::RowRanges;
 use crate::index::global;
 use crate::meta::{GlobalIndexMeta, IndexManifestEntry, Snapshot};
 use crate::options::GlobalIndexKind;
 use crate::predicate::{Leaf, Predicate, Test};
+use crate::runtime::LogLevel;
 use crate::store::FileStore;
 use crate::version::{EntryFilter, File, Version};
 
@@ -81,7 +83,9 @@ fn evaluate(
         children.iter().map(|child| evaluate(store, indexes, child)).collect::<Result<Vec<_>>>()
     };
     Ok(match filter {
-        Predicate::Leaf(leaf) => search(store, indexes, leaf)?,
+        Predicate::Leaf(leaf) => {
+            search(store, indexes, leaf).or_else(|error| pass_over(store, error))?
+        }
         Predicate::And(children) => {
             of_each(children)?.into_iter().flatten().reduce(|a, b| a.intersect(&b))
         }
@@ -90,6 +94,15 @@ fn evaluate(
                 RowRanges::union_of(all.iter().flat_map(|ids| ids.ranges().iter().cloned()))
             }),
     })
+}
+
+/// An index only saves time, so a scan does without one that it cannot understand.
+fn pass_over(store: &FileStore, error: Error) -> Result<Option<RowRanges>> {
+    if !matches!(error.code(), ErrorCode::Unsupported | ErrorCode::Corrupt) {
+        return Err(error);
+    }
+    store.env().log(LogLevel::Warn, "scan", format_args!("a global index is not used: {error}"));
+    Ok(None)
 }
 
 /// A column's indexes may each cover other rows, so all of them must answer, as in Java.
@@ -112,7 +125,9 @@ fn search(store: &FileStore, indexes: &[Index<'_>], leaf: &Leaf) -> Result<Optio
     let mut candidates = Vec::new();
     for Index { entry, meta, .. } in &indexes {
         let kind = GlobalIndexKind::named(&entry.file.index_type).ok();
-        let Some(kind) = kind.filter(|_| meta.index_field_id == field.id) else { return Ok(None) };
+        // The keys of an index of several columns are tuples.
+        let is_of_one_column = meta.extra_field_ids.iter().flatten().next().is_none();
+        let Some(kind) = kind.filter(|_| is_of_one_column) else { return Ok(None) };
         let may_match =
             meta.index_meta.as_ref().map_or(Ok(true), |summary| global::may_match(summary, leaf));
         if may_match.context(|| &entry.file.file_name)? {

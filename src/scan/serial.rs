@@ -35,7 +35,11 @@ fn file_fields(version: i32) -> Result<usize> {
         7 => 19,
         8 => 20,
         9 => 21,
-        _ => return Err(Error::unsupported(format_args!("split version {version}"))),
+        _ => {
+            return Err(Error::unsupported(format_args!(
+                "split version {version}; versions 1 to {NEWEST_VERSION} are supported"
+            )));
+        }
     })
 }
 
@@ -47,7 +51,11 @@ impl Split {
         let version = match version {
             0 => NEWEST_VERSION,
             8 | 9 => version,
-            _ => return Err(Error::unsupported(format_args!("writing split version {version}"))),
+            _ => {
+                return Err(Error::unsupported(format_args!(
+                    "writing split version {version}; 8 and 9 are supported"
+                )));
+            }
         };
         let mut out = JavaWriter::default();
         let kind = match self {
@@ -247,12 +255,15 @@ fn write_indexed(
     })
 }
 
-/// A diff split's versions 1 and 2 hold files as data splits 8 and 9 do.
+/// A diff split's versions 1 and 2 hold files as data splits 8 and 9 do. Java 2.0 has the first
+/// without its number.
 const DIFF_VERSION_OFFSET: i32 = 7;
 
 fn read_diff(input: &mut JavaReader<'_>) -> Result<Split> {
-    let version = match input.int()? {
-        own @ (1 | 2) => own + DIFF_VERSION_OFFSET,
+    let version = match JavaReader::new(input.rest()).int()? {
+        // The upper half of a snapshot id.
+        0 | -1 => 8,
+        1 | 2 => input.int()? + DIFF_VERSION_OFFSET,
         own => return Err(Error::unsupported(format_args!("incremental split version {own}"))),
     };
     Ok(Split::Diff(Arc::new(DiffSplit {
@@ -267,7 +278,9 @@ fn read_diff(input: &mut JavaReader<'_>) -> Result<Split> {
 }
 
 fn write_diff(split: &DiffSplit, version: i32, out: &mut JavaWriter) -> Result<()> {
-    out.int(version - DIFF_VERSION_OFFSET);
+    if version > 8 {
+        out.int(version - DIFF_VERSION_OFFSET);
+    }
     out.long(split.snapshot_id);
     out.row(&split.partition);
     out.int(split.bucket);

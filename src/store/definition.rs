@@ -14,8 +14,8 @@ pub(super) struct Definition {
     pub(super) schema: Arc<TableSchema>,
     pub(super) options: TableOptions,
     pub(super) paths: TablePaths,
-    /// Whether `schema` has other columns than those that are stored under its id.
-    pub(super) is_narrowed: bool,
+    /// The schema that is stored under the id, if `schema` has other columns.
+    pub(super) stored_schema: Option<Arc<TableSchema>>,
     pub(super) key_fields: Vec<DataField>,
     pub(super) bucket_key_fields: Vec<DataField>,
 }
@@ -41,15 +41,17 @@ impl Definition {
             paths: TablePaths::new(root, branch, schema.partition_fields(), &options.metadata),
             schema,
             options,
-            is_narrowed: false,
+            stored_schema: None,
             key_fields,
             bucket_key_fields,
         })
     }
 
     pub(super) fn set_columns(&mut self, fields: Vec<DataField>) {
-        let ids = fields.iter().map(|field| field.id);
-        self.is_narrowed |= ids.ne(self.schema.fields.iter().map(|field| field.id));
+        let shape = |field: &DataField| (field.id, field.row_fields().len());
+        if fields.iter().map(shape).ne(self.schema.fields.iter().map(shape)) {
+            self.stored_schema.get_or_insert_with(|| self.schema.clone());
+        }
         self.schema = Arc::new(TableSchema { fields, ..TableSchema::clone(&self.schema) });
     }
 

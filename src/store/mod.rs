@@ -174,7 +174,12 @@ impl FileStore {
     }
 
     pub(crate) fn is_narrowed(&self) -> bool {
-        self.table.is_narrowed
+        self.table.stored_schema.is_some()
+    }
+
+    /// The paths and ids that new files list, unless they hold the table's columns.
+    pub(crate) fn written_columns(&self) -> Option<(Vec<String>, Vec<i32>)> {
+        Some(self.table.stored_schema.as_ref()?.list_written(&self.schema().fields))
     }
 
     /// What the time-travel options were resolved to.

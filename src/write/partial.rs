@@ -1,5 +1,6 @@
 //! Data evolution: writing some columns, of new rows or of rows that exist.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use ahash::HashMap;
@@ -82,15 +83,65 @@ pub(super) fn require_data_evolution(store: &FileStore, operation: &str) -> Resu
     Err(Error::invalid_argument(format_args!("{operation} needs 'data-evolution.enabled'")))
 }
 
-/// In the order of the table, whatever that of the names.
+/// In the order of the table, whatever that of the names. A ROW has only the fields that paths such
+/// as `n.a` name, if any do.
 pub(super) fn named_columns(store: &FileStore, names: &[String]) -> Result<Vec<DataField>> {
-    let all = &store.schema().fields;
-    names.iter().try_for_each(|name| find_field(all, name, true).map(drop))?;
-    let fields: Vec<_> = all.iter().filter(|field| names.contains(&field.name)).cloned().collect();
-    if fields.is_empty() || fields.len() < names.len() {
+    let schema = store.schema();
+    let named = names.iter().map(|name| match field_of_row(store, name)? {
+        Some((_, part)) => Ok(part.id),
+        None => find_field(&schema.fields, name, true).map(|column| column.id),
+    });
+    let named = named.collect::<Result<HashSet<i32>>>()?;
+    let (mut columns, mut used) = (Vec::new(), 0);
+    for column in &schema.fields {
+        let is_named = |field: &DataField| named.contains(&field.id);
+        if is_named(column) {
+            columns.push(column.clone());
+            used += 1;
+        } else if column.row_fields().iter().any(is_named) {
+            check_may_stay_null(column, is_named)?;
+            let part = column.with_only(is_named);
+            used += part.row_fields().len();
+            columns.push(part);
+        }
+    }
+    if columns.is_empty() || used < names.len() {
         return Err(Error::invalid_argument("name at least one column to write, and none twice"));
     }
-    Ok(fields)
+    Ok(columns)
+}
+
+/// `None` if the name is no path into a ROW.
+pub(super) fn field_of_row<'a>(
+    store: &'a FileStore,
+    name: &str,
+) -> Result<Option<(&'a DataField, &'a DataField)>> {
+    const OPTION: &str = "data-evolution.nested-field.enabled";
+    let schema = store.schema();
+    let Some(found) = schema.field_of_row(name) else { return Ok(None) };
+    // Readers go by the stored option.
+    match (schema.options.has_value(OPTION, "true"), schema.field(name)) {
+        (true, None) => Ok(Some(found)),
+        (false, Some(_)) => Ok(None),
+        (true, Some(_)) => Err(Error::invalid_argument(format_args!(
+            "'{name}' is both a column and a field of a ROW; rename one of them"
+        ))),
+        (false, None) => Err(Error::invalid_argument(format_args!(
+            "writing only the field '{name}' of a ROW needs a table with '{OPTION}'"
+        ))),
+    }
+}
+
+/// A value for one field of a null ROW brings the others into being, as nulls.
+fn check_may_stay_null(row: &DataField, is_written: impl Fn(&DataField) -> bool) -> Result<()> {
+    let is_lacking = |field: &&DataField| !field.data_type.nullable && !is_written(field);
+    match row.row_fields().iter().find(is_lacking).filter(|_| row.data_type.nullable) {
+        Some(field) => Err(Error::invalid_argument(format_args!(
+            "write '{}.{}' too: it is NOT NULL, and would lack a value where the ROW is null now",
+            row.name, field.name
+        ))),
+        None => Ok(()),
+    }
 }
 
 /// The files of the same columns follow each other from `first_row_id`.

@@ -1,10 +1,12 @@
 //! Row tracking and data evolution, on real tables.
 
 mod blobs;
+mod carried;
 mod compaction;
 mod history;
 mod indexes;
 mod planning;
+mod split_rows;
 mod updates;
 mod vectors;
 
@@ -44,7 +46,9 @@ impl TestTable {
         let fields = filterable_fields(self.store());
         let column = |(index, name): (usize, &str)| {
             let values: Vec<_> = rows.as_array().unwrap().iter().map(|row| &row[index]).collect();
-            (name.to_owned(), column_of(find_field(&fields, name, true).unwrap().kind(), &values))
+            let part = self.store().schema().field_of_row(name).map(|(_, part)| part);
+            let field = part.unwrap_or_else(|| find_field(&fields, name, true).unwrap());
+            (name.to_owned(), column_of(field.kind(), &values))
         };
         RecordBatch::try_from_iter(columns.split(' ').enumerate().map(column)).unwrap()
     }

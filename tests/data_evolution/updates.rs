@@ -229,7 +229,7 @@ fn written_fields_resolve_through_the_schema_of_the_file() {
             ..Default::default()
         };
         let schema = new.store().schema_by_id(file.schema_id)?;
-        Ok(file.written_fields(&schema)?.into_ids(&schema))
+        Ok(file.written_fields(&schema)?.column_ids())
     };
     assert_eq!(resolve(Some("gone"), Some(vec![1])).unwrap(), [1]);
     assert_eq!(resolve(Some("b"), None).unwrap(), [1]);

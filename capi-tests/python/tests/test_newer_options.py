@@ -31,7 +31,11 @@ def not_in_manual(keys: set[str], page: str) -> list[str]:
     cells = [line.split("|")[1] for line in page.splitlines() if line.startswith("| `")]
     listed = [key for cell in cells for key in cell.split("`")[1::2]]
     known = re.compile("|".join(re.sub("<.*?>", ".+", re.escape(key)) for key in listed))
-    return sorted(key for key in keys if not known.fullmatch(re.sub(r"^fs\.(s3|oss)\.", "", key)) and not known.fullmatch(key))
+    return sorted(
+        key
+        for key in keys
+        if not known.fullmatch(re.sub(r"^fs\.(s3|oss)\.", "", key)) and not known.fullmatch(key)
+    )
 
 
 def test_the_manual_has_every_option_of_pypaimon() -> None:
@@ -83,7 +87,9 @@ def test_no_bucket_is_pruned_under_a_foreign_bucket_function(ours: Ours, path: P
     assert [Ours().read(path, ["=", "k", k]) for k in range(20)] == [[(k,)] for k in range(20)]
 
 
-@pytest.mark.parametrize("key", ["commit.last-safe-snapshot", "commit.strict-mode.last-safe-snapshot"])
+@pytest.mark.parametrize(
+    "key", ["commit.last-safe-snapshot", "commit.strict-mode.last-safe-snapshot"]
+)
 def test_strict_mode_in_both_spellings(ours: Ours, path: Path, key: str) -> None:
     ours.create(path, {"k": "INT"}, ["k"], options={"bucket": "1", "write-only": "true"})
     ours.write(path, [(1,)])

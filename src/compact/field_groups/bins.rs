@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::blobs::Coverage;
 use crate::error::{Error, Result};
 use crate::meta::DataFileMeta;
 use crate::store::FileStore;
@@ -52,7 +53,11 @@ pub(super) struct Bin {
 }
 
 /// The bins that are worth a task, in the order of their row ids.
-pub(super) fn fill(mut files: Vec<FileSketch>, limits: &Limits) -> Result<Vec<Bin>> {
+pub(super) fn fill(
+    mut files: Vec<FileSketch>,
+    blobs: &Coverage,
+    limits: &Limits,
+) -> Result<Vec<Bin>> {
     files.sort_unstable_by_key(|file| (file.row_ids.start, file.row_ids.end));
     let (mut bins, mut open, mut previous) = (Vec::new(), Bin::default(), 0..0);
     let mut close = |open: &mut Bin| {
@@ -67,7 +72,10 @@ pub(super) fn fill(mut files: Vec<FileSketch>, limits: &Limits) -> Result<Vec<Bi
         }
         let weights = group.iter().map(|file| file.size.max(limits.open_file_cost));
         let weight = weights.fold(0, u64::saturating_add);
-        if ids.start > previous.end || weight > limits.target_size {
+        if ids.start > previous.end
+            || !blobs.is_even(previous.start..ids.end)
+            || weight > limits.target_size
+        {
             close(&mut open);
         }
         let start = if open.files == 0 { ids.start } else { open.row_ids.start };

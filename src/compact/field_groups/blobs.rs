@@ -1,10 +1,13 @@
 //! With `blob-compaction.enabled`, neighbouring and overlapping blob files of a column become one.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 use crate::compact::File;
+use crate::compact::carried;
 use crate::error::{Error, Result};
+use crate::format::RowRanges;
 use crate::meta::{CommitMessage, DataFileMeta, FieldGroup};
 use crate::options::Tuning;
 use crate::read::BucketFiles;
@@ -22,22 +25,43 @@ pub(super) struct BlobSketch {
 impl BlobSketch {
     /// `None` if the file is to stay as it is.
     pub(super) fn of(store: &FileStore, file: &DataFileMeta) -> Result<Option<Self>> {
-        if !file.is_blob() || !store.options().blob.compacts_files {
+        if !store.options().blob.compacts_files {
             return Ok(None);
         }
         let (row_ids, size) = (file.row_ids()?, file.file_size);
-        Ok(column_of(store, file)?.map(|field| Self { field_id: field.id, row_ids, size }))
+        // A merged file is as new as its newest input, and would hide the frames that lie between.
+        let has_frames =
+            |field: &DataField| store.options().raw.list("video-frame-field").contains(&field.name);
+        let field = column_of(store, file)?.filter(|field| !file.is_video() && !has_frames(field));
+        Ok(field.map(|field| Self { field_id: field.id, row_ids, size }))
     }
 }
 
 /// `None` if it has been dropped.
 fn column_of<'a>(store: &'a FileStore, file: &DataFileMeta) -> Result<Option<&'a DataField>> {
     let schema = store.schema_by_id(file.schema_id)?;
-    let [id] = file.written_fields(&schema)?.into_ids(&schema)[..] else {
+    let [id] = file.written_fields(&schema)?.column_ids()[..] else {
         let name = &file.file_name;
         return Err(Error::corrupt(format_args!("{name} is not said to hold exactly one column")));
     };
     Ok(store.schema().field_by_id(id).filter(|field| store.is_in_blob_file(field)))
+}
+
+/// The rows that have a blob file, for each column, dropped ones too.
+pub(super) struct Coverage(Vec<RowRanges>);
+
+impl Coverage {
+    pub(super) fn new(by_column: HashMap<i32, Vec<Range<u64>>>) -> Self {
+        Self(by_column.into_values().map(RowRanges::union_of).collect())
+    }
+
+    /// Java cannot read a group in which a column has files for only some of the rows.
+    pub(super) fn is_even(&self, row_ids: Range<u64>) -> bool {
+        let is_partial = |rows: &RowRanges| {
+            rows.overlaps(row_ids.clone()) && rows.gaps_within(row_ids.clone()).next().is_some()
+        };
+        !self.0.iter().any(is_partial)
+    }
 }
 
 /// Files to merge, by their places among the sketches.
@@ -84,6 +108,7 @@ pub(super) fn fill(files: &[BlobSketch], groups: &[Range<u64>], target_size: u64
 pub(super) fn rewrite(store: &Arc<FileStore>, input: &CommitMessage) -> Result<CommitMessage> {
     let (partition, files) = (&input.partition, &input.data.new_files);
     let (mut field, groups) = contiguous_column(store, files)?;
+    carried::check_inputs(store, files, std::slice::from_ref(&field))?;
     field.data_type.nullable = true;
     let narrow =
         store.with(Change::Tuning(Tuning::JoinBlobFiles)).with(Change::Columns(vec![field]));

@@ -16,7 +16,7 @@ use crate::store::FileStore;
 use crate::types::BinaryRow;
 use crate::version::{Bucket, Version};
 use bins::{Bin, FileSketch, Limits};
-use blobs::{BlobBin, BlobSketch};
+use blobs::{BlobBin, BlobSketch, Coverage};
 
 /// The tasks of one commit hold about this many files.
 const FILES_PER_ROUND: usize = 100_000;
@@ -95,10 +95,7 @@ pub(super) fn tasks(
         Some(round),
         |Bucket { partition, files, .. }| {
             let kept = partitions.entry(partition).or_default();
-            for file in files.iter().filter(|f| !f.is_blob() || store.options().blob.compacts_files)
-            {
-                kept.push(without_statistics(file));
-            }
+            kept.extend(files.iter().map(|file| without_statistics(file)));
             Ok(())
         },
     )?;
@@ -144,6 +141,8 @@ pub(super) fn rewrite(store: &Arc<FileStore>, input: &CommitMessage) -> Result<C
 struct Sketches {
     normal: Vec<FileSketch>,
     blobs: Vec<BlobSketch>,
+    /// The row ids of all blob files, by their column.
+    covered: HashMap<i32, Vec<Range<u64>>>,
 }
 
 impl Sketches {
@@ -153,13 +152,16 @@ impl Sketches {
             self.normal.push(FileSketch::of(file)?);
             return Ok(true);
         }
+        for id in file.written_fields(&*store.schema_by_id(file.schema_id)?)?.column_ids() {
+            self.covered.entry(id).or_default().push(file.row_ids()?);
+        }
         Ok(BlobSketch::of(store, file)?.map(|sketch| self.blobs.push(sketch)).is_some())
     }
 
     fn into_bins(self, store: &FileStore, limits: &Limits) -> Result<(Vec<Bin>, Vec<BlobBin>)> {
         let present = self.normal.iter().filter(|_| !self.blobs.is_empty());
         let mut groups: Vec<Range<u64>> = present.map(|file| file.row_ids.clone()).collect();
-        let normal = bins::fill(self.normal, limits)?;
+        let normal = bins::fill(self.normal, &Coverage::new(self.covered), limits)?;
         groups.extend(normal.iter().map(|bin| bin.row_ids.clone()));
         groups.sort_unstable_by_key(|ids| (ids.start, std::cmp::Reverse(ids.end)));
         groups.dedup_by(|later, earlier| later.end <= earlier.end);

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ahash::HashMap;
 
 use crate::compact::File;
+use crate::compact::carried;
 use crate::error::{Error, Result};
 use crate::meta::{CommitMessage, FieldGroup, Increment};
 use crate::options::IndexUpdateAction;
@@ -13,16 +14,14 @@ use crate::read::{BucketFiles, winning_files};
 use crate::store::Change;
 use crate::store::FileStore;
 use crate::types::DataField;
-use crate::write::{
-    DataFileWriter, FileRole, check_schema_is_current, is_in_vector_file, place_at,
-};
+use crate::write::{DataFileWriter, FileRole, is_in_vector_file, place_at};
 
 /// Deleted rows are written too; the commit moves their vectors. BLOB files stay as they are.
 pub(super) fn rewrite(store: &Arc<FileStore>, input: &CommitMessage) -> Result<CommitMessage> {
     let (partition, files) = (&input.partition, &input.data.new_files);
     let groups = contiguous_groups(files)?;
-    check_schema_is_current(store, files)?;
     let fields = normal_columns(store)?;
+    carried::check_inputs(store, files, &fields)?;
     let column_sequences = column_sequences(store, files, &fields)?;
     let narrow =
         store.with(Change::Tuning(Tuning::UnlimitedFiles)).with(Change::Columns(fields.clone()));
@@ -44,9 +43,13 @@ pub(super) fn copy_groups(
     let mut output = DataFileWriter::new(narrow, partition, 0, FileRole::Compacted { level: 0 })?;
     let first_row_id = groups[0].row_ids.start as i64;
     for group in groups {
+        let (expected, mut read) = (group.rows(), 0);
         for rows in reader.group_rows(group, &narrow.schema().fields, None, None) {
-            output.write(&rows?.1)?;
+            let (_, batch) = rows?;
+            output.write(&batch)?;
+            read += batch.rows as u64;
         }
+        carried::check_row_count(read, expected)?;
     }
     let mut new_files = output.finish()?;
     place_at(&mut new_files, first_row_id);
@@ -98,9 +101,13 @@ fn column_sequences(
     let mut changed: HashMap<i32, i64> = HashMap::default();
     for file in files {
         let schema = store.schema_by_id(file.schema_id)?;
-        let mut ids = file.written_fields(&schema)?.into_ids(&schema);
+        let written = file.written_fields(&schema)?;
+        let mut ids = written.column_ids();
         ids.retain(|id| schema.field_by_id(*id).is_some());
-        let own = file.write_cols_sequences.as_ref().filter(|own| own.len() == ids.len());
+        let own = file
+            .write_cols_sequences
+            .as_ref()
+            .filter(|own| own.len() == ids.len() && written.partial_columns().next().is_none());
         for (place, id) in ids.into_iter().enumerate() {
             let number = own.map_or(file.max_sequence_number, |own| own[place]);
             changed.entry(id).and_modify(|known| *known = number.max(*known)).or_insert(number);

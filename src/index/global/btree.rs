@@ -16,8 +16,10 @@ use crate::types::put_varint;
 
 const MAGIC: u32 = 0x5042_5449;
 const VERSION: u32 = 1;
+/// Each list of rows starts with the number of its encoding.
+const TAGGED_VERSION: u32 = 2;
 const FOOTER_BYTES: u64 = 52;
-/// The footer starts with the place of a Bloom filter, which Java does not write yet.
+/// The footer starts with the place of a Bloom filter, which only spares reading a block.
 const BLOOM_FILTER_BYTES: usize = 20;
 const EQUAL_SIZES: u8 = 0;
 const LISTED_OFFSETS: u8 = 1;
@@ -30,31 +32,61 @@ pub(super) fn search(file: &InputFile, leaf: &Leaf) -> Result<RoaringTreemap> {
         Ok(start..start.saturating_add(u32::from_le_bytes(input.word()?).into()))
     };
     let (directory, nulls) = (extent()?, extent()?);
-    match [input.word()?, input.word()?].map(u32::from_le_bytes) {
-        [VERSION, MAGIC] => {}
+    let add_rows = match [input.word()?, input.word()?].map(u32::from_le_bytes) {
+        [VERSION, MAGIC] => add_listed_rows,
+        [TAGGED_VERSION, MAGIC] => add_tagged_rows,
         [version, MAGIC] => {
             return Err(Error::unsupported(format_args!("B-tree index version {version}")));
         }
         _ => return Err(Error::corrupt("the file is no B-tree index")),
-    }
+    };
     if leaf.matches_null() {
         return read_nulls(file, nulls);
     }
-    let (directory, mut lowest, mut rows) = (read_block(file, &directory)?, None, Vec::new());
+    let (directory, mut lowest, mut rows) = (read_block(file, &directory)?, None, Rows::default());
     for (last_key, extent) in entries(&directory)? {
         let highest = Some(decode(last_key, &leaf.kind)?);
         if may_match_between(leaf, std::mem::replace(&mut lowest, highest.clone()), highest) {
             for (key, list) in entries(&read_block(file, &Input(extent).extent()?)?)? {
                 if leaf.matches(&decode(key, &leaf.kind)?) {
-                    let mut list = Input(list);
-                    (0..list.varint()?)
-                        .try_for_each(|_| list.varint().map(|row| rows.push(row)))?;
+                    add_rows(Input(list), &mut rows)?;
                 }
             }
         }
     }
-    rows.sort_unstable();
-    Ok(rows.into_iter().collect())
+    rows.listed.sort_unstable();
+    Ok(rows.listed.into_iter().collect::<RoaringTreemap>() | rows.in_bitmaps)
+}
+
+#[derive(Default)]
+struct Rows {
+    listed: Vec<u64>,
+    in_bitmaps: RoaringTreemap,
+}
+
+fn add_listed_rows(mut list: Input<'_>, rows: &mut Rows) -> Result<()> {
+    (0..list.varint()?).try_for_each(|_| list.varint().map(|row| rows.listed.push(row)))
+}
+
+fn add_tagged_rows(mut list: Input<'_>, rows: &mut Rows) -> Result<()> {
+    const ONE: u8 = 0;
+    const DELTAS: u8 = 1;
+    const BITMAP: u8 = 2;
+    match list.word()? {
+        [ONE] => rows.listed.push(list.varint()?),
+        [DELTAS] => {
+            let mut row = 0_u64;
+            for _ in 0..list.varint()? {
+                row = row.saturating_add(list.varint()?);
+                rows.listed.push(row);
+            }
+        }
+        [BITMAP] => rows.in_bitmaps |= decode_rows(list.0)?,
+        [other] => {
+            return Err(Error::unsupported(format_args!("encoding {other} of a B-tree's rows")));
+        }
+    }
+    Ok(())
 }
 
 fn read_nulls(file: &InputFile, extent: Range<u64>) -> Result<RoaringTreemap> {

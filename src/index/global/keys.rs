@@ -92,6 +92,7 @@ pub(super) fn decode_summary<'a>(bytes: &'a [u8], kind: &TypeKind) -> Result<Col
     let has_nulls = input.word()? == [1];
     let only_nulls = match input.0 {
         [SUMMARY_VERSION, null_keys, ..] => *null_keys != 0,
+        [version, _, ..] if *version > SUMMARY_VERSION => return Ok(ColumnStats::unknown(2)),
         // The oldest summaries cannot tell that from empty strings.
         _ if first.is_empty() && last.is_empty() => return Ok(ColumnStats::unknown(2)),
         _ => false,

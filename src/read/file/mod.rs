@@ -58,7 +58,7 @@ impl OpenFile {
                 meta.file_name
             )));
         }
-        let schema = store.schema_by_id(meta.schema_id)?;
+        let schema = stored_schema(store, meta)?;
         // Partition values come from the split, whatever the file holds.
         let is_stored = |id| store.partition_fields().iter().all(|field| field.id != id);
         let filter = filter.and_then(|filter| {
@@ -152,7 +152,10 @@ impl OpenFile {
             VALUE_KIND_ID | SEQUENCE_NUMBER_ID => Some(field.clone()),
             id => self.schema.field_by_id(id).and_then(|stored| {
                 let mut stored = self.as_stored(stored);
-                if let Some(now) = store.schema().field_by_id(id) {
+                // Where files share a ROW, each has a say in whether it is null, whatever it holds.
+                let is_shared =
+                    store.options().evolution.splits_rows && !stored.row_fields().is_empty();
+                if let Some(now) = store.schema().field_by_id(id).filter(|_| !is_shared) {
                     stored.data_type = surviving(&stored.data_type, &now.data_type)?;
                 }
                 Some(stored)
@@ -202,6 +205,17 @@ impl RowSource for OpenFile {
     fn cursor_of(&self, fields: &[DataField]) -> Result<Box<dyn RowCursor>> {
         Ok(Box::new(self.columns(fields)?))
     }
+}
+
+/// The file's schema, without the fields of ROWs that the file lacks.
+fn stored_schema(store: &FileStore, meta: &DataFileMeta) -> Result<Arc<TableSchema>> {
+    let schema = store.schema_by_id(meta.schema_id)?;
+    if !meta.write_cols.iter().flatten().any(|path| path.contains('.')) {
+        return Ok(schema);
+    }
+    let written = meta.written_fields(&schema)?;
+    let fields = schema.fields.iter().map(|column| written.as_stored(column)).collect();
+    Ok(Arc::new(TableSchema { fields, ..TableSchema::clone(&schema) }))
 }
 
 /// Checks the file against what its manifest says.

@@ -58,7 +58,7 @@ impl Layer {
         let (meta, open) = (&self.meta, &mut self.open);
         let file = match open.take() {
             Some(file) => file,
-            None if !meta.is_blob() => {
+            None if !meta.is_blob() || meta.is_video() => {
                 return Err(Error::unsupported(format_args!("BLOBs in {}", meta.file_name)));
             }
             None => {

@@ -4,6 +4,7 @@
 //! rows together copies nothing.
 
 mod blobs;
+mod split_row;
 mod stitched;
 
 use std::collections::BTreeSet;
@@ -18,6 +19,7 @@ use super::{BucketFiles, Positions};
 use crate::error::{Error, Result};
 use crate::format::{RowCursor, RowPick, RowRanges};
 use crate::index::DeletionVector;
+use crate::meta::WrittenFields;
 use crate::meta::{DataFileMeta, FieldGroup};
 use crate::predicate::Predicate;
 use crate::runtime::Env;
@@ -65,8 +67,24 @@ enum Origin {
     /// The split and the metadata tell, or no file holds it.
     NoFile,
     Normal(usize),
+    /// Normal files that each hold some fields of this ROW.
+    Split {
+        column: i32,
+        shares: Vec<split_row::Share>,
+    },
     /// The BLOB or vector files that hold it, newest first.
     Dedicated(Vec<usize>),
+}
+
+impl Origin {
+    fn places(&self) -> Vec<usize> {
+        match self {
+            Self::NoFile => Vec::new(),
+            Self::Normal(place) => vec![*place],
+            Self::Split { shares, .. } => shares.iter().map(|share| share.place).collect(),
+            Self::Dedicated(places) => places.clone(),
+        }
+    }
 }
 
 struct OpenGroup {
@@ -96,10 +114,12 @@ impl OpenGroup {
             return Ok(None);
         }
         let origins = origins(&bucket.store, &group, fields)?;
+        let used: BTreeSet<usize> =
+            origins.iter().flat_map(|(_, origin)| origin.places()).collect();
         let mut wanted = Vec::new();
         for place in 0..group.normal_files().count() {
             let wins = |id| origins.contains(&(id, Origin::Normal(place)));
-            if fields.iter().any(|field| wins(field.id)) {
+            if used.contains(&place) {
                 wanted.push((place, filter.and_then(|filter| filter.only_fields(wins))));
             }
         }
@@ -136,15 +156,22 @@ impl OpenGroup {
         normal.chain(dedicated).fold(0, u64::saturating_add)
     }
 
+    fn normal_cursor(&self, place: usize, fields: &[DataField]) -> Result<Box<dyn RowCursor>> {
+        match self.open.iter().find(|(open, _)| *open == place) {
+            Some((_, file)) => file.cursor_of(fields),
+            None => Err(Error::internal("a file of the group was not opened")),
+        }
+    }
+
     fn cursor(&self, origin: &Origin, fields: &[DataField]) -> Result<Box<dyn RowCursor>> {
         match origin {
             Origin::NoFile => {
                 Ok(Box::new(FileColumns::unstored(&self.bucket, &self.group, fields)?))
             }
-            Origin::Normal(place) => match self.open.iter().find(|(open, _)| open == place) {
-                Some((_, file)) => file.cursor_of(fields),
-                None => Err(Error::internal("a file of the group was not opened")),
-            },
+            Origin::Normal(place) => self.normal_cursor(*place, fields),
+            Origin::Split { shares, .. } => split_row::cursor(&fields[0], shares, |place, part| {
+                self.normal_cursor(place, std::slice::from_ref(part))
+            }),
             Origin::Dedicated(places) => {
                 let files: Vec<Arc<DataFileMeta>> =
                     places.iter().map(|place| self.group.files[*place].clone()).collect();
@@ -163,14 +190,8 @@ pub(crate) fn winning_files(
     group: &FieldGroup,
     fields: &[DataField],
 ) -> Vec<Arc<DataFileMeta>> {
-    let mut places = BTreeSet::new();
-    for (_, origin) in origins(store, group, fields).unwrap_or_default() {
-        match origin {
-            Origin::NoFile => {}
-            Origin::Normal(place) => places.extend([place]),
-            Origin::Dedicated(holders) => places.extend(holders),
-        }
-    }
+    let origins = origins(store, group, fields).unwrap_or_default();
+    let places: BTreeSet<usize> = origins.iter().flat_map(|(_, origin)| origin.places()).collect();
     places.into_iter().map(|place| group.files[place].clone()).collect()
 }
 
@@ -179,32 +200,64 @@ fn origins(
     group: &FieldGroup,
     fields: &[DataField],
 ) -> Result<Vec<(i32, Origin)>> {
-    let held = group.files.iter().map(|file| {
-        let schema = store.schema_by_id(file.schema_id)?;
-        Ok(file.written_fields(&schema)?.into_ids(&schema))
-    });
+    let held =
+        group.files.iter().map(|file| file.written_fields(&*store.schema_by_id(file.schema_id)?));
     let held = held.collect::<Result<Vec<_>>>()?;
     let origin = |field: &DataField| {
-        let mut holders = (0..held.len()).filter(|place| held[*place].contains(&field.id));
         if matches!(field.id, ROW_ID_ID | SEQUENCE_NUMBER_ID) {
             // A file that does not list its columns may store these too.
             let newest = group.normal_files().next();
             let may_store =
-                newest.is_some_and(|file| file.write_cols.is_none() || held[0].contains(&field.id));
+                newest.is_some_and(|file| file.write_cols.is_none() || held[0].holds(field.id));
             return Ok(if may_store { Origin::Normal(0) } else { Origin::NoFile });
         }
         if field.id == VALUE_KIND_ID || store.partition_fields().iter().any(|of| of.id == field.id)
         {
             return Ok(Origin::NoFile);
         }
-        match holders.next() {
-            Some(place) if group.files[place].is_normal() => Ok(Origin::Normal(place)),
-            Some(place) => Ok(Origin::Dedicated([place].into_iter().chain(holders).collect())),
+        let mut holders: Vec<usize> =
+            (0..held.len()).filter(|at| held[*at].holds(field.id)).collect();
+        let is_normal = |place: &usize| group.files[*place].is_normal();
+        if store.is_in_blob_file(field) && !holders.iter().all(is_normal) {
+            // A normal file only seems to hold it, for lack of a list of its columns.
+            holders.retain(|place| !is_normal(place));
+        }
+        match holders.first() {
+            Some(place) if is_normal(place) => {
+                holders.retain(is_normal);
+                among_normal_files(store, group, &held, &holders, field.id)
+            }
+            Some(_) => Ok(Origin::Dedicated(holders)),
             None if field.data_type.nullable => Ok(Origin::NoFile),
             None => Err(never_written(field, &group.row_ids)),
         }
     };
     fields.iter().map(|field| Ok((field.id, origin(field)?))).collect()
+}
+
+/// `holders` are at least one, newest first.
+fn among_normal_files(
+    store: &FileStore,
+    group: &FieldGroup,
+    held: &[WrittenFields],
+    holders: &[usize],
+    column: i32,
+) -> Result<Origin> {
+    let newest = Origin::Normal(holders[0]);
+    let is_whole = |place: usize| held[place].partial_columns().all(|id| id != column);
+    if is_whole(holders[0]) && !store.options().evolution.splits_rows {
+        return Ok(newest);
+    }
+    let now = store.schema().field_by_id(column);
+    let Some(now) = now.filter(|now| !now.row_fields().is_empty()) else { return Ok(newest) };
+    let mut stored = Vec::new();
+    for &place in holders {
+        let schema = store.schema_by_id(group.files[place].schema_id)?;
+        let own = schema.field_by_id(column).map(|whole| held[place].as_stored(whole));
+        stored.extend(own.map(|own| (place, own, is_whole(place))));
+    }
+    let shares = split_row::shares(now, &stored);
+    Ok(if shares.len() > 1 { Origin::Split { column, shares } } else { newest })
 }
 
 fn never_written(field: &DataField, row_ids: &std::ops::Range<u64>) -> Error {

@@ -182,11 +182,11 @@ impl Listing for Files {
 /// The null counts, minimums and maximums, under the names and types of the table's columns.
 fn value_stats(store: &FileStore, file: &DataFileMeta) -> Result<[String; 3]> {
     let (stats, schema) = (file.value_stats.view()?, store.schema_by_id(file.schema_id)?);
-    let mut columns = BTreeMap::new();
+    let (written, mut columns) = (file.written_fields(&schema)?.column_ids(), BTreeMap::new());
     for field in &store.schema().fields {
         check_fits(store, &schema, field.id)?;
         let null = || "null".to_owned();
-        let texts = match stats_place(&schema, file, field.id) {
+        let texts = match stats_place(&schema, file, &written, field.id) {
             None => [file.row_count.to_string(), null(), null()],
             Some((_, None)) => [null(), null(), null()],
             Some((stored, Some(index))) => [
@@ -204,14 +204,12 @@ fn value_stats(store: &FileStore, file: &DataFileMeta) -> Result<[String; 3]> {
 fn stats_place<'a>(
     schema: &'a TableSchema,
     file: &DataFileMeta,
+    written: &[i32],
     id: i32,
 ) -> Option<(&'a DataField, Option<usize>)> {
     let stored = schema.field_by_id(id)?;
     let among = |names: &Vec<String>| names.iter().position(|name| *name == stored.name);
-    let in_file = match &file.write_cols {
-        Some(names) => among(names),
-        None => schema.fields.iter().position(|field| field.id == id),
-    }?;
+    let in_file = written.iter().position(|column| *column == id)?;
     Some((stored, file.value_stats_cols.as_ref().map_or(Some(in_file), among)))
 }
 

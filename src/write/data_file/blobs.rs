@@ -99,7 +99,10 @@ impl BlobFiles {
         for row in 0..rows {
             let mut open = self.open[place].take().map_or_else(|| self.open_file(field), Ok)?;
             match &self.changed_rows {
-                Some(changed) if !changed.contains(self.rows_taken + row as u32) => {
+                // A null may mean that no older file has the row, and Java then fails on a placeholder.
+                Some(changed)
+                    if !changed.contains(self.rows_taken + row as u32) && !column.is_null(row) =>
+                {
                     open.writer.add_placeholder();
                 }
                 _ => open.writer.add_row(field.kind(), column, row, &mut self.payloads)?,

@@ -94,7 +94,7 @@ impl DataFileWriter {
         self
     }
 
-    /// Rows at other positions get placeholders in blob files, whatever values they come with.
+    /// Rows at other positions get placeholders in blob files, unless they are null.
     pub(super) fn keep_older_blobs_except(&mut self, positions: RoaringBitmap) {
         if let Some(blobs) = &mut self.blobs {
             blobs.changed_rows = Some(positions);

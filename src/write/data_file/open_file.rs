@@ -28,10 +28,10 @@ impl OpenFile {
             _ => index_writer(store)?,
         };
         let writer = layout.create(store, &file.path)?;
-        let columns = store.is_narrowed().then(|| store.schema().fields.iter());
+        let (write_cols, written_field_ids) = store.written_columns().unzip();
         let meta = DataFileMeta {
-            write_cols: columns.clone().map(|all| all.map(|field| field.name.clone()).collect()),
-            written_field_ids: columns.map(|all| all.map(|field| field.id).collect()),
+            write_cols,
+            written_field_ids,
             file_name: file.name,
             min_sequence_number: i64::MAX,
             max_sequence_number: i64::MIN,

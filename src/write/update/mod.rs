@@ -1,5 +1,6 @@
 //! Data evolution: changing and deleting rows by their ids.
 
+mod columns;
 mod group;
 
 use std::collections::btree_map::Entry;
@@ -7,22 +8,20 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, AsArray, RecordBatch};
+use arrow::array::{AsArray, RecordBatch};
 use arrow::datatypes::Int64Type;
 use roaring::RoaringTreemap;
 
-use super::features::check_writable;
-use super::input::{InputColumn, check_blobs};
-use super::partial::{named_columns, require_data_evolution};
-use super::{DataFileWriter, DeletionEdit, FileRole, PartialWrite, remove_new_files};
+use super::input::InputColumn;
+use super::partial::require_data_evolution;
+use super::{DeletionEdit, PartialWrite, remove_new_files};
 use crate::error::{Error, Result, catch_panic};
 use crate::meta::{CommitMessage, FieldGroup, IndexFileMeta, Snapshot};
-use crate::options::Tuning;
-use crate::store::Change;
 use crate::store::FileStore;
+use crate::types::BinaryRow;
 use crate::types::system_fields::{self, ROW_ID};
-use crate::types::{Batch, BinaryRow, DataField};
 use crate::version::{Bucket, EntryFilter, Version};
+use columns::Columns;
 use group::GroupUpdate;
 
 /// Works on one snapshot, for one commit. Dropping it deletes the files not handed over.
@@ -39,12 +38,6 @@ pub(crate) struct TableUpdate {
     messages: HashMap<BinaryRow, CommitMessage>,
     /// Why nothing more can be done.
     ended: Option<String>,
-}
-
-struct Columns {
-    /// The table with only these columns.
-    narrow: Arc<FileStore>,
-    inputs: Vec<InputColumn>,
 }
 
 /// For each group, the rows of the input that belong to it, with their positions in the group.
@@ -78,17 +71,10 @@ impl TableUpdate {
             Some(columns) => columns,
             None => first.insert(Columns::new(&self.store, &names)?),
         };
-        let fields = columns.fields();
-        if names.len() != fields.len() || fields.iter().any(|field| !names.contains(&field.name)) {
-            let expected: Vec<_> = fields.iter().map(|field| &field.name).collect();
-            let message = format!("this update writes {expected:?}, but the batch has {names:?}");
-            return Err(Error::invalid_argument(message));
-        }
+        let batch = columns.read(given, &names)?;
         let [row_id, _] = system_fields::row_tracking();
         let ids = InputColumn::new(&row_id)?.read(given)?;
-        let values = columns.inputs.iter().map(|input| input.read(given));
-        let batch = Batch { columns: values.collect::<Result<_>>()?, rows: ids.len() };
-        check_blobs(&columns.narrow, &batch, |_| true)?;
+
         let mut located = self.locate(ids.as_primitive::<Int64Type>().values())?;
         for (place, rows) in &mut located {
             rows.sort_unstable_by_key(|(_, position)| *position);
@@ -233,26 +219,6 @@ impl TableUpdate {
             check_from_snapshot: self.snapshot.as_ref().map(|snapshot| snapshot.id),
             ..CommitMessage::new(partition.clone(), 0, None)
         })
-    }
-}
-
-impl Columns {
-    fn new(store: &FileStore, names: &[String]) -> Result<Self> {
-        if let Some(key) = store.partition_fields().iter().find(|key| names.contains(&key.name)) {
-            let message = format!("partition column '{}' cannot be updated", key.name);
-            return Err(Error::invalid_argument(message));
-        }
-        let fields = named_columns(store, names)?;
-        let inputs = fields.iter().map(InputColumn::new).collect::<Result<_>>()?;
-        let narrow =
-            store.with(Change::Tuning(Tuning::UnlimitedFiles)).with(Change::Columns(fields));
-        check_writable(&narrow)?;
-        DataFileWriter::check(&narrow, FileRole::Appended)?;
-        Ok(Self { narrow, inputs })
-    }
-
-    fn fields(&self) -> &[DataField] {
-        &self.narrow.schema().fields
     }
 }
 

@@ -8,7 +8,7 @@ use prost::Message;
 
 use super::MAGIC;
 use super::blocks::Blocks;
-use crate::error::{Error, Result, ResultExt};
+use crate::error::{Result, ResultExt};
 use crate::format::orc::proto::{
     ColumnEncoding, Footer, Metadata, PostScript, Stream, StreamKind, StripeFooter,
     StripeInformation, StripeStatistics, Type,

@@ -1,0 +1,85 @@
+//! The columns that an update writes, and how they come from the caller's batches.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch, StructArray};
+use arrow::datatypes::Fields;
+
+use crate::error::{Error, Result};
+use crate::options::Tuning;
+use crate::store::{Change, FileStore};
+use crate::types::{Batch, DataField};
+use crate::write::features::check_writable;
+use crate::write::input::{InputColumn, check_blobs};
+use crate::write::partial::named_columns;
+use crate::write::{DataFileWriter, FileRole};
+
+pub(super) struct Columns {
+    /// The table with only these columns.
+    pub(super) narrow: Arc<FileStore>,
+    names: Vec<String>,
+    inputs: Vec<Input>,
+}
+
+enum Input {
+    Whole(InputColumn),
+    /// Fields of a ROW, each of which comes as a column of its own.
+    Parts(Fields, Vec<InputColumn>),
+}
+
+impl Columns {
+    pub(super) fn new(store: &FileStore, names: &[String]) -> Result<Self> {
+        if let Some(key) = store.partition_fields().iter().find(|key| names.contains(&key.name)) {
+            let message = format!("partition column '{}' cannot be updated", key.name);
+            return Err(Error::invalid_argument(message));
+        }
+        let fields = named_columns(store, names)?;
+        let inputs = fields.iter().map(|field| Input::new(field, names)).collect::<Result<_>>()?;
+        let narrow =
+            store.with(Change::Tuning(Tuning::UnlimitedFiles)).with(Change::Columns(fields));
+        check_writable(&narrow)?;
+        DataFileWriter::check(&narrow, FileRole::Appended)?;
+        Ok(Self { narrow, names: names.to_vec(), inputs })
+    }
+
+    /// `names` are the batch's, without `_ROW_ID`.
+    pub(super) fn read(&self, given: &RecordBatch, names: &[String]) -> Result<Batch> {
+        let expected = &self.names;
+        if names.len() != expected.len() || expected.iter().any(|name| !names.contains(name)) {
+            let message = format!("this update writes {expected:?}, but the batch has {names:?}");
+            return Err(Error::invalid_argument(message));
+        }
+        let columns = self.inputs.iter().map(|input| input.read(given)).collect::<Result<_>>()?;
+        let batch = Batch { columns, rows: given.num_rows() };
+        check_blobs(&self.narrow, &batch, |_| true)?;
+        Ok(batch)
+    }
+}
+
+impl Input {
+    fn new(column: &DataField, names: &[String]) -> Result<Self> {
+        match column.data_type.to_arrow() {
+            arrow::datatypes::DataType::Struct(fields) if !names.contains(&column.name) => {
+                let input = |part: &DataField| {
+                    let name = format!("{}.{}", column.name, part.name);
+                    InputColumn::new(&DataField { name, ..part.clone() })
+                };
+                Ok(Self::Parts(
+                    fields,
+                    column.row_fields().iter().map(input).collect::<Result<_>>()?,
+                ))
+            }
+            _ => InputColumn::new(column).map(Self::Whole),
+        }
+    }
+
+    fn read(&self, given: &RecordBatch) -> Result<ArrayRef> {
+        match self {
+            Self::Whole(column) => column.read(given),
+            Self::Parts(fields, parts) => {
+                let parts = parts.iter().map(|part| part.read(given)).collect::<Result<_>>()?;
+                Ok(Arc::new(StructArray::try_new(fields.clone(), parts, None)?))
+            }
+        }
+    }
+}
