@@ -1,4 +1,4 @@
-//! File indexes against the ones that Java wrote.
+//! File indexes against the ones that Java wrote, and those that cannot be used.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -7,7 +7,10 @@ use arrow::array::ArrayRef;
 use bytes::Bytes;
 use roaring::RoaringBitmap;
 
+use super::support::blobs::files_ending;
 use super::support::random_filters::{self, Samples};
+use super::support::synthetic::equal;
+use super::support::table::TestTable;
 use super::support::{conformance_dir, local_io};
 use crate::error::Result;
 use crate::index::{FileIndex, FileIndexWriter};
@@ -122,5 +125,28 @@ fn corpus_java_indexes_keep_every_matching_row_and_rule_out_others() {
             }
         }
         assert!(narrowed > 0, "{}", file.case);
+    }
+}
+
+#[test]
+fn a_file_whose_index_is_damaged_or_lost_is_read_without_it() {
+    let options = [
+        ("file-index.bitmap.columns", "k"),
+        ("file-index.in-manifest-threshold", "1 b"),
+        ("scan.ignore-corrupt-files", "true"),
+        ("scan.ignore-lost-files", "true"),
+    ];
+    for damage in [
+        |path: &str| std::fs::write(path, "no index at all, by its first bytes"),
+        |path: &str| std::fs::remove_file(path),
+    ] {
+        let table = TestTable::new("k INT", &options);
+        table.write(serde_json::json!([[1], [2], [3]]));
+        let [(path, _)] = &Vec::from_iter(files_ending(table.table.location(), ".index"))[..]
+        else {
+            panic!()
+        };
+        damage(path).unwrap();
+        assert_eq!(table.select(equal("k", 2)).unwrap(), serde_json::json!([[2]]));
     }
 }

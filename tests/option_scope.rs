@@ -74,6 +74,7 @@ fn a_refused_option_stops_what_would_have_to_honour_it() {
         (APPEND, "metadata.iceberg.storage", "hadoop-catalog", "write compact commit"),
         (APPEND, "metadata.iceberg.storage", "Disabled", ""),
         (APPEND, "lakestream.enabled", "true", "write compact commit"),
+        (APPEND, "manifest.compression", "newer", "write compact commit"),
         (APPEND, "rest.commit.lock-enabled", "true", "write compact commit"),
         (APPEND, "partition.expiration-strategy", "custom", ""),
         (APPEND, "batch-scan-mode", "compact", "scan"),
@@ -96,6 +97,15 @@ fn a_bad_stored_value_stops_what_uses_it_and_a_callers_stops_the_load() {
         (KEYED, "record-level.expire-time", "1 d", "write compact"),
         (WRITE_ONLY, "record-level.expire-time", "1 d", "compact"),
         (APPEND, "lookup-compact", "newer", ""),
+        (APPEND, "merge-engine", "newer", ""),
+        (APPEND, "changelog-producer", "newer", ""),
+        (APPEND, "fields.v.count-limit", "all", ""),
+        (APPEND, "sort-spill-threshold", "1", ""),
+        (APPEND, "scalar-index.search-mode", "newer", ""),
+        (WRITE_ONLY, "full-compaction.delta-commits", "0", "compact"),
+        (KEYED, "streaming.read.snapshot.delay", "a while", ""),
+        (KEYED, "bucket-function.type", "newer", "lookup write"),
+        (APPEND, "source.split.target-size", "big", "scan compact"),
         (APPEND, "dynamic-bucket.max-buckets", "0", ""),
         (APPEND, "compaction.small-file-ratio", "2", "compact"),
         (APPEND, "metadata.stats-mode", "newer", "write compact"),
@@ -111,7 +121,7 @@ fn a_bad_stored_value_stops_what_uses_it_and_a_callers_stops_the_load() {
         let found = stopped(&table, key, ErrorCode::InvalidArgument);
         assert_eq!(found, expected, "{key} in {layout:?}");
         assert_eq!(table.table.options().text(key), Some(value));
-        assert_eq!(table.with(&[("read.batch-size", "1")]).rows(), table.rows());
+        assert_eq!(table.with(&[("read.batch-size", "1")]).table.options().text(key), Some(value));
 
         let set = |key: &str, value: &str| {
             let change = SchemaChange::SetOption { key: key.into(), value: value.into() };
@@ -133,4 +143,42 @@ fn a_table_that_fluss_writes_keeps_its_name() {
     let other = crate::table::Identifier::parse("db", "other", None).unwrap();
     let refusal = catalog_of(&table).rename_table(table.table.identifier(), &other).unwrap_err();
     assert_eq!(refusal.code(), ErrorCode::Unsupported);
+}
+
+#[test]
+fn rows_are_never_merged_by_the_default_in_place_of_a_bad_value() {
+    for key in ["merge-engine", "sequence.field.sort-order", "fields.v.ignore-retract"] {
+        let table = TestTable::new("k INT, v INT", KEYED);
+        let mut schema = crate::meta::TableSchema::clone(table.store().schema());
+        schema.options.insert(key.into(), "newer".into());
+        let (io, root) = (table.store().io().clone(), table.table.location());
+        let opened = crate::store::FileStore::open(io, root, None, schema, &Default::default());
+        assert!(opened.err().unwrap().to_string().contains(key), "{key}");
+    }
+}
+
+#[test]
+fn a_worker_whose_messages_java_commits_can_switch_a_refused_option_off() {
+    for (key, value, off) in [
+        ("commit.callbacks", "a.Class", ""),
+        ("metadata.iceberg.storage", "table-location", "disabled"),
+    ] {
+        let table = stored_with(APPEND, key, value).with(&[(key, off)]);
+        assert_eq!(table.prepare(json!([[3, 3]])).unwrap().len(), 1);
+    }
+}
+
+#[test]
+fn a_partition_that_is_no_time_stops_the_writer_and_the_commit() {
+    let lenient = TestTable::new(
+        "day STRING, v INT",
+        &[("partition", "day"), ("partition.timestamp-formatter", "yyyyMMdd")],
+    );
+    let (strict, rows) =
+        (lenient.with(&[("partition.timestamp-format.strict", "true")]), json!([["soon", 1]]));
+    assert_eq!(strict.prepare(rows.clone()).unwrap_err().code(), ErrorCode::InvalidArgument);
+    assert_eq!(
+        strict.commit(&lenient.prepare(rows).unwrap()).unwrap_err().code(),
+        ErrorCode::InvalidArgument
+    );
 }

@@ -117,7 +117,7 @@ fn an_override_that_resembles_the_stored_value_still_replaces_it() {
 fn a_stored_schema_decides_whether_a_load_succeeds() {
     let table = TestTable::new("k INT", &[]);
     let cases = [
-        ("target-file-size", "big", ErrorCode::InvalidArgument, "'target-file-size'"),
+        ("bucket", "many", ErrorCode::InvalidArgument, "'bucket'"),
         ("type", "object-table", ErrorCode::Unsupported, "'object-table'"),
         ("query-auth.enabled", "true", ErrorCode::Unsupported, "'query-auth.enabled'"),
     ];

@@ -1653,7 +1653,7 @@ paimon_error *paimon_commit_messages_set_property(
 
 /**
  * The messages as Java's `CommitMessageSerializer.serializeList` writes them, without watermark
- * and properties. `version` is 11 to 14. The bytes do not hold it, so 0 stands for 14 in every
+ * and properties. `version` is 10 to 14. The bytes do not hold it, so 0 stands for 14 in every
  * release: what you stored with 0 stays readable with 0.
  */
 paimon_error *paimon_commit_messages_serialize_list(
@@ -1691,7 +1691,8 @@ paimon_error *paimon_commit_messages_deserialize_one(
 
 /**
  * Java's `ManifestCommittable` of version 5: the identifier, watermark, properties and messages,
- * which is all that a checkpoint needs. `message_version` is 11 to 14, or 0 for 14.
+ * which is all that a checkpoint needs. `message_version` is 10 to 14, or 0 for 14. With 10 the
+ * committable is of version 4, as in Java 1.3.
  */
 paimon_error *paimon_commit_messages_serialize_committable(
     const paimon_commit_messages *messages,
@@ -2721,6 +2722,7 @@ uint64_t paimon_blob_size(const paimon_blob *blob);
 /**
  * Copies the BLOB's bytes from `offset` on into `buffer`. `out` gets their number, which is less
  * than `capacity` only at the BLOB's end. On remote storage each call is one request.
+ * The call that ends a pass from start to end also verifies the checksum, and may be CORRUPT.
  */
 paimon_error *paimon_blob_read_at(
     const paimon_blob *blob,

@@ -10,10 +10,9 @@ use arrow::array::{ArrayRef, LargeBinaryArray};
 use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
 use bytes::Bytes;
 
-use super::is_managed;
 use super::requests::{Framing, fill};
 use super::source::OpenFiles;
-use super::{BlobColumn, Descriptor, holds_blobs};
+use super::{BlobColumn, Descriptor, holds_blobs, is_managed};
 use crate::error::{Error, Result, ResultExt};
 use crate::io::{FileIo, try_zeroed};
 use crate::options::BlobOptions;

@@ -137,8 +137,8 @@ fn of_another_version(version: i32, fitting: &[i32]) -> Error {
     };
     let names: Vec<String> = fitting.iter().rev().take(6).map(name).collect();
     Error::corrupt(format_args!(
-        "the commit messages are not of version {version}, but seem to be of another version, such as {}; \
-   the bytes do not record theirs, so pass the writer's",
+        "the commit messages are not of version {version}, but seem to be of another version, such \
+         as {}; the bytes do not record theirs, so pass the writer's",
         names.join(", ")
     ))
 }

@@ -15,7 +15,6 @@ mod next_snapshot;
 mod offsets;
 mod outdated_indexes;
 mod overwrite;
-mod partition_time;
 mod publish;
 mod recovery;
 mod row_ids;
@@ -23,21 +22,20 @@ mod row_ranges;
 mod schemas;
 mod stored_files;
 mod through_catalog;
-mod time_format;
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 pub(crate) use directories::DirectoryCommit;
 pub(crate) use overwrite::{PartitionSpec, partition_named};
-pub(crate) use partition_time::PartitionTime;
+
 pub(crate) use stored_files::{stored_name, stored_paths};
 
 use crate::error::{Error, ErrorCode, Result, ResultExt};
 use crate::meta::{CommitKind, CommitMessage};
 use crate::options::{ChangelogProducer, Operation};
 use crate::runtime::LogLevel;
-use crate::store::FileStore;
+use crate::store::{FileStore, check_partition_times};
 use crate::types::BinaryRow;
 use attempt::Job;
 use changes::Changes;
@@ -172,7 +170,7 @@ impl TableCommit {
             return Ok(None);
         }
         let (mut data, mut compaction) = Changes::collect(&store, &committable.messages)?;
-        partition_time::check_if_required(&store, &data)?;
+        check_partition_times(&store, &data.partitions())?;
         let replaced = match &self.overwritten {
             Some(requested) => overwrite::prepare(&store, requested, &mut data, &mut compaction)?,
             None => None,

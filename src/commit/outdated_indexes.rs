@@ -5,10 +5,11 @@ use std::collections::HashSet;
 
 use super::changes::Changes;
 use super::row_ranges::{columns_of, updated_files};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::meta::{FileKind, IndexManifestEntry, Snapshot};
 use crate::options::IndexUpdateAction;
 use crate::store::FileStore;
+use crate::write::{outdated_column, outdates_index};
 
 /// Refuses the changes or adds the removal of those indexes. Every attempt looks again, since an
 /// index may be built while the update runs.
@@ -31,11 +32,10 @@ pub(super) fn settle(
     let indexes = store.manifests().index_entries(base)?;
     for entry in indexes.iter().filter(|entry| !removed.contains(&*entry.file.file_name)) {
         let Some(index) = &entry.file.global_index else { continue };
-        let extra = index.extra_field_ids.iter().flatten().copied();
-        let mut ids = extra.chain([index.index_field_id]);
-        let Some(id) = ids.find(|id| updated.contains(&(&entry.partition, *id))) else { continue };
+        let is_updated = |id| updated.contains(&(&entry.partition, id));
+        let Some(id) = outdated_column(index, is_updated) else { continue };
         if action == IndexUpdateAction::Refuse {
-            return Err(refusal(store, id));
+            return Err(outdates_index(store, id));
         }
         outdated.push(IndexManifestEntry { kind: FileKind::Delete, ..entry.clone() });
     }
@@ -43,13 +43,4 @@ pub(super) fn settle(
         changes.to_mut().indexes.extend(outdated);
     }
     Ok(())
-}
-
-fn refusal(store: &FileStore, field_id: i32) -> Error {
-    let field = store.schema().field_by_id(field_id);
-    let name = field.map_or_else(|| format!("#{field_id}"), |field| field.name.clone());
-    Error::invalid_state(format_args!(
-        "updating column '{name}' would outdate its global index; set \
-         'global-index.column-update-action' to DROP_PARTITION_INDEX or IGNORE"
-    ))
 }

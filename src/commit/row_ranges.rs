@@ -1,18 +1,16 @@
 //! Data evolution: conflicts between files that cover the same rows.
 
-use std::collections::HashMap;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::changes::{Changes, conflict};
 use crate::error::{Error, Result};
 use crate::format::RowRanges;
-use crate::meta::{
-    CommitKind, DataFileMeta, FileKind, IndexManifestEntry, ManifestEntry, Snapshot,
-};
+use crate::meta::{CommitKind, FileKind, IndexManifestEntry, ManifestEntry, Snapshot};
 use crate::store::FileStore;
 use crate::types::BinaryRow;
 use crate::types::system_fields::FIRST_SYSTEM_ID;
+use crate::write::VectorUpdate;
 
 /// The added files that name their rows: those of updates and compactions.
 pub(super) fn placed_files<'a>(
@@ -130,11 +128,6 @@ fn check_written_once(store: &FileStore, changes: &Changes) -> Result<()> {
     Ok(())
 }
 
-/// Java takes a vector column from the first file in this order that holds it, however old.
-fn javas_preference(file: &DataFileMeta) -> (bool, i64, &str, &Option<Vec<String>>) {
-    (!file.is_normal(), file.schema_id, file.format(), &file.write_cols)
-}
-
 fn check_vector_updates(
     store: &FileStore,
     live: &[ManifestEntry],
@@ -142,22 +135,14 @@ fn check_vector_updates(
 ) -> Result<()> {
     let mut updates: HashMap<_, Vec<_>> = HashMap::new();
     for entry in placed_files(store, changes).filter(|entry| entry.file.is_vector_store()) {
-        let kind = (javas_preference(&entry.file), columns_of(store, entry)?);
+        let kind = VectorUpdate::of_file(store, &entry.file)?;
         updates.entry(kind).or_default().push(entry.file.row_ids()?);
     }
-    for ((preference, columns), ranges) in updates {
+    for (update, ranges) in updates {
         let rows = RowRanges::union_of(ranges);
-        for old in live.iter().filter(|old| javas_preference(&old.file) < preference) {
-            if old.file.row_ids().is_ok_and(|ids| rows.overlaps(ids))
-                && columns_of(store, old)?.iter().any(|id| columns.contains(id))
-            {
-                return Err(Error::unsupported(format_args!(
-                    "updating the vectors of {} with a file of another schema, format or set of \
-                     columns, which Java would ignore",
-                    old.file.file_name
-                )));
-            }
-        }
+        let mut replaced =
+            live.iter().filter(|old| old.file.row_ids().is_ok_and(|ids| rows.overlaps(ids)));
+        replaced.try_for_each(|old| update.check_replaces(store, &old.file))?;
     }
     Ok(())
 }

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 
 use super::merge_tree::Goal;
 use super::{CompactTask, File, append, field_groups, postponed};
-use crate::commit::PartitionTime;
+
 use crate::error::Result;
 use crate::meta::{CommitMessage, IndexFileMeta, POSTPONE_BUCKET};
 use crate::options::{BucketMode, Operation};
 use crate::predicate::Predicate;
-use crate::store::FileStore;
+use crate::store::{FileStore, PartitionTime};
 use crate::types::BinaryRow;
 use crate::version::{Bucket, EntryFilter, Version};
 

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use super::wall_clock_millis_ago;
-use crate::commit::{PartitionTime, TableCommit};
+use crate::commit::TableCommit;
 use crate::error::{Error, Result};
 use crate::options::Operation;
 use crate::runtime::LogLevel;
-use crate::store::FileStore;
+use crate::store::{FileStore, PartitionTime};
 use crate::version::{EntryFilter, Version};
 
 pub(super) enum Strategy<'a> {

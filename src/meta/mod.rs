@@ -48,5 +48,4 @@ pub(crate) use tag::{Tag, TagManager};
 pub(crate) use version_catalog::{
     BranchChange, Keeper, Matter, PartitionStatistics, RollbackTarget, VersionCatalog, if_offered,
 };
-
 pub(crate) use written_fields::WrittenFields;

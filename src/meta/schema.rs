@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::json;
 use crate::error::{Error, Result};
 use crate::options::RawOptions;
+use crate::options::TableShape;
 use crate::types::DataField;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -88,6 +89,14 @@ impl TableSchema {
     pub(crate) fn positions_of(&self, fields: &[DataField]) -> Vec<usize> {
         let position = |field: &DataField| self.fields.iter().position(|own| own.id == field.id);
         fields.iter().filter_map(position).collect()
+    }
+
+    pub(crate) fn shape(&self) -> TableShape<'_> {
+        TableShape {
+            columns: &self.fields,
+            has_primary_key: self.has_primary_key(),
+            is_partitioned: !self.partition_keys.is_empty(),
+        }
     }
 
     pub(crate) fn has_primary_key(&self) -> bool {

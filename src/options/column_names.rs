@@ -6,7 +6,7 @@ use super::RawOptions;
 use crate::types::{DataField, TypeKind};
 
 /// Options whose value is a list of columns.
-const LISTS: [&str; 13] = [
+const LISTS: [&str; 14] = [
     "blob-descriptor-field",
     "blob-field",
     "blob-view-field",
@@ -20,6 +20,7 @@ const LISTS: [&str; 13] = [
     "rowkind.field",
     "sequence.field",
     "vector-field",
+    "video-frame-field",
 ];
 
 /// Settings of a column whose value lists fields of the rows that the column holds.

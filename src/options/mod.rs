@@ -121,12 +121,14 @@ impl TableOptions {
     }
 
     fn with_faults(mut self, raw: RawOptions, faults: Vec<Fault>) -> Self {
-        // Formats see only their own options.
+        // Formats and the pruning of buckets see only their own options.
         for fault in &faults {
             if fault.operations.contains(&Operation::WriteParquet) {
                 self.format.parquet.writable = Err(fault.error.clone());
             } else if fault.operations.contains(&Operation::WriteOrc) {
                 self.format.orc.writable = Err(fault.error.clone());
+            } else if fault.key == "bucket-function.type" {
+                self.write.has_foreign_bucket_function = true;
             }
         }
         Self { raw, faults: Faults(faults), ..self }

@@ -7,6 +7,8 @@ use crate::types::{DataField, TypeKind};
 pub(crate) enum Operation {
     Load,
     LoadFormatTable,
+    /// Anything at all, under the stored options and the caller's.
+    Open,
     Rename,
     BatchScan,
     StreamScan,
@@ -31,7 +33,7 @@ impl Operation {
     /// Goes before "with option ...".
     pub(super) fn description(self) -> &'static str {
         match self {
-            Self::Load => "loading a table",
+            Self::Load | Self::Open => "loading a table",
             Self::LoadFormatTable => "loading a format table",
             Self::Rename => "renaming a table",
             Self::BatchScan | Self::StreamScan | Self::TopLevelScan => "scanning a table",

@@ -7,7 +7,7 @@ use ahash::HashMap;
 use super::splitter::{Group, pack};
 use crate::error::{Result, ResultExt};
 use crate::format::RowRanges;
-use crate::index::FileIndex;
+use crate::index::{FileIndex, if_usable};
 use crate::meta::{DataFileMeta, FieldGroup, TableSchema};
 use crate::predicate::{ColumnStats, Predicate};
 use crate::store::FileStore;
@@ -101,7 +101,8 @@ impl GroupTest<'_> {
             let Some(index) = &file.embedded_index else { continue };
             let Some(test) = stored.only_fields(|id| id == *field_id) else { continue };
             let selected = FileIndex::embedded(index.clone()).select(&test, &schema.fields, rows);
-            if selected.context(|| &file.file_name)?.is_some_and(|rows| rows.is_empty()) {
+            let selected = if_usable(store.env(), selected.context(|| &file.file_name))?;
+            if selected.is_some_and(|rows| rows.is_empty()) {
                 return Ok(false);
             }
         }

@@ -4,14 +4,13 @@ use std::ops::Range;
 
 use roaring::RoaringTreemap;
 
-use crate::error::{Error, ErrorCode};
 use crate::error::{Result, ResultExt};
 use crate::format::RowRanges;
-use crate::index::global;
+use crate::index::{global, if_usable};
 use crate::meta::{GlobalIndexMeta, IndexManifestEntry, Snapshot};
 use crate::options::GlobalIndexKind;
 use crate::predicate::{Leaf, Predicate, Test};
-use crate::runtime::LogLevel;
+
 use crate::store::FileStore;
 use crate::version::{EntryFilter, File, Version};
 
@@ -83,9 +82,7 @@ fn evaluate(
         children.iter().map(|child| evaluate(store, indexes, child)).collect::<Result<Vec<_>>>()
     };
     Ok(match filter {
-        Predicate::Leaf(leaf) => {
-            search(store, indexes, leaf).or_else(|error| pass_over(store, error))?
-        }
+        Predicate::Leaf(leaf) => if_usable(store.env(), search(store, indexes, leaf))?,
         Predicate::And(children) => {
             of_each(children)?.into_iter().flatten().reduce(|a, b| a.intersect(&b))
         }
@@ -94,15 +91,6 @@ fn evaluate(
                 RowRanges::union_of(all.iter().flat_map(|ids| ids.ranges().iter().cloned()))
             }),
     })
-}
-
-/// An index only saves time, so a scan does without one that it cannot understand.
-fn pass_over(store: &FileStore, error: Error) -> Result<Option<RowRanges>> {
-    if !matches!(error.code(), ErrorCode::Unsupported | ErrorCode::Corrupt) {
-        return Err(error);
-    }
-    store.env().log(LogLevel::Warn, "scan", format_args!("a global index is not used: {error}"));
-    Ok(None)
 }
 
 /// A column's indexes may each cover other rows, so all of them must answer, as in Java.

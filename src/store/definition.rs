@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::error::{Error, Result, ResultExt};
 use crate::meta::{TablePaths, TableSchema};
-use crate::options::{RawOptions, TableOptions};
+use crate::options::{Operation, RawOptions, TableOptions};
 use crate::types::DataField;
 
 /// Never changes. The options are parsed, and the keys are columns of the schema.
@@ -28,6 +28,7 @@ impl Definition {
         options: RawOptions,
     ) -> Result<Self> {
         let options = TableOptions::parse_stored(options)?;
+        options.check(Operation::Open, schema.shape())?;
         let key_fields = schema.key_fields();
         if schema.has_primary_key() && key_fields.is_empty() {
             return Err(Error::invalid_argument("the primary key has only partition columns"));

@@ -1,11 +1,14 @@
 //! One table's parsed options, schema, file system and branch.
 
 mod definition;
+mod partition_time;
 pub(crate) mod realtime;
 mod schemas;
+mod time_format;
 
 use std::sync::{Arc, Mutex};
 
+pub(crate) use partition_time::{PartitionTime, check_partition_times};
 pub(crate) use schemas::SchemaOrigin;
 
 use crate::blob::is_managed;
@@ -16,7 +19,7 @@ use crate::meta::{
     Snapshot, SnapshotManager, Stamp, TablePaths, TableSchema, TagManager, VersionCatalog,
     resolve_branch,
 };
-use crate::options::{BucketMode, Operation, RawOptions, TableOptions, TableShape, Tuning};
+use crate::options::{BucketMode, Operation, RawOptions, TableOptions, Tuning};
 use crate::runtime::Env;
 use crate::types::DataField;
 use definition::Definition;
@@ -209,12 +212,11 @@ impl FileStore {
 
     /// Every operation starts with this, since the options may hold something that it cannot follow.
     pub(crate) fn check(&self, operation: Operation) -> Result<()> {
-        let table = TableShape {
-            columns: &self.schema().fields,
-            has_primary_key: self.has_primary_key(),
-            is_partitioned: !self.partition_fields().is_empty(),
-        };
-        self.options().check(operation, table)
+        self.options().check(operation, self.schema().shape())?;
+        if operation == Operation::Commit {
+            self.manifests().codec()?;
+        }
+        Ok(())
     }
 
     pub(crate) fn schema(&self) -> &Arc<TableSchema> {

@@ -8,7 +8,7 @@ use chrono::{Local, TimeZone};
 use super::bucket_selector::BucketSelector;
 use crate::error::{Result, ResultExt};
 use crate::format::RowRanges;
-use crate::index::FileIndex;
+use crate::index::{FileIndex, if_usable};
 use crate::meta::{EntryView, FileView, ManifestFileMeta, StatsView, TableSchema};
 use crate::predicate::{ColumnStats, Predicate};
 use crate::runtime::lock;
@@ -135,7 +135,8 @@ impl<'a> Pruner<'a> {
         let Some(index) = index else { return Ok(true) };
         let index = FileIndex::embedded(index.to_vec().into());
         let rows = index.select(predicate, &schema.fields, file.row_count);
-        Ok(rows.context(|| file.file_name)?.is_none_or(|rows| !rows.is_empty()))
+        Ok(if_usable(self.store.env(), rows.context(|| file.file_name))?
+            .is_none_or(|rows| !rows.is_empty()))
     }
 
     fn layout_tests(&self, filter: &Predicate, file: &FileView<'_>) -> Result<Arc<LayoutTests>> {

@@ -45,7 +45,7 @@ impl StaleIndexes<'_> {
                 continue;
             }
             let schema = self.store.schema_by_id(file.schema_id)?;
-            let ids = file.written_fields(&schema)?.into_ids(&schema);
+            let ids = file.written_fields(&schema)?.column_ids();
             let numbers = file.write_cols_sequences.as_ref().filter(|all| all.len() == ids.len());
             let place = ids.iter().position(|id| *id == index.index_field_id);
             if place.is_some_and(|place| numbers.is_none_or(|all| all[place] > built_at)) {

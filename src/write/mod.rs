@@ -18,6 +18,7 @@ mod routing;
 mod spill;
 mod table_write;
 mod update;
+mod update_rules;
 
 pub(crate) use cleanup::{remove_data_file, remove_new_files};
 pub(crate) use compactor::{BucketCompactor, CompactorFactory};
@@ -29,3 +30,4 @@ pub(crate) use realtime::RealtimeWrite;
 pub(crate) use routing::{WriterSlot, partition_sharing_a_key, route};
 pub(crate) use table_write::{TableWrite, WriteSpec};
 pub(crate) use update::TableUpdate;
+pub(crate) use update_rules::{VectorUpdate, outdated_column, outdates_index};

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ahash::HashMap;
 
 use super::is_in_vector_file;
+use super::update_rules::Obstacles;
 use crate::error::{Error, Result};
 use crate::meta::{CommitMessage, DataFileMeta};
 use crate::options::Tuning;
@@ -13,6 +14,7 @@ use crate::predicate::find_field;
 use crate::store::Change;
 use crate::store::FileStore;
 use crate::types::DataField;
+use crate::version::Version;
 
 /// What sets a write apart from appending whole rows.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -59,6 +61,12 @@ impl PartialWrite {
             None => return Ok(store.with(Change::Columns(fields))),
         };
         Err(Error::invalid_argument(problem))
+    }
+
+    /// What would keep an update from being committed now.
+    pub(super) fn obstacles(&self, narrow: &FileStore) -> Result<Option<Obstacles>> {
+        let row_id = self.first_row_id.and_then(|id| u64::try_from(id).ok());
+        row_id.map(|id| Obstacles::at_row(narrow, &Version::latest(narrow)?, id)).transpose()
     }
 
     /// Gives an update's files their row ids.

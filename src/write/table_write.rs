@@ -12,12 +12,13 @@ use super::input::{Input, Rows, check_blobs};
 use super::packs::{Externalizer, MAX_OPEN_BLOB_FILES};
 use super::routing::{Router, Routes, WriterSlot};
 use super::spill::Spill;
+use super::update_rules::Obstacles;
 use super::{CompactorFactory, DataFileWriter, FileRole, PartialWrite, remove_new_files};
 use crate::error::{Error, Result, catch_panic};
 use crate::meta::CommitMessage;
 use crate::options::ChangelogProducer;
 use crate::runtime::{Metric, Reservation};
-use crate::store::FileStore;
+use crate::store::{FileStore, check_partition_times};
 use crate::types::{Place, RowKind};
 
 /// Rows that go straight to open files gather until there are this many bytes of them.
@@ -40,6 +41,8 @@ pub(crate) struct TableWrite {
     input: Input,
     router: Router,
     partial: PartialWrite,
+    /// Only for an update.
+    obstacles: Option<Obstacles>,
     /// The first failure midway. Some rows may be lost by then, so nothing more can be committed.
     state: Result<Pipeline>,
 }
@@ -53,7 +56,8 @@ impl TableWrite {
         if store.options().layout.changelog_producer == ChangelogProducer::Input {
             DataFileWriter::check(&store, FileRole::Changelog)?;
         }
-        let router = Router::new(&store, spec.slot)?;
+        let (router, obstacles) =
+            (Router::new(&store, spec.slot)?, spec.partial.obstacles(&store)?);
         let pipeline = Pipeline {
             buckets: Buckets::new(&store, &router, &spec)?,
             externalizer: Externalizer::new(&store).filter(|_| !spec.keeps_descriptors),
@@ -66,7 +70,13 @@ impl TableWrite {
             commit_user: spec.commit_user,
             store: store.clone(),
         };
-        Ok(Self { input: Input::new(&store)?, router, partial: spec.partial, state: Ok(pipeline) })
+        Ok(Self {
+            input: Input::new(&store)?,
+            router,
+            partial: spec.partial,
+            obstacles,
+            state: Ok(pipeline),
+        })
     }
 
     /// A batch that does not fit the table is refused whole, and the writer stays usable.
@@ -75,7 +85,13 @@ impl TableWrite {
         let store = self.pipeline()?.store.clone();
         let route = |rows: Rows| {
             check_blobs(&store, &rows.batch, |row| !RowKind::is_retraction(rows.kinds[row]))?;
-            Ok((self.router.route(&rows.batch)?, rows))
+            let routes = self.router.route(&rows.batch)?;
+            let partitions = &routes.partitions.distinct;
+            check_partition_times(&store, partitions)?;
+            if let Some(obstacles) = &self.obstacles {
+                partitions.iter().try_for_each(|it| obstacles.check_partition(&store, it))?;
+            }
+            Ok((routes, rows))
         };
         let parts = self.input.accept(batch)?.into_iter().map(route).collect::<Result<Vec<_>>>()?;
         self.change(|pipeline| {

@@ -264,7 +264,8 @@ fn tasks_refuse_damage_other_tables_and_older_columns() {
 #[test]
 fn a_kind_of_compaction_that_we_lack_is_refused_by_name() {
     let key = "lookup.remote-file.enabled";
-    let error = three_buckets_to_compact().with(&[(key, "true")]).compact_here(true).unwrap_err();
+    let error =
+        keyed(&[("force-lookup", "true")]).with(&[(key, "true")]).compact_here(true).unwrap_err();
     assert!(error.code() == ErrorCode::Unsupported && error.to_string().contains(key), "{error}");
 }
 

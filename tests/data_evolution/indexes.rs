@@ -43,6 +43,9 @@ fn an_update_meets_the_indexes_that_exist_when_it_commits() {
         table.write(json!([[0, 0, 0, 0], [1, 0, 0, 0]]));
         let update = table.prepare_update(column, json!([[0, 9]])).unwrap();
         add_indexes(&table);
+        assert_eq!(code(table.prepare_update(column, json!([[0, 9]]))), refusal, "before any file");
+        let by_writer = table.prepare_columns(&format!("p {column}"), Some(0), json!([[0, 9]]));
+        assert_eq!(code(by_writer), refusal, "before any file");
         assert_eq!(code(table.commit(&update)), refusal, "{action} of {column}");
         table.compact_fully();
         let snapshot = table.store().snapshots().latest().unwrap().unwrap();

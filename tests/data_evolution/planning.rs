@@ -51,7 +51,8 @@ fn bins_follow_the_weights_of_neighbouring_groups() {
         (vec![at("a", 0, 1), at("b", 10, 1), at("c", 21, 1), at("d", 31, 1)], "ab cd"),
         (vec![at("a", 0, 1), at("b", 10, 60), at("c", 10, 60), at("d", 20, 1)], "bc"),
         (vec![at("a", 0, 1), at("b", 10, 1).in_partition(1), at("c", 20, 1).in_partition(1)], "bc"),
-        (vec![at("a", 0, 1), at("x.blob", 0, 500), at("b", 10, 1)], "ab"),
+        (vec![at("a", 0, 1), at("x.blob", 0, 500), at("b", 10, 1), at("y.blob", 10, 500)], "ab"),
+        (vec![at("a", 0, 1), at("x.blob", 0, 500), at("b", 10, 1)], ""),
     ] {
         assert_eq!(planned(files, &[]).unwrap(), expected);
     }

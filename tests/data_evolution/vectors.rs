@@ -54,7 +54,11 @@ fn a_vector_update_that_java_would_ignore_is_refused() {
     for (table, column) in
         [(inline.with(&[OWN_FILES]), "v"), (own.clone(), "w"), (own.altered(|_| {}), "v")]
     {
-        let update = table.prepare_update(column, json!([[0, [9]]])).unwrap();
+        assert_eq!(code(table.prepare_update(column, json!([[0, [9]]]))), Some(Unsupported));
+        assert_eq!(code(table.prepare_columns(column, Some(0), json!([[[9]]]))), Some(Unsupported));
+        // As from a writer that does not look first.
+        let mut update = table.prepare_columns(column, Some(50), json!([[[9]]])).unwrap();
+        crate::write::place_at(&mut update[0].data.new_files, 0);
         assert_eq!((code(table.commit(&update)), &table.rows()), (Some(Unsupported), &row));
     }
     own.update("v w", json!([[0, [8], [9]]]));

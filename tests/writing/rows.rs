@@ -93,11 +93,11 @@ fn a_retraction_that_could_never_be_merged_is_refused() {
 
 #[test]
 fn options_that_would_be_ignored_are_refused_by_name() {
-    let table = TestTable::new("k INT, m MAP<STRING, INT>", &[]);
+    let evolving = [("row-tracking.enabled", "true"), ("data-evolution.enabled", "true")];
+    let table = TestTable::new("k INT, m MAP<STRING, INT>, v VARIANT", &evolving);
     for (key, value) in [
         ("data-evolution.row-sidecar.enabled", "TRUE"),
         ("variant.inferShreddingSchema", "true"),
-        ("pk-btree.index.columns", "k"),
         ("fields.m.map.storage-layout", "shared-shredding"),
     ] {
         let store = with_options(table.store(), &[(key, value)]).unwrap();

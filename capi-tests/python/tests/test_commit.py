@@ -227,7 +227,7 @@ def test_partition_values_can_be_required_to_be_times(ours: Ours, path: Path) ->
         ("commit.callbacks", "com.example.Callback"),
         ("metadata.iceberg.storage", "hadoop-catalog"),
         ("tag.automatic-creation", "batch"),
-        ("visibility-callback.enabled", "TRUE"),
+        ("partition.end-input-to-done", "TRUE"),
         ("partition.expiration-strategy", "custom"),
     ],
 )

@@ -182,12 +182,12 @@ def test_an_update_leaves_no_outdated_index_for_pypaimon(
 ) -> None:
     create(ours, path)
     pypaimon.table(path).create_global_index("a")
-    update = Update(ours.table(path))
+    dropping = {"global-index.column-update-action": "DROP_PARTITION_INDEX"}
+    update = Update(ours.table(path, dropping))
     update.batch(batch(_ROW_ID=[1], a=[5]))
     messages = update.prepare_commit()
     with pytest.raises(PaimonError, match="column 'a' would outdate its global index"):
         Commit(ours.table(path)).apply(messages)
-    dropping = {"global-index.column-update-action": "DROP_PARTITION_INDEX"}
     Commit(ours.table(path, dropping)).apply(messages)
     assert (5, 21, 8) in pypaimon.read(path, ["=", "a", 5])
 

@@ -31,12 +31,13 @@ def ints(*values: int | None) -> pa.Array:
     return pa.array(values, pa.int32())
 
 
-def sql(path: Path, statement: str) -> None:
+def build_b_tree_in_rust(path: Path, columns: str) -> None:
     from pypaimon_rust.datafusion import SQLContext
 
     context = SQLContext()
     context.register_catalog("paimon", {"warehouse": str(path.parents[1])})
-    context.sql(statement)
+    arguments = f"table => 'db.t', index_column => '{columns}', index_type => 'btree'"
+    context.sql(f"CALL sys.create_global_index({arguments})")
 
 
 def test_files_without_a_list_of_columns(
@@ -113,10 +114,7 @@ def test_b_trees_of_version_2_and_of_versions_to_come(ours: Ours, path: Path) ->
     # A long run, short lists and a single row: one for each encoding.
     rows = [(k, 0 if k < 3000 else k % 50 + 1) for k in range(3200)] + [(3200, 99), (3201, None)]
     ours.write(path, rows)
-    sql(
-        path,
-        "CALL sys.create_global_index(table => 'db.t', index_column => 'n', index_type => 'btree')",
-    )
+    build_b_tree_in_rust(path, "n")
     (index,) = (path / "index").iterdir()
     assert struct.unpack("<i", index.read_bytes()[-8:-4]) == (2,)
     # Only a scan that does without the index finds these.
@@ -129,15 +127,14 @@ def test_b_trees_of_version_2_and_of_versions_to_come(ours: Ours, path: Path) ->
     for tail in struct.pack("<i", 3) + index.read_bytes()[-4:], b"whatever":
         index.write_bytes(index.read_bytes()[:-8] + tail)
         assert Ours().read(path, ["=", "n", 99], options=fast) == [(3200, 99), (5002, 99)]
+    index.unlink()
+    assert Ours().read(path, ["=", "n", 99], options=fast) == [(3200, 99), (5002, 99)]
 
 
 def test_an_index_of_several_columns_changes_no_answer(ours: Ours, path: Path) -> None:
     ours.create(path, {"s": "STRING", "n": "INT"}, options=EVOLVING)
     ours.write(path, [("a", 1), ("b", 2)])
-    sql(
-        path,
-        "CALL sys.create_global_index(table => 'db.t', index_column => 's,n', index_type => 'btree')",
-    )
+    build_b_tree_in_rust(path, "s,n")
     assert ours.read(path, ["=", "s", "b"]) == ours.read(path, ["=", "n", 2]) == [("b", 2)]
 
 
@@ -159,7 +156,7 @@ def test_video_frames_outlive_compaction_and_cleaning(
     assert len(list(path.rglob("*.parquet"))) == 1
     assert pypaimon.read(path) == rows
     assert ours.read(path, columns=["k"]) == [(0,), (1,), (2,)]
-    with pytest.raises(PaimonError, match=r"UNSUPPORTED.*\.video"):
+    with pytest.raises(NotImplementedError, match=r"UNSUPPORTED.*\.video"):
         ours.read(path)
     with pytest.raises(PaimonError, match=r"UNSUPPORTED.*video-frame-field"):
         ours.write(path, [(3, b"")])

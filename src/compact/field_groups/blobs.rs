@@ -4,8 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::compact::File;
-use crate::compact::carried;
+use crate::compact::{File, carried};
 use crate::error::{Error, Result};
 use crate::format::RowRanges;
 use crate::meta::{CommitMessage, DataFileMeta, FieldGroup};

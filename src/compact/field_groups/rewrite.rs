@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use ahash::HashMap;
 
-use crate::compact::File;
-use crate::compact::carried;
+use crate::compact::{File, carried};
 use crate::error::{Error, Result};
 use crate::meta::{CommitMessage, FieldGroup, Increment};
 use crate::options::IndexUpdateAction;

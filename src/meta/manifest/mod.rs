@@ -233,7 +233,7 @@ impl<'a> Manifests<'a> {
         self.io.remove_quietly(&self.paths.manifest(name));
     }
 
-    fn codec(&self) -> Result<Compression> {
+    pub(crate) fn codec(&self) -> Result<Compression> {
         let options = &self.options.metadata;
         Compression::named(&options.manifest_compression, options.manifest_zstd_level)
             .context(|| "option 'manifest.compression'")

@@ -2,7 +2,8 @@
 
 use crate::error::{Result, ResultExt};
 use crate::format::RowRanges;
-use crate::index::FileIndex;
+use crate::index::{FileIndex, if_usable};
+
 use crate::meta::{DataFileMeta, TableSchema};
 use crate::predicate::Predicate;
 use crate::read::BucketFiles;
@@ -35,14 +36,16 @@ pub(super) fn indexed_rows(
 ) -> Result<RowRanges> {
     let beside = meta.extra_files.iter().find(|name| name.ends_with(FileIndex::SUFFIX));
     let index = match (&meta.embedded_index, beside) {
-        (Some(bytes), _) => FileIndex::embedded(bytes.clone()),
-        (None, Some(name)) => FileIndex::open(
-            bucket.store.io().open(&meta.extra_file_path(&bucket.path, name), None)?,
-        ),
+        (Some(bytes), _) => Ok(FileIndex::embedded(bytes.clone())),
+        (None, Some(name)) => bucket
+            .store
+            .io()
+            .open(&meta.extra_file_path(&bucket.path, name), None)
+            .map(FileIndex::open),
         (None, None) => return Ok(RowRanges::all(meta.row_count)),
     };
-    let selected = index.select(filter, &schema.fields, meta.row_count);
-    Ok(match selected.context(|| &meta.file_name)? {
+    let selected = index.and_then(|index| index.select(filter, &schema.fields, meta.row_count));
+    Ok(match if_usable(bucket.store.env(), selected.context(|| &meta.file_name))? {
         Some(rows) => rows.iter().map(u64::from).map(|row| row..row + 1).collect(),
         None => RowRanges::all(meta.row_count),
     })

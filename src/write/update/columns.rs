@@ -9,14 +9,17 @@ use crate::error::{Error, Result};
 use crate::options::Tuning;
 use crate::store::{Change, FileStore};
 use crate::types::{Batch, DataField};
+use crate::version::Version;
 use crate::write::features::check_writable;
 use crate::write::input::{InputColumn, check_blobs};
 use crate::write::partial::named_columns;
+use crate::write::update_rules::Obstacles;
 use crate::write::{DataFileWriter, FileRole};
 
 pub(super) struct Columns {
     /// The table with only these columns.
     pub(super) narrow: Arc<FileStore>,
+    pub(super) obstacles: Obstacles,
     names: Vec<String>,
     inputs: Vec<Input>,
 }
@@ -28,7 +31,7 @@ enum Input {
 }
 
 impl Columns {
-    pub(super) fn new(store: &FileStore, names: &[String]) -> Result<Self> {
+    pub(super) fn new(store: &FileStore, version: &Version, names: &[String]) -> Result<Self> {
         if let Some(key) = store.partition_fields().iter().find(|key| names.contains(&key.name)) {
             let message = format!("partition column '{}' cannot be updated", key.name);
             return Err(Error::invalid_argument(message));
@@ -39,7 +42,12 @@ impl Columns {
             store.with(Change::Tuning(Tuning::UnlimitedFiles)).with(Change::Columns(fields));
         check_writable(&narrow)?;
         DataFileWriter::check(&narrow, FileRole::Appended)?;
-        Ok(Self { narrow, names: names.to_vec(), inputs })
+        Ok(Self {
+            obstacles: Obstacles::new(&narrow, version)?,
+            narrow,
+            names: names.to_vec(),
+            inputs,
+        })
     }
 
     /// `names` are the batch's, without `_ROW_ID`.

@@ -56,7 +56,11 @@ impl TableUpdate {
             groups.extend(FieldGroup::gather(files)?.into_iter().map(|of| (partition.clone(), of)));
         }
         groups.sort_by_key(|(_, group)| group.row_ids.start);
-        let columns = spec.columns.as_ref().map(|names| Columns::new(&store, names)).transpose()?;
+        let columns = spec
+            .columns
+            .as_ref()
+            .map(|names| Columns::new(&store, &Version::at(&store, &snapshot), names))
+            .transpose()?;
         let (updates, deletes, messages) = Default::default();
         Ok(Self { store, snapshot, groups, columns, updates, deletes, messages, ended: None })
     }
@@ -69,7 +73,10 @@ impl TableUpdate {
         let mut first = None;
         let columns = match &self.columns {
             Some(columns) => columns,
-            None => first.insert(Columns::new(&self.store, &names)?),
+            None => {
+                let version = Version::at(&self.store, &self.snapshot);
+                first.insert(Columns::new(&self.store, &version, &names)?)
+            }
         };
         let batch = columns.read(given, &names)?;
         let [row_id, _] = system_fields::row_tracking();
@@ -78,12 +85,16 @@ impl TableUpdate {
         let mut located = self.locate(ids.as_primitive::<Int64Type>().values())?;
         for (place, rows) in &mut located {
             rows.sort_unstable_by_key(|(_, position)| *position);
-            let earlier = self.updates.get(place);
+            let (earlier, (partition, group)) = (self.updates.get(place), &self.groups[*place]);
+            if earlier.is_none() {
+                columns.obstacles.check_partition(&self.store, partition)?;
+                columns.obstacles.check_files(&self.store, &group.files)?;
+            }
             let repeated = rows.windows(2).find(|pair| pair[0].1 == pair[1].1).map(|pair| &pair[0]);
             let known =
                 || rows.iter().find(|(_, at)| earlier.is_some_and(|update| update.has(*at)));
             if let Some((_, position)) = repeated.or_else(known) {
-                let id = self.groups[*place].1.row_ids.start + u64::from(*position);
+                let id = group.row_ids.start + u64::from(*position);
                 return Err(Error::invalid_argument(format_args!("row id {id} is updated twice")));
             }
         }

@@ -2,10 +2,10 @@
 
 use chrono::NaiveDateTime;
 
-use super::changes::Changes;
+use super::FileStore;
 use super::time_format::TimeFormat;
 use crate::error::{Error, Result};
-use crate::store::FileStore;
+
 use crate::types::text::format_legacy;
 use crate::types::{BinaryRow, DataField};
 
@@ -50,18 +50,22 @@ impl<'a> PartitionTime<'a> {
     }
 }
 
-pub(super) fn check_if_required(store: &FileStore, data: &Changes) -> Result<()> {
+/// Only if the table demands that its partitions are times.
+pub(crate) fn check_partition_times<'a>(
+    store: &FileStore,
+    partitions: impl IntoIterator<Item = &'a BinaryRow>,
+) -> Result<()> {
     let options = &store.options().retention.partitions;
     let is_described = options.timestamp_pattern.is_some() || options.timestamp_formatter.is_some();
     if !options.timestamp_is_required || !is_described || store.partition_fields().is_empty() {
         return Ok(());
     }
     let time = PartitionTime::new(store)?;
-    for partition in data.partitions() {
-        if time.of(&partition)?.is_none() {
+    for partition in partitions {
+        if time.of(partition)?.is_none() {
             return Err(Error::invalid_argument(format_args!(
                 "partition {} is not a time, as 'partition.timestamp-format.strict' demands",
-                store.paths().partition_names().directory(&partition)?
+                store.paths().partition_names().directory(partition)?
             )));
         }
     }
