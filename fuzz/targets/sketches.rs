@@ -3,10 +3,10 @@
 use super::manifests::SEPARATOR;
 use super::{choose, each};
 use crate::error::Result;
-use crate::merge::sketch::{hll_union, roaring32_union, roaring64_union, theta_union};
+use crate::merge::sketch::{Hll, Roaring32, Roaring64, Theta, united};
 
 pub(super) fn run(mut input: &[u8]) -> Result<()> {
-    let unions = [hll_union, theta_union, roaring32_union, roaring64_union];
+    let unions = [united::<Hll>, united::<Theta>, united::<Roaring32>, united::<Roaring64>];
     let union = choose(&mut input, &unions);
     let (first, second) = match memchr::memmem::find(input, SEPARATOR) {
         Some(end) => (&input[..end], &input[end + SEPARATOR.len()..]),

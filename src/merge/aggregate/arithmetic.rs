@@ -43,7 +43,7 @@ fn run<T: ArrowPrimitiveType>(
     let mut results = PrimitiveBuilder::<T>::with_capacity(fold.key_count())
         .with_data_type(column.data_type().clone());
     let mut reducer = Arithmetic { values: column.as_primitive::<T>(), operation, numbers };
-    fold.run(&mut reducer, |result| results.append_option(result))?;
+    fold.run(&mut reducer, |_, result| results.append_option(result))?;
     Ok(Arc::new(results.finish()))
 }
 

@@ -1,122 +1,84 @@
 //! `collect`, `merge_map` and `merge_map_with_keytime`.
 
-use ahash::AHashMap;
 use arrow::array::{Array, ArrayRef, AsArray, StringArray, StructArray};
 
-use super::elements::{Collections, Elements, KeyedList};
-use super::reducer::{Fold, Reducer, skipping_nulls};
+use super::elements::Collections;
+use super::keyed_list::{IsTidy, KeyedList, Nulls, Prepending, Rule};
+use super::reducer::Fold;
 use crate::error::{Error, Result};
 use crate::options::FieldMergeOptions;
 use crate::types::TypeKind;
 
 pub(super) fn collect(column: &ArrayRef, distinct: bool, fold: Fold<'_>) -> Result<ArrayRef> {
     let arrays = Collections::of(column);
-    arrays.reduce(&mut Collect { arrays: &arrays, distinct, by_value: None }, fold)
+    let list = match distinct || !(fold.ignore_retract || fold.steps.only_adds()) {
+        true => KeyedList::new(std::slice::from_ref(&arrays.elements))?,
+        false => KeyedList::unkeyed(arrays.elements.len()),
+    };
+    arrays.reduce(list, Collect { distinct }, fold)
 }
 
-struct Collect<'a> {
-    arrays: &'a Collections<'a>,
+struct Collect {
     distinct: bool,
-    /// Made when elements are first compared.
-    by_value: Option<KeyedList>,
 }
 
-impl Collect<'_> {
-    fn by_value(&mut self) -> Result<&mut KeyedList> {
-        let list = match self.by_value.take() {
-            Some(list) => list,
-            None => KeyedList::new(std::slice::from_ref(&self.arrays.elements))?,
-        };
-        Ok(self.by_value.insert(list))
-    }
-}
+impl Rule for Collect {
+    const RETRACTS: bool = true;
 
-impl Reducer for Collect<'_> {
-    type Value = Elements;
-
-    fn value(&mut self, row: u32) -> Option<Elements> {
-        self.arrays.at(row)
+    fn nulls(&self) -> Nulls {
+        if self.distinct { Nulls::Empty } else { Nulls::Skipped }
     }
 
-    fn add(
-        &mut self,
-        so_far: Option<Elements>,
-        input: Option<Elements>,
-    ) -> Result<Option<Elements>> {
-        if self.distinct && (so_far.is_some() || input.is_some()) {
-            let list = self.by_value()?;
-            so_far.iter().chain(&input).flat_map(Elements::iter).for_each(|one| list.put(one));
-            return Ok(Some(list.finish()));
+    fn prepending(&self) -> Prepending {
+        if self.distinct { Prepending::ByKey } else { Prepending::Apart }
+    }
+
+    fn add(&mut self, list: &mut KeyedList, so_far: &[u32], input: &[u32]) -> Result<IsTidy> {
+        for element in so_far.iter().chain(input) {
+            if self.distinct { list.put(*element) } else { list.push(*element) }
         }
-        skipping_nulls(so_far, input, |so_far, input| {
-            let mut all = so_far.into_vec();
-            all.extend(input.iter());
-            Ok(Some(Elements::Built(all)))
-        })
+        Ok(true)
     }
 
     /// Each retracted element takes away the first equal one.
-    fn retract(
-        &mut self,
-        so_far: Option<Elements>,
-        input: Option<Elements>,
-    ) -> Result<Option<Elements>> {
-        let (Some(_), Some(input)) = (&so_far, input) else { return Ok(so_far) };
-        let values = self.by_value()?;
-        let mut to_remove: AHashMap<u32, usize> = AHashMap::new();
-        for element in input.iter() {
-            *to_remove.entry(values.key_of(element)).or_default() += 1;
+    fn retract(&mut self, list: &mut KeyedList, so_far: &[u32], input: &[u32]) -> Result<IsTidy> {
+        let mut has_repeats = false;
+        for element in so_far {
+            has_repeats |= list.find(*element).is_some();
+            list.push(*element);
         }
-        let mut rest = so_far.map(Elements::into_vec).unwrap_or_default();
-        rest.retain(|element| match to_remove.get_mut(&values.key_of(*element)) {
-            Some(count) if *count > 0 => {
-                *count -= 1;
-                false
-            }
-            _ => true,
-        });
-        Ok(Some(Elements::Built(rest)))
+        input.iter().for_each(|element| _ = list.remove(*element));
+        Ok(!(self.distinct && has_repeats))
     }
 }
 
 pub(super) fn merge_map(column: &ArrayRef, fold: Fold<'_>) -> Result<ArrayRef> {
     let maps = Collections::of(column);
-    let entries = KeyedList::new(&maps.elements.as_struct().columns()[..1])?;
-    maps.reduce(&mut MergeMap { maps: &maps, entries }, fold)
+    maps.reduce(KeyedList::new(&maps.elements.as_struct().columns()[..1])?, MergeMap, fold)
 }
 
-struct MergeMap<'a> {
-    maps: &'a Collections<'a>,
-    entries: KeyedList,
-}
+struct MergeMap;
 
-impl Reducer for MergeMap<'_> {
-    type Value = Elements;
+impl Rule for MergeMap {
+    const RETRACTS: bool = true;
 
-    fn value(&mut self, row: u32) -> Option<Elements> {
-        self.maps.at(row)
+    fn nulls(&self) -> Nulls {
+        Nulls::Skipped
     }
 
-    fn add(
-        &mut self,
-        so_far: Option<Elements>,
-        input: Option<Elements>,
-    ) -> Result<Option<Elements>> {
-        skipping_nulls(so_far, input, |so_far, input| {
-            so_far.iter().chain(input.iter()).for_each(|entry| self.entries.put(entry));
-            Ok(Some(self.entries.finish()))
-        })
+    fn prepending(&self) -> Prepending {
+        Prepending::ByKey
     }
 
-    fn retract(
-        &mut self,
-        so_far: Option<Elements>,
-        input: Option<Elements>,
-    ) -> Result<Option<Elements>> {
-        let (Some(map), Some(input)) = (&so_far, input) else { return Ok(so_far) };
-        map.iter().for_each(|entry| self.entries.put(entry));
-        input.iter().for_each(|entry| self.entries.remove(entry));
-        Ok(Some(self.entries.finish()))
+    fn add(&mut self, list: &mut KeyedList, so_far: &[u32], input: &[u32]) -> Result<IsTidy> {
+        so_far.iter().chain(input).for_each(|entry| list.put(*entry));
+        Ok(true)
+    }
+
+    fn retract(&mut self, list: &mut KeyedList, so_far: &[u32], input: &[u32]) -> Result<IsTidy> {
+        so_far.iter().for_each(|entry| list.put(*entry));
+        input.iter().for_each(|entry| _ = list.remove(*entry));
+        Ok(true)
     }
 }
 
@@ -151,13 +113,11 @@ impl KeyTimes {
         let values = pairs.column(1).as_struct();
         let times = values.column(self.time_field).as_string();
         let entries = KeyedList::new(&pairs.columns()[..1])?;
-        maps.reduce(&mut MergeMapByTime { maps: &maps, entries, values, times }, fold)
+        maps.reduce(entries, MergeMapByTime { values, times }, fold)
     }
 }
 
 struct MergeMapByTime<'a> {
-    maps: &'a Collections<'a>,
-    entries: KeyedList,
     values: &'a StructArray,
     times: &'a StringArray,
 }
@@ -168,35 +128,38 @@ impl<'a> MergeMapByTime<'a> {
         (self.values.is_valid(entry) && self.times.is_valid(entry)).then(|| self.times.value(entry))
     }
 
-    fn apply(&mut self, entry: u32) {
+    fn apply(&self, list: &mut KeyedList, entry: u32) {
         if self.values.is_null(entry as usize) {
-            return self.entries.remove(entry);
+            list.remove(entry);
         }
         let Some(time) = self.time_of(entry) else { return };
-        let known = self.entries.find(entry).and_then(|known| self.time_of(known));
+        let known = list.find(entry).and_then(|known| self.time_of(known));
         // Java compares strings by UTF-16 units.
         if known.is_none_or(|known| time.encode_utf16().gt(known.encode_utf16())) {
-            self.entries.put(entry);
+            list.put(entry);
         }
     }
 }
 
-impl Reducer for MergeMapByTime<'_> {
-    type Value = Elements;
+impl Rule for MergeMapByTime<'_> {
+    const RETRACTS: bool = false;
 
-    fn value(&mut self, row: u32) -> Option<Elements> {
-        self.maps.at(row)
+    fn nulls(&self) -> Nulls {
+        Nulls::Skipped
     }
 
-    fn add(
-        &mut self,
-        so_far: Option<Elements>,
-        input: Option<Elements>,
-    ) -> Result<Option<Elements>> {
-        skipping_nulls(so_far, input, |so_far, input| {
-            so_far.iter().for_each(|entry| self.entries.put(entry));
-            input.iter().for_each(|entry| self.apply(entry));
-            Ok(Some(self.entries.finish()))
-        })
+    /// Entries without a time are kept in a result, but dropped from an input.
+    fn prepending(&self) -> Prepending {
+        if self.values.null_count() + self.times.null_count() == 0 {
+            Prepending::ByKey
+        } else {
+            Prepending::Anew
+        }
+    }
+
+    fn add(&mut self, list: &mut KeyedList, so_far: &[u32], input: &[u32]) -> Result<IsTidy> {
+        so_far.iter().for_each(|entry| list.put(*entry));
+        input.iter().for_each(|entry| self.apply(list, *entry));
+        Ok(true)
     }
 }

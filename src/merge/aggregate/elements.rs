@@ -4,36 +4,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, ListArray, MapArray, NullBufferBuilder, UInt32Array};
-use arrow::buffer::{NullBuffer, OffsetBuffer};
+use arrow::buffer::OffsetBuffer;
 use arrow::compute::take;
 use arrow::datatypes::DataType as Arrow;
 
-use super::reducer::{Fold, Reducer};
+use super::keyed_list::{KeyedList, Rule, choose};
+use super::reducer::Fold;
 use crate::error::{Error, Result};
-use crate::merge::comparable::identities;
-
-/// One array or map.
-pub(super) enum Elements {
-    Stored(Range<u32>),
-    Built(Vec<u32>),
-}
-
-impl Elements {
-    pub(super) fn iter(&self) -> impl Iterator<Item = u32> + use<'_> {
-        let (stored, built) = match self {
-            Self::Stored(range) => (range.clone(), &[][..]),
-            Self::Built(elements) => (0..0, &elements[..]),
-        };
-        stored.chain(built.iter().copied())
-    }
-
-    pub(super) fn into_vec(self) -> Vec<u32> {
-        match self {
-            Self::Stored(range) => range.collect(),
-            Self::Built(elements) => elements,
-        }
-    }
-}
 
 /// A column of arrays or maps. Elements are numbered from the first one that its rows use.
 #[derive(Clone)]
@@ -54,25 +31,28 @@ impl<'a> Collections<'a> {
         Self { column, offsets, elements: all.slice(start, end - start) }
     }
 
-    pub(super) fn at(&self, row: u32) -> Option<Elements> {
+    pub(super) fn at(&self, row: u32) -> Option<Range<u32>> {
         let offset = |row: usize| (self.offsets[row] - self.offsets[0]) as u32;
         let row = row as usize;
-        self.column.is_valid(row).then(|| Elements::Stored(offset(row)..offset(row + 1)))
+        self.column.is_valid(row).then(|| offset(row)..offset(row + 1))
     }
 
-    /// A column like this one, of the stored elements that the reducer chooses.
+    /// A column like this one, of the stored elements that the rule chooses.
     pub(super) fn reduce(
         &self,
-        reducer: &mut impl Reducer<Value = Elements>,
+        list: KeyedList,
+        mut rule: impl Rule,
         fold: Fold<'_>,
     ) -> Result<ArrayRef> {
-        let chosen = Chosen::by(reducer, fold)?;
-        let elements = take(&self.elements, &chosen.elements, None)?;
+        let mut chosen = choose(self, list, &mut rule, fold)?;
+        let elements =
+            take(&self.elements, &UInt32Array::from(std::mem::take(&mut chosen.elements)), None)?;
         self.rebuild(chosen, elements)
     }
 
     pub(super) fn rebuild(&self, chosen: Chosen, elements: ArrayRef) -> Result<ArrayRef> {
-        let Chosen { offsets, nulls, .. } = chosen;
+        let Chosen { offsets, mut nulls, .. } = chosen;
+        let (offsets, nulls) = (OffsetBuffer::new(offsets.into()), nulls.finish());
         match self.column.data_type().clone() {
             Arrow::List(field) => {
                 Ok(Arc::new(ListArray::try_new(field, offsets, elements, nulls)?))
@@ -88,92 +68,18 @@ impl<'a> Collections<'a> {
 
 /// The element numbers of each key's result.
 pub(super) struct Chosen {
-    pub(super) elements: UInt32Array,
-    offsets: OffsetBuffer<i32>,
-    nulls: Option<NullBuffer>,
+    pub(super) elements: Vec<u32>,
+    offsets: Vec<i32>,
+    nulls: NullBufferBuilder,
 }
 
 impl Chosen {
-    pub(super) fn by(reducer: &mut impl Reducer<Value = Elements>, fold: Fold<'_>) -> Result<Self> {
-        let mut elements = Vec::new();
-        let mut lengths = Vec::with_capacity(fold.key_count());
-        let mut nulls = NullBufferBuilder::new(fold.key_count());
-        fold.run(reducer, |result| {
-            let before = elements.len();
-            elements.extend(result.iter().flat_map(Elements::iter));
-            lengths.push(elements.len() - before);
-            nulls.append(result.is_some());
-        })?;
-        let offsets = OffsetBuffer::from_lengths(lengths);
-        Ok(Self { elements: elements.into(), offsets, nulls: nulls.finish() })
-    }
-}
-
-/// A list under construction that finds its elements by key.
-pub(super) struct KeyedList {
-    /// By element number. Equal keys have equal numbers.
-    keys: Vec<u32>,
-    /// By key, the place in `list`.
-    places: Vec<Option<u32>>,
-    /// Removed elements leave a gap.
-    list: Vec<Option<u32>>,
-    len: usize,
-}
-
-impl KeyedList {
-    /// For elements whose keys are the rows of these columns.
-    pub(super) fn new(key_columns: &[ArrayRef]) -> Result<Self> {
-        let keys = identities(key_columns)?;
-        Ok(Self { places: vec![None; keys.len()], keys, list: Vec::new(), len: 0 })
+    pub(super) fn for_keys(count: usize) -> Self {
+        Self { elements: Vec::new(), offsets: vec![0], nulls: NullBufferBuilder::new(count) }
     }
 
-    pub(super) fn key_of(&self, element: u32) -> u32 {
-        self.keys[element as usize]
-    }
-
-    /// Numbers a new element that has the key of an old one.
-    pub(super) fn new_element_like(&mut self, element: u32) -> u32 {
-        self.keys.push(self.key_of(element));
-        self.keys.len() as u32 - 1
-    }
-
-    pub(super) fn len(&self) -> usize {
-        self.len
-    }
-
-    /// The listed element that has this one's key.
-    pub(super) fn find(&self, element: u32) -> Option<u32> {
-        self.list[self.places[self.key_of(element) as usize]? as usize]
-    }
-
-    /// Appends the element, or puts it in the place of the one that has its key.
-    pub(super) fn put(&mut self, element: u32) {
-        let key = self.key_of(element) as usize;
-        match self.places[key] {
-            Some(place) => self.list[place as usize] = Some(element),
-            None => {
-                self.places[key] = Some(self.list.len() as u32);
-                self.list.push(Some(element));
-                self.len += 1;
-            }
-        }
-    }
-
-    pub(super) fn remove(&mut self, element: u32) {
-        let key = self.key_of(element) as usize;
-        if let Some(place) = self.places[key].take() {
-            self.list[place as usize] = None;
-            self.len -= 1;
-        }
-    }
-
-    /// Leaves the list empty.
-    pub(super) fn finish(&mut self) -> Elements {
-        let elements: Vec<u32> = self.list.drain(..).flatten().collect();
-        for element in &elements {
-            self.places[self.keys[*element as usize] as usize] = None;
-        }
-        self.len = 0;
-        Elements::Built(elements)
+    pub(super) fn end_key(&mut self, is_valid: bool) {
+        self.offsets.push(self.elements.len() as i32);
+        self.nulls.append(is_valid);
     }
 }

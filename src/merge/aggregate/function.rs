@@ -3,7 +3,7 @@
 use arrow::array::ArrayRef;
 
 use super::arithmetic::{self, Operation};
-use super::bytes::{self, Union};
+use super::bytes;
 use super::collections::{self, KeyTimes};
 use super::keyed_rows::NestedTable;
 use super::pick::{self, Position};
@@ -22,7 +22,7 @@ enum Function {
     Max,
     Arithmetic(Operation),
     ListAgg { delimiter: String, distinct: bool },
-    Union(Union),
+    Union(fn(&ArrayRef, Fold<'_>) -> Result<ArrayRef>),
     Collect { distinct: bool },
     MergeMap,
     MergeMapByTime(KeyTimes),
@@ -76,7 +76,7 @@ impl Aggregator {
             Function::ListAgg { delimiter, distinct } => {
                 bytes::list_agg(column, delimiter, *distinct, fold)
             }
-            Function::Union(union) => bytes::unite(column, *union, fold),
+            Function::Union(unite) => unite(column, fold),
             Function::Collect { distinct } => collections::collect(column, *distinct, fold),
             Function::MergeMap => collections::merge_map(column, fold),
             Function::MergeMapByTime(times) => times.merge(column, fold),
@@ -118,10 +118,10 @@ impl Function {
                 let function = Self::ListAgg { delimiter, distinct };
                 need(matches!(kind, TypeKind::VarChar(_)), "STRING", function)
             }
-            "rbm32" => union(sketch::roaring32_union),
-            "rbm64" => union(sketch::roaring64_union),
-            "hll_sketch" => union(sketch::hll_union),
-            "theta_sketch" => union(sketch::theta_union),
+            "rbm32" => union(bytes::unite::<sketch::Roaring32>),
+            "rbm64" => union(bytes::unite::<sketch::Roaring64>),
+            "hll_sketch" => union(bytes::unite::<sketch::Hll>),
+            "theta_sketch" => union(bytes::unite::<sketch::Theta>),
             "collect" => {
                 need(matches!(kind, TypeKind::Array(_)), "an ARRAY", Self::Collect { distinct })
             }

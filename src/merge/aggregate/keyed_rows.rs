@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use ahash::AHashSet;
 use arrow::array::{Array, ArrayRef, AsArray, StructArray, UInt32Array};
 use arrow::compute::take;
 use arrow::row::Rows;
 
-use super::elements::{Chosen, Collections, Elements, KeyedList};
-use super::reducer::{Fold, Reducer};
+use super::elements::Collections;
+use super::keyed_list::{IsTidy, KeyedList, Nulls, Prepending, Rule, choose};
+use super::reducer::Fold;
 use crate::error::{Error, Result};
 use crate::merge::comparable::comparable_rows;
 use crate::options::{FieldMergeOptions, NullKeyStrategy};
@@ -70,78 +70,65 @@ impl NestedTable {
         };
         if self.key.is_empty() {
             let by_value = KeyedList::new(std::slice::from_ref(&arrays.elements))?;
-            let limit = self.count_limit;
-            return arrays.reduce(&mut Appending { arrays: &arrays, by_value, limit }, fold);
+            return arrays.reduce(by_value, Appending { rows, limit: self.count_limit }, fold);
         }
         let list = KeyedList::new(&columns_at(&self.key))?;
-        let table = Table { settings: self, arrays: &arrays, rows, list };
+        let table = Table { settings: self, rows };
         if self.patches {
-            let mut reducer = Patching { table, sources: Vec::new() };
-            let chosen = Chosen::by(&mut reducer, fold)?;
-            let rows = reducer.build_rows(&chosen.elements)?;
+            let mut rule = Patching { table, sources: Vec::new() };
+            let chosen = choose(&arrays, list, &mut rule, fold)?;
+            let rows = rule.build_rows(&chosen.elements)?;
             return arrays.rebuild(chosen, rows);
         }
         let sequence = (!self.sequence.is_empty())
             .then(|| comparable_rows(&columns_at(&self.sequence)))
             .transpose()?;
-        arrays.reduce(&mut Replacing { table, sequence }, fold)
+        arrays.reduce(list, Replacing { table, sequence }, fold)
     }
 }
 
 /// `nested_update` without a key.
 struct Appending<'a> {
-    arrays: &'a Collections<'a>,
-    by_value: KeyedList,
+    rows: &'a StructArray,
     limit: usize,
 }
 
-impl Appending<'_> {
-    fn is_row(&self, element: u32) -> bool {
-        self.arrays.elements.is_valid(element as usize)
-    }
-}
+impl Rule for Appending<'_> {
+    const RETRACTS: bool = true;
 
-impl Reducer for Appending<'_> {
-    type Value = Elements;
-
-    fn value(&mut self, row: u32) -> Option<Elements> {
-        self.arrays.at(row)
+    fn nulls(&self) -> Nulls {
+        Nulls::InputSkipped
     }
 
-    fn add(
-        &mut self,
-        so_far: Option<Elements>,
-        input: Option<Elements>,
-    ) -> Result<Option<Elements>> {
-        let Some(input) = input else { return Ok(so_far) };
-        let mut rows = so_far.map(Elements::into_vec).unwrap_or_default();
-        let room = self.limit.saturating_sub(rows.len());
-        if room > 0 {
-            if self.arrays.elements.null_count() > 0 {
-                rows.retain(|element| self.is_row(*element));
-            }
-            rows.extend(input.iter().filter(|element| self.is_row(*element)).take(room));
+    fn prepending(&self) -> Prepending {
+        if self.limit == usize::MAX { Prepending::Apart } else { Prepending::Anew }
+    }
+
+    fn add(&mut self, list: &mut KeyedList, so_far: &[u32], input: &[u32]) -> Result<IsTidy> {
+        let is_row = |element: &&u32| self.rows.is_valid(**element as usize);
+        let room = self.limit.saturating_sub(list.len() + so_far.len());
+        if room == 0 {
+            so_far.iter().for_each(|element| list.push(*element));
+            return Ok(so_far.iter().all(|element| is_row(&element)));
         }
-        Ok(Some(Elements::Built(rows)))
+        let rows = so_far.iter().filter(is_row).chain(input.iter().filter(is_row).take(room));
+        rows.for_each(|row| list.push(*row));
+        Ok(true)
     }
 
-    fn retract(
-        &mut self,
-        so_far: Option<Elements>,
-        input: Option<Elements>,
-    ) -> Result<Option<Elements>> {
-        let (Some(rows), Some(input)) = (&so_far, input) else { return Ok(so_far) };
-        let gone: AHashSet<u32> = input.iter().map(|row| self.by_value.key_of(row)).collect();
-        let stays = |row: &u32| self.is_row(*row) && !gone.contains(&self.by_value.key_of(*row));
-        Ok(Some(Elements::Built(rows.iter().filter(stays).collect())))
+    fn retract(&mut self, list: &mut KeyedList, so_far: &[u32], input: &[u32]) -> Result<IsTidy> {
+        so_far
+            .iter()
+            .filter(|row| self.rows.is_valid(**row as usize))
+            .for_each(|row| list.push(*row));
+        input.iter().for_each(|row| while list.remove(*row).is_some() {});
+        Ok(true)
     }
 }
 
 struct Table<'a> {
     settings: &'a NestedTable,
-    arrays: &'a Collections<'a>,
     rows: &'a StructArray,
-    list: KeyedList,
 }
 
 impl Table<'_> {
@@ -172,59 +159,55 @@ struct Replacing<'a> {
 }
 
 impl Replacing<'_> {
-    fn upsert(&mut self, rows: &Elements, limit: usize) -> Result<()> {
-        for row in rows.iter() {
+    fn upsert(&self, list: &mut KeyedList, rows: &[u32], limit: usize) -> Result<()> {
+        for &row in rows {
             let wanted = self.table.admits(row)?
-                && match (self.table.list.find(row), &self.sequence) {
+                && match (list.find(row), &self.sequence) {
                     (Some(old), Some(order)) => order.row(row as usize) >= order.row(old as usize),
                     (Some(_), None) => true,
-                    (None, _) => self.table.list.len() < limit,
+                    (None, _) => list.len() < limit,
                 };
             if wanted {
-                self.table.list.put(row);
+                list.put(row);
             }
         }
         Ok(())
     }
 }
 
-impl Reducer for Replacing<'_> {
-    type Value = Elements;
+impl Rule for Replacing<'_> {
+    const RETRACTS: bool = true;
 
-    fn value(&mut self, row: u32) -> Option<Elements> {
-        self.table.arrays.at(row)
+    fn nulls(&self) -> Nulls {
+        Nulls::InputSkipped
     }
 
-    fn add(
-        &mut self,
-        so_far: Option<Elements>,
-        input: Option<Elements>,
-    ) -> Result<Option<Elements>> {
-        let Some(input) = input else { return Ok(so_far) };
-        if let Some(so_far) = so_far {
-            self.upsert(&so_far, usize::MAX)?;
+    fn prepending(&self) -> Prepending {
+        if self.table.settings.count_limit == usize::MAX {
+            Prepending::ByKey
+        } else {
+            Prepending::Anew
         }
-        self.upsert(&input, self.table.settings.count_limit)?;
-        Ok(Some(self.table.list.finish()))
     }
 
-    fn retract(
-        &mut self,
-        so_far: Option<Elements>,
-        input: Option<Elements>,
-    ) -> Result<Option<Elements>> {
-        let (Some(rows), Some(input)) = (&so_far, input) else { return Ok(so_far) };
-        for row in rows.iter() {
+    fn add(&mut self, list: &mut KeyedList, so_far: &[u32], input: &[u32]) -> Result<IsTidy> {
+        self.upsert(list, so_far, usize::MAX)?;
+        self.upsert(list, input, self.table.settings.count_limit)?;
+        Ok(true)
+    }
+
+    fn retract(&mut self, list: &mut KeyedList, so_far: &[u32], input: &[u32]) -> Result<IsTidy> {
+        for &row in so_far {
             if self.table.admits(row)? {
-                self.table.list.put(row);
+                list.put(row);
             }
         }
-        for row in input.iter() {
+        for &row in input {
             if self.table.admits(row)? {
-                self.table.list.remove(row);
+                list.remove(row);
             }
         }
-        Ok(Some(self.table.list.finish()))
+        Ok(true)
     }
 }
 
@@ -243,18 +226,18 @@ impl Patching<'_> {
         }
     }
 
-    fn patched(&mut self, old: u32, patch: u32) -> u32 {
+    fn patched(&mut self, list: &mut KeyedList, old: u32, patch: u32) -> u32 {
         for (field, values) in self.table.rows.columns().iter().enumerate() {
             let new = self.source(patch, field);
             let source = if values.is_valid(new as usize) { new } else { self.source(old, field) };
             self.sources.push(source);
         }
-        self.table.list.new_element_like(old)
+        list.new_element_like(old)
     }
 
-    fn build_rows(&self, elements: &UInt32Array) -> Result<ArrayRef> {
+    fn build_rows(&self, elements: &[u32]) -> Result<ArrayRef> {
         let rows = self.table.rows;
-        let elements = elements.values();
+
         let field = |(field, values): (usize, &ArrayRef)| {
             let sources = elements.iter().map(|element| self.source(*element, field));
             take(values, &UInt32Array::from_iter_values(sources), None)
@@ -267,25 +250,24 @@ impl Patching<'_> {
     }
 }
 
-impl Reducer for Patching<'_> {
-    type Value = Elements;
+impl Rule for Patching<'_> {
+    const RETRACTS: bool = false;
 
-    fn value(&mut self, row: u32) -> Option<Elements> {
-        self.table.arrays.at(row)
+    fn nulls(&self) -> Nulls {
+        Nulls::InputSkipped
     }
 
-    fn add(
-        &mut self,
-        so_far: Option<Elements>,
-        input: Option<Elements>,
-    ) -> Result<Option<Elements>> {
-        let Some(input) = input else { return Ok(so_far) };
-        for row in so_far.iter().chain([&input]).flat_map(Elements::iter) {
+    fn prepending(&self) -> Prepending {
+        Prepending::ByKey
+    }
+
+    fn add(&mut self, list: &mut KeyedList, so_far: &[u32], input: &[u32]) -> Result<IsTidy> {
+        for &row in so_far.iter().chain(input) {
             if self.table.admits(row)? {
-                let merged = self.table.list.find(row).map_or(row, |old| self.patched(old, row));
-                self.table.list.put(merged);
+                let merged = list.find(row).map_or(row, |old| self.patched(list, old, row));
+                list.put(merged);
             }
         }
-        Ok(Some(self.table.list.finish()))
+        Ok(true)
     }
 }

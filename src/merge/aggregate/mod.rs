@@ -5,6 +5,7 @@ mod bytes;
 mod collections;
 mod elements;
 mod function;
+mod keyed_list;
 mod keyed_rows;
 mod pick;
 mod reducer;

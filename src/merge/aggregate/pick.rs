@@ -65,7 +65,7 @@ fn take_picks(
     fold: Fold<'_>,
 ) -> Result<ArrayRef> {
     let mut picks = UInt32Builder::with_capacity(fold.key_count());
-    fold.run(reducer, |pick| picks.append_option(pick))?;
+    fold.run(reducer, |_, pick| picks.append_option(pick))?;
     Ok(take(column, &picks.finish(), None)?)
 }
 

@@ -72,7 +72,7 @@ impl Fold<'_> {
     pub(super) fn run<R: Reducer>(
         &self,
         reducer: &mut R,
-        mut emit: impl FnMut(Option<R::Value>),
+        mut emit: impl FnMut(&mut R, Option<R::Value>),
     ) -> Result<()> {
         for steps in self.steps.keys() {
             reducer.start_key();
@@ -90,7 +90,7 @@ impl Fold<'_> {
                     _ => reducer.retract(so_far, input)?,
                 };
             }
-            emit(so_far);
+            emit(reducer, so_far);
         }
         Ok(())
     }

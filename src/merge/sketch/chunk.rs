@@ -23,6 +23,7 @@ impl Encoding {
 pub(super) struct Chunk {
     /// First and last values, ascending, with gaps between the runs.
     runs: Vec<(u16, u16)>,
+    cardinality: usize,
     /// Where runs are as small as an array, Java keeps the encoding that it has.
     was_runs: bool,
 }
@@ -56,12 +57,15 @@ impl Chunk {
             }
         }
         let mut chunk = Self::default();
-        chunk.add(Self { runs, was_runs: encoding == Encoding::Runs });
+        chunk.add(Self { runs, cardinality: 0, was_runs: encoding == Encoding::Runs });
         Ok(chunk)
     }
 
     pub(super) fn add(&mut self, other: Self) {
         self.was_runs |= other.was_runs;
+        if other.runs.len() <= self.runs.len() / 16 {
+            return other.runs.into_iter().for_each(|run| self.insert(run));
+        }
         self.runs.extend(other.runs);
         // The stable sort merges two sorted halves in linear time.
         self.runs.sort();
@@ -72,10 +76,27 @@ impl Chunk {
             }
             touches
         });
+        self.cardinality = count(&self.runs);
+    }
+
+    fn insert(&mut self, (first, last): (u16, u16)) {
+        let start = self.runs.partition_point(|run| run.1.saturating_add(1) < first);
+        let end = self.runs.partition_point(|run| run.0 <= last.saturating_add(1));
+        let touched = &self.runs[start..end];
+        let joined = touched
+            .iter()
+            .fold((first, last), |(first, last), run| (first.min(run.0), last.max(run.1)));
+        self.cardinality += count(&[joined]) - count(touched);
+        self.runs.splice(start..end, [joined]);
+    }
+
+    /// Makes it what writing and reading it would.
+    pub(super) fn settle(&mut self) {
+        self.was_runs = self.encoding() == Encoding::Runs;
     }
 
     pub(super) fn cardinality(&self) -> usize {
-        self.runs.iter().map(|(first, last)| usize::from(last - first) + 1).sum()
+        self.cardinality
     }
 
     /// What Java's `runOptimize` chooses.
@@ -103,4 +124,8 @@ impl Chunk {
             }
         }
     }
+}
+
+fn count(runs: &[(u16, u16)]) -> usize {
+    runs.iter().map(|(first, last)| usize::from(last - first) + 1).sum()
 }

@@ -1,5 +1,6 @@
 //! Apache DataSketches' HyperLogLog sketches. A small one keeps coupons, and a large one registers.
 
+use super::Union;
 use super::hll_coupons::Coupons;
 use super::hll_registers::Registers;
 use super::{Input, malformed};
@@ -61,8 +62,26 @@ enum Sketch {
     Large(Registers),
 }
 
+/// Stays serialized, since its size is bounded.
+pub(crate) struct Hll(Vec<u8>);
+
+impl Union for Hll {
+    fn read(bytes: &[u8]) -> Result<Self> {
+        Ok(Self(bytes.to_vec()))
+    }
+
+    fn add(&mut self, input: &[u8]) -> Result<()> {
+        self.0 = unite(&self.0, input)?;
+        Ok(())
+    }
+
+    fn serialize(self) -> Vec<u8> {
+        self.0
+    }
+}
+
 /// Java starts from the input, and adds the result so far to it.
-pub(crate) fn hll_union(so_far: &[u8], input: &[u8]) -> Result<Vec<u8>> {
+fn unite(so_far: &[u8], input: &[u8]) -> Result<Vec<u8>> {
     let union = match (Sketch::read(Input(input))?, Sketch::read(Input(so_far))?) {
         (Sketch::Small(target), Sketch::Small(source))
             if target.is_empty() && target.log_size() == source.log_size() =>

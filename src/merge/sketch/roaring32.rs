@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::Union;
 use super::chunk::{Chunk, Encoding};
 use super::{Input, malformed};
 use crate::error::Result;
@@ -13,15 +14,38 @@ const FEWEST_WITH_OFFSETS: usize = 4;
 
 type Chunks = BTreeMap<u16, Chunk>;
 
-pub(crate) fn roaring32_union(so_far: &[u8], input: &[u8]) -> Result<Vec<u8>> {
-    let mut chunks = Chunks::new();
-    read_into(&mut chunks, Input(so_far))?;
-    read_into(&mut chunks, Input(input))?;
-    chunks.retain(|_, chunk| chunk.cardinality() > 0);
-    Ok(serialize(&chunks))
+pub(crate) struct Roaring32 {
+    chunks: Chunks,
+    is_settled: bool,
 }
 
-fn read_into(chunks: &mut Chunks, mut input: Input<'_>) -> Result<()> {
+impl Union for Roaring32 {
+    const COMMUTES: bool = true;
+
+    fn read(bytes: &[u8]) -> Result<Self> {
+        Ok(Self { chunks: read_chunks(Input(bytes))?, is_settled: false })
+    }
+
+    fn add(&mut self, input: &[u8]) -> Result<()> {
+        for (key, other) in read_chunks(Input(input))? {
+            let chunk = self.chunks.entry(key).or_default();
+            chunk.add(other);
+            chunk.settle();
+        }
+        if !std::mem::replace(&mut self.is_settled, true) {
+            self.chunks.values_mut().for_each(Chunk::settle);
+        }
+        Ok(())
+    }
+
+    fn serialize(mut self) -> Vec<u8> {
+        self.chunks.retain(|_, chunk| chunk.cardinality() > 0);
+        serialize(&self.chunks)
+    }
+}
+
+fn read_chunks(mut input: Input<'_>) -> Result<Chunks> {
+    let mut chunks = Chunks::new();
     let cookie = input.u32()?;
     let (count, run_flags) = if cookie & 0xffff == COOKIE_WITH_RUNS {
         let count = (cookie >> 16) as usize + 1;
@@ -42,7 +66,7 @@ fn read_into(chunks: &mut Chunks, mut input: Input<'_>) -> Result<()> {
         let encoding = if has_runs { Encoding::Runs } else { Encoding::without_runs(cardinality) };
         chunks.entry(key).or_default().add(Chunk::read(&mut input, encoding, cardinality)?);
     }
-    Ok(())
+    Ok(chunks)
 }
 
 fn serialize(chunks: &Chunks) -> Vec<u8> {

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use super::Union;
 use super::chunk::{Chunk, Encoding};
 use super::{Input, malformed};
 use crate::error::Result;
@@ -25,13 +26,30 @@ struct Bitmap {
     used_slots: usize,
 }
 
-pub(crate) fn roaring64_union(so_far: &[u8], input: &[u8]) -> Result<Vec<u8>> {
-    let mut union = Bitmap::read(Input(so_far))?;
-    let mut input = Bitmap::read(Input(input))?;
-    for (high_bits, slot) in input.slot_of {
-        union.add(high_bits, input.slots[slot].take().unwrap_or_default());
+pub(crate) struct Roaring64 {
+    bitmap: Bitmap,
+    is_settled: bool,
+}
+
+impl Union for Roaring64 {
+    fn read(bytes: &[u8]) -> Result<Self> {
+        Ok(Self { bitmap: Bitmap::read(Input(bytes))?, is_settled: false })
     }
-    Ok(union.serialize())
+
+    fn add(&mut self, input: &[u8]) -> Result<()> {
+        let mut input = Bitmap::read(Input(input))?;
+        for (high_bits, slot) in input.slot_of {
+            self.bitmap.add(high_bits, input.slots[slot].take().unwrap_or_default());
+        }
+        if !std::mem::replace(&mut self.is_settled, true) {
+            self.bitmap.slots.iter_mut().flatten().for_each(Chunk::settle);
+        }
+        Ok(())
+    }
+
+    fn serialize(self) -> Vec<u8> {
+        self.bitmap.serialize()
+    }
 }
 
 impl Bitmap {
@@ -66,7 +84,9 @@ impl Bitmap {
             }
             self.slots[slot] = None;
         }
-        self.slots[slot].get_or_insert_default().add(chunk);
+        let united = self.slots[slot].get_or_insert_default();
+        united.add(chunk);
+        united.settle();
     }
 
     fn serialize(&self) -> Vec<u8> {

@@ -1,5 +1,6 @@
 //! Apache DataSketches' theta sketches: the hashes below a threshold.
 
+use super::Union;
 use super::{Input, malformed};
 use crate::error::{Error, Result};
 
@@ -20,7 +21,25 @@ struct Sketch {
     hashes: Vec<u64>,
 }
 
-pub(crate) fn theta_union(so_far: &[u8], input: &[u8]) -> Result<Vec<u8>> {
+/// Stays serialized, since its size is bounded.
+pub(crate) struct Theta(Vec<u8>);
+
+impl Union for Theta {
+    fn read(bytes: &[u8]) -> Result<Self> {
+        Ok(Self(bytes.to_vec()))
+    }
+
+    fn add(&mut self, input: &[u8]) -> Result<()> {
+        self.0 = unite(&self.0, input)?;
+        Ok(())
+    }
+
+    fn serialize(self) -> Vec<u8> {
+        self.0
+    }
+}
+
+fn unite(so_far: &[u8], input: &[u8]) -> Result<Vec<u8>> {
     let (mut union, input) = (Sketch::read(so_far)?, Sketch::read(input)?);
     let theta = union.theta.min(input.theta);
     union.hashes.extend(input.hashes);
