@@ -22,7 +22,7 @@ fn runs_above_the_threshold_merge_through_a_temporary_file() {
         );
         let (mut model, mut random) = (BTreeMap::new(), fastrand::Rng::with_seed(5));
         for run in 1..=8 {
-            let keys = (0..3000).filter(|_| random.u8(..100) < [1, 50][run % 2]);
+            let keys = (0..9000).filter(|_| random.u8(..100) < [1, 50][run % 2]);
             table.write(Value::from_iter(keys.map(|key| {
                 let value = model.entry(key).or_insert(0);
                 *value = if is_sum { *value + run } else { run };

@@ -186,16 +186,17 @@ fn a_batch_decodes_each_page_of_values_once_though_nothing_is_cached() {
     let env = Env::new(Runtime::new(config));
     let uncached = open_by_path(&env, table.table.location(), None, Default::default()).unwrap();
     let keys: Vec<Value> = (0..200).map(|index| row(index * 77 % 200)).collect();
-    let files_opened_for = |columns: &[&str]| {
+    let requests_for = |columns: &[&str]| {
         let columns = columns.iter().map(ToString::to_string).collect();
         let lookup = TableLookup::new(&*uncached, None, Some(columns)).unwrap();
-        let before = env.scope().metric(Metric::FilesRead);
+        let before = env.scope().metric(Metric::ReadRequests);
         lookup.get(&table.batch(&json!(keys)), None).unwrap();
-        env.scope().metric(Metric::FilesRead) - before
+        env.scope().metric(Metric::ReadRequests) - before
     };
     let lookup = TableLookup::new(&*uncached, None, None).unwrap();
     assert_eq!(look_up(&table, &lookup, &keys), keys);
-    assert!((2..=5).contains(&(files_opened_for(&["k", "v", "tags"]) - files_opened_for(&["k"]))));
+    // A few for each of the eight pages, and not for each of the keys.
+    assert!((8..=40).contains(&(requests_for(&["k", "v", "tags"]) - requests_for(&["k"]))));
 }
 
 #[test]

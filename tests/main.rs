@@ -24,6 +24,7 @@ mod layers;
 mod lookups;
 mod manifests;
 mod manual;
+mod memory;
 mod merge_engines;
 mod message_bytes;
 mod nested_evolution;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::support::merge_model::{MergeModel, Version};
 use super::support::table::{TestTable, row_at};
-use crate::merge::{KeyValueBatch, Merger, run_of};
+use crate::merge::{Cascade, KeyValueBatch, Merger, run_of};
 use crate::predicate::{Filter, Literal, Operator};
 use crate::read::{BucketFiles, MergeRead};
 use crate::types::{BatchStream, BinaryRow, DataField, RowKind};
@@ -77,7 +77,7 @@ fn versions_of(fields: &[DataField], batches: BatchStream<KeyValueBatch>) -> Vec
     batches.map(Result::unwrap).flat_map(rows).collect()
 }
 
-/// In memory, cut into random batches and rounds, with retractions kept.
+/// In memory, cut into random batches and passes, with retractions kept.
 fn merge_batches(table: &TestTable, runs: &[Vec<Version>], random: &mut Rng) -> Vec<Version> {
     let (schema, options) = (table.store().schema(), table.store().options());
     let merger = Arc::new(Merger::new(schema, options, &schema.fields).unwrap());
@@ -87,7 +87,10 @@ fn merge_batches(table: &TestTable, runs: &[Vec<Version>], random: &mut Rng) -> 
         run_of(Box::new((0..run.len()).step_by(size).map(part)), merger.roles())
     };
     let runs = runs.iter().map(cut).collect();
-    versions_of(&schema.fields, merger.merge_runs(runs, true, random.usize(1..64)))
+    let env = table.store().env();
+    let cascade = Cascade::new(env, &options.read, &merger);
+    let runs = Cascade { fan_in: random.usize(2..8), ..cascade }.reduce(runs).unwrap();
+    versions_of(&schema.fields, merger.merge_runs(env, runs, true))
 }
 
 /// From files, with some of the columns, where `tested` is at least `least`.

@@ -8,7 +8,9 @@ use super::memory::file_of;
 use super::samples::{Column, ROWS, choose_column};
 use super::{choose, each};
 use crate::error::{Error, Result};
-use crate::format::{DataFile, RowPick, RowRanges, check_text_columns, open_reader, read_text};
+use crate::format::{
+    Allowance, DataFile, RowPick, RowRanges, check_text_columns, open_reader, read_text,
+};
 use crate::options::TableOptions;
 
 pub(crate) const FORMATS: [&str; 5] = ["parquet", "orc", "avro", "csv", "json"];
@@ -32,28 +34,41 @@ pub(super) fn run(mut input: &[u8]) -> Result<()> {
             batch.and_then(|batch| validate(column, &batch.columns, batch.rows))
         });
     }
+    let allowance = &Allowance::new(file.env())?;
     let file = open_reader(file, format, &options.format)?;
     let rows = file.row_count().unwrap_or(ROWS as u64).min(1000);
     let prune = |filter| file.prune(&column.fields, filter, RowRanges::all(rows)).map(drop);
     let offsets: Vec<u32> = (0..rows as u32 / 4).step_by(3).collect();
     let last_quarter = RowPick::Offsets { base: rows - rows / 4, offsets: &offsets };
     let reads = [
-        read(&*file, column, rows, RowPick::Span { start: 0, rows: rows as usize }),
-        read(&*file, column, rows, last_quarter),
-        read_coded(&*file, column, rows),
+        read(&*file, allowance, column, rows, RowPick::Span { start: 0, rows: rows as usize }),
+        read(&*file, allowance, column, rows, last_quarter),
+        read_coded(&*file, allowance, column, rows),
         file.zones(&column.fields[0]).map(drop),
     ];
     each(reads.into_iter().chain(column.filters.iter().step_by(2).map(prune)))
 }
 
-fn read(file: &dyn DataFile, column: &Column, rows: u64, pick: RowPick<'_>) -> Result<()> {
+fn read(
+    file: &dyn DataFile,
+    allowance: &Allowance,
+    column: &Column,
+    rows: u64,
+    pick: RowPick<'_>,
+) -> Result<()> {
     let wanted = std::iter::once(pick.first().unwrap_or(0)..rows).collect();
-    let arrays = file.cursor(&column.fields, &wanted)?.read(pick)?;
+    let arrays = file.cursor(&column.fields, &wanted, allowance)?.read(pick)?;
     validate(column, &arrays, pick.len())
 }
 
-fn read_coded(file: &dyn DataFile, column: &Column, rows: u64) -> Result<()> {
-    let coded = file.cursor(&column.fields, &RowRanges::all(rows))?.read_coded(0..rows)?;
+fn read_coded(
+    file: &dyn DataFile,
+    allowance: &Allowance,
+    column: &Column,
+    rows: u64,
+) -> Result<()> {
+    let coded =
+        file.cursor(&column.fields, &RowRanges::all(rows), allowance)?.read_coded(0..rows)?;
     let Some(coded) = coded else { return Ok(()) };
     assert!(coded.codes.iter().all(|code| usize::from(*code) < coded.values.len()));
     Ok(coded.values.to_data().validate_full()?)

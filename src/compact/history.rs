@@ -10,7 +10,7 @@ use super::lookup::Matches;
 use super::record_expiry::RecordExpiry;
 use crate::error::Result;
 use crate::index::DeletionVector;
-use crate::merge::{Aligned, KeyValueBatch, LoneVersion, Merger, Versions, align};
+use crate::merge::{Aligned, Cascade, KeyValueBatch, LoneVersion, Merger, Run, Versions, run_of};
 use crate::options::MergeEngineKind;
 use crate::read::{BucketFiles, Deletions};
 use crate::types::{BatchStream, RowKind};
@@ -50,36 +50,49 @@ impl History<'_> {
         let store = &self.bucket.store;
         let fields = &store.schema().fields;
         let (merger, differ) =
-            (Merger::new(store.schema(), store.options(), fields)?, Differ::new(store));
+            (Arc::new(Merger::new(store.schema(), store.options(), fields)?), Differ::new(store));
         let roles = merger.roles();
-        let (origins, runs): (Vec<Origin>, _) = self.runs()?.into_iter().unzip();
-        for aligned in align(runs, fields.len(), &roles.heads[..roles.key_count]) {
-            store.env().check()?;
+        let (origins, runs): (Vec<Origin>, _) = self.runs(&merger)?.into_iter().unzip();
+        for aligned in merger.align(store.env(), runs) {
             let aligned = aligned?;
+            // The versions, the merged rows, and a changelog of two rows for each.
+            let copies = if self.reported.is_some() { 4 } else { 2 };
+            let mut memory = store.env().reserve(copies * aligned.batch.byte_size())?;
             let (mut versions, touched) = self.select(&aligned, &origins);
             merger.sort_versions(&roles.heads_of(&aligned.batch), &mut versions)?;
             let merged = merger.merge_groups_with(&aligned.batch, &versions, self.lone)?;
             let changes = (!touched.is_empty())
                 .then(|| differ.changes(&aligned.batch, &merged, &touched))
                 .transpose()?;
+            drop(aligned);
+            memory.resize(
+                merged.byte_size() + changes.as_ref().map_or(0, KeyValueBatch::byte_size),
+            )?;
             sink(merged, changes)?;
         }
         Ok(())
     }
 
     /// Sorted runs, each from a single level, oldest first.
-    fn runs(&self) -> Result<Vec<(Origin, BatchStream<KeyValueBatch>)>> {
+    fn runs(&self, merger: &Arc<Merger>) -> Result<Vec<(Origin, Run)>> {
         let store = &self.bucket.store;
         let mut levels: BTreeMap<i32, Vec<File>> = BTreeMap::new();
         for file in self.files.iter().chain(self.older.iter().map(|matches| &matches.file)) {
             levels.entry(file.level).or_default().push(file.clone());
         }
-        let (reader, mut runs) = (self.reader()?, Vec::new());
+        let cascade = Cascade {
+            keeps_losers: true,
+            ..Cascade::new(store.env(), &store.options().read, merger)
+        };
+        let count = levels.len() + levels.get(&0).map_or(0, Vec::len);
+        let (reader, mut runs) = (self.reader()?.among(count), Vec::new());
         for (level, files) in levels.into_iter().rev() {
             let looked_up = self.older.iter().any(|matches| matches.file.level == level);
-            for run in runs_oldest_first(&files, store.key_fields())? {
-                runs.push((Origin { level, looked_up }, self.read_in_turn(&reader, run)));
-            }
+            let of_level = runs_oldest_first(&files, store.key_fields())?.into_iter();
+            let of_level =
+                of_level.map(|files| run_of(self.read_in_turn(&reader, files), merger.roles()));
+            let reduced = cascade.reduce(of_level.collect())?;
+            runs.extend(reduced.into_iter().map(|run| (Origin { level, looked_up }, run)));
         }
         Ok(runs)
     }

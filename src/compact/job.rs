@@ -39,14 +39,21 @@ pub(crate) fn compact_table(
             progress.bytes_total = bytes.fold(progress.bytes_total, u64::saturating_add);
         })?;
         let done = Mutex::new(Vec::new());
-        let ran = store.env().map(&tasks, |task| {
+        let run = |task: &CompactTask| {
             let messages = task.run(store)?;
             lock(&done).extend(messages);
             advance(&|progress| {
                 progress.tasks_done += 1;
                 progress.bytes_done = progress.bytes_done.saturating_add(task.input_bytes());
             })
+        };
+        // A task that others have left too little memory runs again when they have ended.
+        let has_company = tasks.len().min(store.env().workers()) > 1;
+        let refused = store.env().map(&tasks, |task| match run(task) {
+            Err(error) if has_company && error.code() == ErrorCode::MemoryLimit => Ok(Some(task)),
+            outcome => outcome.map(|()| None),
         });
+        let ran = refused.and_then(|refused| refused.into_iter().flatten().try_for_each(run));
         let messages = std::mem::take(&mut *lock(&done));
         let discard_all = || messages.iter().for_each(|message| remove_new_files(store, message));
         ran.inspect_err(|_| discard_all())?;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::array::{Array, AsArray};
 use arrow::buffer::ScalarBuffer;
 use arrow::datatypes::{ArrowNativeType, DataType as Arrow};
 
@@ -101,26 +101,5 @@ impl<'a> ListItems<'a> {
             return rows.start * self.fixed_length..rows.end * self.fixed_length;
         }
         self.offsets[rows.start] as usize..self.offsets[rows.end] as usize
-    }
-}
-
-/// Roughly the bytes that some rows take, however much more the array's buffers hold.
-pub(super) fn spanned_bytes(array: &dyn Array, rows: Range<usize>) -> usize {
-    if let Some(list) = ListItems::of(array) {
-        return 4 * rows.len() + spanned_bytes(list.items, list.span(rows));
-    }
-    if let Some(ByteValues { offsets, .. }) = ByteValues::of(array) {
-        return 4 * rows.len() + (offsets[rows.end] - offsets[rows.start]) as usize;
-    }
-    match array.data_type() {
-        Arrow::Struct(_) => {
-            let field_bytes = |field: &ArrayRef| spanned_bytes(field.as_ref(), rows.clone());
-            array.as_struct().columns().iter().map(field_bytes).sum()
-        }
-        Arrow::LargeBinary => {
-            let offsets = array.as_binary::<i64>().value_offsets();
-            8 * rows.len() + (offsets[rows.end] - offsets[rows.start]) as usize
-        }
-        other => rows.len() * other.primitive_width().unwrap_or(1),
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use arrow::array::ArrayRef;
 
+use super::Allowance;
 use super::{Coded, DataFile, RowCursor, RowPick, RowRanges, Zone};
 use crate::error::{ErrorCode, Result, catch_panic};
 use crate::predicate::Predicate;
@@ -73,9 +74,14 @@ impl DataFile for GuardedFile {
         decoding(&self.name, || self.inner.zones(field))
     }
 
-    fn cursor(&self, fields: &[DataField], rows: &RowRanges) -> Result<Box<dyn RowCursor>> {
+    fn cursor(
+        &self,
+        fields: &[DataField],
+        rows: &RowRanges,
+        allowance: &Allowance,
+    ) -> Result<Box<dyn RowCursor>> {
         let depth = fields.iter().map(|field| self.inner.depth_of(field)).max().unwrap_or(0);
-        let open = || with_stack_for(depth, || self.inner.cursor(fields, rows));
+        let open = || with_stack_for(depth, || self.inner.cursor(fields, rows, allowance));
         let inner = decoding(&self.name, open)?;
         Ok(Box::new(GuardedCursor { name: self.name.clone(), inner, depth }))
     }
@@ -85,6 +91,10 @@ impl DataFile for GuardedFile {
 impl RowCursor for GuardedCursor {
     fn read(&mut self, pick: RowPick<'_>) -> Result<Vec<ArrayRef>> {
         decoding(&self.name, || with_stack_for(self.depth, || self.inner.read(pick)))
+    }
+
+    fn load(&mut self, row: u64) -> Result<()> {
+        decoding(&self.name, || with_stack_for(self.depth, || self.inner.load(row)))
     }
 
     fn read_coded(&mut self, rows: Range<u64>) -> Result<Option<Coded>> {

@@ -1,5 +1,6 @@
 //! Data files to and from Arrow. Each format implements the traits here and knows no table.
 
+mod allowance;
 mod arrays;
 mod assemble;
 pub(crate) mod avro;
@@ -23,6 +24,7 @@ use std::ops::Range;
 
 use arrow::array::ArrayRef;
 
+pub(crate) use allowance::{Allowance, Charge, Terms};
 pub(crate) use codec::Codec;
 pub(crate) use left_out::leaving_out;
 pub(crate) use reader::open_reader;
@@ -78,7 +80,12 @@ pub(crate) trait DataFile: Send + Sync {
     /// Reads `fields`, which have the names and types of the file's schema, with two liberties: a
     /// ROW may leave fields out, and a timestamp above precision 6 may be asked for at precision 6.
     /// A column or nested field that the file lacks is null. No row outside `rows` will be picked.
-    fn cursor(&self, fields: &[DataField], rows: &RowRanges) -> Result<Box<dyn RowCursor>>;
+    fn cursor(
+        &self,
+        fields: &[DataField],
+        rows: &RowRanges,
+        allowance: &Allowance,
+    ) -> Result<Box<dyn RowCursor>>;
 }
 
 /// The rows from the end of the zone before.
@@ -93,6 +100,11 @@ pub(crate) trait RowCursor: Send {
     /// The picked rows of each column, in exactly the field's Arrow type. A pick never starts
     /// before the end of the previous one.
     fn read(&mut self, pick: RowPick<'_>) -> Result<Vec<ArrayRef>>;
+
+    /// Takes the pages and dictionaries that reading from this row on will need.
+    fn load(&mut self, _row: u64) -> Result<()> {
+        Ok(())
+    }
 
     /// Some rows of the only column, if the file stores just these with a small dictionary. After
     /// `None` they can still be read.

@@ -105,6 +105,16 @@ impl RowPick<'_> {
         }
     }
 
+    /// One past the last row.
+    pub(crate) fn end(&self) -> u64 {
+        match *self {
+            Self::Span { start, rows } => start + rows as u64,
+            Self::Offsets { base, offsets } => {
+                base + offsets.last().map_or(0, |last| u64::from(*last) + 1)
+            }
+        }
+    }
+
     /// Splits off the rows that lie before `position`.
     pub(crate) fn take_before(&mut self, position: u64) -> Self {
         match self {

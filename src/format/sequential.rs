@@ -3,23 +3,47 @@
 use arrow::array::{Array, ArrayRef, UInt32Array, new_empty_array};
 use arrow::compute::{concat, take};
 
+use super::{Allowance, Charge};
 use super::{RowCursor, RowPick};
 use crate::error::{Error, Result};
-use crate::types::{Batch, BatchStream, DataField};
+use crate::types::{Batch, DataField, bytes_of};
+
+/// Gives consecutive rows and the position of the first, and charges for them as it goes. Rows that
+/// will not be picked may be left out between batches.
+type Decode = dyn FnMut(&mut Charge) -> Result<Option<(u64, Batch)>> + Send;
 
 pub(crate) struct SequentialCursor {
     fields: Vec<DataField>,
-    batches: BatchStream<(u64, Batch)>,
+    decode: Box<Decode>,
     start: u64,
     current: Batch,
+    /// For `current`.
+    held: Charge,
+    allowance: Allowance,
 }
 
 impl SequentialCursor {
-    /// Each batch holds consecutive rows from the position that comes with it. Rows that will not
-    /// be picked may be left out between batches.
-    pub(crate) fn new(fields: &[DataField], batches: BatchStream<(u64, Batch)>) -> Self {
+    /// `held` is for values if the batches follow the allowance's stride, and else for pages.
+    pub(crate) fn new(
+        fields: &[DataField],
+        allowance: &Allowance,
+        held: Charge,
+        decode: Box<Decode>,
+    ) -> Self {
         let current = Batch { columns: Vec::new(), rows: 0 };
-        Self { fields: fields.to_vec(), batches, start: 0, current }
+        Self {
+            fields: fields.to_vec(),
+            decode,
+            start: 0,
+            current,
+            held,
+            allowance: allowance.clone(),
+        }
+    }
+
+    fn drop_current(&mut self) -> Result<()> {
+        (self.start, self.current) = (self.end(), Batch { columns: Vec::new(), rows: 0 });
+        self.held.resize(0)
     }
 
     fn end(&self) -> u64 {
@@ -28,8 +52,10 @@ impl SequentialCursor {
 
     fn advance_to(&mut self, position: u64) -> Result<()> {
         while self.end() <= position {
-            let Some(next) = self.batches.next() else { break };
-            (self.start, self.current) = next?;
+            self.drop_current()?;
+            let Some(next) = (self.decode)(&mut self.held)? else { break };
+            (self.start, self.current) = next;
+            self.held.resize(self.current.memory_size())?;
         }
         if (self.start..self.end()).contains(&position) {
             return Ok(());
@@ -53,14 +79,29 @@ impl SequentialCursor {
             }
         }
     }
-}
 
-impl RowCursor for SequentialCursor {
-    fn read(&mut self, mut pick: RowPick<'_>) -> Result<Vec<ArrayRef>> {
-        let mut parts = Vec::new();
+    /// Adds to `result` what the columns take beside the batch that is still held here.
+    pub(super) fn read_charging(
+        &mut self,
+        mut pick: RowPick<'_>,
+        result: &mut Charge,
+    ) -> Result<Vec<ArrayRef>> {
+        let (mut parts, mut earlier) = (Vec::new(), self.allowance.values());
         while let Some(first) = pick.first() {
             self.advance_to(first)?;
-            parts.push(self.pick_from_current(pick.take_before(self.end()))?);
+            let here = pick.take_before(self.end());
+            let (part, is_used_up) = (self.pick_from_current(here)?, here.end() == self.end());
+            if is_used_up {
+                self.drop_current()?;
+            }
+            if is_used_up || matches!(here, RowPick::Offsets { .. }) {
+                let is_only = parts.is_empty() && pick.len() == 0;
+                if is_only { &mut *result } else { &mut earlier }.grow(bytes_of(&part))?;
+            }
+            parts.push(part);
+        }
+        if parts.len() > 1 {
+            result.grow(parts.iter().map(|part| bytes_of(part)).sum())?;
         }
         let join = |(index, field): (usize, &DataField)| {
             let pieces: Vec<&dyn Array> = parts.iter().map(|part| part[index].as_ref()).collect();
@@ -70,5 +111,15 @@ impl RowCursor for SequentialCursor {
             Ok(concat(&pieces)?)
         };
         self.fields.iter().enumerate().map(join).collect()
+    }
+}
+
+impl RowCursor for SequentialCursor {
+    fn load(&mut self, row: u64) -> Result<()> {
+        self.advance_to(row)
+    }
+
+    fn read(&mut self, pick: RowPick<'_>) -> Result<Vec<ArrayRef>> {
+        self.read_charging(pick, &mut self.allowance.values())
     }
 }

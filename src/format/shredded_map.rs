@@ -14,6 +14,7 @@ use arrow::compute::take;
 use arrow::datatypes::{DataType as Arrow, Int32Type};
 use base64::prelude::{BASE64_STANDARD, Engine};
 
+use super::Allowance;
 use super::{Codec, DataFile, RowCursor, RowPick, RowRanges, assemble};
 use crate::error::{Error, Result, ResultExt};
 use crate::io::try_zeroed;
@@ -29,16 +30,17 @@ pub(crate) fn unshredding_cursor(
     file_name: &str,
     fields: &[DataField],
     rows: &RowRanges,
+    allowance: &Allowance,
 ) -> Result<Box<dyn RowCursor>> {
     let maps = shredded_among(file, fields).context(|| file_name)?;
     if maps.is_empty() {
-        return file.cursor(fields, rows);
+        return file.cursor(fields, rows, allowance);
     }
     let mut stored = fields.to_vec();
     for (place, map) in &maps {
         stored[*place].data_type.kind = map.stored_kind();
     }
-    let stored = file.cursor(&stored, rows)?;
+    let stored = file.cursor(&stored, rows, allowance)?;
     Ok(Box::new(Unshredding { stored, maps, file_name: file_name.to_owned() }))
 }
 
@@ -181,6 +183,10 @@ struct Unshredding {
 }
 
 impl RowCursor for Unshredding {
+    fn load(&mut self, row: u64) -> Result<()> {
+        self.stored.load(row)
+    }
+
     fn read(&mut self, pick: RowPick<'_>) -> Result<Vec<ArrayRef>> {
         let mut columns = self.stored.read(pick)?;
         for (place, map) in &self.maps {

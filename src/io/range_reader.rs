@@ -17,6 +17,10 @@ impl RangeReader {
         Self { file, buffer: Vec::new(), held: 0..0 }
     }
 
+    pub(crate) fn held_bytes(&self) -> usize {
+        self.buffer.capacity()
+    }
+
     /// If the bytes must be fetched, `ahead` more are, which the caller will want next.
     pub(crate) fn get(&mut self, range: Range<u64>, ahead: u64) -> Result<&[u8]> {
         if range.start < self.held.start || range.end > self.held.end {

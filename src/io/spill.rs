@@ -1,116 +1,158 @@
-//! Batches parked on the local disk. The file has no name, so it vanishes even if we are killed.
+//! Runs of batches parked on the local disk. The file has no name, so it vanishes even if we are
+//! killed.
 
+use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, BufWriter, Read, Seek};
-use std::ops::Range;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
-use arrow::array::RecordBatch;
-use arrow::error::ArrowError;
-use arrow::ipc::reader::StreamReader;
-use arrow::ipc::writer::StreamWriter;
+use arrow::array::{ArrayRef, RecordBatch};
+use arrow::buffer::Buffer;
+use arrow::datatypes::{Field, Schema, SchemaRef};
+use arrow::ipc::MetadataVersion;
+use arrow::ipc::writer::{DictionaryTracker, IpcDataGenerator, IpcWriteOptions};
+use arrow::ipc::{reader::read_record_batch, root_as_message};
 
+use super::try_zeroed;
 use crate::error::{Error, Result, ResultExt};
 use crate::runtime::{Env, Metric};
+use crate::types::{Batch, BatchStream};
 
-/// Holds any number of sequences of batches behind one descriptor, written one after the other.
+/// That of the widest values, decimals.
+const ALIGNMENT: usize = 16;
+
+/// Holds any number of runs behind one descriptor, and any thread may add to it. It is created
+/// with its first batch, and goes with the last of its runs.
 pub(crate) struct SpillFile {
-    file: Arc<File>,
     env: Env,
+    directory: PathBuf,
+    file: OnceLock<Result<Arc<File>>>,
+    end: AtomicU64,
 }
 
 impl SpillFile {
     /// Without a directory, the system's temporary one is used.
-    pub(crate) fn create(env: &Env, directory: Option<&str>) -> Result<Self> {
+    pub(crate) fn new(env: &Env, directory: Option<&str>) -> Self {
         let directory = directory.map_or_else(std::env::temp_dir, PathBuf::from);
-        let path = directory.join(format!("paimon-spill-{}", uuid::Uuid::new_v4()));
-        let mut options = File::options();
-        let file = (std::fs::create_dir_all(&directory))
-            .and_then(|()| options.read(true).write(true).create_new(true).mode(0o600).open(&path))
-            .and_then(|file| std::fs::remove_file(&path).map(|()| file))
-            .context(|| format!("cannot spill to {}", directory.display()))?;
-        Ok(Self { file: Arc::new(file), env: env.clone() })
+        Self { env: env.clone(), directory, file: OnceLock::new(), end: AtomicU64::new(0) }
     }
 
-    pub(crate) fn start_sequence(&mut self) -> Result<SpillWriter<'_>> {
-        let start = (&*self.file).stream_position()?;
-        Ok(SpillWriter { spill: self, start, writer: None })
-    }
-}
-
-pub(crate) struct SpillWriter<'a> {
-    spill: &'a SpillFile,
-    start: u64,
-    writer: Option<StreamWriter<BufWriter<&'a File>>>,
-}
-
-impl SpillWriter<'_> {
-    /// All batches of a sequence have the schema of the first.
-    pub(crate) fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        self.spill.env.check()?;
-        let writer = match &mut self.writer {
-            Some(writer) => writer,
-            None => self.writer.insert(
-                StreamWriter::try_new_buffered(&*self.spill.file, batch.schema_ref())
-                    .map_err(spill_error)?,
-            ),
-        };
-        writer.write(batch).map_err(spill_error)
+    /// How much has been written.
+    pub(crate) fn bytes(&self) -> u64 {
+        self.end.load(Relaxed)
     }
 
-    pub(crate) fn finish(self) -> Result<SpillReader> {
-        self.keep()?.read()
-    }
-
-    pub(crate) fn keep(self) -> Result<SpilledSequence> {
-        if let Some(mut writer) = self.writer {
-            writer.finish().and_then(|()| writer.flush()).map_err(spill_error)?;
+    /// Writes a run in parts of about `part_bytes`, which is what reading it back takes.
+    pub(crate) fn park(
+        &self,
+        batches: impl Iterator<Item = Result<Batch>>,
+        part_bytes: usize,
+    ) -> Result<SpilledRun> {
+        let mut run = SpilledRun::default();
+        for batch in batches {
+            let (batch, mut start) = (batch?, 0);
+            let _held = self.env.reserve(batch.memory_size())?;
+            while start < batch.rows {
+                let rows = batch.rows_within(start, part_bytes);
+                self.append(&mut run, &batch.slice(start, rows))?;
+                start += rows;
+            }
         }
-        let end = (&*self.spill.file).stream_position()?;
-        self.spill.env.count(Metric::BytesSpilled, end - self.start);
-        Ok(SpilledSequence(Section { file: self.spill.file.clone(), range: self.start..end }))
+        Ok(run)
+    }
+
+    /// Adds one part to a run of this file. All its parts have the same types, and a column.
+    pub(crate) fn append(&self, run: &mut SpilledRun, batch: &Batch) -> Result<()> {
+        self.env.check()?;
+        let _encoded = self.env.reserve(batch.memory_size())?;
+        let file = self.file.get_or_init(|| self.create()).clone()?;
+        let (file, schema) = run.place.get_or_insert_with(|| {
+            let field = |column: &ArrayRef| Field::new("", column.data_type().clone(), true);
+            (file, Arc::new(Schema::new(batch.columns.iter().map(field).collect::<Vec<_>>())))
+        });
+        let (_, encoded) = IpcDataGenerator::default().encode(
+            &RecordBatch::try_new(schema.clone(), batch.columns.clone())?,
+            &mut DictionaryTracker::new(false),
+            &IpcWriteOptions::try_new(ALIGNMENT, false, MetadataVersion::V5)?,
+            &mut Default::default(),
+        )?;
+        let (body, header) = (encoded.arrow_data, encoded.ipc_message);
+        let bytes = body.len() + header.len();
+        let offset = self.end.fetch_add(bytes as u64, Relaxed);
+        (file.write_all_at(&body, offset))
+            .and_then(|()| file.write_all_at(&header, offset + body.len() as u64))
+            .context(|| format!("cannot spill to {}", self.directory.display()))?;
+        self.env.count(Metric::BytesSpilled, bytes as u64);
+        let end_row = run.parts.last().map_or(0, |part| part.end_row) + batch.rows as u64;
+        run.parts.push(Part { offset, body_bytes: body.len(), bytes, end_row });
+        Ok(())
+    }
+
+    fn create(&self) -> Result<Arc<File>> {
+        let path = self.directory.join(format!("paimon-spill-{}", uuid::Uuid::new_v4()));
+        let mut options = File::options();
+        (std::fs::create_dir_all(&self.directory))
+            .and_then(|()| options.read(true).write(true).create_new(true).mode(0o600).open(&path))
+            .and_then(|file| std::fs::remove_file(&path).map(|()| Arc::new(file)))
+            .context(|| format!("cannot spill to {}", self.directory.display()))
     }
 }
 
-/// Can be read any number of times, and keeps the file alive.
-pub(crate) struct SpilledSequence(Section);
+/// Its parts can be read in any order, and any number of times.
+#[derive(Default)]
+pub(crate) struct SpilledRun {
+    /// Once it has a part.
+    place: Option<(Arc<File>, SchemaRef)>,
+    parts: Vec<Part>,
+}
 
-impl SpilledSequence {
-    pub(crate) fn read(&self) -> Result<SpillReader> {
-        let batches =
-            (!self.0.range.is_empty()).then(|| StreamReader::try_new(self.0.clone(), None));
-        Ok(SpillReader(batches.transpose().map_err(spill_error)?))
+/// An Arrow IPC message, body first.
+struct Part {
+    offset: u64,
+    body_bytes: usize,
+    bytes: usize,
+    end_row: u64,
+}
+
+impl SpilledRun {
+    /// The place of the part that holds a row, the part's first row, and its size.
+    pub(crate) fn find(&self, row: u64) -> Option<(usize, u64, usize)> {
+        let place = self.parts.partition_point(|part| part.end_row <= row);
+        let first_row = place.checked_sub(1).map_or(0, |before| self.parts[before].end_row);
+        Some((place, first_row, self.parts.get(place)?.bytes))
     }
-}
 
-/// Gives one sequence back. It holds no batch until asked, and keeps the file alive.
-pub(crate) struct SpillReader(Option<StreamReader<Section>>);
-
-impl Iterator for SpillReader {
-    type Item = Result<RecordBatch>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        Some(self.0.as_mut()?.next()?.map_err(spill_error))
+    /// The caller charges for it.
+    pub(crate) fn read(&self, place: usize) -> Result<Batch> {
+        let lost = || Error::io("a spill file has lost its rows");
+        let ((file, schema), part) =
+            self.place.as_ref().zip(self.parts.get(place)).ok_or_else(lost)?;
+        let mut bytes = try_zeroed(part.bytes as u64)?;
+        file.read_exact_at(&mut bytes, part.offset).map_err(|_| lost())?;
+        let bytes = Buffer::from_vec(bytes);
+        let message = root_as_message(&bytes[part.body_bytes..]).map_err(|_| lost())?;
+        let header = message.header_as_record_batch().ok_or_else(lost)?;
+        let batch = read_record_batch(
+            &bytes,
+            header,
+            schema.clone(),
+            &HashMap::new(),
+            None,
+            &MetadataVersion::V5,
+        );
+        let (_, columns, rows) = batch.map_err(|_| lost())?.into_parts();
+        Ok(Batch { columns, rows })
     }
-}
 
-#[derive(Clone)]
-struct Section {
-    file: Arc<File>,
-    range: Range<u64>,
-}
-
-impl Read for Section {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let wanted = (self.range.end - self.range.start).min(buffer.len() as u64) as usize;
-        let count = self.file.read_at(&mut buffer[..wanted], self.range.start)?;
-        self.range.start += count as u64;
-        Ok(count)
+    /// Each is charged until it is handed over.
+    pub(crate) fn into_batches(self, env: &Env) -> BatchStream {
+        let env = env.clone();
+        Box::new((0..self.parts.len()).map(move |place| {
+            env.check()?;
+            let _memory = env.reserve(self.parts[place].bytes)?;
+            self.read(place)
+        }))
     }
-}
-
-fn spill_error(error: ArrowError) -> Error {
-    Error::io(format_args!("spill file: {error}"))
 }

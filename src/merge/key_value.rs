@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, Int8Array, Int64Array, RecordBatch};
+use arrow::array::{Array, ArrayRef, AsArray, Int8Array, Int64Array};
 use arrow::buffer::ScalarBuffer;
 use arrow::compute::concat;
 use arrow::datatypes::{ArrowNativeType, Int8Type, Int64Type};
 
 use crate::error::{Error, Result};
-use crate::types::{Batch, Place, RowKind, gather};
+use crate::types::{Batch, Place, RowKind, bytes_of, gather};
 
 /// The key columns are among the others.
 #[derive(Clone, Debug)]
@@ -98,9 +98,8 @@ impl KeyValueBatch {
         Ok(Self { columns, sequence: sequence.as_primitive::<Int64Type>().values().clone(), kinds })
     }
 
-    /// For a spill file; [`Self::from_columns`] takes its columns back.
-    pub(crate) fn into_record_batch(self) -> Result<RecordBatch> {
-        let columns = self.into_batch().columns.into_iter().map(|column| ("", column, true));
-        Ok(RecordBatch::try_from_iter_with_nullable(columns)?)
+    /// The decoded size of the rows.
+    pub(crate) fn byte_size(&self) -> usize {
+        bytes_of(&self.columns) + self.len() * (size_of::<i64>() + size_of::<i8>())
     }
 }

@@ -1,19 +1,22 @@
 //! A table's rule for merging, applied to batches and to sorted runs.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef};
 
+use super::cascade::Keyed;
 use super::comparable::with_one_nan;
 use super::key_order::{Arrangement, group_by_key, sort_groups};
-use super::rounds::{Rounds, Share};
+use super::rounds::{Round, Rounds};
 use super::{
     ColumnRoles, KeyValueBatch, LoneVersion, MergeEngine, Run, Versions, aggregate, partial_update,
 };
 use crate::error::{Error, Result, ResultExt};
 use crate::meta::TableSchema;
 use crate::options::{MergeEngineKind, TableOptions};
-use crate::types::{BatchStream, DataField, Place, RowKind, gather};
+use crate::runtime::Env;
+use crate::types::{BatchStream, DataField, Place, RowKind, gather, usual_row_bytes};
 
 pub(crate) struct Merger {
     fields: Vec<DataField>,
@@ -50,9 +53,10 @@ impl Merger {
         if layout.merge_engine == MergeEngineKind::PartialUpdate {
             needed.extend(partial_update::dependencies(&schema.fields, &needed, options));
         }
-        let is_extra = |field: &&DataField| {
-            needed.contains(&field.id) && wanted.iter().all(|w| w.id != field.id)
-        };
+        let (needed, wanted_ids): (HashSet<i32>, HashSet<i32>) =
+            (needed.into_iter().collect(), ids(wanted).into_iter().collect());
+        let is_extra =
+            |field: &&DataField| needed.contains(&field.id) && !wanted_ids.contains(&field.id);
         let fields: Vec<DataField> =
             wanted.iter().chain(schema.fields.iter().filter(is_extra)).cloned().collect();
         let places = |of: &[DataField]| -> Vec<usize> {
@@ -163,41 +167,53 @@ impl Merger {
         }
     }
 
-    /// Streams the merged rows in key order, holding about `round_rows` versions at a time. Of two
-    /// versions that tie, that of the later run is the later.
+    /// Streams the merged rows in key order, with all the runs open. Of two versions that tie, that
+    /// of the later run is the later.
     pub(crate) fn merge_runs(
         self: &Arc<Self>,
+        env: &Env,
         runs: Vec<Run>,
         keep_retractions: bool,
-        round_rows: usize,
     ) -> BatchStream<KeyValueBatch> {
-        let (merger, mut rounds) =
-            (self.clone(), Rounds::new(runs, self.roles.key_count, round_rows));
-        let mut next = move || loop {
-            let shares = rounds.next()?;
-            if shares.is_empty() {
-                return Ok(None);
-            }
-            let merged = merger.merge_round(shares, keep_retractions)?;
-            if merged.len() > 0 {
-                return Ok(Some(merged));
-            }
-        };
-        Box::new(std::iter::from_fn(move || next().transpose()))
+        let (merger, mut rounds) = (self.clone(), self.rounds(env, runs));
+        let next =
+            move || rounds.next(|round| merger.merge_round(round, keep_retractions)).transpose();
+        Box::new(
+            std::iter::from_fn(next).filter(|rows| !matches!(rows, Ok(rows) if rows.len() == 0)),
+        )
     }
 
-    fn merge_round(&self, shares: Vec<Share<'_>>, keep_retractions: bool) -> Result<KeyValueBatch> {
-        if let (Rule::Choose(choice), [_, _, ..]) = (&self.rule, shares.as_slice()) {
-            return self.choose_then_read(*choice, shares, keep_retractions);
-        }
-        let parts = shares.into_iter().map(|share| share.whole_rows(&self.roles));
-        let parts = parts.collect::<Result<Vec<_>>>()?;
-        let mut batch = KeyValueBatch::concat(&parts)?;
-        if parts.len() > 1 {
-            drop(parts);
-            let versions = self.order(&self.roles.heads_of(&batch), Arrangement::SortedRuns)?;
-            batch = self.merge_groups(&batch, &versions)?;
-        }
+    /// Streams every version in key order, and those of a key in the order of the runs.
+    pub(super) fn interleave(&self, env: &Env, runs: Vec<Run>) -> BatchStream<Keyed> {
+        let (roles, mut rounds) = (self.roles.clone(), self.rounds(env, runs));
+        let in_order = move |round: &mut Round<'_>| {
+            let batch = round.whole_rows(&roles)?;
+            let keys = &roles.heads_of(&batch).columns[..roles.key_count];
+            let Versions { rows, ends } = group_by_key(keys, Arrangement::SortedRuns)?;
+            Ok((if round.shares.len() == 1 { batch } else { batch.take(&rows)? }, Some(ends)))
+        };
+        Box::new(std::iter::from_fn(move || rounds.next(&in_order).transpose()))
+    }
+
+    pub(super) fn rounds(&self, env: &Env, runs: Vec<Run>) -> Rounds {
+        Rounds::new(env, runs, self.roles.key_count, usual_row_bytes(&self.fields))
+    }
+
+    /// Whether the winner among the winners of groups of runs is always the winner of all.
+    pub(super) fn can_choose_in_groups(&self) -> bool {
+        matches!(self.rule, Rule::Choose(Choice { ignores_retractions: false, .. }))
+    }
+
+    fn merge_round(&self, round: &mut Round<'_>, keep_retractions: bool) -> Result<KeyValueBatch> {
+        let batch = match &self.rule {
+            _ if round.is_merged() => round.whole_rows(&self.roles)?,
+            Rule::Choose(choice) => return self.choose_then_read(*choice, round, keep_retractions),
+            Rule::Combine(_) => {
+                let batch = round.whole_rows(&self.roles)?;
+                let versions = self.order(&self.roles.heads_of(&batch), Arrangement::SortedRuns)?;
+                self.merge_groups(&batch, &versions)?
+            }
+        };
         if keep_retractions { Ok(batch) } else { batch.without_retractions() }
     }
 
@@ -205,11 +221,11 @@ impl Merger {
     fn choose_then_read(
         &self,
         choice: Choice,
-        shares: Vec<Share<'_>>,
+        round: &mut Round<'_>,
         keep_retractions: bool,
     ) -> Result<KeyValueBatch> {
         let heads = KeyValueBatch::concat(
-            &shares.iter().map(|share| share.heads.clone()).collect::<Vec<_>>(),
+            &round.shares.iter().map(|share| share.heads.clone()).collect::<Vec<_>>(),
         )?;
         let mut winners = choice.winners(&heads, &self.order(&heads, Arrangement::SortedRuns)?)?;
         if !keep_retractions && heads.has_retractions() {
@@ -220,8 +236,8 @@ impl Merger {
 
         let mut place_of = vec![Place::default(); heads.len()];
         let (mut tails, mut keep, mut start) = (Vec::new(), Vec::new(), 0);
-        for (part, share) in (0..).zip(shares) {
-            let (rows, mut kept) = (share.heads.len(), 0);
+        for (part, share) in (0..).zip(0..round.shares.len()) {
+            let (rows, mut kept) = (round.shares[share].heads.len(), 0);
             keep.resize(rows, 0);
             for ((offset, has_won), place) in
                 (0..).zip(&has_won[start..start + rows]).zip(&mut place_of[start..])
@@ -229,7 +245,7 @@ impl Merger {
                 (keep[kept], *place) = (offset, Place { part, row: kept as u32 });
                 kept += usize::from(*has_won);
             }
-            tails.push(share.source.tails(rows, (kept < rows).then(|| &keep[..kept]))?);
+            tails.push(round.tails(share, (kept < rows).then(|| &keep[..kept]))?);
             start += rows;
         }
         let places: Vec<Place> = winners.iter().map(|row| place_of[*row as usize]).collect();

@@ -77,7 +77,9 @@ impl TableSchema {
     }
 
     pub(crate) fn field_by_id(&self, id: i32) -> Option<&DataField> {
-        self.fields.iter().find(|field| field.id == id)
+        // Ids are places until a column is dropped, moved or nested.
+        let usual = self.fields.get(id as usize).filter(|field| field.id == id);
+        usual.or_else(|| self.fields.iter().find(|field| field.id == id))
     }
 
     pub(crate) fn fields_named(&self, names: &[String]) -> Result<Vec<DataField>> {

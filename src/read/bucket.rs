@@ -67,6 +67,11 @@ impl BucketFiles {
         Self { mode, ..self.clone() }
     }
 
+    /// For streams of which so many are merged, and so hold their batches side by side.
+    pub(crate) fn among(&self, streams: usize) -> Self {
+        self.in_mode(self.mode.among(streams.min(self.store.options().read.sort_spill_threshold)))
+    }
+
     pub(crate) fn with_deletions(mut self, file_name: &str, deletions: Deletions) -> Self {
         Arc::make_mut(&mut self.deletions).insert(file_name.to_owned(), deletions);
         self
@@ -151,11 +156,11 @@ impl BucketFiles {
                 return Ok(Box::new(std::iter::empty()));
             };
             let tested = filter.as_ref().filter(|_| !bucket.mode().prunes_only);
-            let rows = rows_that_fit(bucket.mode().batch_rows, [&*file]);
+            let batching = bucket.mode().batching(open.env(), &fields, stored_row_bytes(&file));
             Ok(bucket
                 .mode()
                 .skipped
-                .until_damage(open.env(), FileScan::batches(&open, &fields, tested, rows)))
+                .until_damage(open.env(), FileScan::batches(&open, &fields, tested, batching)))
         })
     }
 }
@@ -164,18 +169,8 @@ pub(super) fn with_sequence_and_kind(fields: &[DataField]) -> Vec<DataField> {
     [fields, &[system_fields::sequence_number(), system_fields::value_kind()]].concat()
 }
 
-/// Lowers a number of rows where they are so wide that a batch of them would be large.
-pub(super) fn rows_that_fit<'a>(
-    rows: usize,
-    files: impl IntoIterator<Item = &'a DataFileMeta>,
-) -> usize {
-    let widest = files.into_iter().map(|file| file.file_size / file.row_count.max(1)).max();
-    rows_that_fit_width(rows, widest.unwrap_or(0))
-}
-
-pub(super) fn rows_that_fit_width(rows: usize, stored_row_bytes: u64) -> usize {
-    const STORED_BYTES_PER_BATCH: u64 = 8 << 20;
-    rows.min((STORED_BYTES_PER_BATCH / stored_row_bytes.max(1)) as usize).max(1)
+pub(super) fn stored_row_bytes(file: &DataFileMeta) -> u64 {
+    file.file_size / file.row_count.max(1)
 }
 
 /// A stream that is made when it is first polled.

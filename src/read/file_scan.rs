@@ -1,5 +1,6 @@
 //! Reads a file's rows through a filter, decoding each column only where rows remain.
 
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, BooleanArray};
@@ -11,8 +12,8 @@ use crate::error::{Error, Result};
 use crate::format::{RowCursor, RowRanges};
 use crate::index::DeletionVector;
 use crate::predicate::Predicate;
-use crate::runtime::Env;
-use crate::types::{Batch, BatchStream, DataField};
+use crate::runtime::{Env, Pace, Reservation};
+use crate::types::{Batch, BatchStream, DataField, bytes_of, usual_row_bytes};
 
 /// A file, or files that are read as one.
 pub(super) trait RowSource {
@@ -27,8 +28,38 @@ pub(super) trait RowSource {
     fn cursor_of(&self, fields: &[DataField]) -> Result<Box<dyn RowCursor>>;
 }
 
+/// Batches below this size are cut from a larger one, which is much cheaper to decode.
+const SMALL_BATCH_BYTES: usize = 256 << 10;
+const SMALL_BATCH_ROWS: usize = 4096;
+
+/// How many rows a scan decodes at a time.
+pub(super) struct Batching {
+    asked_rows: usize,
+    /// `asked_rows`, or more once those are known to be small.
+    most_rows: usize,
+    pace: Pace,
+}
+
+impl Batching {
+    /// See [`Pace::one_of`].
+    pub(super) fn new(env: &Env, rows: usize, streams: usize, row_bytes: usize) -> Self {
+        let pace = Pace::one_of(streams, env, rows.max(SMALL_BATCH_ROWS), row_bytes);
+        Self { asked_rows: rows, most_rows: rows, pace }
+    }
+
+    fn rows(&self) -> usize {
+        self.pace.rows().min(self.most_rows)
+    }
+
+    fn observe(&mut self, row_bytes: usize) {
+        self.pace.observe(row_bytes);
+        self.most_rows = self.asked_rows.max(SMALL_BATCH_BYTES / row_bytes.max(1));
+    }
+}
+
 pub(super) struct FileScan {
     env: Env,
+    batching: Batching,
     rows: RowRanges,
     deleted: Option<Arc<DeletionVector>>,
     next_row: u64,
@@ -37,12 +68,16 @@ pub(super) struct FileScan {
     read_ids: Vec<i32>,
     /// For each column of the result, its place in that order.
     output: Vec<usize>,
+    /// For `rows` and `deleted`.
+    _memory: Reservation,
 }
 
 /// Reads some more columns, and then drops the rows that fail a test.
 struct Stage {
     columns: Box<dyn RowCursor>,
     test: Option<Predicate>,
+    /// Of these columns, when they were last read.
+    row_bytes: usize,
 }
 
 impl FileScan {
@@ -51,6 +86,7 @@ impl FileScan {
         file: &dyn RowSource,
         fields: &[DataField],
         filter: Option<&Predicate>,
+        batching: Batching,
     ) -> Result<Self> {
         let mut steps: Vec<(Vec<i32>, Option<Predicate>)> = Vec::new();
         let all_ids = fields.iter().map(|field| field.id).collect();
@@ -63,19 +99,25 @@ impl FileScan {
             }
             _ => steps.push((all_ids, filter.cloned())),
         }
-        let (mut stages, mut read_ids) = (Vec::new(), Vec::new());
+        let (mut stages, mut read_ids, mut places) = (Vec::new(), Vec::new(), HashMap::new());
         for (ids, test) in steps {
+            let ids: HashSet<i32> = ids.into_iter().collect();
             let is_new =
-                |field: &&DataField| ids.contains(&field.id) && !read_ids.contains(&field.id);
+                |field: &&DataField| ids.contains(&field.id) && !places.contains_key(&field.id);
             let new: Vec<DataField> = fields.iter().filter(is_new).cloned().collect();
+            places.extend(new.iter().map(|field| field.id).zip(read_ids.len()..));
             read_ids.extend(new.iter().map(|field| field.id));
-            stages.push(Stage { columns: file.cursor_of(&new)?, test });
+            let row_bytes = usual_row_bytes(&new);
+            stages.push(Stage { columns: file.cursor_of(&new)?, test, row_bytes });
         }
-        let output =
-            fields.iter().filter_map(|field| read_ids.iter().position(|id| *id == field.id));
+        let output = fields.iter().filter_map(|field| places.get(&field.id).copied());
         let (rows, deleted) = file.candidates();
+        let held =
+            size_of_val(rows.ranges()) + deleted.as_ref().map_or(0, |it| it.serialized_size());
         Ok(Self {
+            _memory: file.env().reserve(held)?,
             env: file.env().clone(),
+            batching,
             rows,
             deleted,
             next_row: 0,
@@ -90,23 +132,36 @@ impl FileScan {
         file: &dyn RowSource,
         fields: &[DataField],
         filter: Option<&Predicate>,
-        limit: usize,
+        batching: Batching,
     ) -> BatchStream<(Positions, Batch)> {
-        match Self::new(file, fields, filter) {
-            Ok(mut scan) => Box::new(std::iter::from_fn(move || scan.next(limit).transpose())),
+        match Self::new(file, fields, filter, batching) {
+            Ok(mut scan) => Box::new(std::iter::from_fn(move || scan.next(usize::MAX).transpose())),
             Err(error) => Box::new(std::iter::once(Err(error))),
         }
     }
 
     /// At least one row and at most `limit`, or `None` at the end.
     pub(super) fn next(&mut self, limit: usize) -> Result<Option<(Positions, Batch)>> {
-        while let Some(candidates) = self.next_candidates(limit) {
+        loop {
             self.env.check()?;
-            if let Some(found) = self.read(candidates)? {
-                return Ok(Some(found));
+            let start = self.next_row;
+            let Some(candidates) = self.next_candidates(limit.min(self.batching.rows())) else {
+                return Ok(None);
+            };
+            let tried = candidates.len();
+            match self.read(candidates) {
+                Ok(found) => {
+                    self.batching.observe(self.stages.iter().map(|stage| stage.row_bytes).sum());
+                    if found.is_some() {
+                        return Ok(found);
+                    }
+                }
+                Err(error) => {
+                    self.batching.pace.shrink(tried, error)?;
+                    self.next_row = start;
+                }
             }
         }
-        Ok(None)
     }
 
     fn next_candidates(&mut self, limit: usize) -> Option<Positions> {
@@ -131,7 +186,11 @@ impl FileScan {
             if positions.len() == 0 {
                 return Ok(None);
             }
-            columns.extend(stage.columns.read(positions.pick())?);
+            // A cursor charges for its columns only until it hands them over.
+            let _earlier = self.env.reserve(bytes_of(&columns))?;
+            let read = stage.columns.read(positions.pick())?;
+            stage.row_bytes = bytes_of(&read) / positions.len();
+            columns.extend(read);
             let Some(test) = &stage.test else { continue };
             if let Some(keep) = matches_unless_all(test, &self.read_ids, &columns, positions.len())?
             {

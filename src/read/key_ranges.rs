@@ -25,7 +25,9 @@ impl BucketFiles {
         let worthwhile = rows / section.len() as u64 / LEAST_ROWS_PER_RANGE_AND_RUN;
         let count = match section.len() > self.store.options().read.sort_spill_threshold {
             true => 1,
-            false => worthwhile.min(self.mode().threads as u64).max(1) as usize,
+            false => worthwhile
+                .min(self.mode().threads.min(self.store.env().workers()) as u64)
+                .max(1) as usize,
         };
         let cuts = Arc::new(OnceLock::new());
         let range = |index: usize| {

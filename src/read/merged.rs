@@ -4,27 +4,26 @@ use std::sync::Arc;
 
 use arrow::array::ArrayRef;
 
-use super::bucket::{rows_that_fit, with_sequence_and_kind};
+use super::bucket::{stored_row_bytes, with_sequence_and_kind};
 use super::file::{FileColumns, FileRole, OpenFile};
-use super::file_scan::{FileScan, filter_columns, matches_unless_all};
+use super::file_scan::{Batching, FileScan, filter_columns, matches_unless_all};
 use super::{BucketFiles, Positions};
 use crate::error::{Result, ResultExt};
-use crate::format::RowPick;
-use crate::io::SpillFile;
-use crate::merge::{KeyValueBatch, Merger, Run, SortedSource, run_of};
+use crate::format::{RowCursor, RowPick};
+
+use crate::merge::{Cascade, KeyValueBatch, Merger, Run, SortedSource, source_of};
 use crate::meta::DataFileMeta;
 use crate::predicate::Predicate;
-use crate::types::{BatchStream, DataField};
+use crate::types::{BatchStream, DataField, usual_row_bytes};
 use crate::version::{
     Section, check_key_order, files_rank_their_rows, is_clustered, runs_oldest_first,
     sorted_sections,
 };
 
-/// The versions that one step of a merge holds: enough to amortize it, few enough for the cache.
-pub(super) const ROUND_ROWS: usize = 32_768;
-
-/// What a merge holds of each run that went through a temporary file.
-const SPILLED_BATCH_ROWS: usize = 512;
+/// Rounds ask for fewer.
+const MOST_HEADS: usize = 1 << 16;
+/// Of a file whose heads and tails are read together.
+const WHOLE_ROWS: usize = 4096;
 
 #[derive(Clone)]
 pub(crate) struct MergeRead {
@@ -114,47 +113,15 @@ impl BucketFiles {
         } else {
             section = runs_oldest_first(section.iter().flatten(), self.store.key_fields())?;
         }
-        let bucket = self.in_mode(self.mode().among_runs(cannot_tie));
-        let round_rows = rows_that_fit(ROUND_ROWS, section.iter().flatten().map(|file| &**file));
+        let bucket = self.in_mode(self.mode().among_runs(cannot_tie)).among(section.len());
         let mut runs =
             Vec::from_iter(bucket.take_settled_run(&mut section, merger, key_filter.as_ref())?);
-        if section.len() > self.store.options().read.sort_spill_threshold {
-            runs.extend(bucket.spilled_runs(section, merger, key_filter, round_rows)?);
-        } else {
-            runs.extend(section.into_iter().map(|run| bucket.run(run, merger, key_filter.clone())));
-        }
-        let merged = merger.merge_runs(runs, *keep_retractions, round_rows);
+        runs.extend(section.into_iter().map(|run| bucket.run(run, merger, key_filter.clone())));
+        let env = self.store.env();
+        let cascade = Cascade::new(env, &self.store.options().read, merger);
+        let runs = Cascade { threads: self.mode().threads, ..cascade }.reduce(runs)?;
+        let merged = merger.merge_runs(env, runs, *keep_retractions);
         Ok(filtered(merged, merger.fields(), Predicate::and(others)))
-    }
-
-    /// An open file holds pages and dictionaries of every column; a spilled run, one small batch.
-    fn spilled_runs(
-        &self,
-        section: Section,
-        merger: &Arc<Merger>,
-        filter: Option<Predicate>,
-        round_rows: usize,
-    ) -> Result<Vec<Run>> {
-        let batch_rows = SPILLED_BATCH_ROWS.min(8 * round_rows / section.len()).max(1);
-        let bucket = self.in_mode(self.mode().in_batches_of(16 * batch_rows));
-        let directory = self.store.options().read.spill_directory.as_deref();
-        let (mut spill, mut runs) = (None, Vec::new());
-        for run in section {
-            let rows = run.iter().map(|file| file.row_count).fold(0, u64::saturating_add);
-            let is_small = rows <= batch_rows as u64;
-            let batches = bucket.run_batches(run, merger.clone(), filter.clone());
-            let parked: BatchStream<KeyValueBatch> = if is_small {
-                Box::new(batches.collect::<Result<Vec<_>>>()?.into_iter().map(Ok))
-            } else {
-                let spill = match &mut spill {
-                    Some(spill) => spill,
-                    None => spill.insert(SpillFile::create(self.store.env(), directory)?),
-                };
-                park(spill, batches, batch_rows)?
-            };
-            runs.push(run_of(parked, merger.roles()));
-        }
-        Ok(runs)
     }
 
     fn run(
@@ -164,60 +131,43 @@ impl BucketFiles {
         filter: Option<Predicate>,
     ) -> Run {
         let (bucket, merger) = (self.clone(), merger.clone());
-        Box::new(
-            files.into_iter().flat_map(move |file| bucket.source(&file, &merger, filter.as_ref())),
-        )
+        let open = move |file| bucket.source(&file, &merger, filter.as_ref()).transpose();
+        Run::new(Box::new(files.into_iter().filter_map(open)))
     }
 
-    fn source(&self, meta: &Arc<DataFileMeta>, merger: &Merger, filter: Option<&Predicate>) -> Run {
-        let open = || -> Result<Option<Run>> {
-            let Some(file) = OpenFile::open(self, meta, filter, FileRole::KeyValues)? else {
-                return Ok(None);
-            };
-            // Once a row's head is merged, it is too late to find its tail corrupt.
-            if !file.is_columnar() || self.mode().skipped.corrupt {
-                let fields = with_sequence_and_kind(merger.fields());
-                let rows = rows_that_fit(ROUND_ROWS / 8, [&**meta]);
-                let batches = FileScan::batches(&file, &fields, filter, rows);
-                let batches = self.mode().skipped.until_damage(file.env(), batches);
-                let batches = batches.map(|next| KeyValueBatch::from_columns(next?.1.columns));
-                return Ok(Some(run_of(Box::new(batches), merger.roles())));
-            }
-            let fields = |places: &[usize]| {
-                places.iter().map(|place| merger.fields()[*place].clone()).collect::<Vec<_>>()
-            };
-            let source: Box<dyn SortedSource> = Box::new(FileSource {
-                name: meta.file_name.clone(),
-                heads: FileScan::new(
-                    &file,
-                    &with_sequence_and_kind(&fields(&merger.roles().heads)),
-                    filter,
-                )?,
-                tails: file.columns(&fields(&merger.roles().tails))?,
-                pending: Positions::NONE,
-            });
-            Ok(Some(Box::new(std::iter::once(Ok(source)))))
+    /// `None` if no row can match, or the file is skipped.
+    fn source(
+        &self,
+        meta: &Arc<DataFileMeta>,
+        merger: &Merger,
+        filter: Option<&Predicate>,
+    ) -> Result<Option<Box<dyn SortedSource>>> {
+        let Some(file) = OpenFile::open(self, meta, filter, FileRole::KeyValues)? else {
+            return Ok(None);
         };
-        match open() {
-            Ok(run) => run.unwrap_or_else(|| Box::new(std::iter::empty())),
-            Err(error) => Box::new(std::iter::once(Err(error))),
+        // Once a row's head is merged, it is too late to find its tail corrupt.
+        if !file.is_columnar() || self.mode().skipped.corrupt {
+            let fields = with_sequence_and_kind(merger.fields());
+            let row_bytes = usual_row_bytes(&fields).max(stored_row_bytes(meta) as usize);
+            let batching = Batching::new(file.env(), WHOLE_ROWS, self.mode().streams, row_bytes);
+            let batches = FileScan::batches(&file, &fields, filter, batching);
+            let batches = self.mode().skipped.until_damage(file.env(), batches);
+            let batches = batches.map(|next| KeyValueBatch::from_columns(next?.1.columns));
+            return Ok(Some(source_of(Box::new(batches), merger.roles())));
         }
+        let fields = |places: &[usize]| {
+            places.iter().map(|place| merger.fields()[*place].clone()).collect::<Vec<_>>()
+        };
+        let heads = with_sequence_and_kind(&fields(&merger.roles().heads));
+        let batching =
+            Batching::new(file.env(), MOST_HEADS, self.mode().streams, usual_row_bytes(&heads));
+        Ok(Some(Box::new(FileSource {
+            name: meta.file_name.clone(),
+            heads: FileScan::new(&file, &heads, filter, batching)?,
+            tails: file.columns(&fields(&merger.roles().tails))?,
+            pending: Positions::NONE,
+        })))
     }
-}
-
-fn park(
-    spill: &mut SpillFile,
-    batches: BatchStream<KeyValueBatch>,
-    batch_rows: usize,
-) -> Result<BatchStream<KeyValueBatch>> {
-    let mut writer = spill.start_sequence()?;
-    for batch in batches {
-        let batch = batch?.into_record_batch()?;
-        for start in (0..batch.num_rows()).step_by(batch_rows) {
-            writer.write(&batch.slice(start, batch_rows.min(batch.num_rows() - start)))?;
-        }
-    }
-    Ok(Box::new(writer.finish()?.map(|batch| KeyValueBatch::from_columns(batch?.into_parts().1))))
 }
 
 pub(super) fn filtered(
@@ -254,15 +204,23 @@ impl SortedSource for FileSource {
     }
 
     fn tails(&mut self, rows: usize, keep: Option<&[u32]>) -> Result<Vec<ArrayRef>> {
-        match (self.pending.take_first(rows), keep) {
-            (positions, None) => self.tails.read(positions.pick()),
-            (Positions::Span(span), Some(offsets)) => {
-                self.tails.read(RowPick::Offsets { base: span.start.into(), offsets })
+        match (self.pending.pick_first(rows), keep) {
+            (pick, None) => self.tails.read(pick),
+            (RowPick::Span { start, .. }, Some(offsets)) => {
+                self.tails.read(RowPick::Offsets { base: start, offsets })
             }
-            (Positions::List(list), Some(keep)) => {
-                let offsets: Vec<u32> = keep.iter().map(|offset| list[*offset as usize]).collect();
-                self.tails.read(RowPick::Offsets { base: 0, offsets: &offsets })
+            (RowPick::Offsets { base, offsets }, Some(keep)) => {
+                let offsets: Vec<u32> = keep.iter().map(|at| offsets[*at as usize]).collect();
+                self.tails.read(RowPick::Offsets { base, offsets: &offsets })
             }
         }
+    }
+
+    fn pass(&mut self, rows: usize) {
+        self.pending.drop_first(rows);
+    }
+
+    fn load_tails(&mut self) -> Result<()> {
+        self.tails.load(self.pending.get(0).into())
     }
 }

@@ -1,6 +1,7 @@
 //! Splits to batches.
 
 mod bucket;
+mod decoder;
 mod evolution;
 mod file;
 mod file_scan;

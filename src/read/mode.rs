@@ -1,6 +1,9 @@
 //! How a bucket's files are read.
 
+use super::file_scan::Batching;
 use crate::options::{SkippedFiles, TableOptions};
+use crate::runtime::Env;
+use crate::types::{DataField, usual_row_bytes};
 
 /// Never changes. A part of a read that needs less freedom derives its own.
 #[derive(Clone, Copy)]
@@ -12,6 +15,8 @@ pub(super) struct ReadMode {
     pub(super) ranks_by_file: bool,
     /// How many threads one merge may be divided among.
     pub(super) threads: usize,
+    /// How many streams hold their batches side by side, and so share one step's memory.
+    pub(super) streams: usize,
     pub(super) skipped: SkippedFiles,
 }
 
@@ -19,17 +24,24 @@ impl ReadMode {
     /// For the library's own reads. What is rewritten without a file loses it for good.
     pub(super) fn faithful(options: &TableOptions) -> Self {
         let (batch_rows, skipped) = (options.read.batch_rows, SkippedFiles::default());
-        Self { batch_rows, prunes_only: false, ranks_by_file: false, threads: 1, skipped }
+        Self {
+            batch_rows,
+            prunes_only: false,
+            ranks_by_file: false,
+            threads: 1,
+            streams: 1,
+            skipped,
+        }
     }
 
     /// For a caller's read.
     pub(super) fn requested(batch_rows: usize, is_exact: bool, skipped: SkippedFiles) -> Self {
-        // Small batches are cut from large ones, which are much cheaper to decode.
         Self {
-            batch_rows: batch_rows.max(4096),
+            batch_rows,
             prunes_only: !is_exact,
             ranks_by_file: false,
             threads: 1,
+            streams: 1,
             skipped,
         }
     }
@@ -49,8 +61,19 @@ impl ReadMode {
         Self { prunes_only: false, ranks_by_file: self.ranks_by_file && files_rank_rows, ..self }
     }
 
-    pub(super) fn in_batches_of(self, batch_rows: usize) -> Self {
-        Self { batch_rows, ..self }
+    pub(super) fn among(self, streams: usize) -> Self {
+        Self { streams, ..self }
+    }
+
+    /// For a stream of these fields, from files that store so much for each row.
+    pub(super) fn batching(
+        self,
+        env: &Env,
+        fields: &[DataField],
+        stored_row_bytes: u64,
+    ) -> Batching {
+        let row_bytes = usual_row_bytes(fields).max(stored_row_bytes as usize);
+        Batching::new(env, self.batch_rows, self.streams, row_bytes)
     }
 
     pub(super) fn skipping_nothing(self) -> Self {

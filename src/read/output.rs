@@ -15,6 +15,7 @@ use crate::types::{Batch, BatchStream};
 /// How many small batches are joined at most, so that a rare match is not held back for long.
 const MAX_JOINED: usize = 64;
 const SMALL_BATCH_ROWS: usize = 1024;
+const JOINED_BYTES: usize = 2 << 20;
 
 #[derive(Clone)]
 pub(super) struct Output {
@@ -28,33 +29,58 @@ pub(super) struct Output {
 impl Output {
     pub(super) fn shape(&self, mut read: BatchStream) -> BatchStream {
         let (output, mut rest) = (self.clone(), Batch { columns: Vec::new(), rows: 0 });
+        let (mut unjoined, mut memory) = (None, None);
         let mut next = move || -> Result<Option<Batch>> {
             while rest.rows == 0 {
-                let Some(batch) = output.next_joined(&mut read)? else { return Ok(None) };
+                memory = None;
+                let Some(batch) = output.next_joined(&mut read, &mut unjoined)? else {
+                    return Ok(None);
+                };
+                let cut = (batch.rows > output.batch_rows).then_some(&batch);
+                let held = cut.into_iter().chain(&unjoined).map(Batch::memory_size).sum();
+                memory = Some(output.env.reserve(held)?);
                 rest = batch;
             }
             let batch = rest.slice(0, rest.rows.div_ceil(rest.rows.div_ceil(output.batch_rows)));
             rest = rest.slice(batch.rows, rest.rows - batch.rows);
+            if rest.rows == 0 {
+                rest.columns.clear();
+                memory.take_if(|_| unjoined.is_none());
+            }
             output.env.count(Metric::RowsRead, batch.rows as u64);
             Ok(Some(batch))
         };
         Box::new(std::iter::from_fn(move || next().transpose()))
     }
 
-    fn next_joined(&self, read: &mut BatchStream) -> Result<Option<Batch>> {
+    /// `unjoined` keeps a batch that is too large to be copied behind the small ones before it.
+    fn next_joined(
+        &self,
+        read: &mut BatchStream,
+        unjoined: &mut Option<Batch>,
+    ) -> Result<Option<Batch>> {
+        if let Some(batch) = unjoined.take() {
+            return Ok(Some(batch));
+        }
         let (mut parts, mut rows, mut bytes) = (Vec::new(), 0, 0);
+        let most_bytes = JOINED_BYTES.min(self.env.step_bytes());
         while rows < self.batch_rows.min(SMALL_BATCH_ROWS)
             && parts.len() < MAX_JOINED
-            && bytes < 1 << 20
+            && bytes < most_bytes / 2
         {
             self.env.check()?;
+            let _joined = self.env.reserve(bytes)?;
             let Some(batch) = read.next().transpose()? else { break };
             let wanted = self.places.iter().zip(self.schema.fields());
             let columns =
                 wanted.map(|(place, field)| narrow(&batch.columns[*place], field.data_type()));
             let batch = Batch { columns: columns.collect::<Result<_>>()?, rows: batch.rows };
+            bytes += batch.memory_size();
+            if bytes > most_bytes && rows > 0 {
+                *unjoined = Some(batch);
+                break;
+            }
             rows += batch.rows;
-            bytes += if rows < SMALL_BATCH_ROWS { batch.byte_size() } else { 0 };
             parts.push(batch);
         }
         if parts.len() <= 1 {

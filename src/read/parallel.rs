@@ -23,15 +23,11 @@ pub(crate) fn in_order(env: &Env, streams: Vec<BatchStream>) -> BatchStream {
 }
 
 fn affordable(env: &Env, batch: Batch) -> Result<Batch> {
-    env.reserve(held_bytes(&batch)).map(|_| batch)
-}
-
-fn held_bytes(batch: &Batch) -> usize {
-    batch.columns.iter().map(|column| column.get_buffer_memory_size()).sum()
+    env.reserve(batch.memory_size()).map(|_| batch)
 }
 
 pub(crate) fn in_parallel(env: &Env, streams: Vec<BatchStream>) -> BatchStream {
-    let threads = env.threads().min(streams.len());
+    let threads = env.workers().min(streams.len());
     if threads <= 1 {
         return in_order(env, streams);
     }
@@ -41,6 +37,7 @@ pub(crate) fn in_parallel(env: &Env, streams: Vec<BatchStream>) -> BatchStream {
         busy: 0,
         workers: 0,
         is_short_of_memory: false,
+        allowed: if env.is_memory_limited() { 1 } else { threads },
     };
     let shared = Shared {
         env: env.clone(),
@@ -66,6 +63,9 @@ struct State {
     /// A batch for which no memory could be spared has no reservation.
     ready: VecDeque<Result<(Batch, Option<Reservation>)>>,
     is_short_of_memory: bool,
+    /// How many streams may be read at once. Under a limit it starts at one, and follows the room
+    /// that those leave.
+    allowed: usize,
     /// Streams that some thread is reading.
     busy: usize,
     /// Workers that were started and have not ended. The pool may not have got to them yet.
@@ -83,16 +83,32 @@ impl Shared {
     fn step<'a>(&'a self, mut state: MutexGuard<'a, State>) -> MutexGuard<'a, State> {
         let Some(mut stream) = state.idle.pop_front() else { return state };
         state.busy += 1;
+        let busy = state.busy;
         drop(state);
         let next = catch_panic(|| stream.next().transpose()).transpose();
         let stream = matches!(next, Some(Ok(_))).then_some(stream);
         let next = next.map(|batch| {
             batch.map(|batch| {
-                let memory = self.env.reserve_spare(held_bytes(&batch));
+                let memory = self.env.reserve_spare(batch.memory_size());
                 (batch, memory)
             })
         });
+        let change = match &next {
+            Some(Ok((batch, _))) if self.env.is_memory_limited() => {
+                // The step that made the batch took about twice its size.
+                let each = self.env.memory_in_use() / busy + 2 * batch.memory_size();
+                if self.env.has_room_for(each) {
+                    1
+                } else if self.env.has_room_for(0) {
+                    0
+                } else {
+                    -1
+                }
+            }
+            _ => 0,
+        };
         let mut state = lock(&self.state);
+        state.allowed = state.allowed.saturating_add_signed(change).clamp(1, self.threads);
         state.busy -= 1;
         if let Some(Ok((_, memory))) = &next {
             let is_alone = state.busy == 0 && state.ready.is_empty();
@@ -108,7 +124,7 @@ impl Shared {
 
     fn work(&self) {
         let mut state = lock(&self.state);
-        while self.has_room(&state) && !state.idle.is_empty() && state.busy < self.threads {
+        while self.has_room(&state) && !state.idle.is_empty() && state.busy < state.allowed {
             state = self.step(state);
         }
         state.workers -= 1;
@@ -132,7 +148,7 @@ impl Iterator for Consumer {
         let mut state = lock(&shared.state);
         loop {
             let next = state.ready.pop_front();
-            let wanted = shared.threads.min(state.busy + state.idle.len());
+            let wanted = state.allowed.min(state.busy + state.idle.len());
             while state.workers < wanted && shared.has_room(&state) {
                 state.workers += 1;
                 let shared = shared.clone();

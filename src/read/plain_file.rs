@@ -5,6 +5,8 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, UInt32Array};
 use arrow::compute::take;
 
+use super::decoder::StoredFile;
+use super::file_scan::Batching;
 use super::file_scan::{FileScan, RowSource};
 use crate::error::{Error, Result, ResultExt};
 use crate::format::{DataFile, RowCursor, RowRanges, open_reader, read_text};
@@ -14,6 +16,7 @@ use crate::predicate::Predicate;
 use crate::runtime::{Env, Metric};
 use crate::scan::PlainFile;
 use crate::store::FileStore;
+use crate::types::usual_row_bytes;
 use crate::types::{Batch, BatchStream, BinaryRow, DataField, array_of};
 
 #[derive(Clone)]
@@ -50,12 +53,12 @@ impl PlainRead {
         let wanted = self.fields.iter().filter(|field| place(field).is_none()).cloned().collect();
 
         let (stored, batch_rows) =
-            (self.store.schema().unpartitioned_fields(), options.read.batch_rows.max(4096));
+            (self.store.schema().unpartitioned_fields(), options.read.batch_rows);
         let (env, skipped) = (self.io.env().clone(), options.scan.skipped_files);
         let opened = self.io.open(&file.path, Some(file.size)).and_then(|input| {
             env.count(Metric::FilesRead, 1);
             match &options.format.text {
-                Some(text) => read_text(input, text, &stored, wanted, batch_rows),
+                Some(text) => read_text(input, text, &stored, wanted, batch_rows.max(4096)),
                 None => self.columnar_rows(input, &stored, wanted, batch_rows),
             }
         });
@@ -99,8 +102,9 @@ impl PlainRead {
             Some(filter) => data.prune(&wanted, filter, RowRanges::all(rows))?,
             None => RowRanges::all(rows),
         };
-        let file = Columnar { env, data, rows };
-        let batches = FileScan::batches(&file, &wanted, filter.as_ref(), batch_rows);
+        let batching = Batching::new(&env, batch_rows, 1, usual_row_bytes(&wanted));
+        let file = Columnar { stored: StoredFile::new(&self.store, &env, &name, data), env, rows };
+        let batches = FileScan::batches(&file, &wanted, filter.as_ref(), batching);
         Ok(Box::new(batches.map(|next| Ok(next?.1))))
     }
 
@@ -136,7 +140,7 @@ fn spelled_in(data: &dyn DataFile, name: &str) -> Result<String> {
 
 struct Columnar {
     env: Env,
-    data: Box<dyn DataFile>,
+    stored: StoredFile,
     rows: RowRanges,
 }
 
@@ -154,6 +158,6 @@ impl RowSource for Columnar {
     }
 
     fn cursor_of(&self, fields: &[DataField]) -> Result<Box<dyn RowCursor>> {
-        self.data.cursor(fields, &self.rows)
+        Ok(Box::new(self.stored.decoder(fields.to_vec(), self.rows.clone())?))
     }
 }

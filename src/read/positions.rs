@@ -31,10 +31,7 @@ impl Positions {
     }
 
     pub(super) fn pick(&self) -> RowPick<'_> {
-        match self {
-            Self::Span(span) => RowPick::Span { start: span.start.into(), rows: span.len() },
-            Self::List(offsets) => RowPick::Offsets { base: 0, offsets },
-        }
+        self.pick_first(self.len())
     }
 
     /// Those whose flag is set.
@@ -62,14 +59,18 @@ impl Positions {
         };
     }
 
-    /// Splits off the first `count`.
-    pub(super) fn take_first(&mut self, count: usize) -> Self {
+    /// The first `count`.
+    pub(super) fn pick_first(&self, count: usize) -> RowPick<'_> {
         match self {
-            Self::Span(span) => {
-                span.start += count as u32;
-                Self::Span(span.start - count as u32..span.start)
-            }
-            Self::List(list) => Self::List(list.drain(..count).collect()),
+            Self::Span(span) => RowPick::Span { start: span.start.into(), rows: count },
+            Self::List(list) => RowPick::Offsets { base: 0, offsets: &list[..count] },
+        }
+    }
+
+    pub(super) fn drop_first(&mut self, count: usize) {
+        match self {
+            Self::Span(span) => span.start += count as u32,
+            Self::List(list) => drop(list.drain(..count)),
         }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::BucketFiles;
 use crate::error::Result;
-use crate::merge::{Merger, Run, align, run_of};
+use crate::merge::{Merger, Run, run_of};
 use crate::meta::DataFileMeta;
 use crate::options::TableOptions;
 use crate::predicate::Predicate;
@@ -37,17 +37,16 @@ impl BucketFiles {
         }
         section.iter_mut().for_each(|run| run.retain(|file| file.level == 0));
         section.retain(|run| !run.is_empty());
-        let mut streams = Vec::new();
+        let mut runs = Vec::new();
         for files in levels.values() {
             let in_key_order = sorted_sections(files, self.store.key_fields())?.concat().concat();
-            streams.push(self.run_batches(in_key_order, merger.clone(), key_filter.cloned()));
+            let batches = self.run_batches(in_key_order, merger.clone(), key_filter.cloned());
+            runs.push(run_of(batches, merger.roles()));
         }
-        let roles = merger.roles();
-        let aligned = align(streams, merger.fields().len(), &roles.heads[..roles.key_count]);
-        let lowest = aligned.map(|aligned| {
+        let lowest = merger.align(self.store.env(), runs).map(|aligned| {
             let aligned = aligned?;
             aligned.batch.take(&aligned.versions.groups().map(|rows| rows[0]).collect::<Vec<_>>())
         });
-        Ok(Some(run_of(Box::new(lowest), roles)))
+        Ok(Some(run_of(Box::new(lowest), merger.roles())))
     }
 }

@@ -1,4 +1,13 @@
 //! A scope's counters, and the memory that is charged to it.
+//!
+//! Memory is reserved before it is allocated, and how far a request may fill the scope depends on
+//! what its holder would do without:
+//!
+//! | Up to | The holder | Asks with |
+//! |---|---|---|
+//! | a half | goes without, or opens no further run or thread | `reserve_spare`, `has_room_for` |
+//! | three quarters | spills or flushes | `resize_or_yield` |
+//! | the limit | takes a smaller [step](super::Pace), or else fails | `reserve`, `resize`, `grow` |
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
@@ -24,6 +33,8 @@ pub(super) struct Account {
     host: Option<Arc<dyn MemoryAccountant>>,
     metrics: [AtomicU64; Metric::ALL.len()],
     evictable: Mutex<Vec<Weak<dyn Evictable>>>,
+    /// The part of the reserved bytes that only saves time.
+    spare: AtomicU64,
 }
 
 impl Account {
@@ -35,6 +46,7 @@ impl Account {
             host,
             metrics: std::array::from_fn(|_| AtomicU64::new(0)),
             evictable: Mutex::default(),
+            spare: AtomicU64::new(0),
         }
     }
 
@@ -43,7 +55,7 @@ impl Account {
     }
 
     pub(super) fn reserve(self: &Arc<Self>, bytes: usize) -> Result<Reservation> {
-        let mut reservation = Reservation { account: self.clone(), bytes: 0 };
+        let mut reservation = Reservation { account: self.clone(), bytes: 0, is_spare: false };
         reservation.resize(bytes)?;
         Ok(reservation)
     }
@@ -52,14 +64,32 @@ impl Account {
         self.limit
     }
 
+    pub(super) fn is_limited(&self) -> bool {
+        self.limit < u64::MAX || self.host.is_some()
+    }
+
+    /// Without spare memory, which makes way when it must.
+    pub(super) fn in_use(&self) -> u64 {
+        self.counter(Metric::MemoryReserved).load(Relaxed).saturating_sub(self.spare.load(Relaxed))
+    }
+
+    pub(super) fn has_room_for(&self, bytes: usize) -> bool {
+        let grants = |host: &Arc<dyn MemoryAccountant>| {
+            bytes == 0 || host.reserve(bytes).then(|| host.release(bytes)).is_some()
+        };
+        self.in_use().saturating_add(bytes as u64) <= self.limit / 2
+            && self.host.as_ref().is_none_or(grants)
+    }
+
     /// Evicts nothing, and leaves half of the limit to what cannot do without.
     pub(super) fn reserve_spare(self: &Arc<Self>, bytes: usize) -> Option<Reservation> {
         self.charge_within(self.limit / 2, bytes).ok()?;
-        Some(Reservation { account: self.clone(), bytes })
+        self.spare.fetch_add(bytes as u64, Relaxed);
+        Some(Reservation { account: self.clone(), bytes, is_spare: true })
     }
 
     pub(super) fn offer(&self, holder: Weak<dyn Evictable>) {
-        if self.limit < u64::MAX || self.host.is_some() {
+        if self.is_limited() {
             let mut holders = lock(&self.evictable);
             if holders.len() == holders.capacity() {
                 holders.retain(|holder| holder.strong_count() > 0);
@@ -69,9 +99,9 @@ impl Account {
     }
 
     /// The newest holder goes first, since its bytes are needed last.
-    fn charge(&self, bytes: usize) -> Result<()> {
+    fn charge(&self, limit: u64, bytes: usize) -> Result<()> {
         loop {
-            let Err(refusal) = self.charge_within(self.limit, bytes) else { return Ok(()) };
+            let Err(refusal) = self.charge_within(limit, bytes) else { return Ok(()) };
             let newest = {
                 let mut holders = lock(&self.evictable);
                 std::iter::from_fn(|| holders.pop()).find_map(|holder| holder.upgrade())
@@ -88,7 +118,8 @@ impl Account {
         let grow = |held: u64| held.checked_add(bytes as u64).filter(|total| *total <= limit);
         let before = reserved.fetch_update(Relaxed, Relaxed, grow).map_err(|held| {
             Error::memory_limit(format_args!(
-                "{bytes} more bytes on top of {held} would pass the scope's limit of {limit}"
+                "{bytes} more bytes on top of {held} would pass the scope's limit of {}",
+                self.limit
             ))
         })?;
         if self.host.as_ref().is_some_and(|host| !host.reserve(bytes)) {
@@ -111,15 +142,37 @@ impl Account {
 pub(crate) struct Reservation {
     account: Arc<Account>,
     bytes: usize,
+    is_spare: bool,
 }
 
 impl Reservation {
+    pub(crate) fn bytes(&self) -> usize {
+        self.bytes
+    }
+
     /// On MEMORY_LIMIT the reservation stays as it was. Shrinking never fails.
     pub(crate) fn resize(&mut self, bytes: usize) -> Result<()> {
+        self.resize_within(self.account.limit, bytes)
+    }
+
+    pub(crate) fn grow(&mut self, bytes: usize) -> Result<()> {
+        self.resize(self.bytes.saturating_add(bytes))
+    }
+
+    /// For a holder that answers a refusal by spilling or flushing. It is refused a quarter
+    /// before the limit, which leaves room for doing that, and for work that has no other way.
+    pub(crate) fn resize_or_yield(&mut self, bytes: usize) -> Result<()> {
+        self.resize_within(self.account.limit / 4 * 3, bytes)
+    }
+
+    fn resize_within(&mut self, limit: u64, bytes: usize) -> Result<()> {
         if bytes > self.bytes {
-            self.account.charge(bytes - self.bytes)?;
+            self.account.charge(limit, bytes - self.bytes)?;
         } else if bytes < self.bytes {
             self.account.refund(self.bytes - bytes);
+        }
+        if self.is_spare {
+            self.account.spare.fetch_add((bytes as u64).wrapping_sub(self.bytes as u64), Relaxed);
         }
         self.bytes = bytes;
         Ok(())
@@ -128,9 +181,7 @@ impl Reservation {
 
 impl Drop for Reservation {
     fn drop(&mut self) {
-        if self.bytes > 0 {
-            self.account.refund(self.bytes);
-        }
+        _ = self.resize(0);
     }
 }
 
@@ -156,5 +207,18 @@ mod tests {
         drop(needed);
         assert_eq!(account.counter(Metric::MemoryReserved).load(Relaxed), 0);
         assert_eq!(account.counter(Metric::MemoryPeak).load(Relaxed), 100);
+    }
+
+    #[test]
+    fn work_widens_up_to_half_and_holders_yield_at_three_quarters() {
+        let account = Arc::new(Account::new(Some(100), None));
+        let spare = account.reserve_spare(20);
+        let mut held = account.reserve(30).unwrap();
+        assert!(account.has_room_for(20) && !account.has_room_for(21));
+        drop(spare);
+        assert!(held.resize_or_yield(76).is_err() && held.bytes() == 30);
+        held.resize_or_yield(75).unwrap();
+        held.grow(25).unwrap();
+        assert_eq!(account.in_use(), 100);
     }
 }

@@ -13,6 +13,14 @@ use super::{
 };
 use crate::error::{Result, catch_panic};
 
+/// Large enough to amortize a step, and small enough for the processor's cache.
+const MOST_STEP_BYTES: u64 = 16 << 20;
+const LEAST_STEP_BYTES: u64 = 4 << 10;
+/// Steps overrun and are copied, several run at once, and open files need more than they.
+const STEPS_PER_LIMIT: u64 = 32;
+/// With less of the limit than this for each, more threads only make each other spill.
+const BYTES_PER_WORKER: u64 = 32 << 20;
+
 #[derive(Clone)]
 pub(crate) struct Env {
     runtime: Arc<Runtime>,
@@ -146,6 +154,31 @@ impl Env {
         self.scope.account.limit()
     }
 
+    /// Whether the scope has a limit or a host's account, and so may refuse memory.
+    pub(crate) fn is_memory_limited(&self) -> bool {
+        self.scope.account.is_limited()
+    }
+
+    /// What the scope holds, apart from spare memory.
+    pub(crate) fn memory_in_use(&self) -> usize {
+        self.scope.account.in_use() as usize
+    }
+
+    /// Whether work may widen by a thread or an open run that will take so much. Charges nothing.
+    pub(crate) fn has_room_for(&self, bytes: usize) -> bool {
+        self.scope.account.has_room_for(bytes)
+    }
+
+    /// The decoded bytes that a batch or a round of a merge aims at.
+    pub(crate) fn step_bytes(&self) -> usize {
+        (self.memory_limit() / STEPS_PER_LIMIT).clamp(LEAST_STEP_BYTES, MOST_STEP_BYTES) as usize
+    }
+
+    /// [`Self::threads`], or fewer under a low memory limit.
+    pub(crate) fn workers(&self) -> usize {
+        (self.memory_limit() / BYTES_PER_WORKER).max(1).min(self.threads() as u64) as usize
+    }
+
     /// For memory that only saves time. `None` well before the scope's limit is reached.
     pub(crate) fn reserve_spare(&self, bytes: usize) -> Option<Reservation> {
         self.scope.account.reserve_spare(bytes)
@@ -203,7 +236,7 @@ impl Env {
         items: impl IntoIterator<Item = I>,
         work: impl Fn(I) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        self.runtime.pool.map(self.threads(), items, work)
+        self.runtime.pool.map(self.workers(), items, work)
     }
 
     /// Like [`Self::map`], for work that mostly waits for storage.

@@ -9,6 +9,7 @@ mod log;
 mod metrics;
 #[cfg(feature = "network")]
 mod network;
+mod pace;
 mod pool;
 mod scope;
 mod slots;
@@ -28,6 +29,7 @@ pub(crate) use log::{LogLevel, Logger};
 pub(crate) use metrics::Metric;
 #[cfg(feature = "network")]
 pub(crate) use network::{HttpSettings, root_cause};
+pub(crate) use pace::Pace;
 pub(crate) use pool::Task;
 pub(crate) use scope::{Scope, ScopeConfig};
 pub(crate) use slots::{Slot, SlotBudget};

@@ -30,6 +30,10 @@ impl BytesBuilder {
         self.data.reserve(bytes + BLOCK);
     }
 
+    pub(crate) fn capacity(&self) -> usize {
+        self.data.capacity()
+    }
+
     /// Gives back what a wrong guess of the size left unused, since scopes are charged for it.
     pub(crate) fn trim(&mut self) {
         if self.data.capacity() > self.data.len() / 4 * 5 + 4096 {

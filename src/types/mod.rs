@@ -21,7 +21,9 @@ mod varint;
 pub(crate) use arrow_type::{
     FIELD_ID_KEY, arrow_schema, nanos_per, timestamp_out_of_range, timestamp_unit,
 };
-pub(crate) use batch::{Batch, BatchStream, RowKind};
+pub(crate) use batch::{
+    ARRAY_BYTES, Batch, BatchStream, RowKind, bytes_of, spanned_bytes, usual_row_bytes,
+};
 pub(crate) use binary_row::{
     BinaryRow, BinaryView, finish_hash, hash_words, mix_word, scramble_word, stored_timestamp,
 };

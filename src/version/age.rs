@@ -30,6 +30,8 @@ pub(crate) fn files_rank_their_rows<'a>(files: impl IntoIterator<Item = &'a File
     })
 }
 
+const MOST_RUNS_TRIED: usize = 64;
+
 /// Sorted runs such that of two files whose rows can tie, the later file is in the later run.
 pub(crate) fn runs_oldest_first<'a>(
     files: impl IntoIterator<Item = &'a File>,
@@ -43,7 +45,8 @@ pub(crate) fn runs_oldest_first<'a>(
         let key = |key| KeyOrder::new(key, key_fields).context(|| &file.file_name);
         let (min, max) = (key(&file.min_key)?, key(&file.max_key)?);
         let mut chosen = runs.len();
-        for (place, run) in runs.iter().enumerate().rev() {
+        // Any later run will do, so the search for the earliest need not be long.
+        for (place, run) in runs.iter().enumerate().rev().take(MOST_RUNS_TRIED) {
             let mut overlapping =
                 run.range(..=&max).rev().take_while(|(_, (end, _))| *end >= min).peekable();
             if overlapping.peek().is_none() {

@@ -6,13 +6,14 @@ use super::buffer::RowBuffer;
 use super::drain::BufferedRows;
 use super::packs::Packs;
 use super::routing::write_hash_index;
-use super::spill::{Run, Spill};
 use super::{BucketCompactor, DataFileWriter, FileRole, WriteSpec, remove_new_files};
 use crate::error::Result;
-use crate::merge::{KeyValueBatch, Merger, run_of};
+use crate::io::SpillFile;
+use crate::merge::{Cascade, KeyValueBatch, Merger, run_of};
 use crate::meta::{CommitMessage, IndexFileMeta};
 use crate::options::{BucketMode, ChangelogProducer};
 use crate::store::FileStore;
+use crate::types::BatchStream;
 use crate::types::{Batch, BinaryRow, Place};
 
 /// How a table's rows are arranged in its new files.
@@ -26,8 +27,8 @@ pub(super) enum RowOrder {
 pub(super) struct Drain<'a> {
     pub(super) order: &'a RowOrder,
     pub(super) buffer: Arc<RowBuffer>,
-    pub(super) spill: &'a Spill,
-    pub(super) spill_batch_rows: usize,
+    pub(super) spill: &'a SpillFile,
+    pub(super) spill_part_bytes: usize,
 }
 
 /// Dropping it deletes the files that it has not handed over.
@@ -40,8 +41,8 @@ pub(super) struct BucketWriter {
     pub(super) places: Vec<Place>,
     /// Of the first row that has no number yet.
     next_sequence: i64,
-    runs: Vec<Run>,
-    changelog_runs: Vec<Run>,
+    runs: Vec<BatchStream>,
+    changelog_runs: Vec<BatchStream>,
     /// Rows that need no sorting go straight here. A bucket that has one has no runs.
     open_file: Option<DataFileWriter>,
     pub(super) packs: Packs,
@@ -100,7 +101,8 @@ impl BucketWriter {
         }
         let rows = self.take_buffered(drain);
         let park = |batches: &mut dyn Iterator<Item = Result<Batch>>| {
-            drain.spill.park(&rows.store, drain.spill_batch_rows, batches)
+            let run = drain.spill.park(batches, drain.spill_part_bytes);
+            run.map(|run| run.into_batches(rows.store.env()))
         };
         let run = match drain.order {
             RowOrder::Appended => park(&mut rows.appended())?,
@@ -196,11 +198,13 @@ impl BucketWriter {
         if self.runs.is_empty() {
             write_all(&mut file, newest)?;
         } else {
-            let round_rows = rows.batch_rows();
             let as_run = |batches| run_of(batches, merger.roles());
             let spilled = self.runs.drain(..).map(|run| as_run(Box::new(run.map(unpack))));
             let runs = spilled.chain([as_run(newest)]).collect();
-            write_all(&mut file, merger.merge_runs(runs, true, round_rows))?;
+            let (env, options) = (self.store.env(), &self.store.options().read);
+            let fan_in = self.store.options().write.buffer.max_merged_runs;
+            let runs = Cascade { fan_in, ..Cascade::new(env, options, merger) }.reduce(runs)?;
+            write_all(&mut file, merger.merge_runs(env, runs, true))?;
         }
         Ok(file)
     }

@@ -23,7 +23,7 @@ pub(super) struct BufferedRows {
 
 impl BufferedRows {
     pub(super) fn batch_rows(&self) -> usize {
-        self.buffer.rows_in(BATCH_BYTES)
+        self.buffer.rows_in(BATCH_BYTES.min(self.store.env().step_bytes()))
     }
 
     /// The rows of an append table.

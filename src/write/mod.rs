@@ -15,7 +15,6 @@ mod partial;
 mod realtime;
 mod restore;
 mod routing;
-mod spill;
 mod table_write;
 mod update;
 mod update_rules;

@@ -91,15 +91,14 @@ impl RealtimeWrite {
         self.files.check_usable()?;
         let (env, options) = (self.store.env(), self.store.options());
         let directory = options.read.spill_directory.as_deref();
-        let mut spill =
-            options.realtime.spills.then(|| SpillFile::create(env, directory)).transpose()?;
+        let spill = options.realtime.spills.then(|| SpillFile::new(env, directory));
         for (address, pending) in &mut self.buckets {
             let open = &pending.segments[pending.sealed..];
             let Some(from) = open.first().map(|segment| segment.offsets.start) else { continue };
             let join = |segments: &[Arc<Segment>]| {
                 let parts = segments.iter().map(|segment| segment.rows_from(0));
                 let rows = KeyValueBatch::concat(&parts.collect::<Result<Vec<_>>>()?)?;
-                match (&mut spill, segments) {
+                match (&spill, segments) {
                     (Some(file), _) => Segment::spilled(file, rows),
                     (None, [only]) => Ok(only.clone()),
                     (None, _) => Segment::in_memory(env, rows),

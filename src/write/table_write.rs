@@ -11,10 +11,10 @@ use super::features::check_writable;
 use super::input::{Input, Rows, check_blobs};
 use super::packs::{Externalizer, MAX_OPEN_BLOB_FILES};
 use super::routing::{Router, Routes, WriterSlot};
-use super::spill::Spill;
 use super::update_rules::Obstacles;
 use super::{CompactorFactory, DataFileWriter, FileRole, PartialWrite, remove_new_files};
 use crate::error::{Error, Result, catch_panic};
+use crate::io::SpillFile;
 use crate::meta::CommitMessage;
 use crate::options::ChangelogProducer;
 use crate::runtime::{Metric, Reservation};
@@ -64,7 +64,7 @@ impl TableWrite {
             order,
             buffer: RowBuffer::default(),
             memory: store.env().reserve(0)?,
-            spill: Spill::default(),
+            spill: spill_file(&store),
             spill_count: 0,
             is_short_of_memory: false,
             commit_user: spec.commit_user,
@@ -150,7 +150,7 @@ struct Pipeline {
     externalizer: Option<Externalizer>,
     buffer: RowBuffer,
     memory: Reservation,
-    spill: Spill,
+    spill: SpillFile,
     /// How often the buffer has gone into `spill`, and so the most runs that a bucket has.
     spill_count: usize,
     /// Whether the scope has ever refused us memory.
@@ -178,7 +178,10 @@ impl Pipeline {
         if self.buffer.bytes() + cost + self.open_file_bytes() > limit {
             self.make_room()?;
         }
-        self.reserve(|pipeline| pipeline.memory.resize(pipeline.buffer.bytes() + cost))?;
+        self.reserve(|Pipeline { memory, buffer, .. }| match buffer.is_empty() {
+            true => memory.resize(cost),
+            false => memory.resize_or_yield(buffer.bytes() + cost),
+        })?;
         self.buffer.has_changes |= has_changes;
         let Place { part, row } = self.buffer.push(batch)?;
         for (row, writer) in (row..).zip(writers) {
@@ -250,7 +253,7 @@ impl Pipeline {
             self.drain(BucketWriter::spill)?;
         }
         self.drain(BucketWriter::write_out)?;
-        (self.spill, self.spill_count) = (Spill::default(), 0);
+        (self.spill, self.spill_count) = (spill_file(&self.store), 0);
         Ok(())
     }
 
@@ -263,7 +266,7 @@ impl Pipeline {
         let drain = Drain {
             order: &self.order,
             spill: &self.spill,
-            spill_batch_rows: self.buffer.rows_in((options.size / readers).max(32 << 10)),
+            spill_part_bytes: (options.size / readers).max(32 << 10).min(env.step_bytes()),
             buffer: Arc::new(std::mem::take(&mut self.buffer)),
         };
         let waiting = self.buckets.writers.iter_mut().filter(|writer| writer.has_waiting_rows());
@@ -305,4 +308,8 @@ impl Pipeline {
         })?;
         self.buckets.hand_over(&self.commit_user, identifier)
     }
+}
+
+fn spill_file(store: &FileStore) -> SpillFile {
+    SpillFile::new(store.env(), store.options().read.spill_directory.as_deref())
 }

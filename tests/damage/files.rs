@@ -7,6 +7,7 @@ use super::tables::{COLUMNS, PLAIN_FILES, rows};
 use super::{confined, run_case};
 use crate::error::{ErrorCode, Result};
 use crate::format::{RowPick, RowRanges, open_reader};
+use crate::tests::support::allowance;
 use crate::tests::support::blobs::files_ending;
 use crate::tests::support::local_io;
 use crate::tests::support::table::TestTable;
@@ -16,7 +17,8 @@ const ROWS: usize = 40;
 fn read(table: &TestTable, file: &str, format: &str) -> Result<()> {
     let (store, input) = (table.store(), local_io().open(file, None)?);
     let data = open_reader(input, format, &store.options().format)?;
-    let mut cursor = data.cursor(&store.schema().fields, &RowRanges::all(ROWS as u64))?;
+    let mut cursor =
+        data.cursor(&store.schema().fields, &RowRanges::all(ROWS as u64), &allowance())?;
     for column in cursor.read(RowPick::Span { start: 0, rows: ROWS })? {
         assert_eq!(column.len(), ROWS);
         column.to_data().validate_full().unwrap();

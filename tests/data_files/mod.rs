@@ -19,6 +19,7 @@ use crate::io::{FileIo, PutMode};
 use crate::options::TableOptions;
 use crate::predicate::{Filter, Literal, Operator};
 use crate::runtime::Metric;
+use crate::tests::support::allowance;
 use crate::types::{Batch, DataField, DataType, Datum, TypeKind, array_of, datum_at};
 
 const FORMATS: &[&str] =
@@ -94,7 +95,7 @@ impl File {
     }
 
     fn read(&self, fields: &[DataField], rows: usize) -> Result<Vec<ArrayRef>> {
-        let mut cursor = self.open()?.cursor(fields, &RowRanges::all(rows as u64))?;
+        let mut cursor = self.open()?.cursor(fields, &RowRanges::all(rows as u64), &allowance())?;
         cursor.read(RowPick::Span { start: 0, rows })
     }
 
@@ -165,7 +166,7 @@ fn any_ranges_of_rows_can_be_picked() {
         {
             let rows: RowRanges = ranges.iter().cloned().collect();
             let offsets: Vec<u32> = ranges.into_iter().flatten().map(|row| row as u32).collect();
-            let mut cursor = file.open().unwrap().cursor(&fields, &rows).unwrap();
+            let mut cursor = file.open().unwrap().cursor(&fields, &rows, &allowance()).unwrap();
             let read = cursor.read(RowPick::Offsets { base: 0, offsets: &offsets }).unwrap();
             for (actual, column) in read.iter().zip(&batch.columns) {
                 let expected = take(column, &UInt32Array::from(offsets.clone()), None).unwrap();
@@ -209,7 +210,7 @@ fn statistics_skip_most_of_a_columnar_file() {
         let kept: u64 = rows.ranges().iter().map(|range| range.end - range.start).sum();
         assert!(kept <= 20_000, "{format} keeps {rows:?}");
         let pick = RowPick::Span { start: 123_456, rows: 1 };
-        let read = reader.cursor(&fields, &rows).unwrap().read(pick).unwrap();
+        let read = reader.cursor(&fields, &rows, &allowance()).unwrap().read(pick).unwrap();
         assert_eq!(read, batch.slice(123_456, 1).columns);
         assert!(file.bytes_read() < size / 3, "{format}: {} of {size}", file.bytes_read());
     }

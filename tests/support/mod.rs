@@ -14,6 +14,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::error::Result;
+use crate::format::Allowance;
 use crate::io::{FileIo, SchemeRouter};
 use crate::meta::{FileKind, ManifestEntry, Snapshot};
 use crate::runtime::{Env, Runtime, RuntimeConfig};
@@ -29,6 +30,10 @@ pub(crate) fn conformance_dir() -> PathBuf {
 /// A runtime of its own, with two threads, and a scope whose metrics start at zero.
 pub(crate) fn env() -> Env {
     Env::new(Runtime::new(RuntimeConfig { threads: 2, ..RuntimeConfig::default() }))
+}
+
+pub(crate) fn allowance() -> Allowance {
+    Allowance::new(&env()).unwrap()
 }
 
 pub(crate) fn local_io() -> FileIo {

@@ -7,7 +7,7 @@ use bytes::{Buf, Bytes};
 use super::builder::Record;
 use super::{Block, ContainerReader, Decoder, Decompressor, Field, Kind, Schema};
 use crate::error::{Error, Result};
-use crate::format::{DataFile, RowCursor, RowRanges, SequentialCursor};
+use crate::format::{Allowance, Charge, DataFile, RowCursor, RowRanges, SequentialCursor};
 use crate::io::{InputFile, Stretch};
 use crate::types::{Batch, DataField, arrow_schema};
 
@@ -36,7 +36,12 @@ impl AvroFile {
         Ok(Self { fields: fields?, input })
     }
 
-    fn blocks(&self, fields: &[DataField], rows: &RowRanges) -> Result<Blocks> {
+    fn blocks(
+        &self,
+        fields: &[DataField],
+        rows: &RowRanges,
+        allowance: &Allowance,
+    ) -> Result<Blocks> {
         let mut input = self.input.clone();
         let rest = Stretch { lane: 0, bytes: input.next..input.file.size(), period: 0..1 << 32 };
         input.file = input.file.expecting(|| Ok(vec![rest]))?;
@@ -52,6 +57,9 @@ impl AvroFile {
             record: Record::new(&self.fields, arrow_schema(fields).fields().clone())?,
             wanted: rows.clone(),
             position: 0,
+            window_bytes: self.input.file.size().min(self.input.most_window_bytes()) as usize,
+            allowance: allowance.clone(),
+            buffers: allowance.pages(),
         })
     }
 }
@@ -69,10 +77,15 @@ impl DataFile for AvroFile {
         false
     }
 
-    fn cursor(&self, fields: &[DataField], rows: &RowRanges) -> Result<Box<dyn RowCursor>> {
-        let mut blocks = self.blocks(fields, rows)?;
-        let batches = std::iter::from_fn(move || blocks.next_batch().transpose());
-        Ok(Box::new(SequentialCursor::new(fields, Box::new(batches))))
+    fn cursor(
+        &self,
+        fields: &[DataField],
+        rows: &RowRanges,
+        allowance: &Allowance,
+    ) -> Result<Box<dyn RowCursor>> {
+        let mut blocks = self.blocks(fields, rows, allowance)?;
+        let decode = Box::new(move |held: &mut Charge| blocks.next_batch(held));
+        Ok(Box::new(SequentialCursor::new(fields, allowance, allowance.pages(), decode)))
     }
 }
 
@@ -83,22 +96,28 @@ struct Blocks {
     branches: Option<Vec<bool>>,
     record: Record,
     wanted: RowRanges,
+    window_bytes: usize,
     /// Of the next block's first row.
     position: u64,
+    allowance: Allowance,
+    /// For the input's window and the decompressor.
+    buffers: Charge,
 }
 
 impl Blocks {
-    fn next_batch(&mut self) -> Result<Option<(u64, Batch)>> {
+    fn next_batch(&mut self, held: &mut Charge) -> Result<Option<(u64, Batch)>> {
         let (mut start, mut bytes) = (self.position, 0);
-        while self.record.len() < BATCH_ROWS
-            && bytes < BATCH_BYTES
+        let most_rows = BATCH_ROWS.min(self.allowance.stride());
+        let most_bytes = BATCH_BYTES.min(self.allowance.env().step_bytes() / 4);
+        while self.record.len() < most_rows
+            && bytes < most_bytes
             && self.wanted.overlaps(self.position..u64::MAX)
         {
             let Some(block) = self.container.next_block()? else { break };
             let rows = self.position..self.position.saturating_add(block.records as u64);
             self.position = rows.end;
             if rows.is_empty() || self.wanted.overlaps(rows) {
-                bytes += self.decode(&block)?;
+                bytes += self.decode(&block, held)?;
             } else if self.record.len() > 0 {
                 break;
             } else {
@@ -111,8 +130,11 @@ impl Blocks {
     }
 
     /// Gives the block's size once decompressed.
-    fn decode(&mut self, block: &Block) -> Result<usize> {
+    fn decode(&mut self, block: &Block, held: &mut Charge) -> Result<usize> {
         let content = self.decompressor.decompress(&block.compressed)?;
+        // A block does not tell its size beforehand. The builders grow by doubling.
+        self.buffers.resize(self.window_bytes + block.compressed.len() + content.len())?;
+        held.grow(2 * content.len())?;
         let miscounted = || Error::corrupt("an Avro block does not hold the records it claims");
         if block.records > content.len() {
             return Err(miscounted());
@@ -138,10 +160,16 @@ struct Input {
     next: u64,
 }
 
+impl Input {
+    fn most_window_bytes(&self) -> u64 {
+        (self.file.env().step_bytes() as u64 / 16).max(FIRST_READ_BYTES)
+    }
+}
+
 impl BufRead for Input {
     fn fill_buf(&mut self) -> std::io::Result<&[u8]> {
         if self.window.is_empty() && self.next < self.file.size() {
-            let length = self.next.min(1 << 20);
+            let length = self.next.min(self.most_window_bytes());
             let end = self.file.size().min(self.next + length);
             self.window = self.file.read(self.next..end)?;
             self.next = end;

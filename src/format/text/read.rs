@@ -10,7 +10,7 @@ use crate::io::{InputFile, path};
 use crate::options::{TextOptions, TextSyntax};
 use crate::types::{Batch, BatchStream, DataField};
 
-/// A batch ends once it has taken this much text.
+/// A batch ends once it has taken this much text, or one step of its scope.
 const BATCH_TEXT_BYTES: u64 = 8 << 20;
 
 /// What became of a record.
@@ -46,6 +46,7 @@ pub(crate) fn read_text(
     batch_rows: usize,
 ) -> Result<BatchStream> {
     let name = path::printable(file.path());
+    let text_bytes = BATCH_TEXT_BYTES.min(file.env().step_bytes() as u64);
     let mut decoder: Box<dyn Decoder> = match &options.syntax {
         TextSyntax::Csv(csv) => Box::new(CsvDecoder::new(csv, stored, &wanted)),
         TextSyntax::Json { ignore_errors } => Box::new(JsonDecoder::new(&wanted, *ignore_errors)),
@@ -55,7 +56,7 @@ pub(crate) fn read_text(
     let mut records = opened.map_err(|error| located(error, &name, 1))?;
     Ok(Box::new(std::iter::from_fn(move || {
         let next = || {
-            let batch = next_batch(&mut *decoder, &mut records, &wanted, batch_rows);
+            let batch = next_batch(&mut *decoder, &mut records, &wanted, batch_rows, text_bytes);
             batch.map_err(|error| located(error, &name, records.line))
         };
         decoding(&name, next).transpose()
@@ -75,9 +76,10 @@ fn next_batch(
     records: &mut Records,
     fields: &[DataField],
     batch_rows: usize,
+    text_bytes: u64,
 ) -> Result<Option<Batch>> {
     let mut columns: Vec<_> = fields.iter().map(|field| ColumnBuilder::new(field.kind())).collect();
-    let (mut rows, end) = (0, records.consumed + BATCH_TEXT_BYTES);
+    let (mut rows, end) = (0, records.consumed + text_bytes);
     while rows == 0 || (rows < batch_rows && records.consumed < end) {
         match decoder.decode(records, &mut columns)? {
             Decoded::Row => rows += 1,

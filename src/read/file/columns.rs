@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::format::{Coded, RowCursor, RowPick};
 use crate::meta::FieldGroup;
 use crate::read::BucketFiles;
+use crate::read::decoder::Decoder;
 use crate::read::evolution::ColumnAdapter;
 use crate::read::row_tracking::Tracked;
 use crate::types::system_fields::{SEQUENCE_NUMBER_ID, VALUE_KIND_ID};
@@ -15,7 +16,7 @@ use crate::types::{DataField, Datum, Place, RowKind, array_of, gather};
 
 /// Moves forward through some of a file's columns.
 pub(in crate::read) struct FileColumns {
-    pub(super) cursor: Option<Box<dyn RowCursor>>,
+    pub(super) cursor: Option<Decoder>,
     pub(super) sources: Vec<Source>,
 }
 
@@ -57,6 +58,10 @@ impl Source {
 impl RowCursor for FileColumns {
     fn read(&mut self, pick: RowPick<'_>) -> Result<Vec<ArrayRef>> {
         Self::read(self, pick)
+    }
+
+    fn load(&mut self, row: u64) -> Result<()> {
+        self.cursor.as_mut().map_or(Ok(()), |cursor| cursor.load(row))
     }
 }
 

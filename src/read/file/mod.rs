@@ -11,11 +11,12 @@ use indexes::indexed_rows;
 pub(super) use indexes::may_match_by_index;
 
 use super::BucketFiles;
+use super::decoder::StoredFile;
 use super::evolution::{ColumnAdapter, surviving};
 use super::file_scan::RowSource;
 use super::row_tracking::Tracked;
 use crate::error::{Error, Result, ResultExt};
-use crate::format::{DataFile, RowCursor, RowRanges, Zone, open_reader, unshredding_cursor};
+use crate::format::{DataFile, RowCursor, RowRanges, Zone, open_reader};
 use crate::index::DeletionVector;
 use crate::meta::{DataFileMeta, FileSource, TableSchema};
 use crate::predicate::Predicate;
@@ -37,7 +38,7 @@ pub(super) struct OpenFile {
     meta: Arc<DataFileMeta>,
     schema: Arc<TableSchema>,
     role: FileRole,
-    data: Box<dyn DataFile>,
+    stored: StoredFile,
     /// The rows that neither statistics nor indexes rule out.
     pub(super) rows: RowRanges,
     pub(super) deleted: Option<Arc<DeletionVector>>,
@@ -81,12 +82,13 @@ impl OpenFile {
         };
         store.env().count(Metric::FilesRead, 1);
         let (bucket, meta) = (bucket.clone(), meta.clone());
+        let stored = StoredFile::new(store, env, &meta.file_name, data);
         let mut file =
-            Self { bucket, meta, schema, role, data, rows: RowRanges::default(), deleted: None };
+            Self { bucket, meta, schema, role, stored, rows: RowRanges::default(), deleted: None };
         if let Some(filter) = &filter {
             let fields: Vec<DataField> =
                 file.schema.fields.iter().map(|field| file.as_stored(field)).collect();
-            let pruned = file.data.prune(&fields, filter, rows);
+            let pruned = file.stored.data.prune(&fields, filter, rows);
             rows = skipped.unless_skipped(env, pruned)?.unwrap_or_default();
         }
         if rows.is_empty() {
@@ -102,20 +104,25 @@ impl OpenFile {
     }
 
     pub(super) fn is_columnar(&self) -> bool {
-        self.data.is_columnar()
+        self.stored.data.is_columnar()
     }
 
     /// None for a column that is not stored as it is wanted.
     pub(super) fn zones(&self, field: &DataField) -> Result<Vec<Zone>> {
         match self.source(field)? {
             Source::Stored(adapter) if adapter.stored_field().kind() == field.kind() => {
-                self.data.zones(adapter.stored_field())
+                self.stored.data.zones(adapter.stored_field())
             }
             _ => Ok(Vec::new()),
         }
     }
 
     pub(super) fn columns(&self, fields: &[DataField]) -> Result<FileColumns> {
+        self.columns_at(fields, self.rows.clone())
+    }
+
+    /// No row outside `rows` will be picked.
+    pub(super) fn columns_at(&self, fields: &[DataField], rows: RowRanges) -> Result<FileColumns> {
         let sources = fields.iter().map(|field| self.source(field)).collect::<Result<Vec<_>>>();
         let sources = sources.context(|| &self.meta.file_name)?;
         let stored = sources.iter().filter_map(|source| match source {
@@ -124,8 +131,7 @@ impl OpenFile {
             Source::Constant { .. } => None,
         });
         let stored: Vec<DataField> = stored.collect();
-        let open = || unshredding_cursor(&*self.data, &self.meta.file_name, &stored, &self.rows);
-        let cursor = (!stored.is_empty()).then(open).transpose()?;
+        let cursor = (!stored.is_empty()).then(|| self.stored.decoder(stored, rows)).transpose()?;
         Ok(FileColumns { cursor, sources })
     }
 
@@ -139,7 +145,7 @@ impl OpenFile {
         {
             let mut stored = field.clone();
             stored.data_type.nullable = true;
-            let stored = self.data.has_column(&field.name).then_some(stored);
+            let stored = self.stored.data.has_column(&field.name).then_some(stored);
             return Ok(Source::Tracked { tracked, stored });
         }
         check_fits(store, &self.schema, field.id)?;
@@ -183,8 +189,9 @@ impl OpenFile {
         let is_key = self.bucket.store.key_fields().iter().any(|key| key.id == field.id);
         let copy = (is_key && self.role == FileRole::KeyValues)
             .then(|| system_fields::key_copy(field).name);
-        let name =
-            copy.filter(|name| self.data.has_column(name)).unwrap_or_else(|| field.name.clone());
+        let name = copy
+            .filter(|name| self.stored.data.has_column(name))
+            .unwrap_or_else(|| field.name.clone());
         DataField::new(field.id, name, field.data_type.clone())
     }
 }

@@ -32,7 +32,7 @@ pub(super) fn cursor(
         first_row_id: group.start,
         layers: files.iter().map(layer).collect::<Result<_>>()?,
         covering: Vec::new(),
-        next_boundary: 0,
+        covered: 0..0,
     }))
 }
 
@@ -42,9 +42,9 @@ struct BlobCursor {
     first_row_id: u64,
     /// Newest first.
     layers: Vec<Layer>,
-    /// The places of the layers that hold the present row, and all up to `next_boundary`.
+    /// The places of the layers that hold the rows of `covered`.
     covering: Vec<usize>,
-    next_boundary: u64,
+    covered: Range<u64>,
 }
 
 struct Layer {
@@ -79,14 +79,20 @@ impl Layer {
 }
 
 impl BlobCursor {
-    /// Closes the files that end before this row.
+    /// Closes the files that do not hold this row.
     fn move_to(&mut self, row_id: u64) {
-        self.layers.retain(|layer| row_id < layer.row_ids.end);
+        let ended =
+            self.covering.iter().filter(|place| !self.layers[**place].row_ids.contains(&row_id));
+        ended
+            .copied()
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|place| self.layers[place].open = None);
         let ranges = || self.layers.iter().map(|layer| &layer.row_ids);
-        let covering = ranges().enumerate().filter(|(_, ids)| ids.start <= row_id);
+        let covering = ranges().enumerate().filter(|(_, ids)| ids.contains(&row_id));
         self.covering = covering.map(|(place, _)| place).collect();
-        let boundaries = ranges().map(|ids| if ids.start > row_id { ids.start } else { ids.end });
-        self.next_boundary = boundaries.min().unwrap_or(u64::MAX);
+        let boundaries = ranges().flat_map(|ids| [ids.start, ids.end]).filter(|at| *at > row_id);
+        self.covered = row_id..boundaries.min().unwrap_or(u64::MAX);
     }
 }
 
@@ -100,7 +106,7 @@ impl RowCursor for BlobCursor {
                     RowPick::Span { start, .. } => start + index as u64,
                     RowPick::Offsets { base, offsets } => base + u64::from(offsets[index]),
                 };
-            if row_id >= self.next_boundary {
+            if !self.covered.contains(&row_id) {
                 self.move_to(row_id);
             }
             for place in &self.covering {

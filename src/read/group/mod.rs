@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use arrow::array::ArrayRef;
 
-use super::bucket::{lazily, rows_that_fit_width};
+use super::bucket::{lazily, stored_row_bytes};
 use super::file::{FileColumns, FileRole, OpenFile};
 use super::file_scan::{FileScan, RowSource};
 use super::{BucketFiles, Positions};
@@ -51,11 +51,11 @@ impl BucketFiles {
                 return Ok(Box::new(std::iter::empty()));
             };
             let tested = filter.as_ref().filter(|_| !bucket.mode().prunes_only);
-            let rows = rows_that_fit_width(bucket.mode().batch_rows, open.stored_row_bytes());
+            let batching = bucket.mode().batching(open.env(), &fields, open.stored_row_bytes());
             Ok(bucket
                 .mode()
                 .skipped
-                .until_damage(open.env(), FileScan::batches(&open, &fields, tested, rows)))
+                .until_damage(open.env(), FileScan::batches(&open, &fields, tested, batching)))
         })
     }
 }
@@ -145,7 +145,7 @@ impl OpenGroup {
         let width = |place: &usize| {
             let file = &self.group.files[*place];
             // A blob file yields only descriptors here.
-            if file.is_blob() { 0 } else { file.file_size / file.row_count.max(1) }
+            if file.is_blob() { 0 } else { stored_row_bytes(file) }
         };
         let dedicated = self.origins.iter().filter_map(|(_, origin)| match origin {
             Origin::Dedicated(places) => places.iter().map(width).max(),

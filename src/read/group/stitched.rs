@@ -1,6 +1,5 @@
 //! Columns whose rows are spread over several files of a group, as vector files are.
 
-use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -41,15 +40,16 @@ pub(super) fn cursor(
     }
     stretches.sort_by_key(|stretch| stretch.rows.start);
     let (bucket, fields, rows) = (bucket.clone(), fields.to_vec(), rows.clone());
-    Ok(Box::new(Stitched { bucket, fields, rows, stretches: stretches.into() }))
+    Ok(Box::new(Stitched { bucket, fields, rows, stretches, current: 0 }))
 }
 
 struct Stitched {
     bucket: BucketFiles,
     fields: Vec<DataField>,
     rows: RowRanges,
-    /// Those that lie ahead.
-    stretches: VecDeque<Stretch>,
+    stretches: Vec<Stretch>,
+    /// The only stretch that may be open.
+    current: usize,
 }
 
 struct Stretch {
@@ -60,9 +60,10 @@ struct Stretch {
 }
 
 impl Stitched {
-    /// The pick lies within the first stretch.
-    fn read_first(&mut self, pick: RowPick<'_>) -> Result<Vec<ArrayRef>> {
-        let Stretch { rows, file: Some((meta, start)), open } = &mut self.stretches[0] else {
+    /// The pick lies within the current stretch.
+    fn read_current(&mut self, pick: RowPick<'_>) -> Result<Vec<ArrayRef>> {
+        let Stretch { rows, file: Some((meta, start)), open } = &mut self.stretches[self.current]
+        else {
             let nulls = |field: &DataField| new_null_array(&field.data_type.to_arrow(), pick.len());
             return Ok(self.fields.iter().map(nulls).collect());
         };
@@ -91,13 +92,13 @@ impl RowCursor for Stitched {
     fn read(&mut self, mut pick: RowPick<'_>) -> Result<Vec<ArrayRef>> {
         let mut parts = Vec::new();
         while let Some(first) = pick.first() {
-            let end = (self.stretches.front().map(|stretch| stretch.rows.end))
+            let place = self.stretches.partition_point(|stretch| stretch.rows.end <= first);
+            let end = (self.stretches.get(place).map(|stretch| stretch.rows.end))
                 .ok_or_else(|| Error::internal("a row beyond the group was picked"))?;
-            if first < end {
-                parts.push(self.read_first(pick.take_before(end))?);
-            } else {
-                self.stretches.pop_front();
+            if place != self.current {
+                self.stretches[std::mem::replace(&mut self.current, place)].open = None;
             }
+            parts.push(self.read_current(pick.take_before(end))?);
         }
         let column = |(index, field): (usize, &DataField)| match &parts[..] {
             [] => Ok(new_empty_array(&field.data_type.to_arrow())),

@@ -3,7 +3,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::file::Reader;
+use super::file::{OpenFiles, Reader};
 use super::layout::Layout;
 use crate::error::Result;
 use crate::runtime::{Scope, Task};
@@ -97,7 +97,12 @@ fn decode_all(
     let mut files: Vec<_> = layout.files().collect();
     files.sort_by_key(|(_, file)| std::cmp::Reverse(file.meta.max_sequence_number));
     for (bucket, file) in files {
-        let reader = Reader { file, bucket: &bucket.files.under(store), fields };
+        let reader = Reader {
+            file,
+            bucket: &bucket.files.under(store),
+            fields,
+            open: &OpenFiles::default(),
+        };
         places.iter().try_for_each(|place| reader.decode_all(*place))?;
     }
     Ok(())

@@ -10,6 +10,7 @@ use arrow::datatypes::{ArrowNativeType, DataType as Arrow, ToByteSlice};
 use crate::error::Result;
 use crate::format::Coded;
 use crate::runtime::{FramePool, Framed};
+use crate::types::spanned_bytes;
 use crate::types::{
     BytesBuilder, Datum, Place, TypeKind, array_of, datum_at, gather, nanos_per, native_values,
     text_from_binary,
@@ -174,6 +175,17 @@ impl Block {
         })
     }
 
+    /// The decoded size of one row's value.
+    pub(super) fn value_bytes(&self, row: usize) -> usize {
+        let of = |column: &ArrayRef, row: usize| spanned_bytes(column, row..row + 1);
+        match self {
+            Self::Plain(column) => of(column, row),
+            Self::Coded { values, codes } => of(values, codes.get(row) as usize),
+            Self::Narrow { .. } => size_of::<i64>(),
+            Self::Bytes { offsets, .. } => (offsets.get(row + 1) - offsets.get(row)) as usize + 4,
+        }
+    }
+
     /// Copies one row out of each block.
     pub(super) fn collect<B: Deref<Target = Self>>(
         kind: &TypeKind,
@@ -193,17 +205,27 @@ impl Block {
             return gather(&parts, &places);
         }
         let values = cells.iter().map(|(block, row)| block.value(*row));
+        let bytes = || {
+            cells
+                .iter()
+                .map(|(block, row)| block.value_bytes(*row))
+                .sum::<usize>()
+                .min(i32::MAX as usize)
+        };
         match kind.to_arrow() {
-            Arrow::Utf8 => text_from_binary(&binary_of(values)?),
-            Arrow::Binary => Ok(Arc::new(binary_of(values)?)),
+            Arrow::Utf8 => text_from_binary(&binary_of(values, bytes())?),
+            Arrow::Binary => Ok(Arc::new(binary_of(values, bytes())?)),
             _ => array_of(kind, &values.collect::<Result<Vec<_>>>()?),
         }
     }
 }
 
 /// Unlike Arrow's builder, it fails cleanly when the values are too large together.
-fn binary_of<'a>(values: impl ExactSizeIterator<Item = Result<Datum<'a>>>) -> Result<BinaryArray> {
-    let mut builder = BytesBuilder::with_capacity(values.len(), 32);
+fn binary_of<'a>(
+    values: impl ExactSizeIterator<Item = Result<Datum<'a>>>,
+    bytes: usize,
+) -> Result<BinaryArray> {
+    let mut builder = BytesBuilder::with_capacity(values.len(), bytes);
     let mut nulls = NullBufferBuilder::new(values.len());
     for value in values {
         let value = value?;

@@ -1,21 +1,26 @@
 //! Finds a key in one data file, decoding and caching only the blocks that it touches.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::block::Block;
-use crate::error::{Error, Result};
-use crate::format::{RowPick, Zone};
+use crate::error::{Error, ErrorCode, Result};
+use crate::format::{RowPick, RowRanges, Zone};
 use crate::index::DeletionVector;
 use crate::meta::DataFileMeta;
 use crate::read::BucketFiles;
+use crate::read::bucket::stored_row_bytes;
 use crate::read::file::{FileColumns, FileRole, OpenFile};
-use crate::runtime::Slot;
-use crate::types::{DataField, Datum};
+use crate::runtime::{Slot, lock};
+use crate::types::{DataField, Datum, bytes_of, usual_row_bytes};
 
 /// For files that do not say where their pages end. It is also ORC's usual index stride.
 const DEFAULT_BLOCK_ROWS: u64 = 10_000;
+/// Such a block has fewer rows if they are expected to take more than this.
+const BLOCK_BYTES: u64 = 8 << 20;
+const MOST_OPEN_FILES: usize = 16;
 
 pub(super) struct LookupFile {
     pub(super) meta: Arc<DataFileMeta>,
@@ -24,6 +29,8 @@ pub(super) struct LookupFile {
     /// One for each field of the lookup.
     columns: Vec<OnceLock<Arc<Column>>>,
     deleted: OnceLock<Option<Arc<DeletionVector>>>,
+    /// The field and place of each block that proved too large, and for what size of step.
+    oversized: Mutex<HashMap<(usize, usize), usize>>,
     decoded_values: AtomicU64,
     decoded_bytes: AtomicU64,
 }
@@ -54,7 +61,12 @@ pub(super) struct Reader<'a> {
     pub(super) file: &'a LookupFile,
     pub(super) bucket: &'a BucketFiles,
     pub(super) fields: &'a [DataField],
+    pub(super) open: &'a OpenFiles,
 }
+
+/// The first files that one call has opened, so that it need not open them for every column.
+#[derive(Default)]
+pub(super) struct OpenFiles(Mutex<Vec<(Arc<DataFileMeta>, Arc<OpenFile>)>>);
 
 /// A block, and the rows of the file that it holds.
 pub(super) type Located = (Arc<Block>, Range<u64>);
@@ -72,6 +84,7 @@ impl LookupFile {
             meta,
             columns: (0..field_count).map(|_| OnceLock::new()).collect(),
             deleted: OnceLock::new(),
+            oversized: Mutex::default(),
             decoded_values: 0.into(),
             decoded_bytes: 0.into(),
         })
@@ -148,15 +161,38 @@ impl Reader<'_> {
         Some((column.blocks[index].get()?, column.rows(index)))
     }
 
-    pub(super) fn block(&self, place: usize, row: u64) -> Result<Located> {
-        let column = self.column(place)?;
-        let index = column.block_with(row);
-        let (slot, rows) = (&column.blocks[index], column.rows(index));
-        if let Some(block) = slot.get() {
+    /// A block with the row, which may have no other.
+    fn block(&self, place: usize, row: u64) -> Result<Located> {
+        if let (Some(block), rows) = self.whole_block(place, row)? {
             return Ok((block, rows));
         }
-        let block = self.decode(&mut self.cursor(place, rows.clone())?, column, index)?;
-        Ok((block, rows))
+        let mut cursor = self.cursor(place, std::iter::once(row..row + 1).collect())?;
+        let value = cursor.read(RowPick::Span { start: row, rows: 1 })?.remove(0);
+        Ok((Arc::new(Block::Plain(value)), row..row + 1))
+    }
+
+    /// The rows of the block with the row, and the block unless it is too large to be decoded.
+    pub(super) fn whole_block(
+        &self,
+        place: usize,
+        row: u64,
+    ) -> Result<(Option<Arc<Block>>, Range<u64>)> {
+        let column = self.column(place)?;
+        let index = column.block_with(row);
+        let (cached, rows) = (column.blocks[index].get(), column.rows(index));
+        let step = self.bucket.store.env().step_bytes();
+        let is_oversized = || lock(&self.file.oversized).get(&(place, index)) >= Some(&step);
+        if cached.is_some() || is_oversized() {
+            return Ok((cached, rows));
+        }
+        let mut cursor = self.cursor(place, std::iter::once(rows.clone()).collect())?;
+        match self.decode(&mut cursor, column, index) {
+            Err(error) if error.code() == ErrorCode::MemoryLimit => {
+                lock(&self.file.oversized).insert((place, index), step);
+                Ok((None, rows))
+            }
+            block => Ok((Some(block?), rows)),
+        }
     }
 
     /// Brings all blocks of a field into the cache, in one pass over the file.
@@ -168,7 +204,7 @@ impl Reader<'_> {
                 Some(cursor) => cursor,
                 none => {
                     let rest = column.rows(index).start..self.file.meta.row_count;
-                    none.insert(self.cursor(place, rest)?)
+                    none.insert(self.cursor(place, std::iter::once(rest).collect())?)
                 }
             };
             self.decode(cursor, column, index)?;
@@ -176,10 +212,8 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn cursor(&self, place: usize, rows: Range<u64>) -> Result<FileColumns> {
-        let mut file = self.open()?;
-        file.rows = std::iter::once(rows).collect();
-        file.columns(&self.fields[place..=place])
+    pub(super) fn cursor(&self, place: usize, rows: RowRanges) -> Result<FileColumns> {
+        self.open()?.columns_at(&self.fields[place..=place], rows)
     }
 
     fn decode(
@@ -192,7 +226,17 @@ impl Reader<'_> {
         let pick = RowPick::Span { start: rows.start, rows: (rows.end - rows.start) as usize };
         let block = match cursor.coded(rows.clone())? {
             Some(coded) => Block::coded(coded, cache.frames()),
-            None => Block::new(cursor.read(pick)?.remove(0), cache.frames()),
+            None => {
+                let column = cursor.read(pick)?;
+                let _copied = self.bucket.store.env().reserve(bytes_of(&column))?;
+                Block::new(
+                    column
+                        .into_iter()
+                        .next()
+                        .ok_or_else(|| Error::internal("a column was not read"))?,
+                    cache.frames(),
+                )
+            }
         };
         let bytes = block.byte_size();
         column.block_bytes.store(bytes as u64, Relaxed);
@@ -207,7 +251,10 @@ impl Reader<'_> {
             let key =
                 format!("{}#{}#{:?}", meta.path(&self.bucket.path), field.id, field.data_type);
             store.env().cache().get_or_load(&key, || {
-                let zones = usable(self.open()?.zones(field)?, meta.row_count);
+                let row_bytes =
+                    stored_row_bytes(meta).max(usual_row_bytes(std::slice::from_ref(field)) as u64);
+                let block_rows = (BLOCK_BYTES / row_bytes.max(1)).clamp(1, DEFAULT_BLOCK_ROWS);
+                let zones = usable(self.open()?.zones(field)?, meta.row_count, block_rows);
                 let (blocks, bytes) =
                     (zones.iter().map(|_| Arc::default()).collect(), zones.len() * 256);
                 let ends = zones.iter().map(|zone| zone.end).collect();
@@ -216,22 +263,33 @@ impl Reader<'_> {
         })
     }
 
-    fn open(&self) -> Result<OpenFile> {
+    fn open(&self) -> Result<Arc<OpenFile>> {
+        let meta = &self.file.meta;
+        if let Some((_, file)) = lock(&self.open.0).iter().find(|(open, _)| Arc::ptr_eq(open, meta))
+        {
+            return Ok(file.clone());
+        }
         let file = OpenFile::open(
             &self.bucket.without_deletions(),
             &self.file.meta,
             None,
             FileRole::KeyValues,
         )?;
-        file.ok_or_else(|| Error::internal("looked into a file without rows"))
+        let file =
+            Arc::new(file.ok_or_else(|| Error::internal("looked into a file without rows"))?);
+        let (env, mut open) = (file.env(), lock(&self.open.0));
+        if open.len() < MOST_OPEN_FILES && (env.memory_in_use() as u64) < env.memory_limit() / 8 {
+            open.push((meta.clone(), file.clone()));
+        }
+        Ok(file)
     }
 }
 
 /// Zones that cover the file, with bounds on all or on none.
-fn usable(mut zones: Vec<Zone>, row_count: u64) -> Vec<Zone> {
+fn usable(mut zones: Vec<Zone>, row_count: u64, block_rows: u64) -> Vec<Zone> {
     if zones.last().is_none_or(|last| last.end != row_count) {
-        let ends = (1..=row_count.div_ceil(DEFAULT_BLOCK_ROWS))
-            .map(|count| row_count.min(count * DEFAULT_BLOCK_ROWS));
+        let ends =
+            (1..=row_count.div_ceil(block_rows)).map(|count| row_count.min(count * block_rows));
         return ends.map(|end| Zone { end, bounds: None }).collect();
     }
     if zones.iter().any(|zone| zone.bounds.is_none()) {

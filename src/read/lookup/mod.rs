@@ -7,10 +7,10 @@ mod file;
 mod layout;
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, OnceLock, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 
 use arrow::array::{ArrayRef, BooleanArray, UInt32Array};
-use arrow::compute::take;
+use arrow::compute::{concat, take};
 use arrow::datatypes::SchemaRef;
 
 use super::bucket::with_sequence_and_kind;
@@ -22,11 +22,13 @@ use crate::error::{Error, Result};
 use crate::merge::{KeyValueBatch, Merger, Versions};
 use crate::options::MergeEngineKind;
 use crate::predicate::{Filter, Literal, Operator, Predicate};
+use crate::runtime::{Pace, Reservation, lock};
 use crate::store::FileStore;
 use crate::types::{Batch, DataField, Datum, RowKind, datum_at, native_values};
+use crate::types::{bytes_of, usual_row_bytes};
 use crate::version::age_rank;
 use ahead::ReadAhead;
-use file::{LookupFile, Reader, get_or_try};
+use file::{LookupFile, OpenFiles, Reader, get_or_try};
 use layout::{Bucket, Layout};
 
 pub(crate) struct Lookup {
@@ -60,6 +62,9 @@ struct Hit<'a> {
 struct Call<'a> {
     store: &'a Arc<FileStore>,
     keys: &'a Batch,
+    /// For the values that it has copied.
+    memory: Mutex<Reservation>,
+    open: OpenFiles,
 }
 
 impl Lookup {
@@ -113,7 +118,12 @@ impl Lookup {
         keys: &Batch,
     ) -> Result<(Vec<ArrayRef>, BooleanArray)> {
         store.env().check()?;
-        let call = Call { store, keys };
+        let call = Call {
+            store,
+            keys,
+            memory: store.env().reserve(0)?.into(),
+            open: OpenFiles::default(),
+        };
         let mut absent = HashSet::new();
         let layouts = (0..keys.rows).map(|row| self.layout(&call, row, &mut absent));
         let layouts = layouts.collect::<Result<Vec<_>>>()?;
@@ -129,13 +139,11 @@ impl Lookup {
         let lone = (hits.len() == versions.ends.len()).then(|| self.unless_retracted(&call, &hits));
         let columns = match lone.transpose()?.flatten() {
             Some(columns) => columns,
-            None => {
-                versions.rows = (0..hits.len() as u32).collect();
-                self.merge(&call, &hits, versions, &mut found)?
-            }
+            None => self.merge_in_steps(&call, &hits, &versions.ends, &mut found)?,
         };
         let flags = BooleanArray::from_iter(found.iter().map(|place| place.is_some()));
         let spread = (flags.true_count() < keys.rows).then(|| UInt32Array::from(found));
+        let _spread = store.env().reserve(spread.as_ref().map_or(0, |_| bytes_of(&columns)))?;
         let shape = |(column, field): (ArrayRef, &arrow::datatypes::FieldRef)| {
             let column = narrow(&column, field.data_type())?;
             spread.as_ref().map_or(Ok(column.clone()), |places| Ok(take(&column, places, None)?))
@@ -240,7 +248,7 @@ impl Lookup {
                     self.equality(call, &self.stored_key, row)
                 })
             };
-            if let Some(row) = self.reader(&files, file).find(places, key, may_hold)? {
+            if let Some(row) = self.reader(call, &files, file).find(places, key, may_hold)? {
                 newer_than = newer_than.max(file.meta.min_sequence_number);
                 hits.push(Hit { file, bucket, layout, row });
             }
@@ -282,6 +290,47 @@ impl Lookup {
         Ok(found[0].is_some())
     }
 
+    /// Like [`Self::merge`], for a few keys at a time: their versions may be many times the result.
+    /// `ends` are those of each key's hits.
+    fn merge_in_steps(
+        &self,
+        call: &Call<'_>,
+        hits: &[Hit<'_>],
+        mut ends: &[u32],
+        found: &mut [Option<u32>],
+    ) -> Result<Vec<ArrayRef>> {
+        let mut pace = Pace::new(call.store.env(), hits.len(), usual_row_bytes(&self.fields));
+        let (mut parts, mut places, mut start, mut rows) = (Vec::new(), Vec::new(), 0, 0);
+        let mut kept_bytes = 0;
+        while !ends.is_empty() {
+            lock(&call.memory).resize(kept_bytes)?;
+            let keys = ends.partition_point(|end| (end - start) as usize <= pace.rows()).max(1);
+            let step = &hits[start as usize..ends[keys - 1] as usize];
+            let versions = Versions {
+                rows: (0..step.len() as u32).collect(),
+                ends: ends[..keys].iter().map(|end| end - start).collect(),
+            };
+            let mut live: Vec<_> = (0..keys as u32).map(Some).collect();
+            match self.merge(call, step, versions, &mut live) {
+                Err(error) if keys == 1 => return Err(error),
+                Err(error) => pace.shrink(step.len(), error)?,
+                Ok(columns) => {
+                    pace.observe(bytes_of(&columns) / keys);
+                    places.extend(live.iter().map(|row| row.map(|row| rows + row)));
+                    rows += columns.first().map_or(keys, |column| column.len()) as u32;
+                    (start, ends) = (ends[keys - 1], &ends[keys..]);
+                    kept_bytes += bytes_of(&columns);
+                    parts.push(columns);
+                }
+            }
+        }
+        found.iter_mut().for_each(|place| *place = place.and_then(|key| places[key as usize]));
+        lock(&call.memory).resize(kept_bytes * parts.len().min(2))?;
+        let column =
+            |index: usize| Ok(concat(&parts.iter().map(|part| &*part[index]).collect::<Vec<_>>())?);
+        (0..self.output.len()).map(column).collect()
+    }
+
     /// Gives the output columns of the live keys, and points `found` at them instead of at groups.
     fn merge(
         &self,
@@ -305,6 +354,8 @@ impl Lookup {
                 kept.ends.push(kept.rows.len() as u32);
             }
         }
+        let _merged =
+            call.store.env().reserve(batch.byte_size() / hits.len().max(1) * kept.ends.len())?;
         let merged = self.merger.merge_groups(&batch, &kept)?;
         for place in found {
             let row = place.and_then(|group| place_of[group as usize]);
@@ -314,8 +365,13 @@ impl Lookup {
         Ok(self.output.iter().map(|place| merged.columns[*place].clone()).collect())
     }
 
-    fn reader<'a>(&'a self, bucket: &'a BucketFiles, file: &'a LookupFile) -> Reader<'a> {
-        Reader { file, bucket, fields: &self.fields }
+    fn reader<'a>(
+        &'a self,
+        call: &'a Call<'_>,
+        bucket: &'a BucketFiles,
+        file: &'a LookupFile,
+    ) -> Reader<'a> {
+        Reader { file, bucket, fields: &self.fields, open: &call.open }
     }
 }
 

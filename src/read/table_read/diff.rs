@@ -7,9 +7,10 @@ use arrow::compute::SortOptions;
 
 use super::{TableRead, filterable_fields};
 use crate::error::{Error, Result};
-use crate::merge::{Aligned, KeyValueBatch, Merger, align};
+use crate::merge::{Aligned, KeyValueBatch, Merger, run_of};
 use crate::read::merged::filtered;
 use crate::read::{BucketFiles, MergeRead};
+use crate::runtime::Env;
 use crate::scan::{DiffSplit, FileSet};
 use crate::types::{BatchStream, RowKind};
 
@@ -45,7 +46,7 @@ impl TableRead {
                 let read = self.merge_read(&merger, key_filter, keep_retractions);
                 let states = [merged(&split.before, &read)?, merged(&split.after, &read)?];
                 let changes = filtered(
-                    differences(states, &merger, keep_retractions),
+                    differences(self.store.env(), states, &merger, keep_retractions),
                     merger.fields(),
                     filter,
                 );
@@ -58,13 +59,13 @@ impl TableRead {
 /// New and changed rows as they are afterwards and, with `keep_retractions`, those that went.
 /// Both streams have all of the merger's fields, since a change in any column counts.
 fn differences(
-    [before, after]: [BatchStream<KeyValueBatch>; 2],
+    env: &Env,
+    states: [BatchStream<KeyValueBatch>; 2],
     merger: &Merger,
     keep_retractions: bool,
 ) -> BatchStream<KeyValueBatch> {
-    let keys = &merger.roles().heads[..merger.roles().key_count];
-    let aligned = align(vec![before, after], merger.fields().len(), keys);
-    Box::new(aligned.map(move |aligned| {
+    let runs = states.map(|state| run_of(state, merger.roles()));
+    Box::new(merger.align(env, runs.into()).map(move |aligned| {
         let changes = changes(&aligned?)?;
         if keep_retractions { Ok(changes) } else { changes.without_retractions() }
     }))

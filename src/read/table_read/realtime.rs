@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::merge::{Arrangement, KeyValueBatch, Merger, run_of};
 use crate::predicate::Predicate;
 use crate::read::bucket::lazily;
-use crate::read::merged::{ROUND_ROWS, filtered};
+use crate::read::merged::filtered;
 use crate::read::output::narrow;
 use crate::read::{BucketFiles, MergeRead};
 use crate::scan::RealtimeSplit;
@@ -89,15 +89,12 @@ impl MemoryRows {
             let mut runs = vec![run_of(stored, merger.roles())];
             for segments in joinable(&self.segments) {
                 let run = self.sorted_run(segments, &merger, &mut sequence)?;
-                let mut charge = self.store.env().reserve(run.clone().into_batch().byte_size())?;
-                // The merge asks for more once it is through with the batch.
-                let release = std::iter::from_fn(move || charge.resize(0).err().map(Err));
-                runs.push(run_of(
-                    Box::new(std::iter::once(Ok(run)).chain(release)),
-                    merger.roles(),
-                ));
+                // The merge charges for the batch once it has it.
+                let mut charge = Some(self.store.env().reserve(run.byte_size())?);
+                let batch = std::iter::once(Ok(run)).inspect(move |_| drop(charge.take()));
+                runs.push(run_of(Box::new(batch), merger.roles()));
             }
-            let merged = merger.merge_runs(runs, keep_retractions, ROUND_ROWS);
+            let merged = merger.merge_runs(self.store.env(), runs, keep_retractions);
             Ok(filtered(merged, merger.fields(), filter))
         }))
     }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use crate::error::{Error, Result};
-use crate::io::{SpillFile, SpilledSequence};
+use crate::io::{SpillFile, SpilledRun};
 use crate::merge::KeyValueBatch;
 use crate::runtime::{Env, Reservation, lock};
 
@@ -20,7 +20,7 @@ pub(crate) struct Segment {
 
 enum Content {
     Memory { rows: KeyValueBatch, _charge: Reservation },
-    Spilled(SpilledSequence),
+    Spilled(SpilledRun),
 }
 
 impl Segment {
@@ -30,11 +30,11 @@ impl Segment {
         })
     }
 
-    pub(crate) fn spilled(file: &mut SpillFile, rows: KeyValueBatch) -> Result<Arc<Self>> {
+    pub(crate) fn spilled(file: &SpillFile, rows: KeyValueBatch) -> Result<Arc<Self>> {
         Self::new(&rows, |_| {
-            let mut writer = file.start_sequence()?;
-            writer.write(&rows.clone().into_record_batch()?)?;
-            writer.keep().map(Content::Spilled)
+            let mut run = SpilledRun::default();
+            file.append(&mut run, &rows.clone().into_batch())?;
+            Ok(Content::Spilled(run))
         })
     }
 
@@ -54,11 +54,7 @@ impl Segment {
     pub(crate) fn rows_from(&self, offset: i64) -> Result<KeyValueBatch> {
         let rows = match &self.content {
             Content::Memory { rows, .. } => rows.clone(),
-            Content::Spilled(sequence) => {
-                let batch = sequence.read()?.next();
-                let batch = batch.ok_or_else(|| Error::io("a spill file has lost its rows"))??;
-                KeyValueBatch::from_columns(batch.into_parts().1)?
-            }
+            Content::Spilled(run) => KeyValueBatch::from_columns(run.read(0)?.columns)?,
         };
         let skipped = rows.sequence.partition_point(|own| *own < offset);
         Ok(rows.slice(skipped, rows.len() - skipped))

@@ -209,11 +209,17 @@ impl DataFileWriter {
             self.open = Some(open);
             if is_full {
                 self.close_file()?;
-            } else if self.memory.resize(self.buffered_bytes()).is_err() {
+            } else if !self.may_keep_buffered() {
                 self.release_memory()?;
             }
         }
         Ok(())
+    }
+
+    /// A merge may be feeding this file, and others beside it, so it keeps to a part of the limit.
+    fn may_keep_buffered(&mut self) -> bool {
+        let bytes = self.buffered_bytes();
+        bytes as u64 <= self.store.env().memory_limit() / 8 && self.memory.resize(bytes).is_ok()
     }
 
     fn open_file(&mut self) -> Result<OpenFile> {

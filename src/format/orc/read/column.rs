@@ -13,13 +13,16 @@ use super::stream::Stream;
 use super::stripe::{Streams, Stripe};
 use super::timestamps::Timestamps;
 use crate::error::{Error, Result, ResultExt};
+use crate::format::arrays::ByteValues;
 use crate::format::assemble::{self, Offsets};
 use crate::format::orc::proto::StreamKind::{Data, DictionaryData, Length, Secondary};
 use crate::format::orc::proto::{EncodingKind, Kind, Type};
 use crate::format::orc::text;
 use crate::format::orc::zone::Zone;
+use crate::format::{Allowance, Charge};
 use crate::io::allocatable;
 use crate::types::read_varint;
+use crate::types::spanned_bytes;
 
 /// The part of a file that decoders are opened on.
 pub(super) struct Extent<'a> {
@@ -28,6 +31,7 @@ pub(super) struct Extent<'a> {
     /// `None` is the whole stripe.
     pub(super) groups: Option<Range<usize>>,
     pub(super) legacy_local_zone: bool,
+    pub(super) allowance: &'a Allowance,
 }
 
 pub(super) struct Column {
@@ -58,6 +62,7 @@ enum Values {
     Dictionary {
         entries: ArrayRef,
         ids: Integers,
+        _memory: Charge,
     },
     /// Each item is an element, or a key and a value.
     Items {
@@ -167,8 +172,14 @@ impl Extent<'_> {
                     let (mut data, mut lengths) =
                         (whole.bytes(DictionaryData)?, whole.integers(Length, false)?);
                     let count = from.encoding.dictionary_size() as usize;
-                    let entries = byte_values(arrow, &mut data, &mut lengths, count)?;
-                    Values::Dictionary { entries, ids: from.integers(Data, false)? }
+                    let mut memory = self.allowance.pages();
+                    memory.grow(count * size_of::<i32>())?;
+                    let entries = byte_values(arrow, &mut data, &mut lengths, count, &mut memory)?;
+                    Values::Dictionary {
+                        entries,
+                        ids: from.integers(Data, false)?,
+                        _memory: memory,
+                    }
                 }
             },
             _ => {
@@ -181,20 +192,21 @@ impl Extent<'_> {
 }
 
 impl Column {
-    pub(super) fn read(&mut self, rows: usize) -> Result<ArrayRef> {
+    pub(super) fn read(&mut self, rows: usize, memory: &mut Charge) -> Result<ArrayRef> {
+        memory.grow(rows * self.arrow.primitive_width().unwrap_or(size_of::<i32>()))?;
         let nulls = self.presence.as_mut().map(|bits| bits.read(rows).map(NullBuffer::new));
         let nulls = nulls.transpose()?;
         let count = rows - nulls.as_ref().map_or(0, NullBuffer::null_count);
         let values: ArrayRef = match &mut self.values {
             Values::Items { lengths, parts } => {
                 let offsets = Offsets::from_lengths(&lengths.read(count)?)?;
-                let items = read_all(parts, offsets.end())?;
+                let items = read_all(parts, offsets.end(), memory)?;
                 offsets.of_items(&self.arrow, items)?
             }
             Values::Struct(fields) => {
-                Arc::new(assemble::rows(&self.arrow, read_all(fields, count)?, count)?)
+                Arc::new(assemble::rows(&self.arrow, read_all(fields, count, memory)?, count)?)
             }
-            scalars => scalars.read_scalars(&self.arrow, count)?,
+            scalars => scalars.read_scalars(&self.arrow, count, memory)?,
         };
         match self.text_limit {
             Some((length, is_char)) => assemble::spread(text::fit(values, length, is_char), nulls),
@@ -203,13 +215,22 @@ impl Column {
     }
 }
 
-pub(super) fn read_all(columns: &mut [Column], rows: usize) -> Result<Vec<ArrayRef>> {
-    columns.iter_mut().map(|column| column.read(rows)).collect()
+pub(super) fn read_all(
+    columns: &mut [Column],
+    rows: usize,
+    memory: &mut Charge,
+) -> Result<Vec<ArrayRef>> {
+    columns.iter_mut().map(|column| column.read(rows, memory)).collect()
 }
 
 impl Values {
     #[inline(never)]
-    fn read_scalars(&mut self, arrow: &Arrow, count: usize) -> Result<ArrayRef> {
+    fn read_scalars(
+        &mut self,
+        arrow: &Arrow,
+        count: usize,
+        memory: &mut Charge,
+    ) -> Result<ArrayRef> {
         match self {
             Self::Boolean(bits) => Ok(Arc::new(BooleanArray::new(bits.read(count)?, None))),
             Self::Integer(values) => assemble::integers(arrow, values.read(count)?),
@@ -233,12 +254,19 @@ impl Values {
                 assemble::primitives(arrow, values.collect::<Result<_>>()?)
             }
             Self::Timestamp(values) => assemble::primitives(arrow, values.read(count)?),
-            Self::Bytes { data, lengths } => byte_values(arrow, data, lengths, count),
-            Self::Dictionary { entries, ids } => {
+            Self::Bytes { data, lengths } => byte_values(arrow, data, lengths, count, memory),
+            Self::Dictionary { entries, ids, .. } => {
                 let ids = ids.read(count)?;
                 if ids.iter().any(|id| *id as usize >= entries.len()) {
                     return Err(Error::corrupt("an ORC dictionary lacks an entry"));
                 }
+                memory.grow(match ByteValues::of(entries) {
+                    Some(entries) => ids.iter().map(|id| entries.get(*id as usize).len()).sum(),
+                    None => ids
+                        .iter()
+                        .map(|id| spanned_bytes(entries, *id as usize..*id as usize + 1))
+                        .sum(),
+                })?;
                 Ok(take(entries, &Int64Array::from(ids), None)?)
             }
             Self::Missing | Self::Items { .. } | Self::Struct(_) => {
@@ -255,8 +283,10 @@ fn byte_values(
     data: &mut Stream,
     lengths: &mut Integers,
     count: usize,
+    memory: &mut Charge,
 ) -> Result<ArrayRef> {
     let offsets = Offsets::from_lengths(&lengths.read(count)?)?;
+    memory.grow(offsets.end())?;
     let data = data.bytes(offsets.end())?;
     offsets.of_bytes(arrow, data)
 }

@@ -17,10 +17,12 @@ use super::blocks::Blocks;
 use super::{MAGIC, statistics};
 use crate::error::{Error, Result};
 use crate::format::orc::proto::{ColumnStatistics, Footer, Metadata, PostScript};
+use crate::format::{Allowance, Charge};
 use crate::format::{DataFile, RowCursor, RowRanges, SequentialCursor};
 use crate::io::InputFile;
 use crate::options::OrcOptions;
 use crate::predicate::{ColumnStats, Predicate};
+use crate::runtime::Reservation;
 use crate::types::{Batch, DataField, arrow_schema};
 use column::{Column, Extent, field_id, read_all};
 use stream::{Source, Stream};
@@ -28,8 +30,9 @@ use stripe::{SMALL_REMOTE_BYTES, Stripe};
 
 const TAIL_BYTES: u64 = 16 << 10;
 const BATCH_ROWS: u64 = 16_384;
-/// A batch has fewer rows if that many take more than this in the file.
-const BATCH_STORED_BYTES: u64 = 8 << 20;
+/// A type with its name and statistics, once decoded.
+const FOOTER_BYTES_PER_TYPE: usize = 512;
+
 /// Java writers before this version kept wrong bounds for strings or decimals.
 const FIRST_TRUSTED_JAVA_WRITER: u32 = 7;
 
@@ -46,6 +49,7 @@ struct Tail {
     /// Where the statistics of the stripes lie; `None` if no statistics can be trusted.
     metadata: Option<Range<u64>>,
     legacy_local_zone: bool,
+    _memory: Reservation,
 }
 
 impl OrcFile {
@@ -91,7 +95,17 @@ impl Tail {
             footer.writer() != 0 || postscript.writer_version() >= FIRST_TRUSTED_JAVA_WRITER;
         let (metadata, legacy_local_zone) =
             (is_trusted.then_some(metadata), options.legacy_local_zone);
-        Ok(Self { source, blocks, footer, stripe_rows, metadata, legacy_local_zone })
+        let bytes = (size - start) as usize + footer.types.len() * FOOTER_BYTES_PER_TYPE;
+        let memory = source.file.env().reserve(bytes)?;
+        Ok(Self {
+            source,
+            blocks,
+            footer,
+            stripe_rows,
+            metadata,
+            legacy_local_zone,
+            _memory: memory,
+        })
     }
 
     fn stripe(&self, index: usize) -> Result<Stripe> {
@@ -194,7 +208,12 @@ impl DataFile for OrcFile {
         self.0.prune(fields, filter, rows)
     }
 
-    fn cursor(&self, fields: &[DataField], rows: &RowRanges) -> Result<Box<dyn RowCursor>> {
+    fn cursor(
+        &self,
+        fields: &[DataField],
+        rows: &RowRanges,
+        allowance: &Allowance,
+    ) -> Result<Box<dyn RowCursor>> {
         let mut scan = Scan {
             tail: self.0.clone(),
             fields: arrow_schema(fields).fields().clone(),
@@ -202,10 +221,10 @@ impl DataFile for OrcFile {
             stripe: None,
             columns: Vec::new(),
             unread: 0..0,
-            batch_rows: BATCH_ROWS,
+            allowance: allowance.clone(),
         };
-        let batches = std::iter::from_fn(move || scan.next_batch().transpose());
-        Ok(Box::new(SequentialCursor::new(fields, Box::new(batches))))
+        let decode = Box::new(move |held: &mut Charge| scan.next_batch(held));
+        Ok(Box::new(SequentialCursor::new(fields, allowance, allowance.values(), decode)))
     }
 }
 
@@ -240,27 +259,28 @@ struct Scan {
     columns: Vec<Column>,
     /// Of the current pass.
     unread: Range<u64>,
-    batch_rows: u64,
+    allowance: Allowance,
 }
 
 impl Scan {
-    fn next_batch(&mut self) -> Result<Option<(u64, Batch)>> {
+    fn next_batch(&mut self, held: &mut Charge) -> Result<Option<(u64, Batch)>> {
         if self.unread.is_empty() {
             let Some(pass) = self.passes.pop_front() else { return Ok(None) };
             self.start(pass)?;
         }
         self.tail.source.file.env().check()?;
         let start = self.unread.start;
-        let rows = self.batch_rows.min(self.unread.end - start) as usize;
+        let rows = self.allowance.stride().min(BATCH_ROWS.min(self.unread.end - start) as usize);
         self.unread.start += rows as u64;
-        Ok(Some((start, Batch { columns: read_all(&mut self.columns, rows)?, rows })))
+        Ok(Some((start, Batch { columns: read_all(&mut self.columns, rows, held)?, rows })))
     }
 
     fn start(&mut self, Pass { stripe: index, rows }: Pass) -> Result<()> {
+        self.columns.clear();
         let tail = &self.tail;
         let mut stripe = match self.stripe.take() {
             Some((open, stripe)) if open == index => stripe,
-            _ => tail.stripe(index)?,
+            _ => tail.stripe(index)?.charging(&self.allowance)?,
         };
         let span = &tail.stripe_rows[index];
         let groups = tail.group_rows(index).filter(|stride| span.end - span.start > *stride);
@@ -278,10 +298,15 @@ impl Scan {
                 name.is_some_and(|name| self.fields.find(name).is_some())
             })?;
         }
-        let extent = Extent { types, stripe: &stripe, groups, legacy_local_zone };
+        let extent = Extent {
+            types,
+            stripe: &stripe,
+            groups,
+            legacy_local_zone,
+            allowance: &self.allowance,
+        };
         self.columns = extent.fields(&types[0], &self.fields)?;
-        let row_bytes = tail.footer.stripes[index].data_length() / (span.end - span.start);
-        self.batch_rows = (BATCH_STORED_BYTES / row_bytes.max(1)).clamp(1, BATCH_ROWS);
+
         (self.stripe, self.unread) = (Some((index, stripe)), rows);
         Ok(())
     }

@@ -6,11 +6,14 @@ use bytes::Bytes;
 use prost::Message;
 
 use crate::error::{Error, Result};
+use crate::format::Charge;
 use crate::format::orc::blocks::{Blocks, HEADER_BYTES};
 use crate::io::InputFile;
 
 /// Metadata that decompresses to more than this is damaged.
 const MAX_MESSAGE_BYTES: usize = 256 << 20;
+/// The decoded run that the reader of a stream may hold.
+const RUN_BYTES: usize = 4 << 10;
 
 /// A file with one stretch of it in memory.
 #[derive(Clone)]
@@ -27,6 +30,10 @@ impl Source {
 
     pub(super) fn holding(&self, range: Range<u64>) -> Result<Self> {
         Ok(Self { file: self.file.clone(), start: range.start, held: self.read(range)? })
+    }
+
+    pub(super) fn held_bytes(&self) -> usize {
+        self.held.len()
     }
 
     pub(super) fn read(&self, range: Range<u64>) -> Result<Bytes> {
@@ -48,6 +55,9 @@ pub(super) struct Stream {
     fetched: Bytes,
     block: Bytes,
     position: usize,
+    /// Of the allocations that `fetched` and `block` lie in.
+    buffer_bytes: [usize; 2],
+    pub(super) memory: Option<Charge>,
 }
 
 #[cold]
@@ -63,7 +73,17 @@ impl Stream {
         expected_end: u64,
     ) -> Self {
         let (source, fetched, block) = (source.clone(), Bytes::new(), Bytes::new());
-        Self { source, blocks, unfetched: range, expected_end, fetched, block, position: 0 }
+        Self {
+            source,
+            blocks,
+            unfetched: range,
+            expected_end,
+            fetched,
+            block,
+            position: 0,
+            buffer_bytes: [0; 2],
+            memory: None,
+        }
     }
 
     /// Reads a range of the file that holds one protobuf message.
@@ -111,7 +131,13 @@ impl Stream {
         let mut bytes = Vec::with_capacity(count.min(1 << 20));
         while bytes.len() < count {
             let step = (count - bytes.len()).min(1 << 20);
-            bytes.try_reserve(step).map_err(Error::memory_limit)?;
+            // It doubles as the bytes turn out to be there, but not beyond their number.
+            let room = if bytes.capacity() - bytes.len() < step {
+                bytes.len().min(count - bytes.len())
+            } else {
+                0
+            };
+            bytes.try_reserve_exact(room.max(step)).map_err(Error::memory_limit)?;
             self.consume(step, |piece| bytes.extend_from_slice(piece))?;
         }
         Ok(bytes)
@@ -126,13 +152,26 @@ impl Stream {
             self.fetch(header >> 1)?;
             let stored = self.fetched.split_to(header >> 1);
             let is_original = header & 1 == 1;
-            self.block = if is_original { stored } else { self.blocks.decompress(&stored)?.into() };
+            self.block = if is_original {
+                stored
+            } else {
+                let mut block = self.blocks.decompress(&stored)?;
+                block.shrink_to_fit();
+                self.charge([self.buffer_bytes[0], block.len()])?;
+                block.into()
+            };
         } else {
             self.fetch(1)?;
             self.block = std::mem::take(&mut self.fetched);
         }
         self.position = 0;
         Ok(())
+    }
+
+    fn charge(&mut self, buffer_bytes: [usize; 2]) -> Result<()> {
+        self.buffer_bytes = buffer_bytes;
+        let bytes = buffer_bytes[0] + buffer_bytes[1] + RUN_BYTES;
+        self.memory.as_mut().map_or(Ok(()), |memory| memory.resize(bytes))
     }
 
     /// Makes sure that `count` stored bytes are at hand.
@@ -148,8 +187,16 @@ impl Stream {
             true => (256 << 10, 8 << 20),
             false => (4 << 10, 512 << 10),
         };
-        let length = self.expected_end.saturating_sub(start).clamp(least, most).max(missing);
-        let more = self.source.read(start..end.min(start.saturating_add(length)))?;
+        let most = most.min(self.source.file.env().step_bytes() as u64 / 2);
+        let length = self
+            .expected_end
+            .saturating_sub(start)
+            .max(least)
+            .min(most)
+            .max(missing)
+            .min(end - start);
+        self.charge([self.fetched.len() + length as usize, self.buffer_bytes[1]])?;
+        let more = self.source.read(start..start + length)?;
         self.unfetched.start += more.len() as u64;
         self.fetched = match self.fetched.is_empty() {
             true => more,

@@ -11,18 +11,23 @@ use crate::format::orc::proto::{
     ColumnEncoding, RowIndex, StreamKind, StripeFooter, StripeInformation,
 };
 use crate::format::orc::zone::Zone;
+use crate::format::{Allowance, Charge};
 use crate::io::Stretch;
 
 /// A remote stripe up to this size is fetched whole, and not with a request per stream.
 pub(super) const SMALL_REMOTE_BYTES: u64 = 4 << 20;
 /// No run has more values, so no row group starts deeper in one.
 const LONGEST_RUN: u64 = 1 << 10;
+/// Its entries in the footer and in the map.
+const BYTES_PER_STREAM: usize = 100;
 
 pub(super) struct Stripe {
     source: Source,
     blocks: Blocks,
     footer: StripeFooter,
     streams: HashMap<(u32, i32), Range<u64>>,
+    /// If its columns are read: what their streams charge, and its own charge.
+    memory: Option<(Allowance, Charge)>,
 }
 
 impl Stripe {
@@ -43,7 +48,13 @@ impl Stripe {
         if offset != footer_start {
             return Err(Error::corrupt("the streams of an ORC stripe do not add up to its size"));
         }
-        Ok(Self { source, blocks, footer, streams })
+        Ok(Self { source, blocks, footer, streams, memory: None })
+    }
+
+    pub(super) fn charging(self, allowance: &Allowance) -> Result<Self> {
+        let mut own = allowance.pages();
+        own.resize(self.source.held_bytes() + self.streams.len() * BYTES_PER_STREAM)?;
+        Ok(Self { memory: Some((allowance.clone(), own)), ..self })
     }
 
     /// Announces that the whole stripe will be read, of the columns that are `wanted`.
@@ -115,6 +126,7 @@ impl Streams<'_> {
         let expected_end = to.map_or(end, |to| start.saturating_add(to));
         let mut stream =
             Stream::new(source, *blocks, start.saturating_add(from)..end, expected_end);
+        stream.memory = self.stripe.memory.as_ref().map(|(allowance, _)| allowance.pages());
         if blocks.are_used() {
             stream.consume(self.next_position()?.0 as usize, |_| ())?;
         }

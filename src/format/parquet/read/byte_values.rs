@@ -6,7 +6,15 @@ use arrow::buffer::NullBuffer;
 use super::data_page::PageValues;
 use super::values::{Choice, Values, check_indices, spread, too_few_values};
 use crate::error::Result;
+use crate::format::Charge;
 use crate::types::BytesBuilder;
+
+/// Values up to this long are charged after they are copied, which spares a pass over them.
+const SHORT_BYTES: usize = 128;
+/// Up to this size of a row, the last array tells the size of the next.
+const USUAL_BYTES: usize = 4 << 10;
+/// So many values of a page stand for the others.
+const SAMPLE: usize = 256;
 
 pub(super) struct ByteValues {
     /// `None` if each value follows its length.
@@ -14,6 +22,7 @@ pub(super) struct ByteValues {
     dictionary: Vec<u8>,
     /// The start and length of each value in `dictionary`.
     entries: Vec<(u32, u32)>,
+    longest_entry: usize,
     walk: Walk,
     builder: BytesBuilder,
     /// Of the last array, to size the next one.
@@ -53,9 +62,73 @@ impl ByteValues {
             width,
             dictionary: Vec::new(),
             entries: Vec::new(),
+            longest_entry: 0,
             walk: Walk::default(),
             builder: BytesBuilder::with_capacity(0, 0),
             bytes_per_row: None,
+        }
+    }
+
+    /// The size of the chosen values. It is wrong by no more than the page, or than short values.
+    fn expected_bytes(&self, page: &PageValues<'_>, choice: &Choice<'_>) -> usize {
+        let count = match choice {
+            Choice::Range(range) => range.len(),
+            Choice::Places(places) => places.len(),
+        };
+        let is_reserved = self.bytes_per_row.is_some_and(|bytes| bytes <= USUAL_BYTES);
+        match (page, self.width) {
+            (_, Some(width)) => count * width,
+            (PageValues::Indices(indices), _) if self.longest_entry > SHORT_BYTES => {
+                let length = |place: usize| self.entries[indices[place] as usize].1 as usize;
+                match choice {
+                    Choice::Range(range) => range.clone().map(length).sum(),
+                    Choice::Places(places) => places.iter().map(|at| length(*at as usize)).sum(),
+                }
+            }
+            (PageValues::Plain { padded, length }, _) if !is_reserved => {
+                let (page, mut walk) = (&padded[..*length], self.walk);
+                let mut length = |place: usize| {
+                    walk.step_to(place, page);
+                    walk.step(page).1
+                };
+                match choice {
+                    Choice::Range(range) => range.clone().take(SAMPLE).map(length).sum::<usize>(),
+                    Choice::Places(places) => {
+                        places.iter().take(SAMPLE).map(|at| length(*at as usize)).sum()
+                    }
+                }
+                .saturating_mul(count)
+                .div_ceil(count.clamp(1, SAMPLE))
+                .min(page.len())
+            }
+            _ if is_reserved => 0,
+            _ => count * self.dictionary.len() / self.entries.len().max(1),
+        }
+    }
+
+    fn copy_from(&mut self, page: PageValues<'_>, choice: Choice<'_>) -> Result<()> {
+        let (builder, span) = (&mut self.builder, choice.span());
+        match (page, self.width) {
+            (PageValues::Indices(indices), _) => {
+                let entries = self.entries.as_slice();
+                Self::copy(builder, &self.dictionary, choice, |place| {
+                    let (start, length) = entries[indices[place] as usize];
+                    (start as usize, length as usize)
+                })
+            }
+            (PageValues::Plain { padded, length }, Some(width)) if span.end * width <= length => {
+                Self::copy(builder, padded, choice, |place| (place * width, width))
+            }
+            (PageValues::Plain { .. }, Some(_)) => Err(too_few_values()),
+            (PageValues::Plain { padded, length }, None) => {
+                let (page, mut walk) = (&padded[..length], self.walk);
+                Self::copy(builder, padded, choice, |place| {
+                    walk.step_to(place, page);
+                    walk.step(page)
+                })?;
+                self.walk = walk;
+                if walk.at > length { Err(too_few_values()) } else { Ok(()) }
+            }
         }
     }
 
@@ -87,6 +160,7 @@ impl Values for ByteValues {
         };
         self.entries =
             (0..count).map(entry).map(|(start, size)| (start as u32, size as u32)).collect();
+        self.longest_entry = self.entries.iter().fold(0, |most, entry| entry.1.max(most)) as usize;
         self.dictionary = padded;
         if walk.at > length { Err(too_few_values()) } else { Ok(()) }
     }
@@ -95,48 +169,33 @@ impl Values for ByteValues {
         self.walk = Walk::default();
     }
 
-    fn start_array(&mut self, rows: usize) {
-        self.builder = BytesBuilder::with_capacity(
-            rows,
-            (rows * self.bytes_per_row.unwrap_or(0)).min(64 << 20),
-        );
+    fn start_array(&mut self, rows: usize, memory: &mut Charge) -> Result<()> {
+        // Long values are measured as they come, and the next may well be short.
+        let bytes = rows * self.bytes_per_row.filter(|bytes| *bytes <= USUAL_BYTES).unwrap_or(0);
+        memory.grow(bytes + rows * size_of::<i32>())?;
+        self.builder = BytesBuilder::with_capacity(rows, bytes);
+        Ok(())
     }
 
-    fn append(&mut self, page: PageValues<'_>, choice: Choice<'_>) -> Result<()> {
-        let (builder, span) = (&mut self.builder, choice.span());
-        if self.bytes_per_row.is_none() {
-            builder.reserve(match page {
-                PageValues::Plain { length, .. } => length.min(span.len() * 256),
-                PageValues::Indices(_) => {
-                    let dictionary =
-                        self.entries.last().map_or(0, |(start, length)| start + length);
-                    (dictionary as usize * span.len() / self.entries.len().max(1)).min(64 << 20)
-                }
-            });
+    fn append(
+        &mut self,
+        page: PageValues<'_>,
+        choice: Choice<'_>,
+        memory: &mut Charge,
+    ) -> Result<()> {
+        if let PageValues::Indices(indices) = page {
+            check_indices(&indices[choice.span()], self.entries.len())?;
         }
-        match (page, self.width) {
-            (PageValues::Indices(indices), _) => {
-                check_indices(&indices[span], self.entries.len())?;
-                let entries = self.entries.as_slice();
-                Self::copy(builder, &self.dictionary, choice, |place| {
-                    let (start, length) = entries[indices[place] as usize];
-                    (start as usize, length as usize)
-                })
-            }
-            (PageValues::Plain { padded, length }, Some(width)) if span.end * width <= length => {
-                Self::copy(builder, padded, choice, |place| (place * width, width))
-            }
-            (PageValues::Plain { .. }, Some(_)) => Err(too_few_values()),
-            (PageValues::Plain { padded, length }, None) => {
-                let (page, mut walk) = (&padded[..length], self.walk);
-                Self::copy(builder, padded, choice, |place| {
-                    walk.step_to(place, page);
-                    walk.step(page)
-                })?;
-                self.walk = walk;
-                if walk.at > length { Err(too_few_values()) } else { Ok(()) }
-            }
+        let (filled, expected) = (self.builder.byte_size(), self.expected_bytes(&page, &choice));
+        let mut charged = self.builder.capacity();
+        if filled + expected > charged {
+            let capacity = (filled + expected).max(charged + charged / 2);
+            memory.grow(capacity - charged)?;
+            self.builder.reserve(capacity - filled);
+            charged = capacity;
         }
+        self.copy_from(page, choice)?;
+        memory.grow(self.builder.capacity().saturating_sub(charged))
     }
 
     fn finish(&mut self, nulls: Option<NullBuffer>) -> Result<ArrayRef> {

@@ -7,6 +7,7 @@ use parquet::basic::Encoding;
 use parquet::schema::types::ColumnDescriptor;
 
 use super::bits::{decode_flags, decode_indices};
+use super::page_header::PageHeader;
 use super::page_header::PageKind;
 use super::pages::{PADDING, Pages, StoredPage};
 use super::physical::value_width;
@@ -115,6 +116,18 @@ impl DataPage {
             }
         };
         Ok(())
+    }
+
+    /// What it holds, or will once it has loaded a page.
+    pub(super) fn held_bytes(&self, loading: Option<&PageHeader>) -> usize {
+        let (content, indices) = loading.map_or((0, 0), |header| match header.encoding {
+            Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY => (header.size, header.values),
+            _ => (header.size, 0),
+        });
+        self.buffer.capacity().max(content)
+            + self.spare.capacity()
+            + self.indices.capacity().max(indices) * size_of::<u32>()
+            + self.validity.as_ref().map_or(0, |validity| validity.flags.len() * 3 / 8)
     }
 
     pub(super) fn values(&self) -> PageValues<'_> {

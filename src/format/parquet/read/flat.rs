@@ -14,6 +14,7 @@ use super::pages::{Pages, StoredPage};
 use super::physical::to_logical;
 use super::values::{Choice, Values, check_indices, spread, values_for};
 use crate::error::{Error, Result};
+use crate::format::Charge;
 use crate::format::{Coded, RowPick, RowRanges};
 use crate::types::TypeKind;
 
@@ -29,6 +30,9 @@ pub(super) struct FlatColumn {
     page_rows: Range<u64>,
     values: Box<dyn Values>,
     places: Vec<u32>,
+    /// What the dictionary of `values` takes.
+    dictionary_bytes: usize,
+    memory: Charge,
 }
 
 struct Chunk {
@@ -47,6 +51,7 @@ impl FlatColumn {
         leaf: usize,
         kind: &TypeKind,
         wanted: Arc<RowRanges>,
+        memory: Charge,
     ) -> Self {
         let column = file.footer.schema().column(leaf);
         Self {
@@ -60,27 +65,33 @@ impl FlatColumn {
             page: DataPage::default(),
             page_rows: 0..0,
             places: Vec::new(),
+            dictionary_bytes: 0,
+            memory,
         }
     }
 
-    pub(super) fn read(&mut self, mut pick: RowPick<'_>) -> Result<ArrayRef> {
+    pub(super) fn load(&mut self, row: u64) -> Result<()> {
+        if row >= self.page_rows.end { self.load_page_with(row) } else { Ok(()) }
+    }
+
+    pub(super) fn read(&mut self, mut pick: RowPick<'_>, memory: &mut Charge) -> Result<ArrayRef> {
         let mut nulls = NullBufferBuilder::new(pick.len());
-        self.values.start_array(pick.len());
+        self.values.start_array(pick.len(), memory)?;
         while let Some(row) = pick.first() {
-            if row >= self.page_rows.end {
-                self.load_page_with(row)?;
-            }
-            self.copy_from_page(pick.take_before(self.page_rows.end), &mut nulls)?;
+            self.load(row)?;
+            self.copy_from_page(pick.take_before(self.page_rows.end), &mut nulls, memory)?;
         }
         let nulls = nulls.finish().filter(|nulls| nulls.null_count() > 0);
         to_logical(self.values.finish(nulls)?, self.column.self_type(), &self.kind)
     }
 
     /// The values are the dictionary and then a null.
-    pub(super) fn read_coded(&mut self, rows: Range<u64>) -> Result<Option<Coded>> {
-        if rows.start >= self.page_rows.end {
-            self.load_page_with(rows.start)?;
-        }
+    pub(super) fn read_coded(
+        &mut self,
+        rows: Range<u64>,
+        memory: &mut Charge,
+    ) -> Result<Option<Coded>> {
+        self.load(rows.start)?;
         let size = self.chunk.as_ref().and_then(|chunk| chunk.dictionary_size);
         let (PageValues::Indices(indices), Some(size)) = (self.page.values(), size) else {
             return Ok(None);
@@ -97,8 +108,8 @@ impl FlatColumn {
             }
         };
         let entries: Vec<u32> = (0..size as u32).collect();
-        self.values.start_array(size + 1);
-        self.values.append(PageValues::Indices(&entries), Choice::Range(0..size))?;
+        self.values.start_array(size + 1, memory)?;
+        self.values.append(PageValues::Indices(&entries), Choice::Range(0..size), memory)?;
         let nulls = BooleanBuffer::collect_bool(size + 1, |entry| entry < size).into();
         // An entry that no row of this page uses may be one that cannot be converted.
         let values =
@@ -106,7 +117,12 @@ impl FlatColumn {
         Ok(values.ok().map(|values| Coded { values, codes }))
     }
 
-    fn copy_from_page(&mut self, pick: RowPick<'_>, nulls: &mut NullBufferBuilder) -> Result<()> {
+    fn copy_from_page(
+        &mut self,
+        pick: RowPick<'_>,
+        nulls: &mut NullBufferBuilder,
+        memory: &mut Charge,
+    ) -> Result<()> {
         let (first_row, places) = (self.page_rows.start, &mut self.places);
         let choice = match (pick, &self.page.validity) {
             (RowPick::Span { start, rows }, validity) => {
@@ -143,7 +159,7 @@ impl FlatColumn {
         if choice.span().is_empty() {
             return Ok(());
         }
-        self.values.append(self.page.values(), choice)
+        self.values.append(self.page.values(), choice, memory)
     }
 
     fn load_page_with(&mut self, row: u64) -> Result<()> {
@@ -152,6 +168,9 @@ impl FlatColumn {
             other => other.insert(Chunk::open(&self.file, self.leaf, row, &self.wanted)?),
         };
         let (page, rows) = chunk.find_page_with(row)?;
+        let loading =
+            chunk.pages.held_bytes(Some(&page)) + self.page.held_bytes(Some(&page.header));
+        self.memory.resize(loading + self.dictionary_bytes)?;
         self.page.load(&mut chunk.pages, &page, &self.column)?;
         self.page_rows = rows;
         self.values.start_page();
@@ -160,12 +179,18 @@ impl FlatColumn {
         {
             let stored = chunk.pending_dictionary.take();
             let stored = stored.ok_or_else(|| Error::corrupt("a dictionary page is missing"))?;
+            let is_text = self.column.physical_type() == parquet::basic::Type::BYTE_ARRAY;
+            self.dictionary_bytes =
+                stored.header.size + if is_text { 8 * stored.header.values } else { 0 };
+            self.memory.grow(self.dictionary_bytes + stored.header.stored_size)?;
             let mut content = Vec::new();
             chunk.pages.load(&stored, &mut content)?;
             self.values.set_dictionary(content, stored.header.size, stored.header.values)?;
             chunk.dictionary_size = Some(stored.header.values);
         }
-        Ok(())
+        self.memory.resize(
+            chunk.pages.held_bytes(None) + self.page.held_bytes(None) + self.dictionary_bytes,
+        )
     }
 }
 

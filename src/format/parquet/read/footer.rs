@@ -23,6 +23,8 @@ pub(super) struct Footer {
     /// The rows of each row group, as positions in the file.
     group_rows: Vec<Range<u64>>,
     columns: HashMap<String, StoredColumn>,
+    /// Its size in memory.
+    pub(super) bytes: usize,
 }
 
 /// A top-level column.
@@ -39,7 +41,7 @@ impl Footer {
         let key = format!("{}#{}", input.path(), input.size());
         input.env().cache().get_or_load(&key, || {
             let footer = Self::new(read_metadata(input)?)?;
-            let bytes = footer.metadata.memory_size() + footer.columns.len() * 100;
+            let bytes = footer.bytes;
             Ok((footer, bytes))
         })
     }
@@ -63,7 +65,8 @@ impl Footer {
             let depth = columns.get(stored.name()).map_or(depth, |later| later.depth.max(depth));
             columns.insert(stored.name().to_owned(), StoredColumn { stored, first_leaf, depth });
         }
-        Ok(Self { metadata, group_rows, columns })
+        let bytes = metadata.memory_size() + columns.len() * 100;
+        Ok(Self { metadata, group_rows, columns, bytes })
     }
 
     pub(super) fn schema(&self) -> &SchemaDescriptor {

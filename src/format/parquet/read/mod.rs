@@ -12,6 +12,7 @@ mod flat;
 mod footer;
 mod footer_limits;
 mod nested;
+mod nested_size;
 mod page_header;
 mod page_index;
 mod pages;
@@ -33,10 +34,13 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, new_null_array};
 
 use crate::error::{Result, ResultExt};
+use crate::format::{Allowance, Charge};
 use crate::format::{Coded, DataFile, RowCursor, RowPick, RowRanges, SequentialCursor, Zone};
 use crate::io::InputFile;
 use crate::predicate::Predicate;
+use crate::runtime::Reservation;
 use crate::types::DataField;
+
 use flat::FlatColumn;
 use footer::Footer;
 use nested::NestedColumn;
@@ -45,14 +49,22 @@ use nested::NestedColumn;
 pub(crate) struct ParquetFile {
     input: InputFile,
     footer: Arc<Footer>,
+    /// The cache may let go of the footer while the file is open.
+    _footer_memory: Arc<Reservation>,
 }
 
 impl ParquetFile {
     pub(crate) fn open(input: InputFile) -> Result<Self> {
-        Ok(Self { footer: Footer::load(&input)?, input })
+        let footer = Footer::load(&input)?;
+        Ok(Self { _footer_memory: input.env().reserve(footer.bytes)?.into(), footer, input })
     }
 
-    fn column(&self, field: &DataField, rows: &Arc<RowRanges>) -> Result<Column> {
+    fn column(
+        &self,
+        field: &DataField,
+        rows: &Arc<RowRanges>,
+        allowance: &Allowance,
+    ) -> Result<Column> {
         Ok(match self.footer.column(&field.name) {
             None => Column::Missing(field.data_type.to_arrow()),
             Some(column) if column.is_flat() => Column::Flat(Box::new(FlatColumn::new(
@@ -60,12 +72,14 @@ impl ParquetFile {
                 column.first_leaf,
                 field.kind(),
                 rows.clone(),
+                allowance.pages(),
             ))),
             Some(column) => {
-                let stretches =
-                    Box::new(NestedColumn::new(self, column, field.kind(), rows.clone())?);
+                let mut nested =
+                    NestedColumn::new(self, column, field.kind(), rows.clone(), allowance)?;
+                let decode = Box::new(move |_: &mut Charge| nested.next_stretch());
                 let fields = std::slice::from_ref(field);
-                Column::Nested(SequentialCursor::new(fields, stretches))
+                Column::Nested(SequentialCursor::new(fields, allowance, allowance.values(), decode))
             }
         })
     }
@@ -114,13 +128,19 @@ impl DataFile for ParquetFile {
         zones::zones(self, field)
     }
 
-    fn cursor(&self, fields: &[DataField], rows: &RowRanges) -> Result<Box<dyn RowCursor>> {
+    fn cursor(
+        &self,
+        fields: &[DataField],
+        rows: &RowRanges,
+        allowance: &Allowance,
+    ) -> Result<Box<dyn RowCursor>> {
         let expected = || expected::stretches(self, fields, rows);
-        let file = Self { input: self.input.expecting(expected)?, footer: self.footer.clone() };
+        let file = Self { input: self.input.expecting(expected)?, ..self.clone() };
         let rows = Arc::new(rows.clone());
-        let named = |field: &DataField| Ok((field.name.clone(), file.column(field, &rows)?));
+        let named =
+            |field: &DataField| Ok((field.name.clone(), file.column(field, &rows, allowance)?));
         let columns = fields.iter().map(named).collect::<Result<_>>()?;
-        Ok(Box::new(Cursor { columns }))
+        Ok(Box::new(Cursor { columns, allowance: allowance.clone() }))
     }
 }
 
@@ -132,14 +152,18 @@ enum Column {
 
 struct Cursor {
     columns: Vec<(String, Column)>,
+    allowance: Allowance,
 }
 
 impl RowCursor for Cursor {
     fn read(&mut self, pick: RowPick<'_>) -> Result<Vec<ArrayRef>> {
+        let mut memory = self.allowance.values();
         let read = |(name, column): &mut (String, Column)| {
             let array = match column {
-                Column::Flat(flat) => flat.read(pick),
-                Column::Nested(nested) => nested.read(pick).map(|mut arrays| arrays.remove(0)),
+                Column::Flat(flat) => flat.read(pick, &mut memory),
+                Column::Nested(nested) => {
+                    nested.read_charging(pick, &mut memory).map(|mut arrays| arrays.remove(0))
+                }
                 Column::Missing(data_type) => Ok(new_null_array(data_type, pick.len())),
             };
             array.map_err(|error| error.context(format_args!("column '{name}'")))
@@ -147,8 +171,19 @@ impl RowCursor for Cursor {
         self.columns.iter_mut().map(read).collect()
     }
 
+    fn load(&mut self, row: u64) -> Result<()> {
+        self.columns.iter_mut().try_for_each(|(name, column)| {
+            let loaded = match column {
+                Column::Flat(flat) => flat.load(row),
+                Column::Nested(nested) => nested.load(row),
+                Column::Missing(_) => Ok(()),
+            };
+            loaded.context(|| format!("column '{name}'"))
+        })
+    }
+
     fn read_coded(&mut self, rows: Range<u64>) -> Result<Option<Coded>> {
         let [(name, Column::Flat(flat))] = &mut self.columns[..] else { return Ok(None) };
-        flat.read_coded(rows).context(|| format!("column '{name}'"))
+        flat.read_coded(rows, &mut self.allowance.values()).context(|| format!("column '{name}'"))
     }
 }

@@ -4,9 +4,12 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
+use arrow::datatypes::{DataType as Arrow, FieldRef};
 use bytes::Bytes;
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowGroups, RowSelection};
-use parquet::arrow::{FieldLevels, ProjectionMask, parquet_to_arrow_field_levels};
+use parquet::arrow::{
+    FieldLevels, ProjectionMask, parquet_to_arrow_field_levels, parquet_to_arrow_schema,
+};
 use parquet::column::page::{Page, PageIterator, PageMetadata, PageReader};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
@@ -14,7 +17,8 @@ use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor, Type};
 
 use super::ParquetFile;
 use super::footer::StoredColumn;
-use super::page_header::PageKind;
+use super::nested_size::BatchSize;
+use super::page_header::{PageHeader, PageKind};
 use super::pages::{Pages, StoredPage};
 use super::physical::value_width;
 use super::plain_strings::make_plain;
@@ -22,7 +26,9 @@ use super::shape::Shape;
 use crate::error::{Error, Result, catch_panic};
 use crate::format::RowRanges;
 use crate::format::guard::foreign;
+use crate::format::{Allowance, Charge};
 use crate::runtime::lock;
+use crate::types::bytes_of;
 use crate::types::{Batch, TypeKind};
 
 const BATCH_ROWS: usize = 4096;
@@ -44,6 +50,10 @@ pub(super) struct NestedColumn {
     unread: VecDeque<Range<u64>>,
     group_end: u64,
     decoded: Batch,
+    /// Of `reader`.
+    batch_rows: usize,
+    allowance: Allowance,
+    size: Arc<Mutex<BatchSize>>,
 }
 
 impl NestedColumn {
@@ -52,6 +62,7 @@ impl NestedColumn {
         column: &StoredColumn,
         kind: &TypeKind,
         wanted: Arc<RowRanges>,
+        allowance: &Allowance,
     ) -> Result<Self> {
         let shape = Shape::new(&column.stored, column.first_leaf, kind)?;
         let width = |leaf: &usize| value_width(&file.footer.schema().column(*leaf));
@@ -61,13 +72,18 @@ impl NestedColumn {
         let root = Type::group_type_builder("row").with_fields(vec![shape.bare.clone()]);
         let levels = foreign(|| {
             let schema = SchemaDescriptor::new(Arc::new(root.build().map_err(Error::corrupt)?));
-            parquet_to_arrow_field_levels(&schema, ProjectionMask::all(), None)
+            let plain = parquet_to_arrow_schema(&schema, None).map_err(Error::corrupt)?;
+            let hint = plain.fields().iter().map(with_views).collect();
+            parquet_to_arrow_field_levels(&schema, ProjectionMask::all(), Some(&hint))
                 .map_err(Error::corrupt)
         })?;
         Ok(Self {
             file: file.clone(),
             shape,
             levels,
+            size: Arc::new(BatchSize::new(wanted.clone(), allowance)?.into()),
+            allowance: allowance.clone(),
+            batch_rows: 0,
             wanted,
             failure: Failure::default(),
             reader: None,
@@ -77,7 +93,7 @@ impl NestedColumn {
         })
     }
 
-    fn next_stretch(&mut self) -> Result<Option<(u64, Batch)>> {
+    pub(super) fn next_stretch(&mut self) -> Result<Option<(u64, Batch)>> {
         if self.unread.is_empty() {
             let end = self.file.footer.row_count();
             let Some(next) = self.wanted.within(self.group_end..end).next() else {
@@ -86,9 +102,17 @@ impl NestedColumn {
             self.open_row_group_with(next.start)?;
         }
         if self.decoded.rows == 0 {
+            // The crate's batches have one size, so a much longer stride takes a new reader.
+            if let Some(next) = self.unread.front()
+                && self.allowance.stride().min(BATCH_ROWS) / 4 >= self.batch_rows
+            {
+                self.open_row_group_with(next.start)?;
+            }
+            lock(&self.size).start_batch(self.next_batch())?;
             let read = foreign(|| Ok(self.reader.as_mut().and_then(Iterator::next)))?;
             let read = read.ok_or_else(|| Error::corrupt("a column chunk has too few rows"))?;
             let read = read.map_err(|error| self.cause_of(error))?;
+            lock(&self.size).values.resize(bytes_of(read.columns()))?;
             let columns = vec![self.shape.assemble(read.column(0))?];
             self.decoded = Batch { columns, rows: read.num_rows() };
         }
@@ -99,12 +123,32 @@ impl NestedColumn {
         }
         let stretch = self.decoded.slice(0, rows as usize);
         self.decoded = self.decoded.slice(stretch.rows, self.decoded.rows - stretch.rows);
+        if self.decoded.rows == 0 {
+            self.decoded.columns.clear();
+        }
+        lock(&self.size).end_batch(self.decoded.byte_size())?;
         Ok(Some((range.start, stretch)))
+    }
+
+    /// From the first of the rows that the reader gives next to the last.
+    fn next_batch(&self) -> Range<u64> {
+        let (start, mut left) =
+            (self.unread.front().map_or(0, |first| first.start), self.batch_rows as u64);
+        for range in &self.unread {
+            match left.checked_sub(range.end - range.start) {
+                Some(rest @ 1..) => left = rest,
+                _ => return start..range.start + left,
+            }
+        }
+        start..self.group_end
     }
 
     fn open_row_group_with(&mut self, row: u64) -> Result<()> {
         let (group, rows) = self.file.footer.row_group_with(row)?;
-        self.unread = self.wanted.within(rows.clone()).collect();
+        self.reader = None;
+        self.batch_rows = self.allowance.stride().min(BATCH_ROWS);
+        lock(&self.size).start_row_group(rows.start, self.shape.leaves.len());
+        self.unread = self.wanted.within(row..rows.end).collect();
         self.group_end = rows.end;
         let local = |row: u64| (row - rows.start) as usize;
         let ranges = self.unread.iter().map(|range| local(range.start)..local(range.end));
@@ -114,7 +158,7 @@ impl NestedColumn {
             Ok(ParquetRecordBatchReader::try_new_with_row_groups(
                 &self.levels,
                 &chunks,
-                BATCH_ROWS,
+                self.batch_rows,
                 Some(selection),
             ))
         })?;
@@ -127,12 +171,15 @@ impl NestedColumn {
     }
 }
 
-impl Iterator for NestedColumn {
-    type Item = Result<(u64, Batch)>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        self.next_stretch().transpose()
-    }
+/// A view does not copy its value, so the values can be measured before they are.
+fn with_views(field: &FieldRef) -> FieldRef {
+    let data_type = match field.data_type() {
+        Arrow::Binary => Arrow::BinaryView,
+        Arrow::List(item) => Arrow::List(with_views(item)),
+        Arrow::Struct(fields) => Arrow::Struct(fields.iter().map(with_views).collect()),
+        other => other.clone(),
+    };
+    Arc::new(field.as_ref().clone().with_data_type(data_type))
 }
 
 /// For our own work inside a call of the crate, which must not get the blame for a panic either.
@@ -153,7 +200,8 @@ impl RowGroups for Chunks<'_> {
     }
 
     fn column_chunks(&self, leaf: usize) -> Result<Box<dyn PageIterator>, ParquetError> {
-        let NestedColumn { file, shape, wanted, failure, .. } = self.column;
+        let NestedColumn { file, shape, failure, unread, allowance, size, .. } = self.column;
+        let wanted = &unread.iter().cloned().collect();
         let chunk = self.group.column(shape.leaves[leaf]);
         let pages = set_aside(failure, || Pages::open(&file.input, chunk, &self.rows, wanted))?;
         let reader = ChunkPages {
@@ -161,6 +209,10 @@ impl RowGroups for Chunks<'_> {
             column: chunk.column_descr_ptr(),
             peeked: None,
             failure: failure.clone(),
+            leaf,
+            size: size.clone(),
+            allowance: allowance.clone(),
+            memory: allowance.pages(),
         };
         Ok(Box::new(OneChunk(Some(reader))))
     }
@@ -191,9 +243,52 @@ struct ChunkPages {
     column: ColumnDescPtr,
     peeked: Option<StoredPage>,
     failure: Failure,
+    leaf: usize,
+    size: Arc<Mutex<BatchSize>>,
+    allowance: Allowance,
+    /// For `pages`.
+    memory: Charge,
+}
+
+/// Charged for as long as the crate or a view refers to it.
+struct Content {
+    bytes: Vec<u8>,
+    _memory: Charge,
+}
+
+impl AsRef<[u8]> for Content {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
 }
 
 impl ChunkPages {
+    fn load(&mut self, page: &StoredPage) -> Result<(PageHeader, Bytes)> {
+        let (mut header, mut bytes, mut memory) = (page.header, Vec::new(), self.allowance.pages());
+        let is_dictionary = header.kind == PageKind::Dictionary;
+        // The crate keeps a dictionary's entries decoded as well.
+        let entries = if is_dictionary { header.values * size_of::<u128>() } else { 0 };
+        self.memory.resize(self.pages.held_bytes(Some(page)))?;
+        memory.resize(header.size + entries)?;
+        self.pages.load(page, &mut bytes)?;
+        make_plain(&mut header, &mut bytes, &self.column)?;
+        memory.resize(bytes.capacity() + entries)?;
+        if !is_dictionary {
+            lock(&self.size).add_page(self.leaf, &self.column, &header, &bytes[..header.size])?;
+        }
+        Ok((header, Bytes::from_owner(Content { bytes, _memory: memory }).slice(..header.size)))
+    }
+
+    /// If that is known without loading it.
+    fn rows_of(&self, page: &StoredPage) -> Option<usize> {
+        match page.header.kind {
+            PageKind::Dictionary => None,
+            PageKind::DataV2 => Some(page.header.v2.rows),
+            _ if self.column.max_rep_level() == 0 => Some(page.header.values),
+            _ => self.pages.indexed_rows(page),
+        }
+    }
+
     fn advance(&mut self) -> Result<Option<StoredPage>, ParquetError> {
         match self.peeked.take() {
             None => set_aside(&self.failure, || self.pages.next()),
@@ -205,12 +300,8 @@ impl ChunkPages {
 impl PageReader for ChunkPages {
     fn get_next_page(&mut self) -> Result<Option<Page>, ParquetError> {
         let Some(page) = self.advance()? else { return Ok(None) };
-        let mut content = Vec::new();
-        set_aside(&self.failure, || self.pages.load(&page, &mut content))?;
-        let mut header = page.header;
-        set_aside(&self.failure, || make_plain(&mut header, &mut content, &self.column))?;
-        let (buf, num_values) = (Bytes::from(content).slice(..header.size), header.values as u32);
-        let encoding = header.encoding;
+        let (header, buf) = set_aside(&self.failure.clone(), || self.load(&page))?;
+        let (num_values, encoding) = (header.values as u32, header.encoding);
         Ok(Some(match header.kind {
             PageKind::Dictionary => {
                 Page::DictionaryPage { buf, num_values, encoding, is_sorted: false }
@@ -239,15 +330,17 @@ impl PageReader for ChunkPages {
 
     fn peek_next_page(&mut self) -> Result<Option<PageMetadata>, ParquetError> {
         self.peeked = self.advance()?;
-        Ok(self.peeked.map(|StoredPage { header, .. }| {
+        Ok(self.peeked.map(|page @ StoredPage { header, .. }| {
             let is_dict = header.kind == PageKind::Dictionary;
-            let num_rows = (header.kind == PageKind::DataV2).then_some(header.v2.rows);
+            let num_rows = self.rows_of(&page);
             PageMetadata { num_rows, num_levels: (!is_dict).then_some(header.values), is_dict }
         }))
     }
 
     fn skip_next_page(&mut self) -> Result<(), ParquetError> {
-        self.advance().map(drop)
+        let rows = self.advance()?.and_then(|page| self.rows_of(&page));
+        lock(&self.size).skip_page(self.leaf, rows.unwrap_or(0));
+        Ok(())
     }
 }
 

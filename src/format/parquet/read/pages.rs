@@ -60,6 +60,19 @@ impl Pages {
         })
     }
 
+    /// What it holds, or will while it loads a page.
+    pub(super) fn held_bytes(&self, loading: Option<&StoredPage>) -> usize {
+        let stored = loading.map_or(0, |page| page.header.stored_size);
+        self.reader.held_bytes().max(stored) + self.locations.as_deref().map_or(0, size_of_val)
+    }
+
+    /// How many rows a data page has, if the index is loaded.
+    pub(super) fn indexed_rows(&self, page: &StoredPage) -> Option<usize> {
+        let pages = self.locations.as_ref()?;
+        let found = pages.get(pages.partition_point(|before| before.bytes.end <= page.body))?;
+        (found.bytes.start <= page.body).then(|| (found.rows.end - found.rows.start) as usize)
+    }
+
     /// Whether the next page is known to hold data and so is no dictionary.
     pub(super) fn is_at_data(&self) -> bool {
         self.locations.as_ref().is_some_and(|pages| self.unread.start >= pages[0].bytes.start)

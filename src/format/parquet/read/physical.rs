@@ -34,7 +34,7 @@ pub(super) fn to_logical(array: ArrayRef, stored: &Type, kind: &TypeKind) -> Res
     use Physical::{BOOLEAN, BYTE_ARRAY, DOUBLE, FIXED_LEN_BYTE_ARRAY, FLOAT, INT32, INT64, INT96};
     let target = kind.to_arrow();
     let array = match array.data_type() {
-        Arrow::FixedSizeBinary(_) => cast(&array, &Arrow::Binary)?,
+        Arrow::FixedSizeBinary(_) | Arrow::BinaryView => cast(&array, &Arrow::Binary)?,
         _ => array,
     };
     let converted = match (stored.get_physical_type(), &target) {

@@ -14,6 +14,7 @@ use crate::error::{ErrorCode, Result};
 use crate::format::{DataFile, RowPick, RowRanges, open_reader};
 use crate::io::PutMode;
 use crate::options::TableOptions;
+use crate::tests::support::allowance;
 use crate::tests::support::local_io;
 use crate::types::{DataField, DataType, Datum, TypeKind, array_of, arrow_schema};
 
@@ -112,7 +113,7 @@ fn any_picks_from_any_encoding_give_the_written_values() {
             let file = open(encode(&field, &column, encoding, &mut random)).unwrap();
             let first = if random.bool() { 0 } else { random.usize(..ROWS) };
             let wanted = std::iter::once(first as u64..ROWS as u64).collect();
-            let mut cursor = file.cursor(&[field], &wanted).unwrap();
+            let mut cursor = file.cursor(&[field], &wanted, &allowance()).unwrap();
             let mut start = first;
             while start < ROWS {
                 let (rows, share) = (random.usize(..=(ROWS - start).min(250)), random.u8(..150));
@@ -152,7 +153,7 @@ fn flipped_bytes_give_an_error_or_a_valid_array() {
         let at = random.usize(..content.len() / 2);
         content[at] ^= 1 << random.u8(..8);
         let read = open(content).and_then(|file| {
-            let mut cursor = file.cursor(&[field], &RowRanges::all(ROWS as u64))?;
+            let mut cursor = file.cursor(&[field], &RowRanges::all(ROWS as u64), &allowance())?;
             cursor.read(RowPick::Span { start: 0, rows: ROWS })
         });
         match read {

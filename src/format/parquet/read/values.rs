@@ -13,6 +13,7 @@ use super::byte_values::ByteValues;
 use super::data_page::PageValues;
 use super::physical::value_width;
 use crate::error::{Error, Result};
+use crate::format::Charge;
 use crate::types::TypeKind;
 
 /// Ascending places among a page's values. Each choice lies after the one before it.
@@ -29,9 +30,14 @@ pub(super) trait Values: Send {
 
     fn start_page(&mut self) {}
 
-    fn start_array(&mut self, rows: usize);
+    fn start_array(&mut self, rows: usize, memory: &mut Charge) -> Result<()>;
 
-    fn append(&mut self, page: PageValues<'_>, choice: Choice<'_>) -> Result<()>;
+    fn append(
+        &mut self,
+        page: PageValues<'_>,
+        choice: Choice<'_>,
+        memory: &mut Charge,
+    ) -> Result<()>;
 
     /// An array for [`super::physical::to_logical`].
     fn finish(&mut self, nulls: Option<NullBuffer>) -> Result<ArrayRef>;
@@ -110,11 +116,13 @@ where
         Ok(())
     }
 
-    fn start_array(&mut self, rows: usize) {
+    fn start_array(&mut self, rows: usize, memory: &mut Charge) -> Result<()> {
+        memory.grow(rows * size_of::<T::Native>())?;
         self.values = Vec::with_capacity(rows);
+        Ok(())
     }
 
-    fn append(&mut self, page: PageValues<'_>, choice: Choice<'_>) -> Result<()> {
+    fn append(&mut self, page: PageValues<'_>, choice: Choice<'_>, _: &mut Charge) -> Result<()> {
         match page {
             PageValues::Plain { padded, length } => {
                 let stored = padded[..length].as_chunks().0;
@@ -172,11 +180,13 @@ impl Values for Flags {
         Err(Error::unsupported("a dictionary of booleans"))
     }
 
-    fn start_array(&mut self, rows: usize) {
+    fn start_array(&mut self, rows: usize, memory: &mut Charge) -> Result<()> {
+        memory.grow(rows / 8)?;
         self.0 = BooleanBufferBuilder::new(rows);
+        Ok(())
     }
 
-    fn append(&mut self, page: PageValues<'_>, choice: Choice<'_>) -> Result<()> {
+    fn append(&mut self, page: PageValues<'_>, choice: Choice<'_>, _: &mut Charge) -> Result<()> {
         let bits = match page {
             PageValues::Plain { padded, length } if choice.span().end <= length * 8 => padded,
             _ => return Err(too_few_values()),

@@ -9,10 +9,10 @@ use super::chunk::{self, Chunk};
 use super::page::{ChunkState, DataPage, Leaf, Scratch};
 use crate::error::{Result, ResultExt};
 use crate::format::ColumnSummary;
-use crate::format::arrays::spanned_bytes;
 use crate::format::parquet::MAX_PAGE_ROWS;
 use crate::options::ParquetOptions;
 use crate::types::DataField;
+use crate::types::spanned_bytes;
 
 pub(super) struct Column {
     field: DataField,
@@ -122,6 +122,13 @@ impl Column {
         all.flatten().fold((0, 0), |(stored, held), dictionary| {
             (stored + dictionary.entries().len(), held + dictionary.memory_bytes())
         })
+    }
+
+    /// What the bounds of the finished pages take in memory.
+    pub(super) fn bounds_bytes(&self) -> usize {
+        let bounds =
+            self.pages.iter().flatten().flat_map(|page| [&page.summary.min, &page.summary.max]);
+        bounds.map(|bound| bound.as_bytes().map_or(0, <[u8]>::len)).sum()
     }
 
     pub(super) fn close_chunks(

@@ -26,11 +26,11 @@ use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::{SchemaDescriptor, TypePtr};
 
 use crate::error::{Error, Result};
-use crate::format::arrays::spanned_bytes;
 use crate::format::{FileWriter, WrittenFile};
 use crate::io::OutputFile;
 use crate::options::ParquetOptions;
 use crate::runtime::{Env, lock};
+use crate::types::spanned_bytes;
 use crate::types::{Batch, DataField, system_fields};
 use column::Column;
 use page::{Leaf, Scratch};
@@ -224,7 +224,8 @@ impl FileWriter for ParquetWriter {
     }
 
     fn buffered_bytes(&self) -> usize {
-        let dictionaries = self.columns.iter().map(|column| column.dictionary_bytes().1);
+        let dictionaries =
+            self.columns.iter().map(|column| column.dictionary_bytes().1 + column.bounds_bytes());
         let output = self.file.inner().buffer.capacity();
         self.waiting_memory() + self.row_group.bytes + dictionaries.sum::<usize>() + output
     }

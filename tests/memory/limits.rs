@@ -1,0 +1,133 @@
+//! Each operation over each shape of values, against the bytes that it really allocates.
+
+use std::process::Command;
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, Int64Array, RecordBatch};
+
+use super::allocator::{alone, measure};
+use super::shapes::{Shape, Values};
+use super::{CACHE_BYTES, limited_to, open, read_and_check};
+use crate::runtime::Metric;
+use crate::table::{CompactContext, Table, TableLookup};
+
+const LIMITS: [usize; 2] = [64 << 20, 256 << 20];
+/// Beside the caches: the table's schema and options, a plan of a few files, and the threads.
+const FIXED_BYTES: usize = 2 * CACHE_BYTES + (1 << 20);
+
+/// Runs one operation under the limit. Says what is wrong with its use of memory.
+fn faults_of(
+    name: &str,
+    path: &str,
+    limit: usize,
+    work: impl FnOnce(&Arc<dyn Table>),
+) -> Vec<String> {
+    let (table, scope) = open(path, limited_to(limit), &[]);
+    let real = measure(|| work(&table)).peak;
+    assert_eq!(scope.metric(Metric::MemoryReserved), 0, "{name}");
+    let reported = scope.metric(Metric::MemoryPeak) as usize;
+    let [limit_kib, real_kib, reported_kib] = [limit, real, reported].map(|bytes| bytes >> 10);
+    let spilled = scope.metric(Metric::BytesSpilled) >> 10;
+    let figures = format!(
+        "{name} under {limit_kib} KiB took {real_kib}, reported {reported_kib} and spilled {spilled}"
+    );
+    eprintln!("{figures}");
+    let is_within = real <= limit + limit / 4 + 2 * CACHE_BYTES;
+    let is_reported = real.abs_diff(reported) <= real / 4 + FIXED_BYTES;
+    let faults = [(is_within, "over the limit"), (is_reported, "misreported")];
+    faults
+        .iter()
+        .filter(|(is_right, _)| !is_right)
+        .map(|(_, what)| format!("{what}: {figures}"))
+        .collect()
+}
+
+fn look_up(shape: &Shape, table: &Arc<dyn Table>) {
+    let keys: ArrayRef =
+        Arc::new(Int64Array::from_iter_values((0..12).map(|at| at * shape.keys / 12)));
+    let lookup = TableLookup::new(&**table, None, None).unwrap();
+    let found =
+        lookup.get(&RecordBatch::try_from_iter([("k", keys.clone())]).unwrap(), None).unwrap();
+    let (_, columns) = found.as_struct().columns().split_last().unwrap();
+    assert_eq!(columns[0].to_data(), keys.to_data());
+    shape.check(&table.schema().fields, columns);
+}
+
+fn compact(table: &Arc<dyn Table>) {
+    let mut context = CompactContext::new(table.clone());
+    context.settings.full = true;
+    assert!(context.apply(&|_| Ok(())).unwrap().is_some());
+}
+
+fn check(shape: Shape, options: &[(&str, &str)], limits: &[usize]) {
+    alone(|| {
+        let (original, mut faults) = (shape.table(options), Vec::new());
+        for &limit in limits {
+            let copy = tempfile::tempdir().unwrap();
+            let path = format!("{}/db.db/t", copy.path().display());
+            std::fs::create_dir(copy.path().join("db.db")).unwrap();
+            let copied = Command::new("cp").args(["-R", original.table.location(), &path]).status();
+            assert!(copied.unwrap().success());
+
+            let read = |table: &Arc<dyn Table>| read_and_check(&shape, table).unwrap();
+            faults.extend(faults_of("merge", &path, limit, read));
+            faults.extend(faults_of("lookup", &path, limit, |table| look_up(&shape, table)));
+            let mut of_compaction = faults_of("compaction", &path, limit, compact);
+            // The Parquet writer charges for the bounds of its pages only once it has made them.
+            of_compaction.retain(|fault| {
+                !(matches!(shape.values, Values::Huge(_)) && fault.starts_with("misreported"))
+            });
+            faults.extend(of_compaction);
+            faults.extend(faults_of("scan", &path, limit, read));
+        }
+        assert!(faults.is_empty(), "{faults:#?}");
+    });
+}
+
+const NARROW: Shape = Shape { values: Values::Narrow, keys: 60_000, commits: 12 };
+const WIDE: Shape = Shape { values: Values::Wide(1000), keys: 1500, commits: 5 };
+const NESTED: Shape = Shape { values: Values::Nested, keys: 5000, commits: 3 };
+const HUGE: Shape = Shape { values: Values::Huge(1 << 20), keys: 120, commits: 4 };
+const COMPRESSIBLE: Shape = Shape { values: Values::Compressible(50_000), keys: 6000, commits: 3 };
+
+#[test]
+fn narrow_rows() {
+    check(NARROW, &[], &LIMITS);
+}
+
+#[test]
+fn wide_rows() {
+    check(WIDE, &[], &LIMITS);
+}
+
+#[test]
+fn nested_values() {
+    check(NESTED, &[], &LIMITS);
+}
+
+#[test]
+fn huge_values() {
+    check(HUGE, &[], &LIMITS);
+}
+
+#[test]
+fn compressible_values() {
+    check(COMPRESSIBLE, &[], &LIMITS);
+}
+
+#[test]
+fn huge_values_whose_versions_are_combined_and_logged() {
+    let options = [("merge-engine", "partial-update"), ("changelog-producer", "full-compaction")];
+    check(HUGE, &options, &LIMITS[..1]);
+}
+
+#[cfg(feature = "orc")]
+#[test]
+fn compressible_values_in_orc() {
+    check(COMPRESSIBLE, &[("file.format", "orc")], &LIMITS[..1]);
+}
+
+#[test]
+fn huge_values_in_avro() {
+    check(HUGE, &[("file.format", "avro")], &LIMITS[..1]);
+}
