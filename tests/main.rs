@@ -14,6 +14,7 @@ mod damage;
 mod data_evolution;
 mod data_files;
 mod deletion_vectors;
+mod diffs;
 mod file_indexes;
 mod file_systems;
 mod format_tables;

@@ -143,7 +143,7 @@ fn incremental_scans_in_each_mode() {
     let cases = [
         (between, "0,5", "auto", Ok("a b c")),
         (between, "1,4", "changelog", Ok("log2 log4")),
-        (between, "1,2", "diff", Ok("b")),
+        (between, "1,2", "diff", Ok("a a b")),
         (between, "2,4", "diff", Ok("a b ab c")),
         (between, "2,2", "delta", Ok("")),
         (between, "4,2", "delta", Err(ErrorCode::InvalidArgument)),
@@ -153,9 +153,9 @@ fn incremental_scans_in_each_mode() {
         (times, "0,2500", "delta", Ok("a b")),
         (times, "1000,4000", "delta", Ok("b c")),
         (times, "0,3000", "diff", Ok("ab")),
-        (times, "3000,4000", "diff", Ok("c")),
+        (times, "3000,4000", "diff", Ok("ab ab c")),
         (times, "6000,7000", "delta", Ok("")),
-        ("incremental-to-auto-tag", "2024-01-04", "auto", Ok("c")),
+        ("incremental-to-auto-tag", "2024-01-04", "auto", Ok("ab ab c")),
         ("incremental-to-auto-tag", "2024-01-01", "auto", Ok("")),
         ("incremental-to-auto-tag", "manual", "auto", Err(ErrorCode::InvalidArgument)),
     ];

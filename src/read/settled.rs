@@ -8,13 +8,9 @@ use super::BucketFiles;
 use crate::error::Result;
 use crate::merge::{Merger, Run, run_of};
 use crate::meta::DataFileMeta;
-use crate::options::TableOptions;
-use crate::predicate::Predicate;
-use crate::version::{Section, sorted_sections};
 
-pub(super) fn levels_hold_whole_rows(options: &TableOptions) -> bool {
-    options.layout.needs_lookup() && !Merger::chooses_rows(options)
-}
+use crate::predicate::Predicate;
+use crate::version::{Section, levels_hold_whole_rows, sorted_sections};
 
 impl BucketFiles {
     /// Where it matters, takes the files above level 0 out of the section, and gives them as one

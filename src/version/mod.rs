@@ -18,7 +18,9 @@ pub(crate) use bucket::{Bucket, File};
 pub(crate) use entries::{EntryReader, Listed};
 pub(crate) use entry_filter::EntryFilter;
 pub(crate) use pruner::{Pruner, ValuePruning, column_stats};
-pub(crate) use sections::{KeyOrder, Section, check_key_order, is_clustered, sorted_sections};
+pub(crate) use sections::{
+    KeyOrder, Section, check_key_order, is_clustered, levels_hold_whole_rows, sorted_sections,
+};
 
 use self::bucket::UnclaimedIndexes;
 use crate::error::{Error, Result};

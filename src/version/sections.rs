@@ -5,7 +5,9 @@ use std::collections::BinaryHeap;
 use std::sync::Arc;
 
 use crate::error::{Error, Result, ResultExt};
+use crate::merge::Merger;
 use crate::meta::DataFileMeta;
+use crate::options::TableOptions;
 use crate::store::FileStore;
 use crate::types::{BinaryRow, DataField, Datum};
 
@@ -25,6 +27,11 @@ impl<'a> KeyOrder<'a> {
 /// Such a file is not in key order, but no other above level 0 has a live row with one of its keys.
 pub(crate) fn is_clustered(store: &FileStore, file: &DataFileMeta) -> bool {
     file.level > 0 && store.options().layout.overrides_key_order
+}
+
+/// Whether a row above level 0 already includes the rows of its key in higher levels.
+pub(crate) fn levels_hold_whole_rows(options: &TableOptions) -> bool {
+    options.layout.needs_lookup() && !Merger::chooses_rows(options)
 }
 
 pub(crate) fn check_key_order(store: &FileStore, files: &[Arc<DataFileMeta>]) -> Result<()> {

@@ -47,7 +47,8 @@ def test_every_reader_uses_the_index(
     kind: str,
     codec: str,
 ) -> None:
-    ours.create(path, COLUMNS, options=OPTIONS | {f"{kind}-index.compression": codec})
+    options = {f"{kind}-index.compression": codec, "scalar-index.search-mode": "fast"}
+    ours.create(path, COLUMNS, options=OPTIONS | options)
     indexed = [row(id) for id in range(600)]
     # The second build's range starts above 0.
     for rows in indexed[:250], indexed[250:]:
