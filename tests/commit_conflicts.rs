@@ -105,13 +105,15 @@ fn a_file_of_an_append_table_has_one_deletion_vector() {
 #[test]
 fn a_lookup_compaction_conflicts_with_another_one_of_its_bucket() {
     let table = Synthetic::keyed(&[("changelog-producer", "lookup")]);
-    commit(&table, data([keyed("a"), keyed("b")]));
+    let other = || file("b").keys(6, 9);
+    commit(&table, data([other()]));
+    commit(&table, data([keyed("a")]));
     commit(&table, compaction([keyed("a").deleted(), keyed("a").level(5)]));
-    let mut blind = compaction([keyed("b").deleted(), keyed("b").level(4)]);
+    let mut blind = compaction([other().deleted(), other().level(4)]);
     blind[0].check_from_snapshot = Some(1);
-    assert_conflict(&table, 1, blind.clone(), "snapshot 2 of user 'first'");
-    blind[0].check_from_snapshot = Some(2);
-    assert_eq!(commit_as(&table.store, "second", BATCH_IDENTIFIER, blind).unwrap(), Some(3));
+    assert_conflict(&table, 1, blind.clone(), "snapshot 3 of user 'first'");
+    blind[0].check_from_snapshot = Some(3);
+    assert_eq!(commit_as(&table.store, "second", BATCH_IDENTIFIER, blind).unwrap(), Some(4));
 }
 
 #[test]

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::support::faults::{Fault, FaultyFileSystem};
-use super::support::synthetic::{Synthetic, commit_as, compaction, data, file, live_names};
+use super::support::synthetic::{
+    Synthetic, commit_as, compaction, data, file, live_names, make_files,
+};
 use crate::commit::{CommitSpec, PartitionSpec, TableCommit};
 use crate::error::ErrorCode;
-use crate::io::PutMode;
 use crate::maintain::{expire_snapshots, tags};
 use crate::runtime::Metric;
 use crate::store::FileStore;
@@ -64,6 +65,7 @@ fn each_attempt_checks_for_conflicts() {
         commit_as(store, "rival", 1, rewrite("x")).unwrap();
     });
     let mut commit = TableCommit::new(store.clone(), CommitSpec::new("us")).unwrap();
+    make_files(&store, &rewrite("y"));
     let error = commit.commit(i64::MAX, &rewrite("y").into()).unwrap_err();
     assert_eq!((error.code(), live_names(&store)), (ErrorCode::Conflict, "x".into()));
 }
@@ -73,6 +75,7 @@ fn an_overwrite_also_replaces_what_the_winner_added() {
     let table = table(&[]);
     let store = raced(&table, PUBLISHING, |store| append(store, "b"));
     let spec = CommitSpec { overwrite: Some(PartitionSpec::new()), ..CommitSpec::new("us") };
+    make_files(&store, &data([file("c")]));
     TableCommit::new(store.clone(), spec).unwrap().commit(1, &data([file("c")]).into()).unwrap();
     assert_eq!(live_names(&store), "c");
 }
@@ -156,7 +159,7 @@ fn cancelling_stops_a_commit_only_until_it_begins_to_publish() {
 /// Returns the path of `a`, which is stored and which only snapshot 1 has.
 fn replace_stored_file(table: &Synthetic) -> String {
     let path = format!("{}/p=0/bucket-0/a", table.store.paths().root());
-    table.store.io().put(&path, "", PutMode::Fresh).unwrap();
+
     commit_as(&table.store, "us", i64::MAX, compaction([file("a").deleted(), file("x")])).unwrap();
     path
 }

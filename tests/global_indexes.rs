@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::support::faults::FaultyFileSystem;
+use super::support::synthetic::make_files;
 use super::support::table::TestTable;
 use crate::error::{ErrorCode, Result};
 use crate::maintain::GlobalIndex;
@@ -236,5 +237,8 @@ fn of_two_builds_of_one_index_the_second_conflicts() {
     // Java's messages may hold an index of a primary-key table, whose rows have no ids.
     let keyed = TestTable::new("p INT, k INT", &[("partition", "p"), ("primary-key", "p,k")]);
     keyed.write(json!([[0, 1]]));
-    assert_eq!(keyed.commit(&late).unwrap(), Some(2));
+    let mut foreign = late;
+    foreign[0].data.new_index_files[0].file_name = "index-of-java".into();
+    make_files(keyed.store(), &foreign);
+    assert_eq!(keyed.commit(&foreign).unwrap(), Some(2));
 }

@@ -38,7 +38,7 @@ fn runs_above_the_threshold_merge_through_a_temporary_file() {
 }
 
 #[test]
-fn rows_of_racing_writers_rank_by_their_own_numbers() {
+fn rows_of_racing_writers_rank_by_their_commits() {
     let options = [("primary-key", "k"), ("bucket", "1"), ("write-only", "true")];
     let table = TestTable::new("k INT, v STRING", &options);
     let first = table.prepare(json!([[1, "a"], [2, "a"], [3, "a"], [4, "a"]])).unwrap();
@@ -46,7 +46,7 @@ fn rows_of_racing_writers_rank_by_their_own_numbers() {
     table.commit(&first).unwrap();
     table.commit(&second).unwrap();
     table.write(json!([[2, "c"]]));
-    assert_eq!(table.rows(), json!([[1, "b"], [2, "c"], [3, "a"], [4, "a"], [5, "b"]]));
+    assert_eq!(table.rows(), json!([[1, "b"], [2, "c"], [3, "a"], [4, "b"], [5, "b"]]));
 }
 
 #[test]

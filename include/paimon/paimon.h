@@ -1567,11 +1567,12 @@ paimon_error *paimon_commit_new(const paimon_commit_context *context, paimon_com
 
 /**
  * Publishes the messages atomically and durably, and retries when it loses a race. `out` gets
- * the id of the newest snapshot made, or 0 if there was nothing to commit. After COMMIT_UNKNOWN,
- * keep the files and call `paimon_commit_filter_and_apply`. After CONFLICT or any other error,
- * nothing was published. Unless the table is `write-only`, old snapshots, tags and partitions
- * expire afterwards; a failure of that only goes to the log. A format table has no snapshots:
- * its files appear one by one, and `out` gets 0.
+ * the id of the newest snapshot made, or 0 if there was nothing to commit. Messages that were
+ * committed before add nothing, and `out` gets the retained snapshot that has them. After
+ * COMMIT_UNKNOWN, keep the files and call `paimon_commit_filter_and_apply`. After CONFLICT or any
+ * other error, nothing was published. Unless the table is `write-only`, old snapshots, tags and
+ * partitions expire afterwards; a failure of that only goes to the log. A format table has no
+ * snapshots: its files appear one by one, and `out` gets 0.
  */
 paimon_error *paimon_commit_apply(
     paimon_commit *commit,
@@ -1580,9 +1581,10 @@ paimon_error *paimon_commit_apply(
     int64_t *out);
 
 /**
- * Like `paimon_commit_apply`, but publishes only what an earlier call with this commit user and
- * identifier has not; `out` gets 0 if that leaves nothing. Use it after COMMIT_UNKNOWN or a
- * crash, in rising order of identifiers. NOT_FOUND if the messages' files are gone.
+ * Like `paimon_commit_apply`, for messages that an earlier call may have committed; `out` gets 0
+ * if nothing is left. It also skips a checkpoint that a restarted stream has written again. Use it
+ * after COMMIT_UNKNOWN or a crash, in rising order of identifiers. NOT_FOUND if the messages'
+ * files are gone.
  */
 paimon_error *paimon_commit_filter_and_apply(
     paimon_commit *commit,
@@ -2331,14 +2333,15 @@ paimon_error *paimon_table_rename_branch(
 
 /**
  * Deletes a branch, unless it is main or `scan.fallback-branch` or `scan.primary-branch` names it.
- * Its data files stay until `paimon_table_remove_orphan_files`.
+ * The files that no other branch reaches go with it.
  */
 paimon_error *paimon_table_delete_branch(const paimon_table *table, const char *name);
 
 /**
  * Replaces the snapshots, tags and schemas of the table's own branch, from the earliest snapshot
- * of `source` on, by those of `source`. Stop the writers of both first. If it fails, call it
- * again. Load the table anew to see a changed schema.
+ * of `source` on, by those of `source`. INVALID_STATE if that would discard a commit or a tag,
+ * unless `fast-forward.discard-commits` is set. CONFLICT if a commit lands while it runs. If it
+ * fails, call it again. Load the table anew to see a changed schema.
  */
 paimon_error *paimon_table_fast_forward(const paimon_table *table, const char *source);
 
@@ -2533,7 +2536,9 @@ paimon_error *paimon_table_expire_partitions(const paimon_table *table, paimon_s
 
 /**
  * Makes a snapshot the latest, and deletes the later snapshots, their tags and their files. An
- * expired snapshot will do if a tag holds it. Stop the writers first. If it fails, call it again.
+ * expired snapshot will do if a tag holds it. Writes that were prepared on a deleted snapshot
+ * conflict. It is CONFLICT itself, and changes nothing, if a commit lands while it runs. If it
+ * fails, call it again.
  */
 paimon_error *paimon_table_rollback_to_snapshot(const paimon_table *table, int64_t snapshot_id);
 

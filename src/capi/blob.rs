@@ -3,7 +3,7 @@
 use super::boundary::{
     Status, Text, access, cleared, destroy, items, produce, produce_handle, required,
 };
-use super::maintenance::store_of;
+use super::maintenance::current_store_of;
 use super::owned::{paimon_buffer, paimon_strings};
 use super::table::{paimon_table, table_of};
 use crate::blob::{BlobRange, Descriptor, blame_caller};
@@ -122,7 +122,8 @@ pub extern "C" fn paimon_table_collect_blob_packs(
     let bytes = cleared(bytes);
     produce_handle(out, || {
         let cutoff = (older_than_millis != 0).then_some(older_than_millis);
-        let (paths, size) = collect_packs(store_of(table, "collecting packs")?, cutoff, dry_run)?;
+        let (paths, size) =
+            collect_packs(&*current_store_of(table, "collecting packs")?, cutoff, dry_run)?;
         if let Some(bytes) = bytes {
             *bytes = size;
         }

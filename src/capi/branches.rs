@@ -42,15 +42,16 @@ pub extern "C" fn paimon_table_rename_branch(
 }
 
 /// Deletes a branch, unless it is main or `scan.fallback-branch` or `scan.primary-branch` names it.
-/// Its data files stay until `paimon_table_remove_orphan_files`.
+/// The files that no other branch reaches go with it.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_table_delete_branch(table: Option<&paimon_table>, name: Text) -> Status {
     guard(|| branches_of(table)?.delete(name.get("name")?))
 }
 
 /// Replaces the snapshots, tags and schemas of the table's own branch, from the earliest snapshot
-/// of `source` on, by those of `source`. Stop the writers of both first. If it fails, call it
-/// again. Load the table anew to see a changed schema.
+/// of `source` on, by those of `source`. INVALID_STATE if that would discard a commit or a tag,
+/// unless `fast-forward.discard-commits` is set. CONFLICT if a commit lands while it runs. If it
+/// fails, call it again. Load the table anew to see a changed schema.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_table_fast_forward(table: Option<&paimon_table>, source: Text) -> Status {
     guard(|| branches_of(table)?.fast_forward(source.get("source")?))

@@ -100,11 +100,12 @@ pub extern "C" fn paimon_commit_new(
 }
 
 /// Publishes the messages atomically and durably, and retries when it loses a race. `out` gets
-/// the id of the newest snapshot made, or 0 if there was nothing to commit. After COMMIT_UNKNOWN,
-/// keep the files and call `paimon_commit_filter_and_apply`. After CONFLICT or any other error,
-/// nothing was published. Unless the table is `write-only`, old snapshots, tags and partitions
-/// expire afterwards; a failure of that only goes to the log. A format table has no snapshots:
-/// its files appear one by one, and `out` gets 0.
+/// the id of the newest snapshot made, or 0 if there was nothing to commit. Messages that were
+/// committed before add nothing, and `out` gets the retained snapshot that has them. After
+/// COMMIT_UNKNOWN, keep the files and call `paimon_commit_filter_and_apply`. After CONFLICT or any
+/// other error, nothing was published. Unless the table is `write-only`, old snapshots, tags and
+/// partitions expire afterwards; a failure of that only goes to the log. A format table has no
+/// snapshots: its files appear one by one, and `out` gets 0.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_commit_apply(
     commit: Option<&mut paimon_commit>,
@@ -118,9 +119,10 @@ pub extern "C" fn paimon_commit_apply(
     })
 }
 
-/// Like `paimon_commit_apply`, but publishes only what an earlier call with this commit user and
-/// identifier has not; `out` gets 0 if that leaves nothing. Use it after COMMIT_UNKNOWN or a
-/// crash, in rising order of identifiers. NOT_FOUND if the messages' files are gone.
+/// Like `paimon_commit_apply`, for messages that an earlier call may have committed; `out` gets 0
+/// if nothing is left. It also skips a checkpoint that a restarted stream has written again. Use it
+/// after COMMIT_UNKNOWN or a crash, in rising order of identifiers. NOT_FOUND if the messages'
+/// files are gone.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_commit_filter_and_apply(
     commit: Option<&mut paimon_commit>,

@@ -1,5 +1,7 @@
 //! Expiry, rollback, consumers and orphan cleaning.
 
+use std::sync::Arc;
+
 use super::boundary::{Status, Text, guard, produce, produce_handle};
 use super::owned::paimon_strings;
 use super::table::{paimon_table, table_of};
@@ -9,11 +11,13 @@ use crate::meta::RollbackTarget;
 use crate::store::FileStore;
 use crate::table::CommitContext;
 
-pub(super) fn store_of<'a>(
-    table: Option<&'a paimon_table>,
+/// Upkeep follows the table's options as they are now, and never acts on a table that has taken the
+/// handle's place.
+pub(super) fn current_store_of(
+    table: Option<&paimon_table>,
     operation: &str,
-) -> Result<&'a FileStore> {
-    Ok(table_of(table)?.as_file_store(operation)?.store())
+) -> Result<Arc<FileStore>> {
+    table_of(table)?.as_file_store(operation)?.store().current()
 }
 
 /// Expires the snapshots that the table's `snapshot.*` options no longer keep, even if it is
@@ -25,7 +29,7 @@ pub extern "C" fn paimon_table_expire_snapshots(
     table: Option<&paimon_table>,
     out: Option<&mut u64>,
 ) -> Status {
-    produce(out, || maintain::expire_snapshots(store_of(table, "expiring snapshots")?))
+    produce(out, || maintain::expire_snapshots(&*current_store_of(table, "expiring snapshots")?))
 }
 
 /// Expires the changelog that has outlived its snapshots, by the `changelog.*` options. `out` gets
@@ -35,7 +39,7 @@ pub extern "C" fn paimon_table_expire_changelog(
     table: Option<&paimon_table>,
     out: Option<&mut u64>,
 ) -> Status {
-    produce(out, || maintain::expire_changelog(store_of(table, "expiring changelog")?))
+    produce(out, || maintain::expire_changelog(&*current_store_of(table, "expiring changelog")?))
 }
 
 /// Drops the partitions that are older than `partition.expiration-time`, which must be set. `out`
@@ -52,14 +56,19 @@ pub extern "C" fn paimon_table_expire_partitions(
 }
 
 /// Makes a snapshot the latest, and deletes the later snapshots, their tags and their files. An
-/// expired snapshot will do if a tag holds it. Stop the writers first. If it fails, call it again.
+/// expired snapshot will do if a tag holds it. Writes that were prepared on a deleted snapshot
+/// conflict. It is CONFLICT itself, and changes nothing, if a commit lands while it runs. If it
+/// fails, call it again.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_table_rollback_to_snapshot(
     table: Option<&paimon_table>,
     snapshot_id: i64,
 ) -> Status {
     guard(|| {
-        maintain::roll_back(store_of(table, "rollback")?, RollbackTarget::Snapshot { snapshot_id })
+        maintain::roll_back(
+            &*current_store_of(table, "rollback")?,
+            RollbackTarget::Snapshot { snapshot_id },
+        )
     })
 }
 
@@ -68,7 +77,7 @@ pub extern "C" fn paimon_table_rollback_to_snapshot(
 pub extern "C" fn paimon_table_rollback_to_tag(table: Option<&paimon_table>, name: Text) -> Status {
     guard(|| {
         maintain::roll_back(
-            store_of(table, "rollback")?,
+            &*current_store_of(table, "rollback")?,
             RollbackTarget::Tag { tag_name: name.get("name")? },
         )
     })
@@ -86,7 +95,7 @@ pub extern "C" fn paimon_table_remove_orphan_files(
 ) -> Status {
     produce_handle(out, || {
         let cutoff = (older_than_millis != 0).then_some(older_than_millis);
-        maintain::remove_orphans(store_of(table, "orphan cleaning")?, cutoff, dry_run)
+        maintain::remove_orphans(&*current_store_of(table, "orphan cleaning")?, cutoff, dry_run)
             .map(paimon_strings::new)
     })
 }
@@ -98,7 +107,7 @@ pub extern "C" fn paimon_table_list_consumers(
     out: Option<&mut *mut paimon_strings>,
 ) -> Status {
     produce_handle(out, || {
-        let all = store_of(table, "consumers")?.consumers().all()?;
+        let all = current_store_of(table, "consumers")?.consumers().all()?;
         Ok(paimon_strings::new(all.iter().map(|(id, _)| id)))
     })
 }
@@ -110,7 +119,9 @@ pub extern "C" fn paimon_table_get_consumer(
     id: Text,
     out: Option<&mut i64>,
 ) -> Status {
-    produce(out, || consumers::next_snapshot(store_of(table, "consumers")?, id.get("id")?))
+    produce(out, || {
+        consumers::next_snapshot(&*current_store_of(table, "consumers")?, id.get("id")?)
+    })
 }
 
 /// Creates or moves a consumer. That snapshot and later ones do not expire until it moves on.
@@ -120,13 +131,15 @@ pub extern "C" fn paimon_table_reset_consumer(
     id: Text,
     next_snapshot_id: i64,
 ) -> Status {
-    guard(|| consumers::reset(store_of(table, "consumers")?, id.get("id")?, next_snapshot_id))
+    guard(|| {
+        consumers::reset(&*current_store_of(table, "consumers")?, id.get("id")?, next_snapshot_id)
+    })
 }
 
 /// Forgets a consumer. NOT_FOUND if there is none of this id.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_table_delete_consumer(table: Option<&paimon_table>, id: Text) -> Status {
-    guard(|| consumers::delete(store_of(table, "consumers")?, id.get("id")?))
+    guard(|| consumers::delete(&*current_store_of(table, "consumers")?, id.get("id")?))
 }
 
 /// Forgets the consumers that have not moved for `consumer.expiration-time`. `out` gets their ids.
@@ -136,6 +149,6 @@ pub extern "C" fn paimon_table_expire_consumers(
     out: Option<&mut *mut paimon_strings>,
 ) -> Status {
     produce_handle(out, || {
-        consumers::expire(store_of(table, "consumers")?).map(paimon_strings::new)
+        consumers::expire(&*current_store_of(table, "consumers")?).map(paimon_strings::new)
     })
 }

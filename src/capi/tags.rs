@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::boundary::{Status, Text, guard, produce, produce_handle};
-use super::maintenance::store_of;
+use super::maintenance::current_store_of;
 use super::owned::paimon_strings;
 use super::table::paimon_table;
 use crate::maintain::{create_tag, delete_tag, tag_names, tagged_snapshot, tags};
@@ -27,7 +27,7 @@ pub extern "C" fn paimon_table_create_tag(
     lifetime_millis: u64,
 ) -> Status {
     guard(|| {
-        let (store, name) = (store_of(table, "tags")?, name.get("name")?);
+        let (store, name) = (&*current_store_of(table, "tags")?, name.get("name")?);
         create_tag(store, name, snapshot(snapshot_id), lifetime(lifetime_millis))
     })
 }
@@ -41,7 +41,7 @@ pub extern "C" fn paimon_table_replace_tag(
     lifetime_millis: u64,
 ) -> Status {
     guard(|| {
-        let (store, name) = (store_of(table, "tags")?, name.get("name")?);
+        let (store, name) = (&*current_store_of(table, "tags")?, name.get("name")?);
         tags::replace(store, name, snapshot(snapshot_id), lifetime(lifetime_millis))
     })
 }
@@ -53,13 +53,19 @@ pub extern "C" fn paimon_table_rename_tag(
     name: Text,
     new_name: Text,
 ) -> Status {
-    guard(|| tags::rename(store_of(table, "tags")?, name.get("name")?, new_name.get("new_name")?))
+    guard(|| {
+        tags::rename(
+            &*current_store_of(table, "tags")?,
+            name.get("name")?,
+            new_name.get("new_name")?,
+        )
+    })
 }
 
 /// Deletes a tag and the files that only it kept. NOT_FOUND if there is none of this name.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_table_delete_tag(table: Option<&paimon_table>, name: Text) -> Status {
-    guard(|| delete_tag(store_of(table, "tags")?, name.get("name")?))
+    guard(|| delete_tag(&*current_store_of(table, "tags")?, name.get("name")?))
 }
 
 /// The names of the branch's tags, sorted.
@@ -68,7 +74,7 @@ pub extern "C" fn paimon_table_list_tags(
     table: Option<&paimon_table>,
     out: Option<&mut *mut paimon_strings>,
 ) -> Status {
-    produce_handle(out, || tag_names(store_of(table, "tags")?).map(paimon_strings::new))
+    produce_handle(out, || tag_names(&*current_store_of(table, "tags")?).map(paimon_strings::new))
 }
 
 /// `out` gets the id of a tag's snapshot. NOT_FOUND if there is no such tag.
@@ -78,7 +84,7 @@ pub extern "C" fn paimon_table_get_tag(
     name: Text,
     out: Option<&mut i64>,
 ) -> Status {
-    produce(out, || Ok(tagged_snapshot(store_of(table, "tags")?, name.get("name")?)?.id))
+    produce(out, || Ok(tagged_snapshot(&*current_store_of(table, "tags")?, name.get("name")?)?.id))
 }
 
 /// Deletes the tags whose lifetime is over. `out` gets their names.
@@ -87,5 +93,7 @@ pub extern "C" fn paimon_table_expire_tags(
     table: Option<&paimon_table>,
     out: Option<&mut *mut paimon_strings>,
 ) -> Status {
-    produce_handle(out, || tags::expire(store_of(table, "tags")?).map(paimon_strings::new))
+    produce_handle(out, || {
+        tags::expire(&*current_store_of(table, "tags")?).map(paimon_strings::new)
+    })
 }

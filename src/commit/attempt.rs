@@ -1,66 +1,82 @@
 //! Making one snapshot, trying again while other commits win the race.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::sync::Arc;
 
+use super::call::Call;
 use super::changes::Changes;
 use super::conflicts::TableState;
 use super::moved_deletions::MovedDeletions;
+use super::order::Renumbered;
 use super::overwrite::Partitions;
-use super::publish::Publication;
-use super::publish::publish;
+use super::past::Past;
+use super::publish::{Outcome, Publication, publish};
 use super::{
-    Committable, TableCommit, next_snapshot, outdated_indexes, recovery, row_ranges, schemas,
+    Committable, history, next_snapshot, offsets, once, order, outdated_indexes, row_ranges,
+    schemas, strict,
 };
 use crate::error::{Error, ErrorCode, Result};
 use crate::io::Staging;
-use crate::meta::{CommitKind, Snapshot};
+use crate::meta::{Author, CommitKind};
 use crate::runtime::{LogLevel, Metric};
-use crate::store::FileStore;
+use crate::store::{Change, FileStore};
 
+#[derive(Clone, Copy)]
 pub(super) struct Job<'a> {
-    pub(super) identifier: i64,
+    pub(super) call: Call<'a>,
     pub(super) committable: &'a Committable,
     pub(super) changes: &'a Changes,
+    /// Of all the call's files.
+    pub(super) authors: &'a HashSet<Author>,
     /// Each attempt removes whatever these partitions hold by then.
     pub(super) replaced: Option<&'a Partitions>,
     /// A compaction that must apply afterwards, or else nothing is published.
-    pub(super) followed_by: Option<&'a Changes>,
-    pub(super) is_retry: bool,
+    pub(super) followed_by: Option<(&'a Changes, Bond)>,
     pub(super) operation: Option<&'static str>,
 }
 
-impl<'a> Job<'a> {
-    pub(super) fn new(identifier: i64, committable: &'a Committable, changes: &'a Changes) -> Self {
-        let (replaced, followed_by, operation) = (None, None, None);
-        Self { identifier, committable, changes, replaced, followed_by, is_retry: false, operation }
-    }
+/// Why new rows should rather fail than lose their compaction.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Bond {
+    /// The table shows rows or changes only once they are compacted.
+    Readers,
+    /// Another commit has taken files that a stream's writer still counts on.
+    Writer,
 }
 
-impl TableCommit {
+/// Changes that fit the base. Dropping it deletes the files that were made for them.
+struct Checked<'a> {
+    changes: Cow<'a, Changes>,
+    state: TableState<'a>,
+    schema_id: i64,
+    moved: MovedDeletions<'a>,
+    renumbered: Renumbered<'a>,
+}
+
+/// Publishes snapshots for one call, each on top of `past.base`.
+pub(super) struct Attempts<'a> {
+    pub(super) store: Arc<FileStore>,
+    pub(super) past: Past,
+    /// Set in strict mode.
+    pub(super) last_safe_snapshot: &'a mut Option<i64>,
+}
+
+impl Attempts<'_> {
     /// Returns the snapshot's id.
-    pub(super) fn run(&mut self, store: &Arc<FileStore>, job: &Job<'_>) -> Result<i64> {
-        let options = &store.options().commit;
-        let started = store.env().uptime();
-        let (mut retries, mut last_seen) = (0, None);
+    pub(super) fn run(&mut self, job: &Job<'_>) -> Result<i64> {
+        let store = self.store.clone();
+        let (options, started, searched) =
+            (&store.options().commit, store.env().uptime(), self.past.base.id());
+        let mut retries = 0;
         loop {
             store.env().count(Metric::CommitAttempts, 1);
-            let base = store.snapshots().latest()?;
-            let outcome = self.find_twin(store, job, base.as_ref(), last_seen).and_then(|twin| {
-                twin.map_or_else(
-                    || self.attempt(store, job, base.as_ref(), retries),
-                    |id| Ok(Some(id)),
-                )
-            });
-            match outcome {
+            match self.attempt(job, retries) {
                 Ok(Some(id)) => return Ok(id),
                 Ok(None) => {}
-                Err(error)
-                    if matches!(error.code(), ErrorCode::NotFound | ErrorCode::SnapshotExpired)
-                        && has_expired(store, base.as_ref())? => {}
+                Err(error) if is_absence(&error) && !self.has_base()? => {}
                 Err(error) => return Err(error),
             }
-            last_seen = Some(base.map_or(0, |base| base.id));
             let is_late =
                 options.timeout.is_some_and(|timeout| store.env().uptime() - started > timeout);
             if is_late || retries >= options.max_retries {
@@ -70,44 +86,36 @@ impl TableCommit {
                     retries + 1
                 )));
             }
-            back_off(store, retries)?;
+            back_off(&store, retries)?;
             retries += 1;
-        }
-    }
-
-    /// The snapshot of these very changes, if another call has just made it.
-    fn find_twin(
-        &self,
-        store: &FileStore,
-        job: &Job<'_>,
-        base: Option<&Snapshot>,
-        last_seen: Option<i64>,
-    ) -> Result<Option<i64>> {
-        let Some(base) = base.filter(|_| !job.changes.files.is_empty()) else { return Ok(None) };
-        let between = (last_seen.map_or(base.id, |id| id + 1)..base.id).rev();
-        let snapshots = store.snapshots();
-        let earlier = between.map_while(|id| snapshots.try_get(id).transpose());
-        for snapshot in std::iter::once(Ok(base.clone())).chain(earlier) {
-            let snapshot = snapshot?;
-            if snapshot.commit_user == self.spec.user
-                && snapshot.commit_identifier == job.identifier
-                && recovery::was_made_from(store, &snapshot, job.changes)?
-            {
-                return Ok(Some(snapshot.id));
+            self.past.refresh(&store)?;
+            if let Some(id) = once::find_twin(&mut self.past, searched, job.changes)? {
+                return Ok(id);
             }
         }
-        Ok(None)
     }
 
-    /// `None` if another commit took the snapshot's id.
-    fn attempt(
-        &mut self,
-        store: &Arc<FileStore>,
-        job: &Job<'_>,
-        base: Option<&Snapshot>,
-        retries: u64,
-    ) -> Result<Option<i64>> {
-        let schema_id = schemas::latest_id_for(store, job.changes)?;
+    /// Whether the job would conflict with the base.
+    pub(super) fn conflicts(&mut self, job: &Job<'_>) -> Result<bool> {
+        match self.check(&self.store.clone(), job) {
+            Err(error) if error.code() == ErrorCode::Conflict => Ok(true),
+            outcome => outcome.map(|_| false),
+        }
+    }
+
+    fn has_base(&self) -> Result<bool> {
+        let Some(base) = self.past.base.snapshot() else { return Ok(true) };
+        Ok(self
+            .store
+            .snapshots()
+            .try_get(base.id)?
+            .is_some_and(|stored| stored.mark() == base.mark()))
+    }
+
+    fn check<'c>(&mut self, store: &'c Arc<FileStore>, job: &Job<'c>) -> Result<Checked<'c>> {
+        let (version, past) = (self.past.base.clone(), &mut self.past);
+        let (base, schema_id) = (version.snapshot(), schemas::latest_id_for(store, job.changes)?);
+        history::check_lineage(store, &version, job.changes)?;
         let mut changes = Cow::Borrowed(job.changes);
         if let (Some(partitions), Some(base)) = (job.replaced, base) {
             partitions.check_keys_stay_unique(store, base, job.changes)?;
@@ -122,20 +130,42 @@ impl TableCommit {
         if store.options().commit.discard_duplicate_files && changes.kind == CommitKind::Append {
             state.discard_known_files(changes.to_mut());
         }
-        if let Some(base) = base {
-            self.history.check(store, base, &changes)?;
-            row_ranges::check_since_read(store, base, &changes)?;
-        }
+        let last_safe = *self.last_safe_snapshot;
+        let check_history = |past: &mut Past, changes: &Changes| {
+            last_safe.map_or(Ok(()), |id| strict::check(store, past, id, job.call, changes))?;
+            history::check_lookups(store, past, changes, job.authors)
+        };
+        check_history(past, &changes)?;
+        base.map_or(Ok(()), |base| row_ranges::check_since_read(store, base, &changes))?;
         state.apply(&changes)?;
-        if let Some(compaction) = job.followed_by {
-            base.map_or(Ok(()), |base| self.history.check(store, base, compaction))?;
-            state.clone().apply(compaction)?;
+        order::check_compaction(store, past, &changes, state.files())?;
+        if let Some((compaction, bond)) = job.followed_by {
+            if job.replaced.is_none() {
+                check_history(past, compaction)?;
+            }
+            let mut after = state.clone();
+            after.apply(compaction)?;
+            if bond == Bond::Readers {
+                order::check_compaction(store, past, compaction, after.files())?;
+            }
         }
+        let mut renumbered = Renumbered::nothing(store);
+        renumbered.put_last(store, past, &mut changes)?;
+        if let Some((compaction, Bond::Readers)) = job.followed_by {
+            renumbered.check_spares(compaction)?;
+        }
+        Ok(Checked { changes, state, schema_id, moved, renumbered })
+    }
 
-        let staging = Staging::new(store.io().clone());
+    /// `None` if another commit took the snapshot's id.
+    fn attempt(&mut self, job: &Job<'_>, retries: u64) -> Result<Option<i64>> {
+        let store = &self.store.clone();
+        let Checked { mut changes, state, schema_id, moved, renumbered } =
+            self.check(store, job)?;
+        let (base, staging) = (self.past.base.snapshot(), Staging::new(store.io().clone()));
         let staged = store.with_io(store.io().with_staging(staging.clone()));
+        let staged = staged.with(Change::Stamp(self.past.base.mark(), Author::new(store.env())));
         let draft = next_snapshot::Draft {
-            user: &self.spec.user,
             job,
             base,
             schema_id,
@@ -145,24 +175,36 @@ impl TableCommit {
         };
         let outcome = draft.write(&staged, changes.to_mut()).and_then(|snapshot| {
             staging.flush()?;
-            let publication = Publication { base, snapshot: &snapshot, files: &changes.files };
-            Ok(publish(store, &publication)?.then_some(snapshot.id))
+            Ok((
+                publish(store, &Publication { base, snapshot: &snapshot, files: &changes.files })?,
+                snapshot,
+            ))
         });
+        let is_published = matches!(outcome, Ok((Outcome::Published, _)));
         match &outcome {
-            Ok(Some(id)) => {
+            Ok((Outcome::Lost, _)) => staging.discard(),
+            Err(error) if error.code() != ErrorCode::CommitUnknown => staging.discard(),
+            _ => {
                 moved.keep();
-                self.history.advance_to(*id);
-                store.env().log(LogLevel::Info, "commit", format_args!("published snapshot {id}"));
+                renumbered.keep(is_published);
             }
-            Err(error) if error.code() == ErrorCode::CommitUnknown => moved.keep(),
-            _ => staging.discard(),
         }
-        outcome
+        let (_, snapshot) = outcome?;
+        if is_published {
+            *self.last_safe_snapshot = self.last_safe_snapshot.map(|_| snapshot.id);
+            store.env().log(
+                LogLevel::Info,
+                "commit",
+                format_args!("published snapshot {}", snapshot.id),
+            );
+            offsets::note_published(store, base, &snapshot);
+        }
+        Ok(is_published.then_some(snapshot.id))
     }
 }
 
-fn has_expired(store: &FileStore, base: Option<&Snapshot>) -> Result<bool> {
-    base.map_or(Ok(false), |base| Ok(!store.snapshots().exists(base.id)?))
+fn is_absence(error: &Error) -> bool {
+    matches!(error.code(), ErrorCode::NotFound | ErrorCode::SnapshotExpired)
 }
 
 /// Doubles with each retry, plus up to a fifth by chance so that rivals drift apart.

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use crate::error::{Error, Result};
 use crate::meta::{
-    Address, CommitKind, CommitMessage, DataFileMeta, FileKind, Increment, IndexFileMeta,
-    IndexManifestEntry, ManifestEntry,
+    Address, Author, CommitKind, CommitMessage, DataFileMeta, FileKind, Increment, IndexFileMeta,
+    IndexManifestEntry, ManifestEntry, Stamp,
 };
 use crate::store::FileStore;
 use crate::types::BinaryRow;
+use crate::version::Bucket;
 
 #[derive(Clone, Default)]
 pub(super) struct Changes {
@@ -19,6 +20,10 @@ pub(super) struct Changes {
     pub(super) indexes: Vec<IndexManifestEntry>,
     /// The snapshot in which its writer found each bucket, where the messages tell.
     pub(super) read_at: HashMap<Address, i64>,
+    /// The snapshot whose state each bucket's changes were made for, where messages or names tell.
+    pub(super) bases: HashMap<Address, i64>,
+    /// Of the new files, each with its schema id if it has one.
+    pub(super) stamps: HashSet<(Stamp, Option<i64>)>,
 }
 
 impl Changes {
@@ -27,7 +32,10 @@ impl Changes {
     }
 
     /// The new data and the compaction of some messages.
-    pub(super) fn collect(store: &FileStore, messages: &[CommitMessage]) -> Result<(Self, Self)> {
+    pub(super) fn collect<'a>(
+        store: &FileStore,
+        messages: impl IntoIterator<Item = &'a CommitMessage>,
+    ) -> Result<(Self, Self)> {
         let (mut data, mut compaction) =
             (Self::new(CommitKind::Append), Self::new(CommitKind::Compact));
         for message in messages {
@@ -42,8 +50,7 @@ impl Changes {
             data.add(message, total_buckets, &message.data);
             compaction.add(message, total_buckets, &message.compact);
         }
-        let changes_vectors =
-            |entry: &IndexManifestEntry| entry.file.index_type == IndexFileMeta::DELETION_VECTORS;
+        let changes_vectors = |entry: &IndexManifestEntry| entry.file.holds_deletions();
         if data.of_kind(FileKind::Delete).next().is_some()
             || data.indexes.iter().any(changes_vectors)
         {
@@ -75,10 +82,34 @@ impl Changes {
         self.changelog.extend(increment.changelog_files.iter().map(|file| entry(add, file)));
         self.indexes.extend(increment.deleted_index_files.iter().map(|file| index(delete, file)));
         self.indexes.extend(increment.new_index_files.iter().map(|file| index(add, file)));
-        if let Some(snapshot) = message.check_from_snapshot.filter(|_| !increment.is_empty()) {
-            let earliest = self.read_at.entry((partition.clone(), bucket)).or_insert(snapshot);
-            *earliest = snapshot.min(*earliest);
+        if increment.is_empty() {
+            return;
         }
+        let lower = |known: &mut HashMap<Address, i64>, id: i64| {
+            known
+                .entry(message.address())
+                .and_modify(|earliest| *earliest = id.min(*earliest))
+                .or_insert(id);
+        };
+        for (name, schema_id) in written_names(increment) {
+            if let Some(stamp) = Stamp::of(name) {
+                lower(&mut self.bases, stamp.basis.id);
+                self.stamps.insert((stamp, schema_id));
+            }
+        }
+        if let Some(id) = message.check_from_snapshot {
+            lower(&mut self.read_at, id);
+            lower(&mut self.bases, id);
+        }
+    }
+
+    pub(super) fn authors(&self) -> impl Iterator<Item = Author> {
+        self.stamps.iter().map(|(stamp, _)| stamp.author)
+    }
+
+    /// The files that are added or deleted in each bucket.
+    pub(super) fn buckets(&self, kind: FileKind) -> Vec<Bucket> {
+        Bucket::of_entries(self.of_kind(kind))
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -114,9 +145,8 @@ pub(super) fn conflict(
     Error::conflict(reason).context(place.unwrap_or_else(|_| format!("bucket {bucket}")))
 }
 
-/// A file that exists only through a delta, and so shows whether a table has taken it in.
-pub(super) fn witness(delta: &[ManifestEntry]) -> Option<&ManifestEntry> {
-    let deleted = delta.iter().filter(|entry| entry.kind == FileKind::Delete);
-    let deleted: HashSet<&str> = deleted.map(|entry| &*entry.file.file_name).collect();
-    delta.iter().find(|entry| !deleted.contains(&*entry.file.file_name))
+/// The files that were made for an increment, with the schema id of those that have one.
+pub(super) fn written_names(increment: &Increment) -> impl Iterator<Item = (&str, Option<i64>)> {
+    let indexes = increment.new_index_files.iter().map(|file| (&*file.file_name, None));
+    increment.written_files().map(|file| (&*file.file_name, Some(file.schema_id))).chain(indexes)
 }

@@ -6,6 +6,7 @@ use super::attempt::Job;
 use super::changes::{Changes, conflict};
 use super::index_state::IndexState;
 use super::row_ranges;
+use crate::error::ErrorCode;
 use crate::error::{Error, Result};
 use crate::meta::{CommitKind, FileKind, IndexManifestEntry, ManifestEntry, Snapshot};
 use crate::options::BucketMode;
@@ -30,7 +31,6 @@ impl<'a> TableState<'a> {
     ) -> Result<Self> {
         let only_appends = changes.kind == CommitKind::Append
             && job.followed_by.is_none()
-            && !job.is_retry
             && row_ranges::placed_files(store, changes).next().is_none()
             && !store.options().commit.discard_duplicate_files
             && changes.files.iter().all(|entry| entry.file.level == 0)
@@ -38,7 +38,7 @@ impl<'a> TableState<'a> {
         let mut files = Vec::new();
         if let Some(base) = base.filter(|_| !only_appends) {
             let mut partitions = changes.partitions();
-            partitions.extend(job.followed_by.iter().flat_map(|next| next.partitions()));
+            partitions.extend(job.followed_by.iter().flat_map(|(next, _)| next.partitions()));
             let filter = EntryFilter { partitions: Some(partitions), ..Default::default() };
             let reach = row_ranges::reach(store, changes).filter(|_| job.followed_by.is_none());
             for bucket in Version::at(store, base).buckets_holding(&filter, reach.as_ref()) {
@@ -49,6 +49,10 @@ impl<'a> TableState<'a> {
             || !changes.indexes.is_empty()
             || store.bucket_mode() == BucketMode::Dynamic;
         Ok(Self { store, files, indexes: IndexState::load(store, base.filter(|_| needs_indexes))? })
+    }
+
+    pub(super) fn files(&self) -> &[ManifestEntry] {
+        &self.files
     }
 
     pub(super) fn index_entries(&self) -> &[IndexManifestEntry] {
@@ -81,9 +85,7 @@ impl<'a> TableState<'a> {
             if first != entry.total_buckets {
                 return Err(self.conflict(entry, format_args!(
                     "was written for {} buckets, but its partition has {first}; only an overwrite \
-                     can change that",
-                    entry.total_buckets
-                )));
+                     can change that", entry.total_buckets)).with_code(ErrorCode::InvalidState));
             }
         }
         Ok(())

@@ -1,139 +1,204 @@
-//! Conflicts with what other users have committed since a writer read the table.
+//! Conflicts with what others have committed since a writer read the table.
+//!
+//! A writer's own earlier commits are told by their files' author, since jobs share user names.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use super::changes::{Changes, conflict};
-use crate::error::{Error, Result, ResultExt};
-use crate::meta::{Address, CommitKind, IndexManifestEntry, Snapshot};
+use super::past::Past;
+use crate::error::{Error, Result};
+use crate::meta::{Author, CommitKind, FileKind, IndexFileMeta, Lineage, ManifestEntry, Snapshot};
 use crate::options::BucketMode;
 use crate::store::FileStore;
+use crate::types::BinaryRow;
+use crate::version::{Bucket, PastCommit, Version};
+use crate::write::{Retractions, bucket_sharing_a_key, index_has_all_keys};
 
-pub(super) struct History {
-    user: String,
-    /// Set in strict mode.
-    last_safe_snapshot: Option<i64>,
-    /// By snapshot id, so that a long-lived writer's commits read each snapshot once.
-    seen: BTreeMap<i64, Option<ForeignCommit>>,
+/// CONFLICT if the changes were made on top of a snapshot that is no longer in the history.
+pub(super) fn check_lineage(store: &FileStore, base: &Version, changes: &Changes) -> Result<()> {
+    let marks: HashSet<_> = changes.stamps.iter().map(|(stamp, _)| stamp.basis).collect();
+    let mut replaced = changes.read_at.values().copied().find(|id| *id > base.id());
+    for mark in marks {
+        replaced = replaced.or((base.lineage(mark)? == Lineage::Replaced).then_some(mark.id));
+    }
+    replaced.map_or(Ok(()), |id| {
+        Err(Error::conflict(format_args!(
+            "the messages were prepared on a snapshot {id} that is gone from the history of \
+             branch '{}', as after a rollback or a fast-forward",
+            store.branch()
+        )))
+    })
 }
 
-struct ForeignCommit {
-    user: String,
-    kind: CommitKind,
-    buckets: HashSet<Address>,
+/// What the changes' writers had looked up must still hold.
+pub(super) fn check_lookups(
+    store: &Arc<FileStore>,
+    past: &mut Past,
+    changes: &Changes,
+    authors: &HashSet<Author>,
+) -> Result<()> {
+    let check = match (changes.kind, store.bucket_mode()) {
+        (CommitKind::Compact, _) if store.options().layout.needs_lookup() => check_older_rows,
+        (CommitKind::Append, BucketMode::Dynamic) => check_buckets_of_keys,
+        (CommitKind::Append, BucketMode::CrossPartition) => check_homes_of_keys,
+        _ => return Ok(()),
+    };
+    let Some(since) = changes.bases.values().copied().min() else { return Ok(()) };
+    past.reach(since)?;
+    check(store, past, changes, &|name| {
+        Author::of(name).is_some_and(|author| authors.contains(&author))
+    })
 }
 
-impl History {
-    pub(super) fn new(user: &str, last_safe_snapshot: Option<i64>) -> Self {
-        Self { user: user.to_owned(), last_safe_snapshot, seen: BTreeMap::new() }
-    }
+type IsOwn<'a> = &'a dyn Fn(&str) -> bool;
 
-    pub(super) fn advance_to(&mut self, published_id: i64) {
-        self.last_safe_snapshot = self.last_safe_snapshot.map(|_| published_id);
-    }
-
-    pub(super) fn check(
-        &mut self,
-        store: &FileStore,
-        base: &Snapshot,
-        changes: &Changes,
-    ) -> Result<()> {
-        let mode = store.bucket_mode();
-        let depends_on_reading = match changes.kind {
-            CommitKind::Compact => store.options().layout.needs_lookup(),
-            _ => matches!(mode, BucketMode::Dynamic | BucketMode::CrossPartition),
-        };
-        let read_at = changes.read_at.values().copied().min().filter(|_| depends_on_reading);
-        // -1 exempts the first commit.
-        let last_safe = self.last_safe_snapshot.filter(|id| *id >= 0);
-        let Some(since) = read_at.into_iter().chain(last_safe).min() else { return Ok(()) };
-        let earliest = self.catch_up(store, since, base.id)?;
-        if let Some(last_safe) = last_safe {
-            self.check_strictly(store, last_safe, earliest, changes)?;
-        }
-        for (bucket, read_at) in changes.read_at.iter().filter(|_| depends_on_reading) {
-            let outdates = |other: &ForeignCommit| match (changes.kind, other.kind) {
-                (CommitKind::Compact, CommitKind::Append) => false,
-                (CommitKind::Compact, _) => other.buckets.contains(bucket),
-                (_, CommitKind::Compact) => false,
-                _ if mode == BucketMode::CrossPartition => !other.buckets.is_empty(),
-                (_, kind) => kind == CommitKind::Overwrite && other.buckets.contains(bucket),
-            };
-            if let Some((id, other)) = self.after(*read_at).find(|(_, other)| outdates(other)) {
-                let user = &other.user;
-                let reason = format_args!(
-                    "snapshot {id} of user '{user}' changed keys that the writer had looked up"
-                );
-                return Err(conflict(store, &bucket.0, bucket.1, reason));
+/// A compaction with lookups must have known all files above level 0.
+fn check_older_rows(
+    store: &Arc<FileStore>,
+    past: &Past,
+    changes: &Changes,
+    is_own: IsOwn<'_>,
+) -> Result<()> {
+    let basis = check_covered(store, past, changes)?;
+    // A writer that overwrites knows all that its buckets hold afterwards.
+    let is_own_overwrite = |commit: &&PastCommit| {
+        commit.snapshot.commit_kind == CommitKind::Overwrite
+            && commit
+                .files
+                .iter()
+                .any(|entry| entry.kind == FileKind::Add && is_own(&entry.file.file_name))
+    };
+    let since =
+        past.after(basis).rfind(is_own_overwrite).map_or(basis, |commit| commit.snapshot.id);
+    let mut unknown = HashSet::new();
+    for commit in past.after(since) {
+        let deleted = commit.files.iter().filter(|entry| entry.kind == FileKind::Delete);
+        let deleted: HashSet<_> = deleted.map(|entry| &entry.file.file_name).collect();
+        for entry in commit.files.iter().filter(|entry| is_news(changes, commit, entry)) {
+            let (name, is_added) = (&entry.file.file_name, entry.kind == FileKind::Add);
+            if is_added && !deleted.contains(name) && !is_own(name) {
+                unknown.insert(name);
             }
-        }
-        Ok(())
-    }
-
-    fn check_strictly(
-        &self,
-        store: &FileStore,
-        last_safe: i64,
-        earliest: i64,
-        changes: &Changes,
-    ) -> Result<()> {
-        const OPTION: &str = "commit.strict-mode.last-safe-snapshot";
-        if last_safe < earliest - 1 {
-            let message = format!("the snapshots that '{OPTION}' asks to check have expired");
-            return Err(Error::conflict(message));
-        }
-        let partitions = changes.partitions();
-        for (id, other) in self.after(last_safe) {
-            let matters = |bucket: i32| match other.kind {
-                CommitKind::Append => changes.kind == CommitKind::Overwrite && bucket >= 0,
-                _ => true,
-            };
-            let mut touched = other.buckets.iter();
-            if let Some((partition, bucket)) = touched
-                .find(|(partition, bucket)| matters(*bucket) && partitions.contains(partition))
+            if commit.snapshot.commit_kind == CommitKind::Overwrite
+                || is_added && entry.file.level > 0 && unknown.contains(name)
             {
-                let user = &other.user;
-                let reason = format_args!(
-                    "snapshot {id} of user '{user}' changed this partition, and '{OPTION}' is set"
-                );
-                return Err(conflict(store, partition, *bucket, reason));
+                return Err(outdated(store, commit, (&entry.partition, entry.bucket)));
             }
         }
-        Ok(())
     }
+    Ok(())
+}
 
-    fn after(&self, id: i64) -> impl Iterator<Item = (i64, &ForeignCommit)> {
-        let later = self.seen.range(id.saturating_add(1)..);
-        later.filter_map(|(id, other)| Some((*id, other.as_ref()?)))
-    }
-
-    /// Reads the retained snapshots after `since`, and returns the earliest retained id.
-    fn catch_up(&mut self, store: &FileStore, since: i64, latest: i64) -> Result<i64> {
-        let earliest = store.snapshots().earliest_id()?.unwrap_or(latest);
-        self.seen.retain(|id, _| (earliest..=latest).contains(id));
-        let unread = since.saturating_add(1).max(earliest)..=latest;
-        let read = |id| Ok((id, self.read(store, id).optional()?.flatten()));
-        let commits = store.env().map_io(unread.filter(|id| !self.seen.contains_key(id)), read)?;
-        self.seen.extend(commits);
-        Ok(earliest)
-    }
-
-    fn read(&self, store: &FileStore, id: i64) -> Result<Option<ForeignCommit>> {
-        let (snapshots, manifests) = (store.snapshots(), store.manifests());
-        let Some(snapshot) = snapshots.try_get(id)?.filter(|s| s.commit_user != self.user) else {
-            return Ok(None);
-        };
-        let mut buckets = HashSet::new();
-        for manifest in manifests.delta_manifests(&snapshot)? {
-            buckets.extend(manifests.read(&manifest)?.into_iter().map(|e| (e.partition, e.bucket)));
+/// Only an overwrite takes keys out of a dynamic bucket's hash index.
+fn check_buckets_of_keys(
+    store: &Arc<FileStore>,
+    past: &Past,
+    changes: &Changes,
+    _: IsOwn<'_>,
+) -> Result<()> {
+    let since = changes.bases.values().copied().min().unwrap_or(0);
+    for commit in
+        past.after(since).filter(|commit| commit.snapshot.commit_kind == CommitKind::Overwrite)
+    {
+        if let Some(entry) = commit.files.iter().find(|entry| is_news(changes, commit, entry)) {
+            return Err(outdated(store, commit, (&entry.partition, entry.bucket)));
         }
-        if snapshot.commit_kind != CommitKind::Append && snapshot.index_manifest.is_some() {
-            let previous = snapshots.try_get(id - 1)?.unwrap_or_default();
-            let (old, new) =
-                (manifests.index_entries(&previous)?, manifests.index_entries(&snapshot)?);
-            let old: HashSet<_> = old.iter().map(|entry| &entry.file.file_name).collect();
-            let is_new = |entry: &&IndexManifestEntry| !old.contains(&entry.file.file_name);
-            buckets.extend(new.iter().filter(is_new).map(|e| (e.partition.clone(), e.bucket)));
-        }
-        Ok(Some(ForeignCommit { user: snapshot.commit_user, kind: snapshot.commit_kind, buckets }))
     }
+    if past.covers(since) {
+        return Ok(());
+    }
+    let stored = past.base.indexes()?;
+    let hashes = stored.iter().chain(&changes.indexes).filter(|entry| {
+        entry.kind == FileKind::Add && entry.file.index_type == IndexFileMeta::HASH
+    });
+    let indexes: HashMap<_, _> =
+        hashes.map(|entry| ((&entry.partition, entry.bucket), &entry.file)).collect();
+    for bucket in changes.buckets(FileKind::Add) {
+        let index = indexes.get(&(&bucket.partition, bucket.number));
+        if !index.map_or(Ok(false), |index| index_has_all_keys(store, &bucket, index))? {
+            return Err(conflict(
+                store,
+                &bucket.partition,
+                bucket.number,
+                "another commit took keys out of the hash index",
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Where keys move between partitions, nobody else may have written one of them.
+fn check_homes_of_keys(
+    store: &Arc<FileStore>,
+    past: &Past,
+    changes: &Changes,
+    is_own: IsOwn<'_>,
+) -> Result<()> {
+    let (since, own) = (check_covered(store, past, changes)?, changes.buckets(FileKind::Add));
+    let Some(first) = own.first() else { return Ok(()) };
+    let mut foreign = Vec::new();
+    for commit in past.after(since) {
+        match commit.snapshot.commit_kind {
+            CommitKind::Overwrite => {
+                return Err(outdated(store, commit, (&first.partition, first.number)));
+            }
+            CommitKind::Append => {
+                foreign.extend(commit.files.iter().filter(|entry| !is_own(&entry.file.file_name)))
+            }
+            CommitKind::Compact | CommitKind::Analyze => {}
+        }
+    }
+    if foreign.is_empty() {
+        return Ok(());
+    }
+    let rivals = Bucket::of_entries(foreign);
+    bucket_sharing_a_key(store, &own, &rivals, Retractions::Count)?.map_or(
+        Ok(()),
+        |(partition, bucket)| {
+            Err(conflict(
+                store,
+                &partition,
+                bucket,
+                "another commit wrote one of the keys that the writer had looked up",
+            ))
+        },
+    )
+}
+
+/// Returns the oldest basis of the changes.
+fn check_covered(store: &FileStore, past: &Past, changes: &Changes) -> Result<i64> {
+    match changes.bases.iter().min_by_key(|(_, id)| **id) {
+        Some(((partition, bucket), id)) if !past.covers(*id) => {
+            let reason = format_args!(
+                "the commits after snapshot {id}, in which the writer looked keys up, have expired"
+            );
+            Err(conflict(store, partition, *bucket, reason))
+        }
+        oldest => Ok(oldest.map_or(0, |(_, id)| *id)),
+    }
+}
+
+/// Whether the entry is in one of the changed buckets, and its writer had not seen it.
+pub(super) fn is_news(changes: &Changes, commit: &PastCommit, entry: &ManifestEntry) -> bool {
+    changes
+        .bases
+        .get(&(entry.partition.clone(), entry.bucket))
+        .is_some_and(|basis| *basis < commit.snapshot.id)
+}
+
+fn outdated(
+    store: &FileStore,
+    commit: &PastCommit,
+    (partition, bucket): (&BinaryRow, i32),
+) -> Error {
+    let Snapshot { id, commit_user, .. } = &commit.snapshot;
+    conflict(
+        store,
+        partition,
+        bucket,
+        format_args!(
+            "snapshot {id} of user '{commit_user}' changed keys that the writer had looked up"
+        ),
+    )
 }

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::manifest_order::sorted;
 use crate::error::{ErrorCode, Result};
 use crate::meta::{FileKind, ManifestEntry, ManifestFileMeta, NewerFields};
+use crate::options::BucketMode;
 use crate::runtime::LogLevel;
 use crate::store::FileStore;
 
@@ -89,7 +90,9 @@ fn merge_all(
         Ok(manifests.to_vec())
     };
     for manifest in manifests {
-        let is_settled = !is_unsettled(manifest, target);
+        // Postponed rows are placed in the order of their entries, so none may overtake another.
+        let is_settled = !is_unsettled(manifest, target)
+            && (pending.is_empty() || store.bucket_mode() != BucketMode::Postpone);
         if is_settled && deleted.is_empty() {
             merged.push(manifest.clone());
             continue;

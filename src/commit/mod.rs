@@ -1,7 +1,9 @@
 //! Commit messages to atomic snapshots.
 
 mod attempt;
+mod call;
 mod changes;
+mod compaction;
 mod conflicts;
 mod directories;
 mod history;
@@ -13,35 +15,40 @@ mod moved_deletions;
 mod new_indexes;
 mod next_snapshot;
 mod offsets;
+mod once;
+mod order;
 mod outdated_indexes;
 mod overwrite;
+mod past;
 mod publish;
-mod recovery;
 mod row_ids;
 mod row_ranges;
 mod schemas;
 mod stored_files;
+mod strict;
 mod through_catalog;
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-pub(crate) use directories::DirectoryCommit;
-pub(crate) use overwrite::{PartitionSpec, partition_named};
-
-pub(crate) use stored_files::{stored_name, stored_paths};
-
-use crate::error::{Error, ErrorCode, Result, ResultExt};
-use crate::meta::{CommitKind, CommitMessage};
+use crate::error::{Error, ErrorCode, Result};
+use crate::meta::{CommitKind, CommitMessage, Increment};
 use crate::options::{ChangelogProducer, Operation};
 use crate::runtime::LogLevel;
 use crate::store::{FileStore, check_partition_times};
 use crate::types::BinaryRow;
 use attempt::Job;
+use attempt::{Attempts, Bond};
+use call::Call;
 use changes::Changes;
-use history::History;
+use once::Rest;
 use overwrite::Partitions;
-use recovery::Progress;
+use past::Past;
+use stored_files::check_files_exist;
+
+pub(crate) use directories::DirectoryCommit;
+pub(crate) use overwrite::{PartitionSpec, partition_named};
+pub(crate) use stored_files::{stored_name, stored_paths};
 
 /// The identifier of every commit that is not part of a stream.
 pub(crate) const BATCH_IDENTIFIER: i64 = i64::MAX;
@@ -86,7 +93,9 @@ pub(crate) struct TableCommit {
     store: Arc<FileStore>,
     spec: CommitSpec,
     overwritten: Option<Partitions>,
-    history: History,
+    /// Set in strict mode.
+    last_safe_snapshot: Option<i64>,
+    dropped: Vec<CommitMessage>,
 }
 
 impl TableCommit {
@@ -95,15 +104,21 @@ impl TableCommit {
         let overwritten = (spec.overwrite.as_ref())
             .map(|partition| Partitions::matching(&store, std::slice::from_ref(partition)))
             .transpose()?;
-        let history = History::new(&spec.user, store.options().commit.last_safe_snapshot);
-        Ok(Self { store, spec, overwritten, history })
+        let last_safe_snapshot = store.options().commit.last_safe_snapshot;
+        Ok(Self { store, spec, overwritten, last_safe_snapshot, dropped: Vec::new() })
     }
 
     pub(crate) fn store(&self) -> &Arc<FileStore> {
         &self.store
     }
 
-    /// Returns the id of the last snapshot made, if any was.
+    /// The compactions that conflicted and were left out of commits that succeeded.
+    pub(crate) fn take_dropped(&mut self) -> Vec<CommitMessage> {
+        std::mem::take(&mut self.dropped)
+    }
+
+    /// Returns the id of the last snapshot made, if any was. What the table has taken in before is
+    /// left out; if that is all, the id is that of the snapshot which did.
     pub(crate) fn commit(
         &mut self,
         identifier: i64,
@@ -112,7 +127,7 @@ impl TableCommit {
         self.finish(identifier, committable, false)
     }
 
-    /// Commits what an earlier call with this user and identifier has not.
+    /// For a call that may repeat an earlier one. It gives no id if nothing is left.
     pub(crate) fn filter_and_commit(
         &mut self,
         identifier: i64,
@@ -150,8 +165,19 @@ impl TableCommit {
         operation: Option<&'static str>,
     ) -> Result<i64> {
         let (nothing, changes) = (Committable::default(), Changes::new(CommitKind::Overwrite));
-        let job = Job::new(identifier, &nothing, &changes);
-        self.run(&self.store.clone(), &Job { replaced: Some(&partitions), operation, ..job })
+        let call = Call { user: &self.spec.user, identifier, is_retry: false };
+        let (store, past) = (self.store.clone(), Past::new(&self.store, &[])?);
+        let (authors, replaced) = (&HashSet::new(), Some(&partitions));
+        let job = Job {
+            call,
+            committable: &nothing,
+            changes: &changes,
+            authors,
+            replaced,
+            followed_by: None,
+            operation,
+        };
+        Attempts { store, past, last_safe_snapshot: &mut self.last_safe_snapshot }.run(&job)
     }
 
     /// Makes up to two snapshots: one of the new data, then one of the compaction.
@@ -169,64 +195,102 @@ impl TableCommit {
         if has_offsets && offsets::are_committed(&store, committable)? {
             return Ok(None);
         }
-        let (mut data, mut compaction) = Changes::collect(&store, &committable.messages)?;
+        let call = Call { user: &self.spec.user, identifier, is_retry };
+        let (all_data, all_compaction) = Changes::collect(&store, &committable.messages)?;
+        let authors = all_data.authors().chain(all_compaction.authors()).collect();
+        let mut past = Past::new(&store, &committable.messages)?;
+        if let Err(error) = history::check_lineage(&store, &past.base, &all_data) {
+            // A handle of another table is the deeper cause.
+            return store.check_not_replaced().and(Err(error));
+        }
+        let Rest { mut messages, lacks_data, found_in } =
+            once::uncommitted(&store, &mut past, call, &committable.messages)?;
+        let (mut data, mut compaction) = Changes::collect(&store, &messages)?;
         check_partition_times(&store, &data.partitions())?;
-        let replaced = match &self.overwritten {
-            Some(requested) => overwrite::prepare(&store, requested, &mut data, &mut compaction)?,
-            None => None,
-        };
-        let progress = match is_retry {
-            true => recovery::progress(&store, &self.spec.user, identifier, &data, &compaction)?,
-            false => Progress::Nothing,
-        };
-        if progress == Progress::Everything {
+        let mut replaced = None;
+        if let Some(requested) = &self.overwritten {
+            if lacks_data && !data.is_empty() {
+                return Err(Error::invalid_state(
+                    "some of the overwrite's messages were committed before",
+                ));
+            }
+            replaced = overwrite::prepare(&store, requested, &mut data, &mut compaction)?;
+            messages.iter_mut().for_each(|message| message.compact.changelog_files.clear());
+        }
+        let is_done =
+            if lacks_data { data.is_empty() } else { call.repeats(&store, &mut past, &data)? };
+        if is_done && !lacks_data && !data.is_empty() {
             return Ok(None);
         }
-
         let wants_data_snapshot = match self.overwritten {
+            _ if is_done => false,
             Some(_) => replaced.is_some(),
             None => has_offsets || !data.is_empty() || !self.skips_empty(identifier)?,
         };
+        if !is_done {
+            let missing = [&data, &compaction]
+                .into_iter()
+                .try_for_each(|changes| check_files_exist(&store, changes));
+            missing.or_else(|error| store.check_not_replaced().and(Err(error)))?;
+        }
+        let job = Job {
+            call,
+            committable,
+            changes: &data,
+            authors: &authors,
+            replaced: None,
+            followed_by: None,
+            operation: None,
+        };
+        let mut attempts = Attempts {
+            store: store.clone(),
+            past,
+            last_safe_snapshot: &mut self.last_safe_snapshot,
+        };
         let mut published = None;
-        if progress == Progress::Nothing {
-            if is_retry {
-                recovery::check_files_exist(&store, [&data, &compaction])?;
-            }
-            if wants_data_snapshot {
-                let is_bound = !compaction.is_empty() && self.needs_compaction(identifier, &data);
-                let job = Job {
-                    replaced: replaced.as_ref(),
-                    followed_by: is_bound.then_some(&compaction),
-                    is_retry,
-                    ..Job::new(identifier, committable, &data)
-                };
-                published = Some(self.run(&store, &job)?);
-            }
+        if wants_data_snapshot {
+            let followed_by = bond(&store, call, &data)
+                .filter(|_| !compaction.is_empty())
+                .map(|bond| (&compaction, bond));
+            published =
+                Some(attempts.run(&Job { replaced: replaced.as_ref(), followed_by, ..job })?);
         }
         if compaction.is_empty() {
-            return Ok(published);
+            return Ok(published.or(found_in.filter(|_| !is_retry)));
         }
-        let job = Job::new(identifier, committable, &compaction);
-        if published.is_none() && progress == Progress::Nothing {
-            return self.run(&store, &job).map(Some);
+        if published.is_none() && !is_done {
+            return attempts.compact(&job, &messages, &mut self.dropped).map(Some);
         }
-        Ok(self.compact_after_data(&job, is_retry)?.or(published))
-    }
-
-    /// The rows are in the table by now, so no error may suggest that they are not.
-    fn compact_after_data(&mut self, job: &Job<'_>, is_retry: bool) -> Result<Option<i64>> {
-        let store = self.store.with_io(self.store.io().uncancellable());
-        let checked =
-            if is_retry { recovery::check_files_exist(&store, [job.changes]) } else { Ok(()) };
-        match checked.and_then(|()| self.run(&store, job)) {
-            Err(error) if matches!(error.code(), ErrorCode::Conflict | ErrorCode::NotFound) => {
-                let note = format_args!("committed the rows without their compaction: {error}");
-                store.env().log(LogLevel::Warn, "commit", note);
-                Ok(None)
+        // The rows are in the table by now, so no error may suggest that they are not.
+        attempts.store = store.with_io(store.io().uncancellable());
+        let ready = if is_done {
+            check_files_exist(&attempts.store, &compaction)
+        } else {
+            attempts.past.refresh(&attempts.store)
+        };
+        match ready.and_then(|()| attempts.compact(&job, &messages, &mut self.dropped)) {
+            Ok(id) => Ok(Some(id)),
+            Err(error)
+                if matches!(
+                    error.code(),
+                    ErrorCode::Conflict | ErrorCode::NotFound | ErrorCode::InvalidState
+                ) =>
+            {
+                store.env().log(
+                    LogLevel::Warn,
+                    "commit",
+                    format_args!("committed the rows without their compaction: {error}"),
+                );
+                self.dropped.extend(
+                    messages
+                        .into_iter()
+                        .map(|message| CommitMessage { data: Increment::default(), ..message }),
+                );
+                Ok(published.or(found_in.filter(|_| !is_retry)))
             }
-            outcome => (outcome.map(Some))
-                .context(|| "the rows are committed, but perhaps not their compaction")
-                .map_err(|error| error.with_code(ErrorCode::CommitUnknown)),
+            Err(error) => Err(error
+                .context("the rows are committed, but perhaps not their compaction")
+                .with_code(ErrorCode::CommitUnknown)),
         }
     }
 
@@ -252,14 +316,18 @@ impl TableCommit {
             .map(|watermark| i128::from(self.store.env().now_millis()) - i128::from(watermark));
         Ok(age.is_some_and(|age| age >= timeout.as_millis() as i128))
     }
+}
 
-    /// Whether new rows should rather fail than lose their compaction: a streaming writer builds
-    /// on its result, and some tables show rows or changes only once they are compacted.
-    fn needs_compaction(&self, identifier: i64, data: &Changes) -> bool {
-        let layout = &self.store.options().layout;
-        identifier != BATCH_IDENTIFIER
-            || data.is_empty()
-            || layout.needs_lookup()
-            || layout.changelog_producer == ChangelogProducer::FullCompaction
+/// A stream that recovers has no way to write its rows again, and its new writer compacts them.
+fn bond(store: &FileStore, call: Call<'_>, data: &Changes) -> Option<Bond> {
+    let layout = &store.options().layout;
+    if call.is_retry && !call.is_batch() {
+        None
+    } else if layout.needs_lookup()
+        || layout.changelog_producer == ChangelogProducer::FullCompaction
+    {
+        Some(Bond::Readers)
+    } else {
+        (!call.is_batch() || data.is_empty()).then_some(Bond::Writer)
     }
 }

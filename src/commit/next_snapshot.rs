@@ -13,10 +13,7 @@ use crate::meta::{
 use crate::store::FileStore;
 use crate::version::{EntryFilter, File, Version};
 
-const WRITER_VERSION: &str = concat!("libpaimon-", env!("CARGO_PKG_VERSION"));
-
 pub(super) struct Draft<'a> {
-    pub(super) user: &'a str,
     pub(super) job: &'a Job<'a>,
     pub(super) base: Option<&'a Snapshot>,
     pub(super) schema_id: i64,
@@ -71,9 +68,9 @@ impl Draft<'_> {
             changelog_manifest_list,
             changelog_manifest_list_size,
             index_manifest,
-            commit_user: self.user.to_owned(),
-            writer_version: Some(WRITER_VERSION.to_owned()),
-            commit_identifier: self.job.identifier,
+            commit_user: self.job.call.user.to_owned(),
+            writer_version: Some(Snapshot::WRITER_VERSION.to_owned()),
+            commit_identifier: self.job.call.identifier,
             commit_kind: changes.kind,
             time_millis: store.env().now_millis(),
             total_record_count: Some(rows_before.saturating_add(changes.net_rows())),

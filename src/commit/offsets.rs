@@ -9,8 +9,9 @@ use super::attempt::Job;
 use crate::error::{Error, Result, ResultExt};
 use crate::io::PutMode;
 use crate::meta::{CommitKind, OffsetRange, Offsets, PreparedRange, Snapshot};
+use crate::runtime::LogLevel;
 use crate::store::FileStore;
-use crate::store::realtime::{offsets_since, stored_offsets};
+use crate::store::realtime::{offsets_since, restate_offsets_hint, stored_offsets};
 
 /// Ranges travel as properties, so that a serialized committable keeps them.
 const RANGES_PREFIX: &str = "realtime.progress.";
@@ -101,7 +102,11 @@ pub(super) fn carry_forward(
         CommitKind::Compact => Vec::new(),
         _ => job.committable.prepared_ranges()?,
     };
-    if ranges.is_empty() && (file.is_none() || job.replaced.is_none()) {
+    // Our own snapshots have the property if there are offsets.
+    let may_be_dropped =
+        store.options().realtime.enabled && base.is_some_and(|base| base.parent().is_none());
+    let is_settled = if file.is_some() { job.replaced.is_none() } else { !may_be_dropped };
+    if ranges.is_empty() && is_settled {
         return Ok(file.map(str::to_owned));
     }
     let stored = stored_offsets(store, base)?;
@@ -126,8 +131,18 @@ pub(super) fn carry_forward(
         }
     }
     match offsets {
-        _ if offsets == stored => Ok(file.map(str::to_owned)),
+        _ if offsets == stored && file.is_some() => Ok(file.map(str::to_owned)),
         _ if offsets.0.is_empty() => Ok(None),
         _ => offsets.write(store.io(), store.paths().branch_root(), PutMode::Fresh).map(Some),
+    }
+}
+
+/// The snapshot stands whatever happens here.
+pub(super) fn note_published(store: &FileStore, base: Option<&Snapshot>, snapshot: &Snapshot) {
+    if Offsets::file_of(snapshot) != base.and_then(Offsets::file_of)
+        && let Err(error) =
+            restate_offsets_hint(&store.with_io(store.io().uncancellable()), snapshot)
+    {
+        store.env().log(LogLevel::Warn, "commit", format_args!("left a stale hint: {error}"));
     }
 }

@@ -12,7 +12,7 @@ use crate::store::FileStore;
 use crate::types::text::parse_value;
 use crate::types::{BinaryRow, Datum};
 use crate::version::{Bucket, EntryFilter, Version, sorted_sections};
-use crate::write::partition_sharing_a_key;
+use crate::write::{Retractions, bucket_sharing_a_key, is_in_key_index};
 
 /// Partition columns and their values as text. `partition.default-name` stands for null.
 pub(crate) type PartitionSpec = BTreeMap<String, String>;
@@ -97,7 +97,9 @@ impl Partitions {
             return Ok(());
         }
         let new = Bucket::of_entries(changes.of_kind(FileKind::Add));
-        let Some(other) = partition_sharing_a_key(store, &new, &staying)? else {
+        staying.retain(|bucket| is_in_key_index(store, bucket));
+        let Some((other, _)) = bucket_sharing_a_key(store, &new, &staying, Retractions::Hide)?
+        else {
             return Ok(());
         };
         Err(Error::invalid_argument(format_args!(
@@ -184,6 +186,7 @@ pub(super) fn prepare(
     for changes in [&mut *data, &mut *compaction] {
         changes.changelog.clear();
         changes.read_at.clear();
+        changes.bases.clear();
     }
     data.kind = CommitKind::Overwrite;
     if compaction.is_empty() {

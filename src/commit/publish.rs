@@ -1,10 +1,11 @@
 //! The one step of a commit that others can see.
 
-use super::recovery;
+use std::collections::HashSet;
+
+use super::once::named_in;
 use super::through_catalog;
 use crate::error::{Error, ErrorCode, Result};
-use crate::meta::Matter;
-use crate::meta::{ManifestEntry, Snapshot};
+use crate::meta::{FileKind, ManifestEntry, Matter, Snapshot, SnapshotMark, serial_of};
 use crate::runtime::LogLevel;
 use crate::store::FileStore;
 
@@ -18,38 +19,75 @@ pub(crate) struct Publication<'a> {
     pub(crate) files: &'a [ManifestEntry],
 }
 
-/// False if another commit came first. Any error but COMMIT_UNKNOWN promises that the snapshot is
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Outcome {
+    Published,
+    /// Another commit came first.
+    Lost,
+    /// Its parent was rolled back. A rollback that gives up may still restore it.
+    Withdrawn,
+}
+
+/// Any error but COMMIT_UNKNOWN promises that the snapshot is
 /// not published and never will be, since its manifests are then deleted.
-pub(super) fn publish(store: &FileStore, publication: &Publication<'_>) -> Result<bool> {
+pub(super) fn publish(store: &FileStore, publication: &Publication<'_>) -> Result<Outcome> {
     store.keeper().decide(
         Matter::Binding,
-        |catalog, _, _| through_catalog::publish(catalog, store, publication),
+        |catalog, _, _| {
+            Ok(if through_catalog::publish(catalog, store, publication)? {
+                Outcome::Published
+            } else {
+                Outcome::Lost
+            })
+        },
         || through_files(store, publication),
     )
 }
 
-fn through_files(store: &FileStore, publication: &Publication<'_>) -> Result<bool> {
+fn through_files(store: &FileStore, publication: &Publication<'_>) -> Result<Outcome> {
     let id = publication.snapshot.id;
     if publication.base.is_some() && !store.snapshots().exists(id - 1)? {
-        return Ok(false);
+        return Ok(Outcome::Lost);
     }
+    remove_stray_successor(store, publication)?;
     store.env().check()?;
     let store = &*store.with_io(store.io().uncancellable());
-    let Some(puts) = create(store, publication.snapshot)? else { return Ok(false) };
-    match is_in_history(store, publication).map_err(|error| unknown(id, error))? {
-        Some(true) => {}
-        Some(false) => {
-            let removed = store.io().remove(&store.snapshots().path(id));
-            removed.map_err(|error| unknown(id, error))?;
-            // The snapshot that expired may have been an earlier put of this one.
-            return if puts == 1 { Ok(false) } else { Err(unknown(id, "its id has expired")) };
-        }
-        None => return Err(unknown(id, "the snapshots around it have expired")),
+    let Some(puts) = create(store, publication.snapshot)? else { return Ok(Outcome::Lost) };
+    let standing = standing(store, publication).map_err(|error| unknown(id, error))?;
+    let Some(outcome) = standing else {
+        return Err(unknown(id, "the snapshots around it have expired"));
+    };
+    if outcome != Outcome::Published {
+        let snapshots = store.snapshots();
+        let is_own = |stored: Option<Snapshot>| {
+            stored.is_some_and(|stored| stored.uuid == publication.snapshot.uuid)
+        };
+        let removed = snapshots.try_get(id).and_then(|stored| {
+            if is_own(stored) { store.io().remove(&snapshots.path(id)) } else { Ok(()) }
+        });
+        removed.map_err(|error| unknown(id, error))?;
+        // The snapshot that expired may have been an earlier put of this one.
+        return if puts == 1 { Ok(outcome) } else { Err(unknown(id, "its id has expired")) };
     }
     if let Err(error) = store.snapshots().write_latest_hint(id) {
         store.env().log(LogLevel::Warn, "commit", format_args!("left a stale hint: {error}"));
     }
-    Ok(true)
+    Ok(outcome)
+}
+
+/// A commit that met a rollback and then died leaves a snapshot ahead of the history. It would
+/// become the latest once the ids reach it, and undo all commits since the rollback.
+fn remove_stray_successor(store: &FileStore, publication: &Publication<'_>) -> Result<()> {
+    let (snapshots, id) = (store.snapshots(), publication.snapshot.id);
+    let is_current = || {
+        Ok::<_, Error>(
+            SnapshotMark::of(snapshots.latest()?.as_ref()) == SnapshotMark::of(publication.base),
+        )
+    };
+    if snapshots.exists(id + 1)? && !snapshots.exists(id)? && is_current()? {
+        store.io().remove(&snapshots.path(id + 1))?;
+    }
+    Ok(())
 }
 
 pub(super) fn unknown(id: i64, cause: impl std::fmt::Display) -> Error {
@@ -69,7 +107,16 @@ fn create(store: &FileStore, snapshot: &Snapshot) -> Result<Option<usize>> {
             ErrorCode::Unsupported | ErrorCode::PermissionDenied | ErrorCode::InvalidArgument
         );
         match snapshots.try_get(id) {
-            Ok(Some(stored)) => return Ok((stored.uuid == snapshot.uuid).then_some(puts)),
+            Ok(Some(stored)) if stored.uuid == snapshot.uuid => return Ok(Some(puts)),
+            Ok(Some(stored)) => {
+                if stored.parent() != snapshot.parent()
+                    && snapshots.latest_id()? < Some(id)
+                    && snapshots.is_stray(&stored)?
+                {
+                    store.io().remove(&snapshots.path(id))?;
+                }
+                return Ok(None);
+            }
             Ok(None) if is_refusal && puts == 1 => return Err(error),
             _ if puts == PUT_ATTEMPTS => return Err(unknown(id, error)),
             _ => {}
@@ -77,19 +124,42 @@ fn create(store: &FileStore, snapshot: &Snapshot) -> Result<Option<usize>> {
     }
 }
 
-/// A slow commit may find its id free only because that snapshot has come and expired, and
-/// nobody would ever read it. Snapshots expire oldest first. `None` if there is no telling.
-fn is_in_history(store: &FileStore, publication: &Publication<'_>) -> Result<Option<bool>> {
+/// A slow commit may find its id free only because that snapshot has come and expired, or was
+/// rolled back, and nobody would ever read it. `None` if there is no telling.
+fn standing(store: &FileStore, publication: &Publication<'_>) -> Result<Option<Outcome>> {
     let (snapshots, id) = (store.snapshots(), publication.snapshot.id);
-    if publication.base.is_some() && snapshots.exists(id - 1)? {
-        return Ok(Some(true));
+    let parent = publication.base.map(|_| snapshots.try_get(id - 1)).transpose()?.flatten();
+    if let Some((stored, base)) = parent.zip(publication.base) {
+        return Ok(Some(if stored.mark() == base.mark() {
+            Outcome::Published
+        } else {
+            Outcome::Withdrawn
+        }));
     }
-    if snapshots.ids()?.last().is_none_or(|latest| *latest <= id) {
-        return Ok(Some(true));
+    let ids = snapshots.ids()?;
+    if ids.last().is_none_or(|latest| *latest <= id) {
+        // Snapshots expire oldest first, and a rollback leaves older ones.
+        let earliest =
+            snapshots.earliest_hint()?.filter(|hint| ids.contains(hint)).or(ids.first().copied());
+        return Ok(Some(if earliest == Some(id) {
+            Outcome::Published
+        } else {
+            Outcome::Withdrawn
+        }));
     }
+    Ok(is_inherited(store, publication)?
+        .map(|is| if is { Outcome::Published } else { Outcome::Lost }))
+}
+
+/// Whether the next snapshot was made from this one.
+fn is_inherited(store: &FileStore, publication: &Publication<'_>) -> Result<Option<bool>> {
+    let (snapshots, id) = (store.snapshots(), publication.snapshot.id);
     let Some(successor) = snapshots.try_get(id + 1)? else {
         return Ok(snapshots.exists(id)?.then_some(false));
     };
+    if let Some(parent) = successor.parent() {
+        return Ok(Some(parent == publication.snapshot.mark()));
+    }
     let manifests = store.manifests();
     let inherited =
         manifests.read_list(&successor.base_manifest_list, successor.base_manifest_list_size)?;
@@ -99,6 +169,19 @@ fn is_in_history(store: &FileStore, publication: &Publication<'_>) -> Result<Opt
         return Ok((!written.is_empty() || keeps_indexes).then_some(true));
     }
     // The successor may have merged our manifests into others.
-    let witness = super::changes::witness(publication.files);
-    witness.map(|file| recovery::lists_entry(store, &inherited, file)).transpose()
+    let deleted = publication.files.iter().filter(|entry| entry.kind == FileKind::Delete);
+    let deleted: HashSet<_> = deleted.map(|entry| &entry.file.file_name).collect();
+    let Some(witness) =
+        publication.files.iter().find(|entry| !deleted.contains(&entry.file.file_name))
+    else {
+        return Ok(None);
+    };
+    let sought = HashSet::from([serial_of(&witness.file.file_name)]);
+    Ok(Some(
+        !store
+            .env()
+            .map_io(&inherited, |manifest| named_in(store, manifest, &sought))?
+            .concat()
+            .is_empty(),
+    ))
 }

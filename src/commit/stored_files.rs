@@ -1,9 +1,13 @@
-//! The files in storage that a manifest entry stands for.
+//! The files in storage that manifest entries stand for.
 
 use std::borrow::Cow;
+use std::collections::{BTreeSet, HashSet};
 
-use crate::error::Result;
-use crate::meta::ManifestEntry;
+use super::changes::Changes;
+use crate::blob::{PackReferences, SIDECAR_SUFFIX};
+use crate::error::{Error, Result, ResultExt};
+use crate::io::path;
+use crate::meta::{CommitKind, FileKind, ManifestEntry};
 use crate::store::FileStore;
 
 /// The data file, then its extra files.
@@ -27,6 +31,45 @@ fn changelog_pack(file_name: &str) -> Option<(i32, String)> {
     let (numbers, suffix) = rest.split_once('.')?;
     let [bucket, length, _, _] = numbers.split('-').collect::<Vec<_>>()[..] else { return None };
     Some((bucket.parse().ok()?, format!("compacted-changelog-{id}${bucket}-{length}.{suffix}")))
+}
+
+/// NOT_FOUND if the changes name a new file that has been cleaned up.
+pub(super) fn check_files_exist(store: &FileStore, changes: &Changes) -> Result<()> {
+    let moved: HashSet<_> =
+        changes.of_kind(FileKind::Delete).map(|entry| &entry.file.file_name).collect();
+    let mut paths = Vec::new();
+    for entry in changes
+        .of_kind(FileKind::Add)
+        .filter(|entry| !moved.contains(&entry.file.file_name))
+        .chain(&changes.changelog)
+    {
+        paths.extend(stored_paths(store, entry)?);
+    }
+    for entry in changes.indexes.iter().filter(|entry| entry.kind == FileKind::Add) {
+        paths.push(store.paths().index_file(&entry.partition, entry.bucket, &entry.file)?);
+    }
+    let check = |file: &String| match store.io().is_file(file)? {
+        true => Ok(()),
+        false => Err(Error::not_found(format_args!(
+            "{} is gone: the messages were aborted, cleaned up as orphans, or committed before \
+             the oldest retained snapshot",
+            path::printable(file)
+        ))),
+    };
+    store.env().map_io(&paths, check)?;
+    // The packs of a compaction's files belong to the table already.
+    let sidecars = paths
+        .iter()
+        .filter(|file| file.ends_with(SIDECAR_SUFFIX) && changes.kind != CommitKind::Compact);
+    let packs = store.env().map_io(sidecars, |file| {
+        PackReferences::parse(&store.io().read(file, None)?).context(|| path::printable(file))
+    })?;
+    let packs: BTreeSet<_> = packs
+        .iter()
+        .flat_map(|packs| &packs.0)
+        .map(|(directory, name)| path::join(directory, name))
+        .collect();
+    store.env().map_io(&packs, check).map(drop)
 }
 
 #[cfg(test)]

@@ -61,14 +61,21 @@ impl History<'_> {
             let (mut versions, touched) = self.select(&aligned, &origins);
             merger.sort_versions(&roles.heads_of(&aligned.batch), &mut versions)?;
             let merged = merger.merge_groups_with(&aligned.batch, &versions, self.lone)?;
+            let live = self.expiry.map(|expiry| expiry.live_rows(&merged)).transpose()?;
             let changes = (!touched.is_empty())
-                .then(|| differ.changes(&aligned.batch, &merged, &touched))
+                .then(|| {
+                    differ.changes(
+                        &aligned.batch,
+                        &retracted_but(&merged, live.as_deref()),
+                        &touched,
+                    )
+                })
                 .transpose()?;
             drop(aligned);
             memory.resize(
                 merged.byte_size() + changes.as_ref().map_or(0, KeyValueBatch::byte_size),
             )?;
-            sink(merged, changes)?;
+            sink(live.map_or(Ok(merged.clone()), |live| merged.take(&live))?, changes)?;
         }
         Ok(())
     }
@@ -108,14 +115,10 @@ impl History<'_> {
     }
 
     fn read_in_turn(&self, reader: &BucketFiles, files: Vec<File>) -> BatchStream<KeyValueBatch> {
-        let (reader, schema, expiry) =
-            (reader.clone(), self.bucket.store.schema().clone(), self.expiry);
+        let (reader, schema) = (reader.clone(), self.bucket.store.schema().clone());
         let batches =
             files.into_iter().flat_map(move |file| reader.key_values(&file, &schema.fields, None));
-        Box::new(batches.map(move |next| match (next?.1, expiry) {
-            (rows, Some(expiry)) => expiry.live_rows(&rows),
-            (rows, None) => Ok(rows),
-        }))
+        Box::new(batches.map(|next| Ok(next?.1)))
     }
 
     /// The versions that count, and the keys that the changelog may have to mention.
@@ -125,7 +128,7 @@ impl History<'_> {
         // After a lookup, a level's row already includes those of the levels above it.
         let rows_are_complete = layout.needs_lookup() && !first_row;
         let skips_retractions =
-            layout.ignore_delete && Merger::chooses_rows(self.bucket.store.options());
+            Merger::skips_retractions(self.bucket.store.schema(), self.bucket.store.options());
         let mut origin_of = Vec::with_capacity(aligned.batch.len());
         for (origin, end) in origins.iter().zip(&aligned.stream_ends) {
             origin_of.resize(*end as usize, *origin);
@@ -163,4 +166,12 @@ impl History<'_> {
         }
         (versions, touched)
     }
+}
+
+/// For the changelog, a row that expires at once is deleted.
+fn retracted_but(merged: &KeyValueBatch, live: Option<&[u32]>) -> KeyValueBatch {
+    let Some(live) = live else { return merged.clone() };
+    let mut kinds = vec![RowKind::DELETE; merged.len()];
+    live.iter().for_each(|row| kinds[*row as usize] = merged.kinds[*row as usize]);
+    KeyValueBatch { kinds: kinds.into(), ..merged.clone() }
 }

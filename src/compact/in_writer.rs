@@ -9,10 +9,10 @@ use super::universal::Levels;
 use super::{File, append};
 use crate::commit::BATCH_IDENTIFIER;
 use crate::error::{ErrorCode, Result};
-use crate::meta::Increment;
+use crate::meta::{Author, Increment, SnapshotMark};
 use crate::options::{ChangelogProducer, Operation};
 use crate::runtime::LogLevel;
-use crate::store::FileStore;
+use crate::store::{Change, FileStore};
 use crate::version;
 use crate::write::{BucketCompactor, CompactorFactory};
 
@@ -33,13 +33,7 @@ impl CompactorFactory for Factory {
         RecordExpiry::of(&self.store)?;
         let for_changelog = options.layout.changelog_producer == ChangelogProducer::FullCompaction;
         Ok(Box::new(Compactor {
-            bucket: Bucket::open(
-                &self.store,
-                &stored.partition,
-                stored.number,
-                &stored.files,
-                &stored.deletion_vector_files(),
-            )?,
+            bucket: open(&self.store, stored)?,
             with_changelog: self.with_changelog,
             full_every_commits: options
                 .compaction
@@ -78,7 +72,7 @@ impl Compactor {
                 return Goal::Balanced;
             }
         }
-        Goal::usual(&self.bucket.store)
+        Goal::usual(&self.bucket.store, &self.bucket.files)
     }
 
     fn compact(&mut self, goal: Goal) -> Result<()> {
@@ -112,6 +106,15 @@ impl BucketCompactor for Compactor {
         Ok(())
     }
 
+    fn reload(&mut self, stored: &version::Bucket) -> Result<()> {
+        self.bucket = open(&self.bucket.store, stored)?;
+        Ok(())
+    }
+
+    fn stamp(&mut self, basis: SnapshotMark, author: Author) {
+        self.bucket.store = self.bucket.store.with(Change::Stamp(basis, author));
+    }
+
     fn prepare_commit(&mut self, identifier: i64) -> Result<Increment> {
         let goal = self.goal(identifier);
         self.compact(goal)?;
@@ -127,4 +130,14 @@ impl BucketCompactor for Compactor {
         let owes_full = self.full_every_commits.is_some() && self.has_rows_since_full;
         !(self.bucket.has_changes() || owes_lookup || owes_full)
     }
+}
+
+fn open(store: &Arc<FileStore>, stored: &version::Bucket) -> Result<Bucket> {
+    Bucket::open(
+        store,
+        &stored.partition,
+        stored.number,
+        &stored.files,
+        &stored.deletion_vector_files(),
+    )
 }

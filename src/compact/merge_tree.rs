@@ -9,7 +9,7 @@ use super::lookup::{Matches, find_older_rows};
 use super::record_expiry::RecordExpiry;
 use super::universal::{Choice, Levels};
 use crate::error::Result;
-use crate::merge::LoneVersion;
+use crate::merge::{LoneVersion, Merger};
 use crate::meta::DataFileMeta;
 use crate::options::{ChangelogProducer, MergeEngineKind};
 use crate::store::FileStore;
@@ -27,8 +27,15 @@ pub(super) enum Goal {
 }
 
 impl Goal {
-    pub(super) fn usual(store: &FileStore) -> Self {
+    pub(super) fn usual(store: &FileStore, files: &[File]) -> Self {
         let options = store.options();
+        // A key that moves leaves a retraction behind, which Java would ignore with the others.
+        let hides_moves = options.layout.ignore_delete
+            && !options.layout.deletion_vectors
+            && Merger::retracts_moved_keys(store.schema(), options);
+        if hides_moves && files.iter().any(|file| store.may_hold_retractions(file)) {
+            return Self::Full;
+        }
         let forced = options.layout.needs_lookup() || options.compaction.universal.force_up_level_0;
         if forced { Self::EmptyLevel0 } else { Self::Balanced }
     }
@@ -82,7 +89,8 @@ pub(super) fn compact(bucket: &mut Bucket, goal: Goal, with_changelog: bool) -> 
             drops_retractions: hides_nothing && !options.compaction.keep_retractions,
             purges_deleted_rows: goal == Goal::Full,
             with_changelog,
-            expiry: RecordExpiry::of(&store)?,
+            // An older version of an expired row must go with it.
+            expiry: RecordExpiry::of(&store)?.filter(|_| hides_nothing),
         };
         if levels.is_fully_compacted() {
             files.iter().try_for_each(|file| step.promote(file))?;

@@ -96,7 +96,7 @@ fn due_inputs(store: &FileStore, bucket: &Bucket, full: bool) -> Result<Vec<Comm
     let vectors = bucket.deletion_vectors(store)?;
     let has_deletions = |file: &File| vectors.contains_key(&*file.file_name);
     let is_due = if store.has_primary_key() {
-        let goal = if full { Goal::Full } else { Goal::usual(store) };
+        let goal = if full { Goal::Full } else { Goal::usual(store, files) };
         goal.is_due(store, files, files.iter().any(has_deletions))?
     } else {
         !append::stretches(store, files, full, has_deletions).is_empty()

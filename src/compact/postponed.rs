@@ -11,11 +11,9 @@ use crate::blob::managed_columns;
 use crate::commit::BATCH_IDENTIFIER;
 use crate::error::{Error, Result};
 use crate::merge::KeyValueBatch;
-use crate::meta::{CommitMessage, Increment, POSTPONE_BUCKET};
-use crate::options::PostponedBucketOptions;
-use crate::options::Tuning;
-use crate::store::Change;
-use crate::store::FileStore;
+use crate::meta::{CommitMessage, Increment, POSTPONE_BUCKET, Stamp};
+use crate::options::{PostponedBucketOptions, Tuning};
+use crate::store::{Change, FileStore};
 use crate::types::{DataField, arrow_schema, system_fields};
 use crate::write::{TableWrite, WriteSpec, remove_data_file};
 
@@ -80,8 +78,12 @@ pub(super) fn place(
     Ok(messages)
 }
 
-/// By creation time, and among one writer's files by the counter that ends their names.
+/// The library's own files are in the order of their commits, which no clock can upset. Others
+/// go by creation time, and among one writer's files by the counter that ends their names.
 fn in_writing_order(files: &[File]) -> Vec<File> {
+    if files.iter().all(|file| Stamp::of(&file.file_name).is_some()) {
+        return files.to_vec();
+    }
     let writer_and_counter = |file: &File| {
         let (writer, rest) = file.file_name.rsplit_once('-').unwrap_or_default();
         (writer.to_owned(), rest.split('.').next().and_then(|digits| digits.parse::<u64>().ok()))

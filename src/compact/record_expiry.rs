@@ -59,8 +59,8 @@ impl RecordExpiry {
         Ok(second < self.oldest_live_second)
     }
 
-    /// Rows without a time stay.
-    pub(super) fn live_rows(&self, rows: &KeyValueBatch) -> Result<KeyValueBatch> {
+    /// The places of the merged rows that stay. Those without a time do.
+    pub(super) fn live_rows(&self, rows: &KeyValueBatch) -> Result<Vec<u32>> {
         let column = &rows.columns[self.column];
         let ticks_per_second = match column.data_type() {
             Arrow::Timestamp(unit, _) => Some(NANOS_PER_SECOND / nanos_per(*unit)),
@@ -73,7 +73,7 @@ impl RecordExpiry {
             let second = ticks_per_second.map_or(number_to_seconds(time), |ticks| time / ticks);
             times.is_null(*row as usize) || second >= self.oldest_live_second
         };
-        rows.take(&(0..rows.len() as u32).filter(is_live).collect::<Vec<_>>())
+        Ok((0..rows.len() as u32).filter(is_live).collect())
     }
 }
 

@@ -7,9 +7,9 @@ use super::merge_tree::{self, Goal};
 use super::{File, append, field_groups, plan, postponed};
 use crate::commit::message_bytes;
 use crate::error::{Error, Result, ResultExt};
-use crate::meta::{CommitMessage, POSTPONE_BUCKET};
+use crate::meta::{Author, CommitMessage, POSTPONE_BUCKET};
 use crate::options::BucketMode;
-use crate::store::FileStore;
+use crate::store::{Change, FileStore};
 
 const MAGIC: &[u8; 8] = b"PMNCTASK";
 const VERSION: u8 = 1;
@@ -50,6 +50,15 @@ impl CompactTask {
                 store.paths().branch_root()
             )));
         }
+        let planned_on = self
+            .input
+            .check_from_snapshot
+            .map(|id| store.snapshots().try_get(id))
+            .transpose()?
+            .flatten();
+        let store = &planned_on.map_or(store.clone(), |snapshot| {
+            store.with(Change::Stamp(snapshot.mark(), Author::new(store.env())))
+        });
         if store.options().layout.data_evolution {
             return Ok(vec![field_groups::rewrite(store, &self.input)?]);
         }
@@ -59,7 +68,7 @@ impl CompactTask {
         if self.places_postponed_rows() {
             return postponed::place(&bucket, &self.input, self.full);
         } else if store.has_primary_key() {
-            let goal = if self.full { Goal::Full } else { Goal::usual(store) };
+            let goal = if self.full { Goal::Full } else { Goal::usual(store, self.files()) };
             merge_tree::compact(&mut bucket, goal, true)?;
         } else if store.bucket_mode() == BucketMode::Unaware {
             append::rewrite(&mut bucket, self.files())?;

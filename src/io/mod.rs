@@ -39,6 +39,19 @@ pub(crate) struct FileStatus {
     pub(crate) modified_millis: i64,
 }
 
+impl FileStatus {
+    /// Whether the store records parts of a second.
+    pub(crate) fn has_fine_time(&self) -> bool {
+        self.modified_millis % 1000 != 0
+    }
+
+    /// Whether the store's clock had moved on by then, so that any later change alters the time.
+    pub(crate) fn is_settled_by(&self, millis: i64) -> bool {
+        let tick = if self.has_fine_time() { 20 } else { 2000 };
+        self.modified_millis > 0 && self.modified_millis < millis.saturating_sub(tick)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum PutMode {
     /// Atomic and durable; ALREADY_EXISTS if the path is taken. Publishes snapshots and schemas.

@@ -1,5 +1,6 @@
 //! `tag.automatic-creation`: the first snapshot after each period gets that period's name.
 
+use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 use arrow::array::timezone::Tz;
@@ -34,17 +35,12 @@ impl AutomaticTagger {
             first = first.max(store.tags().get(&name)?.snapshot.id.saturating_add(1));
             last_tagged = Some(start);
         }
-        for id in first..=latest {
-            let snapshot = store.snapshots().try_get(id)?;
-            let Some(time) = snapshot.and_then(|snapshot| self.time_of(&snapshot)) else {
-                continue;
-            };
-            let next_start = last_tagged.map(|start| start.saturating_add(period));
-            if next_start
-                .is_some_and(|next| time.saturating_sub(delay) < next.saturating_add(period))
-            {
-                continue;
-            }
+        loop {
+            let next_start = last_tagged.map(|start: i64| start.saturating_add(period));
+            let due = next_start
+                .map_or(i64::MIN, |next| next.saturating_add(period).saturating_add(delay));
+            let Some((id, time)) = self.first_reaching(store, first..=latest, due)? else { break };
+            first = id + 1;
             let just_ended = (time / period * period).saturating_sub(period);
             let start = next_start.filter(|_| self.options.complete_missing).unwrap_or(just_ended);
             let Some(name) = self.name_of(start) else { continue };
@@ -57,6 +53,25 @@ impl AutomaticTagger {
         }
         self.next_snapshot = latest + 1;
         Ok(())
+    }
+
+    /// The id and time of the first snapshot that has a time, and that one or a later.
+    fn first_reaching(
+        &self,
+        store: &FileStore,
+        ids: RangeInclusive<i64>,
+        due: i64,
+    ) -> Result<Option<(i64, i64)>> {
+        let ((mut low, mut high), mut found) = (ids.into_inner(), None);
+        while low <= high {
+            // Mostly not even the latest is due.
+            let middle = if found.is_none() { high } else { low.midpoint(high) };
+            match store.snapshots().try_get(middle)?.and_then(|snapshot| self.time_of(&snapshot)) {
+                Some(time) if time >= due => (found, high) = (Some((middle, time)), middle - 1),
+                _ => low = middle + 1,
+            }
+        }
+        Ok(found)
     }
 
     fn delete_surplus(&self, store: &FileStore) -> Result<()> {

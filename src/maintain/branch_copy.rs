@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::expire::read_existing;
+use super::tags;
 use crate::error::Result;
 use crate::io::{PutMode, path};
 use crate::meta::{Offsets, Snapshot, Tag};
@@ -25,14 +26,16 @@ impl<'a> BranchCopy<'a> {
         self.target.io().put(&self.target.schemas().path(id), json, mode)
     }
 
-    pub(super) fn snapshot(&mut self, snapshot: &Snapshot) -> Result<()> {
+    pub(super) fn snapshot(&mut self, snapshot: &Snapshot, mode: PutMode) -> Result<()> {
         let json = self.with_own_offsets(snapshot)?.to_json()?;
-        self.target.io().put(&self.target.snapshots().path(snapshot.id), json, PutMode::Replace)
+        self.target.io().put(&self.target.snapshots().path(snapshot.id), json, mode)
     }
 
     pub(super) fn tag(&mut self, name: &str, tag: &Tag) -> Result<()> {
         let json = Tag { snapshot: self.with_own_offsets(&tag.snapshot)?, ..*tag }.to_json()?;
-        self.target.io().put(&self.target.tags().path(name)?, json, PutMode::Replace)
+        self.target.io().put(&self.target.tags().path(name)?, json, PutMode::Replace)?;
+        tags::summarize(self.target, name);
+        Ok(())
     }
 
     /// After a rename: snapshots hold the full path of their offsets, which has changed.
@@ -40,7 +43,10 @@ impl<'a> BranchCopy<'a> {
         let (snapshots, tags) = (self.source.snapshots(), self.source.tags().all()?);
         let snapshots = read_existing(self.source, &snapshots, snapshots.ids()?)?;
         let has_offsets = |snapshot: &Snapshot| Offsets::file_of(snapshot).is_some();
-        snapshots.iter().filter(|it| has_offsets(it)).try_for_each(|it| self.snapshot(it))?;
+        snapshots
+            .iter()
+            .filter(|it| has_offsets(it))
+            .try_for_each(|it| self.snapshot(it, PutMode::Replace))?;
         let mut tags = tags.iter().filter(|(_, tag)| has_offsets(&tag.snapshot));
         tags.try_for_each(|(name, tag)| self.tag(name, tag))
     }

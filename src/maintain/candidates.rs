@@ -8,7 +8,8 @@ use crate::commit::stored_paths;
 use crate::error::{ErrorCode, Result};
 use crate::io::path;
 use crate::meta::{
-    FileKind, IndexManifestEntry, ManifestEntry, ManifestFileMeta, Offsets, Snapshot,
+    FileKind, FileSource, IndexManifestEntry, ManifestEntry, ManifestFileMeta, Offsets, Snapshot,
+    original_of,
 };
 use crate::runtime::LogLevel;
 use crate::store::FileStore;
@@ -20,13 +21,21 @@ pub(super) struct Candidates<'a> {
     pub(super) paths: HashMap<String, BTreeSet<String>>,
     /// Where the data files among them lie; `None` is anywhere.
     pub(super) partitions: Option<HashSet<BinaryRow>>,
+    /// The names of those that snapshots have had as new rows, rather than from a compaction.
+    pub(super) appended: HashSet<String>,
     manifests_read: HashSet<(String, Option<FileKind>)>,
 }
 
 impl<'a> Candidates<'a> {
     pub(super) fn new(store: &'a FileStore) -> Self {
         let partitions = Some(HashSet::new());
-        Self { store, paths: HashMap::new(), partitions, manifests_read: HashSet::new() }
+        Self {
+            store,
+            paths: HashMap::new(),
+            partitions,
+            appended: HashSet::new(),
+            manifests_read: HashSet::new(),
+        }
     }
 
     pub(super) fn add_unknown_file(&mut self, file: String) {
@@ -38,7 +47,10 @@ impl<'a> Candidates<'a> {
         if let Some(partitions) = &mut self.partitions {
             partitions.insert(entry.partition.clone());
         }
-        stored_paths(self.store, entry)?.into_iter().for_each(|file| self.add(file));
+        for file in stored_paths(self.store, entry)? {
+            // A commit that made a copy may have died before it deleted the original.
+            original_of(&file).into_iter().chain([file]).for_each(|file| self.add(file));
+        }
         Ok(())
     }
 
@@ -63,7 +75,9 @@ impl<'a> Candidates<'a> {
             }
         }
         if let Some(list) = &snapshot.changelog_manifest_list {
+            let appended = std::mem::take(&mut self.appended);
             self.add_listed_files(list, None)?;
+            self.appended = appended;
         }
         if let Some(name) =
             snapshot.index_manifest.as_ref().filter(|n| !self.paths.contains_key(*n))
@@ -101,6 +115,13 @@ impl<'a> Candidates<'a> {
             for entry in store.env().map_io(group, read)?.iter().flatten() {
                 if kind.is_none_or(|kind| kind == entry.kind) {
                     self.add_data_file(entry)?;
+                    if entry.file.file_source != Some(FileSource::Compact) {
+                        self.appended.extend(
+                            std::iter::once(&entry.file.file_name)
+                                .chain(&entry.file.extra_files)
+                                .cloned(),
+                        );
+                    }
                 }
             }
         }

@@ -1,15 +1,20 @@
 //! Replacing the end of one branch's history by another branch's.
 
 use super::branch_copy::BranchCopy;
+use super::candidates::Candidates;
 use super::expire::read_existing;
+use super::forwarded_schemas::{check_keeps_columns, replace_schemas};
+use super::reachable::sweep;
+use super::retreat::retreat;
 use super::tags;
+use crate::error::ErrorCode;
 use crate::error::{Error, Result};
-use crate::io::{PutMode, path};
-use crate::meta::Snapshot;
+use crate::io::PutMode;
+use crate::meta::{Snapshot, Tag};
 use crate::store::FileStore;
+use crate::store::realtime::restate_offsets_hint;
 
-/// The source stays as it is, so running it again completes it. The files that only the replaced
-/// snapshots reached become orphans.
+/// The source stays as it is, so running it again completes it.
 pub(super) fn fast_forward(source: &FileStore, target: &FileStore) -> Result<()> {
     let (theirs, ours) = (source.snapshots(), target.snapshots());
     let retained = theirs.id_range()?.into_iter().flat_map(|(first, last)| first..=last);
@@ -34,50 +39,116 @@ pub(super) fn fast_forward(source: &FileStore, target: &FileStore) -> Result<()>
     let replaced = &present[present.partition_point(|snapshot| snapshot.id < first.id)..];
     let is_same = |(a, b): &(&Snapshot, &Snapshot)| a.delta_manifest_list == b.delta_manifest_list;
     let shared = replaced.iter().zip(&incoming).take_while(is_same).count();
-    // What stays does not lead up to what comes. Streams and Java's expiry must not join the two.
-    if shared == 0 || ours.earliest_id()? > Some(first.id) {
-        ours.write_earliest_hint(first.id)?;
-    }
-    let changelogs = target.changelogs();
-    for id in changelogs.ids()?.into_iter().rev().take_while(|id| *id >= first.id) {
-        target.io().remove(&changelogs.path(id))?;
-    }
-    for (name, _) in present_tags.iter().filter(|(_, tag)| tag.snapshot.id >= first.id) {
-        tags::remove_files(target, name)?;
-    }
-    replaced[shared..].iter().rev().try_for_each(|it| target.io().remove(&ours.path(it.id)))?;
-
-    let mut copy = BranchCopy::new(source, target);
-    schemas.iter().try_for_each(|id| copy.schema(*id, PutMode::Replace))?;
-    for id in target.schemas().ids()?.into_iter().rev() {
-        if id >= first.schema_id && !schemas.contains(&id) {
-            target.io().remove(&target.schemas().path(id))?;
-        }
-    }
-    incoming[shared..].iter().try_for_each(|snapshot| copy.snapshot(snapshot))?;
-    incoming_tags.iter().try_for_each(|(name, tag)| copy.tag(name, tag))?;
-    let hint = path::join(ours.directory(), "LATEST");
-    target.io().put(&hint, last.id.to_string(), PutMode::Replace)
-}
-
-/// Schema ids repeat across branches. A snapshot that stays must not find other columns under its.
-fn check_keeps_columns(
-    source: &FileStore,
-    target: &FileStore,
-    staying: &Snapshot,
-    incoming: &[i64],
-) -> Result<()> {
-    for id in target.schemas().ids()?.into_iter().filter(|id| *id <= staying.schema_id) {
-        let columns = |store: &FileStore| store.schemas().get(id).map(|schema| schema.fields);
-        if !incoming.contains(&id) || columns(source)? != columns(target)? {
+    let (discarded, continues) = (
+        &replaced[shared..],
+        shared > 0 || present.last().is_some_and(|last| first.parent() == Some(last.mark())),
+    );
+    let is_copied = |(name, tag): &&(String, Tag)| {
+        incoming_tags
+            .iter()
+            .any(|(own, theirs)| own == name && theirs.snapshot.mark() == tag.snapshot.mark())
+    };
+    let is_in_source = |snapshot: &Snapshot| {
+        let place = usize::try_from(snapshot.id - first.id).ok();
+        place.is_none_or(|place| {
+            incoming.get(place).is_some_and(|theirs| theirs.mark() == snapshot.mark())
+        })
+    };
+    let is_lost = |(name, tag): &&(String, Tag)| {
+        !is_in_source(&tag.snapshot) || incoming_tags.iter().any(|(own, _)| own == name)
+    };
+    let lost_tags: Vec<_> =
+        present_tags.iter().filter(|tag| !is_copied(tag)).filter(is_lost).collect();
+    if !target.options().commit.fast_forward_discards {
+        let tagged = incoming_tags.iter().map(|(_, tag)| &tag.snapshot);
+        let holds = |ours: &Snapshot| {
+            incoming
+                .iter()
+                .chain(tagged.clone())
+                .any(|theirs| theirs.mark() == ours.mark() || theirs.parent() == Some(ours.mark()))
+        };
+        let loss = match (present.last().filter(|latest| !holds(latest)), lost_tags.first()) {
+            (Some(latest), _) => Some(format!("snapshot {}", latest.id)),
+            (None, tag) => tag.map(|(name, _)| format!("tag '{name}'")),
+        };
+        if let Some(loss) = loss {
             return Err(Error::invalid_state(format_args!(
-                "snapshot {} of branch '{}' would stay but lose its schema {id}, which branch \
-                 '{}' does not share; expire it and delete its tags first",
-                staying.id,
+                "branch '{}' has a {loss} that branch '{}' is not known to have; set \
+                 'fast-forward.discard-commits' to discard it",
                 target.branch(),
                 source.branch()
             )));
         }
     }
-    Ok(())
+
+    let changelogs = target.changelogs();
+    let lost_changelogs = read_existing(
+        target,
+        &changelogs,
+        changelogs.ids()?.into_iter().filter(|id| *id >= first.id),
+    )?;
+    let mut candidates = Candidates::new(target);
+    for snapshot in discarded
+        .iter()
+        .chain(&lost_changelogs)
+        .chain(lost_tags.iter().map(|(_, tag)| &tag.snapshot))
+    {
+        candidates.add_everything(snapshot)?;
+    }
+    let kept = present[..present.len() - discarded.len()].last();
+    if ours.latest_id()? != present.last().map(|latest| latest.id) {
+        return Err(overtaken(target));
+    }
+    retreat(target, kept.map_or(0, |kept| kept.id), discarded)?;
+    lost_changelogs
+        .iter()
+        .rev()
+        .try_for_each(|log| target.io().remove(&changelogs.path(log.id)))?;
+    lost_tags.iter().try_for_each(|(name, _)| tags::remove_files(target, name))?;
+
+    let former = replace_schemas(source, target, &schemas, first.schema_id)?;
+    let mut copy = BranchCopy::new(source, target);
+    let next = kept.map_or(0, |kept| kept.id) + 1;
+    // What stays does not lead up to what comes. Streams and Java's expiry must not join the two.
+    let starts_anew = !continues || ours.earliest_id()? > Some(first.id);
+    for (place, snapshot) in incoming.iter().enumerate().skip(shared) {
+        // A commit that takes an id first is not replaced.
+        match copy.snapshot(snapshot, PutMode::IfAbsent) {
+            Err(error) if error.code() == ErrorCode::AlreadyExists => {
+                if place == shared {
+                    former.restore_for(target, snapshot.id)?;
+                }
+                return Err(overtaken(target));
+            }
+            outcome => outcome?,
+        }
+        if place == 0 && starts_anew {
+            ours.write_earliest_hint(first.id)?;
+            ours.confirm_latest(first.id)?;
+            if next < first.id && ours.exists(next)? {
+                give_way(target, first.id, next)?;
+                former.restore_for(target, next)?;
+                return Err(overtaken(target));
+            }
+        }
+    }
+    incoming_tags.iter().try_for_each(|(name, tag)| copy.tag(name, tag))?;
+    ours.confirm_latest(last.id)?;
+    ours.latest()?.iter().try_for_each(|latest| restate_offsets_hint(target, latest))?;
+    if candidates.paths.is_empty() { Ok(()) } else { sweep(target, candidates, &[], || Ok(())) }
+}
+
+fn overtaken(target: &FileStore) -> Error {
+    Error::conflict(format_args!(
+        "another commit landed on branch '{}' during the fast-forward",
+        target.branch()
+    ))
+}
+
+/// Takes back a copy that lies beyond a gap, since a commit has landed before the gap.
+fn give_way(target: &FileStore, copied: i64, committed: i64) -> Result<()> {
+    let snapshots = target.snapshots();
+    snapshots.confirm_latest(committed)?;
+    target.io().remove(&snapshots.path(copied))?;
+    snapshots.ids()?.first().map_or(Ok(()), |first| snapshots.write_earliest_hint(*first))
 }

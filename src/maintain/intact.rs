@@ -4,12 +4,14 @@
 use std::collections::{HashMap, HashSet};
 
 use super::reachable::Contents;
-use super::roots::{Root, RootKind, list_roots};
+use super::roots::list_roots;
 use crate::commit::stored_paths;
 use crate::error::{Error, Result, ResultExt};
 use crate::io::path;
 use crate::meta::FileKind;
 use crate::store::FileStore;
+use crate::version::Root;
+use crate::version::RootKind;
 
 /// Checks each tag, and the latest snapshot of each branch. Older snapshots may be half expired.
 /// `listed` are the names of files that are known to exist.

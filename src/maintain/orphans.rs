@@ -7,13 +7,13 @@ use super::candidates::Candidates;
 use super::intact::check_intact;
 use super::millis_ago;
 use super::reachable::{remove_empty_directories, unreachable};
-use super::roots::branch_directories;
 use crate::blob::SIDECAR_SUFFIX;
 use crate::error::{Error, Result};
 use crate::index::FileIndex;
 use crate::io::{FileStatus, path};
 use crate::meta::SCHEMA_DIRECTORY;
 use crate::store::FileStore;
+use crate::version::branch_directories;
 
 const DEFAULT_AGE: Duration = Duration::from_secs(24 * 3600);
 
@@ -36,7 +36,7 @@ pub(crate) fn remove_orphans(
             }
         }
     }
-    let mut orphans = unreachable(store, candidates, &[], || Ok(()))?;
+    let mut orphans = unreachable(store, &candidates)?;
     if !orphans.is_empty() {
         let mut names: HashSet<_> = listings.iter().flatten().map(|file| &*file.name).collect();
         check_intact(store, &names)?;
@@ -45,7 +45,10 @@ pub(crate) fn remove_orphans(
         orphans.retain(|orphan| described_file(orphan).is_none_or(|name| !names.contains(name)));
     }
     if !dry_run {
-        store.io().remove_all(&orphans)?;
+        // Last, since it speaks of the others.
+        let is_note = |file: &String| path::parent(file) == store.deletion_journal().directory();
+        let (notes, others): (Vec<_>, Vec<_>) = orphans.iter().cloned().partition(is_note);
+        [others, notes].iter().try_for_each(|files| store.io().remove_all(files))?;
         remove_empty_directories(store, &orphans);
     }
     Ok(orphans)
@@ -81,8 +84,9 @@ fn places(store: &FileStore) -> Result<Vec<(String, &'static str)>> {
     let shared = ["manifest", "index", "statistics"];
     let mut places = shared.map(|name| (path::join(store.paths().root(), name), ANY)).to_vec();
     places.extend(bucket_directories(store)?.into_iter().map(|bucket| (bucket, ANY)));
+    places.push((store.deletion_journal().directory().to_owned(), ANY));
     for branch in branch_directories(store)? {
-        let own = ["schema", "snapshot", "changelog", "tag", "consumer"];
+        let own = ["schema", "snapshot", "changelog", "tag", "consumer", "metadata"];
         places.extend(own.map(|name| (path::join(&branch, name), TEMPORARY)));
         places.push((path::join(&branch, "metadata"), ".offsets"));
     }

@@ -5,13 +5,15 @@ use std::collections::{HashMap, HashSet};
 use super::intact::check_intact;
 use super::orphans::{bucket_directories, checked_cutoff, is_table};
 use super::reachable::{Contents, MAX_LISTINGS};
-use super::roots::{Root, RootKind, list_roots};
+use super::roots::list_roots;
 use crate::blob::{PACK_SUFFIX, PackReferences, SIDECAR_SUFFIX, has_packs};
 use crate::commit::stored_paths;
 use crate::error::{Error, Result, ResultExt};
 use crate::io::path;
 use crate::meta::{CommitKind, FileKind, ManifestEntry, ManifestFileMeta, SchemaManager};
 use crate::store::FileStore;
+use crate::version::Root;
+use crate::version::RootKind;
 
 /// Deletes the unreachable packs that were last changed before the cutoff. Returns their paths, and
 /// their size in all.

@@ -29,8 +29,11 @@ impl<'a> Strategy<'a> {
 }
 
 /// Returns the dropped partitions' directories, as in `dt=2024-01-01/hour=3`.
-pub(crate) fn expire_partitions(commit: &mut TableCommit, identifier: i64) -> Result<Vec<String>> {
-    let store = commit.store().clone();
+pub(crate) fn expire_partitions(
+    store: &FileStore,
+    commit: &mut TableCommit,
+    identifier: i64,
+) -> Result<Vec<String>> {
     store.check(Operation::Upkeep)?;
     let options = &store.options().retention.partitions;
     let Some(lifetime) = options.lifetime.filter(|_| !store.partition_fields().is_empty()) else {
@@ -38,10 +41,10 @@ pub(crate) fn expire_partitions(commit: &mut TableCommit, identifier: i64) -> Re
             "expiring partitions takes a partitioned table and 'partition.expiration-time'",
         ));
     };
-    let strategy = Strategy::new(&store)?;
+    let strategy = Strategy::new(store)?;
 
     let mut last_updates = HashMap::new();
-    for bucket in Version::latest(&store)?.buckets(&EntryFilter::default()) {
+    for bucket in Version::latest(store)?.buckets(&EntryFilter::default()) {
         let bucket = bucket?;
         if let Some(created) =
             bucket.files.iter().map(|file| file.creation_time.unwrap_or(i64::MAX)).max()

@@ -8,13 +8,15 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use super::candidates::Candidates;
-use super::roots::{Root, RootKind, list_roots};
+use super::roots::Reach;
 use crate::commit::stored_name;
 use crate::error::{Error, Result, ResultExt};
 use crate::io::path;
-use crate::meta::{CommitKind, FileKind, IndexManifestEntry, ManifestFileMeta, Snapshot};
+use crate::meta::{
+    CommitKind, FileKind, IndexManifestEntry, ManifestFileMeta, Snapshot, Stamp, serial_of,
+};
 use crate::store::FileStore;
-use crate::version::EntryFilter;
+use crate::version::{EntryFilter, Root, RootKind};
 
 const ROOTS_READ_TOGETHER: usize = 64;
 /// How often to list again while others keep removing roots.
@@ -28,32 +30,62 @@ pub(super) fn sweep(
     leaving: &[String],
     remove_roots: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
-    let garbage = unreachable(store, candidates, leaving, remove_roots)?;
+    sweep_within(store, &Reach::Everywhere, candidates, leaving, remove_roots)
+}
+
+pub(super) fn sweep_within(
+    store: &FileStore,
+    reach: &Reach<'_>,
+    candidates: Candidates<'_>,
+    leaving: &[String],
+    remove_roots: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let mut marker = Marker::new(store, &candidates);
+    marker.mark_roots(reach, &leaving.iter().collect()).context(|| "nothing was deleted")?;
+    // Or else a commit of the same messages could take them for files that never were in the table.
+    let serials: Vec<_> = marker
+        .unreached()
+        .filter(|name| candidates.appended.contains(*name))
+        .map(serial_of)
+        .collect();
+    let note =
+        (!serials.is_empty()).then(|| store.deletion_journal().note(&serials)).transpose()?;
+    remove_roots()?;
+    // Someone may have made a tag or a branch of a root before it went.
+    marker.mark_roots(reach, &HashSet::new()).context(|| "unused files were left behind")?;
+    let garbage = marker.garbage(&candidates);
     store.io().remove_all(&garbage)?;
+    note.map_or(Ok(()), |note| store.io().remove(&note))?;
     if store.options().retention.clean_empty_directories {
         remove_empty_directories(store, &garbage);
     }
     Ok(())
 }
 
-/// Like [`sweep`], but returns the paths, sorted, instead of deleting them.
-pub(super) fn unreachable(
+/// The paths, sorted, of the candidates that nothing reaches.
+pub(super) fn unreachable(store: &FileStore, candidates: &Candidates<'_>) -> Result<Vec<String>> {
+    let mut marker = Marker::new(store, candidates);
+    // The second time, for the copies that were made of a root while the first passed it by.
+    for _ in 0..2 {
+        marker.mark_roots(&Reach::Everywhere, &HashSet::new()).context(|| "nothing was deleted")?;
+    }
+    Ok(marker.garbage(candidates))
+}
+
+/// The names of the candidates that these manifests leave live.
+pub(super) fn live_in(
     store: &FileStore,
-    candidates: Candidates<'_>,
-    leaving: &[String],
-    remove_roots: impl FnOnce() -> Result<()>,
-) -> Result<Vec<String>> {
-    let mut marker = Marker::new(store, &candidates);
-    let leaving: HashSet<_> = leaving.iter().collect();
-    marker.mark_roots(&leaving).context(|| "nothing was deleted")?;
-    remove_roots()?;
-    // Someone may have made a tag or a branch of a root before it went.
-    marker.mark_roots(&HashSet::new()).context(|| "unused files were left behind")?;
-    let unreached = marker.numbers.iter().filter(|(_, number)| !marker.is_reached[**number]);
-    let mut paths: Vec<_> =
-        unreached.flat_map(|(name, _)| &candidates.paths[*name]).cloned().collect();
-    paths.sort_unstable();
-    Ok(paths)
+    candidates: &Candidates<'_>,
+    manifests: &[ManifestFileMeta],
+) -> Result<HashSet<String>> {
+    let mut marker = Marker::new(store, candidates);
+    marker.reach_files(manifests)?;
+    Ok(marker
+        .numbers
+        .iter()
+        .filter(|(_, number)| marker.is_reached[**number])
+        .map(|(name, _)| (*name).to_owned())
+        .collect())
 }
 
 /// Removes the bucket and partition directories that these files have left empty.
@@ -115,11 +147,28 @@ impl<'a> Marker<'a> {
         }
     }
 
+    fn unreached(&self) -> impl Iterator<Item = &'a str> {
+        self.numbers.iter().filter(|(_, number)| !self.is_reached[**number]).map(|(name, _)| *name)
+    }
+
+    fn garbage(&self, candidates: &Candidates<'_>) -> Vec<String> {
+        let mut paths: Vec<_> =
+            self.unreached().flat_map(|name| &candidates.paths[name]).cloned().collect();
+        paths.sort_unstable();
+        paths
+    }
+
     /// A root that disappears may have passed its files on to one that was not listed.
-    fn mark_roots(&mut self, ignored: &HashSet<&String>) -> Result<()> {
+    fn mark_roots<'r>(
+        &mut self,
+        mut reach: &'r Reach<'r>,
+        ignored: &HashSet<&String>,
+    ) -> Result<()> {
         let store = self.store;
         for _ in 0..MAX_LISTINGS {
-            let mut roots = list_roots(store)?;
+            let bases = self.unreached().filter_map(Stamp::of).map(|stamp| stamp.basis.id);
+            let mut roots =
+                reach.roots(store, bases.min().filter(|_| !self.marked_roots.is_empty()))?;
             roots.retain(|root| !ignored.contains(&root.path) && !self.marked_roots.contains(root));
             let mut is_complete = true;
             for group in roots.chunks(ROOTS_READ_TOGETHER) {
@@ -137,6 +186,7 @@ impl<'a> Marker<'a> {
             if is_complete {
                 return Ok(());
             }
+            reach = &Reach::Everywhere;
         }
         Err(Error::unavailable("snapshots and tags keep disappearing"))
     }

@@ -3,13 +3,14 @@
 use super::candidates::Candidates;
 use super::expire::read_existing;
 use super::reachable::sweep;
+use super::retreat::retreat;
 use super::tags::{self, Source};
-use crate::error::Result;
-use crate::io::{PutMode, path};
-use crate::meta::{RollbackTarget, SnapshotManager};
+use crate::error::{Error, Result};
+use crate::meta::{RollbackTarget, Snapshot, SnapshotManager};
 use crate::store::FileStore;
+use crate::store::realtime::restate_offsets_hint;
 
-/// Each step leaves a state that the table once had, so running it again completes it.
+/// Until one step the table is as it was, and after it running it again completes it.
 pub(super) fn roll_back(store: &FileStore, target: RollbackTarget<'_>) -> Result<()> {
     let target = &match target {
         RollbackTarget::Snapshot { snapshot_id } => {
@@ -19,41 +20,59 @@ pub(super) fn roll_back(store: &FileStore, target: RollbackTarget<'_>) -> Result
     };
     let (snapshots, changelogs) = (store.snapshots(), store.changelogs());
     let later = |directory: &SnapshotManager| {
-        let ids = directory.ids()?.into_iter().rev().filter(|id| *id > target.id);
-        read_existing(store, directory, ids)
+        read_existing(store, directory, directory.ids()?.into_iter().filter(|id| *id > target.id))
     };
-    let (later_snapshots, later_changelogs) = (later(&snapshots)?, later(&changelogs)?);
-    let mut later_tags = store.tags().all()?;
-    later_tags.retain(|(_, tag)| tag.snapshot.id > target.id);
+    let (later_snapshots, stored) = (later(&snapshots)?, snapshots.try_get(target.id)?);
+    if stored.as_ref().is_some_and(|stored| stored.mark() != target.mark()) {
+        return Err(Error::invalid_state(format_args!(
+            "the tag is of a snapshot {} that another has replaced",
+            target.id
+        )));
+    }
+    if stored.is_none() {
+        snapshots.put_if_absent(target)?;
+    }
+    if let Err(error) = retreat(store, target.id, &later_snapshots) {
+        if stored.is_none()
+            && snapshots.latest_id().is_ok_and(|latest| latest > Some(target.id))
+            && !snapshots.exists(target.id + 1).unwrap_or(true)
+        {
+            store.io().remove_quietly(&snapshots.path(target.id));
+        }
+        return Err(error);
+    }
+    if snapshots.earliest_hint()?.is_none_or(|earliest| earliest > target.id)
+        && snapshots.ids()?.first() == Some(&target.id)
+        || stored.is_none()
+    {
+        snapshots.write_earliest_hint(target.id)?;
+    }
+    restate_offsets_hint(store, target)?;
 
+    // Commits may have begun to use the ids again.
+    let is_undone = |snapshot: &Snapshot| {
+        Ok::<_, Error>(
+            snapshot.id > target.id
+                && snapshots.try_get(snapshot.id)?.is_none_or(|it| it.mark() != snapshot.mark()),
+        )
+    };
+    let mut later_tags = Vec::new();
+    for (name, tag) in store.tags().all()? {
+        later_tags.extend(is_undone(&tag.snapshot)?.then_some((name, tag)));
+    }
+    let later_changelogs = later(&changelogs)?;
     let mut candidates = Candidates::new(store);
     let tagged = later_tags.iter().map(|(_, tag)| &tag.snapshot);
     for snapshot in later_snapshots.iter().chain(&later_changelogs).chain(tagged) {
         candidates.add_everything(snapshot)?;
     }
-    let mut leaving: Vec<_> = later_changelogs.iter().map(|log| changelogs.path(log.id)).collect();
-    leaving.extend(later_snapshots.iter().map(|snapshot| snapshots.path(snapshot.id)));
-    let numbered = leaving.len();
-    for (name, _) in &later_tags {
-        leaving.push(store.tags().path(name)?);
+    later_tags.iter().try_for_each(|(name, _)| tags::remove_files(store, name))?;
+    later_changelogs
+        .iter()
+        .rev()
+        .try_for_each(|log| store.io().remove(&changelogs.path(log.id)))?;
+    if !later_changelogs.is_empty() {
+        changelogs.confirm_latest(changelogs.ids()?.pop().unwrap_or(-1))?;
     }
-
-    sweep(store, candidates, &leaving, || {
-        let is_restored = !snapshots.exists(target.id)?;
-        let becomes_earliest = is_restored || snapshots.earliest_id()? > Some(target.id);
-        if is_restored {
-            snapshots.put_if_absent(target)?;
-        }
-        later_tags.iter().try_for_each(|(name, _)| tags::remove_files(store, name))?;
-        leaving[..numbered].iter().try_for_each(|file| store.io().remove(file))?;
-        if !later_changelogs.is_empty() {
-            changelogs.write_latest_hint(changelogs.ids()?.pop().unwrap_or(-1))?;
-        }
-        if becomes_earliest {
-            snapshots.write_earliest_hint(target.id)?;
-        }
-        // Written durably, which makes the removals above durable before their files go.
-        let hint = path::join(snapshots.directory(), "LATEST");
-        store.io().put(&hint, target.id.to_string(), PutMode::Replace)
-    })
+    sweep(store, candidates, &[], || Ok(()))
 }

@@ -1,60 +1,93 @@
-//! The snapshots, tags and changelogs of all branches: what keeps files alive.
+//! Which roots can reach the files that a sweep may delete.
+
+use std::ops::{Range, RangeInclusive};
 
 use super::tag_names;
-use crate::error::{Error, Result, ResultExt};
-use crate::io::{FileStatus, path};
-use crate::meta::Matter;
-use crate::meta::resolve_branch;
-use crate::meta::{MAIN_BRANCH, SchemaManager, Snapshot, Tag, branch_root};
-use crate::store::Change;
-use crate::store::FileStore;
+use crate::error::{Error, Result};
+use crate::meta::{MAIN_BRANCH, Matter, resolve_branch};
+use crate::store::{Change, FileStore};
+use crate::version::{
+    Root, RootKind, changelog_kind, roots_of_all_branches, roots_of_other_branches,
+};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum RootKind {
-    Snapshot,
-    Tag,
-    /// An expired snapshot that streams still read, from its changelog files.
-    ProducedChangelog,
-    /// The same in a table without a changelog producer, whose streams read the deltas.
-    DeltaChangelog,
+pub(super) enum Reach<'a> {
+    /// Those of all branches.
+    Everywhere,
+    Near(&'a Neighbours),
 }
 
-/// Equal only while the file is unchanged, since names are used again.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Root {
-    pub(super) path: String,
-    pub(super) kind: RootKind,
-    size: u64,
-    modified_millis: i64,
+/// For the files of a branch's oldest snapshots or changelogs. A file is in every snapshot from the
+/// one that adds it until one deletes it, so the roots next to the leaving ones speak for all.
+pub(super) struct Neighbours {
+    /// The ids of those that leave.
+    pub(super) leaving: Range<i64>,
+    /// The branch's first and last snapshot that stay, and changelog next to the leaving ones.
+    pub(super) roots: Vec<Root>,
 }
 
-impl Root {
-    pub(super) fn read(&self, store: &FileStore) -> Result<Snapshot> {
-        let json = store.io().read(&self.path, None)?;
-        Ok(Tag::from_json(&json).context(|| path::printable(&self.path))?.snapshot)
+impl Neighbours {
+    /// False if one of them is missing, and so cannot speak for the rest.
+    pub(super) fn add_snapshots(&mut self, store: &FileStore, ids: [i64; 2]) -> Result<bool> {
+        self.add(store, ids.map(|id| store.snapshots().path(id)), RootKind::Snapshot)
     }
 
-    pub(super) fn is_gone(&self, store: &FileStore) -> Result<bool> {
-        let status = store.io().stat(&self.path)?;
-        Ok(status.is_none_or(|status| status.modified_millis != self.modified_millis))
+    /// Like [`Self::add_snapshots`].
+    pub(super) fn add_changelogs(
+        &mut self,
+        store: &FileStore,
+        ids: RangeInclusive<i64>,
+    ) -> Result<bool> {
+        self.add(
+            store,
+            ids.map(|id| store.changelogs().path(id)),
+            changelog_kind(Some(store.schema())),
+        )
+    }
+
+    fn add(
+        &mut self,
+        store: &FileStore,
+        paths: impl IntoIterator<Item = String>,
+        kind: RootKind,
+    ) -> Result<bool> {
+        let found = store.env().map_io(paths, |path| Root::find(store, path, kind))?;
+        let is_whole = found.iter().all(Option::is_some);
+        self.roots.extend(found.into_iter().flatten());
+        self.roots.dedup();
+        Ok(is_whole)
     }
 }
 
-/// Main's comes first.
-pub(super) fn branch_directories(store: &FileStore) -> Result<Vec<String>> {
-    let table = store.paths().root();
-    let branches = path::join(table, "branch");
-    let listed = store.io().list(&branches)?;
-    let others = listed.iter().filter(|entry| entry.is_dir && entry.name.starts_with("branch-"));
-    let others = others.map(|entry| path::join(&branches, &entry.name));
-    Ok(std::iter::once(branch_root(table, MAIN_BRANCH)).chain(others).collect())
+impl Reach<'_> {
+    /// `oldest_basis` is the lowest of any stamped file that is not known to be reached yet.
+    pub(super) fn roots(&self, store: &FileStore, oldest_basis: Option<i64>) -> Result<Vec<Root>> {
+        check_history_is_in_files(store)?;
+        let Self::Near(Neighbours { leaving, roots }) = self else {
+            return roots_of_all_branches(store);
+        };
+        let (tags, mut roots) = (store.tags(), roots.clone());
+        let mut summaries = tags.summaries(None)?;
+        summaries.sort_by_key(|tag| tag.snapshot_id);
+        summaries.dedup_by_key(|tag| tag.snapshot_id);
+        let place_of = |id: i64| summaries.partition_point(|tag| tag.snapshot_id < id);
+        // A fast-forward that discards commits leaves older tags that the nearest does not speak for.
+        let first = place_of(leaving.start)
+            .saturating_sub(1)
+            .min(oldest_basis.map_or(usize::MAX, |id| place_of(id + 1)));
+        for tag in summaries.iter().take(place_of(leaving.end) + 1).skip(first) {
+            match Root::find(store, tags.path(&tag.name)?, RootKind::Tag)? {
+                Some(root) => roots.push(root),
+                // It may live on under another name.
+                None => return roots_of_all_branches(store),
+            }
+        }
+        // Nothing says where another branch's history parted from this one's.
+        Ok([roots, roots_of_other_branches(store)?].concat())
+    }
 }
 
-/// Each branch's snapshots come oldest first.
 pub(super) fn list_roots(store: &FileStore) -> Result<Vec<Root>> {
-    check_history_is_in_files(store)?;
-    let of_branch = |directory: String| list_branch(store, &directory);
-    Ok(store.env().map_io(branch_directories(store)?, of_branch)?.concat())
+    Reach::Everywhere.roots(store, None)
 }
 
 /// A catalog may keep snapshots or tags to itself, and their files would look unused.
@@ -80,45 +113,4 @@ fn check_history_is_in_files(store: &FileStore) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn list_branch(store: &FileStore, branch: &str) -> Result<Vec<Root>> {
-    let schemas = SchemaManager::new(store.io().clone(), branch);
-    let Some(schema_id) = schemas.ids()?.pop() else {
-        return Err(Error::corrupt(format_args!("{} has no schema", path::printable(branch))));
-    };
-    let mut roots = list_directory(store, branch, "snapshot", RootKind::Snapshot)?;
-    let mut changelogs = list_directory(store, branch, "changelog", RootKind::ProducedChangelog)?;
-    if !changelogs.is_empty() {
-        let options = schemas.get(schema_id)?.options;
-        let producer = options.text("changelog-producer").unwrap_or("none");
-        if producer.trim().eq_ignore_ascii_case("none") {
-            changelogs.iter_mut().for_each(|root| root.kind = RootKind::DeltaChangelog);
-        }
-    }
-    roots.extend(changelogs);
-    roots.extend(list_directory(store, branch, "tag", RootKind::Tag)?);
-    Ok(roots)
-}
-
-fn list_directory(
-    store: &FileStore,
-    branch: &str,
-    name: &str,
-    kind: RootKind,
-) -> Result<Vec<Root>> {
-    let (directory, prefix) = (path::join(branch, name), format!("{name}-"));
-    let mut files = store.io().list(&directory)?;
-    files.retain(|file| {
-        let suffix = file.name.strip_prefix(&prefix).filter(|_| !file.is_dir);
-        suffix.is_some_and(|suffix| kind == RootKind::Tag || suffix.parse::<i64>().is_ok())
-    });
-    files.sort_by_key(|file| file.name.len());
-    let root = |file: FileStatus| Root {
-        path: path::join(&directory, &file.name),
-        kind,
-        size: file.size,
-        modified_millis: file.modified_millis,
-    };
-    Ok(files.into_iter().map(root).collect())
 }

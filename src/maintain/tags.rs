@@ -5,9 +5,9 @@ use std::time::Duration;
 use super::candidates::Candidates;
 use super::reachable::sweep;
 use super::wall_clock_millis_ago;
-use crate::error::{Error, ErrorCode, Result};
+use crate::error::{Error, ErrorCode, Result, ResultExt};
 use crate::io::{PutMode, path};
-use crate::meta::{Snapshot, Tag};
+use crate::meta::{Snapshot, Tag, TagSummary};
 use crate::options::Operation;
 use crate::store::FileStore;
 
@@ -23,6 +23,7 @@ pub(crate) fn create(
     let json = source.tag_json(store, lifetime)?;
     store.io().put(&file, json, PutMode::IfAbsent).map_err(|error| name_taken(error, name))?;
     source.confirm(store, || store.io().uncancellable().remove(&file))?;
+    summarize(store, name);
     write_success_file(store, name)
 }
 
@@ -39,7 +40,9 @@ pub(crate) fn replace(
         store.io().put(&file, source.tag_json(store, lifetime)?, PutMode::Replace)?;
         source.confirm(store, || {
             store.io().uncancellable().put(&file, old.to_json()?, PutMode::Replace)
-        })
+        })?;
+        summarize(store, name);
+        Ok(())
     })
 }
 
@@ -59,6 +62,7 @@ pub(crate) fn rename(store: &FileStore, name: &str, new_name: &str) -> Result<()
         store.io().uncancellable().remove(&to)?;
         return Err(Error::not_found(format_args!("tag '{name}' was deleted meanwhile")));
     }
+    summarize(store, new_name);
     write_success_file(store, new_name)?;
     remove_files(store, name)
 }
@@ -66,8 +70,12 @@ pub(crate) fn rename(store: &FileStore, name: &str, new_name: &str) -> Result<()
 /// Deletes the tags whose lifetime is over, and returns their names.
 pub(crate) fn expire(store: &FileStore) -> Result<Vec<String>> {
     let mut expired = Vec::new();
-    for (name, tag) in store.tags().all()? {
-        if let (Some(created), Some(lifetime)) = (tag.create_time, tag.time_retained)
+    let is_due = |tag: &TagSummary| {
+        tag.expires_at.is_some_and(|time| time < store.env().wall_clock_millis())
+    };
+    for TagSummary { name, .. } in store.tags().summaries(None)?.into_iter().filter(is_due) {
+        if let Some(tag) = store.tags().try_get(&name)?
+            && let (Some(created), Some(lifetime)) = (tag.create_time, tag.time_retained)
             && created.and_utc().timestamp_millis() < wall_clock_millis_ago(store.env(), lifetime)
         {
             release(store, &store.tags().path(&name)?, &tag, || remove_files(store, &name))?;
@@ -81,6 +89,11 @@ pub(crate) fn expire(store: &FileStore) -> Result<Vec<String>> {
 pub(super) fn remove_files(store: &FileStore, name: &str) -> Result<()> {
     store.io().remove(&store.tags().path(name)?)?;
     success_file(store, name).map_or(Ok(()), |file| store.io().remove(&file))
+}
+
+/// The tag stands without it, and the next commit makes up for a failure.
+pub(super) fn summarize(store: &FileStore, written: &str) {
+    drop(store.tags().summaries(Some(written)));
 }
 
 fn release(
@@ -152,9 +165,17 @@ impl Source {
     /// If the source went before its copy was in place, its files may be going too.
     fn confirm(&self, store: &FileStore, undo: impl FnOnce() -> Result<()>) -> Result<()> {
         let id = self.snapshot.id;
-        let error = match store.io().uncancellable().exists(&self.file) {
-            Ok(true) => return Ok(()),
-            Ok(false) => Error::snapshot_expired(format_args!("snapshot {id} has just expired")),
+        let error = match store
+            .io()
+            .uncancellable()
+            .read(&self.file, None)
+            .and_then(|json| Tag::from_json(&json))
+            .optional()
+        {
+            Ok(Some(stored)) if stored.snapshot.mark() == self.snapshot.mark() => return Ok(()),
+            Ok(_) => Error::snapshot_expired(format_args!(
+                "snapshot {id} has just expired or been rolled back"
+            )),
             Err(error) => error,
         };
         undo().and(Err(error))

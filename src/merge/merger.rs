@@ -65,7 +65,10 @@ impl Merger {
         let roles = Arc::new(ColumnRoles::new(fields.len(), &places(&keys), &places(&ordering)));
         let key_ids = ids(&schema.fields_named(&schema.primary_keys)?);
         let choose = |wants_first| {
-            Rule::Choose(Choice { wants_first, ignores_retractions: layout.ignore_delete })
+            Rule::Choose(Choice {
+                wants_first,
+                ignores_retractions: Self::skips_retractions(schema, options),
+            })
         };
         let rule = match layout.merge_engine {
             MergeEngineKind::Deduplicate => choose(false),
@@ -86,6 +89,20 @@ impl Merger {
             options.layout.merge_engine,
             MergeEngineKind::Deduplicate | MergeEngineKind::FirstRow
         )
+    }
+
+    /// Whether a key that turns up in another partition is retracted where it was.
+    pub(crate) fn retracts_moved_keys(schema: &TableSchema, options: &TableOptions) -> bool {
+        options.layout.merge_engine == MergeEngineKind::Deduplicate
+            && schema.updates_across_partitions()
+    }
+
+    /// Whether an engine that chooses rows passes over stored retractions. Writers drop the users'
+    /// own, but old ones stored them.
+    pub(crate) fn skips_retractions(schema: &TableSchema, options: &TableOptions) -> bool {
+        options.layout.ignore_delete
+            && Self::chooses_rows(options)
+            && !Self::retracts_moved_keys(schema, options)
     }
 
     /// The columns of the batches that go in and come out.

@@ -1,5 +1,6 @@
 //! What a writer did to one bucket.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::{DataFileMeta, IndexFileMeta};
@@ -46,6 +47,16 @@ impl CommitMessage {
 }
 
 impl Increment {
+    /// The data and changelog files that were made for it. A file that only changes its level is
+    /// listed as both deleted and new, and belongs to an earlier commit.
+    pub(crate) fn written_files(&self) -> impl Iterator<Item = &Arc<DataFileMeta>> {
+        let moved: HashSet<_> = self.deleted_files.iter().map(|file| &file.file_name).collect();
+        self.new_files
+            .iter()
+            .filter(move |file| !moved.contains(&file.file_name))
+            .chain(&self.changelog_files)
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         *self == Self::default()
     }

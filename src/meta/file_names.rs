@@ -3,6 +3,8 @@
 //! Commit messages are Java's bytes, and have no room for more than a snapshot's id. Ids are
 //! reused. So the UUID in a name, of the version that is meant for such uses, carries the rest.
 
+use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use uuid::{Builder, Uuid};
@@ -12,69 +14,118 @@ use crate::runtime::Env;
 
 const UUID_LENGTH: usize = 36;
 const CUSTOM_VERSION: usize = 8;
+/// An underscore and eight hexadecimal digits.
+const COPY_MARK_LENGTH: usize = 9;
 
 /// What a name says about its file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Stamp {
     /// The snapshot that the file was made on top of. Only later ones can hold the file.
     pub(crate) basis: SnapshotMark,
     pub(crate) author: Author,
+    /// [`super::TableSchema::columns_digest`] of the schema that the file names by its id.
+    pub(crate) columns: u16,
 }
 
-/// Shared by the files of one unbroken line of work on a bucket, each of which knows the ones
-/// before it. Unlike a commit user, it is never chosen by anyone.
+/// Shared by the files of one writer, each of which knows the ones before it. Unlike a commit
+/// user, it is never chosen by anyone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Author(u32);
 
-impl Stamp {
-    /// Of a new author.
-    pub(crate) fn new(env: &Env, basis: SnapshotMark) -> Self {
-        Self { basis, author: Author(env.random()) }
+impl Author {
+    pub(crate) fn new(env: &Env) -> Self {
+        Self(env.random())
     }
 
+    pub(crate) fn of(file_name: &str) -> Option<Self> {
+        Stamp::of(file_name).map(|stamp| stamp.author)
+    }
+}
+
+impl Stamp {
     /// `None` for the files of other implementations.
     pub(crate) fn of(file_name: &str) -> Option<Self> {
-        let (uuid, _) = find_uuid(file_name)?;
-        let bytes = uuid.into_bytes();
+        let bytes = find_serial(file_name)?.0.into_bytes();
         let id = u32::from_be_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]);
         let digest = u32::from_be_bytes([0, bytes[4], bytes[5], bytes[7]]);
-        let author = Author(u32::from_be_bytes([bytes[9], bytes[10], bytes[11], bytes[12]]));
-        Some(Self { basis: SnapshotMark::new(id.into(), digest), author })
+        Some(Self {
+            basis: SnapshotMark::new(id.into(), digest),
+            author: Author(u32::from_be_bytes([bytes[9], bytes[10], bytes[11], bytes[12]])),
+            columns: u16::from_be_bytes([bytes[13], bytes[14]]),
+        })
     }
 
-    /// The other 34 bits stay random. `None` if the snapshot's id has no room.
+    /// `None` if the snapshot's id has no room.
     fn write_into(self, random: Uuid) -> Option<Uuid> {
         let mut bytes = random.into_bytes();
         bytes[..4].copy_from_slice(&u32::try_from(self.basis.id).ok()?.to_be_bytes());
         [_, bytes[4], bytes[5], bytes[7]] = self.basis.digest().to_be_bytes();
         bytes[9..13].copy_from_slice(&self.author.0.to_be_bytes());
+        bytes[13..15].copy_from_slice(&self.columns.to_be_bytes());
         Some(Builder::from_custom_bytes(bytes).into_uuid())
     }
 }
 
-/// The stamped UUID that comes last in a name, and what follows it.
-fn find_uuid(name: &str) -> Option<(Uuid, &str)> {
+/// The stamped UUID that comes last in a name, and where it lies with the number after it.
+fn find_serial(name: &str) -> Option<(Uuid, Range<usize>)> {
     name.rmatch_indices('-').find_map(|(end, _)| {
-        let uuid = Uuid::try_parse(name.get(end.checked_sub(UUID_LENGTH)?..end)?).ok()?;
-        (uuid.get_version_num() == CUSTOM_VERSION).then(|| (uuid, &name[end..]))
+        let start = end.checked_sub(UUID_LENGTH)?;
+        let uuid = Uuid::try_parse(name.get(start..end)?).ok()?;
+        let digits = name[end + 1..].bytes().take_while(u8::is_ascii_digit).count();
+        (uuid.get_version_num() == CUSTOM_VERSION).then_some((uuid, start..end + 1 + digits))
     })
 }
 
-/// Makes `<prefix><uuid>-<n><suffix>`. Each writer has its own, so a forked child repeats no name.
-pub(crate) struct FileNames {
-    uuid: Uuid,
-    count: AtomicU64,
+/// What a file has in common with its [copies](FileNames::of_copy), and with no other file.
+pub(crate) fn serial_of(name: &str) -> &str {
+    find_serial(name).map_or(name, |(_, place)| &name[place])
+}
+
+/// `None` unless the name or path is that of a copy.
+pub(crate) fn original_of(copy: &str) -> Option<String> {
+    let (start, rest) = copy.split_at(find_serial(copy)?.1.end);
+    Some([start, rest.get(COPY_MARK_LENGTH..).filter(|_| rest.starts_with('_'))?].concat())
+}
+
+/// Clones share one count, since few bits of a stamped UUID are left to chance.
+#[derive(Clone, Default)]
+pub(crate) struct Naming {
+    stamp: Option<Stamp>,
+    count: Arc<AtomicU64>,
+}
+
+impl Naming {
+    pub(crate) fn stamped(&self, stamp: Stamp) -> Self {
+        Self { stamp: Some(stamp), count: self.count.clone() }
+    }
+
+    pub(crate) fn names(&self, env: &Env) -> FileNames {
+        let random = env.uuid();
+        let uuid = self.stamp.and_then(|stamp| stamp.write_into(random)).unwrap_or(random);
+        FileNames::Series { uuid, count: self.count.clone() }
+    }
+}
+
+pub(crate) enum FileNames {
+    /// `<prefix><uuid>-<n><suffix>`. Each writer has its own, so a forked child repeats no name.
+    Series { uuid: Uuid, count: Arc<AtomicU64> },
+    /// One name only.
+    Copy(String),
 }
 
 impl FileNames {
-    pub(crate) fn new(env: &Env, stamp: Option<Stamp>) -> Self {
-        let random = env.uuid();
-        let uuid = stamp.and_then(|stamp| stamp.write_into(random)).unwrap_or(random);
-        Self { uuid, count: AtomicU64::new(0) }
+    /// For a file that takes the place of a stamped one before that is committed.
+    pub(crate) fn of_copy(env: &Env, original: &str) -> Self {
+        Self::Copy(format!("{}_{:08x}", serial_of(original), env.random()))
     }
 
     pub(crate) fn next(&self, prefix: &str, suffix: &str) -> String {
-        format!("{prefix}{}-{}{suffix}", self.uuid, self.count.fetch_add(1, Ordering::Relaxed))
+        match self {
+            Self::Series { uuid, count } => {
+                format!("{prefix}{uuid}-{}{suffix}", count.fetch_add(1, Ordering::Relaxed))
+            }
+            Self::Copy(stem) => [prefix, stem, suffix].concat(),
+        }
     }
 }
 
@@ -84,15 +135,24 @@ mod tests {
     use crate::tests::support::env;
 
     #[test]
-    fn a_name_gives_back_its_stamp_whatever_surrounds_the_uuid() {
+    fn a_name_gives_its_stamp_and_its_original_back() {
         let env = env();
-        let stamp = Stamp::new(&env, SnapshotMark::new(u32::MAX.into(), 0x00ab_cdef));
-        let other = FileNames::new(&env, Some(Stamp::new(&env, SnapshotMark::EMPTY))).next("", "-");
-        for prefix in ["data-", "", "données-", &other] {
-            let name = FileNames::new(&env, Some(stamp)).next(prefix, ".zstd.parquet");
-            assert_eq!(Stamp::of(&name), Some(stamp), "{name}");
+        let stamp = Stamp {
+            basis: SnapshotMark::new(4_000_000_000, 0xab_cdef),
+            author: Author::new(&env),
+            columns: 0xfedc,
+        };
+        let other = Naming::default()
+            .stamped(Stamp { basis: SnapshotMark::EMPTY, ..stamp })
+            .names(&env)
+            .next("", "-");
+        for prefix in ["data-", "", "é-", &other] {
+            let name = Naming::default().stamped(stamp).names(&env).next(prefix, ".zstd.parquet");
+            let copy = FileNames::of_copy(&env, &name).next(prefix, ".zstd.parquet");
+            assert_eq!((Stamp::of(&name), Stamp::of(&copy)), (Some(stamp), Some(stamp)));
+            assert_eq!((serial_of(&copy), original_of(&name)), (serial_of(&name), None));
+            assert_eq!(original_of(&copy), Some(name));
         }
-        assert_eq!(Stamp::of(&FileNames::new(&env, None).next("data-", ".orc")), None);
-        assert_eq!(Stamp::of("part-00000.parquet"), None);
+        assert_eq!(Stamp::of(&Naming::default().names(&env).next("data-", ".orc")), None);
     }
 }

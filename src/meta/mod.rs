@@ -4,6 +4,7 @@ mod commit_message;
 mod consumer;
 mod data_file;
 mod data_file_row;
+mod deletion_journal;
 mod field_group;
 mod file_names;
 mod index_file;
@@ -20,14 +21,16 @@ mod snapshot;
 mod snapshot_manager;
 mod stats;
 mod tag;
+mod tag_summary;
 mod version_catalog;
 mod written_fields;
 
 pub(crate) use commit_message::{Address, CommitMessage, Increment};
 pub(crate) use consumer::{ConsumerManager, Position};
 pub(crate) use data_file::{DataFileMeta, FileKind, FileSource, ManifestEntry};
+pub(crate) use deletion_journal::DeletionJournal;
 pub(crate) use field_group::FieldGroup;
-pub(crate) use file_names::{FileNames, Stamp};
+pub(crate) use file_names::{Author, FileNames, Naming, Stamp, original_of, serial_of};
 pub(crate) use index_file::{
     DeletionFile, DeletionVectorMeta, GlobalIndexMeta, IndexFileMeta, IndexManifestEntry,
 };
@@ -42,9 +45,10 @@ pub(crate) use paths::{MAIN_BRANCH, POSTPONE_BUCKET, TablePaths, branch_root, re
 pub(crate) use schema::TableSchema;
 pub(crate) use schema_manager::{SCHEMA_DIRECTORY, SchemaManager};
 pub(crate) use snapshot::{CommitKind, Snapshot, SnapshotMark};
-pub(crate) use snapshot_manager::SnapshotManager;
+pub(crate) use snapshot_manager::{Lineage, SnapshotManager};
 pub(crate) use stats::{SimpleStats, StatsView};
 pub(crate) use tag::{Tag, TagManager};
+pub(crate) use tag_summary::TagSummary;
 pub(crate) use version_catalog::{
     BranchChange, Keeper, Matter, PartitionStatistics, RollbackTarget, VersionCatalog, if_offered,
 };

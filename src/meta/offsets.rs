@@ -84,6 +84,37 @@ impl Offsets {
         io.put(&file, self.to_json()?, mode).map(|()| file)
     }
 
+    /// False is sure, and spares looking through the snapshots.
+    pub(crate) fn were_ever_stored(io: &FileIo, paths: &TablePaths) -> Result<bool> {
+        if io.is_file(&hint_path(paths))? {
+            return Ok(true);
+        }
+        let names = json::list_names(io, &path::join(paths.branch_root(), "metadata"), "")?;
+        Ok(names.iter().any(|name| name.ends_with(".offsets")))
+    }
+
+    /// A copy of the offsets as of a snapshot, which outlives that.
+    pub(crate) fn write_hint(
+        &self,
+        io: &FileIo,
+        paths: &TablePaths,
+        snapshot_id: i64,
+    ) -> Result<()> {
+        io.put(&hint_path(paths), format!("{snapshot_id}\n{}", self.to_json()?), PutMode::Replace)
+    }
+
+    /// Empty unless the hint is as of the snapshot `newest` or an older one.
+    pub(crate) fn read_hint(io: &FileIo, paths: &TablePaths, newest: i64) -> Result<Self> {
+        let hint = json::read(io, &hint_path(paths), |text| {
+            let (id, json) = str::from_utf8(text)
+                .ok()
+                .and_then(|text| text.split_once('\n'))
+                .ok_or_else(|| Error::corrupt("it has no snapshot id"))?;
+            Ok((id.parse::<i64>().map_err(Error::corrupt)?, Self::from_json(json.as_bytes())?))
+        })?;
+        Ok(hint.filter(|(id, _)| *id <= newest).map(|(_, offsets)| offsets).unwrap_or_default())
+    }
+
     pub(crate) fn raise_to(&mut self, other: &Self) {
         for (name, offset) in &other.0 {
             let own = self.0.entry(name.clone()).or_default();
@@ -114,4 +145,8 @@ impl Offsets {
         }
         Ok(Self(offsets))
     }
+}
+
+fn hint_path(paths: &TablePaths) -> String {
+    path::join(paths.branch_root(), "metadata/offsets.hint")
 }

@@ -72,6 +72,18 @@ impl TableSchema {
             && (times[0] == times[1] || times.contains(&0))
     }
 
+    /// Tells apart the schemas that have had one id, as far as the meaning of a data file goes.
+    pub(crate) fn columns_digest(&self) -> u16 {
+        let mut digest = crc32fast::Hasher::new();
+        for field in &self.fields {
+            digest.update(format!("{} {} {}\n", field.id, field.name, field.kind()).as_bytes());
+        }
+        for keys in [&self.primary_keys, &self.partition_keys] {
+            digest.update(format!("{}\n", keys.join(",")).as_bytes());
+        }
+        digest.finalize() as u16
+    }
+
     pub(crate) fn field(&self, name: &str) -> Option<&DataField> {
         self.fields.iter().find(|field| field.name == name)
     }

@@ -98,6 +98,13 @@ impl Snapshot {
 
     pub(crate) const MAX_SEQUENCE_PROPERTY: &str = "sequence.generation.max-sequence-number";
 
+    pub(crate) const WRITER_VERSION: &str = concat!("libpaimon-", env!("CARGO_PKG_VERSION"));
+
+    /// Whether any release of this library committed it.
+    pub(crate) fn is_ours(&self) -> bool {
+        self.writer_version.as_ref().is_some_and(|writer| writer.starts_with("libpaimon-"))
+    }
+
     /// Every implementation gives each commit's delta a name of its own. Not all write a UUID.
     pub(crate) fn mark(&self) -> SnapshotMark {
         SnapshotMark::new(self.id, crc32fast::hash(self.delta_manifest_list.as_bytes()))

@@ -1,9 +1,7 @@
 //! A branch's directory of numbered snapshots, with its hints. Ids are reused after a rollback, so
 //! nothing here is cached.
 
-use super::SnapshotMark;
-use super::{Keeper, Matter};
-use super::{Snapshot, json};
+use super::{Keeper, Matter, Snapshot, SnapshotMark, json};
 use crate::error::{Error, ErrorCode, Result};
 use crate::io::{FileIo, PutMode, path};
 
@@ -11,6 +9,16 @@ const EARLIEST: &str = "EARLIEST";
 const LATEST: &str = "LATEST";
 /// How often to look again when a rollback removes the snapshot just found.
 const RACE_ATTEMPTS: usize = 20;
+
+/// Whether one snapshot was made from another, by any number of commits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Lineage {
+    Descends,
+    /// By a rollback, a fast-forward or another table.
+    Replaced,
+    /// The snapshots that would tell have expired.
+    Unknown,
+}
 
 #[derive(Clone)]
 pub(crate) struct SnapshotManager {
@@ -121,18 +129,62 @@ impl SnapshotManager {
     }
 
     fn latest_file(&self) -> Result<Option<Snapshot>> {
-        let mut candidate = self.unsurpassed_hint()?;
+        let hint = self.hint(LATEST)?.filter(|id| *id < i64::MAX);
+        if let Some(id) = hint
+            && !self.exists(id + 1)?
+            && let Some(snapshot) = self.try_get(id)?
+        {
+            return Ok(Some(snapshot));
+        }
         for _ in 0..RACE_ATTEMPTS {
-            if let Some(snapshot) = candidate.map(|id| self.try_get(id)).transpose()?.flatten() {
-                return Ok(Some(snapshot));
-            }
-            candidate = self.file_ids()?.pop();
-            if candidate.is_none() {
+            let ids = self.file_ids()?;
+            // What lies beyond a gap after the hint is a stray, left by a commit that met a rollback.
+            let mut runs = ids.chunk_by(|id, next| id + 1 == *next);
+            let hinted = runs.clone().find(|run| hint.is_some_and(|id| run.contains(&id)));
+            let Some(mut id) = hinted.or(runs.next_back()).and_then(<[i64]>::last).copied() else {
                 return Ok(None);
+            };
+            while let Some(snapshot) = self.try_get(id)? {
+                if hint == Some(id) || !self.is_stray(&snapshot)? {
+                    return Ok(Some(snapshot));
+                }
+                id -= 1;
             }
         }
         let directory = path::printable(&self.directory);
         Err(Error::unavailable(format_args!("{directory}: listed snapshots keep disappearing")))
+    }
+
+    /// Whether another snapshot than its parent now lies before it.
+    pub(crate) fn is_stray(&self, snapshot: &Snapshot) -> Result<bool> {
+        let Some(parent) = snapshot.parent() else { return Ok(false) };
+        let is_misplaced = self.try_get(parent.id)?.is_some_and(|before| before.mark() != parent);
+        // A fast-forward may have left older snapshots before the earliest.
+        Ok(is_misplaced && self.hint(EARLIEST)? != Some(snapshot.id))
+    }
+
+    /// `later` was the latest snapshot at some time after `earlier` was.
+    pub(crate) fn lineage(
+        &self,
+        earlier: SnapshotMark,
+        later: Option<&Snapshot>,
+    ) -> Result<Lineage> {
+        let top = SnapshotMark::of(later);
+        let found = match later.and_then(Snapshot::parent) {
+            _ if earlier == SnapshotMark::EMPTY => Some(earlier),
+            _ if earlier.id >= top.id => Some(top),
+            Some(parent) if parent.id == earlier.id => Some(parent),
+            _ => match self.earliest_id()? {
+                Some(earliest) if earliest == earlier.id + 1 => {
+                    self.try_get(earliest)?.and_then(|next| next.parent())
+                }
+                Some(earliest) if earliest > earlier.id => None,
+                _ => self.try_get(earlier.id)?.map(|snapshot| snapshot.mark()),
+            },
+        };
+        Ok(found.map_or(Lineage::Unknown, |mark| {
+            if mark == earlier { Lineage::Descends } else { Lineage::Replaced }
+        }))
     }
 
     pub(crate) fn earliest_id(&self) -> Result<Option<i64>> {
@@ -156,6 +208,19 @@ impl SnapshotManager {
 
     pub(crate) fn write_latest_hint(&self, id: i64) -> Result<()> {
         self.io.put(&path::join(&self.directory, LATEST), id.to_string(), PutMode::Hint)
+    }
+
+    /// Durable, and so are the changes to the directory before it.
+    pub(crate) fn confirm_latest(&self, id: i64) -> Result<()> {
+        self.io.put(&path::join(&self.directory, LATEST), id.to_string(), PutMode::Replace)
+    }
+
+    pub(crate) fn latest_hint(&self) -> Result<Option<i64>> {
+        self.hint(LATEST)
+    }
+
+    pub(crate) fn earliest_hint(&self) -> Result<Option<i64>> {
+        self.hint(EARLIEST)
     }
 
     pub(crate) fn write_earliest_hint(&self, id: i64) -> Result<()> {
@@ -185,13 +250,6 @@ impl SnapshotManager {
             |catalog, env, branch| catalog.snapshot(env, branch, id),
             || Ok(None),
         )
-    }
-
-    fn unsurpassed_hint(&self) -> Result<Option<i64>> {
-        match self.hint(LATEST)? {
-            Some(id) if id < i64::MAX && !self.exists(id + 1)? => Ok(Some(id)),
-            _ => Ok(None),
-        }
     }
 
     /// A hint may be missing, damaged or in the middle of being replaced.

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Snapshot, json};
 use crate::error::{Error, Result};
-use crate::io::{FileIo, path};
+use crate::io::{FileIo, FileStatus, path};
 
 const PREFIX: &str = "tag-";
 const CREATE_TIME: &str = "tagCreateTime";
@@ -72,13 +72,18 @@ fn date_time(json: Value) -> Option<NaiveDateTime> {
 }
 
 pub(crate) struct TagManager {
-    io: FileIo,
+    pub(super) io: FileIo,
     directory: String,
+    pub(super) summary_path: String,
 }
 
 impl TagManager {
     pub(crate) fn new(io: FileIo, branch_root: &str) -> Self {
-        Self { io, directory: path::join(branch_root, "tag") }
+        Self {
+            io,
+            directory: path::join(branch_root, "tag"),
+            summary_path: path::join(branch_root, "metadata/tags.summary"),
+        }
     }
 
     pub(crate) fn path(&self, name: &str) -> Result<String> {
@@ -97,6 +102,14 @@ impl TagManager {
 
     pub(crate) fn names(&self) -> Result<Vec<String>> {
         json::list_names(&self.io, &self.directory, PREFIX)
+    }
+
+    /// Each tag's name and file.
+    pub(super) fn files(&self) -> Result<Vec<(String, FileStatus)>> {
+        let files = self.io.list(&self.directory)?.into_iter().filter(|file| !file.is_dir);
+        Ok(files
+            .filter_map(|file| Some((file.name.strip_prefix(PREFIX)?.to_owned(), file)))
+            .collect())
     }
 
     /// Sorted by name.

@@ -20,6 +20,7 @@ pub(crate) struct CommitOptions {
     pub(crate) discard_duplicate_files: bool,
     pub(crate) last_safe_snapshot: Option<i64>,
     pub(crate) dynamic_overwrite: bool,
+    pub(crate) fast_forward_discards: bool,
     /// The level that an overwrite moves sorted, disjoint files to, unless that is switched off.
     pub(crate) overwrite_level: Option<i32>,
     pub(crate) sequence_is_snapshot_id: bool,
@@ -60,6 +61,7 @@ impl CommitOptions {
             discard_duplicate_files: raw.value_or("commit.discard-duplicate-files", false)?,
             last_safe_snapshot: raw.value(last_safe_key)?.filter(|_| is_strict),
             dynamic_overwrite: raw.value_or("dynamic-partition-overwrite", true)?,
+            fast_forward_discards: raw.value_or("fast-forward.discard-commits", false)?,
             overwrite_level: raw.value_or("overwrite-upgrade", true)?.then_some(levels.max(1) - 1),
             sequence_is_snapshot_id: raw.value_or("sequence.snapshot-ordering", false)?,
             records_max_sequence: raw.choice("write.sequence-number-init-mode", &sequence_modes)?

@@ -1,6 +1,6 @@
 //! What a table handle believes its table to be.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::error::{Error, Result, ResultExt};
 use crate::meta::{TablePaths, TableSchema};
@@ -16,6 +16,8 @@ pub(super) struct Definition {
     pub(super) paths: TablePaths,
     /// The schema that is stored under the id, if `schema` has other columns.
     pub(super) stored_schema: Option<Arc<TableSchema>>,
+    /// Of the columns as they are stored. Only writers ask for it.
+    columns_digest: OnceLock<u16>,
     pub(super) key_fields: Vec<DataField>,
     pub(super) bucket_key_fields: Vec<DataField>,
 }
@@ -43,12 +45,19 @@ impl Definition {
             schema,
             options,
             stored_schema: None,
+            columns_digest: OnceLock::new(),
             key_fields,
             bucket_key_fields,
         })
     }
 
+    pub(super) fn columns_digest(&self) -> u16 {
+        *self.columns_digest.get_or_init(|| self.schema.columns_digest())
+    }
+
     pub(super) fn set_columns(&mut self, fields: Vec<DataField>) {
+        // Now, while the stored columns are at hand.
+        self.columns_digest();
         let shape = |field: &DataField| (field.id, field.row_fields().len());
         if fields.iter().map(shape).ne(self.schema.fields.iter().map(shape)) {
             self.stored_schema.get_or_insert_with(|| self.schema.clone());

@@ -15,9 +15,9 @@ use crate::blob::is_managed;
 use crate::error::Result;
 use crate::io::{FileIo, path};
 use crate::meta::{
-    ConsumerManager, DataFileMeta, FileNames, FileSource, Keeper, Manifests, SchemaManager,
-    Snapshot, SnapshotManager, Stamp, TablePaths, TableSchema, TagManager, VersionCatalog,
-    resolve_branch,
+    Author, ConsumerManager, DataFileMeta, DeletionJournal, FileNames, FileSource, Keeper,
+    Manifests, Naming, SchemaManager, Snapshot, SnapshotManager, SnapshotMark, Stamp, TablePaths,
+    TableSchema, TagManager, VersionCatalog, resolve_branch,
 };
 use crate::options::{BucketMode, Operation, RawOptions, TableOptions, Tuning};
 use crate::runtime::Env;
@@ -39,7 +39,7 @@ pub(crate) struct FileStore {
     overrides: Arc<RawOptions>,
     known_schemas: Arc<Mutex<KnownSchemas>>,
     pinned_snapshot: Option<Arc<Snapshot>>,
-    stamp: Option<Stamp>,
+    naming: Naming,
 }
 
 pub(crate) enum Change<'a> {
@@ -52,8 +52,8 @@ pub(crate) enum Change<'a> {
     BlobSource(FileIo),
     /// The snapshot that scans read. `None` leaves the choice to the options.
     Pin(Option<Arc<Snapshot>>),
-    /// What the names of new files are to say.
-    Stamp(Stamp),
+    /// What the names of new files are to say: their basis and their author.
+    Stamp(SnapshotMark, Author),
     /// The table as a writer of these columns sees it. Not for reading.
     Columns(Vec<DataField>),
     Tuning(Tuning),
@@ -84,7 +84,7 @@ impl FileStore {
             overrides: overrides.clone().into(),
             known_schemas: Arc::default(),
             pinned_snapshot: None,
-            stamp: None,
+            naming: Naming::default(),
         }))
     }
 
@@ -97,7 +97,13 @@ impl FileStore {
             }
             Change::BlobSource(io) => copy.blob_source = Some(io),
             Change::Pin(snapshot) => copy.pinned_snapshot = snapshot,
-            Change::Stamp(stamp) => copy.stamp = Some(stamp),
+            Change::Stamp(basis, author) => {
+                copy.naming = self.naming.stamped(Stamp {
+                    basis,
+                    author,
+                    columns: self.table.columns_digest(),
+                });
+            }
             Change::Columns(fields) => Arc::make_mut(&mut copy.table).set_columns(fields),
             Change::Tuning(tuning) => {
                 Arc::make_mut(&mut copy.table).options = self.options().tuned(tuning);
@@ -147,7 +153,7 @@ impl FileStore {
 
     /// For new files of the table.
     pub(crate) fn file_names(&self) -> FileNames {
-        FileNames::new(self.env(), self.stamp)
+        self.naming.names(self.env())
     }
 
     /// The one rule for whether a file may hold `-U` or `-D` rows.
@@ -270,7 +276,11 @@ impl FileStore {
         ConsumerManager::new(self.io.clone(), self.paths().branch_root())
     }
 
+    pub(crate) fn deletion_journal(&self) -> DeletionJournal {
+        DeletionJournal::new(self.io.clone(), self.paths().root())
+    }
+
     pub(crate) fn manifests(&self) -> Manifests<'_> {
-        Manifests::new(&self.io, self.paths(), self.options(), self.stamp)
+        Manifests::new(&self.io, self.paths(), self.options(), &self.naming)
     }
 }

@@ -26,18 +26,18 @@ impl Branches<'_> {
     /// From the table's own branch: empty, or with the snapshot of one of its tags.
     pub(crate) fn create(&self, name: &str, from_tag: Option<&str>) -> Result<()> {
         check_new_name(name)?;
-        change_branch(self.store, name, BranchChange::Create { from_tag })
+        change_branch(&*self.store.current()?, name, BranchChange::Create { from_tag })
     }
 
     pub(crate) fn rename(&self, name: &str, new_name: &str) -> Result<()> {
         self.check_dispensable(name, "renamed")?;
         check_new_name(new_name)?;
-        change_branch(self.store, name, BranchChange::Rename { to: new_name })
+        change_branch(&*self.store.current()?, name, BranchChange::Rename { to: new_name })
     }
 
     pub(crate) fn delete(&self, name: &str) -> Result<()> {
         self.check_dispensable(name, "deleted")?;
-        change_branch(self.store, name, BranchChange::Delete)
+        change_branch(&*self.store.current()?, name, BranchChange::Delete)
     }
 
     /// Makes the table's own branch end as `source` does.
@@ -45,17 +45,19 @@ impl Branches<'_> {
         let (source, own) = (resolve_branch(Some(source))?, self.store.branch());
         if source == MAIN_BRANCH || source == own {
             return Err(Error::invalid_argument(format_args!(
-                "branch '{own}' cannot be fast-forwarded to '{source}'; name another branch, not main"
+                "branch '{own}' cannot be fast-forwarded to '{source}'; name another branch, \
+                 not main"
             )));
         }
-        change_branch(self.store, source, BranchChange::FastForward)
+        change_branch(&*self.store.current()?, source, BranchChange::FastForward)
     }
 
     fn check_dispensable(&self, name: &str, fate: &str) -> Result<()> {
         if resolve_branch(Some(name))? == MAIN_BRANCH {
             return Err(Error::invalid_argument(format_args!("the main branch cannot be {fate}")));
         }
-        let options = &self.store.options().raw;
+        let store = self.store.current()?;
+        let options = &store.options().raw;
         let mut keys = ["scan.fallback-branch", "scan.primary-branch"].into_iter();
         match keys.find(|key| options.text(key) == Some(name)) {
             Some(key) => Err(Error::invalid_argument(format_args!(

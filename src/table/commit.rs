@@ -6,6 +6,7 @@ use super::{Context, FileStoreTable};
 use crate::commit::{BATCH_IDENTIFIER, CommitSpec, Committable, PartitionSpec, TableCommit};
 use crate::error::{Error, Result};
 use crate::maintain::{self, AfterCommit};
+use crate::runtime::LogLevel;
 use crate::store::FileStore;
 
 pub(crate) type CommitContext = Context<CommitSettings>;
@@ -71,7 +72,16 @@ impl Commit {
         identifier: i64,
         work: impl FnOnce(&mut TableCommit) -> Result<T>,
     ) -> Result<T> {
-        work(&mut self.commit).inspect(|_| self.upkeep.run(&mut self.commit, identifier))
+        let outcome = work(&mut self.commit)?;
+        let (dropped, store) = (self.commit.take_dropped(), self.commit.store());
+        // A stream's writer may still be reading them.
+        if identifier == BATCH_IDENTIFIER
+            && let Err(error) = maintain::abort(store, &dropped)
+        {
+            store.env().log(LogLevel::Warn, "commit", format_args!("left files behind: {error}"));
+        }
+        self.upkeep.run(&mut self.commit, identifier);
+        Ok(outcome)
     }
 }
 
@@ -93,7 +103,11 @@ impl Committer for Commit {
     }
 
     fn expire_partitions(&mut self) -> Result<Vec<String>> {
-        maintain::expire_partitions(&mut self.commit, BATCH_IDENTIFIER)
+        maintain::expire_partitions(
+            &*self.commit.store().current()?,
+            &mut self.commit,
+            BATCH_IDENTIFIER,
+        )
     }
 
     fn abort(&self, changes: &Committable) -> Result<()> {

@@ -4,29 +4,38 @@ mod age;
 mod bucket;
 mod bucket_selector;
 mod cancelled;
+mod commits;
 mod entries;
 mod entry_filter;
 mod pruner;
+mod roots;
 mod sections;
 mod stages;
 mod stale_indexes;
 
 use std::sync::Arc;
 
-pub(crate) use age::{age_rank, files_rank_their_rows, runs_oldest_first};
-pub(crate) use bucket::{Bucket, File};
-pub(crate) use entries::{EntryReader, Listed};
-pub(crate) use entry_filter::EntryFilter;
-pub(crate) use pruner::{Pruner, ValuePruning, column_stats};
-pub(crate) use sections::{
-    KeyOrder, Section, check_key_order, is_clustered, levels_hold_whole_rows, sorted_sections,
-};
-
 use self::bucket::UnclaimedIndexes;
 use crate::error::{Error, Result};
 use crate::format::RowRanges;
-use crate::meta::{IndexFileMeta, IndexManifestEntry, ManifestFileMeta, Snapshot, SnapshotMark};
+use crate::meta::{
+    IndexFileMeta, IndexManifestEntry, Lineage, ManifestFileMeta, Snapshot, SnapshotMark,
+};
 use crate::store::FileStore;
+
+pub(crate) use age::{age_rank, files_rank_their_rows, runs_oldest_first};
+pub(crate) use bucket::{Bucket, File};
+pub(crate) use commits::{Commits, PastCommit};
+pub(crate) use entries::{EntryReader, Listed};
+pub(crate) use entry_filter::EntryFilter;
+pub(crate) use pruner::{Pruner, ValuePruning, column_stats};
+pub(crate) use roots::{
+    Root, RootKind, branch_directories, changelog_kind, roots_of_all_branches,
+    roots_of_other_branches,
+};
+pub(crate) use sections::{
+    KeyOrder, Section, check_key_order, is_clustered, levels_hold_whole_rows, sorted_sections,
+};
 
 /// Never changes, and reads manifests only as its buckets are asked for.
 #[derive(Clone)]
@@ -62,6 +71,11 @@ impl Version {
 
     pub(crate) fn mark(&self) -> SnapshotMark {
         SnapshotMark::of(self.snapshot())
+    }
+
+    /// `earlier` is of a version that was read before this one.
+    pub(crate) fn lineage(&self, earlier: SnapshotMark) -> Result<Lineage> {
+        self.store.snapshots().lineage(earlier, self.snapshot())
     }
 
     /// Each bucket that has a file or an index file, once and whole. It ends at the first error.

@@ -6,15 +6,17 @@ use super::buffer::RowBuffer;
 use super::drain::BufferedRows;
 use super::packs::Packs;
 use super::routing::write_hash_index;
+use super::standing::Standing;
 use super::{BucketCompactor, DataFileWriter, FileRole, WriteSpec, remove_new_files};
 use crate::error::Result;
 use crate::io::SpillFile;
 use crate::merge::{Cascade, KeyValueBatch, Merger, run_of};
-use crate::meta::{CommitMessage, IndexFileMeta};
+use crate::meta::{Author, CommitMessage, IndexFileMeta, ManifestEntry, SnapshotMark};
 use crate::options::{BucketMode, ChangelogProducer};
-use crate::store::FileStore;
+use crate::store::{Change, FileStore};
 use crate::types::BatchStream;
 use crate::types::{Batch, BinaryRow, Place};
+use crate::version::Bucket;
 
 /// How a table's rows are arranged in its new files.
 pub(super) enum RowOrder {
@@ -48,8 +50,9 @@ pub(super) struct BucketWriter {
     pub(super) packs: Packs,
     /// The newest hash index of a dynamic bucket.
     pub(super) hash_index: Option<IndexFileMeta>,
-    /// The identifier of the last commit that this bucket had a part in.
-    pub(super) last_commit: Option<i64>,
+    pub(super) standing: Standing,
+    /// What its new files are made on top of, once that is known.
+    basis: Option<(SnapshotMark, Author)>,
 }
 
 impl BucketWriter {
@@ -71,7 +74,8 @@ impl BucketWriter {
             open_file: None,
             packs: Packs::new(store.io()),
             hash_index: None,
-            last_commit: None,
+            standing: Standing::default(),
+            basis: None,
         }
     }
 
@@ -85,6 +89,59 @@ impl BucketWriter {
 
     pub(super) fn is_idle(&self) -> bool {
         self.message.is_empty() && self.compactor.as_ref().is_none_or(|it| it.is_idle())
+    }
+
+    /// Takes in an entry of a new snapshot, and returns whether it is the writer's own.
+    pub(super) fn observe(&mut self, entry: &ManifestEntry) -> bool {
+        self.number_from(entry.file.max_sequence_number.saturating_add(1));
+        self.standing.observe(entry)
+    }
+
+    fn number_from(&mut self, lowest: i64) {
+        self.next_sequence = self.next_sequence.max(lowest);
+    }
+
+    /// Starts again from the bucket as it is stored, and keeps its own uncommitted files.
+    pub(super) fn reload(&mut self, stored: &Bucket, next_sequence: i64) -> Result<()> {
+        self.number_from(next_sequence);
+        self.standing.is_outdated = false;
+        let Some(compactor) = &mut self.compactor else { return Ok(()) };
+        compactor.reload(stored)?;
+        compactor.add_files(
+            &self
+                .standing
+                .awaited_files()
+                .chain(&self.message.data.new_files)
+                .cloned()
+                .collect::<Vec<_>>(),
+        )
+    }
+
+    /// Rows that are numbered already, and a picture that is outdated, keep the basis that they had.
+    pub(super) fn stamp(&mut self, basis: SnapshotMark, author: Author) {
+        let is_held = self.basis.is_some()
+            && (self.standing.is_outdated || !self.runs.is_empty() && self.store.has_primary_key());
+        if is_held || self.basis.replace((basis, author)) == Some((basis, author)) {
+            return;
+        }
+        self.store = self.store.with(Change::Stamp(basis, author));
+
+        self.compactor.iter_mut().for_each(|compactor| compactor.stamp(basis, author));
+        if self.message.is_empty() {
+            self.restate_basis();
+        }
+    }
+
+    fn restate_basis(&mut self) {
+        self.message.check_from_snapshot =
+            self.message.check_from_snapshot.and(self.basis).map(|(basis, _)| basis.id);
+    }
+
+    /// `None` while its work would only conflict, unless readers are waiting for it.
+    fn active_compactor(&mut self) -> Option<&mut Box<dyn BucketCompactor>> {
+        self.compactor
+            .as_mut()
+            .filter(|_| !self.standing.is_outdated || self.store.options().layout.needs_lookup())
     }
 
     pub(super) fn open_file(&mut self) -> Option<&mut DataFileWriter> {
@@ -153,11 +210,11 @@ impl BucketWriter {
         let Some(file) = file else { return Ok(()) };
         let files = file.finish()?;
         self.message.data.new_files.extend_from_slice(&files);
-        self.compactor.as_mut().map_or(Ok(()), |compactor| compactor.add_files(&files))
+        self.active_compactor().map_or(Ok(()), |compactor| compactor.add_files(&files))
     }
 
     pub(super) fn compact(&mut self, identifier: i64) -> Result<()> {
-        if let Some(compactor) = &mut self.compactor {
+        if let Some(compactor) = self.active_compactor() {
             self.message.compact = compactor.prepare_commit(identifier)?;
         }
         Ok(())
@@ -172,15 +229,19 @@ impl BucketWriter {
     }
 
     /// From here on the message's files are the caller's.
-    pub(super) fn hand_over(&mut self, identifier: i64) -> Option<CommitMessage> {
+    pub(super) fn hand_over(&mut self, is_followed: bool) -> Option<CommitMessage> {
         if self.message.is_empty() {
             return None;
         }
-        self.last_commit = Some(identifier);
+        if is_followed {
+            self.standing.hand_over(&self.message);
+        }
         self.packs.hand_over();
         let data = std::mem::take(&mut self.message.data);
         let compact = std::mem::take(&mut self.message.compact);
-        Some(CommitMessage { data, compact, ..self.message.clone() })
+        let message = CommitMessage { data, compact, ..self.message.clone() };
+        self.restate_basis();
+        Some(message)
     }
 
     fn write_sorted(&mut self, drain: &Drain<'_>, merger: &Arc<Merger>) -> Result<DataFileWriter> {

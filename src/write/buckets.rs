@@ -5,29 +5,45 @@ use std::sync::Arc;
 use ahash::{AHashMap, AHashSet};
 
 use super::bucket_writer::BucketWriter;
+use super::following::Following;
 use super::input::Rows;
-use super::restore::Restored;
+use super::restore::{numbers_follow_table, restore};
 use super::routing::{HashIndexes, KeyIndex, Router, Routes};
 use super::{CompactorFactory, WriteSpec};
 use crate::error::Result;
-use crate::meta::{CommitMessage, Snapshot};
+use crate::meta::{Address, CommitMessage};
 use crate::options::BucketMode;
 use crate::store::FileStore;
 use crate::types::BinaryRow;
+use crate::version::Version;
 
 const RECENT_ADDRESSES: usize = 256;
 
-enum Assigner {
+pub(super) enum Assigner {
     /// The rows' values alone decide.
     None,
     Hashes(HashIndexes),
     Keys(KeyIndex),
 }
 
+impl Assigner {
+    /// Those whose keys it has read.
+    pub(super) fn partitions(&self) -> Vec<&BinaryRow> {
+        match self {
+            Self::None => Vec::new(),
+            Self::Hashes(indexes) => indexes.partitions().collect(),
+            Self::Keys(index) => index.partitions().collect(),
+        }
+    }
+}
+
 pub(super) struct Buckets {
-    store: Arc<FileStore>,
-    router: Router,
-    assigner: Assigner,
+    pub(super) store: Arc<FileStore>,
+    pub(super) router: Router,
+    pub(super) assigner: Assigner,
+    pub(super) following: Following,
+    /// Whether rows have been given buckets since the last hand-over.
+    pub(super) has_placed_rows: bool,
     overwrite: bool,
     compactors: Option<Arc<dyn CompactorFactory>>,
     pub(super) writers: Vec<BucketWriter>,
@@ -41,11 +57,17 @@ impl Buckets {
             BucketMode::CrossPartition => Assigner::Keys(KeyIndex::new(router, !spec.overwrite)?),
             _ => Assigner::None,
         };
+        let fixed = match store.paths().partition_names().has_buckets() {
+            true => spec.partial.updated_version(store)?,
+            false => Some(Version::at(store, None)),
+        };
         let compacts = !store.options().layout.write_only && router.only_bucket().is_none();
         Ok(Self {
             store: store.clone(),
             router: router.clone(),
             assigner,
+            following: Following::new(store, fixed),
+            has_placed_rows: false,
             overwrite: spec.overwrite,
             compactors: spec.compactors.clone().filter(|_| compacts),
             writers: Vec::new(),
@@ -60,13 +82,45 @@ impl Buckets {
         mut rows: Rows,
         mut routes: Routes,
     ) -> Result<(Rows, Vec<u32>)> {
+        let needs_version = match &self.assigner {
+            Assigner::None => {
+                !self.has_placed_rows && self.is_followed() && !self.store.has_primary_key()
+            }
+            Assigner::Hashes(indexes) => {
+                !self.has_placed_rows || indexes.lacks_any(&routes.partitions.distinct)
+            }
+            Assigner::Keys(_) => !self.has_placed_rows,
+        };
+        let version = needs_version.then(|| self.follow()).transpose()?;
+        self.has_placed_rows = true;
         match (&mut self.assigner, self.router.only_bucket()) {
-            (Assigner::Hashes(indexes), _) => indexes.assign(&mut routes)?,
-            (Assigner::Keys(index), _) => (rows, routes) = index.assign(rows, &routes)?,
+            (Assigner::Hashes(indexes), _) => {
+                version
+                    .iter()
+                    .try_for_each(|version| indexes.load(version, &routes.partitions.distinct))?;
+                indexes.assign(&mut routes)?;
+            }
+            (Assigner::Keys(index), _) => {
+                version.iter().try_for_each(|version| index.restore(version))?;
+                (rows, routes) = index.assign(rows, &routes)?;
+            }
             (Assigner::None, Some(bucket)) => routes.codes.fill(bucket),
             (Assigner::None, None) => {}
         }
-        Ok((rows, self.writers_of(&routes)?))
+        Ok((rows, self.writers_of(&routes, version)?))
+    }
+
+    /// Whether what others commit to a bucket matters to the rows that come next.
+    pub(super) fn is_followed(&self) -> bool {
+        !self.overwrite && numbers_follow_table(&self.store)
+    }
+
+    pub(super) fn writer_at(
+        &mut self,
+        partition: &BinaryRow,
+        bucket: i32,
+    ) -> Option<&mut BucketWriter> {
+        self.writers.get_mut(*self.by_address.get(&(partition.clone(), bucket))? as usize)
     }
 
     /// Charges the index of keys, which may have grown, to the scope.
@@ -94,9 +148,11 @@ impl Buckets {
         paired
     }
 
-    pub(super) fn hand_over(&mut self, user: &str, identifier: i64) -> Result<Vec<CommitMessage>> {
-        self.close_idle(user, identifier)?;
-        let messages = self.writers.iter_mut().filter_map(|writer| writer.hand_over(identifier));
+    pub(super) fn hand_over(&mut self) -> Result<Vec<CommitMessage>> {
+        self.close_idle()?;
+        self.has_placed_rows = false;
+        let is_followed = self.is_followed();
+        let messages = self.writers.iter_mut().filter_map(|writer| writer.hand_over(is_followed));
         let messages = messages.collect();
         if self.router.only_bucket().is_some() {
             self.writers.clear();
@@ -108,22 +164,18 @@ impl Buckets {
 
     /// Forgets the partitions that have nothing new and whose earlier files are all committed, so
     /// that an endless stream does not hold on to every partition that it has touched.
-    fn close_idle(&mut self, user: &str, identifier: i64) -> Result<()> {
-        let partitions_of = |is_busy: &dyn Fn(&BucketWriter) -> bool| -> AHashSet<BinaryRow> {
-            let busy = self.writers.iter().filter(|writer| is_busy(writer));
-            busy.map(|writer| writer.address().0.clone()).collect()
-        };
-        let mut busy = partitions_of(&|writer| !writer.is_idle());
-        if self.overwrite || self.writers.iter().all(|writer| busy.contains(writer.address().0)) {
+    fn close_idle(&mut self) -> Result<()> {
+        if !self.is_followed() {
             return Ok(());
         }
-        // One identifier may make two snapshots, so only those before it are surely complete.
-        let snapshots = self.store.snapshots();
-        let is_other =
-            |found: &Result<Snapshot>| found.as_ref().is_ok_and(|it| it.commit_user != user);
-        let latest = snapshots.newest_first().find(|found| !is_other(found)).transpose()?;
-        let committed = latest.map(|it| it.commit_identifier).filter(|id| *id < identifier);
-        busy.extend(partitions_of(&|writer| writer.last_commit >= committed));
+        let is_busy = |writer: &&BucketWriter| {
+            let standing = &writer.standing;
+            !writer.is_idle()
+                || standing.awaited_files().next().is_some()
+                || standing.awaits_anything() && !standing.is_outdated
+        };
+        let busy: AHashSet<_> =
+            self.writers.iter().filter(is_busy).map(|writer| writer.address().0.clone()).collect();
         self.writers.retain(|writer| busy.contains(writer.address().0));
         match &mut self.assigner {
             Assigner::Hashes(indexes) => indexes.retain(|partition| busy.contains(partition)),
@@ -131,7 +183,8 @@ impl Buckets {
         }
     }
 
-    fn writers_of(&mut self, routes: &Routes) -> Result<Vec<u32>> {
+    /// `version` is the latest, if the caller has just read it.
+    fn writers_of(&mut self, routes: &Routes, version: Option<Version>) -> Result<Vec<u32>> {
         let (mut seen, mut new_addresses) = (AHashMap::new(), Vec::new());
         let mut find = |(partition, bucket): (u32, i32)| {
             let address = (routes.partitions.distinct[partition as usize].clone(), bucket);
@@ -155,31 +208,38 @@ impl Buckets {
         });
         let writers = writers.collect();
         if !new_addresses.is_empty() {
-            self.open(new_addresses)?;
+            self.open(new_addresses, version)?;
         }
         Ok(writers)
     }
 
-    fn open(&mut self, addresses: Vec<(BinaryRow, i32)>) -> Result<()> {
-        let restored = Restored::read(&self.store, addresses, self.overwrite)?;
-        let layout = &self.store.options().layout;
-        for bucket in &restored.buckets {
+    fn open(&mut self, addresses: Vec<Address>, version: Option<Version>) -> Result<()> {
+        let version = match version {
+            Some(version) => version,
+            None if numbers_follow_table(&self.store) => self.follow()?,
+            None => Version::at(&self.store, None),
+        };
+        let store = self.store.clone();
+        let layout = &store.options().layout;
+        let looks_up =
+            !self.overwrite && (layout.needs_lookup() || !matches!(self.assigner, Assigner::None));
+        for (bucket, first_sequence) in restore(&store, &version, addresses, self.overwrite)? {
             let (partition, number) = (&bucket.partition, bucket.number);
-            let (read_snapshot, hash_index) = match &self.assigner {
-                Assigner::Hashes(indexes) => indexes.origin(partition, number).unzip(),
-                Assigner::Keys(index) => (Some(index.snapshot_id()), None),
-                Assigner::None => (layout.needs_lookup().then_some(restored.snapshot_id), None),
-            };
             let mut message = CommitMessage::new(partition.clone(), number, Some(layout.bucket));
-            message.check_from_snapshot = read_snapshot.filter(|_| !self.overwrite);
+            message.check_from_snapshot = looks_up.then_some(version.id());
             // Two writers that compact one bucket conflict. That is better only than rows which
             // stay hidden, as they do in lookup tables until they are compacted.
             let compacts = layout.needs_lookup() || self.router.owns(partition, number);
             let factory = self.compactors.as_ref().filter(|_| compacts);
-            let compactor = factory.map(|factory| factory.create(bucket)).transpose()?;
-            let first_sequence = restored.next_sequence(bucket);
+            let compactor = factory.map(|factory| factory.create(&bucket)).transpose()?;
+
             let mut writer = BucketWriter::new(&self.store, message, first_sequence, compactor);
-            writer.hash_index = hash_index.flatten();
+            if let Assigner::Hashes(indexes) = &self.assigner {
+                writer.hash_index = indexes.restored_file(partition, number);
+            }
+            if let Some(basis) = self.following.basis() {
+                writer.stamp(basis, self.following.author);
+            }
             self.writers.push(writer);
         }
         Ok(())

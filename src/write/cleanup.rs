@@ -21,13 +21,7 @@ pub(crate) fn remove_data_file(
 pub(crate) fn remove_new_files(store: &FileStore, message: &CommitMessage) {
     let (partition, bucket) = (&message.partition, message.bucket);
     for increment in [&message.data, &message.compact] {
-        // A file that only changes its level is listed as both deleted and new.
-        let is_new = |file: &DataFileMeta| {
-            increment.deleted_files.iter().all(|old| old.file_name != file.file_name)
-        };
-        for file in
-            increment.new_files.iter().filter(|f| is_new(f)).chain(&increment.changelog_files)
-        {
+        for file in increment.written_files() {
             remove_data_file(store, partition, bucket, file);
         }
         let paths = increment.new_index_files.iter();

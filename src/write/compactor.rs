@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::error::Result;
-use crate::meta::{DataFileMeta, Increment};
+use crate::meta::{Author, DataFileMeta, Increment, SnapshotMark};
 use crate::version::Bucket;
 
 pub(crate) trait CompactorFactory: Send + Sync {
@@ -16,6 +16,12 @@ pub(crate) trait CompactorFactory: Send + Sync {
 pub(crate) trait BucketCompactor: Send {
     /// New level-0 files, oldest first. They stay the writer's to delete.
     fn add_files(&mut self, files: &[Arc<DataFileMeta>]) -> Result<()>;
+
+    /// Starts again from the bucket as others have left it, and deletes what it has not handed over.
+    fn reload(&mut self, bucket: &Bucket) -> Result<()>;
+
+    /// What the names of its files are to say from here on.
+    fn stamp(&mut self, basis: SnapshotMark, author: Author);
 
     /// Hands over what has been compacted since the last call.
     fn prepare_commit(&mut self, identifier: i64) -> Result<Increment>;

@@ -9,12 +9,14 @@ mod data_file;
 mod deletions;
 mod drain;
 mod features;
+mod following;
 mod input;
 mod packs;
 mod partial;
 mod realtime;
 mod restore;
 mod routing;
+mod standing;
 mod table_write;
 mod update;
 mod update_rules;
@@ -26,7 +28,9 @@ pub(crate) use deletions::DeletionEdit;
 pub(crate) use input::convert;
 pub(crate) use partial::{PartialWrite, check_schema_is_current, place_at};
 pub(crate) use realtime::RealtimeWrite;
-pub(crate) use routing::{WriterSlot, partition_sharing_a_key, route};
+pub(crate) use routing::{
+    Retractions, WriterSlot, bucket_sharing_a_key, index_has_all_keys, is_in_key_index, route,
+};
 pub(crate) use table_write::{TableWrite, WriteSpec};
 pub(crate) use update::TableUpdate;
 pub(crate) use update_rules::{VectorUpdate, outdated_column, outdates_index};

@@ -11,8 +11,7 @@ use crate::error::{Error, Result};
 use crate::meta::{CommitMessage, DataFileMeta};
 use crate::options::Tuning;
 use crate::predicate::find_field;
-use crate::store::Change;
-use crate::store::FileStore;
+use crate::store::{Change, FileStore};
 use crate::types::DataField;
 use crate::version::Version;
 
@@ -67,6 +66,17 @@ impl PartialWrite {
     pub(super) fn obstacles(&self, narrow: &FileStore) -> Result<Option<Obstacles>> {
         let row_id = self.first_row_id.and_then(|id| u64::try_from(id).ok());
         row_id.map(|id| Obstacles::at_row(narrow, &Version::latest(narrow)?, id)).transpose()
+    }
+
+    /// The version whose rows are updated, if any are.
+    pub(super) fn updated_version(&self, store: &FileStore) -> Result<Option<Version>> {
+        if self.first_row_id.is_none() {
+            return Ok(None);
+        }
+        let read =
+            self.read_snapshot.map(|id| store.snapshots().try_get(id)).transpose()?.flatten();
+        read.map_or_else(|| Version::latest(store), |snapshot| Ok(Version::at(store, &snapshot)))
+            .map(Some)
     }
 
     /// Gives an update's files their row ids.

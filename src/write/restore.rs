@@ -3,78 +3,81 @@
 use ahash::AHashMap;
 
 use crate::error::{Error, Result};
-use crate::meta::{POSTPONE_BUCKET, Snapshot};
+use crate::meta::{Address, POSTPONE_BUCKET};
 use crate::options::BucketMode;
 use crate::store::FileStore;
 use crate::types::BinaryRow;
 use crate::version::{Bucket, EntryFilter, Version};
 
-pub(super) struct Restored {
-    /// 0 if the table is empty, or was not looked at.
-    pub(super) snapshot_id: i64,
-    /// The highest sequence number of the whole table, where snapshots record it.
-    recorded_sequence: Option<i64>,
-    /// In the order in which they were asked for.
-    pub(super) buckets: Vec<Bucket>,
+/// Whether the rows that a table has decide how new ones are numbered.
+pub(super) fn numbers_follow_table(store: &FileStore) -> bool {
+    let options = store.options();
+    match store.bucket_mode() {
+        BucketMode::Unaware | BucketMode::Postpone => false,
+        _ => store.has_primary_key() || !options.layout.write_only || options.write.append_ordered,
+    }
 }
 
-impl Restored {
-    pub(super) fn read(
-        store: &FileStore,
-        addresses: Vec<(BinaryRow, i32)>,
-        overwrite: bool,
-    ) -> Result<Self> {
-        let empty =
-            |(partition, number)| Bucket::empty(partition, number, store.options().layout.bucket);
-        let buckets = addresses.into_iter().map(empty).collect();
-        let mut restored = Self { snapshot_id: 0, recorded_sequence: None, buckets };
-        let options = store.options();
-        let (write_only, uses_record) =
-            (options.layout.write_only, options.commit.records_max_sequence);
-        let has_no_order = match store.bucket_mode() {
-            BucketMode::Unaware | BucketMode::Postpone => true,
-            _ => write_only && !store.has_primary_key() && !options.write.append_ordered,
-        };
-        if has_no_order || overwrite && !uses_record {
-            return Ok(restored);
+/// Each bucket as `version` has it, with the sequence number of its next row. An overwrite finds
+/// every bucket empty.
+pub(super) fn restore(
+    store: &FileStore,
+    version: &Version,
+    addresses: Vec<Address>,
+    overwrite: bool,
+) -> Result<Vec<(Bucket, i64)>> {
+    let options = store.options();
+    let empty = |(partition, number)| Bucket::empty(partition, number, options.layout.bucket);
+    let (mut buckets, mut recorded): (Vec<Bucket>, _) =
+        (addresses.into_iter().map(empty).collect(), None);
+    if let Some(snapshot) =
+        version.snapshot().filter(|_| numbers_follow_table(store) && !buckets.is_empty())
+    {
+        if options.commit.records_max_sequence {
+            recorded = snapshot.max_sequence_number()?;
         }
-        let Some(snapshot) = store.snapshots().latest()? else { return Ok(restored) };
-        restored.snapshot_id = snapshot.id;
-        if uses_record {
-            restored.recorded_sequence = snapshot.max_sequence_number()?;
-        }
-        let record_is_enough = write_only && restored.recorded_sequence.is_some();
+        let record_is_enough = options.layout.write_only && recorded.is_some();
         if !overwrite && !record_is_enough {
-            restored.find_files(store, &snapshot)?;
+            fill(store, version, &mut buckets)?;
         }
-        Ok(restored)
     }
+    let numbered = |bucket: Bucket| {
+        let highest = bucket
+            .files
+            .iter()
+            .map(|file| file.max_sequence_number)
+            .chain(recorded)
+            .fold(-1, i64::max);
+        (bucket, highest.saturating_add(1))
+    };
+    Ok(buckets.into_iter().map(numbered).collect())
+}
 
-    fn find_files(&mut self, store: &FileStore, snapshot: &Snapshot) -> Result<()> {
-        let first_number = self.buckets.first().map(|wanted| wanted.number);
-        let filter = EntryFilter {
-            bucket: first_number.filter(|first| self.buckets.iter().all(|w| w.number == *first)),
-            ..EntryFilter::of_partitions(self.buckets.iter().map(|wanted| wanted.partition.clone()))
-        };
-        let mut wanted: AHashMap<_, _> =
-            self.buckets.iter_mut().map(|wanted| (wanted.address(), wanted)).collect();
-        let total = store.options().layout.bucket;
-        for bucket in Version::at(store, snapshot).buckets(&filter) {
-            let bucket = bucket?;
-            if total > 0 && bucket.number != POSTPONE_BUCKET && bucket.total != total {
-                return Err(other_bucket_count(store, &bucket.partition, bucket.total));
-            }
-            if let Some(wanted) = wanted.remove(&bucket.address()) {
-                *wanted = bucket;
-            }
+fn fill(store: &FileStore, version: &Version, buckets: &mut [Bucket]) -> Result<()> {
+    let total = store.options().layout.bucket;
+    let partitions =
+        EntryFilter::of_partitions(buckets.iter().map(|wanted| wanted.partition.clone()));
+    // Once the count can have changed, only the other buckets may show what a partition has.
+    let first = buckets
+        .first()
+        .map(|wanted| wanted.number)
+        .filter(|_| total <= 0 || store.schema().id == 0);
+    let filter = EntryFilter {
+        bucket: first.filter(|first| buckets.iter().all(|it| it.number == *first)),
+        ..partitions
+    };
+    let mut wanted: AHashMap<_, _> =
+        buckets.iter_mut().map(|wanted| (wanted.address(), wanted)).collect();
+    for bucket in version.buckets(&filter) {
+        let bucket = bucket?;
+        if total > 0 && bucket.number != POSTPONE_BUCKET && bucket.total != total {
+            return Err(other_bucket_count(store, &bucket.partition, bucket.total));
         }
-        Ok(())
+        if let Some(wanted) = wanted.remove(&bucket.address()) {
+            *wanted = bucket;
+        }
     }
-
-    pub(super) fn next_sequence(&self, bucket: &Bucket) -> i64 {
-        let highest = bucket.files.iter().map(|file| file.max_sequence_number);
-        highest.chain(self.recorded_sequence).fold(-1, i64::max).saturating_add(1)
-    }
+    Ok(())
 }
 
 fn other_bucket_count(store: &FileStore, partition: &BinaryRow, stored: i32) -> Error {

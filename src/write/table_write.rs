@@ -67,7 +67,7 @@ impl TableWrite {
             spill: spill_file(&store),
             spill_count: 0,
             is_short_of_memory: false,
-            commit_user: spec.commit_user,
+
             store: store.clone(),
         };
         Ok(Self {
@@ -144,7 +144,6 @@ impl TableWrite {
 
 struct Pipeline {
     store: Arc<FileStore>,
-    commit_user: String,
     order: RowOrder,
     buckets: Buckets,
     externalizer: Option<Externalizer>,
@@ -190,7 +189,7 @@ impl Pipeline {
         if self.has_blobs_to_copy() {
             self.copy_blobs()?;
         } else if self.buffer.bytes() >= STREAMING_BYTES && self.can_stream() {
-            self.drain(BucketWriter::stream)?;
+            self.stream()?;
         }
         Ok(())
     }
@@ -203,11 +202,7 @@ impl Pipeline {
 
     fn copy_blobs(&mut self) -> Result<()> {
         let active = self.buckets.writers.iter().filter(|writer| writer.has_waiting_rows());
-        if active.count() <= MAX_OPEN_BLOB_FILES {
-            self.drain(BucketWriter::stream)
-        } else {
-            self.write_out()
-        }
+        if active.count() <= MAX_OPEN_BLOB_FILES { self.stream() } else { self.write_out() }
     }
 
     /// Gives up all the memory that can be given up before it accepts a refusal.
@@ -238,16 +233,25 @@ impl Pipeline {
         if self.buffer.is_empty() {
             Ok(())
         } else if self.can_stream() {
-            self.drain(BucketWriter::stream)
+            self.stream()
         } else if self.can_spill() {
             self.spill_count += 1;
+            self.buckets.catch_up()?;
             self.drain(BucketWriter::spill)
         } else {
             self.write_out()
         }
     }
 
+    fn stream(&mut self) -> Result<()> {
+        if self.buckets.following.version.is_none() {
+            self.buckets.follow()?;
+        }
+        self.drain(BucketWriter::stream)
+    }
+
     fn write_out(&mut self) -> Result<()> {
+        self.buckets.catch_up()?;
         // Merging and encoding need memory too, which the buffer would be holding.
         if self.is_short_of_memory && !self.buffer.is_empty() && self.can_spill() {
             self.drain(BucketWriter::spill)?;
@@ -306,7 +310,7 @@ impl Pipeline {
             hashes.map_or(Ok(()), |hashes| writer.replace_hash_index(hashes))?;
             writer.compact(identifier)
         })?;
-        self.buckets.hand_over(&self.commit_user, identifier)
+        self.buckets.hand_over()
     }
 }
 

@@ -89,11 +89,17 @@ fn step(
         }
         (10 | 11, Some(source)) if other != name => {
             let first = *source.snapshots.keys().next()?;
-            table.branches().fast_forward(other).unwrap();
+            let theirs = main.on(other).store().snapshots();
+            branch.tags.retain(|name, (id, _)| {
+                *id < first
+                    || theirs.try_get(*id).unwrap().map(|it| it.mark())
+                        == Some(table.store().tags().get(name).unwrap().snapshot.mark())
+            });
+            table.discarding().branches().fast_forward(other).unwrap();
             let earliest = table.store().snapshots().earliest_id().unwrap().unwrap();
             assert!(earliest <= first);
             branch.snapshots.retain(|id, _| (earliest..first).contains(id));
-            branch.tags.retain(|_, (id, _)| *id < first);
+
             branch.snapshots.extend(source.snapshots);
             branch.tags.extend(source.tags);
             Some("fast-forward")

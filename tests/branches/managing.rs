@@ -9,7 +9,7 @@ use super::super::support::env;
 use super::super::support::faults::{Fault, FaultyFileSystem};
 use super::super::support::table::options;
 use super::TestTable;
-use crate::error::ErrorCode::{AlreadyExists, Conflict, InvalidArgument, InvalidState, NotFound};
+use crate::error::ErrorCode::{AlreadyExists, InvalidArgument, InvalidState, NotFound};
 use crate::maintain::{change_branch, roll_back, tags};
 use crate::meta::{BranchChange, RollbackTarget};
 use crate::table::{ScanContext, TableLookup, open_by_path};
@@ -96,11 +96,14 @@ fn a_fast_forward_that_fails_anywhere_completes_when_run_again() {
         main.write(json!([[3, "lost"]]));
         tags::create(main.store(), "lost", None, None).unwrap();
         faulty.fail_nth(n, Fault::LoseReply, true);
-        let outcome =
-            change_branch(&main.store().with_io(faulty.io()), "dev", BranchChange::FastForward);
+        let outcome = change_branch(
+            &main.discarding().store().with_io(faulty.io()),
+            "dev",
+            BranchChange::FastForward,
+        );
         let has_failed = faulty.heal();
         if outcome.is_err() {
-            main.branches().fast_forward("dev").unwrap();
+            main.discarding().branches().fast_forward("dev").unwrap();
         }
         assert_eq!(main.rows(), json!([[1, "a"], [2, "dev"]]), "fault {n}");
         assert_eq!(main.store().tags().names().unwrap(), ["checked", "dev"]);
@@ -166,8 +169,8 @@ fn a_handle_whose_schema_was_fast_forwarded_away_commits_nothing() {
         }
         let stale = main.altered(|schema| schema.fields[1].name = "on_main".into());
         stale.branches().fast_forward("dev").unwrap();
-        let messages = stale.prepare(json!([[2, "b"]])).unwrap();
-        assert_eq!(stale.commit(&messages).unwrap_err().code(), Conflict);
+        let outcome = stale.prepare(json!([[2, "b"]])).and_then(|messages| stale.commit(&messages));
+        assert_eq!(outcome.unwrap_err().code(), InvalidState);
         assert_eq!(main.on("main").rows(), json!([[1, "a"]]));
     }
 }
@@ -180,7 +183,7 @@ fn a_kept_handle_reads_files_of_a_later_schema_id_that_was_reused() {
     dev.write(json!([[2, "dev"]]));
     main.altered(|schema| schema.fields[1].name = "on_main".into()).write(json!([[2, "main"]]));
     assert_eq!(main.rows(), json!([[1, "a"], [2, "main"]]));
-    dev.on("main").branches().fast_forward("dev").unwrap();
+    dev.on("main").discarding().branches().fast_forward("dev").unwrap();
     assert_eq!(main.rows(), json!([[1, "a"], [2, "dev"]]));
 }
 

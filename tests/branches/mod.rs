@@ -26,6 +26,11 @@ impl TestTable {
         self.on(name)
     }
 
+    /// A handle whose fast-forwards may discard commits and tags.
+    pub(crate) fn discarding(&self) -> Self {
+        self.with(&[("fast-forward.discard-commits", "true")])
+    }
+
     pub(crate) fn expire_to(&self, count: &str) {
         let keeping = [("snapshot.num-retained.min", count), ("snapshot.num-retained.max", count)];
         crate::maintain::expire_snapshots(self.with(&keeping).store()).unwrap();

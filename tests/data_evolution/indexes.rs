@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::*;
 use crate::meta::{GlobalIndexMeta, IndexFileMeta};
+use crate::tests::support::synthetic::make_files;
 
 /// Each of two partitions gets an index named after it, on `a` with `b` as an extra field.
 fn add_indexes(table: &TestTable) {
@@ -25,7 +26,9 @@ fn add_indexes(table: &TestTable) {
         });
         message
     };
-    table.commit(&table.files_by_row_id().into_iter().map(message).collect::<Vec<_>>()).unwrap();
+    let messages: Vec<_> = table.files_by_row_id().into_iter().map(message).collect();
+    make_files(table.store(), &messages);
+    table.commit(&messages).unwrap();
 }
 
 #[test]

@@ -86,7 +86,7 @@ fn what_cannot_be_compacted_is_refused() {
         ("blob-descriptor-field", "v"),
         ("blob-view-field", "v"),
     ] {
-        let overridden = with_options(&store, &[option]);
+        let overridden = with_options(store, &[option]);
         let run = overridden.and_then(|store| task.run(&store));
         assert_eq!(code(run), Some(InvalidArgument), "{option:?}");
     }

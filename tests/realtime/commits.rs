@@ -163,10 +163,8 @@ fn other_commits_carry_offsets_or_clear_them_and_no_row_comes_back() {
     context.new_commit().unwrap().truncate().unwrap();
     assert_eq!(stored(), [None; 3]);
     table.expire_to("1");
-    assert_eq!(
-        std::fs::read_dir(format!("{}/metadata", table.table.location())).unwrap().count(),
-        0
-    );
+    let left = table.store().io().list(&format!("{}/metadata", table.table.location())).unwrap();
+    assert!(left.iter().all(|file| !file.name.ends_with(".offsets")));
 }
 
 #[test]

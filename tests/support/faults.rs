@@ -1,4 +1,4 @@
-//! A file system that fails or pauses at chosen calls, over the local disk.
+//! A file system that fails or pauses at chosen calls, by default over the local disk.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
@@ -26,16 +26,33 @@ pub(crate) struct Call<'a> {
     pub(crate) path: &'a str,
 }
 
+impl Call<'_> {
+    pub(crate) fn only_reads(&self) -> bool {
+        matches!(self.verb, "open" | "read" | "read_at" | "stat" | "list")
+    }
+}
+
 type Rule = dyn Fn(Call<'_>) -> Option<Fault> + Send + Sync;
 
 /// Clones share their rule.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(crate) struct FaultyFileSystem {
+    inner: Arc<dyn FileSystem>,
     rule: Arc<Mutex<Option<Arc<Rule>>>>,
     has_failed: Arc<AtomicBool>,
 }
 
+impl Default for FaultyFileSystem {
+    fn default() -> Self {
+        Self::over(Arc::new(LocalFileSystem))
+    }
+}
+
 impl FaultyFileSystem {
+    pub(crate) fn over(inner: Arc<dyn FileSystem>) -> Self {
+        Self { inner, rule: Arc::default(), has_failed: Arc::default() }
+    }
+
     /// Without threads, so that calls come in the same order on every run.
     pub(crate) fn io(&self) -> FileIo {
         let runtime = Runtime::new(RuntimeConfig { threads: 0, ..RuntimeConfig::default() });
@@ -56,8 +73,7 @@ impl FaultyFileSystem {
     pub(crate) fn fail_nth(&self, n: usize, fault: Fault, outage: bool) {
         let calls = AtomicUsize::new(0);
         self.set_rule(move |call| {
-            let only_reads = matches!(call.verb, "open" | "read" | "read_at" | "stat" | "list");
-            let counts = fault == Fault::Refuse || !only_reads;
+            let counts = fault == Fault::Refuse || !call.only_reads();
             match calls.fetch_add(counts.into(), Ordering::SeqCst) {
                 number if number == n && counts => Some(fault),
                 number => (outage && number > n).then_some(Fault::Refuse),
@@ -106,41 +122,41 @@ impl FaultyFileSystem {
 
 impl FileSystem for FaultyFileSystem {
     fn open(&self, env: &Env, path: &str, size: Option<u64>) -> Result<Box<dyn ReadableFile>> {
-        let file = self.call("open", path, || LocalFileSystem.open(env, path, size))?;
+        let file = self.call("open", path, || self.inner.open(env, path, size))?;
         Ok(Box::new(FaultyFile { file, path: path.into(), faults: self.clone() }))
     }
 
     fn create(&self, env: &Env, path: &str) -> Result<Box<dyn WritableFile>> {
-        let file = self.call("create", path, || LocalFileSystem.create(env, path))?;
+        let file = self.call("create", path, || self.inner.create(env, path))?;
         Ok(Box::new(FaultyFile { file, path: path.into(), faults: self.clone() }))
     }
 
     fn put(&self, env: &Env, path: &str, content: Bytes, mode: PutMode) -> Result<()> {
-        self.call("put", path, || LocalFileSystem.put(env, path, content, mode))
+        self.call("put", path, || self.inner.put(env, path, content, mode))
     }
 
     fn stat(&self, env: &Env, path: &str) -> Result<FileStatus> {
-        self.call("stat", path, || LocalFileSystem.stat(env, path))
+        self.call("stat", path, || self.inner.stat(env, path))
     }
 
     fn list(&self, env: &Env, directory: &str) -> Result<Vec<FileStatus>> {
-        self.call("list", directory, || LocalFileSystem.list(env, directory))
+        self.call("list", directory, || self.inner.list(env, directory))
     }
 
     fn make_dir(&self, env: &Env, path: &str) -> Result<()> {
-        self.call("make_dir", path, || LocalFileSystem.make_dir(env, path))
+        self.call("make_dir", path, || self.inner.make_dir(env, path))
     }
 
     fn remove(&self, env: &Env, path: &str, recursive: bool) -> Result<()> {
-        self.call("remove", path, || LocalFileSystem.remove(env, path, recursive))
+        self.call("remove", path, || self.inner.remove(env, path, recursive))
     }
 
     fn rename(&self, env: &Env, from: &str, to: &str) -> Result<()> {
-        self.call("rename", from, || LocalFileSystem.rename(env, from, to))
+        self.call("rename", from, || self.inner.rename(env, from, to))
     }
 
     fn read(&self, env: &Env, path: &str, size: Option<u64>) -> Result<Bytes> {
-        self.call("read", path, || LocalFileSystem.read(env, path, size))
+        self.call("read", path, || self.inner.read(env, path, size))
     }
 
     fn is_remote(&self, _: &str) -> bool {

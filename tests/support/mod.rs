@@ -3,6 +3,7 @@
 pub(crate) mod blobs;
 pub(crate) mod columns;
 pub(crate) mod faults;
+pub(crate) mod in_memory;
 pub(crate) mod merge_model;
 pub(crate) mod random_filters;
 pub(crate) mod sources;

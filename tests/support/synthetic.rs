@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::local_io;
 use crate::commit::{CommitSpec, TableCommit};
 use crate::error::Result;
+use crate::io::PutMode;
 use crate::meta::{
     CommitKind, CommitMessage, DataFileMeta, FileKind, ManifestEntry, SimpleStats, Snapshot,
     TableSchema,
@@ -221,5 +222,24 @@ pub(crate) fn commit_as(
     identifier: i64,
     messages: Vec<CommitMessage>,
 ) -> Result<Option<i64>> {
+    make_files(store, &messages);
     TableCommit::new(store.clone(), CommitSpec::new(user))?.commit(identifier, &messages.into())
+}
+
+/// Empty ones, since a commit checks that they exist.
+pub(crate) fn make_files(store: &FileStore, messages: &[CommitMessage]) {
+    let (io, paths) = (local_io(), store.paths());
+    for CommitMessage { partition, bucket, data, compact, .. } in messages {
+        let directory = paths.bucket_path(partition, *bucket).unwrap();
+        for increment in [data, compact] {
+            let files = increment.written_files().flat_map(|file| file.all_paths(&directory));
+            let indexes = increment
+                .new_index_files
+                .iter()
+                .flat_map(|file| paths.index_file(partition, *bucket, file));
+            for path in files.chain(indexes).filter(|path| !io.exists(path).unwrap()) {
+                io.put(&path, "", PutMode::Hint).unwrap();
+            }
+        }
+    }
 }

@@ -101,20 +101,7 @@ impl TestTable {
 
     /// A row with one value too many starts with its kind: `["-D", 1, null]`.
     pub(crate) fn batch(&self, rows: &Value) -> RecordBatch {
-        let fields = &self.table.schema().fields;
-        let split = |row| {
-            let (kind, values): (&[Value], _) =
-                items(row).split_at(items(row).len() - fields.len());
-            let kind = kind.first().map(|kind| RowKind::NAMES.iter().position(|name| kind == name));
-            (kind.map_or(RowKind::INSERT, |position| position.unwrap() as i8), values)
-        };
-        let (kinds, rows): (Vec<i8>, Vec<&[Value]>) = items(rows).iter().map(split).unzip();
-        let columns = fields.iter().enumerate().map(|(index, field)| {
-            let values: Vec<&Value> = rows.iter().map(|row| &row[index]).collect();
-            (field.name.as_str(), column_of(field.kind(), &values))
-        });
-        let kinds: ArrayRef = Arc::new(Int8Array::from(kinds));
-        RecordBatch::try_from_iter(columns.chain([(VALUE_KIND, kinds)])).unwrap()
+        batch_of(&self.table.schema().fields, rows)
     }
 
     /// Writes with a new writer, without committing.
@@ -141,18 +128,38 @@ impl TestTable {
     }
 
     pub(crate) fn select(&self, filter: Option<Filter>) -> Result<Value> {
-        let mut scan = ScanContext::new(self.table.clone());
-        let mut read = ReadContext::new(self.table.clone());
-        (scan.settings.filter, read.settings.filter) = (filter.clone(), filter);
-        let splits = scan.new_scan()?.next_plan()?.unwrap_or_default().splits;
-        let mut rows = Vec::new();
-        for batch in read.new_read()?.read_splits(splits)? {
-            let batch = batch?;
-            let fields = &self.table.schema().fields;
-            rows.extend((0..batch.rows).map(|row| row_at(fields, &batch.columns, row)));
-        }
-        Ok(sorted(rows))
+        select(&self.table, filter).map(sorted)
     }
+}
+
+/// See [`TestTable::batch`].
+pub(crate) fn batch_of(fields: &[DataField], rows: &Value) -> RecordBatch {
+    let split = |row| {
+        let (kind, values): (&[Value], _) = items(row).split_at(items(row).len() - fields.len());
+        let kind = kind.first().map(|kind| RowKind::NAMES.iter().position(|name| kind == name));
+        (kind.map_or(RowKind::INSERT, |position| position.unwrap() as i8), values)
+    };
+    let (kinds, rows): (Vec<i8>, Vec<&[Value]>) = items(rows).iter().map(split).unzip();
+    let columns = fields.iter().enumerate().map(|(index, field)| {
+        let values: Vec<&Value> = rows.iter().map(|row| &row[index]).collect();
+        (field.name.as_str(), column_of(field.kind(), &values))
+    });
+    let kinds: ArrayRef = Arc::new(Int8Array::from(kinds));
+    RecordBatch::try_from_iter(columns.chain([(VALUE_KIND, kinds)])).unwrap()
+}
+
+/// The rows of a batch scan, in any order.
+pub(crate) fn select(table: &Arc<dyn Table>, filter: Option<Filter>) -> Result<Vec<Value>> {
+    let mut scan = ScanContext::new(table.clone());
+    let mut read = ReadContext::new(table.clone());
+    (scan.settings.filter, read.settings.filter) = (filter.clone(), filter);
+    let splits = scan.new_scan()?.next_plan()?.unwrap_or_default().splits;
+    let mut rows = Vec::new();
+    for batch in read.new_read()?.read_splits(splits)? {
+        let batch = batch?;
+        rows.extend((0..batch.rows).map(|row| row_at(&table.schema().fields, &batch.columns, row)));
+    }
+    Ok(rows)
 }
 
 /// Orders rows column by column: nulls, then numbers by value, then the rest by their text.

@@ -12,30 +12,34 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-pub(crate) use entry::{EncodedFile, EntryView, FileView, Manifest, StoredIdentity};
-pub(crate) use list::ManifestFileMeta;
-pub(crate) use newer::NewerFields;
-
-use super::Stamp;
-use super::{FileNames, IndexManifestEntry, ManifestEntry, Snapshot, TablePaths};
+use super::{IndexManifestEntry, ManifestEntry, Snapshot, TablePaths};
 use crate::error::{Result, ResultExt};
 use crate::format::avro::Compression;
 use crate::io::{FileIo, PutMode, path};
+use crate::meta::Naming;
 use crate::options::TableOptions;
 use crate::runtime::Metric;
 use newer::Originals;
 use records::{Decoded, Records, RecordsWriter};
 use writer::ManifestWriter;
 
+pub(crate) use entry::{EncodedFile, EntryView, FileView, Manifest, StoredIdentity};
+pub(crate) use list::ManifestFileMeta;
+pub(crate) use newer::NewerFields;
+
 /// Decoded list and index entries take about this many times their encoded size.
 const DECODED_SIZE_FACTOR: usize = 3;
+const LARGEST_KEPT_BYTES: usize = 64 << 10;
+
+/// In the cache: the bytes of a manifest that this runtime wrote.
+struct Written(Bytes);
 
 #[derive(Clone, Copy)]
 pub(crate) struct Manifests<'a> {
     io: &'a FileIo,
     paths: &'a TablePaths,
     options: &'a TableOptions,
-    stamp: Option<Stamp>,
+    naming: &'a Naming,
 }
 
 impl<'a> Manifests<'a> {
@@ -43,9 +47,9 @@ impl<'a> Manifests<'a> {
         io: &'a FileIo,
         paths: &'a TablePaths,
         options: &'a TableOptions,
-        stamp: Option<Stamp>,
+        naming: &'a Naming,
     ) -> Self {
-        Self { io, paths, options, stamp }
+        Self { io, paths, options, naming }
     }
 
     /// The base list, then the delta list.
@@ -186,7 +190,16 @@ impl<'a> Manifests<'a> {
             }
         }
         let (content, summary) = writer.finish()?;
-        let (file_name, file_size) = self.put("manifest-", content)?;
+        let content = Bytes::from(content);
+        let (file_name, file_size) = self.put("manifest-", content.clone())?;
+        // A later commit merges it, and would have to read all those that it merges.
+        if content.len() <= LARGEST_KEPT_BYTES {
+            self.io.env().cache().insert(
+                &self.paths.manifest(&file_name),
+                Arc::new(Written(Bytes::copy_from_slice(&content))),
+                content.len(),
+            );
+        }
         Ok(ManifestFileMeta { file_name, file_size, ..summary })
     }
 
@@ -239,9 +252,10 @@ impl<'a> Manifests<'a> {
             .context(|| "option 'manifest.compression'")
     }
 
-    fn put(&self, prefix: &str, content: Vec<u8>) -> Result<(String, u64)> {
+    fn put(&self, prefix: &str, content: impl Into<Bytes>) -> Result<(String, u64)> {
+        let content = content.into();
         let (name, size) =
-            (FileNames::new(self.io.env(), self.stamp).next(prefix, ""), content.len() as u64);
+            (self.naming.names(self.io.env()).next(prefix, ""), content.len() as u64);
         let stored = self.io.put(&self.paths.manifest(&name), content, PutMode::Fresh);
         stored.inspect_err(|_| self.remove_quietly(&name))?;
         Ok((name, size))
@@ -255,7 +269,9 @@ impl<'a> Manifests<'a> {
     ) -> Result<Arc<T>> {
         let file = self.paths.manifest(name);
         self.io.env().cache().get_or_load(&file, || {
-            let content = self.io.read(&file, size)?;
+            let written = self.io.env().cache().get::<Written>(&file);
+            let content = written
+                .map_or_else(|| self.io.read(&file, size), |written| Ok(written.0.clone()))?;
             records::check_size(&content, size)
                 .and_then(|()| decode(&content))
                 .context(|| path::printable(&file))

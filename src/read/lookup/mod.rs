@@ -234,7 +234,7 @@ impl Lookup {
         let options = &self.store.options().layout;
         let newest_wins = options.merge_engine == MergeEngineKind::Deduplicate
             && options.sequence_fields.is_empty()
-            && !options.ignore_delete;
+            && !Merger::skips_retractions(self.store.schema(), self.store.options());
         let (files, first) = (bucket.files.under(call.store), hits.len());
         let places = &self.merger.roles().heads[..key.len()];
         let mut newer_than = i64::MIN;

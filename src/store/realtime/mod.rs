@@ -10,16 +10,16 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
-pub(crate) use history::{offsets_since, stored_offsets};
-pub(crate) use segment::{Segment, Ticket, joinable};
-
 use super::FileStore;
 use crate::error::{Error, Result};
 use crate::io::path;
-use crate::meta::{Address, BucketName, Offsets, Snapshot};
+use crate::meta::{Address, BucketName, Lineage, Offsets, Snapshot, SnapshotMark};
 use crate::options::{BucketMode, ChangelogProducer, MergeEngineKind, Operation};
 use crate::runtime::lock;
 use crate::types::TypeKind;
+
+pub(crate) use history::{offsets_since, restate_offsets_hint, stored_offsets};
+pub(crate) use segment::{Segment, Ticket, joinable};
 
 /// Of one branch of one table.
 pub(crate) struct RealtimeContext {
@@ -32,8 +32,8 @@ struct State {
     buckets: HashMap<Address, Bucket>,
     /// The highest offsets of any snapshot that was looked at.
     committed: Offsets,
-    /// The newest of those snapshots, or 0.
-    seen_snapshot: i64,
+    /// The newest of those snapshots.
+    seen_snapshot: SnapshotMark,
     tickets: Vec<Weak<Ticket>>,
 }
 
@@ -55,11 +55,11 @@ pub(crate) struct Uncommitted {
 impl RealtimeContext {
     pub(crate) fn new(store: &Arc<FileStore>) -> Result<Arc<Self>> {
         check_suitable(store)?;
-        let latest = store.snapshots().latest()?;
+        let latest = store.latest_snapshot()?;
         let state = State {
             buckets: HashMap::new(),
             committed: stored_offsets(store, latest.as_ref())?,
-            seen_snapshot: latest.map_or(0, |latest| latest.id),
+            seen_snapshot: SnapshotMark::of(latest.as_ref()),
             tickets: Vec::new(),
         };
         Ok(Arc::new(Self { id: store.env().uuid(), store: store.clone(), state: state.into() }))
@@ -92,8 +92,10 @@ impl RealtimeContext {
     pub(crate) fn refresh(&self, snapshot_id: Option<i64>) -> Result<()> {
         self.store.env().check()?;
         let (seen, snapshots) = (lock(&self.state).seen_snapshot, self.store.snapshots());
-        let snapshot =
-            snapshot_id.map_or_else(|| snapshots.latest(), |id| snapshots.get(id).map(Some))?;
+        let latest = self.latest_after(&self.store, seen)?;
+        let named = snapshot_id
+            .filter(|id| *id != SnapshotMark::of(latest.as_ref()).id || latest.is_none());
+        let snapshot = named.map_or(Ok(latest), |id| snapshots.get(id).map(Some))?;
         self.catch_up(&self.store, seen, snapshot.as_ref()).map(drop)
     }
 
@@ -106,7 +108,7 @@ impl RealtimeContext {
         let (pinned, seen) =
             (state.buckets.iter().map(pin).collect::<Vec<_>>(), state.seen_snapshot);
         drop(state);
-        let snapshot = store.latest_snapshot()?;
+        let snapshot = self.latest_after(store, seen)?;
         let covered = self.catch_up(store, seen, snapshot.as_ref())?;
         let rest = pinned.into_iter().filter_map(|(address, name, mut segments)| {
             let first_offset = covered.0.get(&name).copied().unwrap_or(0);
@@ -149,7 +151,7 @@ impl RealtimeContext {
     /// The newest snapshot that was looked at, and the bucket's committed offset by then.
     pub(crate) fn last_seen(&self, name: &BucketName) -> (i64, Option<i64>) {
         let state = lock(&self.state);
-        (state.seen_snapshot, state.committed.0.get(name).copied())
+        (state.seen_snapshot.id, state.committed.0.get(name).copied())
     }
 
     /// In each claimed bucket, replaces the segments from an offset on. Scans see all or nothing.
@@ -178,16 +180,30 @@ impl RealtimeContext {
         }
     }
 
+    /// The rows that were freed are in `seen`, and in no history that has replaced it.
+    fn latest_after(&self, store: &FileStore, seen: SnapshotMark) -> Result<Option<Snapshot>> {
+        let latest = store.latest_snapshot()?;
+        if self.store.snapshots().lineage(seen, latest.as_ref())? == Lineage::Replaced {
+            return Err(Error::invalid_state(format_args!(
+                "the real-time context has seen a snapshot {} that is gone from the history, \
+                 as after a rollback; make a new context",
+                seen.id
+            )));
+        }
+        Ok(latest)
+    }
+
     /// Returns, and frees, what `snapshot` and those between `seen` and it cover.
     fn catch_up(
         &self,
         store: &FileStore,
-        seen: i64,
+        seen: SnapshotMark,
         snapshot: Option<&Snapshot>,
     ) -> Result<Offsets> {
-        let covered = offsets_since(store, seen, snapshot)?.highest;
+        let covered = offsets_since(store, seen.id, snapshot)?.highest;
         let mut state = lock(&self.state);
-        state.seen_snapshot = state.seen_snapshot.max(snapshot.map_or(0, |it| it.id));
+        state.seen_snapshot =
+            std::cmp::max_by_key(state.seen_snapshot, SnapshotMark::of(snapshot), |mark| mark.id);
         state.committed.raise_to(&covered);
         state.buckets.retain(|_, bucket| {
             let end = covered.0.get(&bucket.name).copied().unwrap_or(0);

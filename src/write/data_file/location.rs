@@ -8,7 +8,7 @@ use crate::store::FileStore;
 use crate::types::{BinaryRow, finish_hash, mix_word, scramble_word};
 
 pub(in crate::write) struct FileLocation {
-    names: FileNames,
+    pub(super) names: FileNames,
     bucket_path: String,
     external: Option<ExternalDirectories>,
 }

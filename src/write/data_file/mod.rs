@@ -14,13 +14,9 @@ use arrow::compute::{max, min};
 use arrow::datatypes::Int64Type;
 use roaring::RoaringBitmap;
 
-pub(crate) use layout::FileRole;
-pub(super) use location::FileLocation;
-pub(crate) use vectors::is_in_vector_file;
-
 use crate::error::Result;
 use crate::merge::KeyValueBatch;
-use crate::meta::DataFileMeta;
+use crate::meta::{DataFileMeta, FileNames};
 use crate::runtime::Reservation;
 use crate::store::FileStore;
 use crate::types::{Batch, BinaryRow, RowKind, datum_at};
@@ -28,6 +24,10 @@ use blobs::{BlobFiles, without_blob_columns};
 use layout::{FileLayout, vector_format};
 use open_file::{OpenFile, index_writer};
 use vectors::VectorFiles;
+
+pub(crate) use layout::FileRole;
+pub(super) use location::FileLocation;
+pub(crate) use vectors::is_in_vector_file;
 
 /// A file's size is looked at no more often than this.
 const MIN_ROWS_PER_STEP: usize = 64;
@@ -91,6 +91,12 @@ impl DataFileWriter {
     /// The rows of an append table are numbered from here.
     pub(crate) fn with_first_sequence(mut self, first: i64) -> Self {
         self.next_sequence = first;
+        self
+    }
+
+    /// Names the one file that it will write after the file whose place that takes.
+    pub(crate) fn copying(mut self, original: &str) -> Self {
+        self.location.names = FileNames::of_copy(self.store.env(), original);
         self
     }
 

@@ -13,6 +13,7 @@ use crate::options::DynamicBucketOptions;
 use crate::runtime::Reservation;
 use crate::store::FileStore;
 use crate::types::BinaryRow;
+use crate::version::Version;
 use crate::write::data_file::FileLocation;
 
 /// Java keeps bucket numbers in 16 bits.
@@ -34,7 +35,6 @@ struct PartitionIndex {
     buckets: Vec<BucketIndex>,
     /// This writer's buckets below this one are full.
     first_with_room: i32,
-    snapshot_id: i64,
 }
 
 #[derive(Clone, Default)]
@@ -53,7 +53,7 @@ impl HashIndexes {
     /// Replaces the rows' hash codes by their buckets.
     pub(in crate::write) fn assign(&mut self, routes: &mut Routes) -> Result<()> {
         let distinct = &routes.partitions.distinct;
-        self.load(distinct)?;
+
         let take = |partition| self.partitions.remove(partition).unwrap_or_default();
         let mut indexes: Vec<PartitionIndex> = distinct.iter().map(take).collect();
         let (options, shares) =
@@ -70,14 +70,21 @@ impl HashIndexes {
         self.memory.resize(slots * BYTES_PER_SLOT).context(|| "the index of dynamic buckets")
     }
 
-    /// The snapshot that the partition's index was read from, and the bucket's file in it.
-    pub(in crate::write) fn origin(
+    /// The bucket's file in the version that its partition was read from.
+    pub(in crate::write) fn restored_file(
         &self,
         partition: &BinaryRow,
         bucket: i32,
-    ) -> Option<(i64, Option<IndexFileMeta>)> {
-        let index = self.partitions.get(partition)?;
-        Some((index.snapshot_id, index.buckets.get(bucket as usize)?.restored_file.clone()))
+    ) -> Option<IndexFileMeta> {
+        self.partitions.get(partition)?.buckets.get(bucket as usize)?.restored_file.clone()
+    }
+
+    pub(in crate::write) fn partitions(&self) -> impl Iterator<Item = &BinaryRow> {
+        self.partitions.keys()
+    }
+
+    pub(in crate::write) fn lacks_any(&self, partitions: &[BinaryRow]) -> bool {
+        self.restores && partitions.iter().any(|partition| !self.partitions.contains_key(partition))
     }
 
     /// The whole new index file of each bucket that has gained keys since the last call.
@@ -109,7 +116,11 @@ impl HashIndexes {
         self.reserve_memory()
     }
 
-    fn load(&mut self, partitions: &[BinaryRow]) -> Result<()> {
+    pub(in crate::write) fn load(
+        &mut self,
+        version: &Version,
+        partitions: &[BinaryRow],
+    ) -> Result<()> {
         let missing =
             partitions.iter().filter(|partition| !self.partitions.contains_key(partition));
         let mut missing: AHashMap<&BinaryRow, Vec<&IndexManifestEntry>> =
@@ -118,15 +129,14 @@ impl HashIndexes {
             return Ok(());
         }
         let store = &self.router.store;
-        let Some(snapshot) = store.snapshots().latest()? else { return Ok(()) };
-        let entries = store.manifests().index_entries(&snapshot)?;
+        let entries = version.indexes()?;
         for entry in entries.iter().filter(|entry| entry.file.index_type == IndexFileMeta::HASH) {
             if let Some(files) = missing.get_mut(&entry.partition) {
                 files.push(entry);
             }
         }
         let loaded = store.env().map(missing, |(partition, files)| {
-            let mut index = PartitionIndex { snapshot_id: snapshot.id, ..Default::default() };
+            let mut index = PartitionIndex::default();
             files.into_iter().try_for_each(|entry| index.restore(store, entry))?;
             Ok((partition.clone(), index))
         })?;

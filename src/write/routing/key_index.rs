@@ -1,20 +1,20 @@
 //! Tables whose primary key lacks a partition column. The writer knows where every key lives.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
-use ahash::{AHashMap, AHashSet};
+use ahash::AHashMap;
 use arrow::array::ArrayRef;
 
-use super::{Partitions, Router, Routes, WriterSlot};
+use super::{Partitions, Router, Routes};
 use crate::error::{Result, ResultExt};
-use crate::merge::{Merger, comparable_rows};
+use crate::merge::comparable_rows;
 use crate::options::MergeEngineKind;
-use crate::read::{BucketFiles, MergeRead};
 use crate::runtime::{Reservation, lock};
 use crate::store::FileStore;
 use crate::types::{Batch, BinaryRow, Place, RowKind, array_of, gather, hash_rows};
 use crate::version::{Bucket, EntryFilter, Version};
+use crate::write::Retractions;
 use crate::write::input::Rows;
 
 const BYTES_PER_SLOT: usize = size_of::<(Box<[u8]>, Home)>() + 1;
@@ -29,8 +29,7 @@ struct Home {
 
 pub(in crate::write) struct KeyIndex {
     router: Router,
-    /// The snapshot whose keys were read, once that has happened.
-    snapshot_id: Option<i64>,
+    is_restored: bool,
     homes: AHashMap<Box<[u8]>, Home>,
     key_bytes: usize,
     /// Each with the number of keys in each bucket.
@@ -51,7 +50,7 @@ impl KeyIndex {
     pub(in crate::write) fn new(router: &Router, restores: bool) -> Result<Self> {
         Ok(Self {
             router: router.clone(),
-            snapshot_id: (!restores).then_some(0),
+            is_restored: !restores,
             homes: AHashMap::new(),
             key_bytes: 0,
             partitions: Vec::new(),
@@ -60,8 +59,8 @@ impl KeyIndex {
         })
     }
 
-    pub(in crate::write) fn snapshot_id(&self) -> i64 {
-        self.snapshot_id.unwrap_or(0)
+    pub(in crate::write) fn partitions(&self) -> impl Iterator<Item = &BinaryRow> {
+        self.partition_numbers.keys()
     }
 
     pub(in crate::write) fn reserve_memory(&mut self) -> Result<()> {
@@ -76,9 +75,6 @@ impl KeyIndex {
         rows: Rows,
         routes: &Routes,
     ) -> Result<(Rows, Routes)> {
-        if self.snapshot_id.is_none() {
-            self.restore()?;
-        }
         let store = self.router.store.clone();
         let layout = &store.options().layout;
         let keys = comparable_rows(&self.router.key_columns(&rows.batch))?;
@@ -98,8 +94,7 @@ impl KeyIndex {
                         MergeEngineKind::FirstRow => continue,
                         MergeEngineKind::PartialUpdate | MergeEngineKind::Aggregation => old,
                         MergeEngineKind::Deduplicate => {
-                            let deletion = Stored { row, kind: RowKind::DELETE, home: old };
-                            stored.extend((!layout.ignore_delete).then_some(deletion));
+                            stored.push(Stored { row, kind: RowKind::DELETE, home: old });
                             let count = self.key_count(old);
                             *count = count.saturating_sub(1);
                             self.settle(key, partition)
@@ -177,79 +172,44 @@ impl KeyIndex {
     }
 
     /// Reads the keys of the whole table, and keeps those that are routed to this writer.
-    fn restore(&mut self) -> Result<()> {
+    pub(in crate::write) fn restore(&mut self, version: &Version) -> Result<()> {
+        if std::mem::replace(&mut self.is_restored, true) {
+            return Ok(());
+        }
         let router = self.router.clone();
         let (store, fields) = (&router.store, &router.key_fields);
-        let snapshot = store.snapshots().latest()?;
-        self.snapshot_id = Some(snapshot.as_ref().map_or(0, |snapshot| snapshot.id));
-        let Some(snapshot) = snapshot else { return Ok(()) };
-        let (read, index) = (read_of_keys(&router)?, Mutex::new(self));
-        let buckets = Version::at(store, &snapshot)
-            .buckets(&EntryFilter::default())
-            .collect::<Result<Vec<_>>>()?;
-        store.env().map(buckets.iter().filter(|bucket| is_indexed(store, bucket)), |bucket| {
-            let home = Home {
-                partition: lock(&index).partition_number(&bucket.partition),
-                bucket: bucket.number,
-            };
-            for batch in BucketFiles::of(store, bucket)?.merged(&bucket.files, &read)? {
-                let batch = batch?;
-                let columns = &batch.columns[..fields.len()];
-                let (keys, hashes) =
-                    (comparable_rows(columns)?, hash_rows(fields, columns, batch.len())?);
-                let mut index = lock(&index);
-                *index.key_count(home) += batch.len() as u64;
-                for (key, hash) in keys.iter().zip(hashes) {
-                    if (hash % router.slot.count).abs() == router.slot.index {
-                        index.remember(key.data(), home);
+        let index = Mutex::new(self);
+        let buckets = version.buckets(&EntryFilter::default()).collect::<Result<Vec<_>>>()?;
+        store.env().map(
+            buckets.iter().filter(|bucket| is_in_key_index(store, bucket)),
+            |bucket| {
+                let home = Home {
+                    partition: lock(&index).partition_number(&bucket.partition),
+                    bucket: bucket.number,
+                };
+                for batch in router.keys_of(bucket, Retractions::Hide)? {
+                    let batch = batch?;
+                    let columns = &batch.columns[..fields.len()];
+                    let (keys, hashes) =
+                        (comparable_rows(columns)?, hash_rows(fields, columns, batch.len())?);
+                    let mut index = lock(&index);
+                    *index.key_count(home) += batch.len() as u64;
+                    for (key, hash) in keys.iter().zip(hashes) {
+                        if (hash % router.slot.count).abs() == router.slot.index {
+                            index.remember(key.data(), home);
+                        }
                     }
+                    index.reserve_memory()?;
                 }
-                index.reserve_memory()?;
-            }
-            Ok(())
-        })?;
+                Ok(())
+            },
+        )?;
         Ok(())
     }
 }
 
-/// A partition among the `stored` buckets that holds one of the keys of the `new` ones.
-pub(crate) fn partition_sharing_a_key(
-    store: &Arc<FileStore>,
-    new: &[Bucket],
-    stored: &[Bucket],
-) -> Result<Option<BinaryRow>> {
-    let router = Router::new(store, WriterSlot::default())?;
-    let (read, width) = (read_of_keys(&router)?, router.key_fields.len());
-    let (mut keys, mut memory, mut bytes) = (AHashSet::new(), store.env().reserve(0)?, 0);
-    for bucket in new {
-        for batch in BucketFiles::of(store, bucket)?.merged(&bucket.files, &read)? {
-            for key in &comparable_rows(&batch?.columns[..width])? {
-                bytes += key.data().len() + BYTES_PER_ALLOCATION + 2 * BYTES_PER_SLOT;
-                keys.insert(Box::<[u8]>::from(key.data()));
-            }
-            memory.resize(bytes).context(|| "the keys of an overwrite")?;
-        }
-    }
-    let found =
-        store.env().map(stored.iter().filter(|bucket| is_indexed(store, bucket)), |bucket| {
-            for batch in BucketFiles::of(store, bucket)?.merged(&bucket.files, &read)? {
-                let stored = comparable_rows(&batch?.columns[..width])?;
-                if stored.iter().any(|key| keys.contains(key.data())) {
-                    return Ok(Some(bucket.partition.clone()));
-                }
-            }
-            Ok(None)
-        })?;
-    Ok(found.into_iter().flatten().next())
-}
-
-fn read_of_keys(router: &Router) -> Result<MergeRead> {
-    let merger = Merger::new(router.store.schema(), router.store.options(), &router.key_fields)?;
-    Ok(MergeRead { merger: Arc::new(merger), filter: None, keep_retractions: false })
-}
-
 /// `cross-partition-upsert.index-ttl` leaves out the buckets that have long had no new file.
-fn is_indexed(store: &FileStore, bucket: &Bucket) -> bool {
+pub(crate) fn is_in_key_index(store: &FileStore, bucket: &Bucket) -> bool {
     store.options().write.dynamic_bucket.index_ttl.is_none_or(|ttl| {
         let oldest =
             store.env().wall_clock_millis().saturating_sub_unsigned(ttl.as_millis() as u64);

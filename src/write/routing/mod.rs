@@ -3,6 +3,7 @@
 mod hash_index;
 mod key_index;
 mod partitions;
+mod stored_keys;
 
 use std::sync::Arc;
 
@@ -10,8 +11,9 @@ use arrow::array::{ArrayRef, Int32Array, RecordBatch, StringArray};
 
 pub(super) use hash_index::{HashIndexes, write_hash_index};
 pub(super) use key_index::KeyIndex;
-pub(crate) use key_index::partition_sharing_a_key;
+pub(crate) use key_index::is_in_key_index;
 pub(super) use partitions::Partitions;
+pub(crate) use stored_keys::{Retractions, bucket_sharing_a_key, index_has_all_keys};
 
 use super::input::InputColumn;
 use crate::error::{Error, Result};

@@ -16,8 +16,8 @@ use super::input::InputColumn;
 use super::partial::require_data_evolution;
 use super::{DeletionEdit, PartialWrite, remove_new_files};
 use crate::error::{Error, Result, catch_panic};
-use crate::meta::{CommitMessage, FieldGroup, IndexFileMeta, Snapshot};
-use crate::store::FileStore;
+use crate::meta::{Author, CommitMessage, FieldGroup, IndexFileMeta, Snapshot, SnapshotMark};
+use crate::store::{Change, FileStore};
 use crate::types::BinaryRow;
 use crate::types::system_fields::{self, ROW_ID};
 use crate::version::{Bucket, EntryFilter, Version};
@@ -49,7 +49,9 @@ impl TableUpdate {
         let snapshots = store.snapshots();
         let snapshot = spec
             .read_snapshot
-            .map_or_else(|| snapshots.latest(), |id| snapshots.get(id).map(Some))?;
+            .map_or_else(|| store.latest_snapshot(), |id| snapshots.get(id).map(Some))?;
+        let store = store
+            .with(Change::Stamp(SnapshotMark::of(snapshot.as_ref()), Author::new(store.env())));
         let mut groups = Vec::new();
         for bucket in Version::at(&store, &snapshot).buckets(&EntryFilter::default()) {
             let Bucket { partition, files, .. } = bucket?;

@@ -73,7 +73,7 @@ fn add_manifests(seeds: &mut Seeds, number: usize, table: &TestTable) {
     let listed = store.manifests().data_manifests(&snapshot).unwrap();
     let entries: Vec<_> =
         listed.iter().flat_map(|it| store.manifests().read(it).unwrap()).collect();
-    let with_all_fields = with_options(&store, &[("data-evolution.enabled", "true")]).unwrap();
+    let with_all_fields = with_options(store, &[("data-evolution.enabled", "true")]).unwrap();
     let manifests = with_all_fields.manifests();
     let manifest = manifests.write(&entries).unwrap().remove(0);
     let (file_name, total_buckets) = (NAMES[1].into(), Some(2));

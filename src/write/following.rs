@@ -1,0 +1,195 @@
+//! A writer keeps up with what is committed while it lives, so that its rows come after those.
+
+use std::collections::HashSet;
+
+use ahash::AHashSet;
+
+use super::bucket_writer::BucketWriter;
+use super::buckets::{Assigner, Buckets};
+use super::restore::restore;
+use super::routing::KeyIndex;
+use crate::error::{Result, ResultExt};
+use crate::meta::{Author, CommitKind, IndexFileMeta, Lineage, SnapshotMark};
+use crate::store::FileStore;
+use crate::types::BinaryRow;
+use crate::version::{Bucket, Commits, EntryFilter, PastCommit, Version};
+
+/// With more new snapshots than this, reading the buckets again costs less than reading each.
+const MOST_FOLLOWED: i64 = 64;
+
+/// What a writer has seen of the table's history.
+pub(super) struct Following {
+    /// `None` until it is needed.
+    pub(super) version: Option<Version>,
+    /// An update is of one snapshot's rows, and plain files have no history.
+    pub(super) is_fixed: bool,
+    pub(super) author: Author,
+    /// The partitions in which others have placed keys that the writer's index lacks.
+    outdated: AHashSet<BinaryRow>,
+    /// The last version in which there were none.
+    assigned_at: SnapshotMark,
+}
+
+impl Following {
+    pub(super) fn new(store: &FileStore, fixed: Option<Version>) -> Self {
+        let assigned_at = fixed.as_ref().map_or(SnapshotMark::EMPTY, Version::mark);
+        Self {
+            is_fixed: fixed.is_some(),
+            version: fixed,
+            author: Author::new(store.env()),
+            outdated: AHashSet::new(),
+            assigned_at,
+        }
+    }
+
+    /// What new files are made on top of, once that is known.
+    pub(super) fn basis(&self) -> Option<SnapshotMark> {
+        self.version.as_ref().map(|_| self.assigned_at)
+    }
+}
+
+impl Buckets {
+    /// Moves on to the latest version, and returns it.
+    pub(super) fn follow(&mut self) -> Result<Version> {
+        let latest = match &self.following.version {
+            Some(fixed) if self.following.is_fixed => fixed.clone(),
+            _ => Version::latest(&self.store)?,
+        };
+        let seen = self.following.version.replace(latest.clone());
+        if let Some(seen) = seen.filter(|seen| self.is_followed() && seen.mark() != latest.mark()) {
+            self.observe(seen.mark(), &latest)?;
+        }
+        self.reload_assigner(&latest)?;
+        if self.following.outdated.is_empty() {
+            self.following.assigned_at = latest.mark();
+        }
+        self.stamp();
+        Ok(latest)
+    }
+
+    /// Before rows get their numbers, and before compacting.
+    pub(super) fn catch_up(&mut self) -> Result<()> {
+        let version = self.follow()?;
+        let is_due = |writer: &&mut BucketWriter| {
+            writer.standing.can_reload() && (writer.has_waiting_rows() || !writer.is_idle())
+        };
+        let due: Vec<_> = self.writers.iter_mut().filter(is_due).collect();
+        let addresses = due.iter().map(|writer| (writer.address().0.clone(), writer.address().1));
+        let restored = restore(&self.store, &version, addresses.collect(), false)?;
+        self.store.env().map(due.into_iter().zip(restored), |(writer, (bucket, next))| {
+            writer.reload(&bucket, next)
+        })?;
+        self.stamp();
+        Ok(())
+    }
+
+    fn stamp(&mut self) {
+        let (basis, author) = (self.following.assigned_at, self.following.author);
+        self.writers.iter_mut().for_each(|writer| writer.stamp(basis, author));
+    }
+
+    fn observe(&mut self, seen: SnapshotMark, latest: &Version) -> Result<()> {
+        let known: HashSet<_> = self
+            .writers
+            .iter()
+            .map(|writer| writer.address().0)
+            .chain(self.assigner.partitions())
+            .cloned()
+            .collect();
+        let filter = match self.assigner {
+            Assigner::Keys(_) => EntryFilter::default(),
+            _ if known.is_empty() => return Ok(()),
+            _ => EntryFilter::of_partitions(known.iter().cloned()),
+        };
+        let awaits = self.writers.iter().any(|writer| writer.standing.awaits_anything());
+        let mut commits = Commits::new(filter);
+        let can_follow = (awaits || latest.id() - seen.id <= MOST_FOLLOWED)
+            && latest.lineage(seen)? == Lineage::Descends;
+        if !can_follow || !commits.read(latest, seen.id)? {
+            self.writers.iter_mut().for_each(|writer| writer.standing.lose_track());
+            self.following
+                .outdated
+                .extend(known.into_iter().filter(|_| !matches!(self.assigner, Assigner::None)));
+            // What it has handed over may yet be committed, and is then news to it.
+            if awaits {
+                self.following.author = Author::new(self.store.env());
+            }
+            return Ok(());
+        }
+        commits.after(seen.id).try_for_each(|commit| self.take_in(commit))?;
+        for writer in &mut self.writers {
+            if writer.standing.settle() && !matches!(self.assigner, Assigner::None) {
+                self.following.outdated.insert(writer.address().0.clone());
+            }
+        }
+        Ok(())
+    }
+
+    fn take_in(&mut self, commit: &PastCommit) -> Result<()> {
+        let mut foreign = Vec::new();
+        for entry in &commit.files {
+            if !self
+                .writer_at(&entry.partition, entry.bucket)
+                .is_some_and(|writer| writer.observe(entry))
+            {
+                foreign.push(entry);
+            }
+        }
+        let (author, mut hash_indexes) = (self.following.author, Vec::new());
+        for entry in commit
+            .new_indexes
+            .iter()
+            .filter(|entry| Author::of(&entry.file.file_name) != Some(author))
+        {
+            if entry.file.index_type == IndexFileMeta::HASH {
+                hash_indexes.push((&entry.partition, entry.bucket));
+            } else if let Some(writer) = self.writer_at(&entry.partition, entry.bucket) {
+                writer.standing.is_outdated = true;
+            }
+        }
+        let (kind, is_shared) = (commit.snapshot.commit_kind, foreign.len() < commit.files.len());
+        let placed = match self.assigner {
+            Assigner::None => return Ok(()),
+            _ if kind == CommitKind::Compact => return Ok(()),
+            Assigner::Hashes(_) if kind != CommitKind::Overwrite => hash_indexes,
+            _ => foreign.iter().map(|entry| (&entry.partition, entry.bucket)).collect(),
+        };
+        // The other writers of one job have other buckets and other keys.
+        let concerns_us = kind == CommitKind::Overwrite
+            || placed.iter().any(|(partition, bucket)| self.router.owns(partition, *bucket))
+            || !is_shared
+                && !placed.is_empty()
+                && self.router.takes_any(&Bucket::of_entries(foreign)).optional()?.unwrap_or(true);
+        self.following.outdated.extend(
+            placed.into_iter().filter(|_| concerns_us).map(|(partition, _)| partition.clone()),
+        );
+        Ok(())
+    }
+
+    /// Only between commits: until then, the rows that it has placed must stay where they are.
+    fn reload_assigner(&mut self, version: &Version) -> Result<()> {
+        let has_rows = |writer: &BucketWriter| writer.standing.awaited_files().next().is_some();
+        if self.following.outdated.is_empty()
+            || self.has_placed_rows
+            || self.writers.iter().any(has_rows)
+        {
+            return Ok(());
+        }
+        let outdated = std::mem::take(&mut self.following.outdated);
+        match &mut self.assigner {
+            Assigner::None => {}
+            Assigner::Keys(index) => *index = KeyIndex::new(&self.router, true)?,
+            Assigner::Hashes(indexes) => {
+                indexes.retain(|partition| !outdated.contains(partition))?;
+                for writer in
+                    self.writers.iter_mut().filter(|writer| outdated.contains(writer.address().0))
+                {
+                    let (partition, bucket) = writer.address();
+                    indexes.load(version, std::slice::from_ref(partition))?;
+                    writer.hash_index = indexes.restored_file(partition, bucket);
+                }
+            }
+        }
+        Ok(())
+    }
+}
