@@ -10,14 +10,13 @@ use arrow::buffer::{BooleanBuffer, Buffer, MutableBuffer, NullBuffer};
 use arrow::datatypes::DataType;
 use arrow::ffi::FFI_ArrowArray;
 
+use super::arrow_null_slots::with_empty_nulls;
 use crate::error::{Error, Result};
 
 /// The result keeps the array alive. It has the shape of its type, but is still to be validated.
 pub(super) fn borrow_buffers(array: FFI_ArrowArray, data_type: &DataType) -> Result<ArrayData> {
     let owner = Arc::new(array);
-    let mut data = Node { array: &owner, data_type, owner: &owner }.data(None)?;
-    data.align_buffers();
-    Ok(data)
+    Node { array: &owner, data_type, owner: &owner }.data(None)
 }
 
 #[derive(Clone, Copy)]
@@ -59,7 +58,9 @@ impl<'a> Node<'a> {
             .nulls(self.nulls(stored)?)
             .child_data(children.collect::<Result<_>>()?);
         // SAFETY: the caller validates the result before anything reads its values.
-        Ok(unsafe { builder.build_unchecked() })
+        let mut data = unsafe { builder.build_unchecked() };
+        data.align_buffers();
+        with_empty_nulls(data)
     }
 
     /// With the dictionary. Checks the counts that all else relies on.
@@ -83,8 +84,12 @@ impl<'a> Node<'a> {
         };
         let layout = layout(self.data_type);
         let fixed = (layout.buffers.len() + usize::from(layout.can_contain_null_mask)) as i64;
-        let has_buffers =
-            if layout.variadic { array.n_buffers > fixed } else { array.n_buffers == fixed };
+        let has_buffers = match self.data_type {
+            // Polars gives it a place for a validity bitmap.
+            DataType::Null => matches!(array.n_buffers, 0 | 1),
+            _ if layout.variadic => array.n_buffers > fixed,
+            _ => array.n_buffers == fixed,
+        };
         let child = |(array, data_type)| Self { array, data_type, ..self };
         match (self.data_type, array.dictionary()) {
             _ if !has_buffers || array.n_children != types.len() as i64 => {

@@ -7,12 +7,9 @@ use arrow::error::ArrowError;
 use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
 
 use super::arrow_buffers::borrow_buffers;
+use super::arrow_schema::{Nullability, field_of};
 use super::boundary::required;
 use crate::error::{Error, ErrorCode, Result, catch_panic};
-use crate::types::MAX_TYPE_DEPTH;
-
-/// A map takes two Arrow levels, and the batch and a dictionary one each.
-const MAX_ARROW_DEPTH: usize = 2 * MAX_TYPE_DEPTH + 2;
 
 /// Takes over an input array. Call it first, so that the array is released on every path.
 pub(super) fn take_array(array: Option<&mut FFI_ArrowArray>) -> Result<FFI_ArrowArray> {
@@ -23,20 +20,17 @@ pub(super) fn take_array(array: Option<&mut FFI_ArrowArray>) -> Result<FFI_Arrow
     Ok(array)
 }
 
-fn import_field(schema: Option<&FFI_ArrowSchema>) -> Result<Field> {
+fn import_field(schema: Option<&FFI_ArrowSchema>, nullability: Nullability) -> Result<Field> {
     let schema = required(schema, "schema")?;
     if schema.release.is_none() {
         return Err(Error::invalid_argument("'schema' has been released"));
     }
-    refusing("schema", || {
-        check_depth(schema, 0)?;
-        Ok(Field::try_from(schema)?)
-    })
+    refusing("schema", || field_of(schema, nullability, 0))
 }
 
 /// The columns of a struct type.
 pub(super) fn import_schema(schema: Option<&FFI_ArrowSchema>) -> Result<Schema> {
-    match import_field(schema)?.data_type() {
+    match import_field(schema, Nullability::AsStated)?.data_type() {
         DataType::Struct(fields) => Ok(Schema::new(fields.clone())),
         other => Err(not_a_struct(other)),
     }
@@ -49,7 +43,7 @@ pub(super) fn import_array(
     array: FFI_ArrowArray,
     check_values: bool,
 ) -> Result<ArrayRef> {
-    let data_type = import_field(schema)?.data_type().clone();
+    let data_type = import_field(schema, Nullability::Ignored)?.data_type().clone();
     refusing("array", || {
         let data = borrow_buffers(array, &data_type)?;
         if check_values { validate(&data) } else { data.validate() }?;
@@ -81,20 +75,6 @@ fn refusing<T>(what: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_panic(work).map_err(|error| {
         error.with_code(ErrorCode::InvalidArgument).context(format_args!("invalid Arrow {what}"))
     })
-}
-
-fn check_depth(schema: &FFI_ArrowSchema, depth: usize) -> Result<()> {
-    if depth > MAX_ARROW_DEPTH {
-        return Err(Error::invalid_argument(format_args!(
-            "types nest more than {MAX_TYPE_DEPTH} deep"
-        )));
-    }
-    if schema.release.is_none() {
-        return Err(Error::invalid_argument("a child or dictionary has been released"));
-    } else if schema.n_children < 0 {
-        return Err(Error::invalid_argument("the number of children is negative"));
-    }
-    schema.children().chain(schema.dictionary()).try_for_each(|child| check_depth(child, depth + 1))
 }
 
 fn validate(data: &ArrayData) -> Result<(), ArrowError> {

@@ -9,6 +9,8 @@
 mod arrow_buffers;
 mod arrow_export;
 mod arrow_import;
+mod arrow_null_slots;
+mod arrow_schema;
 mod boundary;
 mod context;
 mod host_file_system;

@@ -7,7 +7,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::alter::apply_directive;
-use super::arrow_types::fields_from_arrow;
+use super::arrow_types::{fields_from_arrow, make_plain};
+use crate::blob::holds_blobs;
 use crate::error::{Error, Result};
 use crate::meta::TableSchema;
 use crate::options::RawOptions;
@@ -23,11 +24,18 @@ pub(crate) struct TableDefinition {
     pub(crate) partition_keys: Vec<String>,
     pub(crate) options: RawOptions,
     pub(crate) comment: Option<String>,
+    /// Whether its BLOBs and VECTORs are only a reading of Arrow's types.
+    #[serde(skip)]
+    pub(crate) is_from_arrow: bool,
 }
 
 impl TableDefinition {
     pub(crate) fn from_arrow(schema: &Schema) -> Result<Self> {
-        Ok(Self { fields: fields_from_arrow(schema.fields())?, ..Self::default() })
+        Ok(Self {
+            fields: fields_from_arrow(schema.fields())?,
+            is_from_arrow: true,
+            ..Self::default()
+        })
     }
 
     /// Takes a stored schema, or just its `fields`, with or without ids.
@@ -60,13 +68,16 @@ impl TableDefinition {
         for field in &mut schema.fields {
             apply_directive(field, &mut schema.options)?;
         }
+        if self.is_from_arrow {
+            fit_arrow_types(&mut schema);
+        }
         validate_new_schema(&schema, &RawOptions::default())?;
         Ok(schema)
     }
 
     /// Takes everything as it is. The schema has no time yet.
     pub(super) fn into_schema(self, id: i64) -> TableSchema {
-        let Self { mut fields, primary_keys, partition_keys, options, comment } = self;
+        let Self { mut fields, primary_keys, partition_keys, options, comment, .. } = self;
         let mut highest_field_id = -1;
         visit_ids(&mut fields, &mut |id| highest_field_id = highest_field_id.max(*id));
         TableSchema {
@@ -80,6 +91,27 @@ impl TableDefinition {
             comment,
             time_millis: 0,
         }
+    }
+}
+
+/// Makes BYTES and ARRAYs of the BLOBs and VECTORs that the table cannot have, unless its options
+/// are about them.
+fn fit_arrow_types(schema: &mut TableSchema) {
+    let is_blob = |kind: &TypeKind| *kind == TypeKind::Blob;
+    let asks_for_blobs = schema.options.keys().any(|key| key.starts_with("blob"));
+    let is_orc =
+        schema.options.text("file.format").is_some_and(|it| it.trim().eq_ignore_ascii_case("orc"));
+    let has_no_vectors = is_orc && !schema.options.keys().any(|key| key.starts_with("vector"));
+    for DataField { data_type, .. } in &mut schema.fields {
+        if !holds_blobs(&data_type.kind) {
+            make_plain(&mut data_type.kind, is_blob);
+        }
+        if has_no_vectors {
+            make_plain(&mut data_type.kind, |kind| matches!(kind, TypeKind::Vector(..)));
+        }
+    }
+    if !asks_for_blobs && validate_new_schema(schema, &RawOptions::default()).is_err() {
+        schema.fields.iter_mut().for_each(|field| make_plain(&mut field.data_type.kind, is_blob));
     }
 }
 

@@ -91,7 +91,7 @@ def test_the_adapter_plans_looks_up_and_reports(path: Path) -> None:
     lookup = adapter.open_lookup(str(path))
     assert (rows_of(lookup({"k": 3})), rows_of(lookup({"k": 5}))) == ([(3, "é")], [])
 
-    with pytest.raises(NotImplementedError, match="UInt8"):
-        adapter.create(f"{path}2", pa.schema([("k", pa.uint8())]), [], [], {})
+    with pytest.raises(NotImplementedError, match="Duration"):
+        adapter.create(f"{path}2", pa.schema([("k", pa.duration("s"))]), [], [], {})
     with pytest.raises(PaimonError, match="NOT_FOUND"):
         adapter.plan(f"{path}2", None)

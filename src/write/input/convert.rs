@@ -8,13 +8,16 @@ use arrow::array::{
 };
 use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::compute::{CastOptions, cast_with_options, nullif, take};
-use arrow::datatypes::{DataType as Arrow, Decimal128Type, FieldRef, Fields, Int64Type};
+use arrow::datatypes::{
+    DataType as Arrow, Decimal128Type, FieldRef, Fields, Int64Type, Time32MillisecondType, TimeUnit,
+};
 use arrow::error::ArrowError;
 
 use crate::error::{Error, Result, ResultExt};
 use crate::types::{DataField, DataType, TypeKind, nanos_per, native_values};
 
-const NANOS_PER_DAY: i64 = 86_400_000_000_000;
+const NANOS_PER_MILLI: i64 = 1_000_000;
+const NANOS_PER_DAY: i64 = 86_400_000 * NANOS_PER_MILLI;
 
 /// Checks NOT NULL inside the values, but not of the values themselves.
 pub(crate) fn convert(array: &ArrayRef, kind: &TypeKind) -> Result<ArrayRef> {
@@ -104,7 +107,9 @@ fn convert_scalar(array: &ArrayRef, kind: &TypeKind, wanted: &Arrow) -> Result<A
             }
             Ok(decimals)
         }
+        (Time32(from) | Time64(from), Time32(_)) => convert_times(array, *from, kind),
         (given, _) if given == wanted => Ok(array.clone()),
+        (given, Decimal128(..)) if given.is_integer() => cast(array, wanted),
         (given, _) if given.is_integer() && wanted.is_integer() => cast(array, wanted),
         (Float16, Float32)
         | (Float16 | Float32, Float64)
@@ -115,16 +120,33 @@ fn convert_scalar(array: &ArrayRef, kind: &TypeKind, wanted: &Arrow) -> Result<A
         (Timestamp(from, zone), Timestamp(to, utc)) if zone.is_some() == utc.is_some() => {
             change_unit(array, nanos_per(*from), nanos_per(*to), kind)
         }
-        (Time32(from) | Time64(from), Time32(to)) => {
-            change_unit(array, nanos_per(*from), nanos_per(*to), kind)
-        }
-        (Date64, Date32) => change_unit(array, 1_000_000, NANOS_PER_DAY, kind),
+
+        (Date64, Date32) => change_unit(array, NANOS_PER_MILLI, NANOS_PER_DAY, kind),
         (given, _) => Err(mismatch(given, kind)),
     }
 }
 
+fn convert_times(array: &ArrayRef, unit: TimeUnit, kind: &TypeKind) -> Result<ArrayRef> {
+    let times = change_unit(array, nanos_per(unit), NANOS_PER_MILLI, kind)?;
+    let day = 0..(NANOS_PER_DAY / NANOS_PER_MILLI) as i32;
+    match times
+        .as_primitive::<Time32MillisecondType>()
+        .iter()
+        .flatten()
+        .find(|it| !day.contains(it))
+    {
+        Some(millis) => Err(Error::invalid_argument(format_args!("{millis} ms is no time of day"))),
+        None => Ok(times),
+    }
+}
+
 fn too_fine(kind: &TypeKind) -> Error {
-    Error::invalid_argument(format_args!("a value has digits that {kind} cannot hold"))
+    let reason = if let TypeKind::Time(_) = kind {
+        ", since Paimon keeps times in milliseconds"
+    } else {
+        ""
+    };
+    Error::invalid_argument(format_args!("a value has digits that {kind} cannot hold{reason}"))
 }
 
 /// The units are given as their lengths in nanoseconds.
