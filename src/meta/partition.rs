@@ -50,7 +50,7 @@ impl PartitionNames {
     /// As in `a=1/b=x%2Fy`, and empty without partition columns.
     pub(crate) fn directory(&self, partition: &BinaryRow) -> Result<String> {
         let mut directory = String::new();
-        for (name, value) in self.spec(partition)? {
+        for (level, (name, value)) in self.spec(partition)?.into_iter().enumerate() {
             if !directory.is_empty() {
                 directory.push('/');
             }
@@ -64,6 +64,17 @@ impl PartitionNames {
                 return Err(Error::invalid_argument(format_args!(
                     "readers of a format table would pass over the partition '{directory}'"
                 )));
+            }
+            // A format table has the value nowhere else.
+            if !self.has_buckets() {
+                let (kind, read) =
+                    (self.fields[level].kind(), self.value_in(level, &directory[start..]));
+                if read.ok().flatten() != Some(partition.view().get(level, kind)?) {
+                    return Err(Error::invalid_argument(format_args!(
+                        "the value of the partition column '{name}' ({kind}) could not be read back from \
+             the directory name '{directory}'"
+                    )));
+                }
             }
         }
         Ok(directory)

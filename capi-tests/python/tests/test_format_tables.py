@@ -257,3 +257,23 @@ def test_bad_definitions(
 ) -> None:
     with pytest.raises(PaimonError, match=message):
         create(ours, path, {"k": kind}, options=options)
+
+
+@pytest.mark.parametrize(
+    ("sql", "value"),
+    [
+        ("STRING NOT NULL", ""),
+        ("STRING", " "),
+        ("STRING", "__DEFAULT_PARTITION__"),
+        ("VARCHAR(2)", "abc"),
+        ("BYTES", b"\xff"),
+        ("DATE", 3_000_000),
+    ],
+)
+def test_a_partition_value_that_no_directory_name_keeps_is_refused(
+    ours: Ours, path: Path, sql: str, value: Any
+) -> None:
+    create(ours, path, {"k": "INT", "p": sql}, "p", {"partition.legacy-name": "false"})
+    with pytest.raises(PaimonError, match=r"INVALID_ARGUMENT.*partition column 'p'"):
+        ours.write(path, [(1, value)])
+    assert data_files(path) == []

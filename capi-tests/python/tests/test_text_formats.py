@@ -51,7 +51,8 @@ def written(path: Path) -> Path:
         ('"1","a\r\n\r\nb"\n 2 , "x,""y""" \n', {}, ["a\r\n\r\nb", 'x,"y"']),
         ('1,"a\\"b\\\\"\n2,C:\\dir\n3,5" nail', {}, ['a"b\\', "C:\\dir", '5" nail']),
         ('1,"C:\\"\n', {"csv.escape-character": ""}, ["C:\\"]),
-        ('1,\n2\n3,""\n4,a,,\n', {}, [None, None, None, "a"]),
+        ('1,\n2\n3,""\n4,a,,\n', {}, [None, None, "", "a"]),
+        ('1,NULL\n2,"NULL"\n', {"csv.null-literal": "NULL"}, [None, "NULL"]),
         ("1,\\N\n2,\n", {"csv.null-literal": "\\N"}, [None, ""]),
         ("1\ta,b\n", {"delimiter": "\t"}, ["a,b"]),
         ("1||a|b;;2||c\nd;;", {"csv.field-delimiter": "||", "lineSep": ";;"}, ["a|b", "c\nd"]),
@@ -119,6 +120,7 @@ def test_random_csv_agrees_with_python_across_buffers(ours: Ours, path: Path) ->
         csv.writer(file).writerows(rows)
     assert ours.read(path) == rows
     (path / "f").unlink()
+    rows = [(k, v.replace("\r", "").replace("\n", "")) for k, v in rows]
     ours.write(path, rows[:-1])
     with written(path).open(newline="", encoding="utf-8") as file:
         assert [(int(k), v) for k, v in csv.reader(file)] == rows[:-1]
@@ -159,6 +161,36 @@ def test_csv_is_escaped_as_in_java(ours: Ours, path: Path) -> None:
     ours.write(path, rows)
     assert written(path).read_text() == 'k,v\n1,"a\\"b\\\\"\n2,"x,y"\n3,\n'
     assert ours.read(path) == rows
+
+
+@pytest.mark.parametrize("literal", ["", "NULL", "0", "\\N"])
+def test_csv_tells_values_from_nulls(ours: Ours, path: Path, literal: str) -> None:
+    columns = {"k": "INT", "s": "STRING", "b": "BYTES"}
+    create(ours, path, "csv", columns, {"csv.null-literal": literal})
+    rows: list[Row] = [(None, None, None), (0, "", b""), (1, "NULL", b"5B\xcb"), (2, "0", None)]
+    ours.write(path, rows)
+    assert ours.read(path) == rows
+
+
+@pytest.mark.parametrize(
+    ("format", "value", "options", "message"),
+    [
+        ("csv", "a\nb", {}, "two rows"),
+        ("csv", "a\rb", {}, "two rows"),
+        ("csv", "a;;b", {"lineSep": ";;"}, "two rows"),
+        ("csv", "", {"csv.quote-character": ""}, "read as null"),
+        ("csv", "\\N", {"csv.null-literal": "\\N"}, "read as null"),
+        ("text", "\ufeffa", {}, "byte-order mark"),
+        pytest.param("text", "x" * (64 << 20), {}, "64 MiB", id="long"),
+    ],
+)
+def test_what_would_not_be_read_back_is_refused(
+    ours: Ours, path: Path, format: str, value: str, options: Options, message: str
+) -> None:
+    create(ours, path, format, {"v": "STRING"}, options)
+    with pytest.raises(PaimonError, match=f"INVALID_ARGUMENT.*{message}"):
+        ours.write(path, [(value,)])
+    assert ours.read(path) == []
 
 
 def test_nested_json(ours: Ours, path: Path) -> None:

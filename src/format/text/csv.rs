@@ -14,6 +14,8 @@ use crate::types::DataField;
 struct Fields {
     text: Vec<u8>,
     ranges: Vec<Range<usize>>,
+    /// The places of the fields that had quotes.
+    quoted: Vec<usize>,
     is_blank: bool,
     has_text_after_quote: bool,
 }
@@ -41,6 +43,7 @@ impl Fields {
         let Some((content, length)) = line_end.first_line(bytes, is_all) else { return Ok(None) };
         self.text.clear();
         self.ranges.clear();
+        self.quoted.clear();
         (self.is_blank, self.has_text_after_quote) = (false, false);
         let line = &bytes[..content];
         let holds = |byte: Option<u8>| byte.is_some_and(|b| memchr::memchr(b, line).is_some());
@@ -107,6 +110,7 @@ impl Fields {
                 }
             } else if is_quote && text[start..].iter().rev().all(u8::is_ascii_whitespace) {
                 text.truncate(start);
+                self.quoted.push(self.ranges.len());
                 quoting = Quoting::Open;
             } else {
                 text.push(byte);
@@ -127,10 +131,17 @@ pub(super) struct CsvDecoder {
     /// How many fields a record may have.
     width: usize,
     awaits_header: bool,
+    /// Whether the null literal cannot be written without quotes, so that they prove no value.
+    is_null_quoted: bool,
 }
 
 impl CsvDecoder {
-    pub(super) fn new(options: &CsvOptions, stored: &[DataField], wanted: &[DataField]) -> Self {
+    pub(super) fn new(
+        options: &CsvOptions,
+        line_delimiter: &str,
+        stored: &[DataField],
+        wanted: &[DataField],
+    ) -> Self {
         let place = |field: &DataField| stored.iter().position(|other| other.id == field.id);
         Self {
             options: options.clone(),
@@ -139,6 +150,7 @@ impl CsvDecoder {
             wanted: wanted.iter().map(|field| (field.name.clone(), place(field))).collect(),
             width: stored.len(),
             awaits_header: options.has_header,
+            is_null_quoted: needs_quotes(&options.null_literal, options, line_delimiter),
         }
     }
 
@@ -169,16 +181,20 @@ impl CsvDecoder {
     }
 
     fn push(&self, place: Option<usize>, column: &mut ColumnBuilder) -> Result<()> {
-        let range = place.and_then(|place| self.fields.ranges.get(place));
-        let field = range.map(|range| &self.fields.text[range.clone()]).filter(|field| {
-            *field != self.options.null_literal.as_bytes()
-                && (!field.is_empty()
-                    || column.kind.is_text()
-                    || super::scalar::is_binary(column.kind))
-        });
-        match field {
-            Some(field) => column.push_scalar(as_utf8(field)?)?,
-            None => column.push_null(),
+        let Some(place) = place.filter(|place| *place < self.fields.ranges.len()) else {
+            column.push_null();
+            return Ok(());
+        };
+        let field = &self.fields.text[self.fields.ranges[place].clone()];
+        let is_literal = field == self.options.null_literal.as_bytes();
+        let is_quoted = || !self.is_null_quoted && self.fields.quoted.binary_search(&place).is_ok();
+        let can_be_empty = || column.kind.is_text() || super::scalar::is_binary(column.kind);
+        let is_null = (is_literal && !is_quoted()) || (field.is_empty() && !can_be_empty());
+        match (!is_null).then(|| column.push_scalar(as_utf8(field)?)) {
+            Some(Ok(())) => {}
+            // Some writers quote every field, nulls too.
+            Some(Err(error)) if !is_literal => return Err(error),
+            _ => column.push_null(),
         }
         Ok(())
     }
@@ -220,17 +236,36 @@ impl Decoder for CsvDecoder {
     }
 }
 
-/// Quotes only where needed, and escapes as Java does.
+fn needs_quotes(text: &str, csv: &CsvOptions, line_delimiter: &str) -> bool {
+    let ends = [csv.delimiter.as_bytes()[0], line_delimiter.as_bytes()[0], b'\r', b'\n'];
+    let is_special = |byte| is_marker(byte, csv) || ends.contains(&byte);
+    text.bytes().any(is_special) || text.starts_with(BYTE_ORDER_MARK)
+}
+
+fn is_marker(byte: u8, csv: &CsvOptions) -> bool {
+    Some(byte) == csv.quote || Some(byte) == csv.escape
+}
+
+/// Quotes only where needed, and escapes as Java does. `is_alone` says that it is the whole line.
 pub(super) fn write_field(
     out: &mut Vec<u8>,
-    text: &str,
+    value: Option<&str>,
+    is_alone: bool,
     csv: &CsvOptions,
     line_delimiter: &str,
 ) -> Result<()> {
-    let is_marker = |byte| Some(byte) == csv.quote || Some(byte) == csv.escape;
-    let ends = [csv.delimiter.as_bytes()[0], line_delimiter.as_bytes()[0], b'\r', b'\n'];
-    let is_special = |byte| is_marker(byte) || ends.contains(&byte);
-    if !text.bytes().any(is_special) && !text.starts_with(BYTE_ORDER_MARK) {
+    let text = value.unwrap_or(&csv.null_literal);
+    let is_special = needs_quotes(text, csv, line_delimiter);
+    let spells_null = value == Some(&csv.null_literal);
+    if spells_null && (is_special || csv.quote.is_none()) {
+        return Err(Error::invalid_argument(format_args!(
+            "the value '{text}' would be read as null; set another 'csv.null-literal'"
+        )));
+    }
+    // Java takes a blank line for a null.
+    let is_blank_line =
+        is_alone && value.is_some() && csv.quote.is_some() && text.trim().is_empty();
+    if !(is_special || spells_null || is_blank_line) {
         out.extend_from_slice(text.as_bytes());
         return Ok(());
     }
@@ -239,7 +274,7 @@ pub(super) fn write_field(
     })?;
     out.push(quote);
     for byte in text.bytes() {
-        out.extend(is_marker(byte).then_some(csv.escape.unwrap_or(quote)));
+        out.extend(is_marker(byte, csv).then_some(csv.escape.unwrap_or(quote)));
         out.push(byte);
     }
     out.push(quote);

@@ -48,7 +48,9 @@ pub(crate) fn read_text(
     let name = path::printable(file.path());
     let text_bytes = BATCH_TEXT_BYTES.min(file.env().step_bytes() as u64);
     let mut decoder: Box<dyn Decoder> = match &options.syntax {
-        TextSyntax::Csv(csv) => Box::new(CsvDecoder::new(csv, stored, &wanted)),
+        TextSyntax::Csv(csv) => {
+            Box::new(CsvDecoder::new(csv, &options.line_delimiter, stored, &wanted))
+        }
         TextSyntax::Json { ignore_errors } => Box::new(JsonDecoder::new(&wanted, *ignore_errors)),
         TextSyntax::Lines => Box::new(LineDecoder),
     };

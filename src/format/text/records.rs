@@ -10,7 +10,7 @@ use crate::io::InputFile;
 use crate::runtime::{Env, Reservation};
 
 const READ_BYTES: usize = 256 << 10;
-const MAX_RECORD_BYTES: usize = 64 << 20;
+pub(super) const MAX_RECORD_BYTES: usize = 64 << 20;
 pub(super) const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 #[derive(Clone)]

@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 
 use crate::error::{Error, Result};
-use crate::types::text::{cast_text, not_a_value, write_value};
+use crate::types::text::{cast_text, from_local, not_a_value, to_local, write_value};
 use crate::types::{Datum, NANOS_PER_DAY, TypeKind};
 
 /// The years 0 to 9999, in days since 1970. Java's text keeps four digits of a year.
@@ -51,6 +51,15 @@ pub(super) fn spell(out: &mut String, value: &Datum<'_>, kind: &TypeKind) -> Res
             return Ok(());
         }
         (Datum::Int(days), TypeKind::Date) => i128::from(*days),
+        (Datum::Timestamp(nanos), TypeKind::TimestampLtz(_)) => {
+            let local = to_local(*nanos);
+            if from_local(local) != *nanos {
+                return Err(Error::invalid_argument(
+                    "an instant in an hour that this machine's clocks repeat has no text form; run with TZ=UTC",
+                ));
+            }
+            local.div_euclid(NANOS_PER_DAY)
+        }
         (Datum::Timestamp(nanos), _) => nanos.div_euclid(NANOS_PER_DAY),
         _ => 0,
     };

@@ -6,7 +6,7 @@ use arrow::array::{Array, ArrayRef, AsArray};
 
 use super::compression::codec_named;
 use super::json::JsonEncoder;
-use super::records::LineEnd;
+use super::records::{BYTE_ORDER_MARK, LineEnd, MAX_RECORD_BYTES};
 use super::{check_text_columns, csv, scalar};
 use crate::error::{Error, Result, ResultExt};
 use crate::format::codec::{Codec, Compressor};
@@ -16,6 +16,8 @@ use crate::options::{CsvOptions, TextOptions, TextSyntax};
 use crate::types::{Batch, DataField, datum_at};
 
 const BUFFER_BYTES: usize = 256 << 10;
+/// The reader must also hold a little of what follows a line.
+const MAX_LINE_BYTES: usize = MAX_RECORD_BYTES - (1 << 10);
 
 pub(in crate::format) struct TextLayout {
     fields: Vec<DataField>,
@@ -46,12 +48,29 @@ impl TextLayout {
         {
             for (index, field) in self.fields.iter().enumerate() {
                 lines.extend(options.delimiter.bytes().filter(|_| index > 0));
-                csv::write_field(&mut lines, &field.name, options, line_delimiter)?;
+                csv::write_field(&mut lines, Some(&field.name), false, options, line_delimiter)?;
             }
-            lines.extend(line_delimiter.bytes());
+            self.end_line(&mut lines, 0).context(|| "the header")?;
         }
         let compressor = self.codec.compressor()?;
         Ok(Box::new(TextWriter { layout: self, file, compressor, lines, scratch: String::new() }))
+    }
+
+    /// Refuses a line from `start` on that would not be read back as it is.
+    fn end_line(&self, lines: &mut Vec<u8>, start: usize) -> Result<()> {
+        let length = lines.len() - start;
+        lines.extend_from_slice(self.options.line_delimiter.as_bytes());
+        // Java cuts a file into lines before it looks for quotes.
+        let fault = if self.line_end.position(&lines[start..]) != Some(length) {
+            "a value holds the line delimiter, and would be read as two rows"
+        } else if lines[start..].starts_with(BYTE_ORDER_MARK.as_bytes()) {
+            "a line starts with a byte-order mark, which readers drop"
+        } else if length > MAX_LINE_BYTES {
+            "a row takes 64 MiB or more as text"
+        } else {
+            return Ok(());
+        };
+        Err(Error::invalid_argument(fault))
     }
 }
 
@@ -66,19 +85,26 @@ struct TextWriter {
 
 impl TextWriter {
     fn write_row(&mut self, columns: &[ArrayRef], row: usize) -> Result<()> {
-        let Self { layout: TextLayout { fields, options, line_end, .. }, lines, scratch, .. } =
-            self;
+        let Self { layout, lines, scratch, .. } = self;
+        let TextLayout { fields, options, .. } = &*layout;
         let start = lines.len();
         match &options.syntax {
             TextSyntax::Csv(csv) => {
                 for (index, (field, column)) in fields.iter().zip(columns).enumerate() {
                     lines.extend(csv.delimiter.bytes().filter(|_| index > 0));
                     let text = match datum_at(column, row)? {
-                        value if value.is_null() => Ok(&csv.null_literal),
-                        value => scalar::spell(scratch, &value, field.kind()).map(|()| &*scratch),
+                        value if value.is_null() => Ok(None),
+                        value => scalar::spell(scratch, &value, field.kind())
+                            .map(|()| Some(scratch.as_str())),
                     };
                     text.and_then(|text| {
-                        csv::write_field(lines, text, csv, &options.line_delimiter)
+                        csv::write_field(
+                            lines,
+                            text,
+                            fields.len() == 1,
+                            csv,
+                            &options.line_delimiter,
+                        )
                     })
                     .context(|| format!("column '{}'", field.name))?;
                 }
@@ -89,15 +115,7 @@ impl TextWriter {
             TextSyntax::Lines if columns[0].is_null(row) => {}
             TextSyntax::Lines => lines.extend(columns[0].as_string::<i32>().value(row).bytes()),
         }
-        let length = lines.len() - start;
-        lines.extend_from_slice(options.line_delimiter.as_bytes());
-        let is_quoted = matches!(options.syntax, TextSyntax::Csv(_));
-        if !is_quoted && line_end.position(&lines[start..]) != Some(length) {
-            return Err(Error::invalid_argument(
-                "a value holds the line delimiter, and would be read as two rows",
-            ));
-        }
-        Ok(())
+        layout.end_line(lines, start)
     }
 }
 

@@ -8,7 +8,7 @@ mod float;
 use std::fmt::Write;
 
 pub(crate) use float::{format_double, format_float};
-pub(crate) use temporal::to_local;
+pub(crate) use temporal::{from_local, to_local};
 
 use super::{Datum, TypeKind};
 use crate::error::{Error, Result};
