@@ -16,4 +16,6 @@ pub(crate) use container::{BLOCK_BYTES, Block, ContainerReader, ContainerWriter}
 pub(super) use read::AvroFile;
 pub(crate) use resolve::Resolver;
 pub(crate) use schema::{Field, Kind, Schema};
+pub(crate) use table_schema::schema_of;
 pub(super) use write::AvroLayout;
+pub(crate) use write::encode_rows;

@@ -8,7 +8,7 @@ use crate::types::{DataField, DataType, TypeKind};
 /// A file whose schema nests deeper could not be read back.
 const MAX_JSON_DEPTH: usize = 127;
 
-pub(super) fn schema_of(fields: &[DataField]) -> Result<String> {
+pub(crate) fn schema_of(fields: &[DataField]) -> Result<String> {
     let schema = Converter { records: 0 }.record(fields)?;
     if depth_of(&schema) > MAX_JSON_DEPTH {
         return Err(Error::unsupported(

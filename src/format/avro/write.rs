@@ -87,6 +87,16 @@ impl FileWriter for AvroWriter {
     }
 }
 
+/// The rows one after the other, as records of [`schema_of`] these fields.
+pub(crate) fn encode_rows(fields: &[DataField], batch: &Batch) -> Result<Vec<u8>> {
+    let columns = sources(fields.iter().map(|field| &field.data_type), &batch.columns)?;
+    let mut encoded = Vec::new();
+    for row in 0..batch.rows {
+        columns.iter().try_for_each(|column| column.put(&mut encoded, row))?;
+    }
+    Ok(encoded)
+}
+
 /// An array whose type has been looked at once, so that its rows are quick to encode.
 struct Source<'a> {
     is_union: bool,

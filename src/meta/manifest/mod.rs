@@ -1,5 +1,6 @@
 //! Manifests, manifest lists and index manifests. Their names hold a UUID, so they are cached.
 
+mod columnar;
 mod entry;
 mod index;
 mod list;
@@ -15,12 +16,14 @@ use bytes::Bytes;
 use super::{IndexManifestEntry, ManifestEntry, Snapshot, TablePaths};
 use crate::error::{Result, ResultExt};
 use crate::format::avro::Compression;
+use crate::format::open_reader;
 use crate::io::{FileIo, PutMode, path};
 use crate::meta::Naming;
 use crate::options::TableOptions;
 use crate::runtime::Metric;
 use newer::Originals;
 use records::{Decoded, Records, RecordsWriter};
+use schemas::Layout;
 use writer::ManifestWriter;
 
 pub(crate) use entry::{EncodedFile, EntryView, FileView, Manifest, StoredIdentity};
@@ -73,8 +76,7 @@ impl<'a> Manifests<'a> {
     }
 
     fn open_list(&self, name: &str, size: Option<u64>) -> Result<Arc<Decoded<ManifestFileMeta>>> {
-        self.cached(name, size, |file| {
-            let records = Records::read(file, &schemas::LIST)?;
+        self.cached(name, size, &schemas::LIST, |records| {
             let size = records.size() * DECODED_SIZE_FACTOR;
             Ok((records.decode(list::decode)?, size))
         })
@@ -123,8 +125,7 @@ impl<'a> Manifests<'a> {
     pub(crate) fn open(&self, manifest: &ManifestFileMeta) -> Result<Arc<Manifest>> {
         self.io.env().check()?;
         self.io.env().count(Metric::ManifestsRead, 1);
-        self.cached(&manifest.file_name, Some(manifest.file_size), |file| {
-            let records = Records::read(file, &schemas::ENTRY)?;
+        self.cached(&manifest.file_name, Some(manifest.file_size), &schemas::ENTRY, |records| {
             let size = records.size();
             Ok((Manifest::new(records, manifest)?, size))
         })
@@ -216,8 +217,7 @@ impl<'a> Manifests<'a> {
     }
 
     fn open_index(&self, name: &str) -> Result<Arc<Decoded<IndexManifestEntry>>> {
-        self.cached(name, None, |file| {
-            let records = Records::read(file, &schemas::INDEX)?;
+        self.cached(name, None, &schemas::INDEX, |records| {
             let size = records.size() * DECODED_SIZE_FACTOR;
             Ok((records.decode(index::decode)?, size))
         })
@@ -265,16 +265,25 @@ impl<'a> Manifests<'a> {
         &self,
         name: &str,
         size: Option<u64>,
-        decode: impl FnOnce(&Bytes) -> Result<(T, usize)>,
+        layout: &Layout,
+        decode: impl FnOnce(Records) -> Result<(T, usize)>,
     ) -> Result<Arc<T>> {
         let file = self.paths.manifest(name);
         self.io.env().cache().get_or_load(&file, || {
             let written = self.io.env().cache().get::<Written>(&file);
             let content = written
                 .map_or_else(|| self.io.read(&file, size), |written| Ok(written.0.clone()))?;
-            records::check_size(&content, size)
-                .and_then(|()| decode(&content))
-                .context(|| path::printable(&file))
+            let name = || path::printable(&file);
+            records::check_size(&content, size).context(name)?;
+            let records = match columnar::format_of(&content) {
+                None => Records::read(&content, layout),
+                Some(format) => {
+                    let input = self.io.open(&file, Some(content.len() as u64))?;
+                    let file = open_reader(input, format, &self.options.format)?;
+                    columnar::read(&*file, layout, self.io.env())
+                }
+            };
+            records.and_then(decode).context(name)
         })
     }
 }

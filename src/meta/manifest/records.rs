@@ -8,13 +8,15 @@ use super::newer::{NewerFields, Originals, Widening};
 use super::schemas::Layout;
 use crate::error::{Error, Result};
 use crate::format::avro::{
-    BLOCK_BYTES, Compression, ContainerReader, ContainerWriter, Decoder, Decompressor,
+    BLOCK_BYTES, Compression, ContainerReader, ContainerWriter, Decoder, Decompressor, Resolver,
 };
 use crate::meta::FileKind;
 
 /// Decompressed, and in our own layout whoever wrote them.
+#[derive(Default)]
 pub(super) struct Records {
     blocks: Vec<RecordBlock>,
+    count: usize,
     pub(super) originals: Originals,
 }
 
@@ -26,46 +28,54 @@ struct RecordBlock {
 
 impl Records {
     pub(super) fn read(file: &[u8], layout: &Layout) -> Result<Self> {
-        if file.starts_with(b"ORC") || file.starts_with(b"PAR1") {
-            return Err(Error::unsupported("manifests in another format than Avro"));
-        }
         let mut reader = ContainerReader::new(file)?;
         let resolver = layout.resolver_from(reader.schema_json())?;
-        let (mut decompressor, mut blocks) = (Decompressor::new(reader.codec()), Vec::new());
-        let (mut originals, mut position) = (Originals::default(), 0);
+        let (mut decompressor, mut records) = (Decompressor::new(reader.codec()), Self::default());
         while let Some(block) = reader.next_block()? {
-            let stored = decompressor.decompress(&block.compressed)?;
-            if block.records > stored.len() {
-                return Err(Error::corrupt("a block is too short for its records"));
-            }
-            // Each field that the writer did not know yet adds a byte.
-            let (mut input, mut bytes, mut ends) = (Decoder::new(stored), Vec::new(), Vec::new());
-            bytes
-                .try_reserve_exact(stored.len() + block.records * 8)
-                .map_err(Error::memory_limit)?;
-            ends.try_reserve_exact(block.records).map_err(Error::memory_limit)?;
-            for _ in 0..block.records {
-                let rest = input.rest();
-                if resolver.convert(&mut input, &mut bytes)? {
-                    let record = &rest[..rest.len() - input.rest().len()];
-                    originals.records.push((position, record.to_vec()));
-                }
-                position += 1;
-                ends.push(bytes.len());
-            }
-            if !input.rest().is_empty() {
-                return Err(Error::corrupt("a block is too long for its records"));
-            }
-            blocks.push(RecordBlock { bytes: bytes.into(), ends });
+            records.push_block(
+                &resolver,
+                decompressor.decompress(&block.compressed)?,
+                block.records,
+            )?;
         }
-        if !originals.records.is_empty() {
-            originals.schema_json = reader.schema_json().to_vec();
+        if !records.originals.records.is_empty() {
+            records.originals.schema_json = reader.schema_json().to_vec();
         }
-        Ok(Self { blocks, originals })
+        Ok(records)
+    }
+
+    pub(super) fn push_block(
+        &mut self,
+        resolver: &Resolver,
+        stored: &[u8],
+        count: usize,
+    ) -> Result<()> {
+        if count > stored.len() {
+            return Err(Error::corrupt("a block is too short for its records"));
+        }
+        // Each field that the writer did not know yet adds a byte.
+        let (mut input, mut bytes, mut ends) = (Decoder::new(stored), Vec::new(), Vec::new());
+        bytes.try_reserve_exact(stored.len() + count * 8).map_err(Error::memory_limit)?;
+        ends.try_reserve_exact(count).map_err(Error::memory_limit)?;
+        for position in self.count..self.count + count {
+            let rest = input.rest();
+            if resolver.convert(&mut input, &mut bytes)? {
+                let record = &rest[..rest.len() - input.rest().len()];
+                self.originals.records.push((position, record.to_vec()));
+            }
+
+            ends.push(bytes.len());
+        }
+        if !input.rest().is_empty() {
+            return Err(Error::corrupt("a block is too long for its records"));
+        }
+        self.blocks.push(RecordBlock { bytes: bytes.into(), ends });
+        self.count += count;
+        Ok(())
     }
 
     pub(super) fn len(&self) -> usize {
-        self.blocks.iter().map(|block| block.ends.len()).sum()
+        self.count
     }
 
     /// In memory.

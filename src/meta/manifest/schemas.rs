@@ -25,6 +25,10 @@ impl Layout {
         Self { schema: LazyLock::new(parse), known: RwLock::new(Vec::new()) }
     }
 
+    pub(super) fn schema(&self) -> Result<&Schema> {
+        self.schema.as_ref().map_err(Error::clone)
+    }
+
     /// Parsing a schema costs more than reading a small manifest, and most files share theirs.
     pub(super) fn resolver_from(&self, written_json: &[u8]) -> Result<Arc<Resolver>> {
         if let Ok(known) = self.known.try_read()
@@ -32,8 +36,8 @@ impl Layout {
         {
             return Ok(resolver.clone());
         }
-        let wanted = self.schema.as_ref().map_err(Error::clone)?;
-        let resolver = Arc::new(Resolver::new(&Schema::parse(written_json)?, wanted));
+
+        let resolver = Arc::new(Resolver::new(&Schema::parse(written_json)?, self.schema()?));
         if written_json.len() <= MOST_KNOWN_SCHEMA_BYTES
             && let Ok(mut known) = self.known.try_write()
         {
