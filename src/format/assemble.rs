@@ -11,10 +11,10 @@ use arrow::array::{
 };
 use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
 use arrow::compute::{cast, take};
-use arrow::datatypes::{ArrowNativeType, DataType as Arrow, TimeUnit};
+use arrow::datatypes::{ArrowNativeType, DataType as Arrow};
 
 use crate::error::{Error, Result};
-use crate::types::{nanos_per, text_from_binary, timestamp_out_of_range};
+use crate::types::text_from_binary;
 
 pub(super) fn spread(values: ArrayRef, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
     let Some(nulls) = nulls.filter(|nulls| nulls.null_count() > 0) else { return Ok(values) };
@@ -53,12 +53,15 @@ pub(super) fn integers(arrow: &Arrow, values: Vec<i64>) -> Result<ArrayRef> {
     }
 }
 
-/// Counts an instant in a unit, rounding down.
-pub(super) fn timestamp_in(unit: TimeUnit, seconds: i64, nanos: i64) -> Result<i64> {
-    let per_unit = nanos_per(unit);
-    let count = i128::from(seconds) * i128::from(1_000_000_000 / per_unit);
-    i64::try_from(count + i128::from(nanos.div_euclid(per_unit)))
-        .map_err(|_| timestamp_out_of_range())
+/// CORRUPT if one has more digits than the type.
+pub(super) fn decimals(arrow: &Arrow, unscaled: Vec<i128>) -> Result<ArrayRef> {
+    if let Arrow::Decimal128(precision, _) = *arrow {
+        let limit = 10_u128.pow(precision.into());
+        if unscaled.iter().any(|value| value.unsigned_abs() >= limit) {
+            return Err(Error::corrupt(format_args!("a decimal does not fit {arrow}")));
+        }
+    }
+    primitives(arrow, unscaled)
 }
 
 /// Changes the scale of an unscaled decimal, rounding halves away from zero.

@@ -1,11 +1,11 @@
 //! Opens a data file in the format that its name tells.
 
-use super::DataFile;
 use super::avro::AvroFile;
 use super::guard::{GuardedFile, decoding};
 #[cfg(feature = "orc")]
 use super::orc::OrcFile;
 use super::parquet::ParquetFile;
+use super::{DataFile, NameMatch};
 use crate::error::{Error, Result};
 use crate::io::{InputFile, path};
 use crate::options::FormatOptions;
@@ -13,15 +13,15 @@ use crate::options::FormatOptions;
 pub(crate) fn open_reader(
     input: InputFile,
     format: &str,
-    #[cfg_attr(not(feature = "orc"), allow(unused_variables))] options: &FormatOptions,
+    options: &FormatOptions,
 ) -> Result<Box<dyn DataFile>> {
-    let name = path::printable(input.path());
+    let (name, names) = (path::printable(input.path()), NameMatch::of(options));
     let inner = decoding(&name, || -> Result<Box<dyn DataFile>> {
         match format {
-            "parquet" => Ok(Box::new(ParquetFile::open(input)?)),
-            "avro" => Ok(Box::new(AvroFile::open(input)?)),
+            "parquet" => Ok(Box::new(ParquetFile::open(input, names)?)),
+            "avro" => Ok(Box::new(AvroFile::open(input, names)?)),
             #[cfg(feature = "orc")]
-            "orc" => Ok(Box::new(OrcFile::open(input, &options.orc)?)),
+            "orc" => Ok(Box::new(OrcFile::open(input, names, &options.orc)?)),
             _ => Err(Error::unsupported(format_args!("reading files of format '{format}'"))),
         }
     })?;

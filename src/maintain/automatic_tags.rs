@@ -1,7 +1,6 @@
 //! `tag.automatic-creation`: the first snapshot after each period gets that period's name.
 
 use std::ops::RangeInclusive;
-use std::str::FromStr;
 
 use arrow::array::timezone::Tz;
 use chrono::format::{Parsed, StrftimeItems};
@@ -12,6 +11,7 @@ use crate::error::{Error, ErrorCode, Result, ResultExt};
 use crate::meta::Snapshot;
 use crate::options::AutomaticTags;
 use crate::store::FileStore;
+use crate::types::java_zone;
 
 /// Times are milliseconds on the wall clock of the options' zone.
 pub(super) struct AutomaticTagger {
@@ -119,17 +119,8 @@ impl AutomaticTagger {
     }
 }
 
-/// Takes the spellings of Java's `ZoneId`: a region, or an offset as in `+08:00` and `GMT+8`.
 fn zone_named(name: &str) -> Result<Tz> {
-    let rest = ["UTC", "GMT", "UT"].iter().find_map(|prefix| name.strip_prefix(prefix));
-    let zone = match rest.filter(|rest| rest.starts_with(['+', '-'])).unwrap_or(name) {
-        "Z" | "UT" => "UTC".to_owned(),
-        hour if hour.len() == 2 && hour.starts_with(['+', '-']) => {
-            [&hour[..1], &hour[1..]].join("0")
-        }
-        other => other.to_owned(),
-    };
-    Tz::from_str(&zone).map_err(|_| {
+    java_zone(name).ok_or_else(|| {
         Error::unsupported(format_args!("'tag.automatic-creation' in time zone '{name}'"))
     })
 }

@@ -18,6 +18,24 @@ impl ColumnStats<'_> {
     pub(crate) fn unknown(row_count: u64) -> Self {
         Self { min: None, max: None, null_count: None, row_count }
     }
+
+    /// For what a writer stored. Figures that contradict each other were never filled in, or were
+    /// gathered in another order than ours, so none of them counts.
+    pub(crate) fn unless_implausible(self) -> Self {
+        let [min, max] =
+            [&self.min, &self.max].map(|bound| bound.as_ref().filter(|it| !it.is_null()));
+        let is_inverted = min.zip(max).is_some_and(|(min, max)| min > max);
+        let is_unfilled = max.and_then(Datum::as_bytes).is_some_and(<[u8]>::is_empty);
+        let least_values = u64::from(min.or(max).is_some());
+        let has_too_many_nulls = self
+            .null_count
+            .is_some_and(|nulls| nulls.saturating_add(least_values) > self.row_count);
+        if is_inverted || is_unfilled || has_too_many_nulls {
+            Self::unknown(self.row_count)
+        } else {
+            self
+        }
+    }
 }
 
 impl Predicate {

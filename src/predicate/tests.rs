@@ -358,3 +358,15 @@ fn a_column_that_a_file_lacks_is_null_there() {
     assert_eq!(for_file(leaf(IsNull, &[])), None);
     assert_eq!(for_file(leaf(NotEqual, &[Literal::Int(1)])), Some(Predicate::never()));
 }
+
+#[test]
+fn statistics_that_contradict_themselves_say_nothing() {
+    let is_believed = |bounds: Option<[&'static str; 2]>, nulls| {
+        let [min, max] = bounds.map_or([None, None], |it| it.map(|text| Some(Datum::bytes(text))));
+        let stats = ColumnStats { min, max, null_count: Some(nulls), row_count: 3 };
+        stats.unless_implausible().null_count.is_some()
+    };
+    assert!(is_believed(Some(["", "a"]), 2) && is_believed(None, 3));
+    assert!(!is_believed(Some(["b", "a"]), 0) && !is_believed(Some(["", ""]), 0));
+    assert!(!is_believed(Some(["a", "b"]), 3) && !is_believed(None, 4));
+}

@@ -9,7 +9,7 @@ use super::decoder::StoredFile;
 use super::file_scan::Batching;
 use super::file_scan::{FileScan, RowSource};
 use crate::error::{Error, Result, ResultExt};
-use crate::format::{DataFile, RowCursor, RowRanges, open_reader, read_text};
+use crate::format::{NameMatch, RowCursor, RowRanges, open_reader, read_text};
 use crate::index::DeletionVector;
 use crate::io::{FileIo, InputFile, path};
 use crate::predicate::Predicate;
@@ -85,14 +85,14 @@ impl PlainRead {
         let rows = data.row_count().filter(|rows| *rows <= u32::MAX.into());
         let rows =
             rows.ok_or_else(|| Error::unsupported(format_args!("{name}: over 2^32 rows")))?;
-        for field in &mut wanted {
-            if !options.case_sensitive {
-                field.name = spelled_in(&*data, &field.name).context(|| &name)?;
-            }
-            // Hive writes names in lower case, or numbers its columns.
+        let names = data.column_names();
+        let places = NameMatch::of(options)
+            .places(wanted.iter().map(|field| &*field.name), names.iter().copied());
+        for (place, field) in places.context(|| &name)?.into_iter().zip(&mut wanted) {
+            // Hive may have numbered its columns.
             let position = stored.iter().take_while(|other| other.id != field.id).count();
-            let names = [field.name.clone(), field.name.to_lowercase(), format!("_col{position}")];
-            if let Some(name) = names.into_iter().find(|name| data.has_column(name)) {
+            let numbered = || Some(format!("_col{position}")).filter(|name| data.has_column(name));
+            if let Some(name) = place.map(|at| names[at].to_owned()).or_else(numbered) {
                 field.name = name;
             }
         }
@@ -123,18 +123,6 @@ impl PlainRead {
             Ok(column)
         });
         Ok(Batch { columns: columns.collect::<Result<_>>()?, rows })
-    }
-}
-
-/// The name of the file's one column that is `name` in any letter case, or else `name`.
-fn spelled_in(data: &dyn DataFile, name: &str) -> Result<String> {
-    let (mut names, lower) = (data.column_names(), name.to_lowercase());
-    names.retain(|stored| stored.to_lowercase() == lower);
-    match names[..] {
-        [first, second, ..] => Err(Error::invalid_argument(format_args!(
-            "with 'case-sensitive'='false', column '{name}' may be '{first}' or '{second}'"
-        ))),
-        _ => Ok(names.first().map_or(name, |stored| stored).to_owned()),
     }
 }
 

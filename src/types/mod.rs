@@ -16,6 +16,7 @@ mod row_hash;
 mod sql;
 pub(crate) mod system_fields;
 pub(crate) mod text;
+mod time_zone;
 mod varint;
 
 pub(crate) use arrow_type::{
@@ -39,6 +40,7 @@ pub(crate) use datum::{
 pub(crate) use datum_arrow::{array_of, datum_at};
 pub(crate) use gather::{Place, gather};
 pub(crate) use row_hash::{hash_rows, native_values};
+pub(crate) use time_zone::java_zone;
 #[cfg(feature = "orc")]
 pub(crate) use varint::put_wide_varint;
 pub(crate) use varint::{put_varint, read_varint, take_varint, unzigzag, zigzag};

@@ -101,7 +101,7 @@ fn overlap(a: &Option<RangeInclusive<i32>>, b: &Option<RangeInclusive<i32>>) -> 
 /// Whatever cannot be decoded counts as within; it is reported when an entry is read.
 fn within(partition: &BinaryRow, stats: &StatsView<'_>, fields: &[DataField]) -> bool {
     fields.iter().enumerate().all(|(index, field)| {
-        let stats = column_stats(stats, index, field.kind(), 0);
+        let stats = column_stats(stats, index, field.kind(), u64::MAX);
         match partition.view().get(index, field.kind()) {
             Ok(Datum::Null) => stats.null_count != Some(0),
             Ok(Datum::Float(_)) | Err(_) => true,

@@ -253,8 +253,28 @@ pub(crate) fn column_stats<'a>(
 ) -> ColumnStats<'a> {
     let [min, max] =
         [stats.min, stats.max].map(|row| row.get(index, kind).ok().filter(|_| !kind.is_nested()));
-    let min = if let TypeKind::Char(_) = kind { min.map(before_padding) } else { min };
-    ColumnStats { min, max, null_count: stats.null_count(index), row_count }
+    let mut stats = ColumnStats { min, max, null_count: stats.null_count(index), row_count }
+        .unless_implausible();
+    match kind {
+        TypeKind::Char(_) => stats.min = stats.min.map(before_padding),
+        TypeKind::Binary(_) | TypeKind::VarBinary(_) => widen_signed_bounds(&mut stats),
+        _ => {}
+    }
+    stats
+}
+
+/// Older Java versions compare bytes as signed, so bounds say nothing past their first difference.
+fn widen_signed_bounds(stats: &mut ColumnStats<'_>) {
+    let [min, max] = [&stats.min, &stats.max].map(|bound| bound.as_ref()?.as_bytes());
+    let Some((min, max)) = min.zip(max).filter(|(min, max)| min != max) else { return };
+    let shared = min.iter().zip(max).take_while(|(low, high)| low == high).count();
+    // Where the lower bound ends, any byte may follow.
+    let length = min.len().min(shared + 1);
+    let above = max[..length].iter().rposition(|byte| *byte < u8::MAX);
+    let above = above.map(|last| [&max[..last], &[max[last] + 1]].concat());
+    let below = min[..length].to_vec();
+    (stats.min, stats.max) =
+        (Some(Datum::Bytes(below.into())), above.map(|it| Datum::Bytes(it.into())));
 }
 
 /// Java bounds a CHAR in ORC by padded values, but they are read without their padding.

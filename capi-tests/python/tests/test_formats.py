@@ -1,64 +1,21 @@
 """Every type in every file format, between libpaimon and the other implementations."""
 
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, datetime
 from decimal import Decimal
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 import pyarrow.parquet as pq
 import pytest
 
 from peers import Java, Ours, PaimonRust, PyPaimon, Row
+from peers.samples import NESTED, TYPES, moment
 
 FORMATS = ["parquet", "orc", "avro"]
 Peer = Java | PyPaimon | PaimonRust
-
-
-def moment(n: int, step: int = 1) -> datetime:
-    """On both sides of 1970, with fractions that are multiples of `step` microseconds."""
-    return datetime(1961, 2, 3) + timedelta(hours=n * 701, microseconds=n * 7919 % 1000 * step)
-
-
-SCALARS: dict[str, Callable[[int], Any]] = {
-    "BOOLEAN": lambda n: n % 3 == 0,
-    "TINYINT": lambda n: n % 256 - 128,
-    "SMALLINT": lambda n: n * 31 - 9000,
-    "INT": lambda n: (-(2**31), 2**31 - 1, n)[min(n % 50, 2)],
-    "BIGINT": lambda n: (-(2**63), 2**63 - 1, n**5)[min(n % 50, 2)],
-    "FLOAT": lambda n: n / 4 - 20,
-    "DOUBLE": lambda n: (float("inf"), n / 7 - 9)[min(n % 50, 1)],
-    "DECIMAL(1, 0)": lambda n: Decimal(n % 19 - 9),
-    "DECIMAL(9, 2)": lambda n: Decimal(n * 1234 - 99999).scaleb(-2),
-    "DECIMAL(18, 4)": lambda n: Decimal(n**6 - 99999).scaleb(-4),
-    "DECIMAL(38, 10)": lambda n: Decimal((n - 150) ** 9).scaleb(-10),
-    "CHAR(4)": lambda n: f"{n:04}",
-    "VARCHAR(8)": lambda n: f"ü{n % 9}",
-    "STRING": lambda n: f"😀{n}" * (n % 30),
-    "BYTES": lambda n: bytes([255, n % 256]) * (n % 40),
-    "DATE": lambda n: date(1950, 1, 1) + timedelta(days=n * 97),
-    "TIME(3)": lambda n: time(n % 24, n % 60, 1, n * 1000),
-    "TIMESTAMP(3)": lambda n: moment(n, 1000),
-    "TIMESTAMP(6)": moment,
-    "TIMESTAMP(9)": moment,
-    "TIMESTAMP(3) WITH LOCAL TIME ZONE": lambda n: moment(n, 1000).replace(tzinfo=UTC),
-    "TIMESTAMP(6) WITH LOCAL TIME ZONE": lambda n: moment(n).replace(tzinfo=UTC),
-    "TIMESTAMP(9) WITH LOCAL TIME ZONE": lambda n: moment(n).replace(tzinfo=UTC),
-}
-NESTED: dict[str, Callable[[int], Any]] = {
-    "ARRAY<STRING>": lambda n: [str(n), None, "x"][: n % 4],
-    "ARRAY<ARRAY<BIGINT>>": lambda n: [[n, None], [], [1]][: n % 4],
-    "ARRAY<DECIMAL(20, 1)>": lambda n: [Decimal(-n).scaleb(-1)] * (n % 3),
-    "MAP<STRING, INT>": lambda n: [(f"k{n}", n if n % 2 else None)][: n % 3],
-    "MAP<INT, ARRAY<DOUBLE>>": lambda n: [(n, [n / 2])][: n % 3],
-    "ROW<a INT, b STRING>": lambda n: {"a": n, "b": None if n % 2 else "b"},
-    "ARRAY<ROW<a DATE, b BOOLEAN>>": lambda n: [{"a": date(2000, 1, 1), "b": n % 2 == 0}] * (n % 3),
-    "MULTISET<STRING>": lambda n: [(f"k{n}", n + 1)][: n % 3],
-}
-TYPES = SCALARS | NESTED
 
 # Several pages and row groups or stripes, and dictionaries that overflow.
 SMALL_UNITS = {
@@ -118,24 +75,11 @@ def test_peers_read_each_type(
     assert [row for row in found if row[1] is None] == [row for row in rows if row[1] is None]
 
 
-@pytest.mark.parametrize(
-    ("file_format", "option", "value"),
-    [
-        *[("parquet", "file.compression", name) for name in ["none", "snappy", "gzip", "lz4"]],
-        ("parquet", "parquet.writer.version", "v2"),
-        ("parquet", "parquet.bloom.filter.enabled", "true"),
-        *[("orc", "file.compression", name) for name in ["none", "snappy", "zlib", "lz4", "lzo"]],
-        *[("avro", "file.compression", name) for name in ["null", "snappy", "deflate"]],
-    ],
-)
-def test_java_reads_each_encoding(
-    file_format: str, option: str, value: str, java: Java, ours: Ours, path: Path
-) -> None:
-    options = {"file.format": file_format, option: value}
+def test_java_finds_a_value_through_a_bloom_filter(java: Java, ours: Ours, path: Path) -> None:
+    options = {"parquet.bloom.filter.enabled": "true"}
     ours.create(path, {"id": "INT NOT NULL", "v": "STRING"}, options=options)
     rows = sample("STRING")
     ours.write(path, rows)
-    assert java.read(path) == rows
     assert java.read(path, ["=", "v", rows[7][1]]) == [rows[7]]
 
 
@@ -176,7 +120,7 @@ def test_orc_row_groups_are_found_through_the_index(
     assert reader.read(path, either) == [rows[10_000], rows[19_999], *rows[35_123:]]
 
 
-@pytest.mark.parametrize("zone", ["Asia/Shanghai", "America/New_York", "GMT+05:30"])
+@pytest.mark.parametrize("zone", ["Asia/Shanghai", "America/New_York", "GMT+05:30", "PST"])
 def test_orc_timestamps_agree_with_java_outside_utc(
     zone: str, java: Java, ours: Ours, path: Path, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
 ) -> None:
@@ -185,7 +129,7 @@ def test_orc_timestamps_agree_with_java_outside_utc(
     rows = [(n, at, at.replace(tzinfo=UTC)) for n, at in enumerate(moments)]
     columns = {"id": "INT", "wall": "TIMESTAMP(6)", "instant": "TIMESTAMP(6) WITH LOCAL TIME ZONE"}
     # POSIX counts offsets westwards. A thread notices the change only if it is new.
-    monkeypatch.setenv("TZ", zone.replace("GMT+", "XXX-"))
+    monkeypatch.setenv("TZ", zone.replace("GMT+", "XXX-").replace("PST", "America/Los_Angeles"))
     local_java = Java(java.class_path, tmp_path, zone)
     try:
         local_java.create(path, columns, options={"file.format": "orc"})

@@ -10,11 +10,15 @@ use arrow::datatypes::{DataType as Arrow, Fields, TimeUnit};
 
 use super::{Decoder, Field, Kind, Schema};
 use crate::error::{Error, Result, ResultExt};
+use crate::format::NameMatch;
 use crate::format::assemble::{self, Offsets};
+use crate::format::conversion::{UUID, convert, mismatch};
 use crate::types::decimal_from_bytes;
 
 pub(super) struct Builder {
     arrow: Arrow,
+    /// What `values` gives, which is then converted.
+    decoded: Arrow,
     /// For a union: whether each branch is the one with a value.
     branches: Option<Vec<bool>>,
     nulls: NullBufferBuilder,
@@ -24,12 +28,8 @@ pub(super) struct Builder {
 enum Values {
     Boolean(BooleanBufferBuilder),
     Integer(Vec<i64>),
-    /// Stored so many to the second, which is not the wanted unit.
-    Timestamp {
-        values: Vec<i64>,
-        per_second: i64,
-        unit: TimeUnit,
-    },
+    /// So many of them.
+    Null(usize),
     Float(Vec<f32>),
     Double(Vec<f64>),
     Decimal {
@@ -42,6 +42,11 @@ enum Values {
         offsets: Offsets,
         data: Vec<u8>,
         width: Option<usize>,
+    },
+    Enum {
+        offsets: Offsets,
+        data: Vec<u8>,
+        symbols: Vec<String>,
     },
     /// Each item is an element, or a key and a value.
     Items {
@@ -65,15 +70,18 @@ enum Step {
 }
 
 impl Record {
-    pub(super) fn new(stored: &[Field], wanted: Fields) -> Result<Self> {
-        let step = |Field { name, schema }: &Field| {
-            let Some((position, field)) = wanted.find(name) else {
-                return Ok(Step::Skip(schema.clone()));
-            };
-            let builder = Builder::new(schema, field.data_type());
-            Ok(Step::Read(position, builder.context(|| format!("column '{name}'"))?))
-        };
-        Ok(Self { steps: stored.iter().map(step).collect::<Result<_>>()?, wanted, count: 0 })
+    pub(super) fn new(stored: &[Field], wanted: Fields, names: NameMatch) -> Result<Self> {
+        let wanted_names = wanted.iter().map(|field| field.name().as_str());
+        let places = names.places(wanted_names, stored.iter().map(|field| &*field.name))?;
+        let mut steps: Vec<_> =
+            stored.iter().map(|field| Step::Skip(field.schema.clone())).collect();
+        for (position, place) in places.into_iter().enumerate() {
+            let Some(place) = place else { continue };
+            let Field { name, schema } = &stored[place];
+            let builder = Builder::new(schema, wanted[position].data_type(), names);
+            steps[place] = Step::Read(position, builder.context(|| format!("column '{name}'"))?);
+        }
+        Ok(Self { steps, wanted, count: 0 })
     }
 
     pub(super) fn len(&self) -> usize {
@@ -105,13 +113,20 @@ impl Record {
 }
 
 impl Builder {
-    fn new(schema: &Schema, arrow: &Arrow) -> Result<Self> {
+    fn new(schema: &Schema, arrow: &Arrow, names: NameMatch) -> Result<Self> {
         let branches = match &schema.kind {
             Kind::Union(all) => Some(all.iter().map(|branch| branch.kind != Kind::Null).collect()),
             _ => None,
         };
-        let values = Values::new(schema.non_null(), arrow)?;
-        Ok(Self { arrow: arrow.clone(), branches, nulls: NullBufferBuilder::new(0), values })
+        let decoded = decoded_type(schema.non_null(), arrow);
+        let values = Values::new(schema.non_null(), &decoded, names)?;
+        Ok(Self {
+            arrow: arrow.clone(),
+            decoded,
+            branches,
+            nulls: NullBufferBuilder::new(0),
+            values,
+        })
     }
 
     fn read(&mut self, input: &mut Decoder<'_>) -> Result<()> {
@@ -125,10 +140,12 @@ impl Builder {
         match &mut self.values {
             Values::Boolean(values) => values.append(fixed(input)? != [0]),
             Values::Integer(values) => values.push(input.long()?),
-            Values::Timestamp { values, per_second, unit } => {
-                let count = input.long()?;
-                let nanos = count.rem_euclid(*per_second) * (1_000_000_000 / *per_second);
-                values.push(assemble::timestamp_in(*unit, count.div_euclid(*per_second), nanos)?);
+            Values::Null(count) => *count += 1,
+            Values::Enum { offsets, data, symbols } => {
+                let symbol = symbols.get(input.long()? as usize);
+                let symbol = symbol.ok_or_else(|| Error::corrupt("an Avro enum lacks a symbol"))?;
+                offsets.push(symbol.len())?;
+                data.extend_from_slice(symbol.as_bytes());
             }
             Values::Float(values) => values.push(f32::from_le_bytes(fixed(input)?)),
             Values::Double(values) => values.push(f64::from_le_bytes(fixed(input)?)),
@@ -156,16 +173,17 @@ impl Builder {
     }
 
     fn finish(&mut self) -> Result<ArrayRef> {
-        let arrow = &self.arrow;
+        let arrow = &self.decoded;
         let values: ArrayRef = match &mut self.values {
             Values::Boolean(values) => Arc::new(BooleanArray::new(values.finish(), None)),
-            Values::Integer(values) | Values::Timestamp { values, .. } => {
-                assemble::integers(arrow, take(values))?
-            }
+            Values::Integer(values) => assemble::integers(arrow, take(values))?,
+            Values::Null(count) => new_null_array(arrow, take(count)),
             Values::Float(values) => assemble::primitives(arrow, take(values))?,
             Values::Double(values) => assemble::primitives(arrow, take(values))?,
-            Values::Decimal { values, .. } => assemble::primitives(arrow, take(values))?,
-            Values::Bytes { offsets, data, .. } => take(offsets).of_bytes(arrow, take(data))?,
+            Values::Decimal { values, .. } => assemble::decimals(arrow, take(values))?,
+            Values::Bytes { offsets, data, .. } | Values::Enum { offsets, data, .. } => {
+                take(offsets).of_bytes(arrow, take(data))?
+            }
             Values::Items { offsets, parts } => {
                 let items = parts.iter_mut().map(Self::finish).collect::<Result<_>>()?;
                 take(offsets).of_items(arrow, items)?
@@ -175,45 +193,42 @@ impl Builder {
                 Arc::new(assemble::rows(arrow, record.finish()?, count)?)
             }
         };
-        assemble::spread(values, self.nulls.finish())
+        assemble::spread(convert(values, &self.arrow)?, self.nulls.finish())
     }
 }
 
 impl Values {
-    fn new(schema: &Schema, arrow: &Arrow) -> Result<Self> {
-        let mismatch = || Error::corrupt(format_args!("its Avro type cannot be read as {arrow}"));
+    fn new(schema: &Schema, arrow: &Arrow, names: NameMatch) -> Result<Self> {
+        let mismatch = || mismatch("its Avro type's", arrow);
         let logical = schema.logical.as_ref();
         let width = if let Kind::Fixed(width) = schema.kind { Some(width) } else { None };
         let items = |parts| Self::Items { offsets: Offsets::default(), parts };
         Ok(match (&schema.kind, arrow) {
-            (Kind::Boolean, Arrow::Boolean) => Self::Boolean(BooleanBufferBuilder::new(0)),
-            (Kind::Long, &Arrow::Timestamp(unit, _)) => {
-                let stored = logical.and_then(|logical| logical.name.rsplit('-').next());
-                let (stored, per_second) = match stored {
-                    Some("millis") => (TimeUnit::Millisecond, 1_000),
-                    Some("micros") => (TimeUnit::Microsecond, 1_000_000),
-                    Some("nanos") => (TimeUnit::Nanosecond, 1_000_000_000),
-                    _ => return Err(mismatch()),
-                };
-                match stored == unit {
-                    true => Self::Integer(Vec::new()),
-                    false => Self::Timestamp { values: Vec::new(), per_second, unit },
-                }
+            (Kind::Null, _) => Self::Null(0),
+            (Kind::Union(all), _) if all.iter().all(|branch| branch.kind == Kind::Null) => {
+                Self::Null(0)
             }
-            (Kind::Int, Arrow::Date32 | Arrow::Time32(_)) => Self::Integer(Vec::new()),
-            (Kind::Int | Kind::Long, _) if arrow.is_integer() => Self::Integer(Vec::new()),
-            (Kind::Float, Arrow::Float32) => Self::Float(Vec::new()),
-            (Kind::Double, Arrow::Float64) => Self::Double(Vec::new()),
+            (Kind::Union(_), _) => {
+                return Err(Error::unsupported("an Avro union of several types"));
+            }
+            (Kind::Boolean, _) => Self::Boolean(BooleanBufferBuilder::new(0)),
+            (Kind::Int | Kind::Long, _) => Self::Integer(Vec::new()),
+            (Kind::Float, _) => Self::Float(Vec::new()),
+            (Kind::Double, _) => Self::Double(Vec::new()),
+            (Kind::Enum(symbols), _) => Self::Enum {
+                offsets: Offsets::default(),
+                data: Vec::new(),
+                symbols: symbols.clone(),
+            },
             (Kind::Bytes | Kind::Fixed(_), &Arrow::Decimal128(_, scale)) => {
                 let stored_scale = logical.ok_or_else(mismatch)?.scale as i64;
                 Self::Decimal { values: Vec::new(), width, stored_scale, scale }
             }
-            (
-                Kind::Bytes | Kind::String | Kind::Fixed(_),
-                Arrow::Utf8 | Arrow::Binary | Arrow::LargeBinary,
-            ) => Self::Bytes { offsets: Offsets::default(), data: Vec::new(), width },
+            (Kind::Bytes | Kind::String | Kind::Fixed(_), _) => {
+                Self::Bytes { offsets: Offsets::default(), data: Vec::new(), width }
+            }
             (Kind::Array(item), Arrow::List(element) | Arrow::FixedSizeList(element, _)) => {
-                items(vec![Builder::new(item, element.data_type())?])
+                items(vec![Builder::new(item, element.data_type(), names)?])
             }
             (Kind::Map(_) | Kind::Array(_), Arrow::Map(entries, _)) => {
                 let (Arrow::Struct(wanted), Some(stored)) = (entries.data_type(), pair(schema))
@@ -221,14 +236,42 @@ impl Values {
                     return Err(mismatch());
                 };
                 let parts = stored.iter().zip(wanted);
-                let parts = parts.map(|(part, field)| Builder::new(part, field.data_type()));
+                let parts = parts.map(|(part, field)| Builder::new(part, field.data_type(), names));
                 items(parts.collect::<Result<_>>()?)
             }
             (Kind::Record(stored), Arrow::Struct(wanted)) => {
-                Self::Record(Record::new(stored, wanted.clone())?)
+                Self::Record(Record::new(stored, wanted.clone(), names)?)
             }
             _ => return Err(mismatch()),
         })
+    }
+}
+
+/// The wanted type where the decoder can give it, and otherwise the stored one.
+fn decoded_type(schema: &Schema, wanted: &Arrow) -> Arrow {
+    use TimeUnit::{Microsecond, Millisecond, Nanosecond};
+    let (logical, scale) = schema.logical.as_ref().map_or(("", 0), |it| (&*it.name, it.scale));
+    // Java has the two families of timestamps the wrong way round, so they count the same.
+    match (&schema.kind, logical.trim_start_matches("local-"), wanted) {
+        (Kind::Boolean, ..) => Arrow::Boolean,
+        (Kind::Int, "date", _) => Arrow::Date32,
+        (Kind::Int, "time-millis", _) => Arrow::Time32(Millisecond),
+        (Kind::Long, "time-micros", _) => Arrow::Time64(Microsecond),
+        (Kind::Long, "timestamp-millis", _) => Arrow::Timestamp(Millisecond, None),
+        (Kind::Long, "timestamp-micros", _) => Arrow::Timestamp(Microsecond, None),
+        (Kind::Long, "timestamp-nanos", _) => Arrow::Timestamp(Nanosecond, None),
+        (Kind::Int | Kind::Long, ..) if wanted.is_integer() => wanted.clone(),
+        (Kind::Int, ..) => Arrow::Int32,
+        (Kind::Long, ..) => Arrow::Int64,
+        (Kind::Float, ..) => Arrow::Float32,
+        (Kind::Double, ..) => Arrow::Float64,
+        (Kind::Bytes | Kind::Fixed(_) | Kind::String, _, Arrow::Binary | Arrow::LargeBinary)
+        | (Kind::Bytes | Kind::Fixed(_), "decimal", Arrow::Decimal128(..)) => wanted.clone(),
+        (Kind::Bytes | Kind::Fixed(_), "decimal", _) => Arrow::Decimal128(38, scale.min(38) as i8),
+        (Kind::Fixed(16), "uuid", _) => UUID,
+        (Kind::Bytes | Kind::Fixed(_), ..) => Arrow::Binary,
+        (Kind::String | Kind::Enum(_), ..) => Arrow::Utf8,
+        _ => wanted.clone(),
     }
 }
 

@@ -7,7 +7,9 @@ use bytes::{Buf, Bytes};
 use super::builder::Record;
 use super::{Block, ContainerReader, Decoder, Decompressor, Field, Kind, Schema};
 use crate::error::{Error, Result};
-use crate::format::{Allowance, Charge, DataFile, RowCursor, RowRanges, SequentialCursor};
+use crate::format::{
+    Allowance, Charge, DataFile, NameMatch, RowCursor, RowRanges, SequentialCursor,
+};
 use crate::io::{InputFile, Stretch};
 use crate::types::{Batch, DataField, arrow_schema};
 
@@ -20,10 +22,11 @@ pub(crate) struct AvroFile {
     /// At the start of the file, and holding its first bytes.
     input: Input,
     fields: Vec<Field>,
+    names: NameMatch,
 }
 
 impl AvroFile {
-    pub(crate) fn open(file: InputFile) -> Result<Self> {
+    pub(crate) fn open(file: InputFile, names: NameMatch) -> Result<Self> {
         let window = file.read(0..file.size().min(FIRST_READ_BYTES))?;
         let input = Input { next: window.len() as u64, window, file };
         let fields =
@@ -33,7 +36,7 @@ impl AvroFile {
                     _ => Err(Error::corrupt("the Avro file holds no records")),
                 }
             });
-        Ok(Self { fields: fields?, input })
+        Ok(Self { fields: fields?, input, names })
     }
 
     fn blocks(
@@ -54,7 +57,7 @@ impl AvroFile {
             decompressor: Decompressor::new(container.codec()),
             container,
             branches,
-            record: Record::new(&self.fields, arrow_schema(fields).fields().clone())?,
+            record: Record::new(&self.fields, arrow_schema(fields).fields().clone(), self.names)?,
             wanted: rows.clone(),
             position: 0,
             window_bytes: self.input.file.size().min(self.input.most_window_bytes()) as usize,

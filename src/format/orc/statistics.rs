@@ -5,7 +5,7 @@ use arrow::datatypes::{Decimal128Type, DecimalType};
 
 use super::proto::{
     BucketStatistics, ColumnStatistics, DecimalStatistics, DoubleStatistics, IntegerStatistics,
-    StringStatistics, TimestampStatistics,
+    Kind, StringStatistics, TimestampStatistics, Type,
 };
 use crate::format::ColumnSummary;
 use crate::predicate::ColumnStats;
@@ -21,12 +21,27 @@ const GREGORIAN_REFORM_DAY: i64 = -141_427;
 /// What the statistics of a top-level column prove about so many rows.
 pub(super) fn interpret<'a>(
     stored: &'a ColumnStatistics,
+    stored_type: &Type,
     kind: &TypeKind,
     row_count: u64,
 ) -> ColumnStats<'a> {
     let null_count = stored.number_of_values.and_then(|values| row_count.checked_sub(values));
-    let (min, max) = bounds(stored, kind).unzip();
-    ColumnStats { min, max, null_count, row_count }
+    // A writer that gathers nothing still stores that it saw no value, and no null either.
+    let Some(nulls) = null_count
+        .filter(|nulls| stored.has_null.map_or(*nulls < row_count, |has| has == (*nulls > 0)))
+    else {
+        return ColumnStats::unknown(row_count);
+    };
+    let changes_values = match (stored_type.kind(), kind) {
+        // Its bounds are padded, while its values are read without the padding.
+        (Kind::Char, _) | (Kind::Double, TypeKind::Float) => true,
+        (Kind::Decimal, TypeKind::Decimal { scale, .. }) => {
+            stored_type.scale.is_none_or(|stored| stored > u32::from(*scale))
+        }
+        _ => false,
+    };
+    let (min, max) = bounds(stored, kind).filter(|_| nulls < row_count && !changes_values).unzip();
+    ColumnStats { min, max, null_count, row_count }.unless_implausible()
 }
 
 fn bounds<'a>(stored: &'a ColumnStatistics, kind: &TypeKind) -> Option<(Datum<'a>, Datum<'a>)> {
@@ -65,8 +80,7 @@ fn bounds<'a>(stored: &'a ColumnStatistics, kind: &TypeKind) -> Option<(Datum<'a
             };
             Some((parse(&stored.minimum)?, parse(&stored.maximum)?))
         }
-        // Those of a CHAR are padded, while its values are read without the padding.
-        TypeKind::VarChar(_) => {
+        TypeKind::Char(_) | TypeKind::VarChar(_) => {
             let stored = stored.string_statistics.as_ref()?;
             let min = stored.minimum.as_ref().or(stored.lower_bound.as_ref())?;
             let max = stored.maximum.as_ref().or(stored.upper_bound.as_ref())?;

@@ -4,6 +4,7 @@ use arrow::array::timezone::Tz;
 use chrono::{DateTime, Datelike, Local, NaiveDate, NaiveDateTime, Offset, TimeZone};
 
 use crate::error::{Error, Result};
+use crate::types::java_zone;
 
 const SECONDS_PER_DAY: i64 = 86_400;
 const CACHED_DAYS: usize = 1 << 12;
@@ -17,11 +18,11 @@ pub(super) enum Zone {
 
 impl Zone {
     pub(super) fn from_java_id(id: &str) -> Result<Self> {
-        let offset = id.strip_prefix("GMT").filter(|rest| rest.contains(':'));
         match id {
             "" | "UTC" | "GMT" | "Etc/UTC" | "Etc/GMT" => Ok(Self::Utc),
-            _ => (offset.unwrap_or(id).parse().map(Self::Named))
-                .map_err(|_| Error::unsupported(format_args!("the writer's time zone '{id:.40}'"))),
+            _ => java_zone(id).map(Self::Named).ok_or_else(|| {
+                Error::unsupported(format_args!("the writer's time zone '{id:.40}'"))
+            }),
         }
     }
 

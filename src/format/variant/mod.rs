@@ -37,6 +37,10 @@ mod primitive {
     pub(super) const FLOAT: u8 = 14;
     pub(super) const BINARY: u8 = 15;
     pub(super) const STRING: u8 = 16;
+    pub(super) const TIME: u8 = 17;
+    pub(super) const TIMESTAMP_LTZ_NANOS: u8 = 18;
+    pub(super) const TIMESTAMP_NANOS: u8 = 19;
+    pub(super) const UUID: u8 = 20;
 }
 
 #[cold]

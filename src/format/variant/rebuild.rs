@@ -5,7 +5,9 @@
 use std::sync::Arc;
 
 use ahash::AHashMap;
-use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, BooleanArray, StructArray};
+use arrow::array::{
+    Array, ArrayRef, AsArray, BinaryArray, BooleanArray, FixedSizeBinaryArray, StructArray,
+};
 use arrow::buffer::{NullBuffer, ScalarBuffer};
 use arrow::datatypes::{DataType as Arrow, TimeUnit};
 
@@ -15,6 +17,7 @@ use super::{METADATA, TYPED_VALUE, VALUE, basic, malformed, primitive};
 use crate::error::{Error, Result};
 use crate::format::arrays::{ByteValues, ListItems, widened_integers};
 use crate::format::assemble::{self, Offsets};
+use crate::format::conversion::UUID;
 use crate::types::{TypeKind, nanos_per, native_values};
 
 /// Gives VARIANT's Arrow form for a stored group, whose columns have their logical types.
@@ -60,6 +63,7 @@ enum Typed<'a> {
     Fixed(ScalarBuffer<i64>, u8, usize),
     Decimal(ScalarBuffer<i128>, u8),
     Bytes(ByteValues<'a>, u8),
+    Uuid(&'a FixedSizeBinaryArray),
     Array(ListItems<'a>, Box<Node<'a>>),
     Object(Vec<(&'a [u8], Node<'a>)>),
 }
@@ -91,10 +95,18 @@ impl<'a> Typed<'a> {
         let bytes = |kind| ByteValues::of(array).map(|values| Self::Bytes(values, kind));
         let typed = match array.data_type() {
             Arrow::Boolean => Some(Self::Boolean(array.as_boolean())),
-            other if other.is_integer() => Some(Self::Integer(widened_integers(array))),
+            other if *other == UUID => Some(Self::Uuid(array.as_fixed_size_binary())),
+            other if other.is_signed_integer() => Some(Self::Integer(widened_integers(array))),
             Arrow::Float32 => Some(fixed(primitive::FLOAT, 4)),
             Arrow::Float64 => Some(fixed(primitive::DOUBLE, 8)),
             Arrow::Date32 => Some(fixed(primitive::DATE, 4)),
+            Arrow::Time64(TimeUnit::Microsecond) => Some(fixed(primitive::TIME, 8)),
+            Arrow::Timestamp(TimeUnit::Nanosecond, None) => {
+                Some(fixed(primitive::TIMESTAMP_NANOS, 8))
+            }
+            Arrow::Timestamp(TimeUnit::Nanosecond, Some(_)) => {
+                Some(fixed(primitive::TIMESTAMP_LTZ_NANOS, 8))
+            }
             Arrow::Timestamp(unit @ (TimeUnit::Millisecond | TimeUnit::Microsecond), zone) => {
                 let to_micros = |count: &i64| count.saturating_mul(nanos_per(*unit) / 1000);
                 let micros = native_values::<i64>(array).iter().map(to_micros).collect();
@@ -190,6 +202,9 @@ impl<'a> Builder<'a> {
             }
             (Some(Typed::Bytes(values, kind)), _) => {
                 build::put_bytes(output, *kind, values.get(row))
+            }
+            (Some(Typed::Uuid(values)), _) => {
+                build::put_primitive(output, primitive::UUID, values.value(row))
             }
             (Some(Typed::Array(list, element)), _) => {
                 let (start, first) = (output.len(), self.members.len());

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, BooleanArray, Int64Array, new_null_array};
 use arrow::buffer::NullBuffer;
-use arrow::compute::{cast, take};
-use arrow::datatypes::{DataType as Arrow, Fields};
+use arrow::compute::take;
+use arrow::datatypes::{DataType as Arrow, Fields, TimeUnit};
 
 use super::runs::{Bits, Encoding, Integers};
 use super::stream::Stream;
@@ -14,12 +14,14 @@ use super::stripe::{Streams, Stripe};
 use super::timestamps::Timestamps;
 use crate::error::{Error, Result, ResultExt};
 use crate::format::arrays::ByteValues;
+
 use crate::format::assemble::{self, Offsets};
+use crate::format::conversion::{convert_with_text, mismatch};
 use crate::format::orc::proto::StreamKind::{Data, DictionaryData, Length, Secondary};
 use crate::format::orc::proto::{EncodingKind, Kind, Type};
 use crate::format::orc::text;
 use crate::format::orc::zone::Zone;
-use crate::format::{Allowance, Charge};
+use crate::format::{Allowance, Charge, NameMatch};
 use crate::io::allocatable;
 use crate::types::read_varint;
 use crate::types::spanned_bytes;
@@ -32,10 +34,13 @@ pub(super) struct Extent<'a> {
     pub(super) groups: Option<Range<usize>>,
     pub(super) legacy_local_zone: bool,
     pub(super) allowance: &'a Allowance,
+    pub(super) names: NameMatch,
 }
 
 pub(super) struct Column {
     arrow: Arrow,
+    /// What `values` gives, which is then converted.
+    decoded: Arrow,
     presence: Option<Bits>,
     values: Values,
     /// The length of a CHAR or VARCHAR, and whether it is a CHAR.
@@ -80,23 +85,32 @@ impl Extent<'_> {
     /// Decoders for fields of a struct. The recursion follows the wanted types, so it ends even if
     /// the stored ones form a cycle.
     pub(super) fn fields(&self, parent: &Type, wanted: &Fields) -> Result<Vec<Column>> {
-        let column = |name: &str, arrow: &Arrow| match field_id(parent, name) {
+        let stored = parent.field_names.iter().map(String::as_str);
+        let places = self.names.places(wanted.iter().map(|field| field.name().as_str()), stored)?;
+        let column = |place: Option<usize>, name: &str, arrow: &Arrow| match place
+            .and_then(|at| parent.subtypes.get(at).copied())
+        {
             Some(id) => self.column(id, arrow).context(|| format!("column '{name}'")),
             None => Ok(Column {
                 arrow: arrow.clone(),
+                decoded: arrow.clone(),
                 presence: None,
                 values: Values::Missing,
                 text_limit: None,
             }),
         };
-        wanted.iter().map(|field| column(field.name(), field.data_type())).collect()
+        wanted
+            .iter()
+            .zip(places)
+            .map(|(field, place)| column(place, field.name(), field.data_type()))
+            .collect()
     }
 
     fn column(&self, id: u32, arrow: &Arrow) -> Result<Column> {
         let stored = self.types.get(id as usize);
         let stored = stored.ok_or_else(|| Error::corrupt("an ORC type is missing"))?;
         let mut streams = self.stripe.column(id, self.groups.as_ref())?;
-        let presence = streams.presence()?;
+        let (presence, decoded) = (streams.presence()?, decoded_type(stored, arrow));
         let values = match (stored.kind(), &stored.subtypes[..], arrow) {
             (Kind::Struct, _, Arrow::Struct(fields)) => {
                 Values::Struct(self.fields(stored, fields)?)
@@ -108,12 +122,12 @@ impl Extent<'_> {
                 Arrow::Struct(pair) => self.items(ids, pair, &mut streams)?,
                 other => return Err(Error::internal(format_args!("{other} as map entries"))),
             },
-            (kind, ..) => self.scalars(id, kind, arrow, &mut streams)?,
+            (kind, ..) => self.scalars(id, kind, &decoded, &mut streams)?,
         };
         let text_limit = (stored.maximum_length)
             .filter(|_| matches!(stored.kind(), Kind::Char | Kind::Varchar))
             .map(|length| (length as usize, stored.kind() == Kind::Char));
-        Ok(Column { arrow: arrow.clone(), presence, values, text_limit })
+        Ok(Column { arrow: arrow.clone(), decoded, presence, values, text_limit })
     }
 
     fn items(&self, ids: &[u32], wanted: &Fields, streams: &mut Streams<'_>) -> Result<Values> {
@@ -131,18 +145,13 @@ impl Extent<'_> {
         from: &mut Streams<'_>,
     ) -> Result<Values> {
         Ok(match (kind, arrow) {
-            (Kind::Boolean, Arrow::Boolean) => Values::Boolean(from.bits(Data)?),
-            (Kind::Byte, _) if arrow.is_integer() => {
-                Values::Integer(from.runs(Data, Encoding::Bytes)?)
-            }
-            (Kind::Short | Kind::Int | Kind::Long, _) if arrow.is_integer() => {
+            (Kind::Boolean, _) => Values::Boolean(from.bits(Data)?),
+            (Kind::Byte, _) => Values::Integer(from.runs(Data, Encoding::Bytes)?),
+            (Kind::Short | Kind::Int | Kind::Long | Kind::Date, _) => {
                 Values::Integer(from.integers(Data, true)?)
             }
-            (Kind::Int, Arrow::Time32(_)) | (Kind::Date, Arrow::Date32) => {
-                Values::Integer(from.integers(Data, true)?)
-            }
-            (Kind::Float, Arrow::Float32 | Arrow::Float64) => Values::Float(from.bytes(Data)?),
-            (Kind::Double, Arrow::Float64) => Values::Double(from.bytes(Data)?),
+            (Kind::Float, _) => Values::Float(from.bytes(Data)?),
+            (Kind::Double, _) => Values::Double(from.bytes(Data)?),
             (Kind::Decimal, &Arrow::Decimal128(_, scale)) => {
                 let unscaled = from.bytes(Data)?;
                 Values::Decimal { unscaled, scales: from.integers(Secondary, true)?, scale }
@@ -159,35 +168,59 @@ impl Extent<'_> {
                 let decoder = Timestamps::new(seconds, nanos, *unit, epoch_zone, wall_zone);
                 Values::Timestamp(Box::new(decoder))
             }
-            (
-                Kind::String | Kind::Varchar | Kind::Char | Kind::Binary,
-                Arrow::Utf8 | Arrow::Binary | Arrow::LargeBinary,
-            ) => match from.encoding.kind() {
-                EncodingKind::Direct | EncodingKind::DirectV2 => Values::Bytes {
-                    data: from.bytes(Data)?,
-                    lengths: from.integers(Length, false)?,
-                },
-                EncodingKind::Dictionary | EncodingKind::DictionaryV2 => {
-                    let mut whole = self.stripe.column(id, None)?;
-                    let (mut data, mut lengths) =
-                        (whole.bytes(DictionaryData)?, whole.integers(Length, false)?);
-                    let count = from.encoding.dictionary_size() as usize;
-                    let mut memory = self.allowance.pages();
-                    memory.grow(count * size_of::<i32>())?;
-                    let entries = byte_values(arrow, &mut data, &mut lengths, count, &mut memory)?;
-                    Values::Dictionary {
-                        entries,
-                        ids: from.integers(Data, false)?,
-                        _memory: memory,
+            (Kind::String | Kind::Varchar | Kind::Char | Kind::Binary, _) => {
+                match from.encoding.kind() {
+                    EncodingKind::Direct | EncodingKind::DirectV2 => Values::Bytes {
+                        data: from.bytes(Data)?,
+                        lengths: from.integers(Length, false)?,
+                    },
+                    EncodingKind::Dictionary | EncodingKind::DictionaryV2 => {
+                        let mut whole = self.stripe.column(id, None)?;
+                        let (mut data, mut lengths) =
+                            (whole.bytes(DictionaryData)?, whole.integers(Length, false)?);
+                        let count = from.encoding.dictionary_size() as usize;
+                        let mut memory = self.allowance.pages();
+                        memory.grow(count * size_of::<i32>())?;
+                        let entries =
+                            byte_values(arrow, &mut data, &mut lengths, count, &mut memory)?;
+                        Values::Dictionary {
+                            entries,
+                            ids: from.integers(Data, false)?,
+                            _memory: memory,
+                        }
                     }
                 }
-            },
-            _ => {
-                return Err(Error::corrupt(format_args!(
-                    "ORC's {kind:?} cannot be read as {arrow}"
-                )));
             }
+            (Kind::Union, _) => return Err(Error::unsupported("ORC's UNION type")),
+            _ => return Err(mismatch(format_args!("ORC's {kind:?}"), arrow)),
         })
+    }
+}
+
+/// The wanted type where the decoder can give it, and otherwise the stored one.
+fn decoded_type(stored: &Type, wanted: &Arrow) -> Arrow {
+    match (stored.kind(), wanted) {
+        (Kind::Byte | Kind::Short | Kind::Int | Kind::Long, _) if wanted.is_integer() => {
+            wanted.clone()
+        }
+        (Kind::Decimal, Arrow::Decimal128(..))
+        | (Kind::Timestamp | Kind::TimestampInstant, Arrow::Timestamp(..))
+        | (Kind::String | Kind::Binary, Arrow::Binary | Arrow::LargeBinary)
+        | (Kind::List | Kind::Map | Kind::Struct | Kind::Union, _) => wanted.clone(),
+        (Kind::Boolean, _) => Arrow::Boolean,
+        (Kind::Byte | Kind::Short, _) => Arrow::Int16,
+        (Kind::Int, _) => Arrow::Int32,
+        (Kind::Long, _) => Arrow::Int64,
+        (Kind::Float, _) => Arrow::Float32,
+        (Kind::Double, _) => Arrow::Float64,
+        (Kind::Date, _) => Arrow::Date32,
+        // Hive 0.11 states no scale, and keeps up to 18 digits after the point.
+        (Kind::Decimal, _) => Arrow::Decimal128(38, stored.scale.unwrap_or(18).min(38) as i8),
+        (Kind::Timestamp | Kind::TimestampInstant, _) => {
+            Arrow::Timestamp(TimeUnit::Nanosecond, None)
+        }
+        (Kind::String | Kind::Varchar | Kind::Char, _) => Arrow::Utf8,
+        (Kind::Binary, _) => Arrow::Binary,
     }
 }
 
@@ -206,20 +239,17 @@ impl Column {
             Values::Struct(fields) => {
                 Arc::new(assemble::rows(&self.arrow, read_all(fields, count, memory)?, count)?)
             }
-            scalars => scalars.read_scalars(&self.arrow, count, memory)?,
+            scalars => scalars.read_scalars(&self.decoded, count, memory)?,
         };
-        match self.text_limit {
-            Some((length, is_char)) => assemble::spread(text::fit(values, length, is_char), nulls),
-            None => assemble::spread(values, nulls),
-        }
+        let values = match self.text_limit {
+            Some((length, is_char)) => text::fit(values, length, is_char),
+            None => values,
+        };
+        assemble::spread(convert_with_text(values, &self.arrow)?, nulls)
     }
 }
 
-pub(super) fn read_all(
-    columns: &mut [Column],
-    rows: usize,
-    memory: &mut Charge,
-) -> Result<Vec<ArrayRef>> {
+fn read_all(columns: &mut [Column], rows: usize, memory: &mut Charge) -> Result<Vec<ArrayRef>> {
     columns.iter_mut().map(|column| column.read(rows, memory)).collect()
 }
 
@@ -237,7 +267,7 @@ impl Values {
             Self::Float(data) => {
                 let bytes = data.bytes(count * 4)?;
                 let values = bytes.as_chunks().0.iter().map(|value| f32::from_le_bytes(*value));
-                Ok(cast(&assemble::primitives(&Arrow::Float32, values.collect())?, arrow)?)
+                assemble::primitives(arrow, values.collect())
             }
             Self::Double(data) => {
                 let bytes = data.bytes(count * 8)?;
@@ -251,7 +281,7 @@ impl Values {
                     assemble::rescale(value, stored_scale, *scale)
                 };
                 let values = scales.read(count)?.into_iter().map(value);
-                assemble::primitives(arrow, values.collect::<Result<_>>()?)
+                assemble::decimals(arrow, values.collect::<Result<_>>()?)
             }
             Self::Timestamp(values) => assemble::primitives(arrow, values.read(count)?),
             Self::Bytes { data, lengths } => byte_values(arrow, data, lengths, count, memory),

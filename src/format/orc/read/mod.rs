@@ -15,16 +15,17 @@ use prost::Message;
 
 use super::blocks::Blocks;
 use super::{MAGIC, statistics};
-use crate::error::{Error, Result};
-use crate::format::orc::proto::{ColumnStatistics, Footer, Metadata, PostScript};
-use crate::format::{Allowance, Charge};
-use crate::format::{DataFile, RowCursor, RowRanges, SequentialCursor};
+use crate::error::{Error, Result, ResultExt};
+use crate::format::orc::proto::{ColumnStatistics, Footer, Kind, Metadata, PostScript, Type};
+use crate::format::{
+    Allowance, Charge, DataFile, NameMatch, RowCursor, RowRanges, SequentialCursor,
+};
 use crate::io::InputFile;
 use crate::options::OrcOptions;
 use crate::predicate::{ColumnStats, Predicate};
 use crate::runtime::Reservation;
 use crate::types::{Batch, DataField, arrow_schema};
-use column::{Column, Extent, field_id, read_all};
+use column::{Column, Extent, field_id};
 use stream::{Source, Stream};
 use stripe::{SMALL_REMOTE_BYTES, Stripe};
 
@@ -50,16 +51,17 @@ struct Tail {
     metadata: Option<Range<u64>>,
     legacy_local_zone: bool,
     _memory: Reservation,
+    names: NameMatch,
 }
 
 impl OrcFile {
-    pub(crate) fn open(file: InputFile, options: &OrcOptions) -> Result<Self> {
-        Tail::read(file, options).map(|tail| Self(Arc::new(tail)))
+    pub(crate) fn open(file: InputFile, names: NameMatch, options: &OrcOptions) -> Result<Self> {
+        Tail::read(file, names, options).map(|tail| Self(Arc::new(tail)))
     }
 }
 
 impl Tail {
-    fn read(file: InputFile, options: &OrcOptions) -> Result<Self> {
+    fn read(file: InputFile, names: NameMatch, options: &OrcOptions) -> Result<Self> {
         let damaged = || Error::corrupt("not an ORC file, or a truncated one");
         let size = file.size();
         let is_small = file.is_remote() && size <= SMALL_REMOTE_BYTES;
@@ -70,7 +72,12 @@ impl Tail {
         let last = before(size, 1).ok_or_else(damaged)?;
         let script = before(last.start, source.read(last)?[0].into()).ok_or_else(damaged)?;
         let postscript = PostScript::decode(source.read(script.clone())?).map_err(|_| damaged())?;
-        if postscript.magic() != MAGIC {
+        // Hive 0.11 has the magic only at the start.
+        let is_orc = match &postscript.magic {
+            Some(magic) => magic == MAGIC,
+            None => source.read(0..size.min(MAGIC.len() as u64))? == MAGIC.as_bytes(),
+        };
+        if !is_orc {
             return Err(damaged());
         } else if postscript.version.first().is_some_and(|major| *major > 0) {
             return Err(Error::unsupported(format_args!("ORC version {:?}", postscript.version)));
@@ -90,9 +97,12 @@ impl Tail {
         }
         if footer.types.is_empty() || rows != footer.number_of_rows() {
             return Err(damaged());
+        } else if footer.types[0].kind() != Kind::Struct {
+            return Err(Error::unsupported("an ORC file that holds single values and no rows"));
         }
-        let is_trusted =
-            footer.writer() != 0 || postscript.writer_version() >= FIRST_TRUSTED_JAVA_WRITER;
+        // Some writers gather statistics only for a row index.
+        let is_trusted = footer.row_index_stride() > 0
+            && (footer.writer() != 0 || postscript.writer_version() >= FIRST_TRUSTED_JAVA_WRITER);
         let (metadata, legacy_local_zone) =
             (is_trusted.then_some(metadata), options.legacy_local_zone);
         let bytes = (size - start) as usize + footer.types.len() * FOOTER_BYTES_PER_TYPE;
@@ -104,6 +114,7 @@ impl Tail {
             stripe_rows,
             metadata,
             legacy_local_zone,
+            names,
             _memory: memory,
         })
     }
@@ -126,9 +137,12 @@ impl Tail {
     ) -> Result<RowRanges> {
         let Some(metadata) = self.metadata.clone() else { return Ok(rows) };
         let tested = filter.field_ids();
-        let columns: HashMap<i32, u32> = (fields.iter().filter(|field| tested.contains(&field.id)))
-            .filter_map(|field| Some((field.id, field_id(&self.footer.types[0], &field.name)?)))
-            .collect();
+        let column = |field: &DataField| {
+            let id = field_id(&self.footer.types[0], &field.name)?;
+            Some((field.id, (id, self.footer.types.get(id as usize)?)))
+        };
+        let columns: Tested<'_> =
+            (fields.iter().filter(|field| tested.contains(&field.id))).filter_map(column).collect();
         let metadata: Metadata = Stream::message(&self.source, self.blocks, metadata)?;
         let mut kept = RowRanges::default();
         for (index, span) in self.stripe_rows.iter().enumerate() {
@@ -143,7 +157,7 @@ impl Tail {
                 continue;
             };
             let (stripe, mut indexes) = (self.stripe(index)?, HashMap::new());
-            for column in columns.values() {
+            for (column, _) in columns.values() {
                 indexes.insert(*column, stripe.row_index(*column)?.unwrap_or_default().entry);
             }
             let mut start = span.start;
@@ -161,18 +175,20 @@ impl Tail {
     }
 }
 
-/// `columns` maps field ids to ORC's column ids.
+/// For each field id of a filter, ORC's column id and type.
+type Tested<'a> = HashMap<i32, (u32, &'a Type)>;
+
 fn may_match<'a>(
     filter: &Predicate,
-    columns: &HashMap<i32, u32>,
+    columns: &Tested<'_>,
     rows: &Range<u64>,
     stored: impl Fn(u32) -> Option<&'a ColumnStatistics>,
 ) -> bool {
     let count = rows.end - rows.start;
     filter.may_match(&|leaf| {
         let column = columns.get(&leaf.field_id).filter(|_| !leaf.is_nested());
-        match column.and_then(|column| stored(*column)) {
-            Some(stored) => statistics::interpret(stored, &leaf.kind, count),
+        match column.and_then(|(id, of)| Some((stored(*id)?, of))) {
+            Some((stored, of)) => statistics::interpret(stored, of, &leaf.kind, count),
             None => ColumnStats::unknown(count),
         }
     })
@@ -272,7 +288,10 @@ impl Scan {
         let start = self.unread.start;
         let rows = self.allowance.stride().min(BATCH_ROWS.min(self.unread.end - start) as usize);
         self.unread.start += rows as u64;
-        Ok(Some((start, Batch { columns: read_all(&mut self.columns, rows, held)?, rows })))
+        let columns = self.columns.iter_mut().zip(&self.fields).map(|(column, field)| {
+            column.read(rows, held).context(|| format!("column '{}'", field.name()))
+        });
+        Ok(Some((start, Batch { columns: columns.collect::<Result<_>>()?, rows })))
     }
 
     fn start(&mut self, Pass { stripe: index, rows }: Pass) -> Result<()> {
@@ -304,6 +323,7 @@ impl Scan {
             groups,
             legacy_local_zone,
             allowance: &self.allowance,
+            names: tail.names,
         };
         self.columns = extent.fields(&types[0], &self.fields)?;
 

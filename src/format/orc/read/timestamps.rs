@@ -4,7 +4,7 @@ use arrow::datatypes::TimeUnit;
 
 use super::runs::Integers;
 use crate::error::{Error, Result};
-use crate::format::assemble::timestamp_in;
+use crate::format::conversion::count_in;
 use crate::format::orc::EPOCH_SECONDS;
 use crate::format::orc::zone::{Clock, Zone};
 
@@ -42,7 +42,10 @@ impl Timestamps {
             // Writers round the milliseconds towards zero to get the seconds.
             let seconds = value.saturating_add(self.epoch);
             let seconds = seconds - i64::from(seconds < 0 && nanos > 999_999);
-            *value = timestamp_in(self.unit, self.clock.wall_time(seconds), nanos)?;
+            *value = count_in(
+                self.unit,
+                i128::from(self.clock.wall_time(seconds)) * 1_000_000_000 + i128::from(nanos),
+            )?;
         }
         Ok(values)
     }

@@ -20,7 +20,9 @@ pub(super) fn stretches(
             None => {}
             Some(column) if column.is_flat() => leaves.push(column.first_leaf),
             Some(column) => {
-                leaves.extend(Shape::new(&column.stored, column.first_leaf, field.kind())?.leaves);
+                leaves.extend(
+                    Shape::new(&column.stored, column.first_leaf, field.kind(), file.names)?.leaves,
+                );
             }
         }
     }

@@ -58,7 +58,7 @@ impl FlatColumn {
             file: file.clone(),
             wanted,
             leaf,
-            values: values_for(&column, kind),
+            values: values_for(&column),
             column,
             kind: kind.clone(),
             chunk: None,
@@ -197,7 +197,7 @@ impl FlatColumn {
 impl Chunk {
     fn open(file: &ParquetFile, leaf: usize, row: u64, wanted: &RowRanges) -> Result<Self> {
         let (group, rows) = file.footer.row_group_with(row)?;
-        let pages = Pages::open(&file.input, group.column(leaf), &rows, wanted)?;
+        let pages = Pages::open(file, group.column(leaf), &rows, wanted)?;
         Ok(Self { pages, rows, pending_dictionary: None, dictionary_size: None })
     }
 

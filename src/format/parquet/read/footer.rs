@@ -11,6 +11,7 @@ use parquet::file::metadata::{
 use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
 
 use super::footer_limits::checked_depth;
+use super::thrift::{Input, Wire};
 use crate::error::{Error, Result};
 use crate::format::guard::foreign;
 use crate::io::InputFile;
@@ -78,6 +79,12 @@ impl Footer {
         self.columns.get(name).or_else(|| self.columns.get(&name.to_lowercase()))
     }
 
+    /// Whether Arrow C++ wrote the file before its version 4, which changed the name.
+    pub(super) fn is_from_old_arrow(&self) -> bool {
+        let writer = self.metadata.file_metadata().created_by();
+        writer.is_some_and(|writer| writer.starts_with("parquet-cpp version"))
+    }
+
     pub(super) fn row_count(&self) -> u64 {
         self.group_rows.last().map_or(0, |rows| rows.end)
     }
@@ -105,6 +112,27 @@ pub(super) fn is_repeated(stored: &Type) -> bool {
     info.has_repetition() && info.repetition() == parquet::basic::Repetition::REPEATED
 }
 
+/// Dremio stores a list in each chunk's field 15, which the format has since given to a number.
+/// This raises the list's id to one that nobody knows.
+fn without_private_fields(footer: &[u8]) -> Result<Vec<u8>> {
+    let mut mended = footer.to_vec();
+    let mut mend = |input: &mut Input<'_>, id, wire: Wire| {
+        if id == 15 && wire.is_list() {
+            mended[footer.len() - input.rest.len() - 1] |= 0xf0;
+        }
+        Ok(false)
+    };
+    // Through the row groups and their columns to each one's metadata.
+    Input { rest: footer }.within(4, |input| {
+        input.list(|group| {
+            group.within(1, |input| {
+                input.list(|column| column.within(3, |input| input.fields(&mut mend)))
+            })
+        })
+    })?;
+    Ok(mended)
+}
+
 fn read_metadata(input: &InputFile) -> Result<ParquetMetaData> {
     let size = input.size();
     let guess = if input.is_remote() { 256 << 10 } else { 8 << 10 };
@@ -124,16 +152,17 @@ fn read_metadata(input: &InputFile) -> Result<ParquetMetaData> {
             )?
         }
     };
-    let decode = |statistics| {
+    let decode = |encoded: &[u8], statistics| {
         let options = ParquetMetaDataOptions::new().with_column_stats_policy(statistics);
         foreign(|| {
-            ParquetMetaDataReader::decode_metadata_with_options(&encoded, Some(&options))
+            ParquetMetaDataReader::decode_metadata_with_options(encoded, Some(&options))
                 .map_err(Error::corrupt)
         })
     };
-    // The crate refuses a whole footer for one malformed bound or null count.
+    // The crate refuses a whole footer for one malformed bound or null count, or one private field.
     with_stack_for(checked_depth(&encoded)?, || {
-        decode(ParquetStatisticsPolicy::KeepAll)
-            .or_else(|_| decode(ParquetStatisticsPolicy::SkipAll))
+        decode(&encoded, ParquetStatisticsPolicy::KeepAll).or_else(|_| {
+            decode(&without_private_fields(&encoded)?, ParquetStatisticsPolicy::SkipAll)
+        })
     })
 }

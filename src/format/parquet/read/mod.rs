@@ -20,7 +20,7 @@ mod physical;
 mod plain_strings;
 mod prune;
 mod shape;
-mod stored_type;
+mod shredded;
 #[cfg(test)]
 mod tests;
 mod thrift;
@@ -34,8 +34,10 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, new_null_array};
 
 use crate::error::{Result, ResultExt};
-use crate::format::{Allowance, Charge};
-use crate::format::{Coded, DataFile, RowCursor, RowPick, RowRanges, SequentialCursor, Zone};
+use crate::format::{
+    Allowance, Charge, Coded, DataFile, NameMatch, RowCursor, RowPick, RowRanges, SequentialCursor,
+    Zone,
+};
 use crate::io::InputFile;
 use crate::predicate::Predicate;
 use crate::runtime::Reservation;
@@ -51,12 +53,13 @@ pub(crate) struct ParquetFile {
     footer: Arc<Footer>,
     /// The cache may let go of the footer while the file is open.
     _footer_memory: Arc<Reservation>,
+    names: NameMatch,
 }
 
 impl ParquetFile {
-    pub(crate) fn open(input: InputFile) -> Result<Self> {
+    pub(crate) fn open(input: InputFile, names: NameMatch) -> Result<Self> {
         let footer = Footer::load(&input)?;
-        Ok(Self { _footer_memory: input.env().reserve(footer.bytes)?.into(), footer, input })
+        Ok(Self { _footer_memory: input.env().reserve(footer.bytes)?.into(), footer, input, names })
     }
 
     fn column(

@@ -64,7 +64,7 @@ impl NestedColumn {
         wanted: Arc<RowRanges>,
         allowance: &Allowance,
     ) -> Result<Self> {
-        let shape = Shape::new(&column.stored, column.first_leaf, kind)?;
+        let shape = Shape::new(&column.stored, column.first_leaf, kind, file.names)?;
         let width = |leaf: &usize| value_width(&file.footer.schema().column(*leaf));
         if shape.leaves.iter().any(|leaf| width(leaf) > MAX_FIXED_BYTES) {
             return Err(Error::unsupported("nested values of a fixed length above 16 KiB"));
@@ -203,7 +203,7 @@ impl RowGroups for Chunks<'_> {
         let NestedColumn { file, shape, failure, unread, allowance, size, .. } = self.column;
         let wanted = &unread.iter().cloned().collect();
         let chunk = self.group.column(shape.leaves[leaf]);
-        let pages = set_aside(failure, || Pages::open(&file.input, chunk, &self.rows, wanted))?;
+        let pages = set_aside(failure, || Pages::open(file, chunk, &self.rows, wanted))?;
         let reader = ChunkPages {
             pages,
             column: chunk.column_descr_ptr(),

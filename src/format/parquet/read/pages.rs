@@ -5,13 +5,14 @@ use std::ops::Range;
 use parquet::basic::Compression;
 use parquet::file::metadata::ColumnChunkMetaData;
 
+use super::ParquetFile;
 use super::page_header::{PageHeader, PageKind};
 use super::page_index::{PageLocation, page_locations};
 use super::thrift::Input;
 use crate::error::{Error, Result};
 use crate::format::parquet::compression::decompress;
 use crate::format::{Codec, RowRanges};
-use crate::io::{InputFile, RangeReader, try_zeroed};
+use crate::io::{RangeReader, try_zeroed};
 
 /// Enough for most headers, so that one read fetches a page and the header after it.
 pub(super) const USUAL_HEADER_BYTES: u64 = 256;
@@ -29,6 +30,8 @@ pub(super) struct StoredPage {
 pub(super) struct Pages {
     reader: RangeReader,
     codec: Compression,
+    /// Old Arrow marks pages as uncompressed, and compresses them all the same.
+    is_all_compressed: bool,
     /// Of the whole chunk, nulls included.
     value_count: i64,
     /// From the next header to the end of the chunk.
@@ -40,7 +43,7 @@ pub(super) struct Pages {
 impl Pages {
     /// `group` is the rows of the chunk's row group, and `wanted` those that may be read.
     pub(super) fn open(
-        file: &InputFile,
+        ParquetFile { input: file, footer, .. }: &ParquetFile,
         chunk: &ColumnChunkMetaData,
         group: &Range<u64>,
         wanted: &RowRanges,
@@ -54,6 +57,7 @@ impl Pages {
         Ok(Self {
             reader,
             codec: chunk.compression(),
+            is_all_compressed: footer.is_from_old_arrow(),
             value_count: chunk.num_values(),
             unread,
             locations,
@@ -145,7 +149,8 @@ impl Pages {
         if levels > header.size.min(stored.len()) {
             return Err(Error::corrupt("a page's levels are longer than the page"));
         }
-        let codec = if header.v2.is_uncompressed { Compression::UNCOMPRESSED } else { self.codec };
+        let is_plain = header.v2.is_uncompressed && !self.is_all_compressed;
+        let codec = if is_plain { Compression::UNCOMPRESSED } else { self.codec };
         let room = header.size + header.size / 16 + PADDING;
         // Only this codec can write to memory that was not zeroed first.
         if matches!(codec, Compression::ZSTD(_)) && levels == 0 && header.size > 0 {

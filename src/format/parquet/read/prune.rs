@@ -5,13 +5,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, BinaryArray, BooleanArray, Int32Array, Int64Array};
-use parquet::basic::Type as Physical;
+use parquet::basic::{ConvertedType, SortOrder, Type as Physical};
 use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
-use parquet::schema::types::Type;
+use parquet::schema::types::ColumnDescriptor;
 
 use super::ParquetFile;
 use super::page_index::{page_bounds, page_locations};
-use super::physical::to_logical;
+use super::physical::{to_logical, value_width};
 use crate::error::Result;
 use crate::format::RowRanges;
 use crate::predicate::{ColumnStats, Leaf, Predicate};
@@ -46,7 +46,7 @@ pub(super) fn prune(
     for (group, span) in file.footer.row_groups().filter(|(_, span)| rows.overlaps(span.clone())) {
         let count = span.end - span.start;
         let of_group = |leaf: &Leaf| match columns.get(&leaf.field_id) {
-            Some(column) => chunk_stats(group.column(column.leaf), column.kind, count),
+            Some(column) => chunk_stats(file, group.column(column.leaf), column.kind, count),
             None => ColumnStats::unknown(count),
         };
         if !filter.may_match(&of_group) {
@@ -93,13 +93,25 @@ fn keep_pages(
     Ok(())
 }
 
-fn chunk_stats(chunk: &ColumnChunkMetaData, kind: &TypeKind, rows: u64) -> ColumnStats<'static> {
+fn chunk_stats(
+    file: &ParquetFile,
+    chunk: &ColumnChunkMetaData,
+    kind: &TypeKind,
+    rows: u64,
+) -> ColumnStats<'static> {
     let Some(stats) = chunk.statistics() else { return ColumnStats::unknown(rows) };
-    // The oldest writers compared bytes as signed numbers.
+    // The oldest writers compared bytes and unsigned integers as signed numbers.
     let is_bytes =
         matches!(chunk.column_type(), Physical::BYTE_ARRAY | Physical::FIXED_LEN_BYTE_ARRAY);
-    let bounds = (stats.min_bytes_opt().zip(stats.max_bytes_opt()))
-        .filter(|_| !(is_bytes && stats.is_min_max_deprecated()));
+    let is_signed = !is_bytes && chunk.column_descr().sort_order() == SortOrder::SIGNED;
+    let is_trusted =
+        is_signed || chunk.column_type() == Physical::BOOLEAN || !stats.is_min_max_deprecated();
+    // Old Arrow compared each byte of a decimal as signed.
+    let is_misordered = is_bytes
+        && chunk.column_descr().converted_type() == ConvertedType::DECIMAL
+        && file.footer.is_from_old_arrow();
+    let bounds =
+        stats.min_bytes_opt().zip(stats.max_bytes_opt()).filter(|_| is_trusted && !is_misordered);
     column_stats(chunk, kind, bounds, stats.null_count_opt(), rows)
 }
 
@@ -116,8 +128,10 @@ pub(super) fn page_stats(
     };
     let stats = pages.iter().enumerate().map(|(index, page)| {
         let nulls = bounds.null_counts.get(index).and_then(|count| u64::try_from(*count).ok());
-        let pair = (!bounds.all_null[index]).then(|| (&*bounds.min[index], &*bounds.max[index]));
-        (page.rows.end, column_stats(chunk, kind, pair, nulls, page.rows.end - page.rows.start))
+        let (is_all_null, rows) = (bounds.all_null[index], page.rows.end - page.rows.start);
+        let nulls = nulls.filter(|nulls| is_all_null == (*nulls == rows));
+        let pair = (!is_all_null).then(|| (&*bounds.min[index], &*bounds.max[index]));
+        (page.rows.end, column_stats(chunk, kind, pair, nulls, rows))
     });
     Ok(Some(stats.collect()))
 }
@@ -129,29 +143,41 @@ fn column_stats(
     null_count: Option<u64>,
     row_count: u64,
 ) -> ColumnStats<'static> {
-    let stored = chunk.column_descr().self_type();
-    let (min, max) = bounds.map_or((None, None), |(min, max)| {
-        match (bound(min, stored, kind), bound(max, stored, kind)) {
-            // Parquet's bounds leave NaN out, which for us is the highest, and may miss -0.0.
-            (Some(Datum::Float(min)), Some(Datum::Float(max)))
-                if !min.is_nan() && !max.is_nan() =>
-            {
-                (
-                    Some(Datum::Float(if min == 0.0 { -0.0 } else { min })),
-                    Some(Datum::Float(f64::NAN)),
-                )
-            }
-            (Some(Datum::Float(_)), _) | (_, Some(Datum::Float(_))) => (None, None),
-            pair => pair,
+    let stored = chunk.column_descr();
+    let bounds = bounds.filter(|_| stored.sort_order() != SortOrder::UNDEFINED);
+    let null_count = null_count.filter(|nulls| *nulls == 0 || stored.max_def_level() > 0);
+    let read_as = |kind: &TypeKind| {
+        let (min, max) = bounds?;
+        bound(min, stored, kind).zip(bound(max, stored, kind))
+    };
+    // Polars orders decimals as unsigned bytes, and rounding could hide that they are inverted.
+    let is_inverted = stored.converted_type() == ConvertedType::DECIMAL && {
+        let unrounded =
+            TypeKind::Decimal { precision: 38, scale: stored.type_scale().min(38) as u8 };
+        read_as(&unrounded).is_none_or(|(min, max)| min > max)
+    };
+    let (min, max) = read_as(kind).filter(|_| !is_inverted).unzip();
+    let mut stats = ColumnStats { min, max, null_count, row_count }.unless_implausible();
+    // Parquet's bounds leave NaN out, which for us is the highest, and may miss -0.0.
+    if let (Some(Datum::Float(min)), Some(Datum::Float(max))) = (&mut stats.min, &mut stats.max) {
+        if max.is_nan() {
+            (stats.min, stats.max) = (None, None);
+        } else {
+            (*min, *max) = (if *min == 0.0 { -0.0 } else { *min }, f64::NAN);
         }
-    });
-    ColumnStats { min, max, null_count, row_count }
+    }
+    stats
 }
 
-fn bound(plain: &[u8], stored: &Type, kind: &TypeKind) -> Option<Datum<'static>> {
-    let array: ArrayRef = match stored.get_physical_type() {
+fn bound(plain: &[u8], stored: &ColumnDescriptor, kind: &TypeKind) -> Option<Datum<'static>> {
+    let is_number = stored.converted_type() == ConvertedType::DECIMAL;
+    let is_cut = plain.is_empty() || plain.len() < value_width(stored);
+    let array: ArrayRef = match stored.physical_type() {
+        _ if is_number && is_cut => return None,
         // Cutting a bound short may split a character.
-        Physical::BYTE_ARRAY if kind.is_text() => return Some(Datum::bytes(plain).into_owned()),
+        Physical::BYTE_ARRAY if kind.is_text() && !is_number => {
+            return Some(Datum::bytes(plain).into_owned());
+        }
         Physical::BOOLEAN => Arc::new(BooleanArray::from(vec![*plain.first()? != 0])),
         Physical::INT32 | Physical::FLOAT => {
             Arc::new(Int32Array::from(vec![i32::from_le_bytes(plain.try_into().ok()?)]))
@@ -164,6 +190,6 @@ fn bound(plain: &[u8], stored: &Type, kind: &TypeKind) -> Option<Datum<'static>>
         }
         Physical::INT96 => return None,
     };
-    let array = to_logical(array, stored, kind).ok()?;
+    let array = to_logical(array, stored.self_type(), kind).ok()?;
     datum_at(&array, 0).ok().map(Datum::into_owned)
 }

@@ -11,14 +11,14 @@ use arrow::array::{
 };
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::DataType as Arrow;
-use parquet::basic::Type as Physical;
+use parquet::basic::{ConvertedType, Type as Physical};
 use parquet::schema::types::{Type, TypePtr};
 
 use super::footer::is_repeated;
 use super::physical::to_logical;
-use super::stored_type::type_of;
+use super::shredded::typed;
 use crate::error::{Error, Result};
-use crate::format::variant;
+use crate::format::{NameMatch, variant};
 use crate::types::{DataField, TypeKind};
 
 pub(super) struct Shape {
@@ -39,32 +39,56 @@ enum Parts {
         element: Box<Shape>,
         is_wrapped: bool,
     },
+    /// A repeated field outside a LIST is a list of its own values.
+    Repeated(Box<Shape>),
     Map(Box<[Shape; 2]>),
-    /// The row of its stored parts.
-    Variant(Box<Shape>),
+    Variant(TypePtr),
 }
 
 impl Shape {
-    pub(super) fn new(stored: &TypePtr, first_leaf: usize, kind: &TypeKind) -> Result<Self> {
-        let mismatch =
-            || Error::corrupt(format_args!("'{}' is not stored as {kind}", stored.name()));
-        if stored.is_primitive() == kind.is_nested() {
-            return Err(mismatch());
+    pub(super) fn new(
+        stored: &TypePtr,
+        first_leaf: usize,
+        kind: &TypeKind,
+        names: NameMatch,
+    ) -> Result<Self> {
+        match kind {
+            _ if !is_repeated(stored) => Self::of_value(stored, first_leaf, kind, names),
+            TypeKind::Array(element) | TypeKind::Vector(element, _) => {
+                let element = Box::new(Self::of_value(stored, first_leaf, &element.kind, names)?);
+                let (bare, leaves) = (element.bare.clone(), element.leaves.clone());
+                Ok(Self { bare, leaves, kind: kind.clone(), parts: Parts::Repeated(element) })
+            }
+            _ => Err(not_stored_as(stored, kind)),
         }
+    }
+
+    /// Of one value of the field, however often that is repeated.
+    fn of_value(
+        stored: &TypePtr,
+        first_leaf: usize,
+        kind: &TypeKind,
+        names: NameMatch,
+    ) -> Result<Self> {
+        let mismatch = || not_stored_as(stored, kind);
         let repeated = || match stored.get_fields() {
             [only] if is_repeated(only) => Ok(only),
             _ => Err(mismatch()),
         };
         let (bare, leaves, parts) = match kind {
-            TypeKind::Row(fields) => return Self::row(stored, first_leaf, fields),
+            // Even for a nested type, since a column of only nulls is stored so.
+            _ if stored.is_primitive() => {
+                (bare_tree(stored)?, vec![first_leaf], Parts::Leaf(stored.clone()))
+            }
+            TypeKind::Row(fields) => return Self::row(stored, first_leaf, fields, names),
             TypeKind::Array(element) | TypeKind::Vector(element, _) => {
                 let item = repeated()?;
                 let is_wrapped = item.is_group()
-                    && item.get_fields().len() == 1
+                    && matches!(item.get_fields(), [only] if !is_repeated(only))
                     && item.name() != "array"
                     && !item.name().ends_with("_tuple");
                 let inner = if is_wrapped { &item.get_fields()[0] } else { item };
-                let element = Box::new(Self::new(inner, first_leaf, &element.kind)?);
+                let element = Box::new(Self::of_value(inner, first_leaf, &element.kind, names)?);
                 let bare =
                     if is_wrapped { group(item, &[&element])? } else { element.bare.clone() };
                 (
@@ -78,8 +102,9 @@ impl Shape {
                 let [stored_key, stored_value] = pair.get_fields() else { return Err(mismatch()) };
                 let value =
                     if let TypeKind::Map(_, value) = kind { &value.kind } else { &TypeKind::Int };
-                let value = Self::new(stored_value, first_leaf + leaf_count(stored_key), value)?;
-                let key = Self::new(stored_key, first_leaf, &key.kind)?;
+                let value =
+                    Self::new(stored_value, first_leaf + leaf_count(stored_key), value, names)?;
+                let key = Self::new(stored_key, first_leaf, &key.kind, names)?;
                 let bare = regroup(stored, vec![group(pair, &[&key, &value])?])?;
                 (
                     bare,
@@ -88,20 +113,28 @@ impl Shape {
                 )
             }
             TypeKind::Variant => {
-                let parts = Box::new(Self::new(stored, first_leaf, &type_of(stored, 0)?)?);
-                (parts.bare.clone(), parts.leaves.clone(), Parts::Variant(parts))
+                let leaves = first_leaf..first_leaf + leaf_count(stored);
+                (bare_tree(stored)?, leaves.collect(), Parts::Variant(stored.clone()))
             }
-            _ => (bare_leaf(stored)?, vec![first_leaf], Parts::Leaf(stored.clone())),
+            _ => return Err(mismatch()),
         };
         Ok(Self { bare, leaves, kind: kind.clone(), parts })
     }
 
-    fn row(stored: &TypePtr, first_leaf: usize, fields: &[DataField]) -> Result<Self> {
+    fn row(
+        stored: &TypePtr,
+        first_leaf: usize,
+        fields: &[DataField],
+        names: NameMatch,
+    ) -> Result<Self> {
+        let stored_names = stored.get_fields().iter().map(|child| child.name());
+        let places = names.places(fields.iter().map(|field| &*field.name), stored_names)?;
+        let kind = TypeKind::Row(fields.to_vec());
         let mut shapes: Vec<_> = fields.iter().map(|_| None).collect();
         let (mut children, mut leaves, mut next_leaf) = (Vec::new(), Vec::new(), first_leaf);
-        for child in stored.get_fields() {
-            if let Some(index) = fields.iter().position(|field| field.name == child.name()) {
-                let shape = Self::new(child, next_leaf, fields[index].kind())?;
+        for (place, child) in stored.get_fields().iter().enumerate() {
+            if let Some(index) = places.iter().position(|found| *found == Some(place)) {
+                let shape = Self::new(child, next_leaf, fields[index].kind(), names)?;
                 leaves.extend_from_slice(&shape.leaves);
                 children.push(shape.bare.clone());
                 shapes[index] = Some((children.len() - 1, shape));
@@ -109,12 +142,14 @@ impl Shape {
             next_leaf += leaf_count(child);
         }
         if children.is_empty() {
+            if stored.get_basic_info().converted_type() != ConvertedType::NONE {
+                return Err(not_stored_as(stored, &kind));
+            }
             // Some leaf must tell which rows are null.
-            children.extend(stored.get_fields().first().cloned());
+            children.extend(stored.get_fields().first().map(bare_tree).transpose()?);
             leaves.extend(first_leaf..first_leaf + children.iter().map(leaf_count).sum::<usize>());
         }
-        let (bare, kind) = (regroup(stored, children)?, TypeKind::Row(fields.to_vec()));
-        Ok(Self { bare, leaves, kind, parts: Parts::Row(shapes) })
+        Ok(Self { bare: regroup(stored, children)?, leaves, kind, parts: Parts::Row(shapes) })
     }
 
     /// `read` is the parquet crate's form of `bare`.
@@ -140,6 +175,10 @@ impl Shape {
                 })?;
                 into_list(target, list(), items, nulls)?
             }
+            (Parts::Repeated(element), target) => {
+                let list = read.as_list::<i32>();
+                into_list(target, list, element.assemble(list.values())?, nulls)?
+            }
             (Parts::Map(shapes), Arrow::Map(entries, _)) => {
                 let Arrow::Struct(fields) = entries.data_type() else { return Ok(read.clone()) };
                 let pairs = shapes.iter().zip(list().values().as_struct().columns());
@@ -149,14 +188,18 @@ impl Shape {
                     .map_err(|_| Error::unsupported("a map with a null key"))?;
                 Arc::new(MapArray::try_new(entries, list().offsets().clone(), pairs, nulls, false)?)
             }
-            (Parts::Variant(parts), target) => {
-                let group = parts.assemble(read)?;
+            (Parts::Variant(stored), target) => {
+                let group = typed(read, stored, 0)?;
                 let mismatch = || Error::corrupt(format_args!("a list is stored for {target}"));
                 variant::rebuild(group.as_struct_opt().ok_or_else(mismatch)?)?
             }
             (_, target) => return Err(Error::internal(format_args!("{target} has no such parts"))),
         })
     }
+}
+
+fn not_stored_as(stored: &Type, kind: &TypeKind) -> Error {
+    Error::corrupt(format_args!("'{}' is not stored as {kind}", stored.name()))
 }
 
 fn into_list(
@@ -203,13 +246,18 @@ fn regroup(stored: &Type, children: Vec<TypePtr>) -> Result<TypePtr> {
 }
 
 /// INT96 is read as its twelve bytes: the crate would let distant dates wrap around.
-fn bare_leaf(stored: &Type) -> Result<TypePtr> {
-    let (physical, length) = match *stored {
+fn bare_tree(stored: &TypePtr) -> Result<TypePtr> {
+    let (physical, length) = match **stored {
         Type::PrimitiveType { physical_type: Physical::INT96, .. } => {
             (Physical::FIXED_LEN_BYTE_ARRAY, 12)
         }
         Type::PrimitiveType { physical_type, type_length, .. } => (physical_type, type_length),
-        Type::GroupType { .. } => return Err(Error::internal("a group is no leaf")),
+        Type::GroupType { ref fields, .. } if fields.is_empty() => {
+            return Err(Error::corrupt(format_args!("the group '{}' is empty", stored.name())));
+        }
+        Type::GroupType { ref fields, .. } => {
+            return regroup(stored, fields.iter().map(bare_tree).collect::<Result<_>>()?);
+        }
     };
     let builder = Type::primitive_type_builder(stored.name(), physical).with_length(length);
     let built = builder.with_repetition(stored.get_basic_info().repetition()).build();

@@ -17,6 +17,8 @@ use crate::options::TableOptions;
 use crate::tests::support::allowance;
 use crate::tests::support::local_io;
 use crate::types::{DataField, DataType, Datum, TypeKind, array_of, arrow_schema};
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::parser::parse_message_type;
 
 const ROWS: usize = 700;
 
@@ -161,4 +163,37 @@ fn flipped_bytes_give_an_error_or_a_valid_array() {
             Err(error) => assert_ne!(error.code(), ErrorCode::Internal, "{error}"),
         }
     }
+}
+
+#[test]
+fn a_repeated_field_without_a_list_around_it_is_an_array() {
+    let schema = parse_message_type("message m { repeated int32 c; }").unwrap();
+    let mut writer = SerializedFileWriter::new(Vec::new(), schema.into(), Arc::default()).unwrap();
+    let mut group = writer.next_row_group().unwrap();
+    let mut column = group.next_column().unwrap().unwrap();
+    let values = column.typed::<parquet::data_type::Int32Type>();
+    values.write_batch(&[7, 8], Some(&[1, 1, 0]), Some(&[0, 1, 0])).unwrap();
+    column.close().unwrap();
+    group.close().unwrap();
+    let file = open(writer.into_inner().unwrap()).unwrap();
+
+    let read = |sql| {
+        file.cursor(&[field(sql)], &RowRanges::all(2), &allowance())?
+            .read(RowPick::Span { start: 0, rows: 2 })
+    };
+    let lists = read("ARRAY<BIGINT>").unwrap().remove(0);
+    let shown = [0, 1].map(|row| arrow::util::display::array_value_to_string(&lists, row).unwrap());
+    assert_eq!(shown, ["[7, 8]", "[]"]);
+    assert_eq!(read("INT").unwrap_err().code(), ErrorCode::Corrupt);
+}
+
+#[test]
+fn a_private_field_in_a_chunk_is_passed_over() {
+    // One required INT32 column `c` and no rows. The chunk's metadata ends in field 15, a list.
+    let schema = b"\x15\x02\x19\x2c\x48\x01m\x15\x02\0\x15\x02\x25\0\x18\x01c\0\x16\0";
+    let chunk =
+        b"\x26\0\x1c\x15\x02\x19\x15\0\x25\0\x16\0\x16\0\x16\0\x26\x08\x69\x1c\x55\x02\0\0\0";
+    let footer = [&schema[..], b"\x19\x1c\x19\x1c", chunk, b"\x16\0\x16\0\0\0"].concat();
+    let file = open([b"PAR1", &footer[..], &(footer.len() as u32).to_le_bytes(), b"PAR1"].concat());
+    assert_eq!(file.unwrap().column_names(), ["c"]);
 }

@@ -79,6 +79,15 @@ impl<'a> Input<'a> {
         Ok(())
     }
 
+    /// Visits one field of a struct.
+    pub(super) fn within<T>(
+        &mut self,
+        field: i64,
+        mut visit: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<()> {
+        self.fields(|input, id, _| if id == field { visit(input).map(|_| true) } else { Ok(false) })
+    }
+
     pub(super) fn list<T>(
         &mut self,
         mut element: impl FnMut(&mut Self) -> Result<T>,

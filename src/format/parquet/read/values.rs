@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, BooleanArray, BooleanBufferBuilder, PrimitiveArray};
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::{ArrowPrimitiveType, Decimal128Type, Int32Type, Int64Type};
-use parquet::basic::Type as Physical;
+use parquet::basic::{ConvertedType, Type as Physical};
 use parquet::schema::types::ColumnDescriptor;
 
 use super::byte_values::ByteValues;
@@ -14,7 +14,6 @@ use super::data_page::PageValues;
 use super::physical::value_width;
 use crate::error::{Error, Result};
 use crate::format::Charge;
-use crate::types::TypeKind;
 
 /// Ascending places among a page's values. Each choice lies after the one before it.
 #[derive(Clone)]
@@ -43,9 +42,9 @@ pub(super) trait Values: Send {
     fn finish(&mut self, nulls: Option<NullBuffer>) -> Result<ArrayRef>;
 }
 
-pub(super) fn values_for(column: &ColumnDescriptor, kind: &TypeKind) -> Box<dyn Values> {
+pub(super) fn values_for(column: &ColumnDescriptor) -> Box<dyn Values> {
     // Widening while copying saves decimals a pass.
-    match (column.physical_type(), matches!(kind, TypeKind::Decimal { .. })) {
+    match (column.physical_type(), column.converted_type() == ConvertedType::DECIMAL) {
         (Physical::BOOLEAN, _) => Box::new(Flags(BooleanBufferBuilder::new(0))),
         (Physical::INT32, true) => fixed::<Decimal128Type, 4>(|x| i32::from_le_bytes(x).into()),
         (Physical::INT64, true) => fixed::<Decimal128Type, 8>(|x| i64::from_le_bytes(x).into()),

@@ -20,7 +20,7 @@ pub(super) fn zones(file: &ParquetFile, field: &DataField) -> Result<Vec<Zone>> 
             return Ok(Vec::new());
         };
         // The pages that filled a large dictionary are one zone, or each would decode it again.
-        let first = Pages::open(&file.input, chunk, &rows, &RowRanges::all(rows.end))?.next()?;
+        let first = Pages::open(file, chunk, &rows, &RowRanges::all(rows.end))?.next()?;
         let dictionary = first.filter(|page| page.header.kind == PageKind::Dictionary);
         let joined_until = rows.start + dictionary.map_or(0, |page| page.header.values as u64);
         for (end, stats) in pages {
