@@ -142,7 +142,9 @@ impl Pages {
         let end = page.body + header.stored_size as u64;
         let next_header = USUAL_HEADER_BYTES.min(self.unread.end - end);
         let stored = self.reader.get(page.body..end, next_header)?;
-        if header.checksum.is_some_and(|checksum| checksum != crc32fast::hash(stored)) {
+        // The fuzzer's changes must reach the decoders.
+        let checksum = header.checksum.filter(|_| !cfg!(fuzzing));
+        if checksum.is_some_and(|checksum| checksum != crc32fast::hash(stored)) {
             return Err(Error::corrupt("a page fails its checksum"));
         }
         let levels = header.v2.repetition_bytes + header.v2.definition_bytes;
