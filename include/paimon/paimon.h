@@ -331,6 +331,28 @@ struct ArrowArrayStream {
 #define PAIMON_POSITION_AFTER 4
 
 /**
+ * Strings and binaries are dictionaries with int32 indices, which are in range under nulls too.
+ * Batches that share a stored dictionary share its buffers. Where a file has none, the dictionary
+ * has an entry for each row, in their order.
+ */
+#define PAIMON_ENCODING_DICTIONARY 1
+
+/**
+ * Strings and binaries are views, also in a dictionary.
+ */
+#define PAIMON_ENCODING_STRING_VIEW 2
+
+/**
+ * Partition columns and `__paimon_file_path` are run-end encoded, with int32 ends.
+ */
+#define PAIMON_ENCODING_RUN_END 4
+
+/**
+ * Decimals have 32 bits up to precision 9, and 64 up to 18.
+ */
+#define PAIMON_ENCODING_NARROW_DECIMAL 8
+
+/**
  * One BLOB, open for reading by range. Shared between threads.
  */
 typedef struct paimon_blob paimon_blob;
@@ -668,6 +690,27 @@ typedef struct paimon_file_system_callbacks {
       const char *from,
       const char *to);
 } paimon_file_system_callbacks;
+
+/**
+ * The host's own test of a column, such as a Bloom filter or an expression. Any thread may call
+ * it, several at once.
+ */
+typedef struct paimon_column_test {
+  size_t struct_size;
+  void *user_data;
+  void (*destroy)(void *user_data);
+  /**
+   * Sets bit `i % 8` of `passing[i / 8]` if value `i` passes. `passing` is zeroed and has whole
+   * 64-bit words. The values are those of some rows, or the entries of a dictionary, so the
+   * answer must depend on the value alone. They are only lent. No null passes. An error, from
+   * `paimon_error_new`, fails the stream.
+   */
+  paimon_error *(*test)(
+      void *user_data,
+      const struct ArrowSchema *schema,
+      const struct ArrowArray *values,
+      uint8_t *passing);
+} paimon_column_test;
 
 /**
  * Hears how far a compaction is: once its tasks are known, and after each. It is called on any
@@ -1362,6 +1405,12 @@ paimon_error *paimon_read_context_set_case_sensitive(
 paimon_error *paimon_read_context_set_row_kinds(paimon_read_context *context, bool row_kinds);
 
 /**
+ * With false, `paimon_read_split` may give the merged rows of a split in any order, which is often
+ * much faster. The default is true. Changes always come in their order.
+ */
+paimon_error *paimon_read_context_set_ordered(paimon_read_context *context, bool ordered);
+
+/**
  * No batch will have more rows than this. The default is the option `read.batch-size`. Zero is
  * INVALID_ARGUMENT.
  */
@@ -1428,6 +1477,30 @@ paimon_error *paimon_read_splits(
 paimon_error *paimon_read_plan(
     const paimon_read *read,
     const paimon_plan *plan,
+    struct ArrowArrayStream *out);
+
+/**
+ * Divides a split into pieces of about `rows` stored rows, by row groups or ranges of keys. They
+ * are the splits of `out`, and can be read and serialized on their own. It may read the footers
+ * of large files, and leaves out what the read's filters rule out. A split that cannot be divided
+ * comes back as it is. Zero rows is INVALID_ARGUMENT.
+ */
+paimon_error *paimon_read_divide(
+    const paimon_read *read,
+    const paimon_split *split,
+    uint64_t rows,
+    paimon_plan **out);
+
+/**
+ * Streams the rows at some addresses, in their order, whatever the read's filters say. `array` is
+ * a batch with the columns `__paimon_file_path` and `__paimon_row_index`, as a read of this plan
+ * projects them, and is moved, on failure too. An address outside the plan is INVALID_ARGUMENT.
+ */
+paimon_error *paimon_read_fetch(
+    const paimon_read *read,
+    const paimon_plan *plan,
+    const struct ArrowSchema *schema,
+    struct ArrowArray *array,
     struct ArrowArrayStream *out);
 
 /**
@@ -2133,6 +2206,24 @@ paimon_error *paimon_read_context_set_read_view(
     const paimon_snapshot_read_view *view);
 
 /**
+ * Lets the read's streams, running ones too, skip the rows for which the filter is not true, with
+ * their files and pages. Such rows may still be returned, so test them again. It replaces the
+ * late filter before it, and rows that that one has skipped stay skipped. It may be called from
+ * any thread, and holds for the copies that `paimon_read_with_scope` makes.
+ */
+paimon_error *paimon_read_set_late_filter(const paimon_read *read, const paimon_predicate *filter);
+
+/**
+ * Like `paimon_read_set_late_filter`, for a test of your own on a projected column. Tests add up.
+ * Of the `PAIMON_ENCODING` flags, those for views and decimals say how it gets the values.
+ */
+paimon_error *paimon_read_add_late_test(
+    const paimon_read *read,
+    const char *column,
+    uint32_t encodings,
+    const paimon_column_test *test);
+
+/**
  * Makes a lookup in the view's snapshot or, if `view` is NULL, in the one that a scan of the
  * table would read now. It returns the named columns, or all if `names` is NULL. A table without
  * a primary key is INVALID_ARGUMENT. Decoded data is kept in the runtime's lookup cache, so a
@@ -2585,6 +2676,12 @@ paimon_error *paimon_table_delete_consumer(const paimon_table *table, const char
  * Forgets the consumers that have not moved for `consumer.expiration-time`. `out` gets their ids.
  */
 paimon_error *paimon_table_expire_consumers(const paimon_table *table, paimon_strings **out);
+
+/**
+ * Gives top-level columns the Arrow types that these `PAIMON_ENCODING` flags describe, in the
+ * schema and in every batch. The default is 0, for none.
+ */
+paimon_error *paimon_read_context_set_encodings(paimon_read_context *context, uint32_t flags);
 
 /**
  * Plans only these rows of a table with data evolution; reading its splits gives no others.

@@ -105,7 +105,7 @@ fn export_schema(schema: &Schema) -> Result<FFI_ArrowSchema> {
 }
 
 /// The interface lets consumers refuse an array whose offset is not 0, and Velox does.
-fn export_array(data: ArrayData) -> FFI_ArrowArray {
+pub(super) fn export_array(data: ArrayData) -> FFI_ArrowArray {
     FFI_ArrowArray::new(&if has_offset(&data) { without_offsets(data) } else { data })
 }
 

@@ -45,6 +45,7 @@ mod stream;
 
 mod read_view;
 
+mod late_filter;
 mod lookup;
 mod route;
 
@@ -55,6 +56,7 @@ mod tags;
 mod compact;
 mod maintenance;
 
+mod encodings;
 mod evolution;
 mod global_index;
 

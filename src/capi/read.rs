@@ -1,14 +1,16 @@
 //! Reads and their contexts.
 
-use arrow::ffi::FFI_ArrowSchema;
+use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
 
 use super::arrow_export::{ArrowArrayStream, produce_schema, produce_stream};
+use super::arrow_import::{import_batch, take_array};
 use super::boundary::{Status, Text, destroy, items, produce_handle, required, texts};
 use super::context::{assign, set, set_branch, set_option};
 use super::plan::{paimon_plan, paimon_split};
 use super::predicate::paimon_predicate;
 use super::table::{paimon_table, table_of};
 use crate::error::{Error, Result};
+use crate::scan::Plan;
 use crate::table::{Read, ReadContext};
 
 /// The settings of reads, reusable. One thread at a time.
@@ -99,6 +101,16 @@ pub extern "C" fn paimon_read_context_set_row_kinds(
     row_kinds: bool,
 ) -> Status {
     assign(inner(context), |settings| settings.row_kinds = row_kinds)
+}
+
+/// With false, `paimon_read_split` may give the merged rows of a split in any order, which is often
+/// much faster. The default is true. Changes always come in their order.
+#[unsafe(no_mangle)]
+pub extern "C" fn paimon_read_context_set_ordered(
+    context: Option<&mut paimon_read_context>,
+    ordered: bool,
+) -> Status {
+    assign(inner(context), |settings| settings.unordered = !ordered)
 }
 
 /// No batch will have more rows than this. The default is the option `read.batch-size`. Zero is
@@ -214,6 +226,51 @@ pub extern "C" fn paimon_read_plan(
     produce_stream(out, || {
         let (read, plan) = (&required(read, "read")?.0, required(plan, "plan")?);
         Ok((read.arrow_schema(), read.read_splits(plan.plan.splits.clone())?))
+    })
+}
+
+/// Divides a split into pieces of about `rows` stored rows, by row groups or ranges of keys. They
+/// are the splits of `out`, and can be read and serialized on their own. It may read the footers
+/// of large files, and leaves out what the read's filters rule out. A split that cannot be divided
+/// comes back as it is. Zero rows is INVALID_ARGUMENT.
+#[unsafe(no_mangle)]
+pub extern "C" fn paimon_read_divide(
+    read: Option<&paimon_read>,
+    split: Option<&paimon_split>,
+    rows: u64,
+    out: Option<&mut *mut paimon_plan>,
+) -> Status {
+    produce_handle(out, || {
+        let (read, split) = (&required(read, "read")?.0, &required(split, "split")?.0);
+        if rows == 0 {
+            return Err(Error::invalid_argument("a piece must have at least 1 row"));
+        }
+        let snapshot_id = Some(split.snapshot_id()).filter(|id| *id > 0);
+        Ok(paimon_plan::new(Plan {
+            snapshot_id,
+            splits: read.divide(split, rows)?,
+            needs_row_filter: true,
+            ..Plan::default()
+        }))
+    })
+}
+
+/// Streams the rows at some addresses, in their order, whatever the read's filters say. `array` is
+/// a batch with the columns `__paimon_file_path` and `__paimon_row_index`, as a read of this plan
+/// projects them, and is moved, on failure too. An address outside the plan is INVALID_ARGUMENT.
+#[unsafe(no_mangle)]
+pub extern "C" fn paimon_read_fetch(
+    read: Option<&paimon_read>,
+    plan: Option<&paimon_plan>,
+    schema: Option<&FFI_ArrowSchema>,
+    array: Option<&mut FFI_ArrowArray>,
+    out: Option<&mut ArrowArrayStream>,
+) -> Status {
+    let addresses = take_array(array);
+    produce_stream(out, || {
+        let addresses = import_batch(schema, addresses?, true)?;
+        let (read, plan) = (&required(read, "read")?.0, required(plan, "plan")?);
+        Ok((read.arrow_schema(), read.fetch(&plan.plan.splits, &addresses)?))
     })
 }
 

@@ -10,7 +10,7 @@ use super::{Coded, DataFile, RowCursor, RowPick, RowRanges, Zone};
 use crate::error::{ErrorCode, Result, catch_panic};
 use crate::predicate::Predicate;
 use crate::runtime::with_stack_for;
-use crate::types::DataField;
+use crate::types::{DataField, Encodings};
 
 /// Errors name the file. A panic is INTERNAL: it is our mistake, however damaged the file.
 pub(super) fn decoding<T>(name: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -57,6 +57,10 @@ impl DataFile for GuardedFile {
         self.inner.depth_of(field)
     }
 
+    fn group_ends(&self) -> Vec<u64> {
+        self.inner.group_ends()
+    }
+
     fn is_columnar(&self) -> bool {
         self.inner.is_columnar()
     }
@@ -91,6 +95,10 @@ impl DataFile for GuardedFile {
 impl RowCursor for GuardedCursor {
     fn read(&mut self, pick: RowPick<'_>) -> Result<Vec<ArrayRef>> {
         decoding(&self.name, || with_stack_for(self.depth, || self.inner.read(pick)))
+    }
+
+    fn allow(&mut self, encodings: Encodings) {
+        self.inner.allow(encodings);
     }
 
     fn load(&mut self, row: u64) -> Result<()> {

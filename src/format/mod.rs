@@ -39,7 +39,7 @@ pub(crate) use writer::{check_writable, create_writer};
 
 use crate::error::Result;
 use crate::predicate::Predicate;
-use crate::types::{Batch, DataField, Datum};
+use crate::types::{Batch, DataField, Datum, Encodings};
 
 /// An open data file. Columns are found by name, and errors name the file.
 pub(crate) trait DataFile: Send + Sync {
@@ -64,6 +64,11 @@ pub(crate) trait DataFile: Send + Sync {
 
     /// Whether reading the columns in separate passes costs no more than reading them together.
     fn is_columnar(&self) -> bool;
+
+    /// Where its row groups or stripes end.
+    fn group_ends(&self) -> Vec<u64> {
+        Vec::new()
+    }
 
     /// Narrows `rows` by the file's own statistics. The filter's fields are among `fields`.
     fn prune(
@@ -103,6 +108,9 @@ pub(crate) trait RowCursor: Send {
     /// The picked rows of each column, in exactly the field's Arrow type. A pick never starts
     /// before the end of the previous one.
     fn read(&mut self, pick: RowPick<'_>) -> Result<Vec<ArrayRef>>;
+
+    /// Lets later reads give any column in one of these forms, where that is cheaper.
+    fn allow(&mut self, _encodings: Encodings) {}
 
     /// Takes the pages and dictionaries that reading from this row on will need.
     fn load(&mut self, _row: u64) -> Result<()> {

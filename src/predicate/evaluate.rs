@@ -65,7 +65,8 @@ impl Leaf {
             let (kind, found) = (&self.kind, column.data_type());
             Error::internal(format_args!("a filter on {kind} met a column of {found}"))
         };
-        if *column.data_type() != self.kind.to_arrow() {
+        let is_narrow = matches!(column.data_type(), Arrow::Decimal32(..) | Arrow::Decimal64(..));
+        if *column.data_type() != self.kind.to_arrow() && !is_narrow {
             return Err(mismatch());
         }
         let data = column.to_data();
@@ -149,7 +150,7 @@ impl Leaf {
 }
 
 /// Tests 64 values at a time, without branches or bounds checks.
-fn pack<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> BooleanBuffer {
+pub(crate) fn pack<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> BooleanBuffer {
     let word = |values: &[T]| {
         let bits = values.iter().enumerate().map(|(bit, value)| u64::from(test(*value)) << bit);
         bits.fold(0, |word, bit| word | bit).to_le()

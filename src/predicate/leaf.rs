@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use ahash::AHashSet;
 
 use super::pattern::Pattern;
-use crate::types::{Datum, TypeKind, nanos_per, timestamp_unit};
+use crate::types::{DataField, Datum, TypeKind, nanos_per, timestamp_unit};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Leaf {
@@ -31,6 +31,11 @@ pub(crate) enum Test {
 }
 
 impl Leaf {
+    /// Of a whole top-level column.
+    pub(crate) fn of(field: &DataField, test: Test, negated: bool) -> Self {
+        Self { field_id: field.id, path: Vec::new(), kind: field.kind().clone(), test, negated }
+    }
+
     pub(crate) fn is_nested(&self) -> bool {
         !self.path.is_empty()
     }

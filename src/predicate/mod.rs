@@ -17,6 +17,7 @@ mod tests;
 use std::sync::Arc;
 
 pub(crate) use bind::find_field;
+pub(crate) use evaluate::pack;
 pub(crate) use evolve::cast_keeps_values;
 pub(crate) use filter::{Filter, Operator};
 pub(crate) use leaf::{Leaf, Test, ValueSet};

@@ -9,6 +9,7 @@ use super::file::{FileRole, OpenFile};
 use super::file_scan::FileScan;
 use super::mode::ReadMode;
 use crate::error::{Result, ResultExt};
+use crate::format::RowRanges;
 use crate::index::DeletionVector;
 use crate::merge::KeyValueBatch;
 use crate::meta::{DataFileMeta, DeletionFile};
@@ -31,6 +32,8 @@ pub(crate) struct BucketFiles {
     pub(super) partition: BinaryRow,
     pub(super) path: Arc<str>,
     deletions: Arc<HashMap<String, Deletions>>,
+    /// If set, no other rows of any file are read.
+    pub(super) positions: Option<Arc<RowRanges>>,
     mode: ReadMode,
 }
 
@@ -56,7 +59,12 @@ impl BucketFiles {
             partition: partition.clone(),
             path: path.into(),
             deletions: Arc::default(),
+            positions: None,
         }
+    }
+
+    pub(super) fn within(&self, positions: RowRanges) -> Self {
+        Self { positions: Some(positions.into()), ..self.clone() }
     }
 
     pub(super) fn mode(&self) -> ReadMode {
@@ -141,6 +149,20 @@ impl BucketFiles {
             let (positions, batch) = next?;
             Ok((positions, KeyValueBatch::from_columns(batch.columns).context(|| &name)?))
         }))
+    }
+
+    /// At least the keys that match the filter, those of retractions too.
+    pub(super) fn keys(
+        &self,
+        file: &Arc<DataFileMeta>,
+        filter: Option<&Predicate>,
+    ) -> BatchStream<(Positions, Batch)> {
+        let bucket = self.in_mode(ReadMode {
+            prunes_only: true,
+            batch_rows: usize::from(u16::MAX),
+            ..self.mode
+        });
+        bucket.scan(file, self.store.key_fields().to_vec(), filter, FileRole::KeyValues)
     }
 
     fn scan(

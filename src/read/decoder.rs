@@ -17,7 +17,7 @@ use crate::format::{
 use crate::io::{SpillFile, SpilledRun};
 use crate::runtime::{Env, Pace, Reservation};
 use crate::store::FileStore;
-use crate::types::{Batch, DataField, bytes_of, usual_row_bytes};
+use crate::types::{Batch, DataField, Encodings, bytes_of, usual_row_bytes};
 
 /// The stride follows how far each read advances, between these bounds.
 const STRIDES: Range<usize> = 256..1 << 16;
@@ -44,6 +44,7 @@ pub(super) struct Decoder {
     cursor: Option<Box<dyn RowCursor>>,
     /// Where the last read ended, or `None` before the first.
     position: Option<u64>,
+    encodings: Encodings,
     /// In the order of the fields.
     spilled: Vec<SpilledColumns>,
     /// Its columns are one group of another decoder, which answers a refusal of pages.
@@ -74,6 +75,7 @@ impl StoredFile {
             rows,
             cursor: None,
             position: None,
+            encodings: Encodings::default(),
             spilled: Vec::new(),
             is_being_spilled: false,
         })
@@ -136,7 +138,9 @@ impl Decoder {
         let rest = self.position.map(|_| self.rows.within(row..u64::MAX).collect());
         let (StoredFile { data, name, .. }, rows) =
             (&self.file, rest.as_ref().unwrap_or(&self.rows));
-        unshredding_cursor(&**data, name, &self.fields, rows, &self.allowance)
+        let mut cursor = unshredding_cursor(&**data, name, &self.fields, rows, &self.allowance)?;
+        cursor.allow(self.encodings);
+        Ok(cursor)
     }
 
     /// Halves the columns until the pages of each group fit.
@@ -201,6 +205,10 @@ impl RowCursor for Decoder {
         let columns = self.attempt(first..pick.end(), pick.len(), |cursor| cursor.read(pick))?;
         self.pace.observe(bytes_of(&columns) / pick.len());
         Ok(columns)
+    }
+
+    fn allow(&mut self, encodings: Encodings) {
+        self.encodings = encodings;
     }
 
     fn load(&mut self, row: u64) -> Result<()> {

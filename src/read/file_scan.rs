@@ -1,6 +1,6 @@
 //! Reads a file's rows through a filter, decoding each column only where rows remain.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, BooleanArray};
@@ -8,12 +8,13 @@ use arrow::buffer::BooleanBuffer;
 use arrow::compute::FilterBuilder;
 
 use super::Positions;
+use super::row_test::RowTest;
 use crate::error::{Error, Result};
 use crate::format::{RowCursor, RowRanges};
 use crate::index::DeletionVector;
 use crate::predicate::Predicate;
 use crate::runtime::{Env, Pace, Reservation};
-use crate::types::{Batch, BatchStream, DataField, bytes_of, usual_row_bytes};
+use crate::types::{Batch, BatchStream, DataField, Encodings, bytes_of, usual_row_bytes};
 
 /// A file, or files that are read as one.
 pub(super) trait RowSource {
@@ -26,6 +27,11 @@ pub(super) trait RowSource {
     fn candidates(&self) -> (RowRanges, Option<Arc<DeletionVector>>);
 
     fn cursor_of(&self, fields: &[DataField]) -> Result<Box<dyn RowCursor>>;
+
+    /// For a cursor that will be asked for these rows only.
+    fn cursor_at(&self, fields: &[DataField], _rows: RowRanges) -> Result<Box<dyn RowCursor>> {
+        self.cursor_of(fields)
+    }
 }
 
 /// Batches below this size are cut from a larger one, which is much cheaper to decode.
@@ -57,26 +63,37 @@ impl Batching {
     }
 }
 
+/// What a scan reads.
+pub(super) struct Wanted<'a> {
+    /// Distinct, with all that the tests need.
+    pub(super) fields: &'a [DataField],
+    /// So many of the first fields are in the result.
+    pub(super) returned: usize,
+    pub(super) encodings: Encodings,
+}
+
 pub(super) struct FileScan {
     env: Env,
     batching: Batching,
     rows: RowRanges,
     deleted: Option<Arc<DeletionVector>>,
     next_row: u64,
-    stages: Vec<Stage>,
-    /// The id of each column, in the order in which the stages read them.
-    read_ids: Vec<i32>,
-    /// For each column of the result, its place in that order.
-    output: Vec<usize>,
+    fields: Vec<DataField>,
+    returned: usize,
+    encodings: Encodings,
+    /// Each with the places of its columns among the fields.
+    tests: Vec<(RowTest, Vec<usize>)>,
+    /// The first has the returned columns that are not tested. No field is in two.
+    groups: Vec<Group>,
     /// For `rows` and `deleted`.
     _memory: Reservation,
 }
 
-/// Reads some more columns, and then drops the rows that fail a test.
-struct Stage {
-    columns: Box<dyn RowCursor>,
-    test: Option<Predicate>,
-    /// Of these columns, when they were last read.
+/// Columns that are decoded together.
+struct Group {
+    cursor: Box<dyn RowCursor>,
+    places: Vec<usize>,
+    /// When they were last read.
     row_bytes: usize,
 }
 
@@ -88,43 +105,111 @@ impl FileScan {
         filter: Option<&Predicate>,
         batching: Batching,
     ) -> Result<Self> {
-        let mut steps: Vec<(Vec<i32>, Option<Predicate>)> = Vec::new();
-        let all_ids = fields.iter().map(|field| field.id).collect();
-        match filter {
-            Some(filter) if file.is_columnar() => {
-                steps.extend(
-                    tests_by_cost(filter, fields).into_iter().map(|(ids, test)| (ids, Some(test))),
-                );
-                steps.push((all_ids, None));
-            }
-            _ => steps.push((all_ids, filter.cloned())),
-        }
-        let (mut stages, mut read_ids, mut places) = (Vec::new(), Vec::new(), HashMap::new());
-        for (ids, test) in steps {
-            let ids: HashSet<i32> = ids.into_iter().collect();
-            let is_new =
-                |field: &&DataField| ids.contains(&field.id) && !places.contains_key(&field.id);
-            let new: Vec<DataField> = fields.iter().filter(is_new).cloned().collect();
-            places.extend(new.iter().map(|field| field.id).zip(read_ids.len()..));
-            read_ids.extend(new.iter().map(|field| field.id));
-            let row_bytes = usual_row_bytes(&new);
-            stages.push(Stage { columns: file.cursor_of(&new)?, test, row_bytes });
-        }
-        let output = fields.iter().filter_map(|field| places.get(&field.id).copied());
+        let wanted = Wanted { fields, returned: fields.len(), encodings: Encodings::default() };
+        Self::testing(file, &wanted, RowTest::of_filter(filter), batching)
+    }
+
+    /// Without a list of tests, no row passes.
+    pub(super) fn testing(
+        file: &dyn RowSource,
+        wanted: &Wanted<'_>,
+        tests: Option<Vec<RowTest>>,
+        batching: Batching,
+    ) -> Result<Self> {
         let (rows, deleted) = file.candidates();
         let held =
             size_of_val(rows.ranges()) + deleted.as_ref().map_or(0, |it| it.serialized_size());
-        Ok(Self {
+        let mut scan = Self {
             _memory: file.env().reserve(held)?,
             env: file.env().clone(),
             batching,
-            rows,
+            rows: if tests.is_some() { rows } else { RowRanges::default() },
             deleted,
             next_row: 0,
-            stages,
-            output: output.collect(),
-            read_ids,
-        })
+            fields: wanted.fields.to_vec(),
+            returned: wanted.returned,
+            encodings: wanted.encodings,
+            tests: Vec::new(),
+            groups: Vec::new(),
+        };
+        scan.add_tests(file, tests.unwrap_or_default())?;
+        Ok(scan)
+    }
+
+    /// These test returned columns only.
+    pub(super) fn replace_optional_tests(
+        &mut self,
+        file: &dyn RowSource,
+        tests: Vec<RowTest>,
+    ) -> Result<()> {
+        self.tests.retain(|(test, _)| !test.is_optional);
+        self.add_tests(file, tests)
+    }
+
+    /// The candidates that it has yet to reach.
+    pub(super) fn rest(&self) -> RowRanges {
+        self.rows.within(self.next_row..u64::MAX).collect()
+    }
+
+    pub(super) fn narrow_to(&mut self, rest: RowRanges) {
+        self.rows = rest;
+    }
+
+    fn add_tests(&mut self, file: &dyn RowSource, tests: Vec<RowTest>) -> Result<()> {
+        for test in tests {
+            let place = |id: &i32| self.fields.iter().position(|field| field.id == *id);
+            let places = test.field_ids.iter().map(place).collect::<Option<_>>();
+            self.tests.push((
+                test,
+                places.ok_or_else(|| Error::internal("a tested column is not read"))?,
+            ));
+        }
+        // Until they are measured, those of narrow columns go first.
+        let width = |place: &usize| usual_row_bytes(&self.fields[*place..=*place]);
+        self.tests.sort_by_cached_key(|(_, places)| places.iter().map(width).sum::<usize>());
+        let tested: BTreeSet<usize> =
+            self.tests.iter().flat_map(|(_, places)| places.clone()).collect();
+        let mut apart: BTreeSet<usize> =
+            self.groups.iter().skip(1).map(|group| group.places[0]).collect();
+        let mut rest: BTreeSet<usize> = (0..self.returned).chain(tested.clone()).collect();
+        if file.is_columnar() {
+            let new: Vec<usize> = tested.into_iter().filter(|place| apart.insert(*place)).collect();
+            rest.retain(|place| !apart.contains(place));
+            if self.groups.first().is_none_or(|first| first.places.len() != rest.len()) {
+                let group = self.group(file, rest.into_iter().collect())?;
+                self.groups.splice(..self.groups.len().min(1), [group]);
+            }
+            for place in new {
+                self.groups.push(self.group(file, vec![place])?);
+            }
+        } else if self.groups.is_empty() {
+            self.groups.push(self.group(file, rest.into_iter().collect())?);
+        }
+        Ok(())
+    }
+
+    fn group(&self, file: &dyn RowSource, places: Vec<usize>) -> Result<Group> {
+        let fields: Vec<DataField> =
+            places.iter().map(|place| self.fields[*place].clone()).collect();
+        let mut cursor = match places[..] {
+            [only] if only >= self.returned => match self.doubtful_rows(only) {
+                Some(rows) => file.cursor_at(&fields, rows),
+                None => file.cursor_of(&fields),
+            },
+            _ => file.cursor_of(&fields),
+        }?;
+        cursor.allow(match places.first().is_some_and(|first| *first >= self.returned) {
+            true => Encodings { dictionaries: true, narrow_decimals: true, ..Encodings::default() },
+            false => self.encodings,
+        });
+        Ok(Group { cursor, places, row_bytes: usual_row_bytes(&fields) })
+    }
+
+    /// The rows at which a column is tested, if those are not all.
+    fn doubtful_rows(&self, place: usize) -> Option<RowRanges> {
+        let tests = self.tests.iter().filter(|(_, places)| places.contains(&place));
+        let each = tests.map(|(test, _)| test.doubtful.as_ref()).collect::<Option<Vec<_>>>()?;
+        Some(RowRanges::union_of(each.into_iter().flat_map(|rows| rows.ranges().iter().cloned())))
     }
 
     /// The whole scan as a stream, of which a failure to start is the first item.
@@ -151,7 +236,7 @@ impl FileScan {
             let tried = candidates.len();
             match self.read(candidates) {
                 Ok(found) => {
-                    self.batching.observe(self.stages.iter().map(|stage| stage.row_bytes).sum());
+                    self.batching.observe(self.groups.iter().map(|group| group.row_bytes).sum());
                     if found.is_some() {
                         return Ok(found);
                     }
@@ -166,7 +251,10 @@ impl FileScan {
 
     fn next_candidates(&mut self, limit: usize) -> Option<Positions> {
         let (mut candidates, mut room) = (Positions::NONE, limit as u64);
-        for range in self.rows.within(self.next_row..u64::MAX) {
+        let first = self.rows.within(self.next_row..u64::MAX).next()?.start;
+        let end =
+            self.tests.iter().map(|(test, _)| test.same_until(first)).min().unwrap_or(u64::MAX);
+        for range in self.rows.within(first..end) {
             let range = range.start..range.end.min(range.start.saturating_add(room));
             let span = Positions::Span(range.start as u32..range.end as u32);
             let survivors =
@@ -181,62 +269,70 @@ impl FileScan {
     }
 
     fn read(&mut self, mut positions: Positions) -> Result<Option<(Positions, Batch)>> {
-        let mut columns = Vec::with_capacity(self.read_ids.len());
-        for stage in &mut self.stages {
+        let mut columns = vec![None; self.fields.len()];
+        self.tests.sort_by(|(a, _), (b, _)| a.rank().total_cmp(&b.rank()));
+        for turn in 0..self.tests.len() {
             if positions.len() == 0 {
-                return Ok(None);
+                break;
+            } else if !self.tests[turn].0.is_due(positions.extent()) {
+                continue;
             }
-            // A cursor charges for its columns only until it hands them over.
-            let _earlier = self.env.reserve(bytes_of(&columns))?;
-            let read = stage.columns.read(positions.pick())?;
-            stage.row_bytes = bytes_of(&read) / positions.len();
-            columns.extend(read);
-            let Some(test) = &stage.test else { continue };
-            if let Some(keep) = matches_unless_all(test, &self.read_ids, &columns, positions.len())?
-            {
+            let (started, places) = (self.env.uptime(), self.tests[turn].1.clone());
+            let tested = places.iter().map(|place| self.column(*place, &positions, &mut columns));
+            let tested = tested.collect::<Result<Vec<_>>>()?;
+            let keep = self.tests[turn].0.run(&tested)?;
+            let passed = keep.count_set_bits();
+            self.tests[turn].0.record(self.env.uptime() - started, passed, positions.len());
+            if passed < positions.len() {
                 positions = positions.filter(&keep);
-                columns = filter_columns(&columns, keep)?;
+                let is_needed = |place| {
+                    place < self.returned
+                        || self.tests[turn + 1..].iter().any(|(_, places)| places.contains(&place))
+                };
+                let held = columns
+                    .iter_mut()
+                    .enumerate()
+                    .filter_map(|(place, column)| Some((place, column.take()?)));
+                let (places, held): (Vec<_>, Vec<_>) =
+                    held.filter(|(place, _)| is_needed(*place)).unzip();
+                places
+                    .into_iter()
+                    .zip(filter_columns(&held, keep)?)
+                    .for_each(|(place, column)| columns[place] = Some(column));
             }
         }
-        let columns = self.output.iter().map(|place| columns[*place].clone()).collect();
         let rows = positions.len();
-        Ok((rows > 0).then_some((positions, Batch { columns, rows })))
-    }
-}
-
-/// Joins the conjuncts over the same fields, and puts those over narrow columns first.
-fn tests_by_cost(filter: &Predicate, fields: &[DataField]) -> Vec<(Vec<i32>, Predicate)> {
-    let mut groups: Vec<(Vec<i32>, Vec<Predicate>)> = Vec::new();
-    for conjunct in filter.conjuncts() {
-        let ids = conjunct.field_ids();
-        match groups.iter_mut().find(|(same, _)| *same == ids) {
-            Some((_, conjuncts)) => conjuncts.push(conjunct),
-            None => groups.push((ids, vec![conjunct])),
+        if rows == 0 {
+            return Ok(None);
         }
+        let returned = (0..self.returned).map(|place| self.column(place, &positions, &mut columns));
+        let columns = returned.collect::<Result<_>>()?;
+        Ok(Some((positions, Batch { columns, rows })))
     }
-    let cost = |field: &DataField| if field.data_type.to_arrow().is_primitive() { 1 } else { 4 };
-    groups.sort_by_cached_key(|(ids, _)| {
-        fields.iter().filter(|field| ids.contains(&field.id)).map(cost).sum::<usize>()
-    });
-    groups
-        .into_iter()
-        .filter_map(|(ids, conjuncts)| Some((ids, Predicate::and(conjuncts)?)))
-        .collect()
-}
 
-/// Which rows match, unless all do. `ids` names the columns.
-pub(super) fn matches_unless_all(
-    test: &Predicate,
-    ids: &[i32],
-    columns: &[ArrayRef],
-    rows: usize,
-) -> Result<Option<BooleanBuffer>> {
-    let place = |id: i32| ids.iter().take(columns.len()).position(|other| *other == id);
-    if test.field_ids().into_iter().any(|id| place(id).is_none()) {
-        return Err(Error::internal("a tested column was not read"));
+    /// Decodes it, with the others of its group, unless `columns` has it.
+    fn column(
+        &mut self,
+        place: usize,
+        positions: &Positions,
+        columns: &mut [Option<ArrayRef>],
+    ) -> Result<ArrayRef> {
+        if columns[place].is_none()
+            && let Some(group) = self.groups.iter_mut().find(|group| group.places.contains(&place))
+        {
+            // A cursor charges for its columns only until it hands them over.
+            let _earlier =
+                self.env.reserve(columns.iter().map(|column| bytes_of(column.as_slice())).sum())?;
+            let read = group.cursor.read(positions.pick())?;
+            group.row_bytes = bytes_of(&read) / positions.len();
+            group
+                .places
+                .iter()
+                .zip(read)
+                .for_each(|(place, column)| columns[*place] = Some(column));
+        }
+        columns[place].clone().ok_or_else(|| Error::internal("a column was not read"))
     }
-    let keep = test.evaluate(rows, &|id| &columns[place(id).unwrap_or(0)])?;
-    Ok((keep.count_set_bits() < rows).then_some(keep))
 }
 
 pub(super) fn filter_columns(columns: &[ArrayRef], keep: BooleanBuffer) -> Result<Vec<ArrayRef>> {

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use arrow::array::ArrayRef;
 
-use super::bucket::{stored_row_bytes, with_sequence_and_kind};
+use super::bucket::{lazily, stored_row_bytes, with_sequence_and_kind};
 use super::file::{FileColumns, FileRole, OpenFile};
-use super::file_scan::{Batching, FileScan, filter_columns, matches_unless_all};
+use super::file_scan::{Batching, FileScan, filter_columns};
 use super::{BucketFiles, Positions};
-use crate::error::{Result, ResultExt};
+use crate::error::{Error, Result, ResultExt};
 use crate::format::{RowCursor, RowPick};
 
 use crate::merge::{Cascade, KeyValueBatch, Merger, Run, SortedSource, source_of};
@@ -16,8 +16,7 @@ use crate::meta::DataFileMeta;
 use crate::predicate::Predicate;
 use crate::types::{BatchStream, DataField, usual_row_bytes};
 use crate::version::{
-    Section, check_key_order, files_rank_their_rows, is_clustered, runs_oldest_first,
-    sorted_sections,
+    Section, check_key_order, files_rank_their_rows, runs_oldest_first, sorted_sections,
 };
 
 /// Rounds ask for fewer.
@@ -40,35 +39,22 @@ impl BucketFiles {
         files: &[Arc<DataFileMeta>],
         read: &MergeRead,
     ) -> Result<BatchStream<KeyValueBatch>> {
-        Ok(Box::new(
-            self.fetching_ahead(files).ascending_pieces(files, read)?.into_iter().flatten(),
-        ))
-    }
-
-    /// Streams that may be read in parallel: of ascending key ranges, or of clustered files.
-    pub(super) fn merged_pieces(
-        &self,
-        files: &[Arc<DataFileMeta>],
-        read: &MergeRead,
-    ) -> Result<Vec<BatchStream<KeyValueBatch>>> {
-        if files.iter().all(|file| is_clustered(&self.store, file)) {
-            let piece = |file: &Arc<DataFileMeta>| self.lone_run(vec![file.clone()], read.clone());
-            return Ok(files.iter().map(piece).collect());
-        }
-        self.ascending_pieces(files, read)
-    }
-
-    fn ascending_pieces(
-        &self,
-        files: &[Arc<DataFileMeta>],
-        read: &MergeRead,
-    ) -> Result<Vec<BatchStream<KeyValueBatch>>> {
         check_key_order(&self.store, files)?;
-        let piece = |section: Section| match section.as_slice() {
-            [run] => vec![self.lone_run(run.clone(), read.clone())],
-            _ => self.merged_in_ranges(section, read),
-        };
-        Ok(sorted_sections(files, self.store.key_fields())?.into_iter().flat_map(piece).collect())
+        let (bucket, read) = (self.fetching_ahead(files), read.clone());
+        let merge = move |section| bucket.merged_section(section, &read);
+        Ok(Box::new(sorted_sections(files, self.store.key_fields())?.into_iter().flat_map(merge)))
+    }
+
+    pub(super) fn merged_section(
+        &self,
+        section: Section,
+        read: &MergeRead,
+    ) -> BatchStream<KeyValueBatch> {
+        if let [run] = &section[..] {
+            return self.lone_run(run.clone(), read.clone());
+        }
+        let (bucket, read) = (self.clone(), read.clone());
+        lazily(move || bucket.overlapping_runs(section, &read))
     }
 
     /// Each key has one version here, so the whole filter can skip rows early.
@@ -95,7 +81,7 @@ impl BucketFiles {
     }
 
     /// Only a test of the key gives the same answer for every version; the rest must wait.
-    pub(super) fn overlapping_runs(
+    fn overlapping_runs(
         &self,
         mut section: Section,
         read: &MergeRead,
@@ -179,12 +165,15 @@ pub(super) fn filtered(
     let ids: Vec<i32> = fields.iter().map(|field| field.id).collect();
     Box::new(batches.map(move |batch| {
         let batch = batch?;
-        match matches_unless_all(&filter, &ids, &batch.columns, batch.len())? {
-            Some(keep) => {
-                KeyValueBatch::from_columns(filter_columns(&batch.into_batch().columns, keep)?)
-            }
-            None => Ok(batch),
+        let place = |id: i32| ids.iter().position(|other| *other == id);
+        if filter.field_ids().into_iter().any(|id| place(id).is_none()) {
+            return Err(Error::internal("a tested column was not read"));
         }
+        let keep = filter.evaluate(batch.len(), &|id| &batch.columns[place(id).unwrap_or(0)])?;
+        if keep.count_set_bits() == batch.len() {
+            return Ok(batch);
+        }
+        KeyValueBatch::from_columns(filter_columns(&batch.into_batch().columns, keep)?)
     }))
 }
 

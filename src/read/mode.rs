@@ -61,6 +61,10 @@ impl ReadMode {
         Self { prunes_only: false, ranks_by_file: self.ranks_by_file && files_rank_rows, ..self }
     }
 
+    pub(super) fn exact(self) -> Self {
+        Self { prunes_only: false, ..self }
+    }
+
     pub(super) fn among(self, streams: usize) -> Self {
         Self { streams, ..self }
     }

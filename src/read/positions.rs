@@ -36,9 +36,15 @@ impl Positions {
 
     /// Those whose flag is set.
     pub(super) fn filter(&self, keep: &BooleanBuffer) -> Self {
-        let mut kept = Vec::with_capacity(keep.count_set_bits());
-        kept.extend(keep.set_indices().map(|index| self.get(index)));
-        Self::List(kept)
+        Self::List(match self {
+            Self::Span(span) => chosen(keep, |index| span.start + index as u32),
+            Self::List(list) => chosen(keep, |index| list[index]),
+        })
+    }
+
+    /// From the first to past the last. There is one.
+    pub(super) fn extent(&self) -> Range<u64> {
+        self.get(0).into()..u64::from(self.get(self.len() - 1)) + 1
     }
 
     pub(super) fn append(&mut self, later: Self) {
@@ -73,4 +79,17 @@ impl Positions {
             Self::List(list) => drop(list.drain(..count)),
         }
     }
+}
+
+fn chosen(keep: &BooleanBuffer, position: impl Fn(usize) -> u32) -> Vec<u32> {
+    let (mut kept, mut filled) = (vec![0; keep.count_set_bits()], 0);
+    for (start, mut word) in (0..).step_by(64).zip(keep.bit_chunks().iter_padded()) {
+        let slots = &mut kept[filled..][..word.count_ones() as usize];
+        filled += slots.len();
+        for slot in slots {
+            *slot = position(start + word.trailing_zeros() as usize);
+            word &= word - 1;
+        }
+    }
+    kept
 }

@@ -14,6 +14,8 @@ use crate::types::system_fields::{ROW_ID_ID, SEQUENCE_NUMBER_ID};
 pub(super) enum Tracked {
     RowId(Arc<DataFileMeta>),
     SequenceNumber(i64),
+    /// The position in the file.
+    RowIndex,
 }
 
 impl Tracked {
@@ -32,6 +34,7 @@ impl Tracked {
         }
         let mut values = match self {
             Self::SequenceNumber(number) => vec![*number; pick.len()],
+            Self::RowIndex => row_ids(0, pick),
             Self::RowId(file) => row_ids(file.row_ids()?.start, pick),
         };
         if let Some(stored) = stored {

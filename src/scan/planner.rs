@@ -244,6 +244,7 @@ impl Planner {
             bucket_path: bucket_path.clone(),
             total_buckets: Some(bucket.total),
             selection: None,
+            part: None,
             data,
             is_streaming: false,
             raw_convertible: true,

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    BranchSplit, DataSplit, DiffSplit, FileSet, FormatSplit, ListingSplit, RowSelection, Split,
+    BranchSplit, DataSplit, DiffSplit, FileSet, FormatSplit, ListingSplit, Part, RowSelection,
+    Split,
 };
 use crate::error::{Error, ErrorCode, Result};
 use crate::format::RowRanges;
@@ -23,6 +24,7 @@ const INDEXED_VERSION: i32 = 1;
 const LISTING_KIND: i32 = 1001;
 const FORMAT_KIND: i32 = 1002;
 const MARKED_LISTING_KIND: i32 = 1003;
+const PIECE_KIND: i32 = 1004;
 const NEWEST_VERSION: i32 = 9;
 
 /// The number of fields in a file's row, by the version of a data split.
@@ -59,6 +61,7 @@ impl Split {
         };
         let mut out = JavaWriter::default();
         let kind = match self {
+            Self::Data(split) if split.part.is_some() => PIECE_KIND,
             Self::Data(split) if split.selection.is_some() => INDEXED_KIND,
             Self::Data(_) => DATA_KIND,
             Self::Diff(_) => DIFF_KIND,
@@ -66,12 +69,14 @@ impl Split {
             Self::Listing(_) => LISTING_KIND,
             Self::Format(_) => FORMAT_KIND,
             Self::Branch(of) => match &of.split {
-                Self::Data(split) if split.selection.is_none() => BRANCH_DATA_KIND,
+                Self::Data(split) if split.selection.is_none() && split.part.is_none() => {
+                    BRANCH_DATA_KIND
+                }
                 _ => BRANCH_KIND,
             },
             Self::Realtime(_) => return Err(only_in_this_process()),
         };
-        if framed || !(matches!(self, Self::Data(_)) || kind == BRANCH_DATA_KIND) {
+        if framed || !matches!(kind, DATA_KIND | INDEXED_KIND | BRANCH_DATA_KIND) {
             out.long(FRAME_MAGIC);
             out.int(FRAME_VERSION);
             out.int(kind);
@@ -79,7 +84,10 @@ impl Split {
         match self {
             Self::Data(split) => match &split.selection {
                 Some(selection) => write_indexed(split, selection, version, &mut out)?,
-                None => write_data(split, version, &mut out)?,
+                None => {
+                    split.part.iter().for_each(|part| part.write(&mut out));
+                    write_data(split, version, &mut out)?
+                }
             },
             Self::Diff(split) => write_diff(split, version, &mut out)?,
             Self::Listing(split) => split.write(&mut out)?,
@@ -147,6 +155,7 @@ fn read(input: &mut JavaReader<'_>) -> Result<Split> {
     let feature = match kind {
         DATA_KIND => return read_data(input.long()?, input),
         DIFF_KIND => return read_diff(input),
+        PIECE_KIND => return read_piece(input),
         INDEXED_KIND if input.long()? == INDEXED_MAGIC => return read_indexed(input),
         INDEXED_KIND => return Err(Error::corrupt("an indexed split lacks its magic number")),
         LISTING_KIND | MARKED_LISTING_KIND => {
@@ -193,9 +202,19 @@ fn read_data(first: i64, input: &mut JavaReader<'_>) -> Result<Split> {
         total_buckets,
         data: data.into(),
         selection: None,
+        part: None,
         is_streaming,
         raw_convertible,
     })))
+}
+
+fn read_piece(input: &mut JavaReader<'_>) -> Result<Split> {
+    let part = Part::read(input)?;
+    let Split::Data(mut split) = read_data(input.long()?, input)? else {
+        return Err(Error::corrupt("a piece of a split holds a diff"));
+    };
+    Arc::make_mut(&mut split).part = Some(part);
+    Ok(Split::Data(split))
 }
 
 fn write_data(split: &DataSplit, version: i32, out: &mut JavaWriter) -> Result<()> {

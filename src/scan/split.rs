@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::Part;
 use super::split_files::SplitFiles;
 use super::{BranchSplit, FormatSplit, ListingSplit, RealtimeSplit};
 use crate::error::Error;
@@ -59,6 +60,8 @@ pub(crate) struct DataSplit {
     pub(crate) data: SplitFiles,
     /// `None` is all rows.
     pub(crate) selection: Option<super::RowSelection>,
+    /// Set in a piece of a divided split that has only some rows of its files.
+    pub(crate) part: Option<Part>,
     /// The files hold changes: read them in order without merging, and keep retractions.
     pub(crate) is_streaming: bool,
     /// Java's flag that the files need no merge. Java also sets it for key-value files that do not
@@ -92,6 +95,18 @@ impl FileSet {
         Self { deletion_files: vectors.map(of_files), files }
     }
 
+    /// Some of the files, by their places.
+    pub(crate) fn pick(&self, places: &[usize]) -> Self {
+        let vectors = self
+            .deletion_files
+            .as_ref()
+            .map(|all| places.iter().map(|place| all.get(*place).cloned().flatten()).collect());
+        Self {
+            files: places.iter().map(|place| self.files[*place].clone()).collect(),
+            deletion_files: vectors,
+        }
+    }
+
     pub(crate) fn iter(&self) -> impl Iterator<Item = (&Arc<DataFileMeta>, Option<&DeletionFile>)> {
         let deletions = self.deletion_files.iter().flatten().map(Option::as_ref);
         self.files.iter().zip(deletions.chain(std::iter::repeat(None)))
@@ -99,6 +114,17 @@ impl FileSet {
 }
 
 impl DataSplit {
+    pub(crate) fn with_files(&self, files: FileSet) -> Self {
+        Self {
+            partition: self.partition.clone(),
+            bucket_path: self.bucket_path.clone(),
+            data: files.into(),
+            selection: self.selection.clone(),
+            part: self.part.clone(),
+            ..*self
+        }
+    }
+
     /// Whether the split's rows are exactly those of its files, less the deleted positions.
     pub(crate) fn is_raw(&self) -> bool {
         let only_inserts = |file: &Arc<DataFileMeta>| {
@@ -107,6 +133,7 @@ impl DataSplit {
         };
         self.raw_convertible
             && self.selection.is_none()
+            && self.part.is_none()
             && (self.data.is_plain() || self.data.files.iter().all(only_inserts))
     }
 
@@ -153,6 +180,7 @@ impl Split {
             return of.split.exact_row_count();
         }
         if let Self::Data(split) = self
+            && split.part.is_none()
             && !split.is_raw()
             && split.data.files.first()?.first_row_id.is_some()
         {
@@ -219,7 +247,10 @@ impl Split {
     /// Rows in the files, before merging, deleting and filtering. The highest number if unknown.
     pub(crate) fn row_count(&self) -> u64 {
         if let Self::Data(split) = self {
-            return split.data.row_count();
+            return match &split.part {
+                Some(Part::Rows(rows)) => rows.end - rows.start,
+                _ => split.data.row_count(),
+            };
         }
         if matches!(self, Self::Listing(_) | Self::Format(_)) {
             return u64::MAX;

@@ -10,10 +10,14 @@ use super::{FileStoreTable, Read, ReadSettings, Scan, ScanSettings};
 use crate::error::{Error, Result, ResultExt};
 use crate::meta::{Snapshot, TableSchema, resolve_branch};
 use crate::options::chooses_snapshot;
+use crate::predicate::Filter;
 use crate::predicate::find_field;
+use crate::read::ColumnTest;
 use crate::runtime::{LogLevel, Scope};
+use crate::scan::BranchSplit;
 use crate::scan::{Plan, Split, contemporary, named_snapshot, plan_both};
 use crate::store::{Change, FileStore};
+use crate::types::system_fields;
 use crate::types::{BatchStream, DataField};
 
 /// The second branch that a table's options name.
@@ -81,6 +85,12 @@ impl OtherBranch<'_> {
     pub(super) fn new_read(&self, settings: &ReadSettings) -> Result<Box<dyn Read>> {
         let store = self.table.store();
         let own = read_store(store, settings)?;
+        if system_fields::address().iter().any(|field| {
+            store.schema().field(&field.name).is_none()
+                && own.arrow_schema().column_with_name(&field.name).is_some()
+        }) {
+            return Err(Error::unsupported(format_args!("row addresses with '{}'", self.option)));
+        }
         let other = self.load().and_then(|other| {
             let missing =
                 || Error::not_found(format_args!("branch '{}' does not exist", self.name));
@@ -215,5 +225,22 @@ impl Read for TwoReads {
     fn with_scope(&self, scope: Arc<Scope>) -> Box<dyn Read> {
         let other = self.other().map(|other| other.with_scope(scope.clone()));
         Box::new(Self { own: self.own.with_scope(scope), other, ..*self })
+    }
+
+    fn divide(&self, split: &Split, rows: u64) -> Result<Vec<Split>> {
+        let Split::Branch(of) = split else { return self.own.divide(split, rows) };
+        let read = if self.sort(split).0 { self.other()? } else { &*self.own };
+        let marked =
+            |split| Split::Branch(Arc::new(BranchSplit { split, is_fallback: of.is_fallback }));
+        Ok(read.divide(&of.split, rows)?.into_iter().map(marked).collect())
+    }
+
+    /// The other branch may have other names.
+    fn set_late_filter(&self, filter: &Filter) -> Result<()> {
+        self.own.set_late_filter(filter)
+    }
+
+    fn add_late_test(&self, column: &str, test: Arc<dyn ColumnTest>) -> Result<()> {
+        self.own.add_late_test(column, test)
     }
 }

@@ -5,6 +5,7 @@ mod branches;
 mod commit;
 mod compact;
 mod context;
+mod delivery;
 mod fallback;
 mod file_store;
 mod format;

@@ -2,17 +2,22 @@
 
 use std::sync::Arc;
 
+use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 
 use super::Context;
+use super::delivery::Delivery;
 use super::projection::project;
+use crate::error::Error;
 use crate::error::Result;
 use crate::predicate::Filter;
+use crate::read::ColumnTest;
 use crate::read::{ReadSpec, TableRead, filterable_fields};
 use crate::runtime::Scope;
 use crate::scan::{ReadView, Split};
 use crate::store::FileStore;
 use crate::store::realtime::RealtimeContext;
+use crate::types::Encodings;
 use crate::types::{BatchStream, DataField, system_fields};
 
 pub(crate) type ReadContext = Context<ReadSettings>;
@@ -27,6 +32,9 @@ pub(crate) struct ReadSettings {
     pub(crate) ignore_case: bool,
     pub(crate) row_kinds: bool,
     pub(crate) batch_rows: Option<usize>,
+    pub(crate) encodings: Encodings,
+    /// The rows of one split need not come in the order of their keys.
+    pub(crate) unordered: bool,
     /// For each stream.
     pub(crate) limit: Option<u64>,
     pub(crate) view: Option<Arc<ReadView>>,
@@ -47,15 +55,31 @@ pub(crate) trait Read: Send + Sync {
     fn read_splits(&self, splits: Vec<Split>) -> Result<BatchStream>;
 
     fn with_scope(&self, scope: Arc<Scope>) -> Box<dyn Read>;
+
+    /// Pieces of about so many stored rows, which together give the split's rows.
+    fn divide(&self, split: &Split, _rows: u64) -> Result<Vec<Split>> {
+        Ok(vec![split.clone()])
+    }
+
+    /// Running and later streams may skip the rows that fail it.
+    fn set_late_filter(&self, _filter: &Filter) -> Result<()> {
+        Ok(())
+    }
+
+    /// Like [`Self::set_late_filter`], but beside all earlier tests.
+    fn add_late_test(&self, _column: &str, _test: Arc<dyn ColumnTest>) -> Result<()> {
+        Ok(())
+    }
+
+    fn fetch(&self, _splits: &[Split], _addresses: &RecordBatch) -> Result<BatchStream> {
+        Err(Error::unsupported("fetching rows by address from this kind of table"))
+    }
 }
 
 impl ReadContext {
     pub(crate) fn new_read(&self) -> Result<Box<dyn Read>> {
-        let read = self.resolve("read")?.new_read(&self.settings)?;
-        Ok(match self.settings.limit {
-            Some(rows) => Box::new(Limited { read, rows }),
-            None => read,
-        })
+        let table = self.resolve("read")?;
+        Ok(Delivery::wrap(table.new_read(&self.settings)?, &*table, &self.settings))
     }
 }
 
@@ -66,10 +90,29 @@ pub(super) fn read_store(store: &Arc<FileStore>, settings: &ReadSettings) -> Res
     let case_sensitive = !settings.ignore_case;
     let spec = ReadSpec {
         fields: match &settings.projection {
-            Some(paths) if store.options().layout.row_tracking => {
-                project(&[all, &system_fields::row_tracking()[..]].concat(), paths, case_sensitive)?
+            Some(paths) => {
+                let tracking = system_fields::row_tracking()
+                    .into_iter()
+                    .filter(|_| store.options().layout.row_tracking);
+                let address = system_fields::address()
+                    .into_iter()
+                    .filter(|hidden| all.iter().all(|own| own.name != hidden.name));
+                let is_named = |hidden: &DataField| {
+                    paths
+                        .iter()
+                        .flat_map(|path| path.first())
+                        .any(|name| name.eq_ignore_ascii_case(&hidden.name))
+                };
+                project(
+                    &all.iter()
+                        .cloned()
+                        .chain(tracking)
+                        .chain(address.filter(is_named))
+                        .collect::<Vec<_>>(),
+                    paths,
+                    case_sensitive,
+                )?
             }
-            Some(paths) => project(all, paths, case_sensitive)?,
             None => all.clone(),
         },
         filter: settings
@@ -84,6 +127,9 @@ pub(super) fn read_store(store: &Arc<FileStore>, settings: &ReadSettings) -> Res
         keep_retractions: settings.keep_retractions,
         realtime: settings.realtime.clone(),
         skipped: store.options().scan.skipped_files,
+        encodings: settings.encodings,
+        unordered: settings.unordered,
+        ignore_case: settings.ignore_case,
     };
     Ok(Box::new(TableRead::new(store.clone(), spec)?))
 }
@@ -104,41 +150,20 @@ impl Read for TableRead {
     fn with_scope(&self, scope: Arc<Scope>) -> Box<dyn Read> {
         Box::new(self.with_io(self.io().with_scope(scope)))
     }
-}
 
-struct Limited {
-    read: Box<dyn Read>,
-    rows: u64,
-}
-
-impl Limited {
-    fn cut(&self, mut batches: BatchStream) -> BatchStream {
-        let mut left = usize::try_from(self.rows).unwrap_or(usize::MAX);
-        Box::new(std::iter::from_fn(move || {
-            let next = if left > 0 { batches.next() } else { None }?;
-            Some(next.map(|batch| {
-                let rows = batch.rows.min(left);
-                left -= rows;
-                batch.slice(0, rows)
-            }))
-        }))
-    }
-}
-
-impl Read for Limited {
-    fn arrow_schema(&self) -> SchemaRef {
-        self.read.arrow_schema()
+    fn divide(&self, split: &Split, rows: u64) -> Result<Vec<Split>> {
+        TableRead::divide(self, split, rows)
     }
 
-    fn read_split(&self, split: &Split) -> Result<BatchStream> {
-        Ok(self.cut(self.read.read_split(split)?))
+    fn set_late_filter(&self, filter: &Filter) -> Result<()> {
+        TableRead::set_late_filter(self, filter)
     }
 
-    fn read_splits(&self, splits: Vec<Split>) -> Result<BatchStream> {
-        Ok(self.cut(self.read.read_splits(splits)?))
+    fn add_late_test(&self, column: &str, test: Arc<dyn ColumnTest>) -> Result<()> {
+        TableRead::add_late_test(self, column, test)
     }
 
-    fn with_scope(&self, scope: Arc<Scope>) -> Box<dyn Read> {
-        Box::new(Self { read: self.read.with_scope(scope), rows: self.rows })
+    fn fetch(&self, splits: &[Split], addresses: &RecordBatch) -> Result<BatchStream> {
+        TableRead::fetch(self, splits, addresses)
     }
 }

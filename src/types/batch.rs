@@ -76,6 +76,8 @@ pub(crate) fn spanned_bytes(array: &dyn Array, rows: Range<usize>) -> usize {
             let valid = rows.filter(|row| views.is_valid(*row));
             offsets + valid.map(|row| views.views()[row] as u32 as usize).sum::<usize>()
         }
+        // Its dictionary serves many arrays.
+        Arrow::Dictionary(..) => offsets,
         Arrow::List(_) => {
             let list = array.as_list::<i32>();
             offsets + spanned_bytes(list.values(), span(list.value_offsets()))

@@ -10,6 +10,7 @@ pub(crate) mod cast;
 mod data_type;
 mod datum;
 mod datum_arrow;
+mod encoding;
 mod gather;
 mod json;
 mod row_hash;
@@ -38,6 +39,9 @@ pub(crate) use datum::{
     Datum, NANOS_PER_DAY, NANOS_PER_MILLI, decimal_from_bytes, decimal_to_bytes,
 };
 pub(crate) use datum_arrow::{array_of, datum_at};
+pub(crate) use encoding::{
+    ColumnEncoder, Encodings, as_values, expanded, is_encoded, one_run, plain,
+};
 pub(crate) use gather::{Place, gather};
 pub(crate) use row_hash::{hash_rows, native_values};
 pub(crate) use time_zone::java_zone;

@@ -13,6 +13,21 @@ pub(crate) const SEQUENCE_NUMBER_ID: i32 = i32::MAX - 1;
 pub(crate) const VALUE_KIND_ID: i32 = i32::MAX - 2;
 pub(crate) const ROW_ID_ID: i32 = i32::MAX - 5;
 
+pub(crate) const FILE_PATH_ID: i32 = i32::MAX - 100;
+pub(crate) const ROW_INDEX_ID: i32 = i32::MAX - 101;
+
+/// Where a row is stored, under the names that Paimon's Spark connector gives these.
+pub(crate) fn address() -> [DataField; 2] {
+    [
+        DataField::new(FILE_PATH_ID, "__paimon_file_path", TypeKind::STRING.not_null()),
+        DataField::new(ROW_INDEX_ID, "__paimon_row_index", TypeKind::BigInt.not_null()),
+    ]
+}
+
+pub(crate) fn is_address(field: &DataField) -> bool {
+    matches!(field.id, FILE_PATH_ID | ROW_INDEX_ID)
+}
+
 /// The columns that row tracking adds, in the order of `$row_tracking`.
 pub(crate) fn row_tracking() -> [DataField; 2] {
     [DataField::new(ROW_ID_ID, ROW_ID, TypeKind::BigInt.not_null()), sequence_number()]

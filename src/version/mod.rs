@@ -28,7 +28,7 @@ pub(crate) use bucket::{Bucket, File};
 pub(crate) use commits::{Commits, PastCommit};
 pub(crate) use entries::{EntryReader, Listed};
 pub(crate) use entry_filter::EntryFilter;
-pub(crate) use pruner::{Pruner, ValuePruning, column_stats};
+pub(crate) use pruner::{Pruner, ValuePruning, column_stats, file_may_match};
 pub(crate) use roots::{
     Root, RootKind, branch_directories, changelog_kind, roots_of_all_branches,
     roots_of_other_branches,

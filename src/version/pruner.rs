@@ -9,10 +9,12 @@ use super::bucket_selector::BucketSelector;
 use crate::error::{Result, ResultExt};
 use crate::format::RowRanges;
 use crate::index::{FileIndex, if_usable};
+use crate::meta::{DataFileMeta, SimpleStats};
 use crate::meta::{EntryView, FileView, ManifestFileMeta, StatsView, TableSchema};
 use crate::predicate::{ColumnStats, Predicate};
 use crate::runtime::lock;
 use crate::store::FileStore;
+use crate::types::BinaryRow;
 use crate::types::{DataField, Datum, TypeKind};
 
 /// What follows when no row of a file passes the filter.
@@ -145,26 +147,14 @@ impl<'a> Pruner<'a> {
             return Ok(known.clone());
         }
         let schema = self.store.schema_by_id(file.schema_id)?;
-        let ids = |fields: &[DataField]| fields.iter().map(|field| Some(field.id)).collect();
-        let key_columns: Vec<_> = ids(&schema.key_fields());
-        let value_columns = match file.value_stats_cols()? {
-            Some(names) => names.iter().map(|name| Some(schema.field(name)?.id)).collect(),
-            None => ids(&schema.fields),
-        };
-        let stored = filter.for_file(&self.store.schema().fields, &schema.fields);
-        let on_keys = filter.only_fields(|id| key_columns.contains(&Some(id)));
-        let on_keys =
-            on_keys.and_then(|keys| keys.for_file(&self.store.schema().fields, &schema.fields));
-        let is_unchanged = |field: &DataField| {
-            schema.field_by_id(field.id).map(DataField::kind) == Some(field.kind())
-        };
-        let tests = LayoutTests {
-            keys: on_keys.map(|predicate| StatsTest { predicate, columns: key_columns }),
-            values: (stored.filter(|_| self.values != ValuePruning::Off))
-                .map(|predicate| StatsTest { predicate, columns: value_columns }),
-            same_bucket_key: self.store.bucket_key_fields().iter().all(is_unchanged),
+        let on_values = Some(filter).filter(|_| self.values != ValuePruning::Off);
+        let tests = LayoutTests::new(
+            self.store,
             schema,
-        };
+            file.value_stats_cols()?.as_deref(),
+            filter,
+            on_values,
+        );
         Ok(lock(&self.layouts).entry(key).or_insert(Arc::new(tests)).clone())
     }
 }
@@ -225,6 +215,73 @@ impl<'a> FileTest<'a> {
         };
         Ok(buckets.binary_search(&entry.bucket).is_ok())
     }
+}
+
+impl LayoutTests {
+    fn new(
+        store: &FileStore,
+        schema: Arc<TableSchema>,
+        with_stats: Option<&[impl AsRef<str>]>,
+        on_keys: &Predicate,
+        on_values: Option<&Predicate>,
+    ) -> Self {
+        let ids = |fields: &[DataField]| fields.iter().map(|field| Some(field.id)).collect();
+        let key_columns: Vec<_> = ids(&schema.key_fields());
+        let value_columns = match with_stats {
+            Some(names) => names.iter().map(|name| Some(schema.field(name.as_ref())?.id)).collect(),
+            None => ids(&schema.fields),
+        };
+        let stored = |filter: &Predicate| filter.for_file(&store.schema().fields, &schema.fields);
+        let on_keys = on_keys.only_fields(|id| key_columns.contains(&Some(id)));
+        let is_unchanged = |field: &DataField| {
+            schema.field_by_id(field.id).map(DataField::kind) == Some(field.kind())
+        };
+        Self {
+            keys: on_keys
+                .as_ref()
+                .and_then(stored)
+                .map(|predicate| StatsTest { predicate, columns: key_columns }),
+            values: on_values
+                .and_then(stored)
+                .map(|predicate| StatsTest { predicate, columns: value_columns }),
+            same_bucket_key: store.bucket_key_fields().iter().all(is_unchanged),
+            schema,
+        }
+    }
+}
+
+/// For a filter that came after planning: whether the file's partition and statistics leave a row.
+pub(crate) fn file_may_match(
+    store: &FileStore,
+    partition: &BinaryRow,
+    file: &DataFileMeta,
+    filter: &Predicate,
+) -> Result<bool> {
+    let keys = store.partition_fields();
+    let place = |id: i32| keys.iter().position(|key| key.id == id);
+    if let Some(on_partition) = filter.only_fields(|id| place(id).is_some()) {
+        let values = partition.values(keys)?;
+        if !on_partition.matches(&|leaf| values[place(leaf.field_id).unwrap_or(0)].clone()) {
+            return Ok(false);
+        }
+    }
+    // The values of a retraction may lack its key.
+    let on_values = filter
+        .only_fields(|id| place(id).is_none() && store.key_fields().iter().all(|key| key.id != id));
+    let on_values = on_values.filter(|_| !store.options().layout.data_evolution);
+    let tests = LayoutTests::new(
+        store,
+        store.schema_by_id(file.schema_id)?,
+        file.value_stats_cols.as_deref(),
+        filter,
+        on_values.as_ref(),
+    );
+    let passes = |test: &Option<StatsTest>, stats: &SimpleStats| {
+        test.as_ref().map_or(Ok(true), |test| {
+            stats.view().map(|stats| test.may_match(&stats, file.row_count))
+        })
+    };
+    Ok(passes(&tests.keys, &file.key_stats)? && passes(&tests.values, &file.value_stats)?)
 }
 
 impl StatsTest {

@@ -61,6 +61,7 @@ def _serialized(kind: str, form: str, *arguments: Any) -> Callable[[World], byte
 
 
 _UPDATE: Columns = {b"_ROW_ID": [0], b"v": [7]}
+_NO_ADDRESSES: Columns = {b"__paimon_file_path": [], b"__paimon_row_index": []}
 _Progress = ctypes.CFUNCTYPE(c_void_p, c_void_p, *[ctypes.c_uint64] * 4)
 
 # Functions are given the world.
@@ -84,6 +85,8 @@ _BY_NAME: dict[str, Any] = {
     r".*\.pair_counts": lambda _: array_of(c_size_t, 1),
     r"update_batch\.schema": lambda _: schema_of(_UPDATE),
     r"update_batch\.array": lambda _: batch_of(_UPDATE),
+    r"read_fetch\.schema": lambda _: schema_of(_NO_ADDRESSES),
+    r"read_fetch\.array": lambda _: batch_of(_NO_ADDRESSES),
     r"literals_append_arrow\.schema": lambda _: schema_of(ROWS).parts[0],
     r"literals_append_arrow\.array": lambda _: batch_of(ROWS).parts[0],
     r"blob.*\.descriptor": World.descriptor,
@@ -124,7 +127,7 @@ def _by_type(parameter: Parameter, world: World) -> Any:
         return array_of(c_void_p, world[target]) if is_list else world[target]
     if target in TABLES_OF_CALLBACKS:
         functions = {"log": lambda *_: None, "reserve": lambda *_: True, "release": lambda *_: None}
-        return callbacks_of(target, functions)
+        return callbacks_of(target, functions | {"test": lambda *_: None})
     match parameter.type:
         case "bool":
             return False

@@ -82,24 +82,9 @@ struct HostCallbacks {
 
   static HostFileSystem& Host(void* self) { return **static_cast<Shared*>(self); }
 
-  static paimon_error* Error(const Status& status) {
-    return status.ok() ? nullptr : paimon_error_new(status.code(), status.message().c_str());
-  }
-
-  // No exception may pass through the library.
   template <class Work>
   static paimon_error* Run(Work work) noexcept {
-#if defined(__cpp_exceptions)
-    try {
-      return Error(work());
-    } catch (const std::exception& thrown) {
-      return paimon_error_new(PAIMON_IO, thrown.what());
-    } catch (...) {
-      return paimon_error_new(PAIMON_IO, "the host's file system threw an exception");
-    }
-#else
-    return Error(work());
-#endif
+    return Callback(PAIMON_IO, std::move(work));
   }
 
   static paimon_error* Open(void* self, const paimon_scope* scope, const char* path, int64_t* size,

@@ -1,6 +1,7 @@
 // Ownership of C handles, and the conversions that every wrapper is written with.
 #pragma once
 
+#include <exception>
 #include <map>
 #include <string>
 #include <utility>
@@ -37,6 +38,24 @@ class Handle {
 };
 
 namespace detail {
+
+// Runs host code, which gives a Status, for the library. No exception may pass through that, so
+// one becomes an error of `code`.
+template <class Work>
+paimon_error* Callback([[maybe_unused]] int32_t code, Work work) noexcept {
+#if defined(__cpp_exceptions)
+  try {
+#endif
+    const Status status = work();
+    return status.ok() ? nullptr : paimon_error_new(status.code(), status.message().c_str());
+#if defined(__cpp_exceptions)
+  } catch (const std::exception& thrown) {
+    return paimon_error_new(code, thrown.what());
+  } catch (...) {
+    return paimon_error_new(code, "the host's callback threw an exception");
+  }
+#endif
+}
 
 // C would stop at a zero byte and use another name. Text that is not UTF-8 is refused instead.
 inline const char* CText(const std::string& text) {

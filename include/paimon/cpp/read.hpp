@@ -29,6 +29,38 @@ class Read : public Handle<paimon_read, paimon_read_destroy> {
     return detail::Fill<BatchStream>(paimon_read_plan, get(), plan.get());
   }
 
+  // Pieces of about so many stored rows, which can be read and serialized on their own.
+  Result<Plan> Divide(SplitView split, uint64_t rows) const {
+    return detail::Make<Plan>(paimon_read_divide, get(), split.get(), rows);
+  }
+
+  // The rows at some addresses, in their order. Moves the contents out of `addresses`.
+  Result<BatchStream> Fetch(const Plan& plan, const ArrowSchema& schema,
+                            UniqueArray addresses) const {
+    return detail::Fill<BatchStream>(paimon_read_fetch, get(), plan.get(), &schema,
+                                     addresses.get());
+  }
+
+  // Running and later streams may skip the rows that fail it. It replaces the one before.
+  Status SetLateFilter(const Predicate& filter) const {
+    return Status(paimon_read_set_late_filter(get(), filter.get()));
+  }
+
+  // `test` is called as `Status(const ArrowSchema&, const ArrowArray&, uint8_t* passing)`, by any
+  // thread. See `paimon_column_test`.
+  template <class Test>
+  Status AddLateTest(const std::string& column, Test test, uint32_t encodings = 0) const {
+    const paimon_column_test callbacks{
+        sizeof(paimon_column_test), new Test(std::move(test)),
+        [](void* self) { delete static_cast<Test*>(self); },
+        [](void* self, const ArrowSchema* schema, const ArrowArray* values, uint8_t* passing) {
+          return detail::Callback(PAIMON_INTERNAL, [&] {
+            return (*static_cast<const Test*>(self))(*schema, *values, passing);
+          });
+        }};
+    return Status(paimon_read_add_late_test(get(), detail::CText(column), encodings, &callbacks));
+  }
+
   Result<Read> WithScope(ScopeView scope) const {
     return detail::Make<Read>(paimon_read_with_scope, get(), scope.get());
   }
@@ -66,6 +98,13 @@ class ReadContextBuilder
   }
   ReadContextBuilder& SetRowKinds(bool row_kinds) {
     return Apply(paimon_read_context_set_row_kinds, row_kinds);
+  }
+  ReadContextBuilder& SetOrdered(bool ordered) {
+    return Apply(paimon_read_context_set_ordered, ordered);
+  }
+  // A set of `PAIMON_ENCODING` flags.
+  ReadContextBuilder& SetEncodings(uint32_t flags) {
+    return Apply(paimon_read_context_set_encodings, flags);
   }
   ReadContextBuilder& SetBatchSize(size_t rows) {
     return Apply(paimon_read_context_set_batch_size, rows);

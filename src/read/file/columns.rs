@@ -12,12 +12,14 @@ use crate::read::decoder::Decoder;
 use crate::read::evolution::ColumnAdapter;
 use crate::read::row_tracking::Tracked;
 use crate::types::system_fields::{SEQUENCE_NUMBER_ID, VALUE_KIND_ID};
-use crate::types::{DataField, Datum, Place, RowKind, array_of, gather};
+use crate::types::{DataField, Datum, Encodings, Place, RowKind, array_of, gather, one_run, plain};
 
 /// Moves forward through some of a file's columns.
 pub(in crate::read) struct FileColumns {
     pub(super) cursor: Option<Decoder>,
     pub(super) sources: Vec<Source>,
+    /// Whether constants may be given as one run.
+    pub(super) gives_runs: bool,
 }
 
 pub(super) enum Source {
@@ -60,6 +62,11 @@ impl RowCursor for FileColumns {
         Self::read(self, pick)
     }
 
+    fn allow(&mut self, encodings: Encodings) {
+        self.gives_runs = encodings.run_ends;
+        self.cursor.iter_mut().for_each(|cursor| cursor.allow(encodings));
+    }
+
     fn load(&mut self, row: u64) -> Result<()> {
         self.cursor.as_mut().map_or(Ok(()), |cursor| cursor.load(row))
     }
@@ -81,7 +88,11 @@ impl FileColumns {
                 None => Source::of_bucket(bucket, field)?.unwrap_or_else(|| Source::nulls(field)),
             })
         };
-        Ok(Self { cursor: None, sources: fields.iter().map(source).collect::<Result<_>>()? })
+        Ok(Self {
+            cursor: None,
+            gives_runs: false,
+            sources: fields.iter().map(source).collect::<Result<_>>()?,
+        })
     }
 
     /// See [`RowCursor::read_coded`].
@@ -98,10 +109,16 @@ impl FileColumns {
         let stored = self.cursor.as_mut().map(|cursor| cursor.read(pick)).transpose()?;
         let mut stored = stored.into_iter().flatten();
         let column = |source: &mut Source| match source {
-            Source::Stored(adapter) => adapter
-                .adapt(stored.next().ok_or_else(|| Error::internal("a column was not read"))?),
+            Source::Stored(adapter) => {
+                let column =
+                    stored.next().ok_or_else(|| Error::internal("a column was not read"))?;
+                if adapter.changes_nothing() { Ok(column) } else { adapter.adapt(plain(&column)?) }
+            }
             Source::Tracked { tracked, stored: field } => {
                 tracked.read(pick, field.as_ref().and_then(|_| stored.next()))
+            }
+            Source::Constant { values } if self.gives_runs && values.null_count() == 0 => {
+                one_run(values, pick.len())
             }
             Source::Constant { values } => {
                 if values.len() < pick.len() {

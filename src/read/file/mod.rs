@@ -23,8 +23,11 @@ use crate::predicate::Predicate;
 use crate::read::outgrown::check_fits;
 use crate::runtime::{Env, Metric};
 use crate::store::FileStore;
-use crate::types::system_fields::{self, SEQUENCE_NUMBER_ID, VALUE_KIND_ID};
+use crate::types::system_fields::{
+    self, FILE_PATH_ID, ROW_INDEX_ID, SEQUENCE_NUMBER_ID, VALUE_KIND_ID,
+};
 use crate::types::{DataField, Datum};
+use crate::version::file_may_match;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum FileRole {
@@ -59,12 +62,13 @@ impl OpenFile {
                 meta.file_name
             )));
         }
+        if !filter
+            .map_or(Ok(true), |filter| file_may_match(store, &bucket.partition, meta, filter))?
+        {
+            return Ok(None);
+        }
         let schema = stored_schema(store, meta)?;
-        // Partition values come from the split, whatever the file holds.
-        let is_stored = |id| store.partition_fields().iter().all(|field| field.id != id);
-        let filter = filter.and_then(|filter| {
-            filter.only_fields(is_stored)?.for_file(&store.schema().fields, &schema.fields)
-        });
+        let filter = filter.and_then(|filter| for_stored(store, &schema, filter));
         if filter.as_ref().is_some_and(Predicate::is_never) {
             return Ok(None);
         }
@@ -73,6 +77,9 @@ impl OpenFile {
             Some(filter) => indexed_rows(bucket, meta, &schema, filter)?,
             None => RowRanges::all(meta.row_count),
         };
+        if let Some(wanted) = &bucket.positions {
+            rows = rows.intersect(wanted);
+        }
         if rows.is_empty() {
             return Ok(None);
         }
@@ -86,10 +93,7 @@ impl OpenFile {
         let mut file =
             Self { bucket, meta, schema, role, stored, rows: RowRanges::default(), deleted: None };
         if let Some(filter) = &filter {
-            let fields: Vec<DataField> =
-                file.schema.fields.iter().map(|field| file.as_stored(field)).collect();
-            let pruned = file.stored.data.prune(&fields, filter, rows);
-            rows = skipped.unless_skipped(env, pruned)?.unwrap_or_default();
+            rows = skipped.unless_skipped(env, file.prune(filter, rows))?.unwrap_or_default();
         }
         if rows.is_empty() {
             return Ok(None);
@@ -97,6 +101,43 @@ impl OpenFile {
         file.rows = rows;
         file.deleted = file.bucket.deletion_vector(&file.meta)?;
         Ok(Some(file))
+    }
+
+    /// Those of `rows` that the file's statistics leave.
+    pub(super) fn rows_that_may_match(
+        &self,
+        filter: &Predicate,
+        rows: RowRanges,
+    ) -> Result<RowRanges> {
+        match for_stored(&self.bucket.store, &self.schema, filter) {
+            Some(filter) => self.prune(&filter, rows),
+            None => Ok(rows),
+        }
+    }
+
+    fn prune(&self, stored_filter: &Predicate, rows: RowRanges) -> Result<RowRanges> {
+        let tested =
+            stored_filter.field_ids().into_iter().filter_map(|id| self.schema.field_by_id(id));
+        self.stored.data.prune(
+            &tested.map(|field| self.as_stored(field)).collect::<Vec<_>>(),
+            stored_filter,
+            rows,
+        )
+    }
+
+    /// Fewer than `count` ascending positions that divide the file evenly, where possible between
+    /// its row groups.
+    pub(super) fn cuts(&self, count: u64) -> Vec<u64> {
+        let (rows, ends) = (self.meta.row_count, self.stored.data.group_ends());
+        let cut = |place: u64| {
+            let even = rows * place / count;
+            let nearest = ends.iter().copied().min_by_key(|end| end.abs_diff(even));
+            nearest.filter(|end| end.abs_diff(even) <= rows / count / 2).unwrap_or(even)
+        };
+        let mut cuts: Vec<_> = (1..count).filter(|_| self.is_columnar()).map(cut).collect();
+        cuts.retain(|cut| (1..rows).contains(cut));
+        cuts.dedup();
+        cuts
     }
 
     pub(super) fn env(&self) -> &Env {
@@ -132,13 +173,25 @@ impl OpenFile {
         });
         let stored: Vec<DataField> = stored.collect();
         let cursor = (!stored.is_empty()).then(|| self.stored.decoder(stored, rows)).transpose()?;
-        Ok(FileColumns { cursor, sources })
+        Ok(FileColumns { cursor, sources, gives_runs: false })
     }
 
     fn source(&self, field: &DataField) -> Result<Source> {
         let store = &self.bucket.store;
         if let Some(source) = Source::of_bucket(&self.bucket, field)? {
             return Ok(source);
+        }
+        match field.id {
+            FILE_PATH_ID => {
+                return Source::constant(
+                    field,
+                    Datum::bytes(self.meta.path(&self.bucket.path).as_bytes()),
+                );
+            }
+            ROW_INDEX_ID => {
+                return Ok(Source::Tracked { tracked: Tracked::RowIndex, stored: None });
+            }
+            _ => {}
         }
         if store.options().layout.row_tracking
             && let Some(tracked) = Tracked::of(field.id, &self.meta)
@@ -212,6 +265,16 @@ impl RowSource for OpenFile {
     fn cursor_of(&self, fields: &[DataField]) -> Result<Box<dyn RowCursor>> {
         Ok(Box::new(self.columns(fields)?))
     }
+
+    fn cursor_at(&self, fields: &[DataField], rows: RowRanges) -> Result<Box<dyn RowCursor>> {
+        Ok(Box::new(self.columns_at(fields, rows)?))
+    }
+}
+
+/// Partition values come from the split, whatever the file holds.
+fn for_stored(store: &FileStore, schema: &TableSchema, filter: &Predicate) -> Option<Predicate> {
+    let is_stored = |id| store.partition_fields().iter().all(|field| field.id != id);
+    filter.only_fields(is_stored)?.for_file(&store.schema().fields, &schema.fields)
 }
 
 /// The file's schema, without the fields of ROWs that the file lacks.

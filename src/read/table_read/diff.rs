@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow::array::make_comparator;
 use arrow::compute::SortOptions;
 
+use super::data::Spread;
 use super::{TableRead, filterable_fields};
 use crate::error::{Error, Result};
 use crate::merge::{Aligned, KeyValueBatch, Merger, run_of};
@@ -25,7 +26,12 @@ impl TableRead {
             None if self.store.options().layout.data_evolution => {
                 Err(Error::unsupported("a diff of a table with 'data-evolution.enabled'"))
             }
-            None => self.unmerged_pieces(&self.tuned(bucket.clone(), &split.after), &split.after),
+            None => self.file_pieces(
+                &self.tuned(bucket.clone(), &split.after),
+                &split.after.files,
+                None,
+                Spread::on_one_thread(false),
+            ),
             Some(merger) if split.is_streaming => {
                 let read = self.merge_read(merger, filter, false);
                 self.shape_merged(

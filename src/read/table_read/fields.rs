@@ -1,8 +1,13 @@
 //! The columns that a read decodes, and their types.
 
+use std::collections::HashSet;
+
 use super::ReadSpec;
+use crate::error::{Error, Result};
 use crate::merge::Merger;
 use crate::predicate::Predicate;
+use crate::read::late::LateFilter;
+use crate::read::unmerged::FileRead;
 use crate::store::FileStore;
 use crate::types::{DataField, DataType, TypeKind, system_fields};
 
@@ -27,6 +32,37 @@ pub(super) fn fields_to_read(store: &FileStore, spec: &ReadSpec) -> Vec<DataFiel
         }
     }
     fields
+}
+
+pub(super) fn file_read(store: &FileStore, spec: &ReadSpec, row_fields: &[DataField]) -> FileRead {
+    let mut fields = row_fields.to_vec();
+    for field in store.key_fields().iter().cloned().chain([system_fields::value_kind()]) {
+        if fields.iter().all(|known| known.id != field.id) {
+            fields.push(field);
+        }
+    }
+    let wanted: HashSet<i32> = spec.fields.iter().map(|field| field.id).collect();
+    FileRead {
+        fields,
+        returned: wanted.len(),
+        filter: spec.filter.clone(),
+        encodings: spec.encodings,
+        late: LateFilter::default(),
+    }
+}
+
+/// A row has an address if one place in one file holds all of it.
+pub(super) fn check_addresses(store: &FileStore, spec: &ReadSpec) -> Result<()> {
+    let obstacle = match store.options() {
+        _ if !spec.fields.iter().any(system_fields::is_address) => return Ok(()),
+        options if options.layout.data_evolution => "with 'data-evolution.enabled'; use _ROW_ID",
+        options if store.has_primary_key() && !Merger::chooses_rows(options) => {
+            "under a merge engine that combines rows"
+        }
+        _ if spec.realtime.is_some() => "in a real-time read",
+        _ => return Ok(()),
+    };
+    Err(Error::unsupported(format_args!("row addresses {obstacle}")))
 }
 
 /// The table's columns as filters see them. Reading in microseconds cuts timestamps before they

@@ -1,35 +1,41 @@
 //! Chooses how each split is read.
 
+mod data;
 mod diff;
+mod divide;
+mod fetch;
 mod fields;
 mod payloads;
 mod realtime;
+mod tighten;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
 
-use fields::fields_to_read;
+use data::Spread;
+use fields::{check_addresses, fields_to_read, file_read};
 pub(crate) use fields::{filterable_fields, to_micros};
 
 use super::mode::ReadMode;
 use super::output::Output;
 use super::parallel::{in_order, in_parallel};
+use super::unmerged::FileRead;
 use super::{BucketFiles, MergeRead, winning_files};
 use crate::blob::PayloadFetcher;
 use crate::error::{Error, Result};
 use crate::io::FileIo;
 use crate::merge::{KeyValueBatch, Merger};
-use crate::meta::{DataFileMeta, FieldGroup, POSTPONE_BUCKET};
+use crate::meta::{DataFileMeta, FieldGroup};
 use crate::options::SkippedFiles;
 use crate::predicate::Predicate;
 use crate::read::outgrown::check_fits;
 use crate::scan::{DataSplit, FileSet, Split};
 use crate::store::FileStore;
 use crate::store::realtime::RealtimeContext;
-use crate::types::system_fields::{self, SEQUENCE_NUMBER_ID, VALUE_KIND_ID};
-use crate::types::{BatchStream, DataField, arrow_schema};
+use crate::types::system_fields::{self, SEQUENCE_NUMBER_ID, VALUE_KIND_ID, is_address};
+use crate::types::{BatchStream, DataField, Encodings, arrow_schema};
 
 #[derive(Clone, Default)]
 pub(crate) struct ReadSpec {
@@ -45,6 +51,12 @@ pub(crate) struct ReadSpec {
     pub(crate) keep_retractions: bool,
     pub(crate) realtime: Option<Arc<RealtimeContext>>,
     pub(crate) skipped: SkippedFiles,
+    /// Columns may come in these forms, and are plain in the schema all the same.
+    pub(crate) encodings: Encodings,
+    /// The rows of one split need not come in the order of their keys.
+    pub(crate) unordered: bool,
+    /// In the names of late filters.
+    pub(crate) ignore_case: bool,
 }
 
 #[derive(Clone)]
@@ -56,6 +68,7 @@ pub(crate) struct TableRead {
     row_fields: Vec<DataField>,
     merger: Option<Arc<Merger>>,
     payloads: Option<PayloadFetcher>,
+    file_read: Arc<FileRead>,
 }
 
 impl TableRead {
@@ -75,11 +88,16 @@ impl TableRead {
             // As in Java, a row that no blob file covers is null, even in a NOT NULL column.
             field.data_type.nullable |= store.is_in_blob_file(field);
         }
+        check_addresses(&store, &spec)?;
         let row_fields = fields_to_read(&store, &spec);
+        let payloads = PayloadFetcher::new(&spec.fields, &options.blob)?;
+        if payloads.is_some() {
+            spec.encodings = Encodings::default();
+        }
         let merger = table.has_primary_key().then(|| {
             let stored: Vec<_> = row_fields
                 .iter()
-                .filter(|field| table.field_by_id(field.id).is_some())
+                .filter(|field| table.field_by_id(field.id).is_some() || is_address(field))
                 .cloned()
                 .collect();
             Merger::new(table, options, &stored).map(Arc::new)
@@ -87,7 +105,8 @@ impl TableRead {
         Ok(Self {
             schema: arrow_schema(&spec.fields),
             merger: merger.transpose()?,
-            payloads: PayloadFetcher::new(&spec.fields, &options.blob)?,
+            payloads,
+            file_read: file_read(&store, &spec, &row_fields).into(),
             row_fields,
             spec,
             store,
@@ -104,7 +123,13 @@ impl TableRead {
 
     /// On the caller's thread, and in the order in which Java reads the split.
     pub(crate) fn read_split(&self, split: &Split) -> Result<BatchStream> {
-        Ok(in_order(self.store.env(), self.all_pieces(std::slice::from_ref(split), 1)?))
+        Ok(in_order(
+            self.store.env(),
+            self.all_pieces(
+                std::slice::from_ref(split),
+                Spread::on_one_thread(self.spec.unordered),
+            )?,
+        ))
     }
 
     /// On the pool, in any order, unless the splits hold changes, whose order matters.
@@ -119,7 +144,9 @@ impl TableRead {
             splits.sort_by_cached_key(|split| std::cmp::Reverse(split.byte_size()));
         }
         let env = self.store.env();
-        let pieces = self.all_pieces(&splits, if is_ordered { 1 } else { env.threads() })?;
+        let spread =
+            if is_ordered { Spread::on_one_thread(false) } else { Spread::over(env, &splits) };
+        let pieces = self.all_pieces(&splits, spread)?;
         Ok(if is_ordered { in_order(env, pieces) } else { in_parallel(env, pieces) })
     }
 
@@ -132,7 +159,7 @@ impl TableRead {
     }
 
     /// On remote storage, each file that is opened starts the requests for the next ones.
-    fn all_pieces(&self, splits: &[Split], threads: usize) -> Result<Vec<BatchStream>> {
+    fn all_pieces(&self, splits: &[Split], spread: Spread) -> Result<Vec<BatchStream>> {
         let data = splits.iter().filter_map(|split| match split {
             Split::Data(split) => Some(split),
             _ => None,
@@ -144,16 +171,20 @@ impl TableRead {
         let ahead = self.io().with_upcoming(files).map(|io| self.with_io(io));
         let mut pieces = Vec::new();
         for split in splits {
-            let of_split =
-                ahead.as_ref().unwrap_or(self).pieces(split, threads.div_ceil(splits.len()))?;
+            let of_split = ahead.as_ref().unwrap_or(self).pieces(split, spread)?;
             pieces.extend(of_split.into_iter().map(|piece| (piece, split.snapshot_id())));
         }
-        Ok(match &self.payloads {
+        Ok(self.completed(pieces, spread.threads))
+    }
+
+    /// Each piece comes with its snapshot's id.
+    fn completed(&self, pieces: Vec<(BatchStream, i64)>, threads: usize) -> Vec<BatchStream> {
+        match &self.payloads {
             Some(payloads) => self.with_payloads(payloads, pieces, threads),
             None => {
                 pieces.into_iter().map(|(piece, id)| explained(&self.store, piece, id)).collect()
             }
-        })
+        }
     }
 
     fn files_to_open(&self, split: &DataSplit) -> Vec<Arc<DataFileMeta>> {
@@ -165,13 +196,13 @@ impl TableRead {
     }
 
     /// The parts of a split that can be read independently. None has opened a file yet.
-    fn pieces(&self, split: &Split, threads: usize) -> Result<Vec<BatchStream>> {
+    fn pieces(&self, split: &Split, spread: Spread) -> Result<Vec<BatchStream>> {
         self.store.env().check()?;
         if !matches!(split, Split::Branch(_)) {
             self.check_fits(split)?;
         }
         match split {
-            Split::Data(split) => self.data_pieces(split, threads),
+            Split::Data(split) => self.data_pieces(split, spread),
             Split::Diff(split) => self.diff_pieces(split),
             Split::Realtime(split) => self.realtime_pieces(split),
             Split::Listing(_) | Split::Format(_) | Split::Branch(_) => {
@@ -189,52 +220,6 @@ impl TableRead {
             self.row_fields.iter().try_for_each(|it| check_fits(&self.store, &schema, it.id))?;
         }
         Ok(())
-    }
-
-    fn data_pieces(&self, split: &DataSplit, threads: usize) -> Result<Vec<BatchStream>> {
-        let bucket = BucketFiles::at(self.store.clone(), &split.partition, &split.bucket_path);
-        let (bucket, files) = (self.tuned(bucket, &split.data), &split.data.files);
-        if self.store.options().layout.data_evolution {
-            return self.group_pieces(&bucket, split);
-        }
-        if split.selection.is_some() {
-            return Err(Error::unsupported("indexed splits of a table without data evolution"));
-        }
-        let only_inserts = || !files.iter().any(|file| self.store.may_hold_retractions(file));
-        let needs_no_merge = split.is_streaming
-            || split.bucket == POSTPONE_BUCKET
-            || (split.is_raw() && !self.spec.keep_retractions && only_inserts());
-        match &self.merger {
-            Some(merger) if !needs_no_merge => {
-                let read =
-                    self.merge_read(merger, self.spec.filter.clone(), self.spec.keep_retractions);
-                let shows_sequence =
-                    self.row_fields.iter().any(|field| field.id == SEQUENCE_NUMBER_ID);
-                let bucket = bucket.in_mode(bucket.mode().merging(threads, shows_sequence));
-                self.shape_merged(merger, bucket.merged_pieces(files, &read)?)
-            }
-            _ => self.unmerged_pieces(&bucket, &split.data),
-        }
-    }
-
-    fn unmerged_pieces(&self, bucket: &BucketFiles, set: &FileSet) -> Result<Vec<BatchStream>> {
-        let output = self.output(self.row_fields.iter().map(|field| field.id).collect())?;
-        let piece = |file| {
-            let rows = bucket.rows(file, &self.row_fields, self.spec.filter.as_ref());
-            output.shape(Box::new(rows.map(|next| Ok(next?.1))))
-        };
-        Ok(set.files.iter().map(piece).collect())
-    }
-
-    fn group_pieces(&self, bucket: &BucketFiles, split: &DataSplit) -> Result<Vec<BatchStream>> {
-        let output = self.output(self.row_fields.iter().map(|field| field.id).collect())?;
-        let row_ids = split.selection.as_ref().map(|selection| &selection.row_ids);
-        let piece = |group| {
-            let rows =
-                bucket.group_rows(group, &self.row_fields, self.spec.filter.as_ref(), row_ids);
-            output.shape(Box::new(rows.map(|next| Ok(next?.1))))
-        };
-        Ok(FieldGroup::gather(split.data.files.iter().cloned())?.into_iter().map(piece).collect())
     }
 
     fn shape_merged(
@@ -282,6 +267,8 @@ impl TableRead {
                 .collect::<Option<_>>()
                 .ok_or_else(|| Error::internal("a wanted column was not read"))?,
             batch_rows: self.batch_rows(),
+            // The host tightens its filter by the rows that it gets.
+            joins: self.spec.encodings.is_plain() && self.file_read.late.current().filter.is_none(),
         })
     }
 }

@@ -17,6 +17,7 @@ use crate::runtime::Scope;
 use crate::scan::Split;
 use crate::table::shape::Shape;
 use crate::table::{Read, ReadSettings, Scan, ScanSettings, Table};
+use crate::types::Encodings;
 use crate::types::system_fields::{self, FIRST_SYSTEM_ID, SEQUENCE_NUMBER_ID};
 use crate::types::{Batch, BatchStream, DataField, RowKind, TypeKind};
 
@@ -125,6 +126,7 @@ impl ChangeRead {
             filter: pushed_filter,
             row_kinds: true,
             keep_retractions: true,
+            encodings: Encodings::default(),
             system_fields: fields.into_iter().filter(|f| f.id == SEQUENCE_NUMBER_ID).collect(),
             ..settings.clone()
         })?;

@@ -211,6 +211,10 @@ impl DataFile for OrcFile {
         Some(self.0.footer.metadata.iter().find(|note| note.name() == key.as_bytes())?.value())
     }
 
+    fn group_ends(&self) -> Vec<u64> {
+        self.0.stripe_rows.iter().map(|rows| rows.end).collect()
+    }
+
     fn is_columnar(&self) -> bool {
         true
     }

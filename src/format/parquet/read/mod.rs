@@ -41,7 +41,7 @@ use crate::format::{
 use crate::io::InputFile;
 use crate::predicate::Predicate;
 use crate::runtime::Reservation;
-use crate::types::DataField;
+use crate::types::{DataField, Encodings};
 
 use flat::FlatColumn;
 use footer::Footer;
@@ -111,6 +111,10 @@ impl DataFile for ParquetFile {
         stored.max(field.kind().depth())
     }
 
+    fn group_ends(&self) -> Vec<u64> {
+        self.footer.row_groups().map(|(_, rows)| rows.end).collect()
+    }
+
     fn is_columnar(&self) -> bool {
         true
     }
@@ -172,6 +176,14 @@ impl RowCursor for Cursor {
             array.map_err(|error| error.context(format_args!("column '{name}'")))
         };
         self.columns.iter_mut().map(read).collect()
+    }
+
+    fn allow(&mut self, encodings: Encodings) {
+        for (_, column) in &mut self.columns {
+            if let Column::Flat(flat) = column {
+                flat.allow(encodings);
+            }
+        }
     }
 
     fn load(&mut self, row: u64) -> Result<()> {

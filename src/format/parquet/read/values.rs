@@ -57,6 +57,14 @@ pub(super) fn values_for(column: &ColumnDescriptor) -> Box<dyn Values> {
     }
 }
 
+/// For a decimal that is stored as an integer, and stays one.
+pub(super) fn unscaled_values(column: &ColumnDescriptor) -> Box<dyn Values> {
+    match column.physical_type() {
+        Physical::INT32 => fixed::<Int32Type, 4>(i32::from_le_bytes),
+        _ => fixed::<Int64Type, 8>(i64::from_le_bytes),
+    }
+}
+
 pub(super) fn too_few_values() -> Error {
     Error::corrupt("a page holds fewer values than it declares")
 }
@@ -80,7 +88,7 @@ impl Choice<'_> {
     }
 
     #[inline]
-    fn copy<S: Copy, T>(self, from: &[S], to: &mut Vec<T>, convert: impl Fn(S) -> T) {
+    pub(super) fn copy<S: Copy, T>(self, from: &[S], to: &mut Vec<T>, convert: impl Fn(S) -> T) {
         match self {
             Self::Range(range) => to.extend(from[range].iter().map(|value| convert(*value))),
             Self::Places(places) => to.extend(places.iter().map(|at| convert(from[*at as usize]))),

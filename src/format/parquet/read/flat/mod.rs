@@ -1,22 +1,28 @@
 //! Reads a column that is not nested, decompressing only the pages that hold picked rows.
 
+mod coded;
+
 use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, NullBufferBuilder};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
-use parquet::schema::types::ColumnDescPtr;
+use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
 
 use super::ParquetFile;
 use super::data_page::{DataPage, PageValues};
 use super::page_header::PageKind;
 use super::pages::{Pages, StoredPage};
 use super::physical::to_logical;
-use super::values::{Choice, Values, check_indices, spread, values_for};
+use super::values::{Choice, Values, unscaled_values, values_for};
 use crate::error::{Error, Result};
 use crate::format::Charge;
-use crate::format::{Coded, RowPick, RowRanges};
-use crate::types::TypeKind;
+use crate::format::conversion::relabel;
+use crate::format::{RowPick, RowRanges};
+use crate::types::{Encodings, TypeKind, expanded};
+use arrow::compute::concat;
+use arrow::datatypes::DataType as Arrow;
+use parquet::basic::{ConvertedType, Type as Physical};
 
 pub(super) struct FlatColumn {
     file: ParquetFile,
@@ -32,6 +38,9 @@ pub(super) struct FlatColumn {
     places: Vec<u32>,
     /// What the dictionary of `values` takes.
     dictionary_bytes: usize,
+    shares_dictionary: bool,
+    /// If decimals are read as the integers that they are stored as.
+    narrow_type: Option<Arrow>,
     memory: Charge,
 }
 
@@ -43,6 +52,8 @@ struct Chunk {
     pending_dictionary: Option<StoredPage>,
     /// Once it is decoded.
     dictionary_size: Option<usize>,
+    /// Once it is tried: the dictionary as an array, if it is fit to be shared.
+    shared_dictionary: Option<Option<ArrayRef>>,
 }
 
 impl FlatColumn {
@@ -66,6 +77,8 @@ impl FlatColumn {
             page_rows: 0..0,
             places: Vec::new(),
             dictionary_bytes: 0,
+            shares_dictionary: false,
+            narrow_type: None,
             memory,
         }
     }
@@ -74,92 +87,43 @@ impl FlatColumn {
         if row >= self.page_rows.end { self.load_page_with(row) } else { Ok(()) }
     }
 
+    /// Before the first read.
+    pub(super) fn allow(&mut self, encodings: Encodings) {
+        let plain = self.kind.to_arrow();
+        self.shares_dictionary =
+            encodings.dictionaries && matches!(plain, Arrow::Utf8 | Arrow::Binary);
+        let narrow = encodings.value_type(&plain);
+        if self.chunk.is_none() && is_stored_as(&self.column, &narrow) {
+            (self.values, self.narrow_type) = (unscaled_values(&self.column), Some(narrow));
+        }
+    }
+
     pub(super) fn read(&mut self, mut pick: RowPick<'_>, memory: &mut Charge) -> Result<ArrayRef> {
+        match self.read_keys(&mut pick, memory)? {
+            None => self.read_values(pick, memory),
+            Some(coded) if pick.len() == 0 => Ok(coded),
+            Some(coded) => Ok(concat(&[&expanded(&coded)?, &self.read_values(pick, memory)?])?),
+        }
+    }
+
+    fn read_values(&mut self, mut pick: RowPick<'_>, memory: &mut Charge) -> Result<ArrayRef> {
         let mut nulls = NullBufferBuilder::new(pick.len());
         self.values.start_array(pick.len(), memory)?;
         while let Some(row) = pick.first() {
             self.load(row)?;
-            self.copy_from_page(pick.take_before(self.page_rows.end), &mut nulls, memory)?;
+            let in_page = pick.take_before(self.page_rows.end);
+            let choice =
+                choose(&self.page, self.page_rows.start, in_page, &mut self.places, &mut nulls);
+            if !choice.span().is_empty() {
+                self.values.append(self.page.values(), choice, memory)?;
+            }
         }
         let nulls = nulls.finish().filter(|nulls| nulls.null_count() > 0);
-        to_logical(self.values.finish(nulls)?, self.column.self_type(), &self.kind)
-    }
-
-    /// The values are the dictionary and then a null.
-    pub(super) fn read_coded(
-        &mut self,
-        rows: Range<u64>,
-        memory: &mut Charge,
-    ) -> Result<Option<Coded>> {
-        self.load(rows.start)?;
-        let size = self.chunk.as_ref().and_then(|chunk| chunk.dictionary_size);
-        let (PageValues::Indices(indices), Some(size)) = (self.page.values(), size) else {
-            return Ok(None);
-        };
-        if rows != self.page_rows || size > (indices.len() / 4).min(u16::MAX.into()) {
-            return Ok(None);
+        let values = self.values.finish(nulls)?;
+        match &self.narrow_type {
+            Some(narrow) => relabel(values, narrow),
+            None => to_logical(values, self.column.self_type(), &self.kind),
         }
-        check_indices(indices, size)?;
-        let codes = match &self.page.validity {
-            None => indices.iter().map(|index| *index as u16).collect(),
-            Some(validity) => {
-                let code = |place, is_valid| if is_valid { indices[place] } else { size as u32 };
-                spread(&validity.flags.clone().into(), 0, |at, valid| code(at, valid) as u16)
-            }
-        };
-        let entries: Vec<u32> = (0..size as u32).collect();
-        self.values.start_array(size + 1, memory)?;
-        self.values.append(PageValues::Indices(&entries), Choice::Range(0..size), memory)?;
-        let nulls = BooleanBuffer::collect_bool(size + 1, |entry| entry < size).into();
-        // An entry that no row of this page uses may be one that cannot be converted.
-        let values =
-            to_logical(self.values.finish(Some(nulls))?, self.column.self_type(), &self.kind);
-        Ok(values.ok().map(|values| Coded { values, codes }))
-    }
-
-    fn copy_from_page(
-        &mut self,
-        pick: RowPick<'_>,
-        nulls: &mut NullBufferBuilder,
-        memory: &mut Charge,
-    ) -> Result<()> {
-        let (first_row, places) = (self.page_rows.start, &mut self.places);
-        let choice = match (pick, &self.page.validity) {
-            (RowPick::Span { start, rows }, validity) => {
-                let start = (start - first_row) as usize;
-                if let Some(validity) = validity {
-                    nulls.append_buffer(&NullBuffer::new(validity.flags.slice(start, rows)));
-                    let place = |row| validity.locate(row).0 as usize;
-                    Choice::Range(place(start)..place(start + rows))
-                } else {
-                    nulls.append_n_non_nulls(rows);
-                    Choice::Range(start..start + rows)
-                }
-            }
-            (RowPick::Offsets { base, offsets }, validity) => {
-                let shift = base.wrapping_sub(first_row) as u32;
-                places.clear();
-                places.extend(offsets.iter().map(|offset| offset.wrapping_add(shift)));
-                if let Some(validity) = validity {
-                    let mut found = 0;
-                    let flags = BooleanBuffer::collect_bool(places.len(), |index| {
-                        let (place, is_valid) = validity.locate(places[index] as usize);
-                        places[found] = place;
-                        found += usize::from(is_valid);
-                        is_valid
-                    });
-                    places.truncate(found);
-                    nulls.append_buffer(&NullBuffer::new(flags));
-                } else {
-                    nulls.append_n_non_nulls(places.len());
-                }
-                Choice::Places(places)
-            }
-        };
-        if choice.span().is_empty() {
-            return Ok(());
-        }
-        self.values.append(self.page.values(), choice, memory)
     }
 
     fn load_page_with(&mut self, row: u64) -> Result<()> {
@@ -179,7 +143,7 @@ impl FlatColumn {
         {
             let stored = chunk.pending_dictionary.take();
             let stored = stored.ok_or_else(|| Error::corrupt("a dictionary page is missing"))?;
-            let is_text = self.column.physical_type() == parquet::basic::Type::BYTE_ARRAY;
+            let is_text = self.column.physical_type() == Physical::BYTE_ARRAY;
             self.dictionary_bytes =
                 stored.header.size + if is_text { 8 * stored.header.values } else { 0 };
             self.memory.grow(self.dictionary_bytes + stored.header.stored_size)?;
@@ -198,7 +162,13 @@ impl Chunk {
     fn open(file: &ParquetFile, leaf: usize, row: u64, wanted: &RowRanges) -> Result<Self> {
         let (group, rows) = file.footer.row_group_with(row)?;
         let pages = Pages::open(file, group.column(leaf), &rows, wanted)?;
-        Ok(Self { pages, rows, pending_dictionary: None, dictionary_size: None })
+        Ok(Self {
+            pages,
+            rows,
+            pending_dictionary: None,
+            dictionary_size: None,
+            shared_dictionary: None,
+        })
     }
 
     fn find_page_with(&mut self, row: u64) -> Result<(StoredPage, Range<u64>)> {
@@ -223,4 +193,57 @@ impl Chunk {
             }
         }
     }
+}
+
+/// Notes which of the picked rows of a page are null, and finds the values of the others.
+fn choose<'a>(
+    page: &DataPage,
+    first_row: u64,
+    pick: RowPick<'_>,
+    places: &'a mut Vec<u32>,
+    nulls: &mut NullBufferBuilder,
+) -> Choice<'a> {
+    match (pick, &page.validity) {
+        (RowPick::Span { start, rows }, validity) => {
+            let start = (start - first_row) as usize;
+            if let Some(validity) = validity {
+                nulls.append_buffer(&NullBuffer::new(validity.flags.slice(start, rows)));
+                let place = |row| validity.locate(row).0 as usize;
+                Choice::Range(place(start)..place(start + rows))
+            } else {
+                nulls.append_n_non_nulls(rows);
+                Choice::Range(start..start + rows)
+            }
+        }
+        (RowPick::Offsets { base, offsets }, validity) => {
+            let shift = base.wrapping_sub(first_row) as u32;
+            places.clear();
+            places.extend(offsets.iter().map(|offset| offset.wrapping_add(shift)));
+            if let Some(validity) = validity {
+                let mut found = 0;
+                let flags = BooleanBuffer::collect_bool(places.len(), |index| {
+                    let (place, is_valid) = validity.locate(places[index] as usize);
+                    places[found] = place;
+                    found += usize::from(is_valid);
+                    is_valid
+                });
+                places.truncate(found);
+                nulls.append_buffer(&NullBuffer::new(flags));
+            } else {
+                nulls.append_n_non_nulls(places.len());
+            }
+            Choice::Places(places)
+        }
+    }
+}
+
+fn is_stored_as(column: &ColumnDescriptor, decimal: &Arrow) -> bool {
+    let ((Physical::INT32, Arrow::Decimal32(precision, scale))
+    | (Physical::INT64, Arrow::Decimal64(precision, scale))) = (column.physical_type(), decimal)
+    else {
+        return false;
+    };
+    column.converted_type() == ConvertedType::DECIMAL
+        && column.type_scale() == i32::from(*scale)
+        && column.type_precision() <= i32::from(*precision)
 }
