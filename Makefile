@@ -153,7 +153,7 @@ test-engines: library $(SPARK)
 	scripts/install-system-packages.sh clang default-jdk-headless libzstd-dev pkg-config
 	$(MAKE) tools
 	PAIMON_REQUIRE_TOOLS=1 $(VENV)/bin/python -m pytest -q -k "$(ONLY)" \
-		$(patsubst %,capi-tests/python/tests/test_%.py,packaging duckdb acero guides) \
+		$(patsubst %,capi-tests/python/tests/test_%.py,packaging duckdb duckdb_optimizer acero guides) \
 		capi-tests/python/engines
 
 CORPUS := $(or $(PAIMON_CONFORMANCE),../shared/conformance)

@@ -13,7 +13,9 @@ from catalogs import apache
 from catalogs.mock import MockCatalog
 from catalogs.rest import Rest
 from consumer import TOOLS
+from duck import Database
 from peers import Java, Ours, PaimonRust, PyPaimon
+from sql import connect
 from stores.lake import Lake, s3_options
 from stores.server import Server, proxy_to
 
@@ -62,6 +64,22 @@ def examples(prefix: Path, tmp_path_factory: pytest.TempPathFactory) -> Path:
     source, flags = tmp_path_factory.mktemp("examples"), consumer.WITHOUT_EXCEPTIONS
     setting = f"CMAKE_PREFIX_PATH={prefix}"
     return consumer.cmake_build(consumer.copy_examples(source), setting, CXXFLAGS=flags)
+
+
+@pytest.fixture(scope="session")
+def extension(prefix: Path, tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """DuckDB's, built on the package."""
+    source = consumer.copy_examples(tmp_path_factory.mktemp("duckdb")) / "duckdb"
+    setting = f"CMAKE_PREFIX_PATH={prefix};{TOOLS / 'duckdb'}"
+    build = consumer.cmake_build(source, setting, CXXFLAGS="-Wall -Wextra -Werror")
+    return build / "paimon.duckdb_extension"
+
+
+@pytest.fixture
+def database(extension: Path) -> Iterator[Database]:
+    with connect(extension) as connection:
+        connection.execute("SET threads = 2; SET TimeZone = 'Asia/Tokyo'")
+        yield connection
 
 
 @pytest.fixture

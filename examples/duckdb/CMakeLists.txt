@@ -15,8 +15,9 @@ find_path(DUCKDB_INCLUDE_DIR duckdb.hpp REQUIRED)
 
 # The extension proper. It takes DuckDB's symbols from the process that loads it.
 add_library(paimon_body MODULE
-  binding.cpp filters.cpp interrupts.cpp literals.cpp optimizer.cpp paimon_scan.cpp predicates.cpp
-  query.cpp scan.cpp source.cpp vectors.cpp work.cpp)
+  binding.cpp filters.cpp host_test.cpp interrupts.cpp late_materialization.cpp literals.cpp
+  optimizer.cpp paimon_scan.cpp predicates.cpp query.cpp ranges.cpp row_ids.cpp run.cpp scan.cpp
+  source.cpp vectors.cpp work.cpp)
 # Parsing DuckDB's headers takes most of the time, so do it once.
 set_target_properties(paimon_body PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(paimon_body SYSTEM PRIVATE "${DUCKDB_INCLUDE_DIR}")

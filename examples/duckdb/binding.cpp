@@ -9,14 +9,20 @@ namespace {
 // The optimizer copies parts of a plan, and finds equal ones, by serializing them.
 void SerializeBinding(Serializer& serializer, const optional_ptr<FunctionData> data,
                       const BoundTableFunction&) {
-  serializer.WriteProperty(100, "selection", data->Cast<Binding>().selection->id);
+  const auto& binding = data->Cast<Binding>();
+  serializer.WriteProperty(100, "selection", binding.selection->id);
+  serializer.WriteProperty(101, "has_row_ids", binding.has_row_ids);
+  serializer.WriteProperty(102, "settled", binding.settled);
 }
 
 unique_ptr<FunctionData> DeserializeBinding(Deserializer& deserializer,
                                             BoundTableFunction& function) {
   const auto query = Query::Of(deserializer.Get<ClientContext&>(), function.function_info);
   const auto id = deserializer.ReadProperty<idx_t>(100, "selection");
-  return make_uniq<Binding>(query, query->FindSelection(id));
+  auto binding = make_uniq<Binding>(query, query->FindSelection(id));
+  deserializer.ReadProperty(101, "has_row_ids", binding->has_row_ids);
+  deserializer.ReadProperty(102, "settled", binding->settled);
+  return std::move(binding);
 }
 
 InsertionOrderPreservingMap<string> Explain(TableFunctionToStringInput& input) {
@@ -28,15 +34,29 @@ InsertionOrderPreservingMap<string> Explain(TableFunctionToStringInput& input) {
   return lines;
 }
 
-// DuckDB asks for this column when it only counts rows.
-virtual_column_map_t VirtualColumns(ClientContext&, optional_ptr<FunctionData>) {
-  return {{COLUMN_IDENTIFIER_EMPTY, TableColumn("", LogicalType::BOOLEAN)}};
+virtual_column_map_t VirtualColumns(ClientContext&, optional_ptr<FunctionData> data) {
+  const auto& binding = data->Cast<Binding>();
+  virtual_column_map_t columns;
+  for (const column_t id :
+       {COLUMN_IDENTIFIER_EMPTY, kFilePathColumn, kRowIndexColumn, kRowIdColumn}) {
+    if (id == kRowIdColumn && !binding.has_row_ids) continue;
+    const Column& column = binding.source().column(id);
+    columns[id] = TableColumn(Identifier(column.name), column.type);
+  }
+  return columns;
 }
 
 }  // namespace
 
+unique_ptr<FunctionData> Binding::Copy() const {
+  auto copy = make_uniq<Binding>(*this);
+  // The copy is to fetch the rows that this scan finds, so it needs all their files.
+  copy->settled = has_row_ids;
+  return std::move(copy);
+}
+
 void Binding::Narrow(Selection::Request request) {
-  selection = &query->Select(source(), std::move(request));
+  if (!settled) selection = &query->Select(source(), std::move(request));
 }
 
 void AddBindingCallbacks(TableFunction& function) {

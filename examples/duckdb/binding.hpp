@@ -9,7 +9,7 @@ struct Binding : FunctionData {
   Binding(shared_ptr<Query> query, Selection& selection)
       : query(std::move(query)), selection(&selection) {}
 
-  unique_ptr<FunctionData> Copy() const override { return make_uniq<Binding>(*this); }
+  unique_ptr<FunctionData> Copy() const override;
   bool Equals(const FunctionData& other) const override {
     return selection == other.Cast<Binding>().selection;
   }
@@ -23,6 +23,9 @@ struct Binding : FunctionData {
 
   shared_ptr<Query> query;
   Selection* selection;
+  bool has_row_ids = false;
+  // Whether the selection must stay as it is.
+  bool settled = false;
 };
 
 // Lets DuckDB copy, compare and explain bindings.

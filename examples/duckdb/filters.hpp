@@ -2,6 +2,7 @@
 #pragma once
 
 #include <duckdb/function/table_function.hpp>
+#include <duckdb/planner/filter/table_filter_functions.hpp>
 
 #include "predicates.hpp"
 
@@ -15,17 +16,42 @@ struct Leftover {
 
 class Filters {
  public:
-  Filters(const Source& source, const TableFunctionInitInput& input);
+  // Unless `push`, all filters that must hold become leftovers.
+  Filters(ClientContext& context, Selection& selection, const TableFunctionInitInput& input,
+          bool push);
 
-  void ApplyTo(paimon::ReadContextBuilder& read) const;
+  // Gives the read what libpaimon can apply. It must project the leftovers' columns.
+  paimon::Read Finish(paimon::ReadContextBuilder& builder,
+                      const vector<std::string>& projection) const;
+
+  // Tells the running streams if a top-N has found a better bound. Any thread may call it.
+  void Tighten(const paimon::Read& read);
 
   vector<Leftover> leftovers;
 
  private:
-  void Add(column_t column, const Expression& test);
+  // `test` compares the column with `shared`, which the top-N keeps up to date.
+  struct Bound {
+    const Column& column;
+    const Expression& test;
+    shared_ptr<DynamicFilterData> shared;
+    Value known;
+  };
 
-  const Source& source_;
-  Predicates predicates_;
+  void Add(column_t column, const Expression& test);
+  void AddRequired(column_t column, const Expression& test);
+  void AddOptional(column_t column, const Expression& wrapper);
+  void Approximate(column_t column, const Expression& test, bool test_rows);
+
+  ClientContext& context_;
+  Selection& selection_;
+  const bool push_;
+  Predicates required_;
+  // These only save work, so libpaimon may drop them when they do not pay.
+  Predicates optional_;
+  std::vector<std::pair<const Column*, const Expression*>> host_tests_;
+  std::vector<Bound> bounds_;
+  std::mutex tightening_;
 };
 
 }  // namespace duckdb::lake

@@ -1,5 +1,6 @@
 #include "optimizer.hpp"
 
+#include <duckdb/function/partition_stats.hpp>
 #include <duckdb/planner/expression/bound_columnref_expression.hpp>
 #include <duckdb/planner/expression/bound_reference_expression.hpp>
 #include <duckdb/planner/expression_iterator.hpp>
@@ -53,6 +54,16 @@ unique_ptr<NodeStatistics> Cardinality(ClientContext&, const FunctionData* data)
   return rows == UINT64_MAX ? make_uniq<NodeStatistics>() : make_uniq<NodeStatistics>(rows);
 }
 
+// DuckDB answers count(*) from this.
+vector<PartitionStatistics> Partitions(ClientContext&, GetPartitionStatsInput& input) {
+  const auto rows = input.bind_data->Cast<Binding>().selection->plan().exact_row_count();
+  if (!rows) return {};
+  PartitionStatistics all;
+  all.count = *rows;
+  all.count_type = CountType::COUNT_EXACT;
+  return {all};
+}
+
 }  // namespace
 
 void AddOptimizerCallbacks(TableFunction& function) {
@@ -62,6 +73,7 @@ void AddOptimizerCallbacks(TableFunction& function) {
   function.pushdown_complex_filter = PruneSplits;
   function.pushdown_expression = TakeAnyExpression;
   function.cardinality = Cardinality;
+  function.get_partition_stats = Partitions;
 }
 
 }  // namespace duckdb::lake

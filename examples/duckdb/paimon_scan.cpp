@@ -3,6 +3,7 @@
 #include <duckdb/main/extension/extension_loader.hpp>
 
 #include "binding.hpp"
+#include "late_materialization.hpp"
 #include "optimizer.hpp"
 #include "scan.hpp"
 
@@ -48,7 +49,7 @@ unique_ptr<FunctionData> BindCall(ClientContext& context, TableFunctionBindInput
   return make_uniq<Binding>(query, query->Select(source, {}));
 }
 
-TableFunction PaimonScan() {
+TableFunction PaimonScan(DatabaseInstance& database) {
   const LogicalType text = LogicalType::VARCHAR;
   FunctionSignature signature;
   signature.AddParameter("path", text);
@@ -63,6 +64,7 @@ TableFunction PaimonScan() {
   function.function_info = make_shared_ptr<Database>();
   AddBindingCallbacks(function);
   AddOptimizerCallbacks(function);
+  AddLateMaterialization(database, function);
   AddScanCallbacks(function);
   return function;
 }
@@ -73,5 +75,5 @@ TableFunction PaimonScan() {
 // entry.cpp calls this once for each database.
 extern "C" __attribute__((visibility("default"))) void paimon_register(
     duckdb::ExtensionLoader& loader) {
-  loader.RegisterFunction(duckdb::lake::PaimonScan());
+  loader.RegisterFunction(duckdb::lake::PaimonScan(loader.GetDatabaseInstance()));
 }

@@ -55,6 +55,13 @@ const Value* ConstantOf(const Expression& expression) {
 
 }  // namespace
 
+shared_ptr<DynamicFilterData> BoundOf(const Expression& expression) {
+  if (expression.GetExpressionClass() != ExpressionClass::BOUND_FUNCTION) return nullptr;
+  const auto& call = expression.Cast<BoundFunctionExpression>();
+  if (call.Function().GetName() != DynamicFilterScalarFun::NAME || !call.BindInfo()) return nullptr;
+  return call.BindInfo()->Cast<DynamicFilterFunctionData>().filter_data;
+}
+
 bool Predicates::Add(Translation part) {
   if (part) parts_.push_back(std::move(*part));
   return part.has_value();
@@ -73,6 +80,11 @@ Translation Translator::Exactly(const Expression& expression) const {
 
 Translation Translator::Loosely(const Expression& expression) const {
   return IfAccepted(Visit(expression, /*exact=*/false));
+}
+
+Translation Translator::Compare(int32_t op, const Value& value) const {
+  if (value.IsNull()) return std::nullopt;
+  return IfAccepted(Leaf(op, BoundReferenceExpression(value.type(), 0), {value}));
 }
 
 Translation Translator::IfAccepted(Translation translation) const {
@@ -102,6 +114,11 @@ Translation Translator::Visit(const Expression& expression, bool exact) const {
     case ExpressionClass::BOUND_FUNCTION:
       if (const auto wrapped = ExpressionFilter::GetOptionalFilterChild(expression)) {
         return exact ? std::nullopt : Visit(*wrapped, exact);
+      }
+      if (const auto bound = BoundOf(expression)) {
+        if (exact || !bound->initialized) return std::nullopt;
+        const auto& operands = expression.Cast<BoundFunctionExpression>().GetChildren();
+        return Visit(*bound->ToExpression(*operands[0]), exact);
       }
       return Function(expression.Cast<BoundFunctionExpression>());
     default:

@@ -1,6 +1,7 @@
 // DuckDB's expressions as libpaimon's predicates.
 #pragma once
 
+#include <duckdb/planner/filter/table_filter_functions.hpp>
 #include <optional>
 
 #include "source.hpp"
@@ -9,6 +10,9 @@ namespace duckdb::lake {
 
 // Empty where there is no predicate, which is to keep every row.
 using Translation = std::optional<paimon::Predicate>;
+
+// The bound of a top-N, if the expression is a comparison with one.
+shared_ptr<DynamicFilterData> BoundOf(const Expression& expression);
 
 class Predicates {
  public:
@@ -32,6 +36,8 @@ class Translator {
   Translation Exactly(const Expression& expression) const;
   // Keeps at least those rows.
   Translation Loosely(const Expression& expression) const;
+  // Compares the only column, unless the value is NULL.
+  Translation Compare(int32_t op, const Value& value) const;
 
  private:
   Translation IfAccepted(Translation translation) const;

@@ -7,13 +7,14 @@
 
 namespace duckdb::lake {
 
-Source::Source(ClientContext& context, paimon::Table opened) : table(std::move(opened)) {
+Source::Source(ClientContext& context, paimon::Table opened)
+    : table(std::move(opened)), whole(Take(paimon::ReadContextBuilder(table).Finish())) {
   // Keys are tested in nanoseconds even when they are returned in microseconds.
   const bool rounds = Take(table.GetOptions()).count("read.timestamp-unit");
   const auto is_rounded = [&](const LogicalType& type) {
     return rounds && (type == LogicalType::TIMESTAMP || type == LogicalType::TIMESTAMP_TZ);
   };
-  const auto schema = Take(Take(paimon::ReadContextBuilder(table).Finish()).GetSchema());
+  const auto schema = Take(whole.GetSchema());
   for (int64_t i = 0; i < schema->n_children; i++) {
     const LogicalType type = TypeOf(context, *schema->children[i]);
     columns.push_back({schema->children[i]->name, type, !TypeVisitor::Contains(type, is_rounded)});
@@ -30,6 +31,19 @@ paimon::Plan Source::Plan(paimon::ScanContextBuilder& scan) {
 
 bool Source::Accepts(const paimon::Predicate& filter) const {
   return paimon::ScanContextBuilder(table).SetFilter(filter).Finish().ok();
+}
+
+bool Source::HasAddresses() const {
+  const auto read =
+      paimon::ReadContextBuilder(table).SetProjection({kFilePath.name, kRowIndex.name}).Finish();
+  return read.ok();
+}
+
+const Column& Source::column(column_t id) const {
+  if (id == kFilePathColumn) return kFilePath;
+  if (id == kRowIndexColumn) return kRowIndex;
+  if (id == kRowIdColumn) return kRowId;
+  return id == COLUMN_IDENTIFIER_EMPTY ? kEmpty : columns[id];
 }
 
 bool Selection::Request::operator==(const Request& other) const {

@@ -4,7 +4,7 @@
 #include <duckdb/planner/expression.hpp>
 #include <mutex>
 
-#include "errors.hpp"
+#include "row_ids.hpp"
 
 namespace duckdb::lake {
 
@@ -15,19 +15,35 @@ struct Column {
   bool testable;
 };
 
+// The virtual columns. Only the optimizer can ask for ids, and for the empty one when it counts.
+constexpr column_t kFilePathColumn = column_t{1} << 63;
+constexpr column_t kRowIndexColumn = kFilePathColumn + 1;
+constexpr column_t kRowIdColumn = kFilePathColumn + 2;
+inline const Column kFilePath{"__paimon_file_path", LogicalType::VARCHAR, false};
+inline const Column kRowIndex{"__paimon_row_index", LogicalType::BIGINT, false};
+inline const Column kRowId{"__paimon_row_id", LogicalType::BIGINT, false};
+inline const Column kEmpty{"", LogicalType::BOOLEAN, false};
+
 class Source {
  public:
   Source(ClientContext& context, paimon::Table opened);
 
   // Every plan is of the first one's snapshot, if the table can be pinned.
   paimon::Plan Plan(paimon::ScanContextBuilder& scan);
-  bool pinned() const { return static_cast<bool>(view_); }
 
   // A filter may not suit its column, as `contains` does not suit a list.
   bool Accepts(const paimon::Predicate& filter) const;
 
+  // A row that several versions make up has none.
+  bool HasAddresses() const;
+
+  const Column& column(column_t id) const;
+
   const paimon::Table table;
+  // Of every column and row.
+  const paimon::Read whole;
   vector<Column> columns;
+  RowIds row_ids;
 
  private:
   std::mutex mutex_;

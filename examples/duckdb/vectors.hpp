@@ -2,25 +2,31 @@
 #pragma once
 
 #include <duckdb/function/table/arrow.hpp>
+#include <paimon/paimon.hpp>
 
 namespace duckdb::lake {
 
+// What a Converter hands to DuckDB with the least work.
+constexpr uint32_t kEncodings = PAIMON_ENCODING_DICTIONARY | PAIMON_ENCODING_STRING_VIEW |
+                                PAIMON_ENCODING_RUN_END | PAIMON_ENCODING_NARROW_DECIMAL;
+
 using Batch = shared_ptr<ArrowArrayWrapper>;
 
-LogicalType TypeOf(ClientContext& context, ArrowSchema& schema);
+Batch Share(paimon::UniqueArray array);
+
+// The type of a column in its default encoding.
+LogicalType TypeOf(ClientContext& context, const ArrowSchema& schema);
 
 // Converts one column's arrays, on one thread.
 class Converter {
  public:
-  Converter(ClientContext& context, ArrowSchema& schema);
+  static unique_ptr<Converter> For(ClientContext& context, const ArrowSchema& schema);
+  virtual ~Converter() = default;
 
   // `out` must be flat, without nulls, and have room. It may come to point into the array, and
-  // keeps the array's `owner` alive.
-  void Convert(const Batch& owner, ArrowArray& array, idx_t first, idx_t count, Vector& out);
-
- private:
-  unique_ptr<ArrowType> type_;
-  ArrowArrayScanState state_;
+  // keeps the array's `owner` alive. A borrowed array has none.
+  virtual void Convert(const Batch& owner, ArrowArray& array, idx_t first, idx_t count,
+                       Vector& out) = 0;
 };
 
 }  // namespace duckdb::lake

@@ -2,6 +2,10 @@
 #pragma once
 
 #include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <mutex>
 
 #include "errors.hpp"
 
@@ -9,31 +13,40 @@ namespace duckdb::lake {
 
 // What one thread reads in one go.
 struct Task {
-  paimon::BatchStream stream;
-  // Its stored rows that do not yet count as done.
+  std::function<paimon::BatchStream()> open;
+  // Its share of the stored rows that does not yet count as done.
   uint64_t rows_left = 0;
+  paimon::BatchStream stream{};
 };
 
 class Work {
  public:
-  // Both must outlive the work.
-  Work(const paimon::Read& read, const paimon::Plan& plan);
+  // Divides the plan's splits into tasks as it goes. The read and the plan must outlive the work.
+  Work(const paimon::Read& read, const paimon::Plan& plan, size_t threads);
+  explicit Work(std::deque<Task> tasks);
 
-  size_t useful_threads() const { return std::max<size_t>(splits_.size(), 1); }
+  size_t useful_threads() const { return useful_threads_; }
 
   // The next batch of the thread's task, or of one that nobody has taken. Empty at the end.
   paimon::UniqueArray NextBatch(Task& task);
 
-  double percent_done() const;
+  double percent_done() const { return rows_ == 0 ? 100 : 100.0 * rows_done_ / rows_; }
 
  private:
-  void Advance(Task& task, uint64_t rows);
+  bool TakeTask(Task& task);
+  void Queue(paimon::Plan pieces, uint64_t rows);
 
-  const paimon::Read& read_;
-  const std::vector<paimon::SplitView> splits_;
-  const uint64_t rows_;
-  std::atomic<size_t> next_split_{0};
+  const paimon::Read* read_ = nullptr;
+  uint64_t rows_ = 0;
+  uint64_t piece_rows_ = 0;
+  size_t useful_threads_;
   std::atomic<uint64_t> rows_done_{0};
+
+  std::mutex mutex_;
+  std::condition_variable divided_;
+  std::deque<paimon::SplitView> splits_;
+  size_t dividing_ = 0;
+  std::deque<Task> tasks_;
 };
 
 }  // namespace duckdb::lake

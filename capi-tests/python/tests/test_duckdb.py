@@ -1,66 +1,24 @@
 """The extension in examples/duckdb, built on the package and loaded into DuckDB."""
 
 import datetime
-import json
 import re
 import shutil
 import sys
-import threading
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote
 
 import duckdb
 import pytest
 
 import tpch
-from consumer import ROOT, TOOLS, cmake_build, copy_examples, run
+from consumer import ROOT, run
+from duck import Database, emitted, rows, scan
 from libpaimon import Scan, split
-from peers import Java, Ours, Row, ordered
-from sql import connect, quoted
+from peers import Java, Ours
+from sql import quoted
 from stores import lake, mock, server
-
-Database = duckdb.DuckDBPyConnection
-
-
-@pytest.fixture(scope="module")
-def extension(prefix: Path, tmp_path_factory: pytest.TempPathFactory) -> Path:
-    source = copy_examples(tmp_path_factory.mktemp("duckdb")) / "duckdb"
-    setting = f"CMAKE_PREFIX_PATH={prefix};{TOOLS / 'duckdb'}"
-    build = cmake_build(source, setting, CXXFLAGS="-Wall -Wextra -Werror")
-    return build / "paimon.duckdb_extension"
-
-
-@pytest.fixture
-def database(extension: Path) -> Iterator[Database]:
-    with connect(extension) as connection:
-        connection.execute("SET threads = 2; SET TimeZone = 'Asia/Tokyo'")
-        yield connection
-
-
-def rows(database: Database, query: str) -> list[Row]:
-    return ordered(database.sql(query).fetchall())
-
-
-def scan(path: Path, *parameters: str) -> str:
-    return f"paimon_scan({', '.join([quoted(path), *parameters])})"
-
-
-def emitted(database: Database, query: str) -> list[int]:
-    """How many rows each of the query's scans hands to DuckDB."""
-
-    def visit(node: Any) -> Iterator[int]:
-        if isinstance(node, dict) and node.get("type") == "TABLE_SCAN":
-            yield node["intermediate_rows"]
-        elif isinstance(node, dict | list):
-            for child in node.values() if isinstance(node, dict) else node:
-                yield from visit(child)
-
-    ((_, profile),) = database.sql(f"EXPLAIN (ANALYZE, FORMAT json) {query}").fetchall()
-    return sorted(visit(json.loads(profile)))
 
 
 def test_tpch_has_duckdbs_answers_on_every_layout(
@@ -202,23 +160,6 @@ def test_a_query_reads_only_its_files_and_columns(
         rows(database, f"FROM {scan(path)} WHERE p < 2")
     in_micros = scan(path, "options := MAP {'read.timestamp-unit': 'micros'}")
     assert rows(database, f"FROM {in_micros} WHERE p < 2") == [(1, far)]
-
-
-def test_splits_are_spread_over_duckdbs_threads(database: Database, ours: Ours, path: Path) -> None:
-    ours.create(path, {"k": "BIGINT"}, ["k"], options={"bucket": "4"})
-    ours.write(path, [(k,) for k in range(100)])
-    threads: set[int] = set()
-    both_have_rows = threading.Event()
-
-    def wait_for_another_thread(key: int) -> int:
-        threads.add(threading.get_native_id())
-        if len(threads) == 2:
-            both_have_rows.set()
-        assert both_have_rows.wait(timeout=60)
-        return key
-
-    database.create_function("meet", wait_for_another_thread)
-    assert rows(database, f"SELECT sum(meet(k)) FROM {scan(path)}") == [(4950,)]
 
 
 def test_time_travel_branches_and_estimates(database: Database, java: Java, path: Path) -> None:

@@ -1,0 +1,35 @@
+"""Queries in DuckDB, with the extension loaded."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from peers import Row, ordered
+from sql import quoted
+
+Database = duckdb.DuckDBPyConnection
+
+
+def rows(database: Database, query: str) -> list[Row]:
+    return ordered(database.sql(query).fetchall())
+
+
+def scan(path: Path, *parameters: str) -> str:
+    return f"paimon_scan({', '.join([quoted(path), *parameters])})"
+
+
+def emitted(database: Database, query: str) -> list[int]:
+    """How many rows each of the query's scans hands to DuckDB."""
+
+    def visit(node: Any) -> Iterator[int]:
+        if isinstance(node, dict) and node.get("type") == "TABLE_SCAN":
+            yield node["intermediate_rows"]
+        elif isinstance(node, dict | list):
+            for child in node.values() if isinstance(node, dict) else node:
+                yield from visit(child)
+
+    ((_, profile),) = database.sql(f"EXPLAIN (ANALYZE, FORMAT json) {query}").fetchall()
+    return sorted(visit(json.loads(profile)))
