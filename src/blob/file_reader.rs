@@ -18,6 +18,19 @@ use crate::types::{Datum, TypeKind, array_of};
 const FOOTER_BYTES: u64 = 5;
 const RECORDS_READ_TOGETHER: usize = 64;
 
+/// What is kept of a file that was closed, so that opening it again reads nothing.
+pub(crate) struct ClosedBlobFile(Vec<(u64, i64)>);
+
+impl ClosedBlobFile {
+    pub(crate) fn defers_to_older_file(&self, row: usize) -> bool {
+        self.0[row].1 == PLACEHOLDER
+    }
+
+    pub(crate) fn reopen(self, file: InputFile) -> BlobFile {
+        BlobFile { file, records: self.0 }
+    }
+}
+
 pub(crate) struct BlobFile {
     file: InputFile,
     /// The start and the stored length of each row's record.
@@ -29,6 +42,15 @@ impl BlobFile {
     pub(crate) fn open(file: InputFile) -> Result<Self> {
         let records = read_index(&file).context(|| path::printable(file.path()))?;
         Ok(Self { file, records })
+    }
+
+    pub(crate) fn close(self) -> ClosedBlobFile {
+        ClosedBlobFile(self.records)
+    }
+
+    /// What its index takes in memory.
+    pub(crate) fn byte_size(&self) -> usize {
+        size_of_val(&self.records[..])
     }
 
     pub(crate) fn rows(&self) -> u64 {

@@ -20,7 +20,7 @@ mod source;
 pub(crate) use column::{BlobColumn, has_packs, holds_blobs, is_managed, managed_columns};
 pub(crate) use descriptor::{Descriptor, is_view};
 pub(crate) use fetch::{PayloadFetcher, Unfetched};
-pub(crate) use file_reader::{BlobFile, DescriptorColumn};
+pub(crate) use file_reader::{BlobFile, ClosedBlobFile, DescriptorColumn};
 pub(crate) use file_writer::BlobFileWriter;
 pub(crate) use map_key::{is_valid_map_key, map_keys_of};
 pub(crate) use sidecar::{PackReferences, SIDECAR_SUFFIX};

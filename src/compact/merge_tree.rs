@@ -91,12 +91,14 @@ pub(super) fn compact(bucket: &mut Bucket, goal: Goal, with_changelog: bool) -> 
             with_changelog,
             // An older version of an expired row must go with it.
             expiry: RecordExpiry::of(&store)?.filter(|_| hides_nothing),
+            moved: Vec::new(),
         };
         if levels.is_fully_compacted() {
             files.iter().try_for_each(|file| step.promote(file))?;
         } else {
             step.merge(&files)?;
         }
+        step.finish();
         if run_count == levels.runs.len() {
             return Ok(());
         }
@@ -112,6 +114,9 @@ struct Step<'a> {
     purges_deleted_rows: bool,
     with_changelog: bool,
     expiry: Option<RecordExpiry>,
+    /// Files that only change their level. The bucket is told of all at once, since each change
+    /// goes through all its files.
+    moved: Vec<File>,
 }
 
 impl Step<'_> {
@@ -214,14 +219,19 @@ impl Step<'_> {
                 output.write_key_values(&rows?)?;
             }
         }
-        let moved = |file: &File| Arc::new(DataFileMeta { level: self.level, ..(**file).clone() });
-        let after =
-            output.map_or_else(|| Ok(files.iter().map(moved).collect()), DataFileWriter::finish)?;
-        self.bucket.replace(files, after);
+        match output {
+            Some(output) => self.bucket.replace(files, output.finish()?),
+            None => self.moved.extend_from_slice(files),
+        }
         for Matches { file, positions } in older.iter().filter(|_| layout.deletion_vectors) {
             self.bucket.deletions.delete_rows(&file.file_name, positions);
         }
         Ok(())
+    }
+
+    fn finish(self) {
+        let moved = |file: &File| Arc::new(DataFileMeta { level: self.level, ..(**file).clone() });
+        self.bucket.replace(&self.moved, self.moved.iter().map(moved).collect());
     }
 
     /// Returns the changelog's files.

@@ -53,7 +53,7 @@ impl SpillFile {
         let mut run = SpilledRun::default();
         for batch in batches {
             let (batch, mut start) = (batch?, 0);
-            let _held = self.env.reserve(batch.memory_size())?;
+            let _held = self.env.reserve(batch.memory_size()).ok();
             while start < batch.rows {
                 let rows = batch.rows_within(start, part_bytes);
                 self.append(&mut run, &batch.slice(start, rows))?;
@@ -66,7 +66,8 @@ impl SpillFile {
     /// Adds one part to a run of this file. All its parts have the same types, and a column.
     pub(crate) fn append(&self, run: &mut SpilledRun, batch: &Batch) -> Result<()> {
         self.env.check()?;
-        let _encoded = self.env.reserve(batch.memory_size())?;
+        // Spilling is the answer to a refusal, so it goes on after another.
+        let _encoded = self.env.reserve(batch.memory_size()).ok();
         let file = self.file.get_or_init(|| self.create()).clone()?;
         let (file, schema) = run.place.get_or_insert_with(|| {
             let field = |column: &ArrayRef| Field::new("", column.data_type().clone(), true);

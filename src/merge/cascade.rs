@@ -14,6 +14,10 @@ use crate::types::BatchStream;
 
 /// Each of these threads has a whole group of files open.
 const MOST_THREADS: usize = 4;
+/// What the open runs of a merge may hold even without a limit.
+const MOST_OPEN_BYTES: usize = 1 << 30;
+/// The usual pages of fewer columns, in all runs together, stay below that.
+const MANY_COLUMNS: usize = 512;
 /// A result up to this size stays in memory, so that many tiny files need no disk.
 const KEPT_BYTES: usize = 64 << 10;
 /// With less of each column in a part, its arrays cost more than its values.
@@ -93,19 +97,23 @@ impl<'a> Cascade<'a> {
     /// Opens runs for as long as there is room for another like the last, and says how many.
     /// They are enough for a pass to make progress.
     fn open_leading(&self, inputs: &mut [Input]) -> Result<usize> {
-        if !self.env.is_memory_limited() {
+        if !self.env.is_memory_limited() && inputs.len() * self.merger.fields().len() < MANY_COLUMNS
+        {
             return Ok(inputs.len());
         }
         let fewest = if matches!(inputs, [(_, true), ..]) { 2 } else { 1 };
         // However much others hold, a merge that takes this little has no cause to spill.
-        let modest = self.env.memory_limit().checked_add(1).map_or(0, |limit| limit / 8) as usize;
+        let modest =
+            || self.env.memory_limit().checked_add(1).map_or(0, |limit| limit / 8) as usize;
         let mut total = 0;
         for (count, (run, _)) in (1..).zip(&mut *inputs) {
             let before = self.env.memory_in_use();
             run.open(self.env)?;
             let cost = self.env.memory_in_use().saturating_sub(before).max(run.bytes());
             total += cost;
-            if count >= fewest && total + cost > modest && !self.env.has_room_for(cost) {
+            let is_full = total > MOST_OPEN_BYTES
+                || (!self.env.has_room_for(cost) && total + cost > modest());
+            if count >= fewest && is_full {
                 return Ok(count);
             }
         }
@@ -127,7 +135,7 @@ impl<'a> Cascade<'a> {
             first.push(batch);
         }
         let rows: BatchStream<KeyValueBatch> = if bytes <= KEPT_BYTES
-            && env.has_room_for(env.step_bytes() * 8)
+            && env.has_room_for(bytes)
             && let Ok(memory) = env.reserve(bytes)
         {
             let mut memory = Some(memory);
@@ -152,7 +160,7 @@ impl<'a> Cascade<'a> {
     fn append(&self, (rows, ends): Keyed, spill: &SpillFile, run: &mut SpilledRun) -> Result<()> {
         let (batch, step, mut start) = (rows.into_batch(), self.env.step_bytes(), 0);
         let wanted = batch.columns.len() * PART_BYTES_PER_COLUMN;
-        let _held = self.env.reserve(batch.memory_size())?;
+        let _held = self.env.reserve(batch.memory_size()).ok();
         while start < batch.rows {
             let mut end =
                 start + batch.rows_within(start, wanted.clamp(step / PARTS_PER_STEP, step / 4));

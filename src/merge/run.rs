@@ -14,6 +14,9 @@ use crate::error::Result;
 use crate::runtime::{Env, Reservation};
 use crate::types::{Batch, BatchStream, Place, gather};
 
+/// A run that holds no more than this tops up however short memory is.
+const FEW_BYTES: usize = 32 << 10;
+
 /// Rows in key order: a file, or a stream of batches. A row is *pending* from when its heads are
 /// handed over until it is passed.
 pub(crate) trait SortedSource: Send {
@@ -89,11 +92,18 @@ impl Run {
     pub(super) fn refill(&mut self, env: &Env, rows: usize, bytes: usize) -> Result<()> {
         loop {
             let (held, held_bytes) = (self.waiting().map_or(0, KeyValueBatch::len), self.bytes());
-            match &mut self.memory {
-                Some(memory) => memory.resize(held_bytes)?,
-                None => self.memory = Some(env.reserve(held_bytes)?),
-            }
-            if held > rows / 2 || (held > 0 && (self.is_source_drained || held_bytes > bytes)) {
+            let memory = match &mut self.memory {
+                Some(memory) => memory,
+                None => self.memory.insert(env.reserve(0)?),
+            };
+            memory.resize(held_bytes)?;
+            // Rows beyond the first only save time, so they leave room for the round.
+            let is_enough = || {
+                held > rows / 2
+                    || held_bytes > bytes
+                    || (held_bytes > FEW_BYTES && !env.has_room_for(held_bytes))
+            };
+            if held > 0 && (self.is_source_drained || is_enough()) {
                 return Ok(());
             }
             if self.is_source_drained {

@@ -8,12 +8,20 @@
 //! | a half | goes without, or opens no further run or thread | `reserve_spare`, `has_room_for` |
 //! | three quarters | spills or flushes | `resize_or_yield` |
 //! | the limit | takes a smaller [step](super::Pace), or else fails | `reserve`, `resize`, `grow` |
+//!
+//! A host does not tell its limit. It is asked for the headroom too, which it gets back at once,
+//! and work is sized by its last refusal.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 
 use super::{Metric, lock};
 use crate::error::{Error, Result};
+
+/// However little a host grants, work is not sized for less.
+const LEAST_ASSUMED_LIMIT: u64 = 1 << 20;
+/// Each grant raises the assumed limit by this fraction, since a host's shortage may pass.
+const RECOVERY: u64 = 512;
 
 /// The host's own books.
 pub(crate) trait MemoryAccountant: Send + Sync {
@@ -27,9 +35,18 @@ pub(crate) trait Evictable: Send + Sync {
     fn evict(&self);
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Tier {
+    Spare,
+    Yielding,
+    Needed,
+}
+
 pub(super) struct Account {
     pub(super) id: u64,
     limit: u64,
+    /// `limit`, or less after the host has refused.
+    assumed_limit: AtomicU64,
     host: Option<Arc<dyn MemoryAccountant>>,
     metrics: [AtomicU64; Metric::ALL.len()],
     evictable: Mutex<Vec<Weak<dyn Evictable>>>,
@@ -43,6 +60,7 @@ impl Account {
         Self {
             id: NEXT_ID.fetch_add(1, Relaxed),
             limit: limit.unwrap_or(u64::MAX),
+            assumed_limit: limit.unwrap_or(u64::MAX).into(),
             host,
             metrics: std::array::from_fn(|_| AtomicU64::new(0)),
             evictable: Mutex::default(),
@@ -60,8 +78,9 @@ impl Account {
         Ok(reservation)
     }
 
+    /// What work is sized for.
     pub(super) fn limit(&self) -> u64 {
-        self.limit
+        self.assumed_limit.load(Relaxed)
     }
 
     pub(super) fn is_limited(&self) -> bool {
@@ -74,16 +93,35 @@ impl Account {
     }
 
     pub(super) fn has_room_for(&self, bytes: usize) -> bool {
-        let grants = |host: &Arc<dyn MemoryAccountant>| {
-            bytes == 0 || host.reserve(bytes).then(|| host.release(bytes)).is_some()
-        };
-        self.in_use().saturating_add(bytes as u64) <= self.limit / 2
-            && self.host.as_ref().is_none_or(grants)
+        let total = self.in_use().saturating_add(bytes as u64);
+        total <= self.limit() / 2 && self.ask_host(0, bytes.saturating_add(total as usize))
+    }
+
+    /// Takes `bytes` from the host, if there is one, provided that it would grant `headroom` more.
+    fn ask_host(&self, bytes: usize, headroom: usize) -> bool {
+        let asked = bytes.saturating_add(headroom);
+        let Some(host) = self.host.as_ref().filter(|_| asked > 0) else { return true };
+        if !host.reserve(asked) {
+            // The reserved bytes include `bytes`.
+            let refused =
+                self.counter(Metric::MemoryReserved).load(Relaxed).saturating_add(headroom as u64);
+            self.assumed_limit.fetch_min(refused.max(LEAST_ASSUMED_LIMIT), Relaxed);
+            return false;
+        }
+        if headroom > 0 {
+            host.release(headroom);
+        }
+        let assumed = self.limit();
+        if assumed < self.limit {
+            self.assumed_limit
+                .store(assumed.saturating_add(assumed / RECOVERY).min(self.limit), Relaxed);
+        }
+        true
     }
 
     /// Evicts nothing, and leaves half of the limit to what cannot do without.
     pub(super) fn reserve_spare(self: &Arc<Self>, bytes: usize) -> Option<Reservation> {
-        self.charge_within(self.limit / 2, bytes).ok()?;
+        self.charge_within(Tier::Spare, bytes).ok()?;
         self.spare.fetch_add(bytes as u64, Relaxed);
         Some(Reservation { account: self.clone(), bytes, is_spare: true })
     }
@@ -99,9 +137,9 @@ impl Account {
     }
 
     /// The newest holder goes first, since its bytes are needed last.
-    fn charge(&self, limit: u64, bytes: usize) -> Result<()> {
+    fn charge(&self, tier: Tier, bytes: usize) -> Result<()> {
         loop {
-            let Err(refusal) = self.charge_within(limit, bytes) else { return Ok(()) };
+            let Err(refusal) = self.charge_within(tier, bytes) else { return Ok(()) };
             let newest = {
                 let mut holders = lock(&self.evictable);
                 std::iter::from_fn(|| holders.pop()).find_map(|holder| holder.upgrade())
@@ -110,19 +148,25 @@ impl Account {
         }
     }
 
-    fn charge_within(&self, limit: u64, bytes: usize) -> Result<()> {
+    fn charge_within(&self, tier: Tier, bytes: usize) -> Result<()> {
         if bytes == 0 {
             return Ok(());
         }
+        let limit = match tier {
+            Tier::Spare => self.limit() / 2,
+            Tier::Yielding => self.limit() / 4 * 3,
+            Tier::Needed => self.limit,
+        };
         let reserved = self.counter(Metric::MemoryReserved);
         let grow = |held: u64| held.checked_add(bytes as u64).filter(|total| *total <= limit);
         let before = reserved.fetch_update(Relaxed, Relaxed, grow).map_err(|held| {
             Error::memory_limit(format_args!(
                 "{bytes} more bytes on top of {held} would pass the scope's limit of {}",
-                self.limit
+                if tier == Tier::Needed { limit } else { self.limit() }
             ))
         })?;
-        if self.host.as_ref().is_some_and(|host| !host.reserve(bytes)) {
+        let headroom = if tier == Tier::Needed { 0 } else { (before as usize + bytes) / 3 };
+        if !self.ask_host(bytes, headroom) {
             reserved.fetch_sub(bytes as u64, Relaxed);
             return Err(Error::memory_limit(format_args!("the host refused {bytes} more bytes")));
         }
@@ -152,7 +196,7 @@ impl Reservation {
 
     /// On MEMORY_LIMIT the reservation stays as it was. Shrinking never fails.
     pub(crate) fn resize(&mut self, bytes: usize) -> Result<()> {
-        self.resize_within(self.account.limit, bytes)
+        self.resize_within(Tier::Needed, bytes)
     }
 
     pub(crate) fn grow(&mut self, bytes: usize) -> Result<()> {
@@ -162,12 +206,12 @@ impl Reservation {
     /// For a holder that answers a refusal by spilling or flushing. It is refused a quarter
     /// before the limit, which leaves room for doing that, and for work that has no other way.
     pub(crate) fn resize_or_yield(&mut self, bytes: usize) -> Result<()> {
-        self.resize_within(self.account.limit / 4 * 3, bytes)
+        self.resize_within(Tier::Yielding, bytes)
     }
 
-    fn resize_within(&mut self, limit: u64, bytes: usize) -> Result<()> {
+    fn resize_within(&mut self, tier: Tier, bytes: usize) -> Result<()> {
         if bytes > self.bytes {
-            self.account.charge(limit, bytes - self.bytes)?;
+            self.account.charge(tier, bytes - self.bytes)?;
         } else if bytes < self.bytes {
             self.account.refund(self.bytes - bytes);
         }
@@ -220,5 +264,31 @@ mod tests {
         held.resize_or_yield(75).unwrap();
         held.grow(25).unwrap();
         assert_eq!(account.in_use(), 100);
+    }
+
+    impl MemoryAccountant for Mutex<usize> {
+        fn reserve(&self, bytes: usize) -> bool {
+            let mut free = lock(self);
+            free.checked_sub(bytes).map(|left| *free = left).is_some()
+        }
+
+        fn release(&self, bytes: usize) {
+            *lock(self) += bytes;
+        }
+    }
+
+    #[test]
+    fn a_host_keeps_headroom_and_its_refusal_sizes_the_work_for_a_while() {
+        let host = Arc::new(Mutex::new(8_usize << 20));
+        let account = Arc::new(Account::new(None, Some(host.clone())));
+        let mut held = account.reserve(0).unwrap();
+        held.resize_or_yield(6 << 20).unwrap();
+        assert_eq!((*lock(&host), account.limit()), (2 << 20, u64::MAX));
+        assert!(held.resize_or_yield(7 << 20).is_err());
+        assert!((8 << 20..10 << 20).contains(&account.limit()));
+        held.resize(8 << 20).unwrap();
+        drop(held);
+        (0..2000).for_each(|_| drop(account.reserve(1)));
+        assert!(account.limit() > 100 << 20 && *lock(&host) == 8 << 20);
     }
 }

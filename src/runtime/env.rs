@@ -149,7 +149,7 @@ impl Env {
         self.scope.reserve(bytes)
     }
 
-    /// The scope's, or else `u64::MAX`.
+    /// What to size work for: the scope's limit, what its host last refused, or else `u64::MAX`.
     pub(crate) fn memory_limit(&self) -> u64 {
         self.scope.account.limit()
     }

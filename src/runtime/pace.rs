@@ -12,9 +12,9 @@ const LOWEST_AIM: usize = 256;
 
 /// Aims at [`Env::step_bytes`] of decoded values. No stored size tells how wide rows are once
 /// decoded, so it learns that from each step, and a step that is refused is tried again smaller.
-#[derive(Clone, Debug)]
 pub(crate) struct Pace {
-    full_aim: usize,
+    env: Env,
+    streams: usize,
     /// Lower for a while after a refusal.
     aim: usize,
     most_rows: usize,
@@ -30,7 +30,13 @@ impl Pace {
     /// For one of several streams whose batches are held side by side.
     pub(crate) fn one_of(streams: usize, env: &Env, most_rows: usize, row_bytes: usize) -> Self {
         let (aim, most_rows) = (env.step_bytes() / streams.max(1), most_rows.max(1));
-        Self { full_aim: aim, aim, most_rows, rows: (aim / row_bytes.max(1)).clamp(1, most_rows) }
+        Self {
+            env: env.clone(),
+            streams: streams.max(1),
+            aim,
+            most_rows,
+            rows: (aim / row_bytes.max(1)).clamp(1, most_rows),
+        }
     }
 
     /// At least one.
@@ -39,12 +45,16 @@ impl Pace {
     }
 
     pub(crate) fn bytes(&self) -> usize {
-        self.aim
+        self.aim.min(self.full_aim())
+    }
+
+    fn full_aim(&self) -> usize {
+        self.env.step_bytes() / self.streams
     }
 
     /// Takes note of a step that succeeded.
     pub(crate) fn observe(&mut self, row_bytes: usize) {
-        self.aim = self.full_aim.min(self.aim + self.aim / 32 + 1);
+        self.aim = self.full_aim().min(self.aim + self.aim / 32 + 1);
         let fitting = self.aim / row_bytes.max(1);
         self.rows = fitting.min(self.rows.saturating_mul(MOST_GROWTH)).clamp(1, self.most_rows);
     }
@@ -55,7 +65,7 @@ impl Pace {
         if error.code() != ErrorCode::MemoryLimit || rows <= 1 {
             return Err(error);
         }
-        self.aim = (self.aim / 2).max(self.full_aim / LOWEST_AIM);
+        self.aim = (self.aim / 2).min(self.full_aim()).max(self.full_aim() / LOWEST_AIM);
         self.rows = (rows.min(self.rows) / SHRINKAGE).max(1);
         Ok(())
     }

@@ -53,6 +53,17 @@ fn a_read_of_other_columns_opens_no_blob_file() {
 }
 
 #[test]
+fn rows_come_from_more_updates_than_files_may_be_open() {
+    let table = evolving("k INT, v BLOB", &[]);
+    table.write((0..80).map(|row| json!([row, "old"])).collect());
+    for row in 0..40 {
+        table.update("v", json!([[row, format!("new {row}")], [row + 40, format!("new {row}")]]));
+    }
+    let expected = (0..80).map(|row| json!([row, format!("new {}", row % 40)]));
+    assert_eq!(table.rows(), Value::from_iter(expected));
+}
+
+#[test]
 fn an_update_copies_no_other_payload() {
     let table = evolving(EVERY_SHAPE, &[]);
     table.write(rows_of_every_shape());

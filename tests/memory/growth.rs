@@ -5,9 +5,11 @@ use serde_json::{Value, json};
 use super::allocator::{alone, measure};
 use super::shapes::{Shape, Values};
 use super::{open, read_and_check};
+use crate::merge::{KeyValueBatch, Merger, Versions};
 use crate::runtime::ScopeConfig;
 use crate::table::{CompactContext, ReadContext, ScanContext};
 use crate::tests::support::table::TestTable;
+use crate::types::RowKind;
 
 fn open_descriptors() -> usize {
     std::fs::read_dir("/dev/fd").unwrap().count()
@@ -71,18 +73,54 @@ const COLLECTING: [Case; 6] = [
     }),
 ];
 
+fn collecting(kind: &str, function: &str, settings: &[(&str, &str)]) -> TestTable {
+    let usual = [
+        ("primary-key", "k"),
+        ("bucket", "1"),
+        ("merge-engine", "aggregation"),
+        ("fields.v.aggregate-function", function),
+    ];
+    TestTable::new(&format!("k INT, v {kind}"), &[&usual, settings].concat())
+}
+
+#[test]
+fn versions_folded_at_once_give_what_they_give_one_by_one() {
+    let mut random = fastrand::Rng::with_seed(19);
+    for (kind, function, settings, value) in COLLECTING {
+        let table = collecting(kind, function, settings);
+        let (schema, options) = (table.store().schema(), table.store().options());
+        let merger = Merger::new(schema, options, &schema.fields).unwrap();
+        let fold = |batch: &KeyValueBatch| {
+            let count = batch.len() as u32;
+            merger.merge_groups(batch, &Versions { rows: (0..count).collect(), ends: vec![count] })
+        };
+        let retracts = !matches!(function, "listagg" | "nested_partial_update");
+        for _ in 0..30 {
+            let mut row = |_| json!([0, (random.u8(..8) > 0).then(|| value(random.usize(..6)))]);
+            let rows = table.batch(&(0..20).map(&mut row).collect());
+            let kind = |at| {
+                if at > 0 && retracts && random.u8(..3) == 0 {
+                    RowKind::DELETE
+                } else {
+                    RowKind::INSERT
+                }
+            };
+            let (sequence, kinds) = ((0..20).collect(), (0..20).map(kind).collect());
+            let all = KeyValueBatch { columns: rows.columns()[..2].to_vec(), sequence, kinds };
+            let one_by_one = (1..20).fold(all.slice(0, 1), |so_far, at| {
+                fold(&KeyValueBatch::concat(&[so_far, all.slice(at, 1)]).unwrap()).unwrap()
+            });
+            assert_eq!(fold(&all).unwrap().columns, one_by_one.columns, "{function}");
+        }
+    }
+}
+
 /// Redoing the result for each version would allocate it again each time.
 #[test]
 fn a_hot_key_costs_in_proportion_to_its_versions() {
     alone(|| {
         for (kind, function, settings, value) in COLLECTING {
-            let usual = [
-                ("primary-key", "k"),
-                ("bucket", "1"),
-                ("merge-engine", "aggregation"),
-                ("fields.v.aggregate-function", function),
-            ];
-            let table = TestTable::new(&format!("k INT, v {kind}"), &[&usual, settings].concat());
+            let table = collecting(kind, function, settings);
             let [few, many] = [500, 5000].map(|count| {
                 let rows = (0..count).map(|version| json!([0, value(version)])).collect();
                 measure(|| drop(table.prepare(rows).unwrap())).total

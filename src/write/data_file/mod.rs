@@ -225,7 +225,8 @@ impl DataFileWriter {
     /// A merge may be feeding this file, and others beside it, so it keeps to a part of the limit.
     fn may_keep_buffered(&mut self) -> bool {
         let bytes = self.buffered_bytes();
-        bytes as u64 <= self.store.env().memory_limit() / 8 && self.memory.resize(bytes).is_ok()
+        bytes as u64 <= self.store.env().memory_limit() / 8
+            && self.memory.resize_or_yield(bytes).is_ok()
     }
 
     fn open_file(&mut self) -> Result<OpenFile> {

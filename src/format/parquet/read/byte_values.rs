@@ -97,7 +97,7 @@ impl ByteValues {
                         places.iter().take(SAMPLE).map(|at| length(*at as usize)).sum()
                     }
                 }
-                .saturating_mul(count)
+                .saturating_mul(count + count / 8)
                 .div_ceil(count.clamp(1, SAMPLE))
                 .min(page.len())
             }

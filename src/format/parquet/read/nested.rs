@@ -102,10 +102,11 @@ impl NestedColumn {
             self.open_row_group_with(next.start)?;
         }
         if self.decoded.rows == 0 {
-            // The crate's batches have one size, so a much longer stride takes a new reader.
-            if let Some(next) = self.unread.front()
-                && self.allowance.stride().min(BATCH_ROWS) / 4 >= self.batch_rows
-            {
+            // The crate's batches have one size, so a much longer stride takes a new reader. So does the
+            // shortest, at which nothing refuses a batch for being too large.
+            let stride = self.allowance.stride().min(BATCH_ROWS);
+            let is_unfit = stride / 4 >= self.batch_rows || (stride == 1 && self.batch_rows > 1);
+            if let Some(next) = self.unread.front().filter(|_| is_unfit) {
                 self.open_row_group_with(next.start)?;
             }
             lock(&self.size).start_batch(self.next_batch())?;
