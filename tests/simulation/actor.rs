@@ -31,6 +31,7 @@ pub(super) struct Prepared {
     pub(super) serial: i64,
     /// The latest snapshot when a new writer made it. `None` if a kept writer did.
     pub(super) basis: Option<SnapshotMark>,
+    pub(super) has_messages: bool,
     identifier: i64,
     /// As a checkpoint holds the messages.
     bytes: bytes::Bytes,
@@ -303,7 +304,14 @@ impl Actor {
 impl Prepared {
     fn new(serial: i64, identifier: i64, effect: Effect, changes: Committable) -> Self {
         let bytes = message_bytes::encode_list(&changes.messages, 0).unwrap().into();
-        Self { effect, serial, basis: None, identifier, bytes }
+        Self {
+            effect,
+            serial,
+            basis: None,
+            has_messages: !changes.messages.is_empty(),
+            identifier,
+            bytes,
+        }
     }
 
     fn committable(&self) -> Committable {

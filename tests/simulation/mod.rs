@@ -29,7 +29,7 @@ use crate::runtime::Ambient;
 use crate::store::FileStore;
 use crate::table::{Identifier, Storage, Table};
 use actor::{Actor, Operation, Outcome, Prepared};
-use layout::Layout;
+use layout::{Buckets, Engine, Layout};
 use model::{Effect, Possible, Row, State};
 use readers::Follower;
 
@@ -365,7 +365,13 @@ impl World {
         }
         let mut possible =
             if may_apply { outcome.effect.on(&self.layout, before) } else { Possible::new() };
-        possible.extend(before.iter().filter(|_| !must_apply).cloned());
+        // Such a writer drops the rows of keys that exist, which an overwrite may remove afterwards.
+        let drops_rows = (self.layout.buckets, self.layout.engine)
+            == (Buckets::CrossPartition, Some(Engine::FirstRow));
+        let was_dropped = drops_rows
+            && !matches!(operation, Operation::Insert { .. })
+            && outcome.batch.as_ref().is_some_and(|batch| !batch.has_messages);
+        possible.extend(before.iter().filter(|_| !must_apply || was_dropped).cloned());
         // A commit can stop a fast-forward at any state on its way.
         if matches!(operation, Operation::FastForward { .. })
             && outcome.result.as_ref().is_err_and(|error| error.code() == ErrorCode::Conflict)
