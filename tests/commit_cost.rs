@@ -77,7 +77,7 @@ fn a_commit_that_expires_one_of_thousands_of_snapshots_beside_hundreds_of_tags_r
         tags::create(
             store(&table),
             &format!("t{tag}"),
-            Some(1 + tag * RETAINED / TAGS),
+            Some(2 + tag * RETAINED / TAGS),
             Some(Duration::from_secs(1 << 24)),
         )
         .unwrap();

@@ -26,7 +26,11 @@ impl History {
 
     pub(super) fn try_get(&self, id: i64) -> Result<Option<Snapshot>> {
         match (self.snapshots.try_get(id)?, &self.changelogs) {
-            (None, Some(changelogs)) => changelogs.try_get(id),
+            (None, Some(changelogs)) => match changelogs.try_get(id)? {
+                // A rollback that failed may have left those of the history that it replaced.
+                Some(_) if self.snapshots.earliest_id()? <= Some(id) => Ok(None),
+                found => Ok(found),
+            },
             (found, _) => Ok(found),
         }
     }

@@ -371,7 +371,18 @@ impl World {
         let was_dropped = drops_rows
             && !matches!(operation, Operation::Insert { .. })
             && outcome.batch.as_ref().is_some_and(|batch| !batch.has_messages);
-        possible.extend(before.iter().filter(|_| !must_apply || was_dropped).cloned());
+        // A batch goes in once, even if a fast-forward has discarded it since.
+        let was_taken = |batch: &Prepared| {
+            batch.serial <= self.cleaned_up_to
+                && self
+                    .seen
+                    .values()
+                    .flat_map(|seen| &seen.possible)
+                    .any(|state| state.taken.contains(&batch.serial))
+        };
+        let may_do_nothing =
+            !must_apply || was_dropped || outcome.batch.as_ref().is_some_and(was_taken);
+        possible.extend(before.iter().filter(|_| may_do_nothing).cloned());
         // A commit can stop a fast-forward at any state on its way.
         if matches!(operation, Operation::FastForward { .. })
             && outcome.result.as_ref().is_err_and(|error| error.code() == ErrorCode::Conflict)
@@ -410,7 +421,9 @@ impl World {
                 Operation::Commit { recovers: false } | Operation::Replay { recovers: false, .. },
                 Ok(()),
             ) => {
-                let Some(Prepared { basis: Some(basis), serial, .. }) = &outcome.batch else {
+                let Some(Prepared { basis: Some(basis), serial, has_messages: true, .. }) =
+                    &outcome.batch
+                else {
                     return;
                 };
                 let is_replaced = history.iter().any(|mark| mark.id == basis.id && mark != basis)
