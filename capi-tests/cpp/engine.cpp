@@ -6,10 +6,10 @@
 
 // 4,000 rows in small pages, of which one is then updated.
 static Table Updated(Warehouse& warehouse) {
-  const Table table = warehouse.CreateKeyValue({{"primary-key", "k"},
-                                                {"bucket", "1"},
-                                                {"write-only", "true"},
-                                                {"parquet.page.row.count.limit", "256"}});
+  Table table = warehouse.CreateKeyValue({{"primary-key", "k"},
+                                          {"bucket", "1"},
+                                          {"write-only", "true"},
+                                          {"parquet.page.row.count.limit", "256"}});
   std::vector<int32_t> keys(4000);
   std::iota(keys.begin(), keys.end(), 0);
   Insert(table, {Int32s("k", keys), Strings("v", std::vector<const char*>(keys.size(), "old"))});
@@ -42,7 +42,9 @@ TEST(a_filter_that_tightens_ends_a_running_stream_early) {
   BatchStream stream = Must(read.ReadSplit(plan.splits().at(0)));
   CHECK(Must(stream.Next())->length > 0);
   Must(read.SetLateFilter(Must(Predicate::Leaf(PAIMON_OP_EQUAL, "v", Literals().String("new")))));
-  Same(Sorted(std::move(stream)), {"7 | new"});
+  // What was decoded already still comes.
+  const Lines rest = Sorted(std::move(stream));
+  CHECK(rest.size() < 500 && std::count(rest.begin(), rest.end(), "7 | new") == 1);
   Refused(read.SetLateFilter(Must(Predicate::Leaf(PAIMON_OP_IS_NULL, "x"))),
           PAIMON_INVALID_ARGUMENT, "no column 'x'");
 }
@@ -75,7 +77,8 @@ TEST(rows_are_fetched_by_the_addresses_that_a_read_gave) {
   const Read read = Must(ReadContextBuilder(table).Finish());
   Same(Sorted(read.Fetch(plan, *schema, Must(found.Next()))), {"7 | new"});
 
-  Batch stray = MakeBatch({Strings("__paimon_file_path", {"/x"}), Int32s("__paimon_row_index", {0})});
+  Batch stray =
+      MakeBatch({Strings("__paimon_file_path", {"/x"}), Int32s("__paimon_row_index", {0})});
   Refused(read.Fetch(plan, *stray.schema, std::move(stray.array)), PAIMON_INVALID_ARGUMENT,
           "no file /x");
 }

@@ -8,6 +8,9 @@ use crate::commit::message_bytes::{
 };
 use crate::commit::{CommitSpec, Committable, TableCommit};
 use crate::error::Result;
+use crate::io::PutMode;
+use crate::meta::CommitMessage;
+use crate::store::FileStore;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Form {
@@ -32,10 +35,25 @@ pub(super) fn run(mut input: &[u8]) -> Result<()> {
         assert_reads_back(count, &committable.messages.len());
     }
     store.schemas().put_if_absent(store.schema())?;
+    committable.messages.iter().try_for_each(|message| make_files(&store, message))?;
     let mut commit = TableCommit::new(store.clone(), CommitSpec::new("user"))?;
     commit.commit(1, &committable)?;
     let planned = manifests::plan(&store);
-    // The second commit meets the files of the first, and may well conflict with them.
+    // The second commit meets the files of the first.
     drop(each([commit.commit(2, &committable).map(drop)]));
     planned
+}
+
+/// A commit checks that they exist.
+fn make_files(store: &FileStore, message: &CommitMessage) -> Result<()> {
+    let CommitMessage { partition, bucket, data, compact, .. } = message;
+    let directory = store.paths().bucket_path(partition, *bucket)?;
+    let mut paths = Vec::new();
+    for increment in [data, compact] {
+        paths.extend(increment.written_files().flat_map(|file| file.all_paths(&directory)));
+        for index in &increment.new_index_files {
+            paths.push(store.paths().index_file(partition, *bucket, index)?);
+        }
+    }
+    paths.iter().try_for_each(|path| store.io().put(path, "", PutMode::Replace))
 }

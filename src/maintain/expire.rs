@@ -163,7 +163,8 @@ pub(crate) fn expire_changelog(store: &FileStore) -> Result<u64> {
     // Java keeps the last one for as long as more can follow.
     let bound = if options.changelog_outlives_snapshots() { last } else { last + 1 };
     let end = first_retained(store, options.changelog, earliest..=latest, time_of)?;
-    let end = end.min(bound).min(first_unconsumed(store)?);
+    // An expiry that failed may have left snapshots beside their copies.
+    let end = end.min(bound).min(first_snapshot).min(first_unconsumed(store)?);
     let expired = read_existing(store, &changelogs, earliest..end)?;
     if expired.is_empty() {
         return Ok(0);

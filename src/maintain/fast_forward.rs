@@ -28,8 +28,10 @@ pub(super) fn fast_forward(source: &FileStore, target: &FileStore) -> Result<()>
         let (name, id) = (source.branch(), last.schema_id);
         return Err(Error::not_found(format_args!("branch '{name}' lacks its schema {id}")));
     }
+    let (latest_id, ids) = (ours.latest_id()?, ours.ids()?);
+    let (ids, beyond_latest) = ids.split_at(ids.partition_point(|id| Some(*id) <= latest_id));
     let (present, present_tags) =
-        (read_existing(target, &ours, ours.ids()?)?, target.tags().all()?);
+        (read_existing(target, &ours, ids.iter().copied())?, target.tags().all()?);
     let tagged = present_tags.iter().map(|(_, tag)| &tag.snapshot);
     let staying = present.iter().chain(tagged).filter(|snapshot| snapshot.id < first.id);
     if let Some(newest) = staying.max_by_key(|snapshot| snapshot.schema_id) {
@@ -99,6 +101,8 @@ pub(super) fn fast_forward(source: &FileStore, target: &FileStore) -> Result<()>
     if ours.latest_id()? != present.last().map(|latest| latest.id) {
         return Err(overtaken(target));
     }
+    // No commit has followed, so an earlier try has left these.
+    beyond_latest.iter().try_for_each(|id| target.io().remove(&ours.path(*id)))?;
     retreat(target, kept.map_or(0, |kept| kept.id), discarded)?;
     lost_changelogs
         .iter()
@@ -123,14 +127,17 @@ pub(super) fn fast_forward(source: &FileStore, target: &FileStore) -> Result<()>
             outcome => outcome?,
         }
         if place == 0 && starts_anew {
-            ours.write_earliest_hint(first.id)?;
             ours.confirm_latest(first.id)?;
+            ours.write_earliest_hint(first.id)?;
             if next < first.id && ours.exists(next)? {
                 give_way(target, first.id, next)?;
                 former.restore_for(target, next)?;
                 return Err(overtaken(target));
             }
         }
+    }
+    if shared > 0 && !ours.exists(first.id - 1)? {
+        ours.write_earliest_hint(first.id)?;
     }
     incoming_tags.iter().try_for_each(|(name, tag)| copy.tag(name, tag))?;
     ours.confirm_latest(last.id)?;

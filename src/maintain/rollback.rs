@@ -5,7 +5,7 @@ use super::expire::read_existing;
 use super::reachable::sweep;
 use super::retreat::retreat;
 use super::tags::{self, Source};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, ResultExt};
 use crate::meta::{RollbackTarget, Snapshot, SnapshotManager};
 use crate::store::FileStore;
 use crate::store::realtime::restate_offsets_hint;
@@ -30,7 +30,7 @@ pub(super) fn roll_back(store: &FileStore, target: RollbackTarget<'_>) -> Result
         )));
     }
     if stored.is_none() {
-        snapshots.put_if_absent(target)?;
+        restore_from_tag(store, target)?;
     }
     if let Err(error) = retreat(store, target.id, &later_snapshots) {
         if stored.is_none()
@@ -74,5 +74,19 @@ pub(super) fn roll_back(store: &FileStore, target: RollbackTarget<'_>) -> Result
     if !later_changelogs.is_empty() {
         changelogs.confirm_latest(changelogs.ids()?.pop().unwrap_or(-1))?;
     }
-    sweep(store, candidates, &[], || Ok(()))
+    sweep(store, candidates, &[], || Ok(())).context(|| "rolled back, but the files remain")
+}
+
+/// Another rollback may delete the tag, and with it the snapshot's files.
+fn restore_from_tag(store: &FileStore, target: &Snapshot) -> Result<()> {
+    let check_tagged =
+        || match store.tags().all()?.iter().any(|(_, tag)| tag.snapshot.mark() == target.mark()) {
+            true => Ok(()),
+            false => {
+                Err(Error::snapshot_expired(format_args!("snapshot {} has just gone", target.id)))
+            }
+        };
+    check_tagged()?;
+    store.snapshots().put_if_absent(target)?;
+    check_tagged().inspect_err(|_| store.io().remove_quietly(&store.snapshots().path(target.id)))
 }

@@ -32,7 +32,7 @@ def entries(table: Path, manifest_list: str | None) -> list[Any]:
 def present_files(table: Path) -> set[str]:
     """The names of all files but schemas, snapshots, tags, consumers and hints."""
     roots = ("schema", "snapshot", "tag", "consumer", "changelog")
-    files = (file for file in table.rglob("*") if file.is_file())
+    files = (file for file in table.rglob("*") if file.is_file() and file.name != "tags.summary")
     return {file.name for file in files if file.parent.name not in roots or file.name[0] == "."}
 
 

@@ -59,7 +59,9 @@ def test_a_branch_from_a_tag_is_published_with_its_column(
     rows = [("a", 1, "tagged", None), ("a", 2, "ours", 2), ("a", 3, "java", 3)]
     assert (ours.read(path, options=DEV), ours.read(path)) == (rows, [("a", 1, "later")])
 
-    branches.fast_forward("dev")
+    with pytest.raises(PaimonError, match=r"INVALID_STATE.*snapshot 2"):
+        branches.fast_forward("dev")
+    Branches(ours.table(path, {"fast-forward.discard-commits": "true"})).fast_forward("dev")
     branches.delete("dev")
     assert java.read(path, system="branches") == []
     assert [row[0] for row in java.read(path, system="tags")] == ["base"]

@@ -81,7 +81,7 @@ def test_only_an_overwrite_changes_the_bucket_count(ours: Ours, java: Java, path
     late = ours.prepare(path, [("a", 1, 7, "late")])
     java.alter(path, ("set_option", "bucket", "3"))
     overwrite(ours, path, ROWS, {}, {})
-    with pytest.raises(PaimonError, match=r"CONFLICT.*for 2 buckets"):
+    with pytest.raises(PaimonError, match=r"INVALID_STATE.*for 2 buckets"):
         Commit(ours.table(path)).apply(late)
     assert java.read(path) == ROWS
 

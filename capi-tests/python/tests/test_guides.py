@@ -3,13 +3,16 @@
 import re
 from pathlib import Path
 
+import pytest
+
 from consumer import ROOT, run
 from peers import Java
 
 
-def test_each_listing_is_part_of_the_example_that_it_names() -> None:
-    guide = (ROOT / "docs" / "engine-guide.md").read_text()
-    listings = re.findall(r"\]\(\.\./(examples/\S+)\):\n\n```\w+\n(.*?)```", guide, re.DOTALL)
+@pytest.mark.parametrize("page", ["engine-guide.md", "fast-scans.md"])
+def test_each_listing_is_part_of_the_example_that_it_names(page: str) -> None:
+    guide = (ROOT / "docs" / page).read_text()
+    listings = re.findall(r"\]\(\.\./(\S+)\):\n\n```\w+\n(.*?)```", guide, re.DOTALL)
     assert len(listings) == guide.count("```") // 2 > 0
     for example, code in listings:
         assert " ".join(code.split()) in " ".join((ROOT / example).read_text().split()), code

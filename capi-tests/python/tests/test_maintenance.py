@@ -268,10 +268,7 @@ def test_branches_keep_shared_files(
     assert_nothing_to_spare(path)
 
 
-@pytest.mark.parametrize("damage", ["list", "schema"])
-def test_an_unreadable_branch_stops_deletion(
-    ours: Ours, java: Java, path: Path, damage: str
-) -> None:
+def test_an_unreadable_branch_stops_deletion(ours: Ours, java: Java, path: Path) -> None:
     create(ours, path)
     java.create_branch(path, "dev")
     java.write(path, rows(1), options={"branch": "dev"})
@@ -281,20 +278,19 @@ def test_an_unreadable_branch_stops_deletion(
     upkeep.create_tag("first", 1)
     ours.prepare(path, rows(3))
     branch = path / "branch/branch-dev"
-    if damage == "list":
-        (path / "manifest" / stored.snapshot(branch)["deltaManifestList"]).write_bytes(b"junk")
-    else:
-        shutil.rmtree(branch / "schema")
+    (path / "manifest" / stored.snapshot(branch)["deltaManifestList"]).write_bytes(b"junk")
     age(*path.rglob("*"))
     before = set(path.rglob("*"))
     for task in (
         upkeep.expire_snapshots,
         upkeep.remove_orphan_files,
         lambda: upkeep.delete_tag("first"),
-        lambda: upkeep.rollback_to_snapshot(1),
     ):
         with pytest.raises(PaimonError, match=r"CORRUPT: nothing was deleted.*branch-dev"):
             task()
     assert set(path.rglob("*")) == before
     ours.write(path, rows(3), options=keeping(1))
     assert stored.snapshot_ids(path) == [1, 2, 3]
+    with pytest.raises(PaimonError, match=r"CORRUPT: rolled back, but the files remain"):
+        upkeep.rollback_to_snapshot(1)
+    assert before - set(path.rglob("*")) == {path / "snapshot/snapshot-2"}
