@@ -186,7 +186,7 @@ fn check_blobs_cover_groups(
     for entry in live.iter().filter(|e| e.file.is_blob() && e.file.first_row_id.is_some()) {
         let Some(group) = groups.around(entry)? else { continue };
         let (rows, is_new) =
-            covered.entry((group, &entry.file.write_cols)).or_insert((Vec::new(), true));
+            covered.entry((group, columns_of(store, entry)?)).or_insert((Vec::new(), true));
         rows.push(entry.file.row_ids()?);
         *is_new &= added.contains(&entry.file.file_name);
     }

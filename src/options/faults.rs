@@ -38,6 +38,7 @@ const USES: &[(&str, &[Operation], Tables)] = &[
     ("compaction.offpeak*", &[Compact], Keyed),
     ("compaction.*", &[Compact], All),
     ("blob-compaction.enabled", &[Compact], Evolving),
+    ("data-evolution.compaction.*", &[Compact], Evolving),
     ("dynamic-bucket.*", &[Route], Keyed),
     ("cross-partition-upsert.*", &[Write], Keyed),
     ("write-buffer*", &[Write], All),
