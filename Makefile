@@ -93,11 +93,11 @@ CHECKED := $(foreach setting,opt-level=0 debug-assertions=true overflow-checks=t
 
 CARGO_TEST = cargo test --locked --quiet --lib --profile $(PROFILE) $(CHECKED) $(ONLY)
 
-# One ignored test measures the memory of its whole process, so it gets one of its own. The others
-# need the corpus.
+# Of the ignored tests, the first measures the memory of its whole process, and one needs S3. The
+# others need the corpus.
 test-rust: $(SEAWEEDFS)
-	$(WITH_S3) $(CARGO_TEST)
-	$(CARGO_TEST) -- --ignored --skip corpus_
+	$(CARGO_TEST)
+	$(WITH_S3) $(CARGO_TEST) -- --ignored --test-threads=1 --skip corpus_
 
 # Each file in capi-tests/c and capi-tests/cpp is a program.
 NATIVE_SOURCES := $(wildcard capi-tests/c/*$(ONLY)*.c capi-tests/cpp/*$(ONLY)*.cpp)

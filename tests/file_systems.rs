@@ -48,10 +48,9 @@ fn a_host_file_system_in_c_passes() {
 
 #[test]
 #[cfg(feature = "s3")]
+#[ignore = "needs the S3 server that `make test-rust` starts"]
 fn an_s3_server_passes() {
-    let Ok(address) = std::env::var("PAIMON_TEST_S3") else {
-        return eprintln!("SKIPPED: no S3 server; `make test` starts one");
-    };
+    let address = std::env::var("PAIMON_TEST_S3").unwrap();
     let options = super::support::table::options(&[
         ("s3.endpoint", &format!("http://{address}")),
         ("s3.access-key", "testkey"),
