@@ -99,6 +99,22 @@ fn a_file_lists_paths_and_the_ids_of_those_fields() {
 }
 
 #[test]
+fn a_writer_takes_a_struct_of_the_named_fields() {
+    let table = evolving("k INT, n ROW<a INT, b INT>", &[NESTED]);
+    table.write(json!([[0, [1, 2]], [1, [3, 4]], [2, null]]));
+    let only_b = table.store().schema().fields[1].with_only(|field| field.name == "b");
+    let values = [json!([20]), json!([null]), json!(null)];
+    let column = column_of(only_b.kind(), &Vec::from_iter(&values));
+    let mut context = WriteContext::new(table.table.clone());
+    context.settings.partial =
+        PartialWrite { columns: Some(names("n.b")), first_row_id: Some(0), read_snapshot: None };
+    let mut writer = context.new_write().unwrap();
+    writer.write(&RecordBatch::try_from_iter([("n", column)]).unwrap()).unwrap();
+    table.commit(&writer.prepare_commit(i64::MAX).unwrap()).unwrap();
+    assert_eq!(table.rows(), json!([[0, [1, 20]], [1, [3, null]], [2, null]]));
+}
+
+#[test]
 fn fields_follow_their_ids_through_changes_of_the_schema() {
     let old = evolving("k INT, n ROW<a INT, b INT>", &[NESTED]);
     old.write(json!([[0, [1, 2]], [1, null]]));
