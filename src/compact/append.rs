@@ -37,7 +37,7 @@ pub(super) fn stretches(
 
 /// Writes the rows of some files, in that order, to as few files as the target size allows.
 pub(super) fn rewrite(bucket: &mut Bucket, files: &[File]) -> Result<()> {
-    bucket.check_schema_is_current()?;
+    bucket.check_can_be_rewritten()?;
     let first_sequence = files.iter().map(|file| file.min_sequence_number).min().unwrap_or(0);
     let mut store = bucket.store.clone();
     if store.options().layout.row_tracking {

@@ -68,7 +68,7 @@ impl Bucket {
     }
 
     /// Fails if rewriting with the columns and kinds of file that we know could lose another writer's.
-    pub(super) fn check_schema_is_current(&self) -> Result<()> {
+    pub(super) fn check_can_be_rewritten(&self) -> Result<()> {
         super::carried::check_inputs(&self.store, &self.files, &self.store.schema().fields)
     }
 

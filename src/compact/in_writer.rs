@@ -79,9 +79,15 @@ impl Compactor {
         let store = self.bucket.store.clone();
         // Unless readers are waiting for its results, compaction can be left to a newer writer.
         let is_optional = goal != Goal::Full && !store.options().layout.needs_lookup();
-        match self.bucket.check_schema_is_current() {
-            Err(stale) if is_optional && stale.code() == ErrorCode::InvalidState => {
-                store.env().log(LogLevel::Warn, "compact", format_args!("{stale}"));
+        match self.bucket.check_can_be_rewritten() {
+            Err(refusal)
+                if is_optional
+                    && matches!(
+                        refusal.code(),
+                        ErrorCode::InvalidState | ErrorCode::Unsupported
+                    ) =>
+            {
+                store.env().log(LogLevel::Warn, "compact", format_args!("{refusal}"));
                 return Ok(());
             }
             other => other?,

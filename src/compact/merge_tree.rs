@@ -78,7 +78,7 @@ pub(super) fn compact(bucket: &mut Bucket, goal: Goal, with_changelog: bool) -> 
     loop {
         let levels = Levels::new(&bucket.files, &options.compaction.universal);
         let Some(Choice { run_count, level }) = goal.choose(&store, &levels) else { return Ok(()) };
-        bucket.check_schema_is_current()?;
+        bucket.check_can_be_rewritten()?;
         let files: Vec<File> =
             levels.runs[..run_count].iter().flat_map(|run| run.files.iter().cloned()).collect();
         let hides_nothing = run_count == levels.runs.len() || options.layout.deletion_vectors;

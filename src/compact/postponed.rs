@@ -47,7 +47,7 @@ pub(super) fn place(
     input: &CommitMessage,
     full: bool,
 ) -> Result<Vec<CommitMessage>> {
-    waiting.check_schema_is_current()?;
+    waiting.check_can_be_rewritten()?;
     let placing =
         Tuning::PlacePostponed { buckets: input.total_buckets.unwrap_or(1), compacts_fully: full };
     // Stored retractions hold no BLOB, even in a NOT NULL column.

@@ -15,7 +15,12 @@ const OMITS: (&str, &str) = ("data-evolution.write-cols-optimization.enabled", "
 /// Commits a row as a writer might have that describes its normal file in another way.
 fn write_described(table: &TestTable, row: Value, change: impl Fn(&mut DataFileMeta)) {
     let mut messages = table.prepare(json!([row])).unwrap();
-    change(Arc::make_mut(&mut messages[0].data.new_files[0]));
+    let file = Arc::make_mut(&mut messages[0].data.new_files[0]);
+    let path = |name: &String| format!("{}/bucket-0/{name}", table.table.location());
+    let written = path(&file.file_name);
+    change(file);
+    std::fs::rename(written, path(&file.file_name)).unwrap();
+    file.extra_files.iter().for_each(|name| std::fs::write(path(name), "novel").unwrap());
     table.commit(&messages).unwrap();
 }
 
@@ -47,6 +52,16 @@ fn inputs_of_unknown_kinds_are_refused_before_anything_is_written() {
         assert!(error.code() == Unsupported && error.to_string().contains("novel"), "{error}");
         assert_eq!(files_ending(table.table.location(), "").len(), before);
     }
+}
+
+#[test]
+fn a_writer_leaves_a_bucket_with_such_an_input_as_it_is() {
+    let options =
+        [("primary-key", "k"), ("bucket", "1"), ("num-sorted-run.compaction-trigger", "2")];
+    let table = TestTable::new("k INT, v INT", &options);
+    write_described(&table, json!([1, 0]), |file| file.extra_files.push("data-0.novel".into()));
+    (1..4).for_each(|v| table.write(json!([[1, v]])));
+    assert_eq!((table.rows(), table.files_by_row_id().len()), (json!([[1, 3]]), 4));
 }
 
 #[test]
