@@ -5,7 +5,7 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 
-from libpaimon import Branches, Commit, Maintenance, Realtime, Table
+from libpaimon import Branches, Commit, Maintenance, PaimonError, Realtime, Table
 from peers import Java, Ours, stored
 from peers.values import batch_of, rows_of
 
