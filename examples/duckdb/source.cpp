@@ -34,6 +34,10 @@ bool Source::Accepts(const paimon::Predicate& filter) const {
 }
 
 bool Source::HasAddresses() const {
+  // The table's own columns hide those of the same names.
+  for (const Column& own : columns) {
+    if (own.name == kFilePath.name || own.name == kRowIndex.name) return false;
+  }
   const auto read =
       paimon::ReadContextBuilder(table).SetProjection({kFilePath.name, kRowIndex.name}).Finish();
   return read.ok();

@@ -148,6 +148,11 @@ const MODES: [&str; 12] = [
 ];
 
 impl ScanStart {
+    /// Whether a scan gives what changed between two points.
+    pub(crate) fn is_range(&self) -> bool {
+        matches!(self, Self::Between(..) | Self::BetweenTimes(..) | Self::ToAutoTag(_))
+    }
+
     fn parse(raw: &RawOptions) -> Result<Self> {
         let mode_key = raw.first_set("scan.mode", &["log.scan"]);
         let mode = raw.choice(mode_key, &MODES.map(|mode| (mode, mode)))?.unwrap_or("default");

@@ -146,6 +146,20 @@ def test_a_top_n_skips_rows_and_fetches_the_winners(
     assert len(emitted(database, "FROM t LIMIT 1000 OFFSET 5")) == 1
 
 
+def test_a_top_n_needs_no_addresses(database: Database, ours: Ours, path: Path) -> None:
+    ours.create(path, {"k": "INT", "v": "INT"}, ["k"], options={"bucket": "1"})
+    ours.write(path, [(1, 10), (2, 20), (3, 30)])
+    ours.write(path, [(2, 21), (0, 0)])
+    diff = {"incremental-between": "1,2", "incremental-between-scan-mode": "diff"}
+    changes = scan(path, f"options := MAP {diff}")
+    assert rows(database, f"FROM {changes} ORDER BY k DESC LIMIT 1") == [(2, 21)]
+
+    hiding = path.with_name("hiding")
+    ours.create(hiding, {"k": "INT", "__paimon_row_index": "BIGINT"})
+    ours.write(hiding, [(1, 7), (2, 7)])
+    assert rows(database, f"FROM {scan(hiding)} ORDER BY k DESC LIMIT 1") == [(2, 7)]
+
+
 def test_a_function_of_a_column_skips_files(database: Database, ours: Ours, path: Path) -> None:
     ours.create(path, {"day": "DATE"})
     ours.write(path, [(datetime.date(2020, 5, 1),)])

@@ -13,10 +13,14 @@ use crate::read::merged::filtered;
 use crate::read::{BucketFiles, MergeRead};
 use crate::runtime::Env;
 use crate::scan::{DiffSplit, FileSet};
+use crate::types::system_fields::is_address;
 use crate::types::{BatchStream, RowKind};
 
 impl TableRead {
     pub(super) fn diff_pieces(&self, split: &DiffSplit) -> Result<Vec<BatchStream>> {
+        if self.spec.fields.iter().any(is_address) {
+            return Err(Error::unsupported("row addresses in a diff"));
+        }
         let bucket = BucketFiles::new(self.store.clone(), &split.partition, split.bucket)?;
         let merged = |set: &FileSet, read: &MergeRead| {
             self.tuned(bucket.clone(), set).merged(&set.files, read)

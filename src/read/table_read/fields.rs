@@ -60,6 +60,7 @@ pub(super) fn check_addresses(store: &FileStore, spec: &ReadSpec) -> Result<()> 
             "under a merge engine that combines rows"
         }
         _ if spec.realtime.is_some() => "in a real-time read",
+        options if options.scan.start.is_range() => "in an incremental read",
         _ => return Ok(()),
     };
     Err(Error::unsupported(format_args!("row addresses {obstacle}")))
