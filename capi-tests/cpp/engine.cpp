@@ -1,6 +1,9 @@
 // What a query engine uses to read little, on all of its threads.
+#include <condition_variable>
+#include <mutex>
 #include <numeric>
 #include <stdexcept>
+#include <thread>
 
 #include "support.hpp"
 
@@ -94,4 +97,105 @@ TEST(columns_come_in_the_encodings_that_were_asked_for) {
   CHECK(format(0) == "+r" && format(1) == "i" && format(2) == "d:12,2,64");
   CHECK(std::string(schema->children[1]->dictionary->format) == "vu");
   Refused(builder.SetEncodings(16).Finish(), PAIMON_INVALID_ARGUMENT, "PAIMON_ENCODING");
+}
+
+// The member at `path` of the one row that a stream has, as text.
+static std::string Member(Result<BatchStream> result, const std::vector<std::string>& path) {
+  BatchStream stream = Must(std::move(result));
+  const UniqueSchema schema = Must(stream.GetSchema());
+  const UniqueArray row = Must(stream.Next());
+  std::pair<const ArrowSchema*, const ArrowArray*> at{schema.get(), row.get()};
+  for (const std::string& name : path) {
+    int64_t child = 0;
+    while (at.first->children[child]->name != name) CHECK(++child < at.first->n_children);
+    at = {at.first->children[child], at.second->children[child]};
+  }
+  return Value(*at.first, *at.second, 0);
+}
+
+TEST(metadata_tells_bounds_counts_and_order) {
+  const Table table = Updated(warehouse);
+  CHECK(Must(Analyze(table, {"v"})) == 3);
+  const Plan plan = PlanOf(table);
+  const SplitView split = plan.splits().at(0);
+  const Read read = Must(ReadContextBuilder(table).Finish());
+  CHECK(Member(read.GetStatistics(plan), {"rows"}) == "4001");
+  CHECK(Member(read.GetStatistics(plan), {"rows_exact"}) == "false");
+  CHECK(Member(read.GetStatistics(split), {"columns", "k", "max"}) == "3999");
+  CHECK(Member(read.GetStatistics(plan), {"columns", "v", "distinct"}) == "2");
+  CHECK(split.bucket_count() == 1 && Must(read.GetSortOrder(split)) == Lines{"k"});
+  Refused(Analyze(table, {"x"}), PAIMON_INVALID_ARGUMENT, "no column 'x'");
+}
+
+TEST(a_top_n_plan_leaves_files_out) {
+  const Table table = warehouse.CreateKeyValue();
+  for (int32_t k : {10, 30, 20}) Insert(table, {Int32s("k", {k, k + 1}), Strings("v", {"a", "b"})});
+  ScanContextBuilder scan(table);
+  scan.SetTopN("k", /*descending=*/true, /*nulls_first=*/false, /*rows=*/2);
+  const Plan plan = Must(Must(scan.Finish()).NextPlan());
+  Same(Sorted(Must(ReadContextBuilder(table).Finish()).ReadPlan(plan)), {"30 | a", "31 | b"});
+  Refused(scan.SetLimit(1).Finish(), PAIMON_INVALID_ARGUMENT, "not both");
+}
+
+static Table OfManySplits(Warehouse& warehouse, int32_t count) {
+  Table table = warehouse.CreateKeyValue({{"partition", "k"}});
+  std::vector<int32_t> keys(count);
+  std::iota(keys.begin(), keys.end(), 0);
+  Insert(table, {Int32s("k", keys), Strings("v", std::vector<const char*>(keys.size(), "a"))});
+  return table;
+}
+
+TEST(the_hosts_executor_may_run_tasks_at_once_soon_or_late) {
+  const Table written = OfManySplits(warehouse, 20);
+  std::mutex mutex;
+  std::vector<std::thread> threads;
+  std::vector<std::pair<paimon_run_task, void*>> late;
+  int submitted = 0;
+  RuntimeBuilder builder;
+  builder.SetOption("threads", "4").SetExecutor([&](paimon_run_task run, void* task) {
+    const std::lock_guard lock(mutex);
+    if (submitted % 3 == 0) threads.emplace_back(run, task);
+    if (submitted % 3 == 1) late.emplace_back(run, task);
+    if (submitted++ % 3 == 2) run(task);
+  });
+  Same(ReadAll(Must(Table::Open(Must(builder.Finish()), written.location()))), ReadAll(written));
+  for (std::thread& thread : threads) thread.join();
+  for (const auto& [run, task] : late) run(task);
+  CHECK(submitted >= 3);
+}
+
+TEST(one_thread_reads_many_splits_and_waits_only_for_wakes) {
+  const Table table = OfManySplits(warehouse, 40);
+  const Plan plan = PlanOf(table);
+  const Read read = Must(ReadContextBuilder(table).Finish());
+  std::mutex mutex;
+  std::condition_variable changed;
+  std::vector<size_t> woken;
+  std::vector<Prefetch> running;
+  for (const SplitView split : plan.splits()) {
+    running.push_back(Must(read.StartSplit(split, [&, index = running.size()] {
+      const std::lock_guard lock(mutex);
+      woken.push_back(index);
+      changed.notify_one();
+    })));
+  }
+  int64_t rows = 0;
+  for (size_t left = running.size(); left > 0;) {
+    std::unique_lock lock(mutex);
+    changed.wait(lock, [&] { return !woken.empty(); });
+    Prefetch& next = running[woken.back()];
+    woken.pop_back();
+    lock.unlock();
+    while (next) {
+      const std::optional<UniqueArray> batch = Must(next.Poll());
+      if (!batch) break;
+      if (*batch) {
+        rows += (*batch)->length;
+      } else {
+        next = Prefetch();
+        left--;
+      }
+    }
+  }
+  CHECK(rows == 40);
 }

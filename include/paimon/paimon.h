@@ -434,6 +434,11 @@ typedef struct paimon_plan paimon_plan;
 typedef struct paimon_predicate paimon_predicate;
 
 /**
+ * A split that is being read ahead. One thread at a time.
+ */
+typedef struct paimon_prefetch paimon_prefetch;
+
+/**
  * Turns splits into Arrow streams. Shared between threads; each stream is for one at a time.
  */
 typedef struct paimon_read paimon_read;
@@ -690,6 +695,39 @@ typedef struct paimon_file_system_callbacks {
       const char *from,
       const char *to);
 } paimon_file_system_callbacks;
+
+/**
+ * Runs a task that the library has submitted, and frees it.
+ */
+typedef void (*paimon_run_task)(void *task);
+
+/**
+ * The host's thread pool. Any thread may call it, several at once.
+ */
+typedef struct paimon_executor {
+  size_t struct_size;
+  void *user_data;
+  void (*destroy)(void *user_data);
+  /**
+   * Arranges for one call of `run(task)`, on any thread and at any time. Whoever needs the result
+   * first does the work, and `run` then only frees the task. So a full queue cannot deadlock, and
+   * calling `run` at once declines the task.
+   */
+  void (*submit)(void *user_data, paimon_run_task run, void *task);
+} paimon_executor;
+
+/**
+ * Tells the host that polling is worth its while.
+ */
+typedef struct paimon_waker {
+  size_t struct_size;
+  void *user_data;
+  void (*destroy)(void *user_data);
+  /**
+   * Called on any thread. It should only schedule work, and must not poll or destroy the prefetch.
+   */
+  void (*wake)(void *user_data);
+} paimon_waker;
 
 /**
  * The host's own test of a column, such as a Bloom filter or an expression. Any thread may call
@@ -1989,6 +2027,41 @@ paimon_error *paimon_read_with_scope(
     paimon_read **out);
 
 /**
+ * Gives the work of the compute pool to the host, so that the runtime starts no threads for it.
+ * The option `threads` then says how many tasks one call may have at a time.
+ */
+paimon_error *paimon_runtime_context_set_executor(
+    paimon_runtime_context *context,
+    const paimon_executor *executor);
+
+/**
+ * Like `paimon_read_split`, but begins at once, on the runtime's `io-threads`, and stays up to two
+ * batches ahead. `waker` is called whenever a batch, the end or a failure becomes ready where
+ * nothing was.
+ */
+paimon_error *paimon_read_prefetch(
+    const paimon_read *read,
+    const paimon_split *split,
+    const paimon_waker *waker,
+    paimon_prefetch **out);
+
+/**
+ * Never waits, unless `io-threads` is 0. If `out_ready` gets false, poll again after a wake. If it
+ * gets true, `out` is the next batch, in the read's schema, or is released at the end. Every call
+ * after a failure repeats it.
+ */
+paimon_error *paimon_prefetch_poll(
+    paimon_prefetch *prefetch,
+    bool *out_ready,
+    struct ArrowArray *out);
+
+/**
+ * Stops reading, and frees it. It waits for the batch that is being read, so cancel the scope first
+ * if that must be quick. Afterwards the waker is not called.
+ */
+void paimon_prefetch_destroy(paimon_prefetch *prefetch);
+
+/**
  * Stores the number of rows in the plan that match the scan's filter, and returns true, if
  * metadata alone gives it exactly. With a limit, it counts only the splits that were kept.
  */
@@ -2089,6 +2162,68 @@ paimon_error *paimon_table_export_schema_json_by_id(
     const paimon_table *table,
     int64_t schema_id,
     paimon_buffer **out);
+
+/**
+ * What metadata tells of the rows that the read gives for the plan, as a stream of one row:
+ *
+ * - `rows` (int64) and `rows_exact` (boolean).
+ * - `columns`, a struct with a member for each column of the read. Each is a struct of `min`,
+ *   `min_exact`, `max`, `max_exact`, `nulls`, `nulls_exact` and `distinct`.
+ *
+ * `min` and `max` have the column's type, without encodings. What is not exact is a bound, from
+ * above for the counts, or null if none is known. An exact `min` or `max` is null if there is no
+ * value. `distinct` is an estimate from the last ANALYZE, or null.
+ */
+paimon_error *paimon_read_plan_statistics(
+    const paimon_read *read,
+    const paimon_plan *plan,
+    struct ArrowArrayStream *out);
+
+/**
+ * `paimon_read_plan_statistics` for one split.
+ */
+paimon_error *paimon_read_split_statistics(
+    const paimon_read *read,
+    const paimon_split *split,
+    struct ArrowArrayStream *out);
+
+/**
+ * The names of the columns by which `paimon_read_split` gives this split's rows in ascending order.
+ * There are none if the rows may come in any order.
+ */
+paimon_error *paimon_read_sort_order(
+    const paimon_read *read,
+    const paimon_split *split,
+    paimon_strings **out);
+
+/**
+ * Stores the number of buckets that the split's partition has, and returns true, if it is fixed.
+ */
+bool paimon_split_bucket_count(const paimon_split *split, int32_t *out);
+
+/**
+ * Says that only the first `rows` rows in the order of `column` are wanted, with those that tie
+ * with them. A batch plan then has its most promising splits first and, unless a filter must be
+ * tested on rows, leaves out files that hold none of them. You still sort and cut. A scan with a
+ * limit too is INVALID_ARGUMENT.
+ */
+paimon_error *paimon_scan_context_set_top_n(
+    paimon_scan_context *context,
+    const char *column,
+    bool descending,
+    bool nulls_first,
+    uint64_t rows);
+
+/**
+ * Reads the table, and commits the numbers of its rows, distinct values and nulls as Java's ANALYZE
+ * does. `names` are the columns, or NULL for all that are not nested or BLOBs. `out` gets the new
+ * snapshot's id. A table without a snapshot is INVALID_STATE.
+ */
+paimon_error *paimon_table_analyze(
+    const paimon_table *table,
+    const char *const *names,
+    size_t name_count,
+    int64_t *out);
 
 /**
  * Makes the scan follow the table from where `scan.mode` or `consumer-id` says. Each call of

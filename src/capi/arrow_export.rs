@@ -10,7 +10,7 @@ use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
 
 use super::boundary::{Status, access, c_string, guard, required};
 use crate::error::{Error, ErrorCode, Result, catch_panic};
-use crate::types::BatchStream;
+use crate::types::{Batch, BatchStream};
 
 /// The struct of the Arrow C Stream Interface.
 #[repr(C)]
@@ -31,7 +31,7 @@ const RELEASED: ArrowArrayStream = ArrowArrayStream {
 };
 
 /// Overwrites a struct of the host's, whose old contents must not be released.
-fn fill<T>(out: &mut T, value: T) {
+pub(super) fn fill<T>(out: &mut T, value: T) {
     // SAFETY: a reference is valid for writing.
     unsafe { std::ptr::write(out, value) };
 }
@@ -160,21 +160,25 @@ impl Producer {
             self.batches = None;
             return Ok(FFI_ArrowArray::empty());
         };
-        let fields = self.schema.fields();
-        let matches = fields.len() == batch.columns.len()
-            && fields.iter().zip(&batch.columns).all(|(field, column)| {
-                field.data_type() == column.data_type() && column.len() == batch.rows
-            });
-        if !matches {
-            return Err(Error::internal("a batch does not have the stream's schema"));
-        }
-        // SAFETY: types and lengths were just compared. Nulls under a NOT NULL column are what
-        // the table stores, and the array is only exported.
-        let rows = unsafe {
-            StructArray::new_unchecked_with_length(fields.clone(), batch.columns, None, batch.rows)
-        };
-        Ok(export_array(rows.into_data()))
+        export_batch(&self.schema, batch)
     }
+}
+
+pub(super) fn export_batch(schema: &Schema, batch: Batch) -> Result<FFI_ArrowArray> {
+    let fields = schema.fields();
+    let matches = fields.len() == batch.columns.len()
+        && fields.iter().zip(&batch.columns).all(|(field, column)| {
+            field.data_type() == column.data_type() && column.len() == batch.rows
+        });
+    if !matches {
+        return Err(Error::internal("a batch does not have the stream's schema"));
+    }
+    // SAFETY: types and lengths were just compared. Nulls under a NOT NULL column are what
+    // the table stores, and the array is only exported.
+    let rows = unsafe {
+        StructArray::new_unchecked_with_length(fields.clone(), batch.columns, None, batch.rows)
+    };
+    Ok(export_array(rows.into_data()))
 }
 
 fn errno(error: &Error) -> c_int {

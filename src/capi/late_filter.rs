@@ -95,7 +95,7 @@ pub unsafe extern "C" fn paimon_read_add_late_test(
     guard(|| {
         // SAFETY: the struct has that layout, and the caller passes one.
         let vtable = unsafe { Vtable::adopt(test, "test") }?;
-        required(vtable.test, "test.test")?;
+        required(vtable.test, "test")?;
         let test = HostTest { vtable, encodings: encodings_of(encodings)? };
         required(read, "read")?.0.add_late_test(column.get("column")?, Arc::new(test))
     })

@@ -40,7 +40,9 @@ mod scope;
 
 pub(crate) mod file_system;
 mod rebind;
+mod scheduling;
 mod split;
+mod statistics;
 mod stream;
 
 mod read_view;

@@ -34,6 +34,8 @@ pub(super) struct Job<'a> {
     /// A compaction that must apply afterwards, or else nothing is published.
     pub(super) followed_by: Option<(&'a Changes, Bond)>,
     pub(super) operation: Option<&'static str>,
+    /// The name of a new file of statistics, and the schema that it describes.
+    pub(super) analysis: Option<(&'a str, i64)>,
 }
 
 /// Why new rows should rather fail than lose their compaction.

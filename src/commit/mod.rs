@@ -164,20 +164,36 @@ impl TableCommit {
         partitions: Partitions,
         operation: Option<&'static str>,
     ) -> Result<i64> {
-        let (nothing, changes) = (Committable::default(), Changes::new(CommitKind::Overwrite));
-        let call = Call { user: &self.spec.user, identifier, is_retry: false };
-        let (store, past) = (self.store.clone(), Past::new(&self.store, &[])?);
-        let (authors, replaced) = (&HashSet::new(), Some(&partitions));
+        self.without_messages(identifier, CommitKind::Overwrite, |attempts, job| {
+            attempts.run(&Job { replaced: Some(&partitions), operation, ..job })
+        })
+    }
+
+    /// Makes a snapshot that changes no row, and names this file of statistics.
+    pub(crate) fn record_analysis(&mut self, file_name: &str, schema_id: i64) -> Result<i64> {
+        self.without_messages(BATCH_IDENTIFIER, CommitKind::Analyze, |attempts, job| {
+            attempts.run(&Job { analysis: Some((file_name, schema_id)), ..job })
+        })
+    }
+
+    fn without_messages(
+        &mut self,
+        identifier: i64,
+        kind: CommitKind,
+        run: impl FnOnce(&mut Attempts<'_>, Job<'_>) -> Result<i64>,
+    ) -> Result<i64> {
         let job = Job {
-            call,
-            committable: &nothing,
-            changes: &changes,
-            authors,
-            replaced,
+            call: Call { user: &self.spec.user, identifier, is_retry: false },
+            committable: &Committable::default(),
+            changes: &Changes::new(kind),
+            authors: &HashSet::new(),
+            replaced: None,
             followed_by: None,
-            operation,
+            operation: None,
+            analysis: None,
         };
-        Attempts { store, past, last_safe_snapshot: &mut self.last_safe_snapshot }.run(&job)
+        let (store, past) = (self.store.clone(), Past::new(&self.store, &[])?);
+        run(&mut Attempts { store, past, last_safe_snapshot: &mut self.last_safe_snapshot }, job)
     }
 
     /// Makes up to two snapshots: one of the new data, then one of the compaction.
@@ -241,6 +257,7 @@ impl TableCommit {
             replaced: None,
             followed_by: None,
             operation: None,
+            analysis: None,
         };
         let mut attempts = Attempts {
             store: store.clone(),

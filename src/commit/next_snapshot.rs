@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::attempt::Job;
 use super::changes::{Changes, count_rows};
 use super::{manifest_merge, offsets, row_ids};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::meta::{
     CommitKind, FileKind, IndexManifestEntry, ManifestEntry, Offsets, SimpleStats, Snapshot,
 };
@@ -55,7 +55,7 @@ impl Draft<'_> {
                 rows.saturating_add_unsigned(file.row_count)
             })?,
         };
-        let same_schema = base.filter(|base| base.schema_id == self.schema_id);
+
         Ok(Snapshot {
             version: Some(Snapshot::VERSION),
             uuid: Some(store.env().uuid().to_string()),
@@ -77,12 +77,24 @@ impl Draft<'_> {
             delta_record_count: Some(changes.net_rows()),
             changelog_record_count: has_changelog.then(|| count_rows(&changes.changelog)),
             watermark: self.job.committable.watermark.max(base.and_then(|base| base.watermark)),
-            statistics: same_schema.and_then(|base| base.statistics.clone()),
+            statistics: self.statistics()?,
             properties: Some(self.properties(store, changes)?).filter(|all| !all.is_empty()),
             next_row_id: Some(next_row_id),
             operation: self.job.operation.map(str::to_owned),
             ..Snapshot::default()
         })
+    }
+
+    /// They hold for one schema.
+    fn statistics(&self) -> Result<Option<String>> {
+        match self.job.analysis {
+            Some((name, schema_id)) if schema_id == self.schema_id => Ok(Some(name.to_owned())),
+            Some(_) => Err(Error::conflict("the table was altered while it was analyzed")),
+            None => Ok(self
+                .base
+                .filter(|base| base.schema_id == self.schema_id)
+                .and_then(|base| base.statistics.clone())),
+        }
     }
 
     /// For totals that the base's writer did not record.

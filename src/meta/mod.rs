@@ -1,5 +1,6 @@
 //! Paths, schemas, snapshots, manifests, tags and consumers, as they are stored.
 
+mod analysis;
 mod commit_message;
 mod consumer;
 mod data_file;
@@ -25,6 +26,7 @@ mod tag_summary;
 mod version_catalog;
 mod written_fields;
 
+pub(crate) use analysis::Analysis;
 pub(crate) use commit_message::{Address, CommitMessage, Increment};
 pub(crate) use consumer::{ConsumerManager, Position};
 pub(crate) use data_file::{DataFileMeta, FileKind, FileSource, ManifestEntry};

@@ -40,6 +40,12 @@ pub(crate) struct SkippedFiles {
     pub(crate) corrupt: bool,
 }
 
+impl SkippedFiles {
+    pub(crate) fn skips_any(self) -> bool {
+        self.lost || self.corrupt
+    }
+}
+
 /// `scan.mode` with the option that belongs to it. Times are milliseconds since 1970.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum ScanStart {

@@ -30,7 +30,7 @@ pub(crate) use metrics::Metric;
 #[cfg(feature = "network")]
 pub(crate) use network::{HttpSettings, root_cause};
 pub(crate) use pace::Pace;
-pub(crate) use pool::Task;
+pub(crate) use pool::{Executor, Task};
 pub(crate) use scope::{Scope, ScopeConfig};
 pub(crate) use slots::{Slot, SlotBudget};
 pub(crate) use stack::with_stack_for;
@@ -50,6 +50,8 @@ pub(crate) struct RuntimeConfig {
     pub(crate) threads: usize,
     /// Threads that wait for remote storage. By default there are none if `threads` is 0.
     pub(crate) io_threads: Option<usize>,
+    /// Runs the compute pool's work, of which `threads` is then the most at a time in one call.
+    pub(crate) executor: Option<Arc<dyn Executor>>,
     pub(crate) metadata_cache_bytes: usize,
     pub(crate) lookup_cache_bytes: usize,
     /// What all readers together may fetch before they need it.
@@ -65,6 +67,7 @@ impl Default for RuntimeConfig {
         Self {
             threads: std::thread::available_parallelism().map_or(1, usize::from),
             io_threads: None,
+            executor: None,
             metadata_cache_bytes: 128 << 20,
             lookup_cache_bytes: 512 << 20,
             read_ahead_bytes: 256 << 20,
@@ -103,7 +106,7 @@ impl Runtime {
     pub(crate) fn new(config: RuntimeConfig) -> Arc<Self> {
         let io_threads = if config.threads == 0 { 0 } else { DEFAULT_IO_THREADS };
         Arc::new(Self {
-            pool: Pool::new("paimon-compute", config.threads),
+            pool: Pool::new("paimon-compute", config.threads).on(config.executor),
             io_pool: Pool::new("paimon-io", config.io_threads.unwrap_or(io_threads)),
             #[cfg(feature = "network")]
             network: Mutex::default(),

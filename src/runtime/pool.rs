@@ -1,6 +1,7 @@
 //! A pool of threads. A thread that waits for work runs it itself if nobody has begun, so nested
 //! use cannot deadlock and a pool of no threads needs no special case.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex};
 use std::thread::JoinHandle;
@@ -10,8 +11,20 @@ use crate::error::{Error, Result, catch_panic};
 
 const WORKER_STACK_BYTES: usize = 4 << 20;
 
+/// The host's threads, in place of a pool's own.
+pub(crate) trait Executor: Send + Sync {
+    /// The job may run at any later time, or never.
+    fn submit(&self, job: Box<dyn FnOnce() + Send>);
+}
+
+thread_local! {
+    /// Whoever submits a job may hold a lock that the job needs.
+    static IS_SUBMITTING: Cell<bool> = const { Cell::new(false) };
+}
+
 pub(super) struct Pool {
     shared: Arc<Shared>,
+    executor: Option<Arc<dyn Executor>>,
     name: &'static str,
     size: usize,
     process_id: u32,
@@ -34,7 +47,12 @@ struct State {
 impl Pool {
     /// Threads start when work first needs them.
     pub(super) fn new(name: &'static str, size: usize) -> Self {
-        Self { shared: Arc::default(), name, size, process_id: std::process::id() }
+        Self { shared: Arc::default(), executor: None, name, size, process_id: std::process::id() }
+    }
+
+    pub(super) fn on(mut self, executor: Option<Arc<dyn Executor>>) -> Self {
+        self.executor = executor;
+        self
     }
 
     pub(super) fn size(&self) -> usize {
@@ -71,6 +89,15 @@ impl Pool {
     }
 
     fn submit(&self, job: Arc<dyn Job>) {
+        if let Some(executor) = &self.executor {
+            IS_SUBMITTING.set(true);
+            executor.submit(Box::new(move || {
+                if !IS_SUBMITTING.get() {
+                    job.run();
+                }
+            }));
+            return IS_SUBMITTING.set(false);
+        }
         let mut state = lock(&self.shared.state);
         state.queue.push_back(job);
         if state.queue.len() > state.idle && state.workers.len() < self.size {

@@ -3,6 +3,7 @@
 mod batch;
 mod diff;
 mod directories;
+mod facts;
 mod fallback;
 mod field_groups;
 mod global_index;
@@ -21,10 +22,12 @@ mod split_files;
 mod splitter;
 mod stream;
 mod table_scan;
+mod top_n;
 mod travel;
 mod view;
 
 pub(crate) use directories::{list_directories, plan_directories};
+pub(crate) use facts::{ColumnFacts, FactFinder, Values};
 pub(crate) use fallback::{BranchSplit, plan_both};
 pub(crate) use other_splits::{FormatSplit, ListingSplit, PlainFile};
 pub(crate) use part::{KeyRange, Part};
@@ -33,5 +36,6 @@ pub(crate) use realtime::RealtimeSplit;
 pub(crate) use row_ids::{RowSelection, row_ids_of};
 pub(crate) use split::{DataSplit, DiffSplit, FileSet, Plan, Split};
 pub(crate) use table_scan::{ScanSpec, TableScan};
+pub(crate) use top_n::TopN;
 pub(crate) use travel::{contemporary, named_snapshot, time_travel};
 pub(crate) use view::ReadView;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::TopN;
 use super::history::History;
 use super::planner::Planner;
 use super::position::{next_at, store_consumer};
@@ -24,6 +25,8 @@ pub(crate) struct ScanSpec {
     pub(crate) filter: Option<Predicate>,
     /// A batch plan may leave out rows beyond this many. Streams ignore it.
     pub(crate) limit: Option<u64>,
+    /// Like the limit, for the first rows in some order.
+    pub(crate) top_n: Option<TopN>,
     /// Only these rows, of a table with data evolution.
     pub(crate) row_ids: Option<RowRanges>,
     pub(crate) streaming: bool,
@@ -40,6 +43,7 @@ const CHECKPOINTS_KEPT: usize = 4096;
 pub(crate) struct TableScan {
     pub(super) planner: Planner,
     progress: Progress,
+    top_n: Option<TopN>,
     /// The latest that were taken or restored, for when the host names one by its id alone.
     checkpoints: BTreeMap<i64, Position>,
 }
@@ -91,7 +95,12 @@ impl TableScan {
             spec.realtime
                 .map_or(Progress::Batch { limit: spec.limit, view: spec.view }, Progress::Realtime)
         };
-        Ok(Self { planner, progress, checkpoints: BTreeMap::new() })
+        Ok(Self {
+            planner,
+            progress,
+            top_n: spec.top_n.filter(|_| !spec.streaming),
+            checkpoints: BTreeMap::new(),
+        })
     }
 
     /// `None` at the end: after a batch scan's one plan, or past a stream's last watermark.
@@ -99,7 +108,7 @@ impl TableScan {
     pub(crate) fn next_plan(&mut self) -> Result<Option<Plan>> {
         let env = self.planner.store.env();
         env.check()?;
-        let plan = match &mut self.progress {
+        let mut plan = match &mut self.progress {
             Progress::Batch { limit, view } => {
                 let plan = batch::plan(&self.planner, *limit, view.clone())?;
                 self.progress = Progress::BatchEnded;
@@ -113,6 +122,9 @@ impl TableScan {
             Progress::BatchEnded => None,
             Progress::Stream(stream) => stream.next_plan(&self.planner)?,
         };
+        if let Some((top_n, plan)) = self.top_n.as_ref().zip(plan.as_mut()) {
+            top_n.apply(&self.planner.store, plan)?;
+        }
         let splits = plan.iter().flat_map(|plan| &plan.splits);
         env.count(Metric::FilesPlanned, splits.map(|split| split.file_count() as u64).sum());
         Ok(plan)

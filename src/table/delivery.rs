@@ -9,6 +9,8 @@ use super::{Read, ReadSettings, Table};
 use crate::error::Result;
 use crate::predicate::Filter;
 use crate::read::ColumnTest;
+use crate::read::Facts;
+use crate::runtime::Env;
 use crate::runtime::Scope;
 use crate::scan::Split;
 use crate::types::{Batch, BatchStream, ColumnEncoder, system_fields};
@@ -80,6 +82,19 @@ impl Read for Delivery {
 
     fn read_splits(&self, splits: Vec<Split>) -> Result<BatchStream> {
         Ok(self.deliver(self.read.read_splits(splits)?))
+    }
+
+    fn env(&self) -> &Env {
+        self.read.env()
+    }
+
+    fn facts(&self, splits: &[Split]) -> Result<Facts> {
+        let facts = self.read.facts(splits)?;
+        Ok(Facts { may_lack_rows: facts.may_lack_rows || self.limit.is_some(), ..facts })
+    }
+
+    fn sort_order(&self, split: &Split) -> Result<Vec<String>> {
+        self.read.sort_order(split)
     }
 
     fn with_scope(&self, scope: Arc<Scope>) -> Box<dyn Read> {

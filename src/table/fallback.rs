@@ -13,6 +13,8 @@ use crate::options::chooses_snapshot;
 use crate::predicate::Filter;
 use crate::predicate::find_field;
 use crate::read::ColumnTest;
+use crate::read::Facts;
+use crate::runtime::Env;
 use crate::runtime::{LogLevel, Scope};
 use crate::scan::BranchSplit;
 use crate::scan::{Plan, Split, contemporary, named_snapshot, plan_both};
@@ -220,6 +222,14 @@ impl Read for TwoReads {
             return Ok(own);
         }
         Ok(Box::new(own.chain(self.other()?.read_splits(other)?)))
+    }
+
+    fn env(&self) -> &Env {
+        self.own.env()
+    }
+
+    fn facts(&self, splits: &[Split]) -> Result<Facts> {
+        self.own.facts(splits)
     }
 
     fn with_scope(&self, scope: Arc<Scope>) -> Box<dyn Read> {

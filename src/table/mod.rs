@@ -1,5 +1,6 @@
 //! The kinds of table, and the contexts that start operations on them.
 
+mod analyze;
 mod blob_source;
 mod branches;
 mod commit;
@@ -20,6 +21,7 @@ mod realtime;
 mod scan;
 mod shape;
 pub(crate) mod split;
+mod statistics;
 mod storage;
 pub(crate) mod system;
 mod validation;
@@ -27,6 +29,7 @@ mod write;
 
 use std::sync::Arc;
 
+pub(crate) use analyze::analyze;
 pub(crate) use branches::Branches;
 #[cfg(test)]
 pub(crate) use commit::Commit;
@@ -42,6 +45,7 @@ pub(crate) use lookup::TableLookup;
 pub(crate) use read::{Read, ReadContext, ReadSettings};
 pub(crate) use realtime::{Writer, committed_offset, committed_offsets};
 pub(crate) use scan::{Scan, ScanContext, ScanSettings, SinglePlan};
+pub(crate) use statistics::statistics;
 pub(crate) use storage::Storage;
 pub(crate) use validation::validate_new_schema;
 pub(crate) use write::WriteContext;

@@ -12,7 +12,9 @@ use crate::error::Error;
 use crate::error::Result;
 use crate::predicate::Filter;
 use crate::read::ColumnTest;
+use crate::read::Facts;
 use crate::read::{ReadSpec, TableRead, filterable_fields};
+use crate::runtime::Env;
 use crate::runtime::Scope;
 use crate::scan::{ReadView, Split};
 use crate::store::FileStore;
@@ -55,6 +57,15 @@ pub(crate) trait Read: Send + Sync {
     fn read_splits(&self, splits: Vec<Split>) -> Result<BatchStream>;
 
     fn with_scope(&self, scope: Arc<Scope>) -> Box<dyn Read>;
+
+    fn env(&self) -> &Env;
+
+    fn facts(&self, splits: &[Split]) -> Result<Facts>;
+
+    /// The columns by which [`Self::read_split`] gives the rows in ascending order.
+    fn sort_order(&self, _split: &Split) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
 
     /// Pieces of about so many stored rows, which together give the split's rows.
     fn divide(&self, split: &Split, _rows: u64) -> Result<Vec<Split>> {
@@ -149,6 +160,18 @@ impl Read for TableRead {
 
     fn with_scope(&self, scope: Arc<Scope>) -> Box<dyn Read> {
         Box::new(self.with_io(self.io().with_scope(scope)))
+    }
+
+    fn env(&self) -> &Env {
+        self.io().env()
+    }
+
+    fn facts(&self, splits: &[Split]) -> Result<Facts> {
+        TableRead::facts(self, splits)
+    }
+
+    fn sort_order(&self, split: &Split) -> Result<Vec<String>> {
+        TableRead::sort_order(self, split)
     }
 
     fn divide(&self, split: &Split, rows: u64) -> Result<Vec<Split>> {

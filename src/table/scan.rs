@@ -6,7 +6,9 @@ use super::Context;
 use crate::error::{Error, Result};
 use crate::format::RowRanges;
 use crate::predicate::Filter;
+use crate::predicate::find_field;
 use crate::read::filterable_fields;
+use crate::scan::TopN;
 use crate::scan::{Plan, ReadView, ScanSpec, TableScan};
 use crate::store::FileStore;
 use crate::store::realtime::RealtimeContext;
@@ -18,6 +20,7 @@ pub(crate) struct ScanSettings {
     pub(crate) filter: Option<Filter>,
     pub(crate) ignore_case: bool,
     pub(crate) limit: Option<u64>,
+    pub(crate) top_n: Option<TopN<String>>,
     pub(crate) row_ids: Option<RowRanges>,
     pub(crate) streaming: bool,
     /// Set by `$ro`.
@@ -36,7 +39,15 @@ pub(crate) trait Scan: Send {
 
 impl ScanContext {
     pub(crate) fn new_scan(&self) -> Result<Box<dyn Scan>> {
-        self.resolve("scan")?.new_scan(&self.settings)
+        let table = self.resolve("scan")?;
+        // Other tables give other rows than their files hold.
+        let is_plain = table
+            .as_file_store("scan")
+            .is_ok_and(|it| it.store().options().scan.other_branch_option.is_none());
+        table.new_scan(&ScanSettings {
+            top_n: self.settings.top_n.clone().filter(|_| is_plain),
+            ..self.settings.clone()
+        })
     }
 }
 
@@ -44,8 +55,25 @@ pub(super) fn table_scan(store: &Arc<FileStore>, settings: &ScanSettings) -> Res
     let store = &settings.view.as_ref().map_or(Ok(store.clone()), |view| view.apply(store))?;
     let bind = |filter: &Filter| filter.bind(&filterable_fields(store), !settings.ignore_case);
     let filter = settings.filter.as_ref().map(bind).transpose()?;
+    let top_n = match &settings.top_n {
+        Some(_) if settings.limit.is_some() => {
+            return Err(Error::invalid_argument("a scan takes a limit or a top-N, not both"));
+        }
+        Some(TopN { column, is_descending, nulls_first, rows }) => {
+            let column =
+                find_field(&filterable_fields(store), column, !settings.ignore_case)?.clone();
+            Some(TopN {
+                column,
+                is_descending: *is_descending,
+                nulls_first: *nulls_first,
+                rows: *rows,
+            })
+        }
+        None => None,
+    };
     let spec = ScanSpec {
         filter,
+        top_n,
         limit: settings.limit,
         row_ids: settings.row_ids.clone(),
         streaming: settings.streaming,

@@ -17,6 +17,7 @@ pub(super) struct Shape {
     /// The columns to supply: each wanted or tested one, whole, in the table's order.
     pub(super) inputs: Vec<DataField>,
     pub(super) filter: Option<Predicate>,
+    pub(super) outputs: Vec<DataField>,
     pub(super) schema: SchemaRef,
     /// For each wanted column, its place among the inputs.
     places: Vec<usize>,
@@ -45,6 +46,7 @@ impl Shape {
         wanted.extend(settings.row_kinds.then(system_fields::value_kind));
         Ok(Arc::new(Self {
             schema: arrow_schema(&wanted),
+            outputs: wanted,
             places,
             inputs,
             filter,

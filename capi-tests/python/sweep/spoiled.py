@@ -20,7 +20,7 @@ OPTIONAL = re.compile(
     | .*\.(comment|neighbour|schema_json|from_tag|partitions|progress|user_data)
     | schema_changes_set_column_default\.value | table_collect_blob_packs\.bytes
     | lookup_new\.(view|names) | lookup_get\.scope | predicate_new_leaf\.literals
-    | error_new\.message""",
+    | error_new\.message | table_analyze\.names""",
     re.VERBOSE,
 )
 CONSTANT = re.compile("op|position|least_level")

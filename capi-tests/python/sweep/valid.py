@@ -126,8 +126,8 @@ def _by_type(parameter: Parameter, world: World) -> Any:
     if target in HANDLES:
         return array_of(c_void_p, world[target]) if is_list else world[target]
     if target in TABLES_OF_CALLBACKS:
-        functions = {"log": lambda *_: None, "reserve": lambda *_: True, "release": lambda *_: None}
-        return callbacks_of(target, functions | {"test": lambda *_: None})
+        idle = dict.fromkeys(["log", "release", "test", "wake", "submit"], lambda *_: None)
+        return callbacks_of(target, {"reserve": lambda *_: True, **idle})
     match parameter.type:
         case "bool":
             return False

@@ -131,6 +131,9 @@ class World:
                 return make("split_clone", call("plan_split", self["plan"], 0))
             case "snapshot_read_view":
                 return make("snapshot_read_view_clone", call("plan_read_view", self["plan"]))
+            case "prefetch":
+                waker = callbacks_of("waker", {"wake": lambda _: None})
+                return make("read_prefetch", self["read"], self["split"], waker)
             case "lookup":
                 return make("lookup_new", self["table"], None, None, 0)
             case "commit_messages":

@@ -22,6 +22,13 @@ inline Result<std::vector<std::string>> ExpireConsumers(const Table& table) {
   return detail::GetStrings(paimon_table_expire_consumers, table.get());
 }
 
+// Commits statistics of these columns, or of all, and gives the new snapshot's id.
+inline Result<int64_t> Analyze(const Table& table, const std::vector<std::string>& columns = {}) {
+  const auto names = detail::CTexts(columns);
+  return detail::Get<int64_t>(paimon_table_analyze, table.get(),
+                              names.empty() ? nullptr : names.data(), names.size());
+}
+
 // Snapshot 0 is the latest, and lifetime 0 is the table's default.
 inline Status CreateTag(const Table& table, const std::string& name, int64_t snapshot_id = 0,
                         uint64_t lifetime_millis = 0) {

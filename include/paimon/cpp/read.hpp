@@ -6,6 +6,20 @@
 namespace paimon {
 inline namespace native_v1 {
 
+// A split that is being read ahead.
+class Prefetch : public Handle<paimon_prefetch, paimon_prefetch_destroy> {
+ public:
+  using Handle::Handle;
+
+  // Nothing if no batch is ready. At the end the array is empty, and converts to false.
+  Result<std::optional<UniqueArray>> Poll() {
+    bool is_ready = false;
+    UniqueArray batch;
+    PAIMON_TRY(Status(paimon_prefetch_poll(get(), &is_ready, batch.get())));
+    return is_ready ? std::optional<UniqueArray>(std::move(batch)) : std::nullopt;
+  }
+};
+
 class Read : public Handle<paimon_read, paimon_read_destroy> {
  public:
   using Handle::Handle;
@@ -27,6 +41,29 @@ class Read : public Handle<paimon_read, paimon_read_destroy> {
 
   Result<BatchStream> ReadPlan(const Plan& plan) const {
     return detail::Fill<BatchStream>(paimon_read_plan, get(), plan.get());
+  }
+
+  // Begins at once. `wake()` is called on any thread when there is something to poll. It must not
+  // throw, and should only schedule work.
+  template <class Wake>
+  Result<Prefetch> StartSplit(SplitView split, Wake wake) const {
+    const paimon_waker waker{sizeof(paimon_waker), new Wake(std::move(wake)),
+                             [](void* self) { delete static_cast<Wake*>(self); },
+                             [](void* self) noexcept { (*static_cast<Wake*>(self))(); }};
+    return detail::Make<Prefetch>(paimon_read_prefetch, get(), split.get(), &waker);
+  }
+
+  // One row: see `paimon_read_plan_statistics`.
+  Result<BatchStream> GetStatistics(const Plan& plan) const {
+    return detail::Fill<BatchStream>(paimon_read_plan_statistics, get(), plan.get());
+  }
+  Result<BatchStream> GetStatistics(SplitView split) const {
+    return detail::Fill<BatchStream>(paimon_read_split_statistics, get(), split.get());
+  }
+
+  // The columns by which `ReadSplit` gives the rows in ascending order, if any.
+  Result<std::vector<std::string>> GetSortOrder(SplitView split) const {
+    return detail::GetStrings(paimon_read_sort_order, get(), split.get());
   }
 
   // Pieces of about so many stored rows, which can be read and serialized on their own.

@@ -49,6 +49,18 @@ class RuntimeBuilder : public detail::Builder<RuntimeBuilder, paimon_runtime_con
     return Apply(paimon_runtime_context_set_logger, &logger, least_level);
   }
 
+  // `submit(paimon_run_task run, void* task)` must arrange for one `run(task)`, and must not throw.
+  template <class Submit>
+  RuntimeBuilder& SetExecutor(Submit submit) {
+    if (!status().ok()) return *this;
+    const paimon_executor executor{sizeof(paimon_executor), new Submit(std::move(submit)),
+                                   [](void* self) { delete static_cast<Submit*>(self); },
+                                   [](void* self, paimon_run_task run, void* task) noexcept {
+                                     (*static_cast<Submit*>(self))(run, task);
+                                   }};
+    return Apply(paimon_runtime_context_set_executor, &executor);
+  }
+
   Result<Runtime> Finish() const { return Build<Runtime>(paimon_runtime_new); }
 };
 

@@ -33,6 +33,9 @@ class SplitView {
   uint64_t byte_size() const { return paimon_split_byte_size(split_); }
   int32_t bucket() const { return paimon_split_bucket(split_); }
   int64_t snapshot_id() const { return paimon_split_snapshot_id(split_); }
+  std::optional<int32_t> bucket_count() const {
+    return detail::IfKnown(paimon_split_bucket_count, split_);
+  }
   bool is_raw() const { return paimon_split_is_raw(split_); }
   std::optional<uint64_t> exact_row_count() const {
     return detail::IfKnown(paimon_split_exact_row_count, split_);
@@ -167,6 +170,11 @@ class ScanContextBuilder
     std::vector<int64_t> bounds;
     for (const RowRange& range : ranges) bounds.insert(bounds.end(), {range.first, range.last});
     return Apply(paimon_scan_context_set_row_ranges, bounds.data(), ranges.size());
+  }
+  ScanContextBuilder& SetTopN(const std::string& column, bool descending, bool nulls_first,
+                              uint64_t rows) {
+    return Apply(paimon_scan_context_set_top_n, detail::CText(column), descending, nulls_first,
+                 rows);
   }
   ScanContextBuilder& SetLimit(uint64_t rows) { return Apply(paimon_scan_context_set_limit, rows); }
   ScanContextBuilder& SetStreaming(bool streaming) {

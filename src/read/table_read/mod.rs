@@ -3,6 +3,7 @@
 mod data;
 mod diff;
 mod divide;
+mod facts;
 mod fetch;
 mod fields;
 mod payloads;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 use arrow::datatypes::SchemaRef;
 
 use data::Spread;
+pub(crate) use facts::Facts;
 use fields::{check_addresses, fields_to_read, file_read};
 pub(crate) use fields::{filterable_fields, to_micros};
 

@@ -6,7 +6,9 @@ use arrow::datatypes::SchemaRef;
 
 use super::THESE_TABLES;
 use crate::error::Result;
+use crate::read::Facts;
 use crate::read::{PlainRead, in_order, in_parallel, to_micros};
+use crate::runtime::Env;
 use crate::runtime::{Metric, Scope};
 use crate::scan::{ReadView, Split};
 use crate::store::FileStore;
@@ -68,6 +70,14 @@ impl Read for FormatRead {
 
     fn read_splits(&self, splits: Vec<Split>) -> Result<BatchStream> {
         Ok(in_parallel(self.files.io.env(), self.pieces(&splits)?))
+    }
+
+    fn env(&self) -> &Env {
+        self.files.io.env()
+    }
+
+    fn facts(&self, _: &[Split]) -> Result<Facts> {
+        Ok(Facts::unknown(&self.shape.outputs))
     }
 
     fn with_scope(&self, scope: Arc<Scope>) -> Box<dyn Read> {

@@ -12,7 +12,9 @@ use super::{SystemTable, SystemView, schema_of};
 use crate::error::{Error, Result};
 use crate::meta::TableSchema;
 use crate::predicate::{Filter, find_field};
+use crate::read::Facts;
 use crate::read::to_micros;
+use crate::runtime::Env;
 use crate::runtime::Scope;
 use crate::scan::Split;
 use crate::table::shape::Shape;
@@ -165,6 +167,14 @@ impl Read for ChangeRead {
         }
         let streams = splits.iter().map(|split| self.read_split(split));
         Ok(Box::new(streams.collect::<Result<Vec<_>>>()?.into_iter().flatten()))
+    }
+
+    fn env(&self) -> &Env {
+        self.base.env()
+    }
+
+    fn facts(&self, _: &[Split]) -> Result<Facts> {
+        Ok(Facts::unknown(&self.shape.outputs))
     }
 
     fn with_scope(&self, scope: Arc<Scope>) -> Box<dyn Read> {

@@ -1,13 +1,11 @@
 //! The system tables of a table's history: snapshots, and what refers to them.
 
-use serde::Deserialize;
-use serde_json::{Map, Value};
-
 use super::java_text::{duration, indented_json};
 use super::listing::{Listing, Request, fetched};
 use super::rows::{Cell, Row, Rows, all_of, row};
-use crate::error::{Error, Result, ResultExt};
+use crate::error::Result;
 use crate::io::path;
+use crate::meta::Analysis;
 use crate::meta::{Snapshot, Tag};
 use crate::table::FileStoreTable;
 use crate::types::Datum;
@@ -123,16 +121,6 @@ impl Listing for Consumers {
 /// What `ANALYZE TABLE` last stored.
 pub(super) struct Statistics;
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct StatisticsFile {
-    snapshot_id: i64,
-    schema_id: i64,
-    merged_record_count: Option<i64>,
-    merged_record_size: Option<i64>,
-    col_stats: Option<Map<String, Value>>,
-}
-
 impl Listing for Statistics {
     const NAME: &str = "statistics";
     const COLUMNS: &str = "snapshot_id BIGINT NOT NULL, schema_id BIGINT NOT NULL, \
@@ -142,11 +130,9 @@ impl Listing for Statistics {
     fn rows(table: &FileStoreTable, request: Request) -> Result<Rows> {
         let store = table.store();
         all_of(request.of_snapshot(store, |snapshot| {
-            let Some(name) = &snapshot.statistics else { return Ok(None) };
-            let file = store.paths().statistics(name);
-            let parsed = serde_json::from_slice(&store.io().read(&file, None)?);
-            let stored: StatisticsFile =
-                parsed.map_err(Error::corrupt).context(|| path::printable(&file))?;
+            let Some(stored) = Analysis::of(store.io(), store.paths(), snapshot)? else {
+                return Ok(None);
+            };
             Ok(Some(row![
                 stored.snapshot_id,
                 stored.schema_id,

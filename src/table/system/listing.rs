@@ -10,6 +10,7 @@ use super::{SystemTable, SystemView, schema_of};
 use crate::error::{Error, Result};
 use crate::meta::{Snapshot, TableSchema};
 use crate::options::RawOptions;
+use crate::read::Facts;
 use crate::runtime::{Env, Metric, Scope};
 use crate::scan::{ListingSplit, Plan, Split, named_snapshot};
 use crate::store::FileStore;
@@ -171,6 +172,14 @@ impl Read for ListingRead {
     fn read_splits(&self, splits: Vec<Split>) -> Result<BatchStream> {
         let streams = splits.iter().map(|split| self.read_split(split));
         Ok(Box::new(streams.collect::<Result<Vec<_>>>()?.into_iter().flatten()))
+    }
+
+    fn env(&self) -> &Env {
+        &self.storage.env
+    }
+
+    fn facts(&self, _: &[Split]) -> Result<Facts> {
+        Ok(Facts::unknown(&self.shape.outputs))
     }
 
     fn with_scope(&self, scope: Arc<Scope>) -> Box<dyn Read> {
