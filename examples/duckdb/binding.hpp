@@ -23,6 +23,9 @@ struct Binding : FunctionData {
 
   shared_ptr<Query> query;
   Selection* selection;
+  // Filters that DuckDB applies right after the scan. They refer to the source's columns by
+  // position.
+  vector<shared_ptr<const Expression>> withheld;
   bool has_row_ids = false;
   // Whether the selection must stay as it is.
   bool settled = false;

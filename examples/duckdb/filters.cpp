@@ -8,17 +8,18 @@
 #include <duckdb/planner/table_filter_set.hpp>
 #include <set>
 
+#include "binding.hpp"
 #include "host_test.hpp"
 #include "ranges.hpp"
 
 namespace duckdb::lake {
 namespace {
 
-bool SpansColumns(const Expression& test) {
+std::set<idx_t> ColumnsOf(const Expression& test) {
   std::set<idx_t> columns;
   ExpressionIterator::VisitExpression<BoundReferenceExpression>(
       test, [&](const BoundReferenceExpression& column) { columns.insert(column.Index()); });
-  return columns.size() > 1;
+  return columns;
 }
 
 shared_ptr<DynamicFilterData> FindBound(const Expression& test) {
@@ -39,10 +40,8 @@ Filters::Filters(ClientContext& context, Selection& selection, const TableFuncti
       Add(input.column_ids[entry.GetIndex()], *entry.Filter().Cast<ExpressionFilter>().expr);
     }
   }
-  // DuckDB keeps these for itself.
-  for (const auto& test : selection.request.filters) {
-    if (push && SpansColumns(*test)) optional_.Add(Translator(selection.source).Loosely(*test));
-  }
+  if (!push) return;
+  for (const auto& test : input.bind_data->Cast<Binding>().withheld) AddWithheld(*test);
 }
 
 paimon::Read Filters::Finish(paimon::ReadContextBuilder& builder,
@@ -98,6 +97,21 @@ void Filters::AddOptional(column_t column, const Expression& wrapper) {
   }
 }
 
+void Filters::AddWithheld(const Expression& test) {
+  const std::set<idx_t> columns = ColumnsOf(test);
+  if (columns.size() != 1) {
+    optional_.Add(Translator(selection_.source).Loosely(test));
+    return;
+  }
+  const column_t column = *columns.begin();
+  const Column& subject = selection_.source.column(column);
+  // What a predicate can say, such as a list, DuckDB also hands over as an optional filter.
+  if (!subject.testable || Translator(selection_.source).Exactly(test)) return;
+  const auto alone =
+      ExpressionFilter(test.Copy()).ToExpression(BoundReferenceExpression(subject.type, 0));
+  Approximate(column, *alone, /*test_rows=*/true);
+}
+
 // Skips what it can by a test that has no exact translation.
 void Filters::Approximate(column_t column, const Expression& test, bool test_rows) {
   const Column& subject = selection_.source.column(column);
@@ -108,7 +122,7 @@ void Filters::Approximate(column_t column, const Expression& test, bool test_row
   const Range range = RangeOf(context_, test, BaseStatistics::CreateUnknown(subject.type));
   optional_.Add(translator.Compare(PAIMON_OP_GREATER_OR_EQUAL, range.lowest));
   optional_.Add(translator.Compare(PAIMON_OP_LESS_OR_EQUAL, range.highest));
-  if (test_rows) host_tests_.emplace_back(&subject, &test);
+  if (test_rows) host_tests_.emplace_back(&subject, test.Copy());
 }
 
 void Filters::Tighten(const paimon::Read& read) {

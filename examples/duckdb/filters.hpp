@@ -41,6 +41,7 @@ class Filters {
   void Add(column_t column, const Expression& test);
   void AddRequired(column_t column, const Expression& test);
   void AddOptional(column_t column, const Expression& wrapper);
+  void AddWithheld(const Expression& test);
   void Approximate(column_t column, const Expression& test, bool test_rows);
 
   ClientContext& context_;
@@ -49,7 +50,7 @@ class Filters {
   Predicates required_;
   // These only save work, so libpaimon may drop them when they do not pay.
   Predicates optional_;
-  std::vector<std::pair<const Column*, const Expression*>> host_tests_;
+  std::vector<std::pair<const Column*, unique_ptr<Expression>>> host_tests_;
   std::vector<Bound> bounds_;
   std::mutex tightening_;
 };

@@ -1,6 +1,8 @@
 #include "optimizer.hpp"
 
 #include <duckdb/function/partition_stats.hpp>
+#include <duckdb/main/config.hpp>
+#include <duckdb/optimizer/optimizer_extension.hpp>
 #include <duckdb/planner/expression/bound_columnref_expression.hpp>
 #include <duckdb/planner/expression/bound_reference_expression.hpp>
 #include <duckdb/planner/expression_iterator.hpp>
@@ -15,7 +17,10 @@ namespace {
 // A copy that refers to the source's columns by position, or null if it needs anything else.
 unique_ptr<Expression> OverSource(const Expression& filter, const LogicalGet& get) {
   auto copy = filter.Copy();
-  bool possible = true;
+  bool possible = !filter.IsVolatile() && !filter.HasParameter();
+  // These are a lambda's parameters.
+  ExpressionIterator::VisitExpression<BoundReferenceExpression>(
+      filter, [&](const BoundReferenceExpression&) { possible = false; });
   ExpressionIterator::VisitExpressionMutable<BoundColumnRefExpression>(
       copy, [&](BoundColumnRefExpression& reference, unique_ptr<Expression>& place) {
         if (reference.Binding().table_index != get.table_index) {
@@ -46,6 +51,20 @@ void PruneSplits(ClientContext&, LogicalGet& get, FunctionData* data,
   binding.Narrow(std::move(request));
 }
 
+// DuckDB hands a scan no test of several columns, and few that can fail. They end up right above
+// it.
+void NoteWithheldFilters(OptimizerExtensionInput& input, unique_ptr<LogicalOperator>& plan) {
+  for (auto& child : plan->children) NoteWithheldFilters(input, child);
+  if (plan->type != LogicalOperatorType::LOGICAL_FILTER) return;
+  if (plan->children[0]->type != LogicalOperatorType::LOGICAL_GET) return;
+  auto& get = plan->children[0]->Cast<LogicalGet>();
+  if (get.function.pushdown_complex_filter != PruneSplits) return;
+  for (const auto& filter : plan->expressions) {
+    auto test = OverSource(*filter, get);
+    if (test) get.bind_data->Cast<Binding>().withheld.emplace_back(test.release());
+  }
+}
+
 bool TakeAnyExpression(ClientContext&, const LogicalGet&, Expression&) { return true; }
 
 unique_ptr<NodeStatistics> Cardinality(ClientContext&, const FunctionData* data) {
@@ -66,7 +85,11 @@ vector<PartitionStatistics> Partitions(ClientContext&, GetPartitionStatsInput& i
 
 }  // namespace
 
-void AddOptimizerCallbacks(TableFunction& function) {
+void AddOptimizerCallbacks(DatabaseInstance& database, TableFunction& function) {
+  OptimizerExtension step;
+  step.optimize_function = NoteWithheldFilters;
+  OptimizerExtension::Register(DBConfig::GetConfig(database), step);
+
   function.projection_pushdown = true;
   function.filter_pushdown = true;
   function.filter_prune = true;

@@ -5,6 +5,6 @@
 
 namespace duckdb::lake {
 
-void AddOptimizerCallbacks(TableFunction& function);
+void AddOptimizerCallbacks(DatabaseInstance& database, TableFunction& function);
 
 }  // namespace duckdb::lake

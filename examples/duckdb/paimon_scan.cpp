@@ -63,7 +63,7 @@ TableFunction PaimonScan(DatabaseInstance& database) {
   TableFunction function("paimon_scan", signature, nullptr, BindCall);
   function.function_info = make_shared_ptr<Database>();
   AddBindingCallbacks(function);
-  AddOptimizerCallbacks(function);
+  AddOptimizerCallbacks(database, function);
   AddLateMaterialization(database, function);
   AddScanCallbacks(function);
   return function;

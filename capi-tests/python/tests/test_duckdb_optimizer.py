@@ -64,6 +64,7 @@ QUERIES = [
         for test in (
             *("length(few) = 1", "coalesce(few, 'a') = 'a'", "many LIKE 'x_1%'", "f = 0"),
             *("year(day) = 1961", "k // 100 = 77", "n % 7 = 1 AND tiny < 0", "l[1] = 5"),
+            *("k // 100 = 77 AND n + k > 9000", "len(list_filter([1, 2, 3], lambda x: x < n)) = 1"),
             *("n = 1 OR few = 'a'", "n IN (3, 70, 900)", "p LIKE '%f _' AND right(p, 1) = '1'"),
         )
     ),
@@ -132,6 +133,9 @@ def test_a_join_hands_its_keys_to_the_scan(database: Database, ours: Ours, path:
     for count in (1, 10, 300):
         query = f"SELECT max(many) FROM t JOIN keys USING (k) WHERE i < {count}"
         assert emitted(database, query) == [count, count]
+    # DuckDB copies this filter to both sides, and hands it to neither.
+    both = "SELECT max(a.many), max(b.few) FROM t a JOIN t b USING (k) WHERE b.k // 100 = 77"
+    assert emitted(database, both) == [100, 100]
 
 
 def test_a_top_n_skips_rows_and_fetches_the_winners(
@@ -168,6 +172,8 @@ def test_a_function_of_a_column_skips_files(database: Database, ours: Ours, path
     older.unlink()
     query = f"SELECT month(day) FROM {scan(path)} WHERE year(day) // 2 = 1015"
     assert rows(database, query) == [(5,), (5,)]
+    # Beside another test, DuckDB keeps one that can fail to itself.
+    assert rows(database, f"{query} AND random() >= 0") == [(5,), (5,)]
 
 
 def test_a_count_opens_no_file(database: Database, ours: Ours, path: Path) -> None:
