@@ -17,7 +17,7 @@ find_path(DUCKDB_INCLUDE_DIR duckdb.hpp REQUIRED)
 add_library(paimon_body MODULE
   binding.cpp filters.cpp host_test.cpp interrupts.cpp late_materialization.cpp literals.cpp
   optimizer.cpp paimon_scan.cpp predicates.cpp query.cpp ranges.cpp row_ids.cpp run.cpp scan.cpp
-  source.cpp vectors.cpp work.cpp)
+  source.cpp statistics.cpp vectors.cpp work.cpp)
 # Parsing DuckDB's headers takes most of the time, so do it once.
 set_target_properties(paimon_body PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(paimon_body SYSTEM PRIVATE "${DUCKDB_INCLUDE_DIR}")

@@ -56,7 +56,14 @@ unique_ptr<FunctionData> Binding::Copy() const {
 }
 
 void Binding::Narrow(Selection::Request request) {
-  if (!settled) selection = &query->Select(source(), std::move(request));
+  if (settled) return;
+  Selection& narrower = query->Select(source(), std::move(request));
+  if (selection->described()) {
+    // The optimizer may rely on the statistics, which hold only for their own snapshot.
+    const int64_t snapshot = selection->plan().snapshot_id();
+    if (snapshot == 0 || snapshot != narrower.plan().snapshot_id()) return;
+  }
+  selection = &narrower;
 }
 
 void AddBindingCallbacks(TableFunction& function) {

@@ -119,7 +119,7 @@ void Filters::Approximate(column_t column, const Expression& test, bool test_row
   optional_.Add(translator.Loosely(test));
   if (subject.type.IsNested() || MayKeepNull(context_, subject, test)) return;
 
-  const Range range = RangeOf(context_, test, BaseStatistics::CreateUnknown(subject.type));
+  const Range range = RangeOf(context_, test, *selection_.statistics(context_)->Of(column));
   optional_.Add(translator.Compare(PAIMON_OP_GREATER_OR_EQUAL, range.lowest));
   optional_.Add(translator.Compare(PAIMON_OP_LESS_OR_EQUAL, range.highest));
   if (test_rows) host_tests_.emplace_back(&subject, test.Copy());

@@ -1,12 +1,12 @@
 #include "optimizer.hpp"
 
-#include <duckdb/function/partition_stats.hpp>
 #include <duckdb/main/config.hpp>
 #include <duckdb/optimizer/optimizer_extension.hpp>
 #include <duckdb/planner/expression/bound_columnref_expression.hpp>
 #include <duckdb/planner/expression/bound_reference_expression.hpp>
 #include <duckdb/planner/expression_iterator.hpp>
 #include <duckdb/planner/operator/logical_get.hpp>
+#include <duckdb/storage/table/row_group_order_options.hpp>
 
 #include "binding.hpp"
 #include "predicates.hpp"
@@ -67,19 +67,39 @@ void NoteWithheldFilters(OptimizerExtensionInput& input, unique_ptr<LogicalOpera
 
 bool TakeAnyExpression(ClientContext&, const LogicalGet&, Expression&) { return true; }
 
-unique_ptr<NodeStatistics> Cardinality(ClientContext&, const FunctionData* data) {
-  const paimon::Plan& plan = data->Cast<Binding>().selection->plan();
-  const uint64_t rows = plan.exact_row_count().value_or(plan.row_count());
-  return rows == UINT64_MAX ? make_uniq<NodeStatistics>() : make_uniq<NodeStatistics>(rows);
+void OrderSplits(unique_ptr<RowGroupOrderOptions> order, optional_ptr<FunctionData> data) {
+  auto& binding = data->Cast<Binding>();
+  const column_t column = order->column_idx.GetPrimaryIndex();
+  if (binding.source().column(column).type.IsNested()) return;
+  auto request = binding.selection->request;
+  request.order = {column, order->order_type == OrderType::DESCENDING,
+                   order->null_order == OrderByNullType::NULLS_FIRST};
+  binding.Narrow(std::move(request));
 }
 
-// DuckDB answers count(*) from this.
-vector<PartitionStatistics> Partitions(ClientContext&, GetPartitionStatsInput& input) {
-  const auto rows = input.bind_data->Cast<Binding>().selection->plan().exact_row_count();
-  if (!rows) return {};
+shared_ptr<Statistics> StatisticsOf(ClientContext& context, const FunctionData* data) {
+  return data->Cast<Binding>().selection->statistics(context);
+}
+
+unique_ptr<NodeStatistics> Cardinality(ClientContext& context, const FunctionData* data) {
+  const optional_idx rows = StatisticsOf(context, data)->rows;
+  if (!rows.IsValid()) return make_uniq<NodeStatistics>();
+  return make_uniq<NodeStatistics>(rows.GetIndex(), rows.GetIndex());
+}
+
+unique_ptr<BaseStatistics> ColumnStatistics(ClientContext& context, const FunctionData* data,
+                                            column_t column) {
+  return StatisticsOf(context, data)->Of(column);
+}
+
+// DuckDB answers count, min and max from these where they are exact.
+vector<PartitionStatistics> Partitions(ClientContext& context, GetPartitionStatsInput& input) {
+  const auto statistics = StatisticsOf(context, input.bind_data.get());
+  if (!statistics->rows.IsValid()) return {};
   PartitionStatistics all;
-  all.count = *rows;
-  all.count_type = CountType::COUNT_EXACT;
+  all.count = statistics->rows.GetIndex();
+  all.count_type = statistics->rows_exact ? CountType::COUNT_EXACT : CountType::COUNT_APPROXIMATE;
+  all.partition_row_group = statistics;
   return {all};
 }
 
@@ -95,7 +115,9 @@ void AddOptimizerCallbacks(DatabaseInstance& database, TableFunction& function) 
   function.filter_prune = true;
   function.pushdown_complex_filter = PruneSplits;
   function.pushdown_expression = TakeAnyExpression;
+  function.set_scan_order = OrderSplits;
   function.cardinality = Cardinality;
+  function.statistics = ColumnStatistics;
   function.get_partition_stats = Partitions;
 }
 

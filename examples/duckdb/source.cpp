@@ -51,6 +51,10 @@ const Column& Source::column(column_t id) const {
 }
 
 bool Selection::Request::operator==(const Request& other) const {
+  const auto key = [](const Order& it) {
+    return std::tie(it.column, it.descending, it.nulls_first);
+  };
+  if (order && other.order ? key(*order) != key(*other.order) : order || other.order) return false;
   const auto same = [](const auto& left, const auto& right) { return left->Equals(*right); };
   return std::equal(filters.begin(), filters.end(), other.filters.begin(), other.filters.end(),
                     same);
@@ -64,8 +68,20 @@ const paimon::Plan& Selection::plan() {
 
   paimon::ScanContextBuilder scan(source.table);
   if (const auto filter = filters.All()) scan.SetFilter(*filter);
+  if (const auto& order = request.order) {
+    // DuckDB's count of rows may be too low for ties, so its bound does the skipping instead.
+    const std::string& name = source.column(order->column).name;
+    scan.SetTopN(name, order->descending, order->nulls_first, UINT64_MAX);
+  }
   plan_ = source.Plan(scan);
   return plan_;
+}
+
+shared_ptr<Statistics> Selection::statistics(ClientContext& context) {
+  const paimon::Plan& planned = plan();
+  const std::lock_guard lock(mutex_);
+  if (!statistics_) statistics_ = make_shared_ptr<Statistics>(context, source.whole, planned);
+  return statistics_;
 }
 
 }  // namespace duckdb::lake

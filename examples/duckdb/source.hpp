@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "row_ids.hpp"
+#include "statistics.hpp"
 
 namespace duckdb::lake {
 
@@ -54,17 +55,27 @@ class Source {
 // optimizer is told holds for the rows that are then read.
 class Selection {
  public:
+  struct Order {
+    column_t column;
+    bool descending;
+    bool nulls_first;
+  };
+
   struct Request {
     bool operator==(const Request& other) const;
 
     // They refer to the source's columns by position. DuckDB still sees to it that they hold.
     vector<shared_ptr<const Expression>> filters;
+    // The splits that may have the first rows in this order come first.
+    std::optional<Order> order;
   };
 
   Selection(idx_t id, Source& source, Request request)
       : id(id), source(source), request(std::move(request)) {}
 
   const paimon::Plan& plan();
+  shared_ptr<Statistics> statistics(ClientContext& context);
+  bool described() const { return statistics_ != nullptr; }
 
   const idx_t id;
   Source& source;
@@ -73,6 +84,7 @@ class Selection {
  private:
   std::mutex mutex_;
   paimon::Plan plan_;
+  shared_ptr<Statistics> statistics_;
 };
 
 }  // namespace duckdb::lake

@@ -176,13 +176,14 @@ def test_a_function_of_a_column_skips_files(database: Database, ours: Ours, path
     assert rows(database, f"{query} AND random() >= 0") == [(5,), (5,)]
 
 
-def test_a_count_opens_no_file(database: Database, ours: Ours, path: Path) -> None:
+def test_count_min_and_max_open_no_file(database: Database, ours: Ours, path: Path) -> None:
     ours.create(path, {"p": "INT", "k": "INT"}, partition_keys=["p"])
     ours.write(path, [(k % 3, k) for k in range(10)])
     for file in path.glob("p=*/bucket-0/*"):
         file.unlink()
-    query = f"SELECT count(*) FROM {scan(path)}"
-    assert rows(database, query) == [(10,)]
+    query = f"SELECT count(*), min(k), max(k) FROM {scan(path)}"
+    assert rows(database, query) == [(10, 0, 9)]
+    assert rows(database, f"{query} WHERE p = 1") == [(3, 1, 7)]
     with pytest.raises(duckdb.IOException):
         rows(database, f"{query} WHERE k > 4")
 
