@@ -191,8 +191,9 @@ TEST(a_writer_spills_and_a_reader_slows_when_the_host_refuses_memory) {
 
   const Scope poor = Must(ScopeBuilder().SetMemoryAccount(&nothing).Finish());
   const Table starved = Must(whole.WithScope(poor));
+  Refused(Must(ScanContextBuilder(starved).Finish()).NextPlan(), PAIMON_MEMORY_LIMIT, "host");
   // Batches that threads had under way are still handed over.
-  BatchStream stream = Must(Must(ReadContextBuilder(starved).Finish()).ReadPlan(PlanOf(starved)));
+  BatchStream stream = Must(Must(ReadContextBuilder(starved).Finish()).ReadPlan(PlanOf(whole)));
   Result<UniqueArray> next = stream.Next();
   while (next.ok() && *next) next = stream.Next();
   Refused(next, PAIMON_MEMORY_LIMIT, "host");

@@ -1297,6 +1297,14 @@ paimon_error *paimon_scan_context_set_case_sensitive(
 paimon_error *paimon_scan_context_set_limit(paimon_scan_context *context, uint64_t rows);
 
 /**
+ * Makes a batch scan give plans of at most this many splits, all of one snapshot, until it has
+ * given every split once. It reads manifests only as splits are asked for, and may be destroyed
+ * at any time. 0, the default, gives one whole plan. With streaming, `paimon_scan_new` is
+ * INVALID_ARGUMENT.
+ */
+paimon_error *paimon_scan_context_set_max_splits(paimon_scan_context *context, size_t splits);
+
+/**
  * Sets an option that only tunes this scan. Options are never merged again: `paimon_scan_new`
  * refuses one that differs from the table's, or would change its layout, storage or snapshot.
  */
@@ -1323,8 +1331,9 @@ void paimon_scan_context_destroy(paimon_scan_context *context);
 paimon_error *paimon_scan_new(const paimon_scan_context *context, paimon_scan **out);
 
 /**
- * Plans the next part of the scan. A batch scan has one plan, which for an empty table has no
- * splits. Once the scan has ended, the call succeeds and `out` is NULL.
+ * Plans the next part of the scan. A batch scan has one plan, unless its context has a maximum of
+ * splits. An empty table's plan has no splits. Once the scan has ended, the call succeeds and `out`
+ * is NULL.
  */
 paimon_error *paimon_scan_next_plan(paimon_scan *scan, paimon_plan **out);
 

@@ -55,6 +55,18 @@ pub extern "C" fn paimon_scan_context_set_limit(
     assign(inner(context), |settings| settings.limit = Some(rows))
 }
 
+/// Makes a batch scan give plans of at most this many splits, all of one snapshot, until it has
+/// given every split once. It reads manifests only as splits are asked for, and may be destroyed
+/// at any time. 0, the default, gives one whole plan. With streaming, `paimon_scan_new` is
+/// INVALID_ARGUMENT.
+#[unsafe(no_mangle)]
+pub extern "C" fn paimon_scan_context_set_max_splits(
+    context: Option<&mut paimon_scan_context>,
+    splits: usize,
+) -> Status {
+    assign(inner(context), |settings| settings.max_splits = std::num::NonZeroUsize::new(splits))
+}
+
 /// Sets an option that only tunes this scan. Options are never merged again: `paimon_scan_new`
 /// refuses one that differs from the table's, or would change its layout, storage or snapshot.
 #[unsafe(no_mangle)]
@@ -92,8 +104,9 @@ pub extern "C" fn paimon_scan_new(
     produce_handle(out, || required(context, "context")?.0.new_scan().map(paimon_scan))
 }
 
-/// Plans the next part of the scan. A batch scan has one plan, which for an empty table has no
-/// splits. Once the scan has ended, the call succeeds and `out` is NULL.
+/// Plans the next part of the scan. A batch scan has one plan, unless its context has a maximum of
+/// splits. An empty table's plan has no splits. Once the scan has ended, the call succeeds and `out`
+/// is NULL.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_scan_next_plan(
     scan: Option<&mut paimon_scan>,

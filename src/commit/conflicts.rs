@@ -1,17 +1,23 @@
 //! Checks changes against the files that a snapshot holds.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use super::attempt::Job;
 use super::changes::{Changes, conflict};
-use super::index_state::IndexState;
+use super::index_state::{IndexState, vector_names};
 use super::row_ranges;
 use crate::error::ErrorCode;
 use crate::error::{Error, Result};
 use crate::meta::{CommitKind, FileKind, IndexManifestEntry, ManifestEntry, Snapshot};
 use crate::options::BucketMode;
+use crate::runtime::Reservation;
 use crate::store::FileStore;
+use crate::types::BinaryRow;
 use crate::version::{EntryFilter, Version, sorted_sections};
+
+/// A file's entry is copied and put into tables as the changes are applied.
+const BYTES_PER_ENTRY: usize = 400;
 
 #[derive(Clone)]
 pub(super) struct TableState<'a> {
@@ -19,6 +25,7 @@ pub(super) struct TableState<'a> {
     /// Those of the changed partitions, less those that the changes cannot clash with.
     files: Vec<ManifestEntry>,
     indexes: IndexState<'a>,
+    _memory: Arc<Reservation>,
 }
 
 impl<'a> TableState<'a> {
@@ -35,20 +42,39 @@ impl<'a> TableState<'a> {
             && !store.options().commit.discard_duplicate_files
             && changes.files.iter().all(|entry| entry.file.level == 0)
             && !may_mix_bucket_totals(store, latest_schema_id, changes)?;
-        let mut files = Vec::new();
+        let (mut files, mut memory) = (Vec::new(), store.env().reserve(0)?);
         if let Some(base) = base.filter(|_| !only_appends) {
             let mut partitions = changes.partitions();
             partitions.extend(job.followed_by.iter().flat_map(|(next, _)| next.partitions()));
             let filter = EntryFilter { partitions: Some(partitions), ..Default::default() };
             let reach = row_ranges::reach(store, changes).filter(|_| job.followed_by.is_none());
-            for bucket in Version::at(store, base).buckets_holding(&filter, reach.as_ref()) {
-                files.extend(bucket?.entries(FileKind::Add));
-            }
+            let touched =
+                Touched::by([changes].into_iter().chain(job.followed_by.map(|(next, _)| next)));
+            let mut totals = HashSet::new();
+            Version::at(store, base).for_each_piece(&filter, reach.as_ref(), |piece| {
+                // One file tells a partition's number of buckets.
+                let mut is_first = totals.insert((piece.partition.clone(), piece.total));
+                let before = files.len();
+                files.extend(piece.entries(FileKind::Add).filter(|entry| {
+                    std::mem::take(&mut is_first) || touched.may_clash_with(store, entry)
+                }));
+                memory.grow(
+                    files[before..]
+                        .iter()
+                        .map(|entry: &ManifestEntry| entry.file.memory_size() + BYTES_PER_ENTRY)
+                        .sum(),
+                )
+            })?;
         }
         let needs_indexes = !only_appends
             || !changes.indexes.is_empty()
             || store.bucket_mode() == BucketMode::Dynamic;
-        Ok(Self { store, files, indexes: IndexState::load(store, base.filter(|_| needs_indexes))? })
+        Ok(Self {
+            store,
+            files,
+            _memory: memory.into(),
+            indexes: IndexState::load(store, base.filter(|_| needs_indexes))?,
+        })
     }
 
     pub(super) fn files(&self) -> &[ManifestEntry] {
@@ -130,6 +156,37 @@ impl<'a> TableState<'a> {
     fn conflict(&self, entry: &ManifestEntry, fate: impl std::fmt::Display) -> Error {
         let reason = format_args!("file {} {fate}", entry.file.file_name);
         conflict(self.store, &entry.partition, entry.bucket, reason)
+    }
+}
+
+/// The buckets and files that some changes name.
+#[derive(Default)]
+struct Touched<'a> {
+    buckets: HashSet<(&'a BinaryRow, i32)>,
+    names: HashSet<&'a str>,
+}
+
+impl<'a> Touched<'a> {
+    fn by(all: impl Iterator<Item = &'a Changes>) -> Self {
+        let mut touched = Self::default();
+        for changes in all {
+            for entry in &changes.files {
+                touched.buckets.insert((&entry.partition, entry.bucket));
+                touched.names.insert(&entry.file.file_name);
+            }
+            for entry in &changes.indexes {
+                touched.buckets.insert((&entry.partition, entry.bucket));
+                touched.names.extend(vector_names(&entry.file));
+            }
+        }
+        touched
+    }
+
+    fn may_clash_with(&self, store: &FileStore, stored: &ManifestEntry) -> bool {
+        stored.file.first_row_id.is_some()
+            || store.options().layout.data_evolution
+            || self.names.contains(&*stored.file.file_name)
+            || store.has_primary_key() && self.buckets.contains(&(&stored.partition, stored.bucket))
     }
 }
 

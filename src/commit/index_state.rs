@@ -4,12 +4,18 @@ use std::collections::{HashMap, HashSet};
 
 use super::changes::{Changes, conflict};
 use crate::error::{Error, Result, ResultExt};
+use crate::meta::Author;
 use crate::meta::{
     CommitKind, FileKind, IndexFileMeta, IndexManifestEntry, ManifestEntry, Snapshot,
 };
 use crate::options::BucketMode;
 use crate::store::FileStore;
 use crate::types::BinaryRow;
+
+/// How much larger hash codes are in sets than in their file.
+const SET_BYTES_PER_STORED: usize = 4;
+/// Sets that do not fit in memory are made for one share of the hash codes at a time.
+const MOST_PASSES: usize = 64;
 
 #[derive(Clone)]
 pub(super) struct IndexState<'a> {
@@ -133,8 +139,25 @@ impl<'a> IndexState<'a> {
                 indexes.into_iter().partition(|index| old_names.contains(&*index.file.file_name));
             let unknown: Vec<_> =
                 old.into_iter().filter(|old| !known_names.contains(&old.file.file_name)).collect();
-            if !new.is_empty() && new.len() + unknown.len() > 1 {
-                self.check_disjoint(&new, &unknown, before)?;
+            // One writer gives a key only one bucket.
+            let authors: HashSet<_> =
+                new.iter().map(|index| Author::of(&index.file.file_name)).collect();
+            let is_one_writer = new.len() == 1 || authors.len() == 1 && !authors.contains(&None);
+            if !new.is_empty() && !(is_one_writer && unknown.is_empty()) {
+                let bytes = new
+                    .iter()
+                    .map(|index| index.file.file_size as usize)
+                    .fold(0, usize::saturating_add)
+                    .saturating_mul(SET_BYTES_PER_STORED);
+                let passes = bytes
+                    .div_ceil(self.store.env().limit_over(4).max(1 << 20))
+                    .clamp(1, MOST_PASSES);
+                let _sets = self.store.env().reserve(bytes / passes)?;
+                for pass in 0..passes {
+                    let is_due =
+                        |hash: &[u8; 4]| u32::from_be_bytes(*hash) as usize % passes == pass;
+                    self.check_disjoint(&new, &unknown, before, is_due)?;
+                }
             }
         }
         Ok(())
@@ -157,6 +180,7 @@ impl<'a> IndexState<'a> {
         new: &[&IndexManifestEntry],
         others: &[&IndexManifestEntry],
         before: &[IndexManifestEntry],
+        is_due: impl Fn(&[u8; 4]) -> bool,
     ) -> Result<()> {
         let clash = |index: &IndexManifestEntry| {
             let reason = "two writers assigned the same key to different buckets";
@@ -165,9 +189,13 @@ impl<'a> IndexState<'a> {
         let mut assigned = ahash::AHashSet::new();
         for index in new {
             let replaced = before.iter().find(|old| self.slot(old) == self.slot(index));
-            let old: ahash::AHashSet<_> =
-                replaced.map_or(Ok(Vec::new()), |old| self.hashes(old))?.into_iter().collect();
-            let mut gained = self.hashes(index)?.into_iter().filter(|hash| !old.contains(hash));
+            let old: ahash::AHashSet<_> = replaced
+                .map_or(Ok(Vec::new()), |old| self.hashes(old))?
+                .into_iter()
+                .filter(&is_due)
+                .collect();
+            let mut gained =
+                self.hashes(index)?.into_iter().filter(|hash| is_due(hash) && !old.contains(hash));
             if !gained.all(|hash| assigned.insert(hash)) {
                 return Err(clash(index));
             }
@@ -176,11 +204,17 @@ impl<'a> IndexState<'a> {
             let is_shared = self.hashes(index)?.iter().any(|hash| assigned.contains(hash));
             if is_shared { Err(clash(index)) } else { Ok(()) }
         };
-        self.store.env().map_io(others, check).map(drop)
+        let largest = others.iter().map(|index| index.file.file_size as usize).fold(1, usize::max);
+        self.store
+            .env()
+            .map_io_within(self.store.env().limit_over(8) / largest, others, check)
+            .map(drop)
     }
 
     fn hashes(&self, index: &IndexManifestEntry) -> Result<Vec<[u8; 4]>> {
         let path = self.store.paths().index_file(&index.partition, index.bucket, &index.file)?;
+        let _copies =
+            self.store.env().reserve((index.file.file_size as usize).saturating_mul(2))?;
         let content = self.store.io().read(&path, Some(index.file.file_size))?;
         Ok(content.as_chunks().0.to_vec())
     }
@@ -219,7 +253,7 @@ impl<'a> IndexState<'a> {
     }
 }
 
-fn vector_names(file: &IndexFileMeta) -> impl Iterator<Item = &str> {
+pub(super) fn vector_names(file: &IndexFileMeta) -> impl Iterator<Item = &str> {
     file.deletion_vectors.iter().flatten().map(|vector| &*vector.data_file_name)
 }
 

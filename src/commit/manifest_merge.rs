@@ -1,16 +1,19 @@
 //! Keeps a snapshot's manifests few, and drops the entries that cancel out.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use super::manifest_order::sorted;
 use crate::error::{ErrorCode, Result};
-use crate::meta::{FileKind, ManifestEntry, ManifestFileMeta, NewerFields};
+use crate::meta::{FileKind, Manifest, ManifestEntry, ManifestFileMeta, NewerFields};
 use crate::options::BucketMode;
-use crate::runtime::LogLevel;
+use crate::runtime::{LogLevel, Reservation};
 use crate::store::FileStore;
 
 /// Each write ends in a short manifest, so it should make several.
 const MANIFESTS_PER_WRITE: u64 = 8;
+/// A decoded entry and its place in a table, beside its encoded bytes.
+const BYTES_PER_ENTRY: u64 = 700;
 
 pub(super) fn merge(
     store: &FileStore,
@@ -21,7 +24,17 @@ pub(super) fn merge(
     let unsettled = manifests.iter().filter(|manifest| is_unsettled(manifest, target));
     let unsettled_bytes = unsettled.map(|manifest| manifest.file_size).fold(0, u64::saturating_add);
     if unsettled_bytes >= options.full_merge_bytes && manifests.len() > 1 {
-        return merge_all(store, &manifests, target);
+        let mut merged = Vec::new();
+        let outcome = merge_all(store, &manifests, target, &mut merged);
+        if let Ok(true) = outcome {
+            return Ok(merged);
+        }
+        let written = merged.iter().filter(|manifest| !manifests.contains(manifest));
+        written.for_each(|manifest| store.manifests().remove_quietly(&manifest.file_name));
+        match outcome {
+            Err(error) if error.code() == ErrorCode::MemoryLimit => {}
+            outcome => return outcome.map(|_| manifests),
+        }
     }
     let (mut merged, mut group, mut group_bytes) = (Vec::new(), Vec::new(), 0);
     for manifest in manifests {
@@ -41,17 +54,63 @@ fn is_unsettled(manifest: &ManifestFileMeta, target: u64) -> bool {
     manifest.deleted_files > 0 || manifest.file_size < target
 }
 
-/// Keeps each DELETE whose ADD lies in an earlier manifest.
+fn decoded_bytes(entries: u64) -> usize {
+    entries.saturating_mul(BYTES_PER_ENTRY) as usize
+}
+
+fn entry_count(manifest: &ManifestFileMeta) -> u64 {
+    manifest.added_files + manifest.deleted_files
+}
+
+/// Merging can wait, so it leaves room for work that cannot.
+fn charge(memory: &mut Reservation, bytes: usize) -> Result<()> {
+    memory.resize_or_yield(memory.bytes().saturating_add(bytes))
+}
+
+/// With the charge for its encoded entries.
+fn open(store: &FileStore, manifest: &ManifestFileMeta) -> Result<(Arc<Manifest>, Reservation)> {
+    let mut memory = store.env().reserve(0)?;
+    if store.env().is_memory_limited() {
+        // Only decoding tells how wide the entries are.
+        store
+            .manifests()
+            .for_each_part(manifest, |part| charge(&mut memory, part.memory_size()))?;
+    }
+    let opened = store.manifests().open(manifest)?;
+    memory.resize(opened.memory_size())?;
+    Ok((opened, memory))
+}
+
+/// Into one, or into several if they do not fit in memory together.
 fn merge_neighbours(
     store: &FileStore,
-    group: Vec<ManifestFileMeta>,
+    mut group: Vec<ManifestFileMeta>,
 ) -> Result<Vec<ManifestFileMeta>> {
     if group.len() < 2 {
         return Ok(group);
     }
-    let opened = store.env().map_io(&group, |manifest| store.manifests().open(manifest))?;
+    match merge_group(store, &group) {
+        Err(error) if error.code() == ErrorCode::MemoryLimit => {
+            let later = group.split_off(group.len() / 2);
+            Ok([merge_neighbours(store, group)?, merge_neighbours(store, later)?].concat())
+        }
+        merged => Ok(merged?.unwrap_or(group)),
+    }
+}
+
+/// Keeps each DELETE whose ADD lies in an earlier manifest.
+fn merge_group(
+    store: &FileStore,
+    group: &[ManifestFileMeta],
+) -> Result<Option<Vec<ManifestFileMeta>>> {
+    let mut memory = store.env().reserve(0)?;
+    group
+        .iter()
+        .try_for_each(|manifest| charge(&mut memory, decoded_bytes(entry_count(manifest))))?;
+    let opened = store.env().map_io(group, |manifest| open(store, manifest))?;
     let mut newer = NewerFields::default();
-    let entries = opened.iter().map(|manifest| store.manifests().take_over(manifest, &mut newer));
+    let entries =
+        opened.iter().map(|(manifest, _)| store.manifests().take_over(manifest, &mut newer));
     let entries = entries.collect::<Result<Vec<_>>>()?;
     let (mut kept, mut added_at) = (Vec::new(), HashMap::new());
     for entry in entries.iter().flatten() {
@@ -64,31 +123,44 @@ fn merge_neighbours(
             (FileKind::Delete, None) => kept.push(Some(entry)),
         }
     }
-    Ok(write(store, kept.into_iter().flatten().collect(), &newer)?.unwrap_or(group))
+    write(store, kept.into_iter().flatten().collect(), &newer)
 }
 
-/// Leaves no DELETE, while holding only the DELETEs and a few manifests' entries.
+/// Leaves no DELETE, while holding only the DELETEs and a few manifests' entries. Returns
+/// whether it could.
 fn merge_all(
     store: &FileStore,
     manifests: &[ManifestFileMeta],
     target: u64,
-) -> Result<Vec<ManifestFileMeta>> {
+    merged: &mut Vec<ManifestFileMeta>,
+) -> Result<bool> {
+    let (env, mut of_deletes) = (store.env(), store.env().reserve(0)?);
+    manifests
+        .iter()
+        .try_for_each(|manifest| charge(&mut of_deletes, decoded_bytes(manifest.deleted_files)))?;
+    // It is better to give up now than midway.
+    charge(
+        &mut env.reserve(0)?,
+        decoded_bytes(manifests.iter().map(entry_count).fold(0, u64::max)),
+    )?;
     let read_deletes = |manifest| {
-        let mut entries = store.manifests().read(manifest)?;
-        entries.retain(|entry| entry.kind == FileKind::Delete);
-        Ok(entries)
+        let (mut entries, mut memory) = (Vec::new(), env.reserve(0)?);
+        store.manifests().for_each_part(manifest, |part| {
+            let deletes = part.only(|entry| Ok(entry.kind == FileKind::Delete))?;
+            charge(&mut memory, deletes.memory_size())?;
+            entries.extend(deletes.entries()?);
+            Ok(())
+        })?;
+        Ok((entries, memory))
     };
     let deleting = manifests.iter().filter(|manifest| manifest.deleted_files > 0);
-    let deletes = store.env().map_io(deleting, read_deletes)?;
-    let deleted: HashSet<_> = deletes.iter().flatten().map(ManifestEntry::identity).collect();
+    let deletes = env.map_io(deleting, read_deletes)?;
+    let deleted: HashSet<_> =
+        deletes.iter().flat_map(|(entries, _)| entries).map(ManifestEntry::identity).collect();
 
-    let (mut merged, mut pending, mut pending_bytes) = (Vec::new(), Vec::new(), 0);
+    let (mut pending, mut pending_bytes, mut charges) = (Vec::new(), 0, Vec::new());
     let mut newer = NewerFields::default();
-    let give_up = |merged: &[ManifestFileMeta]| {
-        let written = merged.iter().filter(|manifest| !manifests.contains(manifest));
-        written.for_each(|manifest| store.manifests().remove_quietly(&manifest.file_name));
-        Ok(manifests.to_vec())
-    };
+
     for manifest in manifests {
         // Postponed rows are placed in the order of their entries, so none may overtake another.
         let is_settled = !is_unsettled(manifest, target)
@@ -97,7 +169,8 @@ fn merge_all(
             merged.push(manifest.clone());
             continue;
         }
-        let opened = store.manifests().open(manifest)?;
+        let (opened, mut memory) = open(store, manifest)?;
+        charge(&mut memory, decoded_bytes(entry_count(manifest)))?;
         let mut entries = store.manifests().take_over(&opened, &mut newer)?;
         entries.retain(|entry| entry.kind == FileKind::Add && !deleted.contains(&entry.identity()));
         if is_settled && entries.len() as u64 == manifest.added_files {
@@ -107,18 +180,20 @@ fn merge_all(
         let all_entries = (manifest.added_files + manifest.deleted_files).max(1);
         pending_bytes += manifest.file_size / all_entries * entries.len() as u64;
         pending.extend(entries);
-        if pending_bytes >= target.saturating_mul(MANIFESTS_PER_WRITE) {
+        charges.push(memory);
+        let held: usize = charges.iter().map(Reservation::bytes).sum();
+        if pending_bytes >= target.saturating_mul(MANIFESTS_PER_WRITE) || held > env.limit_over(4) {
             let Some(written) = write(store, pending.iter().collect(), &newer)? else {
-                return give_up(&merged);
+                return Ok(false);
             };
             merged.extend(written);
+            charges.clear();
             (pending, pending_bytes, newer) = (Vec::new(), 0, NewerFields::default());
         }
     }
-    match write(store, pending.iter().collect(), &newer)? {
-        Some(written) => Ok([merged, written].concat()),
-        None => give_up(&merged),
-    }
+    Ok(write(store, pending.iter().collect(), &newer)?
+        .map(|written| merged.extend(written))
+        .is_some())
 }
 
 /// `None` if the fields of a newer writer do not allow it.

@@ -140,6 +140,11 @@ pub(crate) trait FileWriter: Send {
     /// The memory held for rows that are not written yet.
     fn buffered_bytes(&self) -> usize;
 
+    /// The memory that describes what is written already, and stays until the file is finished.
+    fn footer_bytes(&self) -> usize {
+        0
+    }
+
     /// Ends the row group, stripe or block, after which next to nothing is buffered.
     fn flush(&mut self) -> Result<()>;
 

@@ -7,7 +7,7 @@ mod hash_index;
 
 pub(crate) use deletion_vector::DeletionVector;
 pub(crate) use file_index::{FileIndex, FileIndexWriter};
-pub(crate) use hash_index::read_hash_index;
+pub(crate) use hash_index::{for_each_hash_piece, read_hash_index};
 
 use crate::error::{ErrorCode, Result};
 use crate::runtime::{Env, LogLevel};

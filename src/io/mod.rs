@@ -24,7 +24,7 @@ pub(crate) use local::LocalFileSystem;
 pub(crate) use range_reader::RangeReader;
 pub(crate) use read_ahead::Stretch;
 pub(crate) use router::SchemeRouter;
-pub(crate) use spill::{SpillFile, SpilledRun};
+pub(crate) use spill::{SpillFile, SpilledBytes, SpilledRun};
 pub(crate) use staging::Staging;
 
 use crate::error::{Result, ResultExt};

@@ -91,6 +91,19 @@ impl SpillFile {
         Ok(())
     }
 
+    /// Room for bytes that are no batch.
+    pub(crate) fn region(&self, bytes: u64) -> Result<SpilledBytes> {
+        let file = self.file.get_or_init(|| self.create()).clone()?;
+        self.env.count(Metric::BytesSpilled, bytes);
+        Ok(SpilledBytes { file, offset: self.end.fetch_add(bytes, Relaxed) })
+    }
+
+    /// Another file in the same place, which comes and goes on its own.
+    pub(crate) fn sibling(&self) -> Self {
+        let (env, directory) = (self.env.clone(), self.directory.clone());
+        Self { env, directory, file: OnceLock::new(), end: AtomicU64::new(0) }
+    }
+
     fn create(&self) -> Result<Arc<File>> {
         let path = self.directory.join(format!("paimon-spill-{}", uuid::Uuid::new_v4()));
         let mut options = File::options();
@@ -98,6 +111,22 @@ impl SpillFile {
             .and_then(|()| options.read(true).write(true).create_new(true).mode(0o600).open(&path))
             .and_then(|file| std::fs::remove_file(&path).map(|()| Arc::new(file)))
             .context(|| format!("cannot spill to {}", self.directory.display()))
+    }
+}
+
+/// A stretch of a spill file. Positions count from its start.
+pub(crate) struct SpilledBytes {
+    file: Arc<File>,
+    offset: u64,
+}
+
+impl SpilledBytes {
+    pub(crate) fn write(&self, position: u64, bytes: &[u8]) -> Result<()> {
+        self.file.write_all_at(bytes, self.offset + position).context(|| "cannot spill")
+    }
+
+    pub(crate) fn read(&self, position: u64, bytes: &mut [u8]) -> Result<()> {
+        self.file.read_exact_at(bytes, self.offset + position).context(|| "a spill file")
     }
 }
 

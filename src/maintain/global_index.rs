@@ -7,6 +7,7 @@ use arrow::array::AsArray;
 use arrow::compute::concat;
 use arrow::datatypes::Int64Type;
 
+use crate::error::ErrorCode;
 use crate::error::{Error, Result};
 use crate::format::RowRanges;
 use crate::index::global;
@@ -70,8 +71,19 @@ impl GlobalIndex {
                 _ => messages.push(removal_of(entry)),
             }
         }
-        for (partition, row_ids) in self.unindexed(buckets, &RowRanges::union_of(indexed))? {
-            match self.write_file(snapshot, row_ids) {
+        let (mut due, mut most_rows) =
+            (self.unindexed(buckets, &RowRanges::union_of(indexed))?, u64::MAX);
+        due.reverse();
+        while let Some((partition, Range { start, mut end })) = due.pop() {
+            if end - start > most_rows {
+                due.push((partition.clone(), start + most_rows..end));
+                end = start + most_rows;
+            }
+            match self.write_file(snapshot, start..end) {
+                Err(error) if error.code() == ErrorCode::MemoryLimit && end - start > 1 => {
+                    most_rows = (end - start).div_ceil(2);
+                    due.push((partition, start..end));
+                }
                 Ok(None) => {}
                 Ok(Some(file)) => {
                     let mut message = CommitMessage::new(partition, 0, None);
@@ -158,14 +170,15 @@ impl GlobalIndex {
         let (mut memory, mut bytes, mut batches) = (store.env().reserve(0)?, 0, Vec::new());
         for batch in TableRead::new(store.clone(), read)?.read_splits(splits)? {
             let batch = batch?;
-            // The batches, their concatenation and the sort.
-            bytes += 3 * batch.byte_size();
-            memory.resize(bytes)?;
+            bytes += batch.memory_size();
+            memory.resize_or_yield(bytes)?;
             batches.push(batch);
         }
         if batches.is_empty() {
             return Ok(None);
         }
+        // Joining copies the values, and so may sorting.
+        memory.resize_or_yield(2 * bytes)?;
         let column = |index: usize| {
             concat(&batches.iter().map(|batch| &*batch.columns[index]).collect::<Vec<_>>())
         };
@@ -175,6 +188,11 @@ impl GlobalIndex {
             group_by_key(std::slice::from_ref(&keys), Arrangement::Unsorted)?,
             ids.as_primitive::<Int64Type>(),
         );
+        // The directory has a key of each block. It grows by doubling, and is copied when it is stored.
+        let key_bytes = bytes / ids.len().max(1);
+        let blocks =
+            versions.ends.len() / (options.of(self.kind).block_bytes / key_bytes.max(1)).max(1);
+        memory.resize_or_yield(bytes + blocks * key_bytes * 5 / 2)?;
         let entries = versions.groups().map(|group| {
             let mut rows: Vec<u64> =
                 group.iter().map(|row| ids.value(*row as usize) as u64 - row_ids.start).collect();

@@ -86,6 +86,26 @@ impl DataFileMeta {
         std::iter::once(self.path(bucket_path)).chain(extra).collect()
     }
 
+    /// About what it takes in memory.
+    pub(crate) fn memory_size(&self) -> usize {
+        let keys = [&self.min_key, &self.max_key].map(|key| key.serialized().len());
+        let encoded =
+            [Some(&self.key_stats.0), Some(&self.value_stats.0), self.embedded_index.as_ref()];
+        let names =
+            [Some(&self.extra_files), self.value_stats_cols.as_ref(), self.write_cols.as_ref()];
+        let names = names
+            .into_iter()
+            .flatten()
+            .flatten()
+            .chain([&self.file_name])
+            .chain(&self.external_path);
+        size_of::<Self>()
+            + keys[0]
+            + keys[1]
+            + encoded.into_iter().flatten().map(Bytes::len).sum::<usize>()
+            + names.map(|name| size_of::<String>() + name.len()).sum::<usize>()
+    }
+
     /// Whether the metadata leaves room for retractions. Old writers did not count them.
     pub(crate) fn admits_retractions(&self) -> bool {
         self.min_key != BinaryRow::EMPTY && self.delete_row_count != Some(0)

@@ -223,6 +223,12 @@ impl Reservation {
     }
 }
 
+impl std::fmt::Debug for Reservation {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} reserved bytes", self.bytes)
+    }
+}
+
 impl Drop for Reservation {
     fn drop(&mut self) {
         _ = self.resize(0);

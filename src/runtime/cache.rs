@@ -63,10 +63,14 @@ impl CacheSpace<'_> {
         entry.value.clone().downcast().ok()
     }
 
-    /// A value of more than a quarter of the capacity is not kept.
+    /// The largest value that is kept.
+    pub(crate) fn most_bytes(&self) -> usize {
+        self.cache.capacity / 4
+    }
+
     pub(crate) fn insert<T: Any + Send + Sync>(&self, key: &str, value: Arc<T>, bytes: usize) {
         let bytes = bytes + key.len() + ENTRY_OVERHEAD_BYTES;
-        if bytes > self.cache.capacity / 4 || self.space == UNCACHED {
+        if bytes > self.most_bytes() || self.space == UNCACHED {
             return;
         }
         let key = (self.space, TypeId::of::<T>(), Arc::from(key));

@@ -154,6 +154,11 @@ impl Env {
         self.scope.account.limit()
     }
 
+    /// One of so many parts of the limit.
+    pub(crate) fn limit_over(&self, parts: u64) -> usize {
+        (self.memory_limit() / parts) as usize
+    }
+
     /// Whether the scope has a limit or a host's account, and so may refuse memory.
     pub(crate) fn is_memory_limited(&self) -> bool {
         self.scope.account.is_limited()
@@ -245,8 +250,18 @@ impl Env {
         items: impl IntoIterator<Item = I>,
         work: impl Fn(I) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
+        self.map_io_within(usize::MAX, items, work)
+    }
+
+    /// Like [`Self::map_io`], for items of which only so many fit in memory together.
+    pub(crate) fn map_io_within<I: Send, T: Send>(
+        &self,
+        at_once: usize,
+        items: impl IntoIterator<Item = I>,
+        work: impl Fn(I) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
         let pool = if self.is_remote { &self.runtime.io_pool } else { &self.runtime.pool };
-        pool.map(pool.size() + 1, items, work)
+        pool.map(at_once.min(pool.size() + 1), items, work)
     }
 }
 

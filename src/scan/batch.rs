@@ -1,4 +1,4 @@
-//! The one plan of a batch scan.
+//! The plan of a batch scan, whole or in stages.
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -8,56 +8,127 @@ use super::history::{first_created_from, last_compacted};
 use super::limit::apply_limit;
 use super::planner::{Extent, Planner};
 use super::travel::named_snapshot;
-use super::{Plan, ReadView, incremental, row_ids_of};
+use super::{Plan, ReadView, Split, incremental, row_ids_of};
 use crate::error::Result;
 use crate::meta::Snapshot;
-use crate::options::{MergeEngineKind, ScanStart};
+use crate::options::{BucketMode, MergeEngineKind, ScanStart};
 use crate::store::FileStore;
+use crate::version::{Cut, Stages};
 
 /// A snapshot, and the time from which its files count.
 type State = (Option<Arc<Snapshot>>, Option<i64>);
+
+/// A batch scan that has chosen what it reads.
+pub(super) struct BatchPlan {
+    source: Source,
+    view: Option<Arc<ReadView>>,
+    /// How many rows the limit still asks for.
+    missing_rows: Option<u64>,
+}
+
+enum Source {
+    /// `None` once it is given out.
+    Planned(Option<Plan>),
+    State {
+        snapshot: Arc<Snapshot>,
+        extent: Extent,
+        stages: Option<Stages>,
+    },
+}
 
 pub(super) fn plan(
     planner: &Planner,
     limit: Option<u64>,
     view: Option<Arc<ReadView>>,
 ) -> Result<Plan> {
-    let store = &planner.store;
-    // The latest snapshot is vouched for as it is read, and a pinned one has been.
-    let is_latest = matches!(store.options().scan.start, ScanStart::Latest | ScanStart::LatestFull);
-    let check = || match is_latest || store.pinned_snapshot().is_some() {
-        true => Ok(()),
-        false => store.check_can_read(None),
-    };
-    check()?;
-    let mut plan = match &store.options().scan.start {
-        ScanStart::LatestDelta => incremental::latest_delta(planner),
-        ScanStart::Between(start, end) => incremental::between(planner, start, end),
-        ScanStart::BetweenTimes(start, end) => incremental::between_times(planner, *start, *end),
-        ScanStart::ToAutoTag(name) => incremental::to_auto_tag(planner, name),
-        // Nothing says which snapshot a caller's row ids came from, so they publish no view.
-        _ if view.is_none() && planner.row_ids.is_some() => match &planner.row_ids {
-            Some(row_ids) if row_ids.is_empty() => Ok(Plan::default()),
-            _ => plan_state(planner, limit, choose_snapshot(&planner.store)?),
-        },
-        _ if ReadView::suits(&planner.store) => {
-            let view = view.map_or_else(|| ReadView::latest(&planner.store), Ok)?;
-            let plan = plan_state(planner, limit, (view.snapshot.clone(), None))?;
-            Ok(Plan { view: Some(view), ..plan })
-        }
-        _ => plan_state(planner, limit, choose_snapshot(&planner.store)?),
-    }?;
-    check()?;
-    if let Some(limit) = limit {
-        apply_limit(&mut plan, limit);
-    }
-    Ok(plan)
+    Ok(BatchPlan::new(planner, limit, view)?.next(planner)?.unwrap_or_default())
 }
 
-fn plan_state(planner: &Planner, limit: Option<u64>, state: State) -> Result<Plan> {
+impl BatchPlan {
+    pub(super) fn new(
+        planner: &Planner,
+        limit: Option<u64>,
+        mut view: Option<Arc<ReadView>>,
+    ) -> Result<Self> {
+        let store = &planner.store;
+        check_can_read(store)?;
+        let planned = |plan| Source::Planned(Some(plan));
+        let (given_view, state) = (view.take(), |state| source_of(planner, limit, state));
+        let source = match &store.options().scan.start {
+            ScanStart::LatestDelta => incremental::latest_delta(planner).map(planned),
+            ScanStart::Between(start, end) => {
+                incremental::between(planner, start, end).map(planned)
+            }
+            ScanStart::BetweenTimes(start, end) => {
+                incremental::between_times(planner, *start, *end).map(planned)
+            }
+            ScanStart::ToAutoTag(name) => incremental::to_auto_tag(planner, name).map(planned),
+            // Nothing says which snapshot a caller's row ids came from, so they publish no view.
+            _ if given_view.is_none() && planner.row_ids.is_some() => match &planner.row_ids {
+                Some(row_ids) if row_ids.is_empty() => Ok(planned(Plan::default())),
+                _ => state(choose_snapshot(store)?),
+            },
+            _ if ReadView::suits(store) => {
+                let view = view.insert(given_view.map_or_else(|| ReadView::latest(store), Ok)?);
+                state((view.snapshot.clone(), None))
+            }
+            _ => state(choose_snapshot(store)?),
+        }?;
+        Ok(Self { source, view, missing_rows: limit })
+    }
+
+    /// Makes it read only a few manifests for each plan, as far as the table allows.
+    pub(super) fn in_stages(mut self, store: &FileStore) -> Self {
+        let options = store.options();
+        if let Source::State { stages, .. } = &mut self.source
+            && !options.scan.sort_partitions
+        {
+            let files_stand_alone =
+                store.bucket_mode() == BucketMode::Unaware && !options.layout.data_evolution;
+            *stages = Some(Stages::eager(if files_stand_alone {
+                Cut::Anywhere
+            } else {
+                Cut::BetweenBuckets
+            }));
+        }
+        self
+    }
+
+    /// There is at least one, which may have no splits.
+    pub(super) fn next(&mut self, planner: &Planner) -> Result<Option<Plan>> {
+        let (plan, is_last) = match &mut self.source {
+            Source::Planned(plan) => (plan.take(), true),
+            Source::State { snapshot, extent, stages } => {
+                let plan = planner.part_of_state(snapshot, extent, stages.as_mut())?;
+                (Some(plan), stages.as_ref().is_none_or(Stages::has_ended))
+            }
+        };
+        let Some(mut plan) = plan else { return Ok(None) };
+        check_can_read(&planner.store)?;
+        plan.view = self.view.clone();
+        if let Some(missing) = &mut self.missing_rows {
+            apply_limit(&mut plan, *missing);
+            let counts = plan.splits.iter().filter_map(Split::exact_row_count);
+            *missing =
+                counts.filter(|_| !plan.needs_row_filter).fold(*missing, u64::saturating_sub);
+        }
+        if is_last || self.missing_rows == Some(0) {
+            self.source = Source::Planned(None);
+        }
+        Ok(Some(plan))
+    }
+}
+
+/// The latest snapshot is vouched for as it is read, and a pinned one has been.
+fn check_can_read(store: &FileStore) -> Result<()> {
+    let is_latest = matches!(store.options().scan.start, ScanStart::Latest | ScanStart::LatestFull);
+    if is_latest || store.pinned_snapshot().is_some() { Ok(()) } else { store.check_can_read(None) }
+}
+
+fn source_of(planner: &Planner, limit: Option<u64>, state: State) -> Result<Source> {
     let store = &*planner.store;
     let (Some(snapshot), created_from) = state else {
-        return Ok(Plan::default());
+        return Ok(Source::Planned(Some(Plan::default())));
     };
     let layout = &store.options().layout;
     let levels = visible_levels(store);
@@ -82,7 +153,7 @@ fn plan_state(planner: &Planner, limit: Option<u64>, state: State) -> Result<Pla
         created_from,
         enough_rows: limit.filter(|_| every_row_counts),
     };
-    planner.state(&snapshot, extent)
+    Ok(Source::State { snapshot, extent, stages: None })
 }
 
 fn choose_snapshot(store: &FileStore) -> Result<State> {

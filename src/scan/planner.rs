@@ -15,7 +15,9 @@ use crate::meta::{DataFileMeta, EncodedFile, ManifestFileMeta, Snapshot};
 use crate::options::{BucketMode, ChangelogProducer};
 use crate::predicate::Predicate;
 use crate::store::FileStore;
-use crate::version::{Bucket, EntryFilter, EntryReader, Pruner, ValuePruning, Version};
+use crate::version::{
+    Bucket, EntryFilter, EntryReader, Listed, Pruner, Stages, ValuePruning, Version,
+};
 
 #[derive(Clone)]
 pub(super) struct Planner {
@@ -56,6 +58,16 @@ impl Planner {
     }
 
     pub(super) fn state(&self, snapshot: &Snapshot, extent: Extent) -> Result<Plan> {
+        self.part_of_state(snapshot, &extent, None)
+    }
+
+    /// The next of the stages, or without them the whole.
+    pub(super) fn part_of_state(
+        &self,
+        snapshot: &Snapshot,
+        extent: &Extent,
+        stages: Option<&mut Stages>,
+    ) -> Result<Plan> {
         let store = &*self.store;
         // The files of the one level that a scan may be confined to do not overlap.
         let files_stand_alone = extent.files_stand_alone || self.entries.levels.is_some();
@@ -65,18 +77,23 @@ impl Planner {
         };
         let row_ids = extent.row_ids.as_ref();
         let pruner = &self.pruner(values).created_from(extent.created_from).within(row_ids);
-        let levels = self.entries.levels.clone().or(extent.levels);
+        let levels = self.entries.levels.clone().or(extent.levels.clone());
         let filter = &EntryFilter { levels, ..self.entries.clone() };
         let (version, layout) = (Version::at(store, snapshot), &store.options().layout);
         let has_vectors = version.has_deletion_vectors();
         if !(store.has_primary_key() || has_vectors || layout.row_tracking || layout.data_evolution)
         {
-            let live = version.pruned(filter, pruner, extent.enough_rows)?;
+            let live = live_files(&version, filter, pruner, extent.enough_rows, stages)?;
             let splits = self.split_each(live, |bucket| self.plain_splits(snapshot.id, bucket))?;
             return Ok(self.plan_of(snapshot, splits));
         }
-        let live: Vec<Bucket> =
-            version.pruned(filter, pruner, extent.enough_rows.filter(|_| !has_vectors))?;
+        let live: Vec<Bucket> = live_files(
+            &version,
+            filter,
+            pruner,
+            extent.enough_rows.filter(|_| !has_vectors),
+            stages,
+        )?;
         let splits = self.split_each(live, |mut bucket| {
             bucket.drop_unmatched(store)?;
             let files = std::mem::take(&mut bucket.files);
@@ -237,7 +254,7 @@ impl Planner {
         bucket: &Bucket<F>,
     ) -> Result<impl Fn(SplitFiles) -> DataSplit> {
         let bucket_path = self.store.paths().bucket_path(&bucket.partition, bucket.number)?;
-        Ok(move |data| DataSplit {
+        Ok(move |data: SplitFiles| DataSplit {
             snapshot_id,
             partition: bucket.partition.clone(),
             bucket: bucket.number,
@@ -245,7 +262,7 @@ impl Planner {
             total_buckets: Some(bucket.total),
             selection: None,
             part: None,
-            data,
+            data: data.charged_to(bucket.memory.clone()),
             is_streaming: false,
             raw_convertible: true,
         })
@@ -270,5 +287,18 @@ impl Planner {
         read: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
         read().map_err(|error| self.store.snapshots().unless_gone(snapshot.mark(), error))
+    }
+}
+
+fn live_files<F: Listed>(
+    version: &Version,
+    filter: &EntryFilter,
+    pruner: &Pruner<'_>,
+    enough_rows: Option<u64>,
+    stages: Option<&mut Stages>,
+) -> Result<Vec<Bucket<F>>> {
+    match stages {
+        Some(stages) => version.pruned_stage(filter, pruner, stages),
+        None => version.pruned(filter, pruner, enough_rows),
     }
 }

@@ -6,17 +6,24 @@ use std::sync::{Arc, OnceLock};
 
 use super::FileSet;
 use crate::meta::EncodedFile;
+use crate::runtime::Reservation;
 
 #[derive(Clone, Debug)]
 pub(crate) struct SplitFiles {
     encoded: Vec<EncodedFile>,
     decoded: OnceLock<FileSet>,
+    /// The charge for the files that were planned together.
+    _memory: Option<Arc<Reservation>>,
 }
 
 impl SplitFiles {
     /// Files of an append table without deletion vectors and row ids.
     pub(super) fn encoded(encoded: Vec<EncodedFile>) -> Self {
-        Self { encoded, decoded: OnceLock::new() }
+        Self { encoded, decoded: OnceLock::new(), _memory: None }
+    }
+
+    pub(super) fn charged_to(self, memory: Option<Arc<Reservation>>) -> Self {
+        Self { _memory: memory, ..self }
     }
 
     /// Whether [`Self::encoded`] made it, so that it is known to hold only rows that count.
@@ -45,7 +52,7 @@ impl SplitFiles {
 
 impl From<FileSet> for SplitFiles {
     fn from(set: FileSet) -> Self {
-        Self { encoded: Vec::new(), decoded: set.into() }
+        Self { encoded: Vec::new(), decoded: set.into(), _memory: None }
     }
 }
 

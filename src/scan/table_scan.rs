@@ -30,6 +30,8 @@ pub(crate) struct ScanSpec {
     /// Only these rows, of a table with data evolution.
     pub(crate) row_ids: Option<RowRanges>,
     pub(crate) streaming: bool,
+    /// A batch scan may give several plans, each from a few manifests.
+    pub(crate) in_stages: bool,
     /// Of a primary-key table, only the files that a full compaction has left.
     pub(crate) top_level_only: bool,
     /// It must have been applied to the store.
@@ -49,7 +51,13 @@ pub(crate) struct TableScan {
 }
 
 enum Progress {
-    Batch { limit: Option<u64>, view: Option<Arc<ReadView>> },
+    Batch {
+        limit: Option<u64>,
+        view: Option<Arc<ReadView>>,
+        in_stages: bool,
+    },
+    /// After a failure some splits may be missing, so it is given again and again.
+    Stages(Result<Box<batch::BatchPlan>>),
     Realtime(Arc<RealtimeContext>),
     BatchEnded,
     Stream(Stream),
@@ -92,8 +100,10 @@ impl TableScan {
             Progress::Stream(Stream::new(&store)?)
         } else {
             planner.entries.bucket = options.scan.bucket;
-            spec.realtime
-                .map_or(Progress::Batch { limit: spec.limit, view: spec.view }, Progress::Realtime)
+            spec.realtime.map_or(
+                Progress::Batch { limit: spec.limit, view: spec.view, in_stages: spec.in_stages },
+                Progress::Realtime,
+            )
         };
         Ok(Self {
             planner,
@@ -103,13 +113,21 @@ impl TableScan {
         })
     }
 
-    /// `None` at the end: after a batch scan's one plan, or past a stream's last watermark.
+    /// `None` at the end: after a batch scan's last plan, or past a stream's last watermark.
     /// A stream with nothing new gives a plan without a snapshot id. It never waits.
     pub(crate) fn next_plan(&mut self) -> Result<Option<Plan>> {
         let env = self.planner.store.env();
         env.check()?;
+        if let Progress::Batch { limit, view, in_stages: true } = &self.progress {
+            let begun = batch::BatchPlan::new(&self.planner, *limit, view.clone())?;
+            self.progress = Progress::Stages(Ok(begun.in_stages(&self.planner.store).into()));
+        }
         let mut plan = match &mut self.progress {
-            Progress::Batch { limit, view } => {
+            Progress::Stages(state) => {
+                let plan = state.as_mut().map_err(|failure| failure.clone())?.next(&self.planner);
+                plan.inspect_err(|failure| *state = Err(failure.clone()))?
+            }
+            Progress::Batch { limit, view, .. } => {
                 let plan = batch::plan(&self.planner, *limit, view.clone())?;
                 self.progress = Progress::BatchEnded;
                 Some(plan)

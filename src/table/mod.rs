@@ -15,6 +15,7 @@ mod home;
 mod identifier;
 mod load;
 mod lookup;
+mod portions;
 mod projection;
 mod read;
 mod realtime;

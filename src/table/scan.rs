@@ -1,8 +1,10 @@
 //! Starting a scan.
 
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use super::Context;
+use super::portions::Portions;
 use crate::error::{Error, Result};
 use crate::format::RowRanges;
 use crate::predicate::Filter;
@@ -21,6 +23,8 @@ pub(crate) struct ScanSettings {
     pub(crate) ignore_case: bool,
     pub(crate) limit: Option<u64>,
     pub(crate) top_n: Option<TopN<String>>,
+    /// A batch scan gives plans of at most so many splits.
+    pub(crate) max_splits: Option<NonZeroUsize>,
     pub(crate) row_ids: Option<RowRanges>,
     pub(crate) streaming: bool,
     /// Set by `$ro`.
@@ -44,10 +48,17 @@ impl ScanContext {
         let is_plain = table
             .as_file_store("scan")
             .is_ok_and(|it| it.store().options().scan.other_branch_option.is_none());
-        table.new_scan(&ScanSettings {
+        let scan = table.new_scan(&ScanSettings {
             top_n: self.settings.top_n.clone().filter(|_| is_plain),
             ..self.settings.clone()
-        })
+        })?;
+        match self.settings.max_splits {
+            None => Ok(scan),
+            Some(_) if self.settings.streaming => Err(Error::invalid_argument(
+                "a streaming scan takes no limit on splits, because its checkpoints lie between whole plans",
+            )),
+            Some(most) => Ok(Box::new(Portions::new(scan, most))),
+        }
     }
 }
 
@@ -77,6 +88,7 @@ pub(super) fn table_scan(store: &Arc<FileStore>, settings: &ScanSettings) -> Res
         limit: settings.limit,
         row_ids: settings.row_ids.clone(),
         streaming: settings.streaming,
+        in_stages: settings.max_splits.is_some(),
         top_level_only: settings.top_level_only,
         view: settings.view.clone(),
         realtime: settings.realtime.clone(),

@@ -11,6 +11,7 @@ use crate::merge::Merger;
 use crate::meta::{
     Address, DataFileMeta, DeletionFile, FileKind, IndexFileMeta, IndexManifestEntry, ManifestEntry,
 };
+use crate::runtime::Reservation;
 use crate::store::FileStore;
 use crate::types::BinaryRow;
 
@@ -27,6 +28,8 @@ pub(crate) struct Bucket<F = File> {
     pub(crate) indexes: Vec<IndexFileMeta>,
     /// Those of `files` in which no row passes a scan's filter.
     unmatched: Vec<F>,
+    /// The charge for its files, and for those that were read with them.
+    pub(crate) memory: Option<Arc<Reservation>>,
 }
 
 impl<F: Clone> Bucket<F> {
@@ -38,6 +41,7 @@ impl<F: Clone> Bucket<F> {
             files: Vec::new(),
             indexes: Vec::new(),
             unmatched: Vec::new(),
+            memory: None,
         }
     }
 
@@ -159,6 +163,14 @@ impl UnclaimedIndexes {
             bucket.indexes = self.0.remove(&bucket.address()).unwrap_or_default();
         }
         buckets
+    }
+
+    /// For pieces of buckets, each of which needs all of its bucket's.
+    pub(super) fn copy_to<F: Clone>(&self, mut pieces: Vec<Bucket<F>>) -> Vec<Bucket<F>> {
+        for piece in &mut pieces {
+            piece.indexes = self.0.get(&piece.address()).cloned().unwrap_or_default();
+        }
+        pieces
     }
 
     /// The buckets that have index files only, if there are any.

@@ -1,20 +1,30 @@
 //! From manifests to the files that they leave live, read in parallel.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use super::cancelled::{Cancelled, CancelledFiles};
 use super::entry_filter::BucketTest;
+use super::pass::{BYTES_PER_BUCKET, Pass, Unpaid};
 use super::pruner::{Pruner, Verdict};
-use super::stages::FILES_AT_A_TIME;
+use super::share::{Cut, SLOTS};
 use super::{Bucket, EntryFilter};
 use crate::error::Result;
 use crate::meta::{
     DataFileMeta, EncodedFile, EntryView, FileKind, FileView, Manifest, ManifestFileMeta,
 };
+use crate::runtime::lock;
 use crate::store::FileStore;
+
+/// A DELETE's place in a set, with the set's spare room.
+const BYTES_PER_DELETE: usize = 160;
+/// Beside its stored bytes, a manifest that is being read has a few blocks decoded.
+const BYTES_PER_OPEN_MANIFEST: u64 = 256 << 10;
 
 /// The forms in which a file can be taken from its manifest.
 pub(crate) trait Listed: Clone + Send {
+    /// Its memory beside the encoded entry, with its place in a list that may have room to spare.
+    const BYTES: usize;
+
     fn of<'a>(entry: &EntryView<'a>, file: &FileView<'a>, share: bool) -> Result<Self>;
 
     fn row_count(&self) -> u64;
@@ -25,6 +35,8 @@ pub(crate) trait Listed: Clone + Send {
 }
 
 impl Listed for Arc<DataFileMeta> {
+    const BYTES: usize = size_of::<DataFileMeta>() + 120;
+
     fn of<'a>(entry: &EntryView<'a>, file: &FileView<'a>, share: bool) -> Result<Self> {
         entry.to_file(file, share).map(Arc::new)
     }
@@ -43,6 +55,8 @@ impl Listed for Arc<DataFileMeta> {
 }
 
 impl Listed for EncodedFile {
+    const BYTES: usize = size_of::<Self>() * 3 / 2;
+
     fn of<'a>(entry: &EntryView<'a>, file: &FileView<'a>, share: bool) -> Result<Self> {
         entry.to_encoded(file, share)
     }
@@ -68,21 +82,24 @@ pub(crate) struct EntryReader<'a> {
 }
 
 impl EntryReader<'_> {
-    /// May stop reading once the files hold `enough_rows`.
+    /// The pieces of buckets that `adding` has and `deleting` does not cancel. May stop reading
+    /// once the files hold `enough_rows`.
     pub(super) fn live<F: Listed>(
         &self,
-        manifests: &[ManifestFileMeta],
+        adding: &[ManifestFileMeta],
+        deleting: &[ManifestFileMeta],
+        pass: &Pass<'_>,
         enough_rows: Option<u64>,
     ) -> Result<Vec<Bucket<F>>> {
-        let deletes = self.open_deletes(manifests)?;
+        let deletes = self.open_deletes(deleting, pass)?;
         let cancelled = self.cancelled(&deletes)?;
-        let manifests = self.choose(manifests, FileKind::Add)?;
+        let manifests = self.choose(adding, FileKind::Add)?;
         let Some(mut missing_rows) = enough_rows else {
-            return self.read_all(&manifests, FileKind::Add, &cancelled).map(Bucket::gather);
+            return self.read_all(&manifests, FileKind::Add, &cancelled, pass);
         };
         let mut live = Vec::new();
         for some in manifests.chunks(self.store.env().threads().max(1)) {
-            let read = self.read_all::<F>(some, FileKind::Add, &cancelled)?;
+            let read = self.read_all::<F>(some, FileKind::Add, &cancelled, pass)?;
             let rows = read.iter().flat_map(|piece| &piece.files).map(F::row_count);
             missing_rows = rows.fold(missing_rows, u64::saturating_sub);
             live.extend(read);
@@ -90,41 +107,101 @@ impl EntryReader<'_> {
                 break;
             }
         }
-        Ok(Bucket::gather(live))
-    }
-
-    /// Holds only a few manifests' files at a time.
-    pub(super) fn for_each_piece(
-        &self,
-        manifests: &[ManifestFileMeta],
-        mut visit: impl FnMut(Bucket) -> Result<()>,
-    ) -> Result<()> {
-        let deletes = self.open_deletes(manifests)?;
-        let (cancelled, chosen) =
-            (self.cancelled(&deletes)?, self.choose(manifests, FileKind::Add)?);
-        let largest = chosen.iter().map(|manifest| manifest.added_files).fold(1, u64::max);
-        for some in chosen.chunks((FILES_AT_A_TIME / largest).max(1) as usize) {
-            self.read_all(some, FileKind::Add, &cancelled)?.into_iter().try_for_each(&mut visit)?;
-        }
-        Ok(())
+        Ok(live)
     }
 
     pub(crate) fn added(&self, manifests: &[ManifestFileMeta]) -> Result<Vec<Bucket>> {
-        self.read_all(&self.choose(manifests, FileKind::Add)?, FileKind::Add, &Cancelled::default())
-            .map(Bucket::gather)
+        self.of_kind(manifests, FileKind::Add)
     }
 
     /// A DELETE may lack statistics, so it is never pruned by them.
     pub(crate) fn deleted(&self, manifests: &[ManifestFileMeta]) -> Result<Vec<Bucket>> {
-        let unpruned = EntryReader { pruner: &Pruner::none(self.store), ..*self };
-        let manifests = unpruned.choose(manifests, FileKind::Delete)?;
-        unpruned.read_all(&manifests, FileKind::Delete, &Cancelled::default()).map(Bucket::gather)
+        EntryReader { pruner: &Pruner::none(self.store), ..*self }
+            .of_kind(manifests, FileKind::Delete)
     }
 
-    fn open_deletes(&self, manifests: &[ManifestFileMeta]) -> Result<Vec<Arc<Manifest>>> {
+    fn of_kind(&self, manifests: &[ManifestFileMeta], kind: FileKind) -> Result<Vec<Bucket>> {
+        let pass = Pass::whole(self.store.env())?;
+        let pieces =
+            self.read_all(&self.choose(manifests, kind)?, kind, &Cancelled::default(), &pass)?;
+        pass.hand_over(pieces)
+    }
+
+    /// The memory that the entries of each slot would take, if none were pruned or cancelled.
+    pub(super) fn slot_sizes<F: Listed>(
+        &self,
+        manifests: &[ManifestFileMeta],
+        cut: Cut,
+    ) -> Result<Vec<usize>> {
+        let (sizes, fields) = (Mutex::new(vec![0; SLOTS]), self.store.partition_fields());
+        self.map_manifests(&self.choose(manifests, FileKind::Add)?, |listed| {
+            let (mut position, mut own) = (0, vec![0; SLOTS]);
+            self.store.manifests().for_each_part(listed, |part| {
+                let (mut bucket_test, mut last_place) =
+                    (BucketTest::new(self.filter, fields), None);
+                part.for_each(|view| {
+                    if bucket_test.keeps(&view)? {
+                        let place = Some((view.bucket, view.partition));
+                        let is_new_piece = std::mem::replace(&mut last_place, place) != place;
+                        own[cut.slot(&view, position, listed)] += F::BYTES
+                            + view.encoded_size()
+                            + usize::from(is_new_piece) * BYTES_PER_BUCKET;
+                    }
+                    position += 1;
+                    Ok(())
+                })
+            })?;
+            lock(&sizes).iter_mut().zip(own).for_each(|(size, own)| *size += own);
+            Ok(())
+        })?;
+        Ok(std::mem::take(&mut *lock(&sizes)))
+    }
+
+    /// Parts of manifests that have all the DELETEs of the pass, and under a limit nothing else.
+    fn open_deletes(
+        &self,
+        manifests: &[ManifestFileMeta],
+        pass: &Pass<'_>,
+    ) -> Result<Vec<Arc<Manifest>>> {
         let unpruned = EntryReader { pruner: &Pruner::none(self.store), ..*self };
-        let chosen = unpruned.choose(manifests, FileKind::Delete)?;
-        self.store.env().map_io(chosen, |one| self.store.manifests().open(one))
+        let share = pass.share.filter(|share| share.cut == Cut::BetweenBuckets);
+        let opened =
+            self.map_manifests(&unpruned.choose(manifests, FileKind::Delete)?, |listed| {
+                if !self.store.env().is_memory_limited() {
+                    let whole = self.store.manifests().open(listed)?;
+                    pass.charge_deletes(whole.memory_size())?;
+                    return Ok(vec![whole]);
+                }
+                let mut parts = Vec::new();
+                self.store.manifests().for_each_part(listed, |part| {
+                    let (mut bucket_test, mut count) =
+                        (BucketTest::new(self.filter, self.store.partition_fields()), 0);
+                    let deletes = part.only(|view| {
+                        let keeps = view.kind == FileKind::Delete
+                            && share.is_none_or(|share| share.has(view, 0, listed))
+                            && bucket_test.keeps(view)?;
+                        count += usize::from(keeps);
+                        Ok(keeps)
+                    })?;
+                    pass.charge_deletes(deletes.memory_size() + count * BYTES_PER_DELETE)?;
+                    parts.extend((count > 0).then(|| Arc::new(deletes)));
+                    Ok(())
+                })?;
+                Ok(parts)
+            })?;
+        Ok(opened.concat())
+    }
+
+    /// As many at a time as fit in an eighth of the limit.
+    fn map_manifests<T: Send>(
+        &self,
+        manifests: &[&ManifestFileMeta],
+        work: impl Fn(&ManifestFileMeta) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let env = self.store.env();
+        let largest = manifests.iter().map(|manifest| manifest.file_size).max().unwrap_or(0);
+        let at_once = env.limit_over(8) / largest.saturating_add(BYTES_PER_OPEN_MANIFEST) as usize;
+        env.map_io_within(at_once, manifests.iter().copied(), work)
     }
 
     fn cancelled<'m>(&self, manifests: &'m [Arc<Manifest>]) -> Result<Cancelled<'m>> {
@@ -154,7 +231,7 @@ impl EntryReader<'_> {
         Ok(cancelled)
     }
 
-    fn choose<'m>(
+    pub(super) fn choose<'m>(
         &self,
         manifests: &'m [ManifestFileMeta],
         kind: FileKind,
@@ -181,26 +258,41 @@ impl EntryReader<'_> {
         manifests: &[&ManifestFileMeta],
         kind: FileKind,
         cancelled: &Cancelled<'_>,
+        pass: &Pass<'_>,
     ) -> Result<Vec<Bucket<F>>> {
-        let read =
-            self.store.env().map_io(manifests, |one| self.read::<F>(one, kind, cancelled))?;
-        Ok(read.into_iter().flatten().filter(|piece| !piece.files.is_empty()).collect())
+        let read = self.map_manifests(manifests, |listed| {
+            let mut progress = Progress { listed, position: 0, pieces: Vec::new() };
+            self.store.manifests().for_each_part(listed, |part| {
+                self.read::<F>(part, kind, cancelled, pass, &mut progress)
+            })?;
+            Ok(progress.pieces)
+        })?;
+        Ok(read.into_iter().flatten().collect())
     }
 
     fn read<F: Listed>(
         &self,
-        listed: &ManifestFileMeta,
+        manifest: &Manifest,
         kind: FileKind,
         cancelled: &Cancelled<'_>,
-    ) -> Result<Vec<Bucket<F>>> {
-        let manifest = self.store.manifests().open(listed)?;
+        pass: &Pass<'_>,
+        progress: &mut Progress<'_, F>,
+    ) -> Result<()> {
+        let Progress { listed, position, pieces } = progress;
         let mut bucket_test = BucketTest::new(self.filter, self.store.partition_fields());
         let mut file_test = self.pruner.file_test();
-        let share = self.filter.keeps_everything() && self.pruner.keeps_everything();
-        let (mut pieces, mut last_place) = (Vec::<Bucket<F>>::new(), None);
-        let mut cancelled_here = None;
+        // A shared block stays alive with its cancelled entries, for which nobody is charged.
+        let share = self.filter.keeps_everything()
+            && self.pruner.keeps_everything()
+            && !self.store.env().is_memory_limited();
+        let (mut last_place, mut cancelled_here, mut unpaid) = (None, None, Unpaid::default());
+        let mut new_piece = None;
         manifest.for_each(|view| {
-            if view.kind != kind || !bucket_test.keeps(&view)? {
+            let at = std::mem::replace(position, *position + 1);
+            if view.kind != kind
+                || pass.share.is_some_and(|share| !share.has(&view, at, listed))
+                || !bucket_test.keeps(&view)?
+            {
                 return Ok(());
             }
             let file = view.file()?;
@@ -215,21 +307,34 @@ impl EntryReader<'_> {
             if std::mem::replace(&mut last_place, place) != place {
                 let bucket = (view.partition_row()?, view.bucket);
                 cancelled_here = cancelled.in_bucket(&bucket);
-                let mut piece = Bucket::empty(bucket.0, bucket.1, view.total_buckets);
-                // Neighbouring buckets mostly have about as many files.
-                piece.files.reserve(pieces.last().map_or(0, |last| last.files.len()));
-                pieces.push(piece);
+                new_piece = Some(Bucket::empty(bucket.0, bucket.1, view.total_buckets));
             }
             if let Some(files) = cancelled_here
                 && files.contains(&file.identity()?)
             {
                 return Ok(());
             }
+            if let Some(mut piece) = new_piece.take() {
+                pass.charge_file(&mut unpaid, BYTES_PER_BUCKET)?;
+                if share {
+                    // Neighbouring buckets mostly have about as many files.
+                    piece.files.reserve(pieces.last().map_or(0, |last| last.files.len()));
+                }
+                pieces.push(piece);
+            }
+            pass.charge_file(&mut unpaid, F::BYTES + view.encoded_size())?;
             if let Some(piece) = pieces.last_mut() {
                 piece.push(F::of(&view, &file, share)?, verdict == Verdict::Read);
             }
             Ok(())
         })?;
-        Ok(pieces)
+        pass.settle(&mut unpaid)
     }
+}
+
+/// How far one manifest has been read.
+struct Progress<'a, F> {
+    listed: &'a ManifestFileMeta,
+    position: u64,
+    pieces: Vec<Bucket<F>>,
 }

@@ -7,15 +7,18 @@ mod cancelled;
 mod commits;
 mod entries;
 mod entry_filter;
+mod pass;
 mod pruner;
 mod roots;
 mod sections;
+mod share;
 mod stages;
 mod stale_indexes;
 
 use std::sync::Arc;
 
 use self::bucket::UnclaimedIndexes;
+use self::pass::Pass;
 use crate::error::{Error, Result};
 use crate::format::RowRanges;
 use crate::meta::{
@@ -36,6 +39,8 @@ pub(crate) use roots::{
 pub(crate) use sections::{
     KeyOrder, Section, check_key_order, is_clustered, levels_hold_whole_rows, sorted_sections,
 };
+pub(crate) use share::Cut;
+pub(crate) use stages::Stages;
 
 /// Never changes, and reads manifests only as its buckets are asked for.
 #[derive(Clone)]
@@ -92,22 +97,18 @@ impl Version {
         filter: &'a EntryFilter,
         row_ids: Option<&'a RowRanges>,
     ) -> impl Iterator<Item = Result<Bucket>> + 'a {
-        let mut progress = None;
+        let (mut stages, mut indexes) = (Stages::new(Cut::BetweenBuckets), None);
         let mut next_stage = move || -> Result<Option<Vec<Bucket>>> {
-            let (stages, indexes) = match &mut progress {
-                Some(begun) => begun,
-                None => {
-                    let stages = stages::by_partition(&self.store, self.manifests()?);
-                    progress.insert((stages.into_iter(), self.unclaimed_indexes(filter, |_| true)?))
-                }
+            let indexes = match &mut indexes {
+                Some(indexes) => indexes,
+                none => none.insert(self.unclaimed_indexes(filter, |_| true)?),
             };
-            let Some(manifests) = stages.next() else { return Ok(indexes.take_rest(&self.store)) };
-            let reader = EntryReader {
-                store: &self.store,
-                filter,
-                pruner: &Pruner::none(&self.store).within(row_ids),
-            };
-            Ok(Some(indexes.attach(reader.live(&manifests, None)?)))
+            if stages.has_ended() {
+                return Ok(indexes.take_rest(&self.store));
+            }
+            let pruner = &Pruner::none(&self.store).within(row_ids);
+            let reader = EntryReader { store: &self.store, filter, pruner };
+            Ok(Some(indexes.attach(stages.next(self, &reader)?)))
         };
         let (mut ready, mut has_failed) = (Vec::new().into_iter(), false);
         std::iter::from_fn(move || {
@@ -133,8 +134,10 @@ impl Version {
         enough_rows: Option<u64>,
     ) -> Result<Vec<Bucket<F>>> {
         let read = || {
-            let live = EntryReader { store: &self.store, filter, pruner }
-                .live(&self.manifests()?, enough_rows)?;
+            let (all, pass) = (self.manifests()?, Pass::whole(self.store.env())?);
+            let reader = EntryReader { store: &self.store, filter, pruner };
+            let pieces = reader.live(&all, &all, &pass, enough_rows)?;
+            let live = pass.hand_over(pieces)?;
             if !self.has_deletion_vectors() {
                 return Ok(live);
             }
@@ -143,21 +146,58 @@ impl Version {
         read().map_err(|error| self.explain(error))
     }
 
+    /// Like [`Self::pruned`], for the next stage. Each call must have the same filter and pruner.
+    pub(crate) fn pruned_stage<F: Listed>(
+        &self,
+        filter: &EntryFilter,
+        pruner: &Pruner<'_>,
+        stages: &mut Stages,
+    ) -> Result<Vec<Bucket<F>>> {
+        let mut read = || {
+            let vectors = self
+                .has_deletion_vectors()
+                .then(|| self.unclaimed_indexes(filter, IndexFileMeta::holds_deletions))
+                .transpose()?;
+            let live = stages.next(self, &EntryReader { store: &self.store, filter, pruner })?;
+            Ok(match vectors {
+                Some(vectors) => vectors.copy_to(live),
+                None => live,
+            })
+        };
+        read().map_err(|error| self.explain(error))
+    }
+
+    /// How many entries lie in the manifests that the filter cannot rule out.
+    pub(crate) fn entries_to_read(&self, filter: &EntryFilter) -> Result<u64> {
+        let mut entries = 0_u64;
+        for manifest in self.manifests().map_err(|error| self.explain(error))? {
+            if filter.keeps_manifest(&manifest, self.store.partition_fields())? {
+                entries = entries.saturating_add(manifest.added_files + manifest.deleted_files);
+            }
+        }
+        Ok(entries)
+    }
+
     /// Parts of buckets, without index files, for work on a bucket that is too large to hold.
     pub(crate) fn for_each_piece(
         &self,
         filter: &EntryFilter,
         row_ids: Option<&RowRanges>,
-        visit: impl FnMut(Bucket) -> Result<()>,
+        mut visit: impl FnMut(Bucket) -> Result<()>,
     ) -> Result<()> {
         let reader = EntryReader {
             store: &self.store,
             filter,
             pruner: &Pruner::none(&self.store).within(row_ids),
         };
-        self.manifests()
-            .and_then(|all| reader.for_each_piece(&all, visit))
-            .map_err(|error| self.explain(error))
+        let mut stages = Stages::new(Cut::Anywhere);
+        while !stages.has_ended() {
+            let visited = stages
+                .next(self, &reader)
+                .and_then(|pieces| pieces.into_iter().try_for_each(&mut visit));
+            visited.map_err(|error| self.explain(error))?;
+        }
+        Ok(())
     }
 
     /// Those of all buckets.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::buffer::RowBuffer;
 use super::drain::BufferedRows;
 use super::packs::Packs;
-use super::routing::write_hash_index;
+use super::routing::HashList;
 use super::standing::Standing;
 use super::{BucketCompactor, DataFileWriter, FileRole, WriteSpec, remove_new_files};
 use crate::error::Result;
@@ -220,9 +220,9 @@ impl BucketWriter {
         Ok(())
     }
 
-    pub(super) fn replace_hash_index(&mut self, hashes: Vec<u8>) -> Result<()> {
+    pub(super) fn replace_hash_index(&mut self, hashes: &HashList) -> Result<()> {
         let (partition, bucket) = self.address();
-        let file = write_hash_index(&self.store, partition, bucket, hashes)?;
+        let file = hashes.write(&self.store, partition, bucket)?;
         self.message.data.deleted_index_files.extend(self.hash_index.replace(file.clone()));
         self.message.data.new_index_files.push(file);
         Ok(())

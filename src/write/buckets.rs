@@ -7,17 +7,20 @@ use ahash::{AHashMap, AHashSet};
 use super::bucket_writer::BucketWriter;
 use super::following::Following;
 use super::input::Rows;
-use super::restore::{numbers_follow_table, restore};
-use super::routing::{HashIndexes, KeyIndex, Router, Routes};
+use super::restore::{Restorer, numbers_follow_table};
+use super::routing::{HashIndexes, HashList, KeyIndex, Router, Routes};
 use super::{CompactorFactory, WriteSpec};
 use crate::error::Result;
 use crate::meta::{Address, CommitMessage};
 use crate::options::BucketMode;
+use crate::runtime::Reservation;
 use crate::store::FileStore;
 use crate::types::BinaryRow;
 use crate::version::Version;
 
 const RECENT_ADDRESSES: usize = 256;
+/// A bucket's writer with its compactor, and the metadata of a new file.
+const BYTES_PER_WRITER: usize = 2 << 10;
 
 pub(super) enum Assigner {
     /// The rows' values alone decide.
@@ -48,6 +51,8 @@ pub(super) struct Buckets {
     compactors: Option<Arc<dyn CompactorFactory>>,
     pub(super) writers: Vec<BucketWriter>,
     by_address: AHashMap<(BinaryRow, i32), u32>,
+    pub(super) restorer: Restorer,
+    memory: Reservation,
 }
 
 impl Buckets {
@@ -72,6 +77,8 @@ impl Buckets {
             compactors: spec.compactors.clone().filter(|_| compacts),
             writers: Vec::new(),
             by_address: AHashMap::new(),
+            restorer: Restorer::default(),
+            memory: store.env().reserve(0)?,
         })
     }
 
@@ -89,7 +96,7 @@ impl Buckets {
             Assigner::Hashes(indexes) => {
                 !self.has_placed_rows || indexes.lacks_any(&routes.partitions.distinct)
             }
-            Assigner::Keys(_) => !self.has_placed_rows,
+            Assigner::Keys(index) => !self.has_placed_rows || !index.has_all_keys(),
         };
         let version = needs_version.then(|| self.follow()).transpose()?;
         self.has_placed_rows = true;
@@ -101,8 +108,7 @@ impl Buckets {
                 indexes.assign(&mut routes)?;
             }
             (Assigner::Keys(index), _) => {
-                version.iter().try_for_each(|version| index.restore(version))?;
-                (rows, routes) = index.assign(rows, &routes)?;
+                (rows, routes) = index.assign(rows, &routes, version.as_ref())?;
             }
             (Assigner::None, Some(bucket)) => routes.codes.fill(bucket),
             (Assigner::None, None) => {}
@@ -123,17 +129,22 @@ impl Buckets {
         self.writers.get_mut(*self.by_address.get(&(partition.clone(), bucket))? as usize)
     }
 
-    /// Charges the index of keys, which may have grown, to the scope.
+    /// Charges for the writers, of which there may be more.
     pub(super) fn reserve_memory(&mut self) -> Result<()> {
-        match &mut self.assigner {
-            Assigner::None => Ok(()),
-            Assigner::Hashes(indexes) => indexes.reserve_memory(),
-            Assigner::Keys(index) => index.reserve_memory(),
+        self.memory.resize(self.writers.len() * BYTES_PER_WRITER)
+    }
+
+    /// The memory that the index of keys would like to have for so many rows.
+    pub(super) fn index_growth(&self, rows: usize) -> usize {
+        match &self.assigner {
+            Assigner::None => 0,
+            Assigner::Hashes(indexes) => indexes.growth(rows),
+            Assigner::Keys(index) => index.growth(rows),
         }
     }
 
     /// Each writer, with its new hash index if it needs one.
-    pub(super) fn with_index_changes(&mut self) -> Vec<(&mut BucketWriter, Option<Vec<u8>>)> {
+    pub(super) fn with_index_changes(&mut self) -> Vec<(&mut BucketWriter, Option<&HashList>)> {
         let mut changes = match &mut self.assigner {
             Assigner::Hashes(indexes) => indexes.take_changes(),
             _ => AHashMap::new(),
@@ -159,6 +170,8 @@ impl Buckets {
         }
         let addresses = self.writers.iter().map(BucketWriter::address);
         self.by_address = addresses.map(|(p, bucket)| (p.clone(), bucket)).zip(0..).collect();
+        self.restorer = Restorer::default();
+        self.reserve_memory()?;
         Ok(messages)
     }
 
@@ -223,7 +236,9 @@ impl Buckets {
         let layout = &store.options().layout;
         let looks_up =
             !self.overwrite && (layout.needs_lookup() || !matches!(self.assigner, Assigner::None));
-        for (bucket, first_sequence) in restore(&store, &version, addresses, self.overwrite)? {
+        for (bucket, first_sequence) in
+            self.restorer.restore(&store, &version, addresses, self.overwrite)?
+        {
             let (partition, number) = (&bucket.partition, bucket.number);
             let mut message = CommitMessage::new(partition.clone(), number, Some(layout.bucket));
             message.check_from_snapshot = looks_up.then_some(version.id());

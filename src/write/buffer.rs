@@ -14,7 +14,7 @@ use crate::types::{Batch, Place, gather};
 const SMALL_BATCH_BYTES: usize = 128 << 10;
 const MAX_SMALL_BATCHES: usize = 256;
 const BYTES_PER_ARRAY: usize = 256;
-/// A place, the spare room in its list, and what sorting it takes.
+/// A place, and the spare room in its list.
 const BYTES_PER_ROW: usize = 16;
 /// Fewer values than this are not worth another thread's while.
 const PARALLEL_VALUES: usize = 32 << 10;
@@ -22,6 +22,9 @@ const PARALLEL_VALUES: usize = 32 << 10;
 #[derive(Default)]
 pub(super) struct RowBuffer {
     batches: Vec<Batch>,
+    /// The bytes of a row in each of them.
+    widths: Vec<usize>,
+    widest: usize,
     /// Together these become the next batch.
     small: Vec<Batch>,
     small_rows: usize,
@@ -47,9 +50,30 @@ impl RowBuffer {
         self.rows == 0
     }
 
-    /// About how many rows make up so many bytes.
-    pub(super) fn rows_in(&self, bytes: usize) -> usize {
-        (bytes / (self.value_bytes / self.rows.max(1)).max(1)).clamp(1, 1 << 16)
+    pub(super) fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// About how many of the leading places make up so many bytes: at least one, and maybe more
+    /// than there are.
+    pub(super) fn rows_in(&self, bytes: usize, places: impl Iterator<Item = Place>) -> usize {
+        let usual = (self.value_bytes / self.rows.max(1)).max(1);
+        let (most, mut total) = ((bytes / usual).clamp(1, 1 << 16), 0);
+        if self.widest <= 2 * usual {
+            return most;
+        }
+        let is_full = |place: Place| {
+            total += self.widths[place.part as usize];
+            total > bytes
+        };
+        places.take(most).position(is_full).map_or(most, |rows| rows.max(1))
+    }
+
+    fn keep(&mut self, batch: Batch, bytes: usize) {
+        let width = bytes / batch.rows.max(1);
+        self.widths.push(width);
+        self.widest = self.widest.max(width);
+        self.batches.push(batch);
     }
 
     /// Returns the place of the batch's first row.
@@ -64,7 +88,7 @@ impl RowBuffer {
         self.value_bytes += bytes;
         self.arrays += batch.columns.len();
         if bytes >= SMALL_BATCH_BYTES {
-            self.batches.push(batch);
+            self.keep(batch, bytes);
         } else {
             self.small_rows += batch.rows;
             self.small_bytes += bytes;
@@ -80,7 +104,7 @@ impl RowBuffer {
         let columns = (0..width).map(|column| concat(&column_of(&self.small, column)));
         let joined = Batch { columns: columns.collect::<Result<_, _>>()?, rows: self.small_rows };
         self.arrays -= (self.small.len() - 1) * width;
-        self.batches.push(joined);
+        self.keep(joined, self.small_bytes);
         self.small.clear();
         (self.small_rows, self.small_bytes) = (0, 0);
         Ok(())

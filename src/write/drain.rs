@@ -22,15 +22,27 @@ pub(super) struct BufferedRows {
 }
 
 impl BufferedRows {
-    pub(super) fn batch_rows(&self) -> usize {
-        self.buffer.rows_in(BATCH_BYTES.min(self.store.env().step_bytes()))
+    fn batch_rows(&self, places: impl Iterator<Item = Place>) -> usize {
+        self.buffer.rows_in(BATCH_BYTES.min(self.store.env().step_bytes()), places)
+    }
+
+    /// Cuts rows into batches.
+    fn chunks<'a, T>(
+        &'a self,
+        mut rows: &'a [T],
+        place: impl Fn(&T) -> Place,
+    ) -> impl Iterator<Item = &'a [T]> {
+        std::iter::from_fn(move || {
+            let count = self.batch_rows(rows.iter().map(&place)).min(rows.len());
+            rows.split_off(..count).filter(|chunk| !chunk.is_empty())
+        })
     }
 
     /// The rows of an append table.
     pub(super) fn appended(&self) -> impl Iterator<Item = Result<Batch>> {
         // Cutting where the caller's batches end lets long stretches through without a copy.
         let stretches = self.places.chunk_by(|a, b| a.part == b.part || b.row != 0);
-        stretches.flat_map(|stretch| stretch.chunks(self.batch_rows())).map(|places| {
+        stretches.flat_map(|stretch| self.chunks(stretch, |place| *place)).map(|places| {
             let columns = self.buffer.gather(self.store.env(), 0..self.width(), places)?;
             Ok(Batch { columns, rows: places.len() })
         })
@@ -38,7 +50,7 @@ impl BufferedRows {
 
     /// The rows of a postponed bucket, which have no order and no sequence numbers yet.
     pub(super) fn postponed(&self) -> impl Iterator<Item = Result<KeyValueBatch>> {
-        let chunks = self.places.chunks(self.batch_rows());
+        let chunks = self.chunks(&self.places, |place| *place);
         chunks.map(|places| self.key_values(0..self.width(), places, vec![-1; places.len()]))
     }
 
@@ -54,11 +66,11 @@ impl BufferedRows {
     }
 
     /// Every row, in key order.
-    pub(super) fn unmerged(
-        &self,
-        sorted: &Versions,
+    pub(super) fn unmerged<'a>(
+        &'a self,
+        sorted: &'a Versions,
     ) -> impl Iterator<Item = Result<KeyValueBatch>> {
-        sorted.rows.chunks(self.batch_rows()).map(|rows| self.numbered(rows))
+        self.chunks(&sorted.rows, |row| self.places[*row as usize]).map(|rows| self.numbered(rows))
     }
 
     /// One row for each key, in key order.
@@ -70,8 +82,9 @@ impl BufferedRows {
         let (rows, merger, mut start, mut groups_done) = (self.clone(), merger.clone(), 0, 0);
         Box::new(std::iter::from_fn(move || {
             let remaining = &sorted.ends[groups_done..];
-            let fitting =
-                remaining.partition_point(|end| (end - start) as usize <= rows.batch_rows());
+            let places = sorted.rows[start as usize..].iter().map(|row| rows.places[*row as usize]);
+            let most = rows.batch_rows(places);
+            let fitting = remaining.partition_point(|end| (end - start) as usize <= most);
             let ends = remaining.get(..fitting.max(1))?;
             let first = std::mem::replace(&mut start, *ends.last()?);
             groups_done += ends.len();

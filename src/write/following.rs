@@ -6,7 +6,7 @@ use ahash::AHashSet;
 
 use super::bucket_writer::BucketWriter;
 use super::buckets::{Assigner, Buckets};
-use super::restore::restore;
+
 use super::routing::KeyIndex;
 use crate::error::{Result, ResultExt};
 use crate::meta::{Author, CommitKind, IndexFileMeta, Lineage, SnapshotMark};
@@ -56,6 +56,10 @@ impl Buckets {
             _ => Version::latest(&self.store)?,
         };
         let seen = self.following.version.replace(latest.clone());
+        // Rows that bring one new bucket after another must not visit all writers each time.
+        if self.has_placed_rows && seen.as_ref().is_some_and(|seen| seen.mark() == latest.mark()) {
+            return Ok(latest);
+        }
         if let Some(seen) = seen.filter(|seen| self.is_followed() && seen.mark() != latest.mark()) {
             self.observe(seen.mark(), &latest)?;
         }
@@ -75,7 +79,7 @@ impl Buckets {
         };
         let due: Vec<_> = self.writers.iter_mut().filter(is_due).collect();
         let addresses = due.iter().map(|writer| (writer.address().0.clone(), writer.address().1));
-        let restored = restore(&self.store, &version, addresses.collect(), false)?;
+        let restored = self.restorer.restore(&self.store, &version, addresses.collect(), false)?;
         self.store.env().map(due.into_iter().zip(restored), |(writer, (bucket, next))| {
             writer.reload(&bucket, next)
         })?;

@@ -72,7 +72,8 @@ impl RealtimeWrite {
         self.files.check_usable()?;
         let (offsets, batch) = split_offsets(batch)?;
         let (mut arrivals, mut done) = (HashMap::new(), 0);
-        for rows in self.input.parts(&batch)? {
+        let parts = self.input.parts(&batch)?.collect::<Result<Vec<_>>>()?;
+        for (_, rows) in parts {
             let offsets = offsets.slice(done, rows.batch.rows);
             done += rows.batch.rows;
             self.share_out(rows, offsets, &mut arrivals)?;

@@ -19,10 +19,15 @@ use crate::meta::CommitMessage;
 use crate::options::ChangelogProducer;
 use crate::runtime::{Metric, Reservation};
 use crate::store::{FileStore, check_partition_times};
+use crate::types::{Batch, spanned_bytes};
 use crate::types::{Place, RowKind};
 
 /// Rows that go straight to open files gather until there are this many bytes of them.
 const STREAMING_BYTES: usize = 4 << 20;
+/// What a bucket takes while it is drained: a batch, and an open file with the rows that wait in it.
+const STEPS_PER_BUCKET: usize = 8;
+/// The part that an upload is filling, and the one that it sends.
+const UPLOAD_BYTES: usize = 16 << 20;
 
 #[derive(Clone, Default)]
 pub(crate) struct WriteSpec {
@@ -67,6 +72,8 @@ impl TableWrite {
             spill: spill_file(&store),
             spill_count: 0,
             is_short_of_memory: false,
+            open_file_bytes: 0,
+            fullest_bucket: 0,
 
             store: store.clone(),
         };
@@ -82,8 +89,8 @@ impl TableWrite {
     /// A batch that does not fit the table is refused whole, and the writer stays usable.
     pub(crate) fn write(&mut self, batch: &RecordBatch) -> Result<()> {
         self.check_usable()?;
-        let store = self.pipeline()?.store.clone();
-        let route = |rows: Rows| {
+        let store = Self::pipeline(&mut self.state)?.store.clone();
+        let route = |rows: Rows| -> Result<_> {
             check_blobs(&store, &rows.batch, |row| !RowKind::is_retraction(rows.kinds[row]))?;
             let routes = self.router.route(&rows.batch)?;
             let partitions = &routes.partitions.distinct;
@@ -93,16 +100,36 @@ impl TableWrite {
             }
             Ok((routes, rows))
         };
-        let parts = self.input.accept(batch)?.into_iter().map(route).collect::<Result<Vec<_>>>()?;
-        self.change(|pipeline| {
-            parts.into_iter().try_for_each(|(routes, rows)| pipeline.add(rows, routes))
+        // All parts are checked before the first is taken. Under a limit, they cannot all wait.
+        let (env, mut parts, mut kept_bytes) = (store.env(), Vec::new(), 0);
+        for part in self.input.parts(batch)? {
+            let (span, rows) = part?;
+            kept_bytes += rows.batch.byte_size();
+            let routed = route(self.input.without_ignored(rows)?)?;
+            let is_kept = parts.is_empty() || kept_bytes <= env.limit_over(16);
+            parts.push((span, is_kept.then_some(routed)));
+        }
+        let (input, router) = (&self.input, &self.router);
+        Self::change(&mut self.state, |pipeline| {
+            for (span, routed) in parts {
+                let again = || -> Result<_> {
+                    let rows =
+                        input.without_ignored(input.read(&batch.slice(span.start, span.len()))?)?;
+                    Ok((router.route(&rows.batch)?, rows))
+                };
+                let (routes, rows) = routed.map_or_else(again, Ok)?;
+                if rows.batch.rows > 0 {
+                    pipeline.add(rows, routes)?;
+                }
+            }
+            Ok(())
         })
     }
 
     /// For rows that were checked and converted before.
     pub(super) fn write_rows(&mut self, parts: impl Iterator<Item = Result<Rows>>) -> Result<()> {
         let router = self.router.clone();
-        self.change(|pipeline| {
+        Self::change(&mut self.state, |pipeline| {
             for rows in parts {
                 let rows = rows?;
                 let routes = router.route(&rows.batch)?;
@@ -113,13 +140,13 @@ impl TableWrite {
     }
 
     pub(super) fn check_usable(&mut self) -> Result<()> {
-        self.pipeline()?.store.env().check()
+        Self::pipeline(&mut self.state)?.store.env().check()
     }
 
     /// Hands over the files of all rows so far.
     pub(crate) fn prepare_commit(&mut self, identifier: i64) -> Result<Vec<CommitMessage>> {
         let partial = self.partial.clone();
-        self.change(|pipeline| {
+        Self::change(&mut self.state, |pipeline| {
             let mut messages = pipeline.prepare_commit(identifier)?;
             if let Err(refusal) = partial.place(&mut messages) {
                 messages.iter().for_each(|message| remove_new_files(&pipeline.store, message));
@@ -129,16 +156,19 @@ impl TableWrite {
         })
     }
 
-    fn pipeline(&mut self) -> Result<&mut Pipeline> {
-        self.state.as_mut().map_err(|failure| {
+    fn pipeline(state: &mut Result<Pipeline>) -> Result<&mut Pipeline> {
+        state.as_mut().map_err(|failure| {
             Error::invalid_state(format_args!("this writer failed earlier: {failure}"))
         })
     }
 
-    fn change<T>(&mut self, work: impl FnOnce(&mut Pipeline) -> Result<T>) -> Result<T> {
-        let pipeline = self.pipeline()?;
+    fn change<T>(
+        state: &mut Result<Pipeline>,
+        work: impl FnOnce(&mut Pipeline) -> Result<T>,
+    ) -> Result<T> {
+        let pipeline = Self::pipeline(state)?;
         let outcome = catch_panic(|| pipeline.store.env().check().and_then(|()| work(pipeline)));
-        outcome.inspect_err(|failure| self.state = Err(failure.clone()))
+        outcome.inspect_err(|failure| *state = Err(failure.clone()))
     }
 }
 
@@ -154,11 +184,21 @@ struct Pipeline {
     spill_count: usize,
     /// Whether the scope has ever refused us memory.
     is_short_of_memory: bool,
+    /// What the open files have held since the last drain.
+    open_file_bytes: usize,
+    /// The most rows that one bucket has in the buffer.
+    fullest_bucket: usize,
 }
 
 impl Pipeline {
     fn add(&mut self, rows: Rows, routes: Routes) -> Result<()> {
         self.store.env().count(Metric::RowsWritten, rows.batch.rows as u64);
+        // Spilling the buffer costs less than keeping keys on the disk.
+        let growth = self.buckets.index_growth(rows.batch.rows);
+        if self.store.env().reserve(0)?.resize_or_yield(growth).is_err() {
+            self.is_short_of_memory = true;
+            self.make_room()?;
+        }
         let (mut rows, writers) = self.buckets.assign(rows, routes)?;
         if let Some(externalizer) = &mut self.externalizer {
             externalizer.apply(&self.store, &mut rows, &writers, &mut self.buckets.writers)?;
@@ -174,24 +214,56 @@ impl Pipeline {
         }
         let cost = RowBuffer::cost(&batch);
         let limit = self.store.options().write.buffer.size;
-        if self.buffer.bytes() + cost + self.open_file_bytes() > limit {
+        if self.buffer.bytes() + cost + self.open_file_bytes > limit {
             self.make_room()?;
         }
-        self.reserve(|Pipeline { memory, buffer, .. }| match buffer.is_empty() {
-            true => memory.resize(cost),
-            false => memory.resize_or_yield(buffer.bytes() + cost),
+        let sorted_row_bytes = self.sorted_row_bytes(&batch);
+        self.reserve(|pipeline| {
+            let total = pipeline.buffer.bytes()
+                + cost
+                + sorted_row_bytes * pipeline.rows_sorted_at_once(batch.rows);
+            match pipeline.buffer.is_empty() {
+                true => pipeline.memory.resize(total),
+                false => pipeline.memory.resize_or_yield(total),
+            }
         })?;
         self.buffer.has_changes |= has_changes;
         let Place { part, row } = self.buffer.push(batch)?;
         for (row, writer) in (row..).zip(writers) {
-            self.buckets.writers[writer as usize].places.push(Place { part, row });
+            let places = &mut self.buckets.writers[writer as usize].places;
+            places.push(Place { part, row });
+            self.fullest_bucket = self.fullest_bucket.max(places.len());
         }
         if self.has_blobs_to_copy() {
             self.copy_blobs()?;
-        } else if self.buffer.bytes() >= STREAMING_BYTES && self.can_stream() {
+        } else if self.buffer.bytes() >= STREAMING_BYTES.min(self.store.env().step_bytes())
+            && self.can_stream()
+        {
             self.stream()?;
         }
         Ok(())
+    }
+
+    /// What sorting takes for a row like these: a copy of its key, its number, and its place twice.
+    fn sorted_row_bytes(&self, batch: &Batch) -> usize {
+        let RowOrder::Sorted(merger) = &self.order else { return 0 };
+        let heads =
+            merger.roles().heads.iter().map(|at| spanned_bytes(&batch.columns[*at], 0..batch.rows));
+        heads.sum::<usize>() / batch.rows + 3 * size_of::<u64>()
+    }
+
+    /// At most, once the buffer has so many more.
+    fn rows_sorted_at_once(&self, more: usize) -> usize {
+        let threads = self.store.env().threads().max(1);
+        self.buffer.rows().min(self.fullest_bucket * threads) + more
+    }
+
+    /// How many buckets can be written to storage at a time in so much memory.
+    fn buckets_within(&self, bytes: usize) -> usize {
+        let env = self.store.env();
+        (bytes
+            / (STEPS_PER_BUCKET * env.step_bytes() + usize::from(env.is_remote()) * UPLOAD_BYTES))
+            .max(1)
     }
 
     /// The caller may delete the files that its descriptors name as soon as we return.
@@ -217,9 +289,12 @@ impl Pipeline {
     }
 
     fn can_stream(&self) -> bool {
-        let active = self.buckets.writers.iter().filter(|writer| writer.has_waiting_rows());
-        !matches!(self.order, RowOrder::Sorted(_))
-            && active.count() <= self.store.options().write.buffer.max_open_files
+        let (env, mut most) = (self.store.env(), self.store.options().write.buffer.max_open_files);
+        if env.is_remote() {
+            most = most.min((env.limit_over(2) / UPLOAD_BYTES).max(1));
+        }
+        let mut active = self.buckets.writers.iter().filter(|writer| writer.has_waiting_rows());
+        !matches!(self.order, RowOrder::Sorted(_)) && active.nth(most).is_none()
     }
 
     fn can_spill(&self) -> bool {
@@ -253,7 +328,9 @@ impl Pipeline {
     fn write_out(&mut self) -> Result<()> {
         self.buckets.catch_up()?;
         // Merging and encoding need memory too, which the buffer would be holding.
-        if self.is_short_of_memory && !self.buffer.is_empty() && self.can_spill() {
+        let is_short =
+            self.is_short_of_memory || self.memory.bytes() > self.store.env().limit_over(2);
+        if is_short && !self.buffer.is_empty() && self.can_spill() {
             self.drain(BucketWriter::spill)?;
         }
         self.drain(BucketWriter::write_out)?;
@@ -267,6 +344,8 @@ impl Pipeline {
         let (env, options) = (self.store.env(), &self.store.options().write.buffer);
         // All threads together, each merging the most runs, read back no more than the buffer holds.
         let readers = options.max_merged_runs.saturating_mul(env.threads().max(1));
+        let at_once = self.buckets_within(env.limit_over(1).saturating_sub(env.memory_in_use()));
+        self.fullest_bucket = 0;
         let drain = Drain {
             order: &self.order,
             spill: &self.spill,
@@ -274,7 +353,7 @@ impl Pipeline {
             buffer: Arc::new(std::mem::take(&mut self.buffer)),
         };
         let waiting = self.buckets.writers.iter_mut().filter(|writer| writer.has_waiting_rows());
-        env.map_io(waiting, |writer| step(writer, &drain))?;
+        env.map_io_within(at_once, waiting, |writer| step(writer, &drain))?;
         drop(drain);
         self.memory.resize(0)?;
         self.shrink_open_files(options.size / 4 * 3)
@@ -284,13 +363,9 @@ impl Pipeline {
         self.buckets.writers.iter_mut().filter_map(BucketWriter::open_file)
     }
 
-    fn open_file_bytes(&mut self) -> usize {
-        self.open_files().map(|file| file.buffered_bytes()).sum()
-    }
-
     fn shrink_open_files(&mut self, limit: usize) -> Result<()> {
-        let mut held = self.open_file_bytes();
         let mut files: Vec<&mut DataFileWriter> = self.open_files().collect();
+        let mut held: usize = files.iter().map(|file| file.buffered_bytes()).sum();
         files.sort_by_key(|file| file.buffered_bytes());
         while held > limit
             && let Some(largest) = files.pop()
@@ -298,6 +373,7 @@ impl Pipeline {
             held -= largest.buffered_bytes();
             largest.release_memory()?;
         }
+        self.open_file_bytes = held;
         Ok(())
     }
 

@@ -6,17 +6,18 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, Int64Array, RecordBatch};
 
 use super::allocator::{alone, measure};
-use super::shapes::{Shape, Values};
+use super::shapes::{Shape, Values, Version};
 use super::{CACHE_BYTES, limited_to, open, read_and_check};
 use crate::runtime::Metric;
-use crate::table::{CompactContext, Table, TableLookup};
+use crate::table::{CommitContext, CompactContext, Table, TableIndex, TableLookup, WriteContext};
+use crate::tests::support::table::TestTable;
 
 const LIMITS: [usize; 2] = [64 << 20, 256 << 20];
 /// Beside the caches: the table's schema and options, a plan of a few files, and the threads.
 const FIXED_BYTES: usize = 2 * CACHE_BYTES + (1 << 20);
 
 /// Runs one operation under the limit. Says what is wrong with its use of memory.
-fn faults_of(
+pub(super) fn faults_of(
     name: &str,
     path: &str,
     limit: usize,
@@ -59,6 +60,49 @@ fn compact(table: &Arc<dyn Table>) {
     assert!(context.apply(&|_| Ok(())).unwrap().is_some());
 }
 
+/// Writes and commits, in batches that are small beside the limit.
+fn write(shape: &Shape, table: &Arc<dyn Table>, rows: impl Iterator<Item = Vec<Version>>) {
+    let mut writer = WriteContext::new(table.clone()).new_write().unwrap();
+    let batches = if let Values::Compressible(_) = shape.values { 300 } else { 60 };
+    for rows in rows {
+        for some in rows.chunks(shape.keys as usize / batches) {
+            writer.write(&shape.batch(&table.schema().fields, some)).unwrap();
+        }
+    }
+    let messages = writer.prepare_commit(i64::MAX).unwrap();
+    let mut commit = CommitContext::new(table.clone()).new_commit().unwrap();
+    commit.apply(i64::MAX, &messages.into()).unwrap();
+}
+
+/// Into a table with a key, and into one without, which then gets a global index.
+fn faults_of_writing(shape: &Shape, options: &[(&str, &str)], limit: usize) -> Vec<String> {
+    let keyed = shape.empty_table(options);
+    let mut faults = faults_of("write", keyed.table.location(), limit, |table| {
+        write(shape, table, (0..shape.commits).map(|commit| shape.written_by(commit)));
+    });
+    read_and_check(shape, &keyed.table).unwrap();
+
+    let format = options.iter().copied().filter(|(key, _)| *key == "file.format");
+    let evolving = [("row-tracking.enabled", "true"), ("data-evolution.enabled", "true")];
+    let plain = TestTable::new(&shape.columns(), &Vec::from_iter(format.chain(evolving)));
+    let (path, rows) =
+        (plain.table.location(), (0..shape.keys).map(|key| shape.newest(key)).collect());
+    faults
+        .extend(faults_of("append", path, limit, |table| write(shape, table, [rows].into_iter())));
+    read_and_check(shape, &plain.table).unwrap();
+
+    // The list of index files is not counted, and has two values for each of them.
+    let has_long_list = matches!(shape.values, Values::Huge(_)) && limit < LIMITS[1];
+    let column = if shape.columns().ends_with("s STRING") && !has_long_list { "s" } else { "k" };
+    let build = |table: &Arc<dyn Table>| {
+        TableIndex::new(table.clone(), column, "btree", None).unwrap().build().unwrap()
+    };
+    faults.extend(faults_of("index", path, limit, |table| assert!(build(table).is_some())));
+    let indexes = crate::version::Version::latest(plain.store()).unwrap().indexes().unwrap();
+    assert_eq!(indexes.iter().map(|entry| entry.file.row_count).sum::<u64>(), shape.keys as u64);
+    faults
+}
+
 fn check(shape: Shape, options: &[(&str, &str)], limits: &[usize]) {
     alone(|| {
         let (original, mut faults) = (shape.table(options), Vec::new());
@@ -72,13 +116,9 @@ fn check(shape: Shape, options: &[(&str, &str)], limits: &[usize]) {
             let read = |table: &Arc<dyn Table>| read_and_check(&shape, table).unwrap();
             faults.extend(faults_of("merge", &path, limit, read));
             faults.extend(faults_of("lookup", &path, limit, |table| look_up(&shape, table)));
-            let mut of_compaction = faults_of("compaction", &path, limit, compact);
-            // The Parquet writer charges for the bounds of its pages only once it has made them.
-            of_compaction.retain(|fault| {
-                !(matches!(shape.values, Values::Huge(_)) && fault.starts_with("misreported"))
-            });
-            faults.extend(of_compaction);
+            faults.extend(faults_of("compaction", &path, limit, compact));
             faults.extend(faults_of("scan", &path, limit, read));
+            faults.extend(faults_of_writing(&shape, options, limit));
         }
         assert!(faults.is_empty(), "{faults:#?}");
     });

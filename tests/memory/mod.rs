@@ -2,7 +2,9 @@
 
 mod allocator;
 mod growth;
+mod key_indexes;
 mod limits;
+mod metadata;
 mod refusals;
 mod shapes;
 

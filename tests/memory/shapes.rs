@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{
-    ArrayRef, AsArray, Int64Array, ListArray, RecordBatch, StringArray, StructArray,
+    Array, ArrayRef, AsArray, Int64Array, ListArray, RecordBatch, StringArray, StructArray,
 };
 use arrow::buffer::OffsetBuffer;
 use arrow::datatypes::{DataType as Arrow, Int64Type};
@@ -38,8 +38,7 @@ pub(super) struct Shape {
 }
 
 impl Shape {
-    /// A table with one bucket that nothing compacts.
-    pub(super) fn empty_table(&self, options: &[(&str, &str)]) -> TestTable {
+    pub(super) fn columns(&self) -> String {
         let columns = match self.values {
             Values::Narrow => "a BIGINT, s STRING".into(),
             Values::Wide(count) => {
@@ -48,8 +47,13 @@ impl Shape {
             Values::Nested => "v ROW<numbers ARRAY<BIGINT>, texts ARRAY<STRING>>".into(),
             Values::Huge(_) | Values::Compressible(_) => "s STRING".into(),
         };
+        format!("k BIGINT, {columns}")
+    }
+
+    /// A table with one bucket that nothing compacts.
+    pub(super) fn empty_table(&self, options: &[(&str, &str)]) -> TestTable {
         let usual = [("primary-key", "k"), ("bucket", "1"), ("write-only", "true")];
-        TestTable::new(&format!("k BIGINT, {columns}"), &[&usual, options].concat())
+        TestTable::new(&self.columns(), &[&usual, options].concat())
     }
 
     /// One sorted run for each commit.
@@ -96,6 +100,7 @@ impl Shape {
             })],
         };
         columns.insert(0, Arc::new(Int64Array::from_iter_values(rows.iter().map(|row| row.0))));
+        columns.iter_mut().for_each(Array::shrink_to_fit);
         RecordBatch::try_from_iter(fields.iter().map(|field| &field.name).zip(columns)).unwrap()
     }
 

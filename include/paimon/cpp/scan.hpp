@@ -177,6 +177,10 @@ class ScanContextBuilder
                  rows);
   }
   ScanContextBuilder& SetLimit(uint64_t rows) { return Apply(paimon_scan_context_set_limit, rows); }
+  // NextPlan then gives a batch scan's splits a few at a time.
+  ScanContextBuilder& SetMaxSplits(size_t splits) {
+    return Apply(paimon_scan_context_set_max_splits, splits);
+  }
   ScanContextBuilder& SetStreaming(bool streaming) {
     return Apply(paimon_scan_context_set_streaming, streaming);
   }

@@ -53,6 +53,9 @@ struct AvroWriter {
 
 impl FileWriter for AvroWriter {
     fn write(&mut self, batch: &Batch) -> Result<()> {
+        // A large row is copied for its bounds, and when its block is compressed.
+        let _copies =
+            self.container.output().env().reserve(3 * batch.byte_size() / batch.rows.max(1)).ok();
         summarize(&self.fields, batch, &mut self.summaries);
         let columns = sources(self.fields.iter().map(|field| &field.data_type), &batch.columns)?;
         for row in 0..batch.rows {

@@ -13,6 +13,7 @@ const NULL: u32 = u32::MAX;
 pub(super) struct DictionaryBuilder {
     numbers: AHashMap<i64, u32>,
     strings: AHashMap<Vec<u8>, u32>,
+    string_bytes: usize,
     codes: Vec<u32>,
 }
 
@@ -28,12 +29,15 @@ impl DictionaryBuilder {
         if self.codes.len() + column.len() > i32::MAX as usize {
             return Err(Error::unsupported("a file index over more than 2^31 rows"));
         }
-        let Self { numbers, strings, codes } = self;
+        let Self { numbers, strings, string_bytes, codes } = self;
         if let Some(texts) = column.as_string_opt::<i32>() {
             let mut code = |text: &str| {
                 let next = strings.len() as u32;
                 let known = strings.get(text.as_bytes()).copied();
-                known.unwrap_or_else(|| *strings.entry(text.into()).or_insert(next))
+                known.unwrap_or_else(|| {
+                    *string_bytes += text.len();
+                    *strings.entry(text.into()).or_insert(next)
+                })
             };
             codes.extend(texts.iter().map(|text| text.map_or(NULL, &mut code)));
         } else {
@@ -46,8 +50,13 @@ impl DictionaryBuilder {
         Ok(())
     }
 
+    pub(super) fn memory_bytes(&self) -> usize {
+        let slots = self.numbers.capacity() + self.strings.capacity();
+        slots * size_of::<(Vec<u8>, u32)>() + self.string_bytes + size_of_val(&self.codes[..])
+    }
+
     pub(super) fn finish(self, key: KeyType) -> Dictionary {
-        let Self { numbers, strings, mut codes } = self;
+        let Self { numbers, strings, mut codes, .. } = self;
         let numbers = numbers.into_iter().map(|(bits, code)| (key.key_with_bits(bits), code));
         let strings = strings.into_iter().map(|(text, code)| (Datum::Bytes(text.into()), code));
         let mut entries: Vec<_> = numbers.chain(strings).collect();

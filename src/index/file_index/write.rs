@@ -54,6 +54,11 @@ impl FileIndexWriter {
         self.0.iter_mut().try_for_each(add)
     }
 
+    /// What grows with the rows, now and while the indexes are finished.
+    pub(crate) fn memory_bytes(&self) -> usize {
+        2 * self.0.iter().map(|index| index.dictionary.memory_bytes()).sum::<usize>()
+    }
+
     pub(crate) fn finish(self) -> Result<Vec<u8>> {
         let finish = |index: ColumnIndex| {
             let (subject, name) = (describe(&index.spec), index.spec.name.clone());

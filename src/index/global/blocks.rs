@@ -139,7 +139,11 @@ impl Sink {
         if self.codec != BlockCodec::None && stored.len() < block.len() - block.len() / 8 {
             stored.push(self.codec as u8);
         } else {
-            stored = [block, &[BlockCodec::None as u8]].concat();
+            // With room for the checksum, since growing would double a block of any size.
+            stored.clear();
+            stored.reserve_exact(block.len() + 5);
+            stored.extend_from_slice(block);
+            stored.push(BlockCodec::None as u8);
         }
         stored.extend(crc32fast::hash(&stored).to_le_bytes());
         self.put(&stored).map(|whole| whole.start..whole.end - TRAILER_BYTES)

@@ -23,6 +23,8 @@ pub(super) struct Upload {
     parts_env: Env,
     part_bytes: usize,
     buffer: Vec<u8>,
+    /// For the buffer.
+    memory: Reservation,
     size: u64,
     /// Set while there is something to abort.
     id: Option<MultipartId>,
@@ -40,6 +42,7 @@ impl Upload {
             env: env.clone(),
             parts_env: env.with_scope(env.scope().child().into()),
             buffer: Vec::new(),
+            memory: env.reserve(0)?,
             size: 0,
             id: None,
             in_flight: VecDeque::new(),
@@ -74,7 +77,8 @@ impl Upload {
         });
         let allowed = if memory.is_some() { PARTS_IN_FLIGHT } else { 0 };
         self.in_flight.push_back((task, memory));
-        self.wait_until(allowed)
+        self.wait_until(allowed)?;
+        self.memory.resize(0)
     }
 
     fn wait_until(&mut self, in_flight: usize) -> Result<()> {
@@ -111,6 +115,12 @@ impl WritableFile for Upload {
             }
             let (fitting, rest) =
                 bytes.split_at(bytes.len().min(self.part_bytes - self.buffer.len()));
+            let needed = self.buffer.len() + fitting.len();
+            if needed > self.buffer.capacity() {
+                let capacity = needed.max(self.part_bytes.min(2 * self.buffer.capacity()));
+                self.memory.resize(capacity).context(|| "a part of an upload")?;
+                self.buffer.reserve_exact(capacity - self.buffer.len());
+            }
             self.buffer.extend_from_slice(fitting);
             bytes = rest;
         }

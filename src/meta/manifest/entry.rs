@@ -22,14 +22,45 @@ pub(crate) struct Manifest {
 
 impl Manifest {
     pub(super) fn new(records: Records, listed: &ManifestFileMeta) -> Result<Self> {
-        let (found, expected) = (records.len() as u64, listed.added_files + listed.deleted_files);
-        if found < expected {
-            return Err(Error::corrupt(format_args!("it has {found} of {expected} entries")));
-        }
-        Ok(Self { name: listed.file_name.clone(), records })
+        Self::check_count(records.len(), listed)?;
+        Ok(Self::part(records, listed))
     }
 
-    pub(super) fn entries(&self) -> Result<Vec<ManifestEntry>> {
+    /// Some of its entries.
+    pub(super) fn part(records: Records, listed: &ManifestFileMeta) -> Self {
+        Self { name: listed.file_name.clone(), records }
+    }
+
+    pub(super) fn check_count(found: usize, listed: &ManifestFileMeta) -> Result<()> {
+        let expected = listed.added_files + listed.deleted_files;
+        if (found as u64) < expected {
+            return Err(Error::corrupt(format_args!("it has {found} of {expected} entries")));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn memory_size(&self) -> usize {
+        self.records.size()
+    }
+
+    /// A copy of some entries, which does not keep the others alive.
+    pub(crate) fn only<'a>(
+        &'a self,
+        mut keeps: impl FnMut(&EntryView<'a>) -> Result<bool>,
+    ) -> Result<Self> {
+        let (mut bytes, mut ends) = (Vec::new(), Vec::new());
+        self.for_each(|entry| {
+            if keeps(&entry)? {
+                bytes.extend_from_slice(entry.record);
+                ends.push(bytes.len());
+            }
+            Ok(())
+        })?;
+        bytes.shrink_to_fit();
+        Ok(Self { name: self.name.clone(), records: Records::of_block(bytes, ends) })
+    }
+
+    pub(crate) fn entries(&self) -> Result<Vec<ManifestEntry>> {
         let mut entries = Vec::new();
         self.for_each(|entry| {
             entries.push(entry.to_entry(&entry.file()?, true)?);
@@ -164,6 +195,10 @@ impl<'a> EntryView<'a> {
             value_stats_cols_key: skip_optional_texts(input)?,
             rest: *input,
         })
+    }
+
+    pub(crate) fn encoded_size(&self) -> usize {
+        self.record.len()
     }
 
     pub(crate) fn partition_row(&self) -> Result<BinaryRow> {

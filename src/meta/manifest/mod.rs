@@ -5,6 +5,7 @@ mod entry;
 mod index;
 mod list;
 mod newer;
+mod parts;
 mod records;
 mod schemas;
 mod writer;

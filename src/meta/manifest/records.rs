@@ -74,6 +74,18 @@ impl Records {
         Ok(())
     }
 
+    /// `ends` are those of the records in `bytes`.
+    pub(super) fn of_block(bytes: Vec<u8>, ends: Vec<usize>) -> Self {
+        let count = ends.len();
+        Self { blocks: vec![RecordBlock { bytes: bytes.into(), ends }], count, ..Self::default() }
+    }
+
+    /// Neither may have originals.
+    pub(super) fn append(&mut self, later: Self) {
+        self.count += later.count;
+        self.blocks.extend(later.blocks);
+    }
+
     pub(super) fn len(&self) -> usize {
         self.count
     }

@@ -31,6 +31,11 @@ pub(crate) use vectors::is_in_vector_file;
 
 /// A file's size is looked at no more often than this.
 const MIN_ROWS_PER_STEP: usize = 64;
+/// A merge may be feeding a file, and others beside it, so its rows keep to a part of the limit.
+/// So do its footer and indexes.
+const FILES_PER_LIMIT: u64 = 8;
+/// A column's types, settings and encoder.
+const BYTES_PER_COLUMN: usize = 2 << 10;
 
 /// Starts a new file whenever one is large enough. Dropping it unfinished deletes them all.
 pub(crate) struct DataFileWriter {
@@ -167,7 +172,11 @@ impl DataFileWriter {
     pub(super) fn release_memory(&mut self) -> Result<()> {
         self.vectors.as_mut().map_or(Ok(()), |vectors| vectors.writer.release_memory())?;
         self.open.as_mut().map_or(Ok(()), |open| open.writer.flush())?;
-        self.memory.resize(0)
+        let state = self.open.as_ref().map_or(0, OpenFile::state_bytes);
+        match self.memory.resize(state) {
+            Err(_) if self.may_end_early() => self.close_file(),
+            outcome => outcome,
+        }
     }
 
     /// From here on the files are the caller's to delete.
@@ -201,6 +210,7 @@ impl DataFileWriter {
             let mut open = self.open.take().map_or_else(|| self.open_file(), Ok)?;
             let room = target_rows - open.meta.row_count;
             let rows = (step.min(batch.rows - start) as u64).min(room) as usize;
+            let rows = batch.slice(start, rows).rows_within(0, self.store.env().step_bytes());
             let mut part = batch.slice(start, rows);
             if let Some(blobs) = &mut self.blobs {
                 part = blobs.take_from(&part)?;
@@ -211,7 +221,10 @@ impl DataFileWriter {
             describe(&mut open.meta, start, rows)?;
             open.write(&self.layout, &part)?;
             start += rows;
-            let is_full = rows as u64 == room || open.writer.estimated_size() >= target_size;
+            let most_state = self.store.env().limit_over(FILES_PER_LIMIT);
+            let is_full = rows as u64 == room
+                || open.writer.estimated_size() >= target_size
+                || open.state_bytes() > most_state && self.may_end_early();
             self.open = Some(open);
             if is_full {
                 self.close_file()?;
@@ -222,11 +235,25 @@ impl DataFileWriter {
         Ok(())
     }
 
-    /// A merge may be feeding this file, and others beside it, so it keeps to a part of the limit.
     fn may_keep_buffered(&mut self) -> bool {
-        let bytes = self.buffered_bytes();
-        bytes as u64 <= self.store.env().memory_limit() / 8
-            && self.memory.resize_or_yield(bytes).is_ok()
+        let (rows, most) = (self.buffered_bytes(), self.store.env().limit_over(FILES_PER_LIMIT));
+        let total = rows
+            + self.layout.fields.len() * BYTES_PER_COLUMN
+            + self.open.as_ref().map_or(0, OpenFile::state_bytes);
+        // Very small row groups would only make the footer large.
+        let charged = if rows <= most / 2 {
+            self.memory.resize(total)
+        } else {
+            self.memory.resize_or_yield(total)
+        };
+        rows <= most && charged.is_ok()
+    }
+
+    /// With data evolution, files must end where the others of their rows do.
+    fn may_end_early(&self) -> bool {
+        let options = self.store.options();
+        !options.layout.data_evolution
+            && options.write.files.target_size(self.store.has_primary_key()) < u64::MAX
     }
 
     fn open_file(&mut self) -> Result<OpenFile> {

@@ -45,6 +45,11 @@ impl OpenFile {
         Ok(Self { writer, meta, index, packs: PackReferences::default(), path: file.path })
     }
 
+    /// The memory that stays until the file is finished.
+    pub(super) fn state_bytes(&self) -> usize {
+        self.writer.footer_bytes() + self.index.as_ref().map_or(0, FileIndexWriter::memory_bytes)
+    }
+
     /// The batch has the layout's columns.
     pub(super) fn write(&mut self, layout: &FileLayout, batch: &Batch) -> Result<()> {
         self.writer.write(batch)?;

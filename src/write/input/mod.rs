@@ -7,12 +7,16 @@ mod kinds;
 #[cfg(test)]
 mod tests;
 
+use std::ops::Range;
+
 use arrow::array::{Array, ArrayRef, BooleanArray, RecordBatch, Scalar, UInt32Array};
 use arrow::buffer::ScalarBuffer;
 use arrow::compute::kernels::zip::zip;
 use arrow::compute::{FilterBuilder, is_null, take};
+use arrow::datatypes::DataType as Arrow;
 
 use crate::error::{Error, Result, ResultExt};
+use crate::runtime::{Env, Pace};
 use crate::store::FileStore;
 use crate::types::cast::default_value;
 use crate::types::system_fields::VALUE_KIND;
@@ -73,6 +77,7 @@ impl InputColumn {
 pub(super) struct Input {
     columns: Vec<InputColumn>,
     kinds: RowKinds,
+    env: Env,
     part_bytes: usize,
 }
 
@@ -82,25 +87,42 @@ impl Input {
         Ok(Self {
             columns: fields.iter().map(InputColumn::new).collect::<Result<_>>()?,
             kinds: RowKinds::new(store)?,
-            part_bytes: PART_BYTES.min(options.write.buffer.size / 2).max(16 << 10),
+            env: store.env().clone(),
+            part_bytes: PART_BYTES
+                .min(options.write.buffer.size / 2)
+                .min(store.env().step_bytes())
+                .max(16 << 10),
         })
     }
 
-    /// The rows to be written, in parts that are not empty.
-    pub(super) fn accept(&self, batch: &RecordBatch) -> Result<Vec<Rows>> {
-        let parts = self.parts(batch)?.into_iter().map(|part| self.without_ignored(part));
-        parts.filter(|part| !part.as_ref().is_ok_and(|part| part.batch.rows == 0)).collect()
-    }
-
-    /// All rows, also those that the table ignores.
-    pub(super) fn parts(&self, batch: &RecordBatch) -> Result<Vec<Rows>> {
+    /// All rows, also those that the table ignores, each part with its place in the batch.
+    pub(super) fn parts<'a>(
+        &'a self,
+        batch: &'a RecordBatch,
+    ) -> Result<impl Iterator<Item = Result<(Range<usize>, Rows)>> + 'a> {
         self.check_names(batch)?;
-        let rows = batch.num_rows();
-        let bytes = Batch { columns: batch.columns().to_vec(), rows }.byte_size();
-        let part_rows = rows.div_ceil(bytes.div_ceil(self.part_bytes).max(1)).clamp(1, 1 << 16);
+        let given = Batch { columns: batch.columns().to_vec(), rows: batch.num_rows() };
+        let even_rows = given.rows.div_ceil(given.byte_size().div_ceil(self.part_bytes).max(1));
+        // How large dictionaries and the like are as plain values shows only once they are converted.
+        let is_encoded = self.columns.iter().any(|column| {
+            let given = batch.column_by_name(&column.field.name);
+            given.is_none_or(|given| is_encoded(given.data_type()))
+        });
+        let first_guess = if is_encoded && self.env.is_memory_limited() { usize::MAX } else { 0 };
+        let mut pace = Pace::new(&self.env, even_rows.min(1 << 16), first_guess);
         // An empty batch is converted too: its types may be wrong.
-        let starts = (0..rows.max(1)).step_by(part_rows);
-        starts.map(|start| self.read(&batch.slice(start, part_rows.min(rows - start)))).collect()
+        let mut next = Some(0);
+        Ok(std::iter::from_fn(move || {
+            let start = next?;
+            let rows = given
+                .slice(start, pace.rows().min(given.rows - start))
+                .rows_within(0, self.part_bytes);
+            next = Some(start + rows).filter(|end| *end < given.rows);
+            Some(self.read(&batch.slice(start, rows)).map(|part| {
+                pace.observe(part.batch.byte_size() / rows.max(1));
+                (start..start + rows, part)
+            }))
+        }))
     }
 
     fn check_names(&self, batch: &RecordBatch) -> Result<()> {
@@ -122,7 +144,7 @@ impl Input {
         Ok(())
     }
 
-    fn read(&self, given: &RecordBatch) -> Result<Rows> {
+    pub(super) fn read(&self, given: &RecordBatch) -> Result<Rows> {
         let columns = self.columns.iter().map(|column| column.read(given));
         let batch = Batch { columns: columns.collect::<Result<_>>()?, rows: given.num_rows() };
         let kinds = self.kinds.read(given, &batch)?;
@@ -142,6 +164,18 @@ impl Input {
         };
         self.kinds.check_retractions(&rows)?;
         Ok(rows)
+    }
+}
+
+/// Whether [`Batch::byte_size`] cannot tell how large the values are.
+fn is_encoded(given: &Arrow) -> bool {
+    match given {
+        Arrow::Boolean | Arrow::Utf8 | Arrow::Binary | Arrow::LargeBinary => false,
+        Arrow::List(item) | Arrow::FixedSizeList(item, _) | Arrow::Map(item, _) => {
+            is_encoded(item.data_type())
+        }
+        Arrow::Struct(fields) => fields.iter().any(|field| is_encoded(field.data_type())),
+        other => !other.is_primitive(),
     }
 }
 

@@ -1,24 +1,30 @@
-//! Tables whose primary key lacks a partition column. The writer knows where every key lives.
+//! Tables whose primary key lacks a partition column. The writer finds out where each key lives.
 
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, RandomState};
 use std::sync::Mutex;
 
-use ahash::AHashMap;
+use ahash::{AHashMap, AHashSet};
 use arrow::array::ArrayRef;
 
-use super::{Partitions, Router, Routes};
+use super::spilling_map::{Fixed, SpillingMap};
+use super::{Partitions, Router, Routes, Searches};
 use crate::error::{Result, ResultExt};
 use crate::merge::comparable_rows;
 use crate::options::MergeEngineKind;
-use crate::runtime::{Reservation, lock};
+use crate::runtime::lock;
 use crate::store::FileStore;
 use crate::types::{Batch, BinaryRow, Place, RowKind, array_of, gather, hash_rows};
 use crate::version::{Bucket, EntryFilter, Version};
 use crate::write::Retractions;
 use crate::write::input::Rows;
 
-const BYTES_PER_SLOT: usize = size_of::<(Box<[u8]>, Home)>() + 1;
-const BYTES_PER_ALLOCATION: usize = 16;
+const BUCKETS_AT_A_TIME: usize = 256;
+
+/// Stands for a key of any length in 128 bits. A short key is its own. A longer one has two
+/// secretly keyed SipHash values, which nobody can make collide, and which are alike by chance
+/// among a trillion keys once in 10^14 tables.
+type KeyId = (u64, u64);
 
 #[derive(Clone, Copy)]
 struct Home {
@@ -27,15 +33,84 @@ struct Home {
     bucket: i32,
 }
 
+#[derive(Clone, Copy)]
+struct Tenancy {
+    /// Complemented once the key is deleted. It then binds the key to no partition, but a key
+    /// that comes back gets the same bucket, which keeps its changes in order.
+    bucket: i32,
+    partition: u32,
+}
+
+impl Tenancy {
+    fn new(Home { partition, bucket }: Home, is_deleted: bool) -> Self {
+        Self { bucket: if is_deleted { !bucket } else { bucket }, partition }
+    }
+
+    fn is_deleted(self) -> bool {
+        self.bucket < 0
+    }
+
+    fn home(self) -> Home {
+        Home { partition: self.partition, bucket: self.bucket.max(!self.bucket) }
+    }
+}
+
+impl Fixed for Tenancy {
+    const BYTES: usize = <(i32, u32)>::BYTES;
+
+    fn put(self, out: &mut Vec<u8>) {
+        (self.bucket, self.partition).put(out);
+    }
+
+    fn get(bytes: &[u8]) -> Self {
+        let (bucket, partition) = Fixed::get(bytes);
+        Self { bucket, partition }
+    }
+}
+
 pub(in crate::write) struct KeyIndex {
     router: Router,
-    is_restored: bool,
-    homes: AHashMap<Box<[u8]>, Home>,
-    key_bytes: usize,
+    hashers: [RandomState; 2],
+    searches: Searches,
+    tenancies: SpillingMap<KeyId, Tenancy>,
+    occupancy: Occupancy,
+}
+
+/// The partitions that are known, and how full their buckets are.
+#[derive(Default)]
+struct Occupancy {
     /// Each with the number of keys in each bucket.
     partitions: Vec<(BinaryRow, BTreeMap<i32, u64>)>,
-    partition_numbers: AHashMap<BinaryRow, u32>,
-    memory: Reservation,
+    numbers: AHashMap<BinaryRow, u32>,
+}
+
+impl Occupancy {
+    fn number(&mut self, partition: &BinaryRow) -> u32 {
+        *self.numbers.entry(partition.clone()).or_insert_with(|| {
+            self.partitions.push((partition.clone(), BTreeMap::new()));
+            self.partitions.len() as u32 - 1
+        })
+    }
+
+    fn key_count(&mut self, home: Home) -> &mut u64 {
+        self.partitions[home.partition as usize].1.entry(home.bucket).or_default()
+    }
+
+    /// Puts a key into this writer's first bucket with room.
+    fn settle(&mut self, router: &Router, partition: u32) -> Home {
+        let target = router.store.options().write.dynamic_bucket.target_rows;
+        let mut home = Home { partition, bucket: router.slot.index };
+        while *self.key_count(home) >= target {
+            home.bucket += router.slot.count;
+        }
+        *self.key_count(home) += 1;
+        home
+    }
+
+    fn vacate(&mut self, home: Home) {
+        let count = self.key_count(home);
+        *count = count.saturating_sub(1);
+    }
 }
 
 /// A row to store: one of the given rows, maybe of another kind or in another partition.
@@ -50,58 +125,72 @@ impl KeyIndex {
     pub(in crate::write) fn new(router: &Router, restores: bool) -> Result<Self> {
         Ok(Self {
             router: router.clone(),
-            is_restored: !restores,
-            homes: AHashMap::new(),
-            key_bytes: 0,
-            partitions: Vec::new(),
-            partition_numbers: AHashMap::new(),
-            memory: router.store.env().reserve(0)?,
+            hashers: Default::default(),
+            searches: if restores { Searches::default() } else { Searches::NEEDLESS },
+            tenancies: SpillingMap::new(router.store.env(), router.spill_directory())?,
+            occupancy: Occupancy::default(),
         })
     }
 
     pub(in crate::write) fn partitions(&self) -> impl Iterator<Item = &BinaryRow> {
-        self.partition_numbers.keys()
+        self.occupancy.numbers.keys()
     }
 
-    pub(in crate::write) fn reserve_memory(&mut self) -> Result<()> {
-        let bytes = self.homes.capacity() * BYTES_PER_SLOT + self.key_bytes;
-        self.memory.resize(bytes).context(|| "the index of keys across partitions")
+    pub(in crate::write) fn has_all_keys(&self) -> bool {
+        self.searches.has_all_keys()
+    }
+
+    /// The memory that so many rows would like to have.
+    pub(in crate::write) fn growth(&self, rows: usize) -> usize {
+        self.tenancies.growth(rows)
     }
 
     /// A key that turns up in another partition moves there if the table deduplicates, is dropped
-    /// if it keeps first rows, and otherwise is merged where it lives.
+    /// if it keeps first rows, and otherwise is merged where it lives. `version` is the latest,
+    /// and is needed until the index [has all keys](Self::has_all_keys).
     pub(in crate::write) fn assign(
         &mut self,
         rows: Rows,
         routes: &Routes,
+        version: Option<&Version>,
     ) -> Result<(Rows, Routes)> {
-        let store = self.router.store.clone();
-        let layout = &store.options().layout;
-        let keys = comparable_rows(&self.router.key_columns(&rows.batch))?;
-        let given = &routes.partitions;
-        let numbers: Vec<u32> = given.distinct.iter().map(|p| self.partition_number(p)).collect();
+        let subject = || "the index of keys across partitions";
+        let keys = ids_of(&self.hashers, &self.router.key_columns(&rows.batch))?;
+        if let Some(version) = version.filter(|_| !self.has_all_keys()) {
+            self.recall(version, &keys)?;
+        }
+        let (router, occupancy, given) = (&self.router, &mut self.occupancy, &routes.partitions);
+        let known = self.tenancies.with_keys(keys.iter().copied()).context(subject)?;
+        let numbers: Vec<u32> = given.distinct.iter().map(|it| occupancy.number(it)).collect();
         let (mut stored, mut is_unchanged) = (Vec::with_capacity(rows.batch.rows), true);
-        for ((row, key), (kind, given)) in
-            (0..).zip(&keys).zip(rows.kinds.iter().zip(&given.of_row))
+        for ((row, key), (kind, given)) in (0..).zip(keys).zip(rows.kinds.iter().zip(&given.of_row))
         {
-            let (key, kind, partition) = (key.data(), *kind, numbers[*given as usize]);
-            let home = match self.homes.get(key).copied() {
-                None => self.settle(key, partition),
-                Some(home) if home.partition == partition => home,
-                Some(old) => {
+            let (kind, partition) = (*kind, numbers[*given as usize]);
+            let tenancy = known
+                .entry(key)
+                .or_insert_with(|| Tenancy::new(occupancy.settle(router, partition), false));
+            let old = tenancy.home();
+            let home = if old.partition == partition {
+                old
+            } else {
+                if !tenancy.is_deleted() {
                     is_unchanged = false;
-                    match layout.merge_engine {
+                    match router.store.options().layout.merge_engine {
                         MergeEngineKind::FirstRow => continue,
-                        MergeEngineKind::PartialUpdate | MergeEngineKind::Aggregation => old,
+                        MergeEngineKind::PartialUpdate | MergeEngineKind::Aggregation => {
+                            *tenancy = Tenancy::new(old, removes_row(&router.store, kind));
+                            stored.push(Stored { row, kind, home: old });
+                            continue;
+                        }
                         MergeEngineKind::Deduplicate => {
-                            stored.push(Stored { row, kind: RowKind::DELETE, home: old });
-                            let count = self.key_count(old);
-                            *count = count.saturating_sub(1);
-                            self.settle(key, partition)
+                            stored.push(Stored { row, kind: RowKind::DELETE, home: old })
                         }
                     }
                 }
+                occupancy.vacate(old);
+                occupancy.settle(router, partition)
             };
+            *tenancy = Tenancy::new(home, removes_row(&router.store, kind));
             stored.push(Stored { row, kind, home });
         }
         let routes = self.routes_of(&stored);
@@ -110,40 +199,11 @@ impl KeyIndex {
         Ok((rows, routes))
     }
 
-    fn partition_number(&mut self, partition: &BinaryRow) -> u32 {
-        *self.partition_numbers.entry(partition.clone()).or_insert_with(|| {
-            self.partitions.push((partition.clone(), BTreeMap::new()));
-            self.partitions.len() as u32 - 1
-        })
-    }
-
-    fn key_count(&mut self, home: Home) -> &mut u64 {
-        self.partitions[home.partition as usize].1.entry(home.bucket).or_default()
-    }
-
-    /// Puts the key into this writer's first bucket with room.
-    fn settle(&mut self, key: &[u8], partition: u32) -> Home {
-        let target = self.router.store.options().write.dynamic_bucket.target_rows;
-        let mut home = Home { partition, bucket: self.router.slot.index };
-        while *self.key_count(home) >= target {
-            home.bucket += self.router.slot.count;
-        }
-        *self.key_count(home) += 1;
-        self.remember(key, home);
-        home
-    }
-
-    fn remember(&mut self, key: &[u8], home: Home) {
-        if self.homes.insert(key.into(), home).is_none() {
-            self.key_bytes += key.len() + BYTES_PER_ALLOCATION;
-        }
-    }
-
     fn routes_of(&self, stored: &[Stored]) -> Routes {
         let (mut distinct, mut indices) = (Vec::new(), AHashMap::new());
         let of_row = stored.iter().map(|Stored { home, .. }| {
             *indices.entry(home.partition).or_insert_with(|| {
-                distinct.push(self.partitions[home.partition as usize].0.clone());
+                distinct.push(self.occupancy.partitions[home.partition as usize].0.clone());
                 distinct.len() as u32 - 1
             })
         });
@@ -171,40 +231,88 @@ impl KeyIndex {
         Ok(Rows { batch: Batch { columns, rows: stored.len() }, kinds })
     }
 
-    /// Reads the keys of the whole table, and keeps those that are routed to this writer.
-    pub(in crate::write) fn restore(&mut self, version: &Version) -> Result<()> {
-        if std::mem::replace(&mut self.is_restored, true) {
-            return Ok(());
-        }
-        let router = self.router.clone();
+    /// Reads the keys of the whole table. It keeps the wanted ones, or all that are routed to this
+    /// writer. What the writer has done with a key comes before what is stored.
+    fn recall(&mut self, version: &Version, wanted: &[KeyId]) -> Result<()> {
+        let Self { router, hashers, searches, occupancy, .. } = self;
         let (store, fields) = (&router.store, &router.key_fields);
-        let index = Mutex::new(self);
-        let buckets = version.buckets(&EntryFilter::default()).collect::<Result<Vec<_>>>()?;
-        store.env().map(
-            buckets.iter().filter(|bucket| is_in_key_index(store, bucket)),
-            |bucket| {
-                let home = Home {
-                    partition: lock(&index).partition_number(&bucket.partition),
-                    bucket: bucket.number,
-                };
-                for batch in router.keys_of(bucket, Retractions::Hide)? {
-                    let batch = batch?;
-                    let columns = &batch.columns[..fields.len()];
-                    let (keys, hashes) =
-                        (comparable_rows(columns)?, hash_rows(fields, columns, batch.len())?);
-                    let mut index = lock(&index);
-                    *index.key_count(home) += batch.len() as u64;
-                    for (key, hash) in keys.iter().zip(hashes) {
-                        if (hash % router.slot.count).abs() == router.slot.index {
-                            index.remember(key.data(), home);
-                        }
-                    }
-                    index.reserve_memory()?;
+        let counts_keys = searches.is_first();
+        let stored_rows =
+            version.snapshot().and_then(|it| it.total_record_count).unwrap_or(0).max(0) as u64;
+        let only: Option<AHashSet<KeyId>> = searches
+            .try_another(wanted.len(), stored_rows)
+            .then(|| wanted.iter().copied().collect());
+        let found =
+            Mutex::new((SpillingMap::new(store.env(), router.spill_directory())?, occupancy));
+        let read = |bucket: Bucket| {
+            let partition = lock(&found).1.number(&bucket.partition);
+            let home = Home { partition, bucket: bucket.number };
+            for batch in router.keys_of(&bucket, Retractions::Hide)? {
+                let batch = batch?;
+                let columns = &batch.columns[..fields.len()];
+                let _held = store
+                    .env()
+                    .reserve(2 * batch.byte_size() + batch.len() * size_of::<KeyId>())?;
+                let mut keys = ids_of(hashers, columns)?;
+                if let Some(only) = &only {
+                    keys.retain(|key| only.contains(key));
+                } else if router.slot.count > 1 {
+                    let mut hashes = hash_rows(fields, columns, batch.len())?.into_iter();
+                    keys.retain(|_| {
+                        hashes.next().is_some_and(|hash| {
+                            (hash % router.slot.count).abs() == router.slot.index
+                        })
+                    });
                 }
-                Ok(())
-            },
-        )?;
-        Ok(())
+                let (tenancies, occupancy) = &mut *lock(&found);
+                if counts_keys {
+                    *occupancy.key_count(home) += batch.len() as u64;
+                }
+                let table = tenancies.with_room(keys.len())?;
+                keys.into_iter().for_each(|key| _ = table.insert(key, Tenancy::new(home, false)));
+            }
+            Ok(())
+        };
+        let everything = EntryFilter::default();
+        let mut buckets = version.buckets(&everything).peekable();
+        while buckets.peek().is_some() {
+            let some = buckets.by_ref().take(BUCKETS_AT_A_TIME).collect::<Result<Vec<_>>>()?;
+            store
+                .env()
+                .map(some.into_iter().filter(|bucket| is_in_key_index(store, bucket)), read)?;
+        }
+        let (stored, _) = found.into_inner().unwrap_or_else(std::sync::PoisonError::into_inner);
+        let own = std::mem::replace(&mut self.tenancies, stored);
+        self.tenancies.cover_with(own)
+    }
+}
+
+fn ids_of(hashers: &[RandomState; 2], columns: &[ArrayRef]) -> Result<Vec<KeyId>> {
+    let id = |key: &[u8]| {
+        let mut bytes = [0; 16];
+        if key.len() >= bytes.len() {
+            return (hashers[0].hash_one(key), hashers[1].hash_one(key));
+        }
+        bytes[..key.len()].copy_from_slice(key);
+        bytes[15] = key.len() as u8;
+        let whole = u128::from_be_bytes(bytes);
+        ((whole >> 64) as u64, whole as u64)
+    };
+    Ok(comparable_rows(columns)?.iter().map(|key| id(key.data())).collect())
+}
+
+/// Whether a key has no row once it has had a change of this kind.
+fn removes_row(store: &FileStore, kind: i8) -> bool {
+    let merge = &store.options().merge;
+    match store.options().layout.merge_engine {
+        MergeEngineKind::Deduplicate => RowKind::is_retraction(kind),
+        MergeEngineKind::PartialUpdate => {
+            kind == RowKind::DELETE && merge.partial_update_removes_on_delete
+        }
+        MergeEngineKind::Aggregation => {
+            kind == RowKind::DELETE && merge.aggregation_removes_on_delete
+        }
+        MergeEngineKind::FirstRow => false,
     }
 }
 

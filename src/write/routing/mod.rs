@@ -1,15 +1,19 @@
 //! Which partition, bucket and writer each row belongs to.
 
 mod hash_index;
+mod hash_list;
 mod key_index;
 mod partitions;
+mod searches;
+mod spilling_map;
 mod stored_keys;
 
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int32Array, RecordBatch, StringArray};
 
-pub(super) use hash_index::{HashIndexes, write_hash_index};
+pub(super) use hash_index::HashIndexes;
+pub(super) use hash_list::HashList;
 pub(super) use key_index::KeyIndex;
 pub(crate) use key_index::is_in_key_index;
 pub(super) use partitions::Partitions;
@@ -20,6 +24,7 @@ use crate::error::{Error, Result};
 use crate::options::{BucketMode, Operation};
 use crate::store::FileStore;
 use crate::types::{Batch, BinaryRow, DataField, hash_rows, hash_words};
+use searches::Searches;
 
 const POSTPONE_BUCKET: i32 = -2;
 
@@ -137,6 +142,10 @@ impl Router {
         };
         (self.store.bucket_mode() != BucketMode::Unaware)
             .then(|| partitions.of_row.iter().zip(&routes.codes).map(writer).collect())
+    }
+
+    fn spill_directory(&self) -> Option<&str> {
+        self.store.options().read.spill_directory.as_deref()
     }
 
     fn key_columns(&self, batch: &Batch) -> Vec<ArrayRef> {

@@ -57,6 +57,7 @@ impl OrcLayout {
             root: Column::new(&row_type, self.options.legacy_local_zone),
             layout: self,
             stripe_rows: 0,
+            statistics_bytes: 0,
             stripes: Vec::new(),
             metadata: Metadata::default(),
         }))
@@ -69,6 +70,8 @@ struct OrcWriter {
     root: Column,
     /// In the open stripe.
     stripe_rows: usize,
+    /// Of the finished stripes.
+    statistics_bytes: usize,
     stripes: Vec<StripeInformation>,
     metadata: Metadata,
 }
@@ -76,6 +79,8 @@ struct OrcWriter {
 impl OrcWriter {
     /// The rows must not run past the end of a row group.
     fn encode(&mut self, batch: &Batch) -> Result<()> {
+        // Streams hold the values until they are compressed.
+        let _raw = self.file.env().reserve(batch.byte_size()).ok();
         let blocks = &self.layout.blocks;
         if self.stripe_rows.is_multiple_of(GROUP_ROWS) {
             self.root.each(&mut |column| {
@@ -139,6 +144,7 @@ impl OrcWriter {
             number_of_rows: Some(rows as u64),
         };
         self.stripes.push(stripe);
+        self.statistics_bytes += statistics.encoded_len() + size_of_val(&statistics.col_stats[..]);
         self.metadata.stripe_stats.push(statistics);
         Ok(())
     }
@@ -173,6 +179,10 @@ impl FileWriter for OrcWriter {
 
     fn buffered_bytes(&self) -> usize {
         self.root.sizes().iter().sum()
+    }
+
+    fn footer_bytes(&self) -> usize {
+        self.statistics_bytes
     }
 
     fn flush(&mut self) -> Result<()> {

@@ -118,6 +118,7 @@ impl Sink {
         let length = self.raw.len() - self.raw.len() % WRITTEN_BLOCK_BYTES;
         blocks.compress(&self.raw[..length], &mut self.compressed)?;
         self.raw.drain(..length);
+        self.raw.shrink_to(4 * WRITTEN_BLOCK_BYTES);
         Ok(())
     }
 

@@ -11,8 +11,7 @@ use crate::error::{Result, ResultExt};
 use crate::format::ColumnSummary;
 use crate::format::parquet::MAX_PAGE_ROWS;
 use crate::options::ParquetOptions;
-use crate::types::DataField;
-use crate::types::spanned_bytes;
+use crate::types::{DataField, Datum, spanned_bytes};
 
 pub(super) struct Column {
     field: DataField,
@@ -24,6 +23,8 @@ pub(super) struct Column {
     /// Per leaf: whether a dictionary is still worth trying in this file.
     try_dictionary: Vec<bool>,
     waiting: Vec<ArrayRef>,
+    /// The memory of the finished pages, beside their content.
+    pub(super) page_overhead: usize,
     pub(super) summary: ColumnSummary,
 }
 
@@ -50,6 +51,7 @@ impl Column {
             try_dictionary: vec![true; leaves.len()],
             leaves,
             waiting: Vec::new(),
+            page_overhead: 0,
             summary: ColumnSummary::EMPTY,
         }
     }
@@ -103,13 +105,22 @@ impl Column {
             .collect())
     }
 
-    /// Takes what a job gave, and says how many bytes that is.
-    pub(super) fn accept(&mut self, pages: Vec<DataPage>) -> usize {
+    /// Takes what a job gave, and says how many bytes that is in the file.
+    pub(super) fn accept(&mut self, pages: Vec<DataPage>, options: &ParquetOptions) -> usize {
+        // One byte more than is ever stored still tells that a bound was cut.
+        let length = options.statistics_length.max(options.page_index_length).saturating_add(1);
         let bytes = pages.iter().map(|page| page.stored.len()).sum();
-        for (page, leaf) in pages.into_iter().zip((0..self.leaves.len()).cycle()) {
+        for (mut page, leaf) in pages.into_iter().zip((0..self.leaves.len()).cycle()) {
             if !self.field.kind().is_nested() {
                 self.summary.include(&page.summary);
             }
+            for bound in [&mut page.summary.min, &mut page.summary.max] {
+                if let Some(prefix) = bound.as_bytes().and_then(|bytes| bytes.get(..length)) {
+                    *bound = Datum::bytes(prefix).into_owned();
+                }
+                self.page_overhead += bound.as_bytes().map_or(0, <[u8]>::len);
+            }
+            self.page_overhead += size_of::<DataPage>() * 3 / 2;
             self.pages[leaf].push(page);
         }
         bytes
@@ -124,18 +135,12 @@ impl Column {
         })
     }
 
-    /// What the bounds of the finished pages take in memory.
-    pub(super) fn bounds_bytes(&self) -> usize {
-        let bounds =
-            self.pages.iter().flatten().flat_map(|page| [&page.summary.min, &page.summary.max]);
-        bounds.map(|bound| bound.as_bytes().map_or(0, <[u8]>::len)).sum()
-    }
-
     pub(super) fn close_chunks(
         &mut self,
         options: &ParquetOptions,
         scratch: &mut Scratch,
     ) -> Result<Vec<Chunk>> {
+        self.page_overhead = 0;
         let mut chunks = Vec::new();
         for (index, state) in self.states.drain(..).enumerate() {
             if state.closed_dictionary.as_ref().is_some_and(|refused| refused.len() == 0) {
@@ -151,6 +156,16 @@ impl Column {
 impl Job<'_> {
     pub(super) fn bytes(&self) -> usize {
         self.pages.iter().map(|page| page.bytes).sum()
+    }
+
+    pub(super) fn largest_page_bytes(&self) -> usize {
+        self.pages.iter().map(|page| page.bytes).max().unwrap_or(0)
+    }
+
+    /// Until it is accepted, a page has its smallest and its largest value whole.
+    pub(super) fn bounds_bytes(&self) -> usize {
+        let rows = |page: &PageRows| page.pieces.iter().map(|piece| piece.len()).sum::<usize>();
+        self.pages.iter().map(|page| 2 * page.bytes / rows(page).max(1)).sum()
     }
 
     /// For each page's rows, a page of each leaf.

@@ -91,7 +91,8 @@ impl Dictionary {
             return None;
         }
         if self.slots.is_empty() {
-            self.grow();
+            // Many slots spare collisions, but would dwarf the short pages of a wide table.
+            self.grow((count / 2).next_power_of_two().clamp(64, 1024));
         }
         let mut ids = vec![0; count];
         for rows in [0..sampled, sampled..count] {
@@ -162,13 +163,13 @@ impl Dictionary {
         self.ends.push(self.entries.len());
         self.slots[free] = Slot { key, id: id as u32 };
         if self.len() * 4 > self.slots.len() {
-            self.grow();
+            self.grow(self.slots.len() * 4);
         }
         Some(id as u16)
     }
 
-    fn grow(&mut self) {
-        let larger = vec![Slot { key: 0, id: FREE }; (self.slots.len() * 4).max(1024)];
+    fn grow(&mut self, slots: usize) {
+        let larger = vec![Slot { key: 0, id: FREE }; slots];
         for slot in std::mem::replace(&mut self.slots, larger) {
             if slot.id != FREE
                 && let Err(free) = self.find(slot.key, |_| false)

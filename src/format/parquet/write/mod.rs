@@ -34,6 +34,7 @@ use crate::types::spanned_bytes;
 use crate::types::{Batch, DataField, system_fields};
 use column::Column;
 use page::{Leaf, Scratch};
+use parquet::column::writer::ColumnCloseResult;
 
 /// Rows wait until there are enough of them to keep several threads busy.
 const WAITING_BYTES: usize = 12 << 20;
@@ -41,6 +42,11 @@ const WAITING_BYTES: usize = 12 << 20;
 const ARRAY_OVERHEAD_BYTES: usize = 256;
 /// With less than this to do, waking another thread takes longer than doing it.
 const PARALLEL_BYTES: usize = 128 << 10;
+/// Encoding holds a page's rows joined, encoded and compressed.
+const COPIES_OF_A_PAGE: usize = 3;
+/// What the parquet crate keeps of a column chunk and of a page, beside bounds and Bloom filters.
+const FOOTER_BYTES_PER_CHUNK: usize = 900;
+const FOOTER_BYTES_PER_PAGE: usize = 80;
 const OUTPUT_BUFFER_BYTES: usize = 256 << 10;
 const DEFAULT_ROW_GROUP_BYTES: usize = 128 << 20;
 /// Applies unless the options set a size. It bounds the memory of writers and readers.
@@ -95,6 +101,7 @@ impl ParquetLayout {
             waiting_arrays: 0,
             row_group: Amount::default(),
             input_bytes: 0,
+            footer_bytes: 0,
         }))
     }
 }
@@ -119,6 +126,7 @@ struct ParquetWriter {
     row_group: Amount,
     /// The Arrow bytes of all that has been encoded.
     input_bytes: usize,
+    footer_bytes: usize,
 }
 
 impl ParquetWriter {
@@ -155,15 +163,23 @@ impl ParquetWriter {
         // The longest go first, so that the threads end together.
         let mut jobs: Vec<_> = jobs.into_iter().enumerate().collect();
         jobs.sort_by_key(|(_, (_, job))| Reverse(job.bytes()));
-        let mut done = run(&self.env, waiting.bytes, jobs, |(order, (column, job)), scratch| {
+        // Encoding is how memory is given back, so a refusal only keeps it to one page at a time.
+        let mut largest: Vec<usize> =
+            jobs.iter().map(|(_, (_, job))| job.largest_page_bytes()).collect();
+        largest.sort_unstable();
+        let at_once: usize = largest.iter().rev().take(self.env.workers().max(1)).sum();
+        let bounds: usize = jobs.iter().map(|(_, (_, job))| job.bounds_bytes()).sum();
+        let scratch = self.env.reserve(COPIES_OF_A_PAGE * at_once + bounds).ok();
+        let shared_bytes = if scratch.is_some() { waiting.bytes } else { 0 };
+        let mut done = run(&self.env, shared_bytes, jobs, |(order, (column, job)), scratch| {
             Ok((order, column, job.run(scratch)?))
         })?;
         done.sort_unstable_by_key(|(order, ..)| *order);
         for (_, column, pages) in done {
             for [copy, _] in deferred.iter().filter(|[_, original]| *original == column) {
-                self.row_group.bytes += self.columns[*copy].accept(pages.clone());
+                self.row_group.bytes += self.columns[*copy].accept(pages.clone(), &self.options);
             }
-            self.row_group.bytes += self.columns[column].accept(pages);
+            self.row_group.bytes += self.columns[column].accept(pages, &self.options);
         }
         self.row_group.rows += waiting.rows;
         self.input_bytes += waiting.bytes;
@@ -181,6 +197,11 @@ impl ParquetWriter {
         })?;
         let mut row_group = self.file.next_row_group().map_err(parquet_error)?;
         for chunk in chunks.into_iter().flatten() {
+            let ColumnCloseResult { offset_index, bloom_filter, .. } = &chunk.description;
+            let pages = offset_index.as_ref().map_or(0, |index| index.page_locations().len());
+            self.footer_bytes += FOOTER_BYTES_PER_CHUNK
+                + pages * FOOTER_BYTES_PER_PAGE
+                + bloom_filter.as_ref().map_or(0, |filter| filter.num_blocks() * 32);
             row_group.append_column(&chunk.bytes, chunk.description).map_err(parquet_error)?;
         }
         row_group.close().map(drop).map_err(parquet_error)
@@ -193,7 +214,7 @@ impl FileWriter for ParquetWriter {
             batch.columns.iter().map(|column| spanned_bytes(column, start..start + rows)).sum()
         };
         let limit = self.row_group_limit();
-        let most_waiting = WAITING_BYTES.min(limit.bytes);
+        let most_waiting = WAITING_BYTES.min(limit.bytes).min(self.env.step_bytes());
         let row_bytes = bytes(0, batch.rows).div_ceil(batch.rows.max(1)).max(1);
         let mut start = 0;
         while start < batch.rows {
@@ -225,9 +246,13 @@ impl FileWriter for ParquetWriter {
 
     fn buffered_bytes(&self) -> usize {
         let dictionaries =
-            self.columns.iter().map(|column| column.dictionary_bytes().1 + column.bounds_bytes());
+            self.columns.iter().map(|column| column.dictionary_bytes().1 + column.page_overhead);
         let output = self.file.inner().buffer.capacity();
         self.waiting_memory() + self.row_group.bytes + dictionaries.sum::<usize>() + output
+    }
+
+    fn footer_bytes(&self) -> usize {
+        self.footer_bytes
     }
 
     fn flush(&mut self) -> Result<()> {
