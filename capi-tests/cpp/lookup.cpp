@@ -58,7 +58,7 @@ TEST(a_lookup_says_what_is_wrong_with_its_keys) {
   }
 }
 
-TEST(an_index_hides_newer_rows_until_it_is_built_again_or_dropped) {
+TEST(an_index_changes_no_answer) {
   const Table table = warehouse.CreateKeyValue(
       {{"row-tracking.enabled", "true"}, {"data-evolution.enabled", "true"}});
   const Predicate seven = Must(Predicate::Leaf(PAIMON_OP_EQUAL, "k", Literals().Int(7)));
@@ -70,7 +70,7 @@ TEST(an_index_hides_newer_rows_until_it_is_built_again_or_dropped) {
   Insert(table, {Int32s("k", {7, 8}), Strings("v", {"a", "b"})});
   CHECK(Must(index.Build(table)) == 2 && Must(index.Build(table)) == 0);
   Insert(table, {Int32s("k", {7}), Strings("v", {"c"})});
-  Same(sevens(), {"7 | a"});
+  Same(sevens(), {"7 | a", "7 | c"});
   CHECK(Must(index.Drop(table)) == 4);
   Same(sevens(), {"7 | a", "7 | c"});
   Refused(GlobalIndex{"k", "vector"}.Build(table), PAIMON_UNSUPPORTED, "'vector'");

@@ -96,7 +96,7 @@ pub unsafe extern "C" fn paimon_read_prefetch(
         let (waker, read) = (waker?, &required(read, "read")?.0);
         let wake = required(waker.wake, "wake")?;
         // SAFETY: the host's own function and data.
-        let wake = Box::new(move || unsafe { wake((*waker).user_data) });
+        let wake = Box::new(move || unsafe { wake(waker.user_data) });
         let batches =
             Prefetch::start(read.env(), read.read_split(&required(split, "split")?.0)?, wake);
         Ok(paimon_prefetch { batches, schema: read.arrow_schema() })

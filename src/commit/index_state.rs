@@ -143,7 +143,7 @@ impl<'a> IndexState<'a> {
             let authors: HashSet<_> =
                 new.iter().map(|index| Author::of(&index.file.file_name)).collect();
             let is_one_writer = new.len() == 1 || authors.len() == 1 && !authors.contains(&None);
-            if !new.is_empty() && !(is_one_writer && unknown.is_empty()) {
+            if !(new.is_empty() || is_one_writer && unknown.is_empty()) {
                 let bytes = new
                     .iter()
                     .map(|index| index.file.file_size as usize)

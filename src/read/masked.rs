@@ -25,6 +25,8 @@ use crate::version::{File, Section, runs_oldest_first};
 const MOST_RUNS: usize = 8;
 /// The oldest run has at least so many rows for each in the others.
 const LEAST_RATIO: u64 = 2;
+/// Below this, opening the newer files twice costs more than a merge.
+const LEAST_ROWS: u64 = 1024;
 /// Of the newer keys, with their sets. A merge needs less.
 const MOST_KEY_BYTES: usize = 64 << 20;
 /// So few keys are looked for in the statistics of pages, to spare decoding the others' keys.
@@ -91,6 +93,7 @@ impl BucketFiles {
         let (store, files) = (&self.store, || section.iter().flatten());
         let layout = &store.options().layout;
         if section.len() > MOST_RUNS
+            || section.iter().all(|run| rows_of(run) < LEAST_ROWS)
             || layout.merge_engine != MergeEngineKind::Deduplicate
             || !layout.sequence_fields.is_empty()
             || self.mode().skipped.corrupt
