@@ -63,7 +63,7 @@ def test_the_shared_library_needs_only_the_system(prefix: Path) -> None:
 
 
 def test_a_build_without_features_has_no_tls_or_network_code() -> None:
-    optional = {"hyper", "mio", "object_store", "orc-rust", "ring", "rustls", "socket2", "tokio"}
+    optional = {"hyper", "mio", "object_store", "prost", "ring", "rustls", "socket2", "tokio"}
     assert optional <= crates()
     assert optional & crates("--no-default-features") == set()
 
