@@ -72,7 +72,7 @@ endif
 
 duckdb: $(DUCKDB_HEADER)
 	$(MAKE) install PREFIX=$(BUILD)/prefix
-	$(CMAKE) -S examples/duckdb -B $(BUILD)/duckdb --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
+	$(CMAKE) -S integrations/duckdb -B $(BUILD)/duckdb --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
 		-DCMAKE_PREFIX_PATH="$(CURDIR)/$(BUILD)/prefix;$(abspath $(PAIMON_TOOLS))/duckdb"
 	$(CMAKE) --build $(BUILD)/duckdb
 
@@ -82,7 +82,7 @@ sql: duckdb $(PYTHON_TOOLS)
 ifndef TABLE
 	$(MAKE) demo >/dev/null
 endif
-	@$(VENV)/bin/python examples/duckdb/sql.py $(EXTENSION) \
+	@$(VENV)/bin/python integrations/duckdb/sql.py $(EXTENSION) \
 		"$(call home,$(or $(TABLE),$(BUILD)/warehouse/shop.db/orders))" "$$PAIMON_QUERY"
 
 test: test-rust test-native test-python
@@ -172,7 +172,7 @@ bench: library $(PYTHON_TOOLS) $(BUILD)/benchmarks/lookups
 $(BUILD)/benchmarks/lookups: CXXFLAGS += -O2
 
 bench-tpch: duckdb $(PYTHON_TOOLS)
-	PYTHONPATH=capi-tests/python:examples/duckdb $(VENV)/bin/python benchmarks/tpch.py \
+	PYTHONPATH=capi-tests/python:integrations/duckdb $(VENV)/bin/python benchmarks/tpch.py \
 		$(EXTENSION) build/tpch
 
 FUZZ := build/fuzz

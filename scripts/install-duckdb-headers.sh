@@ -1,7 +1,7 @@
 #!/bin/sh
 # install-duckdb-headers.sh DIRECTORY
 # DuckDB's wheel has no headers. The crate libduckdb-sys has those of the same release: its version
-# must follow that of duckdb in requirements.txt, and so must examples/duckdb/CMakeLists.txt.
+# must follow that of duckdb in requirements.txt, and so must integrations/duckdb/CMakeLists.txt.
 set -eu
 version=1.20001.0
 mkdir -p "$1"

@@ -69,7 +69,8 @@ def examples(prefix: Path, tmp_path_factory: pytest.TempPathFactory) -> Path:
 @pytest.fixture(scope="session")
 def extension(prefix: Path, tmp_path_factory: pytest.TempPathFactory) -> Path:
     """DuckDB's, built on the package."""
-    source = consumer.copy_examples(tmp_path_factory.mktemp("duckdb")) / "duckdb"
+    source = tmp_path_factory.mktemp("duckdb") / "source"
+    shutil.copytree(consumer.ROOT / "integrations" / "duckdb", source)
     setting = f"CMAKE_PREFIX_PATH={prefix};{TOOLS / 'duckdb'}"
     build = consumer.cmake_build(source, setting, CXXFLAGS="-Wall -Wextra -Werror")
     return build / "paimon.duckdb_extension"

@@ -1,4 +1,4 @@
-"""The extension in examples/duckdb, built on the package and loaded into DuckDB."""
+"""The extension in integrations/duckdb, built on the package and loaded into DuckDB."""
 
 import datetime
 import re
@@ -42,7 +42,7 @@ def test_a_copy_of_the_file_loads_in_a_new_process(
 ) -> None:
     ours.create(path, {"k": "INT"})
     ours.write(path, [(20,), (22,)])
-    copy, program = shutil.copy(extension, tmp_path), ROOT / "examples" / "duckdb" / "sql.py"
+    copy, program = shutil.copy(extension, tmp_path), ROOT / "integrations" / "duckdb" / "sql.py"
     assert " 42 " in run(sys.executable, program, copy, path, "SELECT sum(k) FROM t")
 
 

@@ -1,5 +1,5 @@
 # Builds paimon.duckdb_extension, one file with libpaimon inside:
-#   cmake -S examples/duckdb -B build/duckdb -DCMAKE_PREFIX_PATH="<libpaimon>;<DuckDB's headers>"
+#   cmake -S integrations/duckdb -B build/duckdb -DCMAKE_PREFIX_PATH="<libpaimon>;<DuckDB's headers>"
 cmake_minimum_required(VERSION 3.20)
 project(PaimonDuckDB CXX)
 
