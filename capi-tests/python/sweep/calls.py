@@ -10,10 +10,11 @@ from typing import Any
 from .header import CONSTANTS, EXPORTS, SCALARS, slots
 
 LIBRARY = ctypes.CDLL(os.environ["PAIMON_LIBRARY"], ctypes.RTLD_GLOBAL)
+# The header has the error codes together, and other constants with the same numbers.
+_NAMES = list(CONSTANTS)
 CODES = {
-    number: name
-    for name, number in CONSTANTS.items()
-    if number <= CONSTANTS["INTERNAL"] and not name.startswith(("ABI", "LOG", "OP_", "TAB", "POS"))
+    CONSTANTS[name]: name
+    for name in _NAMES[_NAMES.index("INVALID_ARGUMENT") : _NAMES.index("INTERNAL") + 1]
 }
 
 # The library may use these until the process ends.
@@ -110,12 +111,13 @@ def _exported(struct: Any, children: Sequence[Any] = ()) -> Any:
     return struct
 
 
-Columns = Mapping[bytes, Sequence[int]]
+# A column of integers is int64, and bytes are a column of one string.
+Columns = Mapping[bytes, Sequence[int] | bytes]
 
 
 def schema_of(columns: Columns) -> Any:
-    """All columns are int64."""
-    fields = [_exported(ArrowSchema(b"l", name, flags=2)) for name in columns]
+    formats = {name: b"u" if isinstance(of, bytes) else b"l" for name, of in columns.items()}
+    fields = [_exported(ArrowSchema(format, name, flags=2)) for name, format in formats.items()]
     return _exported(ArrowSchema(b"+s", b""), fields)
 
 
@@ -124,10 +126,13 @@ def batch_of(columns: Columns) -> Any:
         pointers = addressof(array_of(c_void_p, *buffers))
         return ArrowArray(length, n_buffers=len(buffers), buffers=pointers)
 
-    parts = [
-        _exported(array(len(values), None, addressof(array_of(c_int64, *values))))
-        for values in columns.values()
-    ]
+    def column(values: Sequence[int] | bytes) -> ArrowArray:
+        if isinstance(values, bytes):
+            offsets, text = array_of(c_int, 0, len(values)), array_of(ctypes.c_uint8, *values)
+            return array(1, None, addressof(offsets), addressof(text))
+        return array(len(values), None, addressof(array_of(c_int64, *values)))
+
+    parts = [_exported(column(values)) for values in columns.values()]
     return _exported(array(parts[0].length, None), parts)
 
 

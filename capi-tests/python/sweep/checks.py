@@ -168,6 +168,9 @@ def _stall(export: Function, request: int) -> tuple[bool | None, Any]:
             drain(values[-1])
         except Failure as failure:
             result = failure
+    if export.name == "prefetch_poll" and not result:
+        # The request may have been for the batch after the first.
+        result = _attempt(export, values)
     return noticed, result
 
 

@@ -23,6 +23,8 @@ OPTIONAL = re.compile(
     | error_new\.message | table_analyze\.names""",
     re.VERBOSE,
 )
+# The callbacks without which their table has no use.
+REQUIRED_SLOTS = {"submit", "test", "wake"}
 CONSTANT = re.compile("op|position|least_level")
 TEXT_FIELDS = {"option": ["key", "value"], "identifier": ["database", "table", "branch"]}
 NOT_UTF8 = b"caf\xe9"
@@ -141,7 +143,8 @@ def _callbacks(index: int, parameter: Parameter) -> Iterator[Case]:
     for size in (24, 31, SIZE_MAX):
         yield Case(f"of size {size}", Promise.SURVIVED, _put_item(index, 0, size))
     for item, slot in enumerate(slots(parameter.target), 2):
-        yield Case(f"without {slot.name}", Promise.ACCEPTED, _put_item(index, item, None))
+        promise = Promise.REFUSED if slot.name in REQUIRED_SLOTS else Promise.ACCEPTED
+        yield Case(f"without {slot.name}", promise, _put_item(index, item, None), slot.name)
 
 
 def _insides(export: Function, index: int, parameter: Parameter) -> Iterator[Case]:

@@ -7,6 +7,7 @@ import ctypes
 import re
 from collections.abc import Callable
 from ctypes import c_int64, c_size_t, c_void_p
+from pathlib import Path
 from typing import Any
 
 from .calls import (
@@ -50,6 +51,12 @@ def _changes(world: World) -> Any:
     return world["schema_changes"]
 
 
+def _address(world: World) -> Columns:
+    table = Path(world.location.decode().removeprefix("disk://"))
+    file = min(table.rglob("*.parquet")).relative_to(table)
+    return {b"__paimon_file_path": world.location + b"/" + bytes(file), b"__paimon_row_index": [0]}
+
+
 def _one_literal(_: World) -> Any:
     literals = make("literals_new")
     call("literals_append_int64", literals, 1)
@@ -61,7 +68,6 @@ def _serialized(kind: str, form: str, *arguments: Any) -> Callable[[World], byte
 
 
 _UPDATE: Columns = {b"_ROW_ID": [0], b"v": [7]}
-_NO_ADDRESSES: Columns = {b"__paimon_file_path": [], b"__paimon_row_index": []}
 _Progress = ctypes.CFUNCTYPE(c_void_p, c_void_p, *[ctypes.c_uint64] * 4)
 
 # Functions are given the world.
@@ -85,8 +91,8 @@ _BY_NAME: dict[str, Any] = {
     r".*\.pair_counts": lambda _: array_of(c_size_t, 1),
     r"update_batch\.schema": lambda _: schema_of(_UPDATE),
     r"update_batch\.array": lambda _: batch_of(_UPDATE),
-    r"read_fetch\.schema": lambda _: schema_of(_NO_ADDRESSES),
-    r"read_fetch\.array": lambda _: batch_of(_NO_ADDRESSES),
+    r"read_fetch\.schema": lambda world: schema_of(_address(world)),
+    r"read_fetch\.array": lambda world: batch_of(_address(world)),
     r"literals_append_arrow\.schema": lambda _: schema_of(ROWS).parts[0],
     r"literals_append_arrow\.array": lambda _: batch_of(ROWS).parts[0],
     r"blob.*\.descriptor": World.descriptor,

@@ -132,6 +132,8 @@ class World:
             case "snapshot_read_view":
                 return make("snapshot_read_view_clone", call("plan_read_view", self["plan"]))
             case "prefetch":
+                # Requests are then made by the poll, and not at some time before it.
+                call("runtime_context_set_option", self["runtime_context"], b"io-threads", b"0")
                 waker = callbacks_of("waker", {"wake": lambda _: None})
                 return make("read_prefetch", self["read"], self["split"], waker)
             case "lookup":
