@@ -114,7 +114,9 @@ $(BUILD)/%: %.cpp $(HEADERS) | library
 	@mkdir -p $(@D)
 	$(CXX) -std=c++17 $(CXXFLAGS) $(TEST_FLAGS)
 
-test-native: library $(NATIVE_TESTS) $(BUILD)/benchmarks/lookups $(if $(ONLY),,check-abi)
+NATIVE_BENCHMARKS := $(addprefix $(BUILD)/,$(basename $(wildcard benchmarks/*.cpp)))
+
+test-native: library $(NATIVE_TESTS) $(NATIVE_BENCHMARKS) $(if $(ONLY),,check-abi)
 	@scripts/run-native-tests.sh $(NATIVE_TESTS)
 
 soak: $(BUILD)/capi-tests/cpp/soak
@@ -164,10 +166,12 @@ conformance: library $(PYTHON_TOOLS)
 
 BENCH := PYTHONPATH=capi-tests/python $(VENV)/bin/python benchmarks/scans.py build/bench
 
-bench: library $(PYTHON_TOOLS) $(BUILD)/benchmarks/lookups
+bench: library $(PYTHON_TOOLS) $(NATIVE_BENCHMARKS)
 	$(BENCH) --only "$(ONLY)"
 	@$(BENCH) --only rows-x1 >/dev/null
 	$(BUILD)/benchmarks/lookups build/bench/bench.db/rows-x1
+	@rm -rf build/bench/scratch
+	$(BUILD)/benchmarks/slow_storage build/bench/scratch
 
 $(BUILD)/benchmarks/lookups: CXXFLAGS += -O2
 

@@ -1,11 +1,10 @@
 // What a query engine uses to read little, on all of its threads.
-#include <condition_variable>
 #include <mutex>
 #include <numeric>
 #include <stdexcept>
 #include <thread>
 
-#include "support.hpp"
+#include "many_splits.hpp"
 
 // 4,000 rows in small pages, of which one is then updated.
 static Table Updated(Warehouse& warehouse) {
@@ -137,14 +136,6 @@ TEST(a_top_n_plan_leaves_files_out) {
   Refused(scan.SetLimit(1).Finish(), PAIMON_INVALID_ARGUMENT, "not both");
 }
 
-static Table OfManySplits(Warehouse& warehouse, int32_t count) {
-  Table table = warehouse.CreateKeyValue({{"partition", "k"}});
-  std::vector<int32_t> keys(count);
-  std::iota(keys.begin(), keys.end(), 0);
-  Insert(table, {Int32s("k", keys), Strings("v", std::vector<const char*>(keys.size(), "a"))});
-  return table;
-}
-
 TEST(the_hosts_executor_may_run_tasks_at_once_soon_or_late) {
   const Table written = OfManySplits(warehouse, 20);
   std::mutex mutex;
@@ -168,34 +159,5 @@ TEST(one_thread_reads_many_splits_and_waits_only_for_wakes) {
   const Table table = OfManySplits(warehouse, 40);
   const Plan plan = PlanOf(table);
   const Read read = Must(ReadContextBuilder(table).Finish());
-  std::mutex mutex;
-  std::condition_variable changed;
-  std::vector<size_t> woken;
-  std::vector<Prefetch> running;
-  for (const SplitView split : plan.splits()) {
-    running.push_back(Must(read.StartSplit(split, [&, index = running.size()] {
-      const std::lock_guard lock(mutex);
-      woken.push_back(index);
-      changed.notify_one();
-    })));
-  }
-  int64_t rows = 0;
-  for (size_t left = running.size(); left > 0;) {
-    std::unique_lock lock(mutex);
-    changed.wait(lock, [&] { return !woken.empty(); });
-    Prefetch& next = running[woken.back()];
-    woken.pop_back();
-    lock.unlock();
-    while (next) {
-      const std::optional<UniqueArray> batch = Must(next.Poll());
-      if (!batch) break;
-      if (*batch) {
-        rows += (*batch)->length;
-      } else {
-        next = Prefetch();
-        left--;
-      }
-    }
-  }
-  CHECK(rows == 40);
+  CHECK(CountWithoutBlocking(read, plan) == 40);
 }
