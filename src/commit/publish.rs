@@ -24,7 +24,7 @@ pub(super) enum Outcome {
     Published,
     /// Another commit came first.
     Lost,
-    /// Its parent was rolled back. A rollback that gives up may still restore it.
+    /// Its parent or its schema was taken back. A rollback that gives up may still restore it.
     Withdrawn,
 }
 
@@ -130,11 +130,13 @@ fn standing(store: &FileStore, publication: &Publication<'_>) -> Result<Option<O
     let (snapshots, id) = (store.snapshots(), publication.snapshot.id);
     let parent = publication.base.map(|_| snapshots.try_get(id - 1)).transpose()?.flatten();
     if let Some((stored, base)) = parent.zip(publication.base) {
-        return Ok(Some(if stored.mark() == base.mark() {
-            Outcome::Published
-        } else {
-            Outcome::Withdrawn
-        }));
+        return Ok(Some(
+            if stored.mark() == base.mark() && has_schemas(store, publication.snapshot)? {
+                Outcome::Published
+            } else {
+                Outcome::Withdrawn
+            },
+        ));
     }
     let ids = snapshots.ids()?;
     if ids.last().is_none_or(|latest| *latest <= id) {
@@ -149,6 +151,20 @@ fn standing(store: &FileStore, publication: &Publication<'_>) -> Result<Option<O
     }
     Ok(is_inherited(store, publication)?
         .map(|is| if is { Outcome::Published } else { Outcome::Lost }))
+}
+
+/// A fast-forward can replace the later schemas and no snapshot.
+fn has_schemas(store: &FileStore, snapshot: &Snapshot) -> Result<bool> {
+    if snapshot.schema_id == 0 {
+        return Ok(true);
+    }
+    match store.check_not_replaced() {
+        Err(error) if error.code() == ErrorCode::InvalidState => Ok(false),
+        Ok(()) if snapshot.schema_id > store.schema().id => {
+            store.io().is_file(&store.schemas().path(snapshot.schema_id))
+        }
+        outcome => outcome.map(|()| true),
+    }
 }
 
 /// Whether the next snapshot was made from this one.

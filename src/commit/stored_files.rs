@@ -7,7 +7,7 @@ use super::changes::Changes;
 use crate::blob::{PackReferences, SIDECAR_SUFFIX};
 use crate::error::{Error, Result, ResultExt};
 use crate::io::path;
-use crate::meta::{CommitKind, FileKind, ManifestEntry};
+use crate::meta::{CommitKind, FileKind, ManifestEntry, serial_of};
 use crate::store::FileStore;
 
 /// The data file, then its extra files.
@@ -48,11 +48,15 @@ pub(super) fn check_files_exist(store: &FileStore, changes: &Changes) -> Result<
     for entry in changes.indexes.iter().filter(|entry| entry.kind == FileKind::Add) {
         paths.push(store.paths().index_file(&entry.partition, entry.bucket, &entry.file)?);
     }
-    let check = |file: &String| match store.io().is_file(file)? {
+    // Read first, since a note goes only after its files.
+    let doomed =
+        if paths.is_empty() { HashSet::new() } else { store.deletion_journal().serials()? };
+    let is_doomed = |file: &str| doomed.contains(serial_of(path::file_name(file)));
+    let check = |file: &String| match !is_doomed(file) && store.io().is_file(file)? {
         true => Ok(()),
         false => Err(Error::not_found(format_args!(
-            "{} is gone: the messages were aborted, cleaned up as orphans, or committed before \
-             the oldest retained snapshot",
+            "{} is gone: the messages were aborted, rolled back, cleaned up as orphans, or \
+             committed before the oldest retained snapshot",
             path::printable(file)
         ))),
     };

@@ -103,7 +103,7 @@ pub(super) fn fast_forward(source: &FileStore, target: &FileStore) -> Result<()>
     }
     // No commit has followed, so an earlier try has left these.
     beyond_latest.iter().try_for_each(|id| target.io().remove(&ours.path(*id)))?;
-    retreat(target, kept.map_or(0, |kept| kept.id), discarded)?;
+    retreat(target, kept, discarded)?;
     lost_changelogs
         .iter()
         .rev()
@@ -113,6 +113,11 @@ pub(super) fn fast_forward(source: &FileStore, target: &FileStore) -> Result<()>
     let former = replace_schemas(source, target, &schemas, first.schema_id)?;
     let mut copy = BranchCopy::new(source, target);
     let next = kept.map_or(0, |kept| kept.id) + 1;
+    // With nothing to copy, no put would tell of a commit that used the former schemas.
+    if shared == incoming.len() && !former.is_empty() && ours.exists(next)? {
+        former.restore_for(target, next)?;
+        return Err(overtaken(target));
+    }
     // What stays does not lead up to what comes. Streams and Java's expiry must not join the two.
     let starts_anew = !continues || ours.earliest_id()? > Some(first.id);
     for (place, snapshot) in incoming.iter().enumerate().skip(shared) {

@@ -38,6 +38,10 @@ pub(super) fn replace_schemas(
 }
 
 impl FormerSchemas {
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Puts them back, unless the commit that overtook the fast-forward used the new ones.
     pub(super) fn restore_for(&self, target: &FileStore, snapshot_id: i64) -> Result<()> {
         let (schemas, snapshot) = (target.schemas(), target.snapshots().get(snapshot_id)?);

@@ -6,11 +6,16 @@ use crate::runtime::LogLevel;
 use crate::store::FileStore;
 
 /// Makes the snapshot `kept` the latest by removing `later`, which are all after it in ascending
-/// order. CONFLICT if another commit lands meanwhile, and after any error they are put back.
+/// order. CONFLICT if another commit lands meanwhile, and after an error they are put back
+/// unless all have gone for good.
 ///
 /// The latest goes last. Until then commits build on it and not on a state in between, and the
 /// check for a newer snapshot tells whether one did.
-pub(super) fn retreat(store: &FileStore, kept: i64, later: &[Snapshot]) -> Result<()> {
+pub(super) fn retreat(
+    store: &FileStore,
+    kept: Option<&Snapshot>,
+    later: &[Snapshot],
+) -> Result<()> {
     let (snapshots, Some((latest, between))) = (store.snapshots(), later.split_last()) else {
         return Ok(());
     };
@@ -27,31 +32,54 @@ pub(super) fn retreat(store: &FileStore, kept: i64, later: &[Snapshot]) -> Resul
         check_unsurpassed()?;
         store.io().remove(&snapshots.path(latest.id))?;
         check_unsurpassed()?;
-        if kept > 0 && !snapshots.exists(kept)? {
-            return Err(Error::snapshot_expired(format_args!("snapshot {kept} has just expired")));
+        match kept {
+            Some(kept) if !is_stored(store, kept)? => Err(Error::snapshot_expired(format_args!(
+                "snapshot {} has just expired or been rolled back",
+                kept.id
+            ))),
+            _ => Ok(()),
         }
-        // Which also makes the removals durable before their files go.
-        snapshots.confirm_latest(kept)
     };
     steps().inspect_err(|_| {
-        if let Err(error) = restore(&store.with_io(store.io().uncancellable()), later) {
+        if let Err(error) = restore(&store.with_io(store.io().uncancellable()), kept, later) {
             store.env().log(
                 LogLevel::Warn,
                 "maintain",
                 format_args!("could not put all snapshots back: {error}"),
             );
         }
-    })
+    })?;
+    // Which also makes the removals durable before their files go. A put that fails may still have
+    // taken effect, so there is no way back from here.
+    snapshots.confirm_latest(kept.map_or(0, |kept| kept.id))
 }
 
 /// Ascending, and only until it finds that a commit has begun another history.
-fn restore(store: &FileStore, later: &[Snapshot]) -> Result<()> {
+fn restore(store: &FileStore, kept: Option<&Snapshot>, later: &[Snapshot]) -> Result<()> {
     let snapshots = store.snapshots();
     let expired_before = snapshots.earliest_hint()?.unwrap_or(0);
+    // Another rollback has then taken them off too, and deleted files of theirs.
+    if let Some(kept) = kept.filter(|kept| kept.id >= expired_before)
+        && !is_stored(store, kept)?
+    {
+        return Ok(());
+    }
+    if let Some(latest) = later.last()
+        && !store.io().is_file(&store.paths().manifest(&latest.delta_manifest_list))?
+    {
+        return Ok(());
+    }
     for snapshot in later.iter().filter(|snapshot| snapshot.id >= expired_before) {
-        if snapshots.try_get(snapshot.id)?.is_none_or(|stored| stored.mark() != snapshot.mark()) {
+        if !is_stored(store, snapshot)? {
             snapshots.put_if_absent(snapshot)?;
         }
     }
     Ok(())
+}
+
+fn is_stored(store: &FileStore, snapshot: &Snapshot) -> Result<bool> {
+    Ok(store
+        .snapshots()
+        .try_get(snapshot.id)?
+        .is_some_and(|stored| stored.mark() == snapshot.mark()))
 }

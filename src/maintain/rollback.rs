@@ -23,16 +23,20 @@ pub(super) fn roll_back(store: &FileStore, target: RollbackTarget<'_>) -> Result
         read_existing(store, directory, directory.ids()?.into_iter().filter(|id| *id > target.id))
     };
     let (later_snapshots, stored) = (later(&snapshots)?, snapshots.try_get(target.id)?);
-    if stored.as_ref().is_some_and(|stored| stored.mark() != target.mark()) {
+    let is_replaced = match &stored {
+        Some(stored) => stored.mark() != target.mark(),
+        None => snapshots.latest_id()?.is_some_and(|latest| latest < target.id),
+    };
+    if is_replaced {
         return Err(Error::invalid_state(format_args!(
-            "the tag is of a snapshot {} that another has replaced",
+            "the tag is of a snapshot {} that was rolled back or replaced",
             target.id
         )));
     }
     if stored.is_none() {
         restore_from_tag(store, target)?;
     }
-    if let Err(error) = retreat(store, target.id, &later_snapshots) {
+    if let Err(error) = retreat(store, Some(target), &later_snapshots) {
         if stored.is_none()
             && snapshots.latest_id().is_ok_and(|latest| latest > Some(target.id))
             && !snapshots.exists(target.id + 1).unwrap_or(true)

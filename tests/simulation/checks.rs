@@ -105,7 +105,7 @@ impl World {
             .catch_up(&self.layout)
         {
             Ok(mirrored) => assert!(
-                rows.is_none_or(|rows| rows == mirrored),
+                rows.is_none_or(|rows| *rows == mirrored),
                 "the stream gives\n{mirrored:?}\nfor\n{rows:?}"
             ),
             Err(error) => {

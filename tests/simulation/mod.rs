@@ -413,8 +413,12 @@ impl World {
                 assert_eq!(error.code(), ErrorCode::InvalidState, "{error}");
             }
             (Operation::FastForward { discards: false, to, .. }, Ok(())) => {
-                let keeps_all =
-                    |old: &State| to.iter().any(|new| new.taken.is_superset(&old.taken));
+                // A batch of ignored deletes is taken without a snapshot.
+                let keeps = |new: &State, old: &State| {
+                    new.taken.is_superset(&old.taken)
+                        || self.layout.ignores_deletes && new.rows == old.rows
+                };
+                let keeps_all = |old: &State| to.iter().any(|new| keeps(new, old));
                 assert!(before.iter().any(keeps_all), "the fast-forward discarded commits");
             }
             (

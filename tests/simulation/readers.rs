@@ -1,5 +1,6 @@
 //! The ways to read a branch, which must agree.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, Int32Array, RecordBatch};
@@ -79,7 +80,8 @@ pub(super) struct Follower {
     table: Arc<dyn Table>,
     scan: Box<dyn Scan>,
     read: Box<dyn Read>,
-    rows: Vec<Row>,
+    /// Splits have no order, so each bucket is followed on its own.
+    buckets: BTreeMap<i32, Vec<Row>>,
 }
 
 impl Follower {
@@ -91,15 +93,16 @@ impl Follower {
             scan: scan.new_scan().unwrap(),
             read: read.new_read().unwrap(),
             table,
-            rows: Vec::new(),
+            buckets: BTreeMap::new(),
         }
     }
 
-    pub(super) fn catch_up(&mut self, layout: &Layout) -> Result<&[Row]> {
+    pub(super) fn catch_up(&mut self, layout: &Layout) -> Result<Vec<Row>> {
         // A key that moves is retracted in one split and added in another.
         let by_partition = Layout { buckets: Buckets::Fixed, ignores_deletes: false, ..*layout };
         while let Some(plan) = self.scan.next_plan()?.filter(|plan| plan.snapshot_id.is_some()) {
             for split in &plan.splits {
+                let rows = self.buckets.entry(split.bucket()).or_default();
                 for batch in self.read.read_split(split)? {
                     let columns = batch?.columns;
                     for (place, kind) in columns
@@ -113,19 +116,20 @@ impl Follower {
                         let row = as_row(&row_at(&self.table.schema().fields, &columns, place));
                         let change = Change { deletes: RowKind::is_retraction(*kind), row };
                         if layout.has_changelog {
-                            let before = self.rows.iter().find(|known| known[..2] == row[..2]);
+                            let before = rows.iter().find(|known| known[..2] == row[..2]);
                             assert_eq!(
                                 before,
                                 change.deletes.then_some(&row),
                                 "the changelog has {change:?}"
                             );
                         }
-                        model::apply(&by_partition, &mut self.rows, &change);
+                        model::apply(&by_partition, rows, &change);
                     }
                 }
             }
         }
-        self.rows.sort_unstable();
-        Ok(&self.rows)
+        let mut rows: Vec<_> = self.buckets.values().flatten().copied().collect();
+        rows.sort_unstable();
+        Ok(rows)
     }
 }

@@ -36,14 +36,14 @@ def test_small_files_cost_one_request_each_and_go_together(proxy: Server, lake: 
     table = lake.create_fragmented(40)
     proxy.take()
     write_and_commit(table, [batch([40])])
-    assert len(proxy.take()) <= 13
+    assert len(proxy.take()) <= 22
 
     cold = lake.cold()
     proxy.take()
     proxy.rule = gate = Gate("/manifest/", 30)
     plan = Scan(cold).next_plan()
-    # The hint, a look beyond it, the snapshot and its two lists.
-    assert (len(proxy.take()), gate.was_full) == (5 + 41, True)
+    # The hint, a look beyond it, the snapshot, its schema and its two lists.
+    assert (len(proxy.take()), gate.was_full) == (6 + 41, True)
     proxy.rule = gate = Gate(".parquet", 30)
     assert Read(cold).plan(plan).read_all().num_rows == 41
     assert (len(proxy.take()), gate.was_full) == (41, True)
