@@ -6,7 +6,7 @@ namespace {
 // More pieces let the threads finish closer together, and each costs the opening of its files.
 constexpr uint64_t kPiecesPerThread = 8;
 constexpr uint64_t kLeastPieceRows = 100'000;
-constexpr uint64_t kMostPieceRows = 1'000'000;
+constexpr uint64_t kMostPieceRows = 2'000'000;
 
 // A format table's splits do not know their rows.
 uint64_t WeightOf(paimon::SplitView split) {
@@ -15,11 +15,13 @@ uint64_t WeightOf(paimon::SplitView split) {
 
 }  // namespace
 
-Work::Work(const paimon::Read& read, const paimon::Plan& plan, size_t threads) : read_(&read) {
+Work::Work(const paimon::Read& read, const paimon::Plan& plan, size_t threads)
+    : read_(&read), threads_(threads) {
   for (const paimon::SplitView split : plan.splits()) {
     splits_.push_back(split);
     rows_ += WeightOf(split);
   }
+  waiting_rows_ = rows_;
   piece_rows_ = std::clamp(rows_ / (threads * kPiecesPerThread), kLeastPieceRows, kMostPieceRows);
   useful_threads_ = std::max<size_t>({1, splits_.size(), rows_ / piece_rows_});
 }
@@ -53,9 +55,12 @@ bool Work::TakeTask(Task& task) {
     const paimon::SplitView split = splits_.front();
     splits_.pop_front();
     dividing_++;
+    waiting_rows_ -= WeightOf(split);
+    // While other splits keep all threads busy, small pieces gain nothing.
+    const uint64_t rows_each = std::clamp(waiting_rows_ / threads_, piece_rows_, kMostPieceRows);
     // Dividing may wait for storage.
     lock.unlock();
-    auto pieces = read_->Divide(split, piece_rows_);
+    auto pieces = read_->Divide(split, rows_each);
     lock.lock();
     dividing_--;
     divided_.notify_all();

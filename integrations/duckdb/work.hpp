@@ -37,6 +37,7 @@ class Work {
   void Queue(paimon::Plan pieces, uint64_t rows);
 
   const paimon::Read* read_ = nullptr;
+  size_t threads_ = 1;
   uint64_t rows_ = 0;
   uint64_t piece_rows_ = 0;
   size_t useful_threads_;
@@ -45,6 +46,7 @@ class Work {
   std::mutex mutex_;
   std::condition_variable divided_;
   std::deque<paimon::SplitView> splits_;
+  uint64_t waiting_rows_ = 0;
   size_t dividing_ = 0;
   std::deque<Task> tasks_;
 };

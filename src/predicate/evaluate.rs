@@ -9,6 +9,7 @@ use arrow::datatypes::{ArrowNativeType, DataType as Arrow};
 use super::leaf::{float_ordinal, ordinal};
 use super::{Leaf, Predicate, Test};
 use crate::error::{Error, Result};
+use crate::runtime::vectorized;
 use crate::types::{Datum, FIELD_ID_KEY};
 
 /// Up to this many numbers, one pass for each is faster than hashing.
@@ -151,14 +152,21 @@ impl Leaf {
 
 /// Tests 64 values at a time, without branches or bounds checks.
 pub(crate) fn pack<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> BooleanBuffer {
-    let word = |values: &[T]| {
+    #[inline(always)]
+    fn word<T: Copy>(values: &[T], test: &impl Fn(T) -> bool) -> u64 {
         let bits = values.iter().enumerate().map(|(bit, value)| u64::from(test(*value)) << bit);
         bits.fold(0, |word, bit| word | bit).to_le()
-    };
+    }
     let (whole, rest) = values.as_chunks::<64>();
-    let mut words = Vec::with_capacity(whole.len() + 1);
-    words.extend(whole.iter().map(|chunk| word(chunk)));
-    words.push(word(rest));
+    let mut words = vec![word(rest, &test); whole.len() + 1];
+    vectorized(
+        #[inline(always)]
+        || {
+            for (slot, chunk) in words.iter_mut().zip(whole) {
+                *slot = word(chunk, &test);
+            }
+        },
+    );
     BooleanBuffer::new(Buffer::from_vec(words), 0, values.len())
 }
 

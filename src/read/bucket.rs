@@ -151,14 +151,14 @@ impl BucketFiles {
         }))
     }
 
-    /// At least the keys that match the filter, those of retractions too.
+    /// The keys that match the filter, those of retractions too.
     pub(super) fn keys(
         &self,
         file: &Arc<DataFileMeta>,
         filter: Option<&Predicate>,
     ) -> BatchStream<(Positions, Batch)> {
         let bucket = self.in_mode(ReadMode {
-            prunes_only: true,
+            prunes_only: false,
             batch_rows: usize::from(u16::MAX),
             ..self.mode
         });

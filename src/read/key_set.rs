@@ -8,10 +8,23 @@ use arrow::row::Rows;
 
 use crate::error::{Error, Result};
 use crate::merge::comparable_rows;
+use crate::runtime::vectorized;
 use crate::types::native_values;
 
 /// So many words are compared without a branch.
-const WINDOW: usize = 16;
+const WINDOW: usize = 32;
+
+/// Calls a function with a column's signed integers, whatever their width, and other arguments.
+macro_rules! with_integers {
+    ($column:expr, $function:ident($($argument:expr),*)) => {
+        match $column.data_type().primitive_width() {
+            Some(1) => $function(&native_values::<i8>($column), $($argument),*),
+            Some(2) => $function(&native_values::<i16>($column), $($argument),*),
+            Some(4) => $function(&native_values::<i32>($column), $($argument),*),
+            _ => $function(&native_values::<i64>($column), $($argument),*),
+        }
+    };
+}
 
 pub(super) enum KeySet {
     /// Ascending words, made of one digit for each column.
@@ -65,13 +78,19 @@ impl KeySet {
                 let words = &words[words.partition_point(|word| *word < sought[0])..];
                 let words =
                     &words[..words.partition_point(|word| *word <= sought[sought.len() - 1])];
-                if words.len() < sought.len() {
-                    find_each(words, &sought, |_, row, is_found| {
-                        absent.as_slice_mut()[row / 8] &= !(u8::from(is_found) << (row % 8))
-                    });
-                } else {
-                    find_each(&sought, words, |row, _, is_found| absent.set_bit(row, !is_found));
-                }
+                let flags = absent.as_slice_mut();
+                let mut strike =
+                    |row: usize, is_found| flags[row / 8] &= !(u8::from(is_found) << (row % 8));
+                vectorized(
+                    #[inline(always)]
+                    || {
+                        if words.len() < sought.len() {
+                            find_each(words, &sought, |_, row, is_found| strike(row, is_found));
+                        } else {
+                            find_each(&sought, words, |row, _, is_found| strike(row, is_found));
+                        }
+                    },
+                );
             }
             Self::Bytes(rows, order) => {
                 let (sought, key) =
@@ -102,54 +121,61 @@ impl Digit {
             if !is_integer || part.null_count() > 0 {
                 return None;
             }
-            for_each_integer(part, std::iter::repeat(()), |(), value| {
-                (least, most) = (least.min(value), most.max(value))
-            });
+            let (low, high) = with_integers!(part, bounds());
+            (least, most) = (least.min(low), most.max(high));
         }
         let (below, above) = (least.checked_sub(1)?, most.checked_add(1)?);
         Some(Self { below, above, bits: above.checked_sub(below)?.ilog2() + 1 })
     }
 }
 
+fn bounds<T: Copy + Into<i64>>(values: &[T]) -> (i64, i64) {
+    vectorized(
+        #[inline(always)]
+        || {
+            let (mut least, mut most) = (i64::MAX, i64::MIN);
+            for value in values {
+                (least, most) = (least.min((*value).into()), most.max((*value).into()));
+            }
+            (least, most)
+        },
+    )
+}
+
 fn packed(digits: &[Digit], columns: &[ArrayRef]) -> Vec<u64> {
     let mut words = vec![0; columns[0].len()];
-    for (&Digit { below, above, bits }, column) in digits.iter().zip(columns) {
-        for_each_integer(column, words.iter_mut(), |word, value| {
-            *word = *word << bits | (value.max(below).min(above) - below) as u64
-        });
+    for (digit, column) in digits.iter().zip(columns) {
+        with_integers!(column, append_digits(*digit, &mut words));
     }
     words
 }
 
-#[inline(always)]
-fn for_each_integer<T>(
-    column: &ArrayRef,
-    slots: impl Iterator<Item = T>,
-    mut visit: impl FnMut(T, i64),
+fn append_digits<T: Copy + Into<i64>>(
+    values: &[T],
+    Digit { below, above, bits }: Digit,
+    words: &mut [u64],
 ) {
-    match column.data_type().primitive_width() {
-        Some(1) => slots
-            .zip(native_values::<i8>(column).iter())
-            .for_each(|(slot, value)| visit(slot, (*value).into())),
-        Some(2) => slots
-            .zip(native_values::<i16>(column).iter())
-            .for_each(|(slot, value)| visit(slot, (*value).into())),
-        Some(4) => slots
-            .zip(native_values::<i32>(column).iter())
-            .for_each(|(slot, value)| visit(slot, (*value).into())),
-        _ => slots
-            .zip(native_values::<i64>(column).iter())
-            .for_each(|(slot, value)| visit(slot, *value)),
-    }
+    vectorized(
+        #[inline(always)]
+        move || {
+            for (word, value) in words.iter_mut().zip(values) {
+                *word = *word << bits | ((*value).into().max(below).min(above) - below) as u64;
+            }
+        },
+    );
 }
 
 /// Tells the place of each of a few words, where it belongs among many, and whether it is there.
+/// No word has the top bit, and vector instructions compare only signed numbers.
+#[inline(always)]
 fn find_each(few: &[u64], many: &[u64], mut visit: impl FnMut(usize, usize, bool)) {
     let mut at = 0;
     for (place, word) in few.iter().enumerate() {
         loop {
             let below = match many[at..].first_chunk::<WINDOW>() {
-                Some(window) => window.iter().map(|other| usize::from(other < word)).sum(),
+                Some(window) => {
+                    window.iter().map(|other| usize::from((*other as i64) < *word as i64)).sum()
+                }
                 None => many[at..].iter().take_while(|other| *other < word).count(),
             };
             at += below;

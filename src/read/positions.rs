@@ -5,6 +5,7 @@ use std::ops::Range;
 use arrow::buffer::BooleanBuffer;
 
 use crate::format::RowPick;
+use crate::runtime::vectorized;
 
 /// Ascending physical positions.
 #[derive(Clone, Debug)]
@@ -82,14 +83,19 @@ impl Positions {
 }
 
 fn chosen(keep: &BooleanBuffer, position: impl Fn(usize) -> u32) -> Vec<u32> {
-    let (mut kept, mut filled) = (vec![0; keep.count_set_bits()], 0);
-    for (start, mut word) in (0..).step_by(64).zip(keep.bit_chunks().iter_padded()) {
-        let slots = &mut kept[filled..][..word.count_ones() as usize];
-        filled += slots.len();
-        for slot in slots {
-            *slot = position(start + word.trailing_zeros() as usize);
-            word &= word - 1;
-        }
-    }
-    kept
+    vectorized(
+        #[inline(always)]
+        || {
+            let (mut kept, mut filled) = (vec![0; keep.count_set_bits()], 0);
+            for (start, mut word) in (0..).step_by(64).zip(keep.bit_chunks().iter_padded()) {
+                let slots = &mut kept[filled..][..word.count_ones() as usize];
+                filled += slots.len();
+                for slot in slots {
+                    *slot = position(start + word.trailing_zeros() as usize);
+                    word &= word - 1;
+                }
+            }
+            kept
+        },
+    )
 }

@@ -12,6 +12,7 @@ mod network;
 mod pace;
 mod pool;
 mod scope;
+mod simd;
 mod slots;
 mod stack;
 
@@ -32,6 +33,7 @@ pub(crate) use network::{HttpSettings, root_cause};
 pub(crate) use pace::Pace;
 pub(crate) use pool::{Executor, Task};
 pub(crate) use scope::{Scope, ScopeConfig};
+pub(crate) use simd::vectorized;
 pub(crate) use slots::{Slot, SlotBudget};
 pub(crate) use stack::with_stack_for;
 

@@ -4,6 +4,7 @@ pub(super) mod hadoop;
 #[cfg(feature = "orc")]
 mod lzo;
 mod stream;
+pub(super) mod strided;
 mod zstd;
 
 use std::fmt::Display;
@@ -102,6 +103,23 @@ impl Codec {
         Ok(())
     }
 
+    /// Like [`Self::compress`]. At the quick levels of Zstandard, speed is what the user asks for.
+    pub(super) fn compress_numbers(
+        self,
+        input: &[u8],
+        numbers: strided::Numbers,
+        output: &mut Vec<u8>,
+    ) -> Result<()> {
+        match self {
+            Self::Zstd { level: level @ ..=3, checksum: false }
+                if strided::compress(input, numbers, level, output)? =>
+            {
+                Ok(())
+            }
+            _ => self.compress(input, output),
+        }
+    }
+
     /// For data whose size is known: it must fill `output` exactly.
     pub(crate) fn fill(self, input: &[u8], output: &mut [u8]) -> Result<()> {
         match (self.decompress_into(input, output)?, output.len()) {
@@ -118,6 +136,7 @@ impl Codec {
             Self::None if input.len() <= output.len() => Ok(output.write(input)?),
             Self::Snappy => snap::raw::Decoder::new().decompress(input, output).map_err(damaged),
             Self::Lz4 => lz4_flex::decompress_into(input, output).map_err(damaged),
+            Self::Zstd { .. } if strided::expand(input, output).is_some() => Ok(output.len()),
             Self::Zstd { .. } => zstd::decompress(input, output)?.ok_or_else(too_long),
             _ => {
                 let copied = std::io::copy(&mut self.decompressor(input)?, &mut output);

@@ -10,6 +10,7 @@ use super::page_header::{PageHeader, PageKind};
 use super::page_index::{PageLocation, page_locations};
 use super::thrift::Input;
 use crate::error::{Error, Result};
+use crate::format::codec::strided;
 use crate::format::parquet::compression::decompress;
 use crate::format::{Codec, RowRanges};
 use crate::io::{RangeReader, try_zeroed};
@@ -155,7 +156,11 @@ impl Pages {
         let codec = if is_plain { Compression::UNCOMPRESSED } else { self.codec };
         let room = header.size + header.size / 16 + PADDING;
         // Only this codec can write to memory that was not zeroed first.
-        if matches!(codec, Compression::ZSTD(_)) && levels == 0 && header.size > 0 {
+        if matches!(codec, Compression::ZSTD(_))
+            && levels == 0
+            && header.size > 0
+            && !strided::may_be(stored)
+        {
             if buffer.capacity() < header.size + PADDING {
                 *buffer = Vec::new();
                 buffer.try_reserve_exact(room).map_err(Error::memory_limit)?;

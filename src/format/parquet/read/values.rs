@@ -14,6 +14,7 @@ use super::data_page::PageValues;
 use super::physical::value_width;
 use crate::error::{Error, Result};
 use crate::format::Charge;
+use crate::runtime::vectorized;
 
 /// Ascending places among a page's values. Each choice lies after the one before it.
 #[derive(Clone)]
@@ -72,7 +73,10 @@ pub(super) fn too_few_values() -> Error {
 pub(super) fn check_indices(indices: &[u32], dictionary_size: usize) -> Result<()> {
     let size = u32::try_from(dictionary_size).unwrap_or(u32::MAX);
     // No early exit, so that the loop is vectorized.
-    if indices.iter().fold(false, |bad, index| bad | (*index >= size)) {
+    if vectorized(
+        #[inline(always)]
+        || indices.iter().fold(false, |bad, index| bad | (*index >= size)),
+    ) {
         return Err(Error::corrupt("a page refers to a value that its dictionary lacks"));
     }
     Ok(())

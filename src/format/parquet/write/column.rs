@@ -56,6 +56,11 @@ impl Column {
         }
     }
 
+    /// Lets each value take so many more bytes where that makes it quicker to read.
+    pub(super) fn favour_speed(&mut self, spare_bytes: f64) {
+        self.leaves.iter_mut().for_each(|leaf| leaf.spare_bytes = spare_bytes);
+    }
+
     pub(super) fn push(&mut self, rows: ArrayRef) {
         if self.field.kind().is_nested() {
             self.summary.null_count += rows.null_count() as u64;

@@ -10,6 +10,7 @@ const MOST_ENTRIES: usize = 1 << 16;
 const FEWEST_VALUES: usize = 16;
 /// If a sample of this size has under 1 repeat in 32, the column has too many distinct values.
 const SAMPLE: usize = 4096;
+const SHORT_RUN: usize = 16;
 const FREE: u32 = u32::MAX;
 /// Marks keys that are hashes. Other keys of byte values hold the value and its length.
 const HASHED: u64 = 1 << 63;
@@ -73,6 +74,11 @@ impl Dictionary {
                 self.encode_each(values.len(), |this, row| this.id_of_bytes(values, row))
             }
         };
+        // Numbers that come in short runs and never return, as sorted keys do, are smaller as they are.
+        let is_numbers = !matches!(values, Values::Bytes(_));
+        let is_passing =
+            |ids: &Vec<u16>| before == 0 && self.len() > ids.len() / SHORT_RUN && ids.is_sorted();
+        let ids = ids.filter(|ids| !(is_numbers && is_passing(ids)));
         if ids.is_none() {
             self.slots = Vec::new();
             self.ends.truncate(before);

@@ -47,6 +47,8 @@ const COPIES_OF_A_PAGE: usize = 3;
 /// What the parquet crate keeps of a column chunk and of a page, beside bounds and Bloom filters.
 const FOOTER_BYTES_PER_CHUNK: usize = 900;
 const FOOTER_BYTES_PER_PAGE: usize = 80;
+/// Every merge reads the first key column, so it may cost a small part of a row more.
+const SPARE_KEY_BYTES_PER_COLUMN: f64 = 1.0 / 14.0;
 const OUTPUT_BUFFER_BYTES: usize = 256 << 10;
 const DEFAULT_ROW_GROUP_BYTES: usize = 128 << 20;
 /// Applies unless the options set a size. It bounds the memory of writers and readers.
@@ -81,7 +83,13 @@ impl ParquetLayout {
             let name = field.name.strip_prefix(system_fields::KEY_PREFIX)?;
             Some([copy, fields.iter().position(|original| original.name == name)?])
         };
-        let key_copies = fields.iter().enumerate().filter_map(key_copy).collect();
+        let key_copies: Vec<_> = fields.iter().enumerate().filter_map(key_copy).collect();
+        let spare_bytes = fields.len() as f64 * SPARE_KEY_BYTES_PER_COLUMN;
+        key_copies
+            .iter()
+            .take(1)
+            .flatten()
+            .for_each(|place| columns[*place].favour_speed(spare_bytes));
         Ok(Self { schema, columns, key_copies, options: options.clone() })
     }
 

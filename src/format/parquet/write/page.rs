@@ -16,6 +16,7 @@ use super::schema::LeafPath;
 use super::{hybrid, parquet_error, plain};
 use crate::error::{Error, Result};
 use crate::format::arrays::ByteValues;
+use crate::format::codec::strided::Numbers;
 use crate::format::parquet::compression::codec_named;
 use crate::format::{Codec, ColumnSummary};
 use crate::options::ParquetOptions;
@@ -30,6 +31,8 @@ pub(super) struct Leaf {
     pub(super) codec: Codec,
     pub(super) stored_codec: CompressionCodec,
     version_2: bool,
+    /// See [`Numbers::spare_bytes`].
+    pub(super) spare_bytes: f64,
     dictionary_bytes: Option<usize>,
     pub(super) bloom_filter: Option<BloomFilterSize>,
 }
@@ -97,6 +100,7 @@ impl Leaf {
             codec,
             stored_codec,
             version_2: options.version_2_pages,
+            spare_bytes: 0.0,
             dictionary_bytes: has_dictionary.then_some(options.dictionary_bytes),
             bloom_filter: (has_bloom_filter && physical != BOOLEAN)
                 .then_some(BloomFilterSize { values, error_rate }),
@@ -142,7 +146,8 @@ impl Leaf {
             return Err(too_large());
         }
         let (uncompressed, rest) = body.split_at(if self.version_2 { level_bytes } else { 0 });
-        let buf = self.stored(uncompressed, rest, &mut scratch.compressed)?;
+        let plain_values = if encoding == Encoding::PLAIN { values.len() } else { 0 };
+        let buf = self.stored(uncompressed, rest, plain_values, &mut scratch.compressed)?;
         let num_values = slots as u32;
         let byte_len = |levels: Option<Vec<u8>>| levels.map_or(0, |levels| levels.len() as u32);
         let page = match self.version_2 {
@@ -220,7 +225,7 @@ impl Leaf {
     ) -> Result<StoredPage> {
         let entries = dictionary.entries();
         let page = Page::DictionaryPage {
-            buf: self.stored(&[], entries, &mut scratch.compressed)?,
+            buf: self.stored(&[], entries, dictionary.len(), &mut scratch.compressed)?,
             num_values: dictionary.len() as u32,
             encoding: if self.version_2 { Encoding::PLAIN } else { Encoding::PLAIN_DICTIONARY },
             is_sorted: false,
@@ -228,11 +233,22 @@ impl Leaf {
         Ok(StoredPage::new(page, entries.len()))
     }
 
-    /// A page's body, in no more memory than it needs.
-    fn stored(&self, uncompressed: &[u8], rest: &[u8], buffer: &mut Vec<u8>) -> Result<Bytes> {
+    /// A page's body, in no more memory than it needs. `rest` ends with `count` PLAIN values.
+    fn stored(
+        &self,
+        uncompressed: &[u8],
+        rest: &[u8],
+        count: usize,
+        buffer: &mut Vec<u8>,
+    ) -> Result<Bytes> {
         buffer.clear();
         buffer.extend_from_slice(uncompressed);
-        self.codec.compress(rest, buffer)?;
+        let numbers = |width| Numbers { count, width, spare_bytes: self.spare_bytes };
+        match self.descriptor.physical_type() {
+            Physical::INT32 => self.codec.compress_numbers(rest, numbers(4), buffer),
+            Physical::INT64 => self.codec.compress_numbers(rest, numbers(8), buffer),
+            _ => self.codec.compress(rest, buffer),
+        }?;
         Ok(Bytes::copy_from_slice(buffer))
     }
 

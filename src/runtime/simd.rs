@@ -1,0 +1,20 @@
+//! Lets a portable build use the vector and bit instructions of newer processors in hot loops.
+
+/// Runs `work`, which is compiled a second time for them. That reaches only what is inlined into it,
+/// so mark the closure `#[inline(always)]` and let it loop over slices.
+#[inline(always)]
+pub(crate) fn vectorized<T>(work: impl FnOnce() -> T) -> T {
+    #[cfg(target_arch = "x86_64")]
+    {
+        #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+        fn wide<T>(work: impl FnOnce() -> T) -> T {
+            work()
+        }
+        use std::arch::is_x86_feature_detected as has;
+        if has!("avx2") && has!("bmi1") && has!("bmi2") && has!("popcnt") {
+            // SAFETY: the processor has these features.
+            return unsafe { wide(work) };
+        }
+    }
+    work()
+}
