@@ -4,6 +4,7 @@ mod arrow_type;
 mod batch;
 mod binary_row;
 mod binary_writer;
+mod bounds;
 mod bucket;
 mod bytes_builder;
 pub(crate) mod cast;
@@ -30,6 +31,7 @@ pub(crate) use binary_row::{
     BinaryRow, BinaryView, finish_hash, hash_words, mix_word, scramble_word, stored_timestamp,
 };
 pub(crate) use binary_writer::BinaryWriter;
+pub(crate) use bounds::{text_bounds, upper_bound};
 pub(crate) use bucket::BucketFunction;
 pub(crate) use bytes_builder::{BytesBuilder, text_from_binary};
 pub(crate) use data_type::{

@@ -91,9 +91,7 @@ fn faults_of_writing(shape: &Shape, options: &[(&str, &str)], limit: usize) -> V
         .extend(faults_of("append", path, limit, |table| write(shape, table, [rows].into_iter())));
     read_and_check(shape, &plain.table).unwrap();
 
-    // The list of index files is not counted, and has two values for each of them.
-    let has_long_list = matches!(shape.values, Values::Huge(_)) && limit < LIMITS[1];
-    let column = if shape.columns().ends_with("s STRING") && !has_long_list { "s" } else { "k" };
+    let column = if shape.columns().ends_with("s STRING") { "s" } else { "k" };
     let build = |table: &Arc<dyn Table>| {
         TableIndex::new(table.clone(), column, "btree", None).unwrap().build().unwrap()
     };

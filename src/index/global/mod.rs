@@ -13,8 +13,11 @@ use crate::error::{Result, ResultExt};
 use crate::io::{InputFile, OutputFile, path};
 use crate::options::{GlobalIndexKind, GlobalIndexOptions};
 use crate::predicate::{ColumnStats, Leaf};
-use crate::types::{Datum, TypeKind};
+use crate::types::{Datum, TypeKind, text_bounds};
 use blocks::Sink;
+
+/// Every scan and commit holds the summaries of all files, so they do not grow with the values.
+const SUMMARY_CHARACTERS: usize = 1024;
 
 /// Judges a file by the summary that the index manifest holds for it.
 pub(crate) fn may_match(summary: &[u8], leaf: &Leaf) -> Result<bool> {
@@ -71,6 +74,9 @@ pub(crate) fn write<'a>(
             writer.end_block(&mut sink)?;
         }
         bounds = Some([bounds.map_or_else(|| key.clone(), |[first, _]| first), key]);
+    }
+    if let Some([first, last]) = bounds.as_ref().filter(|_| key_type.is_text()) {
+        bounds = text_bounds(first, last, SUMMARY_CHARACTERS).or(bounds);
     }
     let summary = keys::encode_summary(bounds.as_ref(), !null_rows.is_empty());
     writer.end_block(&mut sink)?;

@@ -4,7 +4,7 @@ use crate::format::ColumnSummary;
 use crate::meta::SimpleStats;
 use crate::options::StatsMode;
 use crate::store::FileStore;
-use crate::types::{BinaryRow, DataField, Datum};
+use crate::types::{text_bounds, upper_bound, BinaryRow, DataField, Datum};
 
 /// Keys keep long bounds whatever the options say, because merging depends on them.
 const KEY_MODE: StatsMode = StatsMode::Truncate(128);
@@ -73,11 +73,7 @@ fn bounds<'a>(
     match (mode, summary.min.as_bytes(), summary.max.as_bytes()) {
         (StatsMode::None | StatsMode::Counts, ..) => None,
         (StatsMode::Truncate(length), Some(min), Some(max)) if field.kind().is_text() => {
-            let (min, max) = (str::from_utf8(min).ok()?, str::from_utf8(max).ok()?);
-            let min = min.char_indices().nth(length).map_or(min, |(end, _)| &min[..end]);
-            let next = |last: char| (last..=char::MAX).nth(1);
-            let max: String = upper_bound(max.chars(), length, next)?.into_iter().collect();
-            Some((Datum::bytes(min), Datum::Bytes(max.into_bytes().into())))
+            Some(text_bounds(min, max, length)?.map(|bound| Datum::Bytes(bound.into())).into())
         }
         (StatsMode::Truncate(length), Some(min), Some(max)) => binary_bounds(min, max, length),
         (StatsMode::Full, Some(min), Some(max)) if !field.kind().is_text() => {
@@ -96,20 +92,6 @@ fn binary_bounds<'a>(min: &'a [u8], max: &[u8], length: usize) -> Option<(Datum<
     let next = |last: u8| (last & 0x7f != 0x7f).then(|| last + 1);
     let max = upper_bound(max.iter().copied(), length, next)?;
     Some((Datum::bytes(&min[..length.min(min.len())]), Datum::Bytes(max.into())))
-}
-
-/// At most `length` units that sort at or above the value, if there are such.
-fn upper_bound<T>(
-    mut value: impl Iterator<Item = T>,
-    length: usize,
-    next: impl Fn(T) -> Option<T>,
-) -> Option<Vec<T>> {
-    let mut bound: Vec<T> = value.by_ref().take(length).collect();
-    if value.next().is_some() {
-        let raised = std::iter::from_fn(|| bound.pop()).find_map(next)?;
-        bound.push(raised);
-    }
-    Some(bound)
 }
 
 #[cfg(test)]
