@@ -105,7 +105,7 @@ fn is_branch(store: &FileStore, directory: &str) -> Result<bool> {
     Ok(!SchemaManager::new(store.io().clone(), directory).ids()?.is_empty())
 }
 
-fn existing(store: &FileStore, name: &str) -> Result<Arc<FileStore>> {
+pub(super) fn existing(store: &FileStore, name: &str) -> Result<Arc<FileStore>> {
     let branch = store.with(Change::Branch(resolve_branch(Some(name))?));
     if branch.branch() == MAIN_BRANCH || !store.io().exists(branch.paths().branch_root())? {
         return Err(Error::not_found(format_args!("branch '{name}' does not exist")));

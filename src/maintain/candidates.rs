@@ -23,6 +23,8 @@ pub(super) struct Candidates<'a> {
     pub(super) partitions: Option<HashSet<BinaryRow>>,
     /// The names of those that snapshots have had as new rows, rather than from a compaction.
     pub(super) appended: HashSet<String>,
+    /// Whether they are of snapshots that were taken back, whose messages may be committed again.
+    pub(super) are_undone: bool,
     manifests_read: HashSet<(String, Option<FileKind>)>,
 }
 
@@ -34,8 +36,13 @@ impl<'a> Candidates<'a> {
             paths: HashMap::new(),
             partitions,
             appended: HashSet::new(),
+            are_undone: false,
             manifests_read: HashSet::new(),
         }
+    }
+
+    pub(super) fn undone(store: &'a FileStore) -> Self {
+        Self { are_undone: true, ..Self::new(store) }
     }
 
     pub(super) fn add_unknown_file(&mut self, file: String) {

@@ -3,6 +3,7 @@
 use super::branch_copy::BranchCopy;
 use super::candidates::Candidates;
 use super::expire::read_existing;
+use super::forwarded_history::Incoming;
 use super::forwarded_schemas::{check_keeps_columns, replace_schemas};
 use super::reachable::sweep;
 use super::retreat::retreat;
@@ -10,20 +11,15 @@ use super::tags;
 use crate::error::ErrorCode;
 use crate::error::{Error, Result};
 use crate::io::PutMode;
-use crate::meta::{Snapshot, Tag};
+use crate::meta::Snapshot;
 use crate::store::FileStore;
 use crate::store::realtime::restate_offsets_hint;
 
 /// The source stays as it is, so running it again completes it.
 pub(super) fn fast_forward(source: &FileStore, target: &FileStore) -> Result<()> {
-    let (theirs, ours) = (source.snapshots(), target.snapshots());
-    let retained = theirs.id_range()?.into_iter().flat_map(|(first, last)| first..=last);
-    let incoming = read_existing(source, &theirs, retained)?;
-    let (Some(first), Some(last)) = (incoming.first(), incoming.last()) else {
-        let name = source.branch();
-        return Err(Error::invalid_argument(format_args!("branch '{name}' has no snapshot")));
-    };
-    let (schemas, incoming_tags) = (source.schemas().ids()?, source.tags().all()?);
+    let (ours, theirs) = (target.snapshots(), Incoming::of(source, source.tags().all()?)?);
+    let (incoming, schemas) = (&theirs.snapshots, source.schemas().ids()?);
+    let (first, last) = (&incoming[0], &incoming[incoming.len() - 1]);
     if !schemas.contains(&last.schema_id) {
         let (name, id) = (source.branch(), last.schema_id);
         return Err(Error::not_found(format_args!("branch '{name}' lacks its schema {id}")));
@@ -40,48 +36,13 @@ pub(super) fn fast_forward(source: &FileStore, target: &FileStore) -> Result<()>
 
     let replaced = &present[present.partition_point(|snapshot| snapshot.id < first.id)..];
     let is_same = |(a, b): &(&Snapshot, &Snapshot)| a.delta_manifest_list == b.delta_manifest_list;
-    let shared = replaced.iter().zip(&incoming).take_while(is_same).count();
+    let shared = replaced.iter().zip(incoming).take_while(is_same).count();
     let (discarded, continues) = (
         &replaced[shared..],
         shared > 0 || present.last().is_some_and(|last| first.parent() == Some(last.mark())),
     );
-    let is_copied = |(name, tag): &&(String, Tag)| {
-        incoming_tags
-            .iter()
-            .any(|(own, theirs)| own == name && theirs.snapshot.mark() == tag.snapshot.mark())
-    };
-    let is_in_source = |snapshot: &Snapshot| {
-        let place = usize::try_from(snapshot.id - first.id).ok();
-        place.is_none_or(|place| {
-            incoming.get(place).is_some_and(|theirs| theirs.mark() == snapshot.mark())
-        })
-    };
-    let is_lost = |(name, tag): &&(String, Tag)| {
-        !is_in_source(&tag.snapshot) || incoming_tags.iter().any(|(own, _)| own == name)
-    };
-    let lost_tags: Vec<_> =
-        present_tags.iter().filter(|tag| !is_copied(tag)).filter(is_lost).collect();
-    if !target.options().commit.fast_forward_discards {
-        let tagged = incoming_tags.iter().map(|(_, tag)| &tag.snapshot);
-        let holds = |ours: &Snapshot| {
-            incoming
-                .iter()
-                .chain(tagged.clone())
-                .any(|theirs| theirs.mark() == ours.mark() || theirs.parent() == Some(ours.mark()))
-        };
-        let loss = match (present.last().filter(|latest| !holds(latest)), lost_tags.first()) {
-            (Some(latest), _) => Some(format!("snapshot {}", latest.id)),
-            (None, tag) => tag.map(|(name, _)| format!("tag '{name}'")),
-        };
-        if let Some(loss) = loss {
-            return Err(Error::invalid_state(format_args!(
-                "branch '{}' has a {loss} that branch '{}' is not known to have; set \
-                 'fast-forward.discard-commits' to discard it",
-                target.branch(),
-                source.branch()
-            )));
-        }
-    }
+    theirs.check_discards_nothing(target, present.last(), &present_tags)?;
+    let lost_tags = present_tags.iter().filter(|tag| theirs.displaces(tag));
 
     let changelogs = target.changelogs();
     let lost_changelogs = read_existing(
@@ -89,11 +50,9 @@ pub(super) fn fast_forward(source: &FileStore, target: &FileStore) -> Result<()>
         &changelogs,
         changelogs.ids()?.into_iter().filter(|id| *id >= first.id),
     )?;
-    let mut candidates = Candidates::new(target);
-    for snapshot in discarded
-        .iter()
-        .chain(&lost_changelogs)
-        .chain(lost_tags.iter().map(|(_, tag)| &tag.snapshot))
+    let mut candidates = Candidates::undone(target);
+    for snapshot in
+        discarded.iter().chain(&lost_changelogs).chain(lost_tags.map(|(_, tag)| &tag.snapshot))
     {
         candidates.add_everything(snapshot)?;
     }
@@ -108,7 +67,15 @@ pub(super) fn fast_forward(source: &FileStore, target: &FileStore) -> Result<()>
         .iter()
         .rev()
         .try_for_each(|log| target.io().remove(&changelogs.path(log.id)))?;
-    lost_tags.iter().try_for_each(|(name, _)| tags::remove_files(target, name))?;
+    // Listed again, since a snapshot could be tagged until it went.
+    for (name, _) in target.tags().all()?.iter().filter(|tag| theirs.displaces(tag)) {
+        if !target.options().commit.fast_forward_discards {
+            return Err(Error::conflict(format_args!(
+                "tag '{name}' was made during the fast-forward"
+            )));
+        }
+        tags::remove_files(target, name)?;
+    }
 
     let former = replace_schemas(source, target, &schemas, first.schema_id)?;
     let mut copy = BranchCopy::new(source, target);
@@ -144,7 +111,7 @@ pub(super) fn fast_forward(source: &FileStore, target: &FileStore) -> Result<()>
     if shared > 0 && !ours.exists(first.id - 1)? {
         ours.write_earliest_hint(first.id)?;
     }
-    incoming_tags.iter().try_for_each(|(name, tag)| copy.tag(name, tag))?;
+    theirs.tags.iter().try_for_each(|(name, tag)| copy.tag(name, tag))?;
     ours.confirm_latest(last.id)?;
     ours.latest()?.iter().try_for_each(|latest| restate_offsets_hint(target, latest))?;
     if candidates.paths.is_empty() { Ok(()) } else { sweep(target, candidates, &[], || Ok(())) }

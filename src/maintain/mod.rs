@@ -9,6 +9,7 @@ mod candidates;
 pub(crate) mod consumers;
 mod expire;
 mod fast_forward;
+mod forwarded_history;
 mod forwarded_schemas;
 mod global_index;
 mod intact;

@@ -45,7 +45,7 @@ pub(super) fn sweep_within(
     // Or else a commit of the same messages could take them for files that never were in the table.
     let serials: Vec<_> = marker
         .unreached()
-        .filter(|name| candidates.appended.contains(*name))
+        .filter(|name| candidates.are_undone || candidates.appended.contains(*name))
         .map(serial_of)
         .collect();
     let note =

@@ -65,7 +65,7 @@ pub(super) fn roll_back(store: &FileStore, target: RollbackTarget<'_>) -> Result
         later_tags.extend(is_undone(&tag.snapshot)?.then_some((name, tag)));
     }
     let later_changelogs = later(&changelogs)?;
-    let mut candidates = Candidates::new(store);
+    let mut candidates = Candidates::undone(store);
     let tagged = later_tags.iter().map(|(_, tag)| &tag.snapshot);
     for snapshot in later_snapshots.iter().chain(&later_changelogs).chain(tagged) {
         candidates.add_everything(snapshot)?;

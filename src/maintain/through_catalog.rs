@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use super::forwarded_history::Incoming;
 use super::{branches, rollback, tags};
 use crate::error::Result;
-use crate::meta::{BranchChange, Matter, RollbackTarget, Snapshot};
+use crate::meta::{BranchChange, Matter, RollbackTarget, Snapshot, Tag};
 use crate::options::Operation;
 use crate::store::FileStore;
 
@@ -70,7 +71,27 @@ pub(crate) fn branch_names(store: &FileStore) -> Result<Vec<String>> {
 pub(crate) fn change_branch(store: &FileStore, name: &str, change: BranchChange<'_>) -> Result<()> {
     store.keeper().decide(
         Matter::Binding,
-        |catalog, env, branch| catalog.change_branch(env, branch, name, change),
+        |catalog, env, branch| {
+            if matches!(change, BranchChange::FastForward) {
+                check_discards_nothing(&*branches::existing(store, name)?, store)?;
+            }
+            catalog.change_branch(env, branch, name, change)
+        },
         || branches::change(store, name, change),
     )
+}
+
+/// A catalog's fast-forward discards without asking.
+fn check_discards_nothing(source: &FileStore, target: &FileStore) -> Result<()> {
+    if target.options().commit.fast_forward_discards {
+        return Ok(());
+    }
+    let tags_of = |store| -> Result<Vec<_>> {
+        let tag = |snapshot| Tag { snapshot, create_time: None, time_retained: None };
+        let named = |name: String| tagged_snapshot(store, &name).map(|tagged| (name, tag(tagged)));
+        tag_names(store)?.into_iter().map(named).collect()
+    };
+    let (incoming, latest) =
+        (Incoming::of(source, tags_of(source)?)?, target.snapshots().latest()?);
+    incoming.check_discards_nothing(target, latest.as_ref(), &tags_of(target)?)
 }

@@ -130,7 +130,7 @@ class MockCatalog:
             case "POST", ["branches", other, "rename"]:
                 branches.rename(other, body["toBranch"])
             case "POST", ["branches", other, "forward"]:
-                branches.fast_forward(other)
+                Branches(table.copy({"fast-forward.discard-commits": "true"})).fast_forward(other)
             case "DELETE", ["branches", other]:
                 branches.delete(other)
             case _:

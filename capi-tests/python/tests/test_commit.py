@@ -184,7 +184,7 @@ def test_strict_mode_refuses_after_a_foreign_overwrite(ours: Ours, path: Path) -
 def test_duplicate_files_can_be_discarded(ours: Ours, path: Path) -> None:
     ours.create(path, COLUMNS, options={"commit.discard-duplicate-files": "true"})
     messages = ours.prepare(path, ROWS)
-    assert [Commit(ours.table(path)).apply(messages) for _ in range(2)] == [1, 2]
+    assert [Commit(ours.table(path)).apply(messages) for _ in range(2)] == [1, 1]
     assert ours.read(path) == ROWS
 
 

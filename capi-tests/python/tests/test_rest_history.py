@@ -224,7 +224,9 @@ def test_branches_go_through_the_catalog(rest: Rest) -> None:
     Commit(main, branch="dev").apply(prepare(main, 4, branch="dev"))
     insert(rest.open().load_table("db", "t", "MAIN"), 5)
     assert (column(main), column(main.switch_to_branch("dev"))) == ([1, 5], [1, 2, 3, 4])
-    branches.fast_forward("dev")
+    with pytest.raises(PaimonError, match="INVALID_STATE: branch 'main' has a snapshot 2"):
+        branches.fast_forward("dev")
+    Branches(main.copy({"fast-forward.discard-commits": "true"})).fast_forward("dev")
     branches.delete("dev")
     assert (branches.names(), column(main)) == ([], [1, 2, 3, 4])
     sent = [(to, None if to.endswith("commit") else body) for to, body in rest.changes()]

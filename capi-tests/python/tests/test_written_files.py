@@ -76,6 +76,26 @@ def test_plain_readers_read_each_codec(format: str, codec: str, ours: Ours, path
         assert rows_of(stored.cast(ours.table(path).schema())) == rows
 
 
+@pytest.mark.parametrize("version", ["v1", "v2"])
+@pytest.mark.parametrize("reader", ["java", "pypaimon", "paimon_rust"])
+def test_other_paimons_read_the_frames_that_we_build_for_integers(
+    request: pytest.FixtureRequest, reader: str, version: str, ours: Ours, path: Path
+) -> None:
+    chance, widths = random.Random(3), (2, 3, 4, 5)
+    columns = {"k": "BIGINT NOT NULL", "day": "INT"} | {f"c{n}": "BIGINT" for n in widths}
+    options = {"bucket": "1", "parquet.writer.version": version}
+    ours.create(path, columns, ["k"], options=options)
+    rows = [
+        (k, k if k % 9 else None, *(chance.getrandbits(8 * n) - (k > 2500) * 2**50 for n in widths))
+        for k in range(-300, 5000)
+    ]
+    ours.write(path, rows)
+    assert request.getfixturevalue(reader).read(path) == rows
+    # The symbols that end a block of ours, for one to five low bytes of eight.
+    (file,) = path.glob("bucket-0/*")
+    assert all(bytes([0x54, low, 0, 5 - low, 1]) in file.read_bytes() for low in (1, 3, 4, 5))
+
+
 @pytest.mark.parametrize("format", CODECS)
 def test_no_flipped_bit_among_the_values_goes_unnoticed(
     format: str, ours: Ours, path: Path

@@ -4,7 +4,7 @@ use crate::format::ColumnSummary;
 use crate::meta::SimpleStats;
 use crate::options::StatsMode;
 use crate::store::FileStore;
-use crate::types::{text_bounds, upper_bound, BinaryRow, DataField, Datum};
+use crate::types::{BinaryRow, DataField, Datum, text_bounds, upper_bound};
 
 /// Keys keep long bounds whatever the options say, because merging depends on them.
 const KEY_MODE: StatsMode = StatsMode::Truncate(128);
