@@ -12,6 +12,7 @@ use super::order::Renumbered;
 use super::overwrite::Partitions;
 use super::past::Past;
 use super::publish::{Outcome, Publication, publish};
+use super::stored_files::check_files_exist;
 use super::{
     Committable, history, next_snapshot, offsets, once, order, outdated_indexes, row_ranges,
     schemas, strict,
@@ -73,12 +74,12 @@ impl Attempts<'_> {
         let mut retries = 0;
         loop {
             store.env().count(Metric::CommitAttempts, 1);
-            match self.attempt(job, retries) {
-                Ok(Some(id)) => return Ok(id),
-                Ok(None) => {}
-                Err(error) if is_absence(&error) && !self.has_base()? => {}
+            let was_withdrawn = match self.attempt(job, retries) {
+                Ok((Outcome::Published, id)) => return Ok(id),
+                Ok((outcome, _)) => outcome == Outcome::Withdrawn,
+                Err(error) if is_absence(&error) && !self.has_base()? => false,
                 Err(error) => return Err(error),
-            }
+            };
             let is_late =
                 options.timeout.is_some_and(|timeout| store.env().uptime() - started > timeout);
             if is_late || retries >= options.max_retries {
@@ -93,6 +94,10 @@ impl Attempts<'_> {
             self.past.refresh(&store)?;
             if let Some(id) = once::find_twin(&mut self.past, searched, job.changes)? {
                 return Ok(id);
+            }
+            // A rollback that saw the snapshot deletes its files.
+            if was_withdrawn {
+                check_files_exist(&store, job.changes)?;
             }
         }
     }
@@ -159,8 +164,8 @@ impl Attempts<'_> {
         Ok(Checked { changes, state, schema_id, moved, renumbered })
     }
 
-    /// `None` if another commit took the snapshot's id.
-    fn attempt(&mut self, job: &Job<'_>, retries: u64) -> Result<Option<i64>> {
+    /// Also gives the snapshot's id.
+    fn attempt(&mut self, job: &Job<'_>, retries: u64) -> Result<(Outcome, i64)> {
         let store = &self.store.clone();
         let Checked { mut changes, state, schema_id, moved, renumbered } =
             self.check(store, job)?;
@@ -191,7 +196,7 @@ impl Attempts<'_> {
                 renumbered.keep(is_published);
             }
         }
-        let (_, snapshot) = outcome?;
+        let (outcome, snapshot) = outcome?;
         if is_published {
             *self.last_safe_snapshot = self.last_safe_snapshot.map(|_| snapshot.id);
             store.env().log(
@@ -201,7 +206,7 @@ impl Attempts<'_> {
             );
             offsets::note_published(store, base, &snapshot);
         }
-        Ok(is_published.then_some(snapshot.id))
+        Ok((outcome, snapshot.id))
     }
 }
 

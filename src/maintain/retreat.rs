@@ -1,7 +1,8 @@
 //! Taking the last snapshots off a branch while others may be committing to it.
 
+use super::candidates::Candidates;
 use crate::error::{Error, Result};
-use crate::meta::Snapshot;
+use crate::meta::{FileKind, Snapshot, serial_of};
 use crate::runtime::LogLevel;
 use crate::store::FileStore;
 
@@ -25,6 +26,7 @@ pub(super) fn retreat(
         }
         false => Ok(()),
     };
+    let note = note_appended(store, between)?;
     let steps = || {
         check_unsurpassed()?;
         snapshots.confirm_latest(latest.id)?;
@@ -51,7 +53,19 @@ pub(super) fn retreat(
     })?;
     // Which also makes the removals durable before their files go. A put that fails may still have
     // taken effect, so there is no way back from here.
-    snapshots.confirm_latest(kept.map_or(0, |kept| kept.id))
+    snapshots.confirm_latest(kept.map_or(0, |kept| kept.id))?;
+    note.map_or(Ok(()), |note| store.io().remove(&note))
+}
+
+/// If the retreat dies halfway, the history goes on without these snapshots. A repeated commit must
+/// then still learn that their files have been in the table.
+fn note_appended(store: &FileStore, snapshots: &[Snapshot]) -> Result<Option<String>> {
+    let mut files = Candidates::new(store);
+    for snapshot in snapshots {
+        files.add_listed_files(&snapshot.delta_manifest_list, Some(FileKind::Add))?;
+    }
+    let serials: Vec<_> = files.appended.iter().map(|name| serial_of(name)).collect();
+    (!serials.is_empty()).then(|| store.deletion_journal().note(&serials)).transpose()
 }
 
 /// Ascending, and only until it finds that a commit has begun another history.
