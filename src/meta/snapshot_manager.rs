@@ -178,7 +178,11 @@ impl SnapshotManager {
                 Some(earliest) if earliest == earlier.id + 1 => {
                     self.try_get(earliest)?.and_then(|next| next.parent())
                 }
-                Some(earliest) if earliest > earlier.id => None,
+                // A snapshot before the earliest may be left from another history, so it can only disprove.
+                Some(earliest) if earliest > earlier.id => self
+                    .try_get(earlier.id)?
+                    .map(|left| left.mark())
+                    .filter(|mark| *mark != earlier),
                 _ => self.try_get(earlier.id)?.map(|snapshot| snapshot.mark()),
             },
         };

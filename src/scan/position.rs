@@ -41,7 +41,12 @@ pub(super) fn next_at(store: &FileStore, history: &History, position: Position) 
         None if position.previous().is_some() => history.try_get(id - 1)?.map(|it| it.mark()),
         known => known,
     };
-    check_follows(position, previous)?;
+    if let Err(replaced) = check_follows(position, previous) {
+        // It may be a stray, which the next commit removes.
+        let is_at_latest =
+            position.previous() == Some(SnapshotMark::of(store.latest_snapshot()?.as_ref()));
+        return if is_at_latest { Ok(Next::Awaited(position)) } else { Err(replaced) };
+    }
     Ok(Next::Ready(next.into()))
 }
 

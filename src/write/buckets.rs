@@ -233,6 +233,8 @@ impl Buckets {
             None => Version::at(&self.store, None),
         };
         let store = self.store.clone();
+        let held = self.following.held_version(&store).cloned();
+        let (is_outdated, version) = (held.is_some(), held.unwrap_or(version));
         let layout = &store.options().layout;
         let looks_up =
             !self.overwrite && (layout.needs_lookup() || !matches!(self.assigner, Assigner::None));
@@ -255,6 +257,7 @@ impl Buckets {
             if let Some(basis) = self.following.basis() {
                 writer.stamp(basis, self.following.author);
             }
+            writer.standing.is_outdated = is_outdated;
             self.writers.push(writer);
         }
         Ok(())

@@ -27,24 +27,33 @@ pub(super) struct Following {
     /// The partitions in which others have placed keys that the writer's index lacks.
     outdated: AHashSet<BinaryRow>,
     /// The last version in which there were none.
-    assigned_at: SnapshotMark,
+    assigned: Option<Version>,
 }
 
 impl Following {
     pub(super) fn new(store: &FileStore, fixed: Option<Version>) -> Self {
-        let assigned_at = fixed.as_ref().map_or(SnapshotMark::EMPTY, Version::mark);
         Self {
             is_fixed: fixed.is_some(),
+            assigned: fixed.clone(),
             version: fixed,
             author: Author::new(store.env()),
             outdated: AHashSet::new(),
-            assigned_at,
         }
     }
 
     /// What new files are made on top of, once that is known.
     pub(super) fn basis(&self) -> Option<SnapshotMark> {
-        self.version.as_ref().map(|_| self.assigned_at)
+        self.version
+            .as_ref()
+            .map(|_| self.assigned.as_ref().map_or(SnapshotMark::EMPTY, Version::mark))
+    }
+
+    /// The older version that buckets must be taken from for now. A lookup puts rows of other files
+    /// into its own, so it must see no snapshot that is later than the basis, which a commit checks.
+    pub(super) fn held_version(&self, store: &FileStore) -> Option<&Version> {
+        self.assigned
+            .as_ref()
+            .filter(|_| !self.outdated.is_empty() && store.options().layout.needs_lookup())
     }
 }
 
@@ -65,7 +74,7 @@ impl Buckets {
         }
         self.reload_assigner(&latest)?;
         if self.following.outdated.is_empty() {
-            self.following.assigned_at = latest.mark();
+            self.following.assigned = Some(latest.clone());
         }
         self.stamp();
         Ok(latest)
@@ -74,6 +83,9 @@ impl Buckets {
     /// Before rows get their numbers, and before compacting.
     pub(super) fn catch_up(&mut self) -> Result<()> {
         let version = self.follow()?;
+        if self.following.held_version(&self.store).is_some() {
+            return Ok(());
+        }
         let is_due = |writer: &&mut BucketWriter| {
             writer.standing.can_reload() && (writer.has_waiting_rows() || !writer.is_idle())
         };
@@ -88,7 +100,7 @@ impl Buckets {
     }
 
     fn stamp(&mut self) {
-        let (basis, author) = (self.following.assigned_at, self.following.author);
+        let (Some(basis), author) = (self.following.basis(), self.following.author) else { return };
         self.writers.iter_mut().for_each(|writer| writer.stamp(basis, author));
     }
 

@@ -7,7 +7,7 @@ use super::model::{Possible, Row};
 use super::readers::{self, Follower, backlog, scan};
 use super::{Seen, World, load};
 use crate::error::ErrorCode;
-use crate::meta::{CommitKind, Snapshot};
+use crate::meta::{CommitKind, Snapshot, Tag};
 use crate::table::{CompactContext, Table};
 
 impl World {
@@ -124,8 +124,13 @@ impl World {
 
     /// Whatever is retained or tagged is as it was.
     fn check_past(&mut self, name: &str) {
+        let store = self.store(name).unwrap();
+        let tags = store.tags().all().unwrap();
+        for (tag, Tag { snapshot, .. }) in &tags {
+            let list = store.paths().manifest(&snapshot.delta_manifest_list);
+            assert!(store.io().is_file(&list).unwrap(), "tag {tag} has lost {list}");
+        }
         let Some((snapshot, seen)) = self.known_snapshot(name) else { return };
-        let tags = self.store(name).unwrap().tags().all().unwrap();
         let (id, tag) = (
             snapshot.id.to_string(),
             tags.iter().find(|(_, tag)| tag.snapshot.mark() == snapshot.mark()),
