@@ -1,5 +1,6 @@
 //! Which roots can reach the files that a sweep may delete.
 
+use std::collections::HashSet;
 use std::ops::{Range, RangeInclusive};
 
 use super::tag_names;
@@ -67,14 +68,15 @@ impl Reach<'_> {
         };
         let (tags, mut roots) = (store.tags(), roots.clone());
         let mut summaries = tags.summaries(None)?;
-        summaries.sort_by_key(|tag| tag.snapshot_id);
-        summaries.dedup_by_key(|tag| tag.snapshot_id);
-        let place_of = |id: i64| summaries.partition_point(|tag| tag.snapshot_id < id);
+        // After a fast-forward, tags of one id may be of different snapshots.
+        let mut seen = HashSet::new();
+        summaries.retain(|tag| seen.insert(tag.snapshot));
+        let ids = || summaries.iter().map(|tag| tag.snapshot.id);
+        let below = ids().filter(|id| *id < leaving.start).max().unwrap_or(0);
+        let above = ids().filter(|id| *id >= leaving.end).min().unwrap_or(i64::MAX);
         // A fast-forward that discards commits leaves older tags that the nearest does not speak for.
-        let first = place_of(leaving.start)
-            .saturating_sub(1)
-            .min(oldest_basis.map_or(usize::MAX, |id| place_of(id + 1)));
-        for tag in summaries.iter().take(place_of(leaving.end) + 1).skip(first) {
+        let near = oldest_basis.map_or(below, |id| below.min(id + 1))..=above;
+        for tag in summaries.iter().filter(|tag| near.contains(&tag.snapshot.id)) {
             match Root::find(store, tags.path(&tag.name)?, RootKind::Tag)? {
                 Some(root) => roots.push(root),
                 // It may live on under another name.

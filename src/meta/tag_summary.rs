@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{TagManager, json};
+use super::{SnapshotMark, TagManager, json};
 use crate::error::Result;
 use crate::io::PutMode;
 
@@ -17,7 +17,7 @@ const FEWEST_SUMMARIZED: usize = 4;
 #[serde(rename_all = "camelCase")]
 pub(crate) struct TagSummary {
     pub(crate) name: String,
-    pub(crate) snapshot_id: i64,
+    pub(crate) snapshot: SnapshotMark,
     /// Milliseconds on the creator's wall clock.
     pub(crate) expires_at: Option<i64>,
     size: u64,
@@ -54,7 +54,7 @@ impl TagManager {
             let (size, modified_millis) = (file.size, file.modified_millis);
             let summary = TagSummary {
                 name: name.clone(),
-                snapshot_id: tag.snapshot.id,
+                snapshot: tag.snapshot.mark(),
                 expires_at,
                 size,
                 modified_millis,
