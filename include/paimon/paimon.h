@@ -1676,6 +1676,17 @@ paimon_error *paimon_commit_context_set_overwrite(
     size_t partition_count);
 
 /**
+ * Names the snapshot that the statement read, or 0 if the table had none. Its commit, truncation or
+ * drop of partitions is then CONFLICT if a later commit, other than a compaction, added or removed
+ * rows that may match `filter`, or changed a partition that it replaces. A NULL filter matches all
+ * rows. Such a committer is for one statement.
+ */
+paimon_error *paimon_commit_context_set_read_snapshot(
+    paimon_commit_context *context,
+    int64_t snapshot_id,
+    const paimon_predicate *filter);
+
+/**
  * Frees a context. What was made from it lives on.
  */
 void paimon_commit_context_destroy(paimon_commit_context *context);

@@ -4,6 +4,7 @@ use super::boundary::{Status, Text, destroy, guard, items, produce, produce_hand
 use super::commit_messages::paimon_commit_messages;
 use super::context::{set, set_branch, set_option};
 use super::options::{option, options, paimon_option};
+use super::predicate::paimon_predicate;
 use super::table::{paimon_table, table_of};
 use crate::commit::{BATCH_IDENTIFIER, PartitionSpec};
 use crate::error::{Error, Result};
@@ -73,6 +74,25 @@ pub unsafe extern "C" fn paimon_commit_context_set_overwrite(
     set(inner(context), |settings| {
         // SAFETY: the caller passes that many pairs.
         settings.overwrite = Some(unsafe { partition_spec(partition, partition_count) }?);
+        Ok(())
+    })
+}
+
+/// Names the snapshot that the statement read, or 0 if the table had none. Its commit, truncation or
+/// drop of partitions is then CONFLICT if a later commit, other than a compaction, added or removed
+/// rows that may match `filter`, or changed a partition that it replaces. A NULL filter matches all
+/// rows. Such a committer is for one statement.
+#[unsafe(no_mangle)]
+pub extern "C" fn paimon_commit_context_set_read_snapshot(
+    context: Option<&mut paimon_commit_context>,
+    snapshot_id: i64,
+    filter: Option<&paimon_predicate>,
+) -> Status {
+    set(inner(context), |settings| {
+        if snapshot_id < 0 {
+            return Err(Error::invalid_argument(format_args!("{snapshot_id} is no snapshot id")));
+        }
+        settings.read = Some((snapshot_id, filter.map(|filter| filter.0.clone())));
         Ok(())
     })
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::call::Call;
 use super::changes::Changes;
 use super::conflicts::TableState;
+use super::isolation::Isolation;
 use super::moved_deletions::MovedDeletions;
 use super::order::Renumbered;
 use super::overwrite::Partitions;
@@ -37,6 +38,7 @@ pub(super) struct Job<'a> {
     pub(super) operation: Option<&'static str>,
     /// The name of a new file of statistics, and the schema that it describes.
     pub(super) analysis: Option<(&'a str, i64)>,
+    pub(super) isolation: Option<&'a Isolation>,
 }
 
 /// Why new rows should rather fail than lose their compaction.
@@ -127,6 +129,9 @@ impl Attempts<'_> {
         if let (Some(partitions), Some(base)) = (job.replaced, base) {
             partitions.check_keys_stay_unique(store, base, job.changes)?;
             partitions.remove_contents(store, base, changes.to_mut())?;
+        }
+        if let Some(isolation) = job.isolation {
+            isolation.check(store, past, job.replaced, &changes)?;
         }
         if let Some(base) = base {
             super::new_indexes::check(store, base, &changes)?;

@@ -8,6 +8,7 @@ mod conflicts;
 mod directories;
 mod history;
 mod index_state;
+mod isolation;
 mod manifest_merge;
 mod manifest_order;
 pub(crate) mod message_bytes;
@@ -41,12 +42,14 @@ use attempt::Job;
 use attempt::{Attempts, Bond};
 use call::Call;
 use changes::Changes;
+use isolation::Isolation;
 use once::Rest;
 use overwrite::Partitions;
 use past::Past;
 use stored_files::check_files_exist;
 
 pub(crate) use directories::DirectoryCommit;
+pub(crate) use isolation::ReadBasis;
 pub(crate) use overwrite::{PartitionSpec, partition_named};
 pub(crate) use stored_files::{stored_name, stored_paths};
 
@@ -58,11 +61,12 @@ pub(crate) struct CommitSpec {
     pub(crate) user: String,
     /// Replace the matching partitions instead of adding to them. An empty spec matches all.
     pub(crate) overwrite: Option<PartitionSpec>,
+    pub(crate) read: Option<ReadBasis>,
 }
 
 impl CommitSpec {
     pub(crate) fn new(user: impl Into<String>) -> Self {
-        Self { user: user.into(), overwrite: None }
+        Self { user: user.into(), overwrite: None, read: None }
     }
 }
 
@@ -88,11 +92,18 @@ impl From<Vec<CommitMessage>> for Committable {
     }
 }
 
+/// Why partitions are dropped.
+enum Cause {
+    Statement,
+    Upkeep,
+}
+
 /// After any error but COMMIT_UNKNOWN, the commit that failed has published nothing.
 pub(crate) struct TableCommit {
     store: Arc<FileStore>,
     spec: CommitSpec,
     overwritten: Option<Partitions>,
+    isolation: Option<Isolation>,
     /// Set in strict mode.
     last_safe_snapshot: Option<i64>,
     dropped: Vec<CommitMessage>,
@@ -105,7 +116,8 @@ impl TableCommit {
             .map(|partition| Partitions::matching(&store, std::slice::from_ref(partition)))
             .transpose()?;
         let last_safe_snapshot = store.options().commit.last_safe_snapshot;
-        Ok(Self { store, spec, overwritten, last_safe_snapshot, dropped: Vec::new() })
+        let isolation = spec.read.clone().map(|read| Isolation::new(&store, read)).transpose()?;
+        Ok(Self { store, spec, overwritten, isolation, last_safe_snapshot, dropped: Vec::new() })
     }
 
     pub(crate) fn store(&self) -> &Arc<FileStore> {
@@ -147,7 +159,7 @@ impl TableCommit {
     /// A spec may leave columns out.
     pub(crate) fn drop_matching(&mut self, specs: &[PartitionSpec]) -> Result<i64> {
         let partitions = Partitions::matching(&self.store, specs)?;
-        self.clear(BATCH_IDENTIFIER, partitions, Some("TRUNCATE"))
+        self.clear(BATCH_IDENTIFIER, partitions, Cause::Statement)
     }
 
     pub(crate) fn drop_partitions(
@@ -155,17 +167,16 @@ impl TableCommit {
         identifier: i64,
         partitions: HashSet<BinaryRow>,
     ) -> Result<i64> {
-        self.clear(identifier, Partitions::Exactly(partitions), None)
+        self.clear(identifier, Partitions::Exactly(partitions), Cause::Upkeep)
     }
 
-    fn clear(
-        &mut self,
-        identifier: i64,
-        partitions: Partitions,
-        operation: Option<&'static str>,
-    ) -> Result<i64> {
+    fn clear(&mut self, identifier: i64, partitions: Partitions, cause: Cause) -> Result<i64> {
         self.without_messages(identifier, CommitKind::Overwrite, |attempts, job| {
-            attempts.run(&Job { replaced: Some(&partitions), operation, ..job })
+            let job = Job { replaced: Some(&partitions), ..job };
+            attempts.run(&match cause {
+                Cause::Statement => Job { operation: Some("TRUNCATE"), ..job },
+                Cause::Upkeep => Job { isolation: None, ..job },
+            })
         })
     }
 
@@ -191,8 +202,10 @@ impl TableCommit {
             followed_by: None,
             operation: None,
             analysis: None,
+            isolation: self.isolation.as_ref(),
         };
-        let (store, past) = (self.store.clone(), Past::new(&self.store, &[])?);
+        let (store, past) =
+            (self.store.clone(), Past::new(&self.store, &[], self.isolation.is_some())?);
         run(&mut Attempts { store, past, last_safe_snapshot: &mut self.last_safe_snapshot }, job)
     }
 
@@ -214,7 +227,7 @@ impl TableCommit {
         let call = Call { user: &self.spec.user, identifier, is_retry };
         let (all_data, all_compaction) = Changes::collect(&store, &committable.messages)?;
         let authors = all_data.authors().chain(all_compaction.authors()).collect();
-        let mut past = Past::new(&store, &committable.messages)?;
+        let mut past = Past::new(&store, &committable.messages, self.isolation.is_some())?;
         if let Err(error) = history::check_lineage(&store, &past.base, &all_data) {
             // A handle of another table is the deeper cause.
             return store.check_not_replaced().and(Err(error));
@@ -258,6 +271,7 @@ impl TableCommit {
             followed_by: None,
             operation: None,
             analysis: None,
+            isolation: None,
         };
         let mut attempts = Attempts {
             store: store.clone(),
@@ -269,8 +283,13 @@ impl TableCommit {
             let followed_by = bond(&store, call, &data)
                 .filter(|_| !compaction.is_empty())
                 .map(|bond| (&compaction, bond));
-            published =
-                Some(attempts.run(&Job { replaced: replaced.as_ref(), followed_by, ..job })?);
+            let isolation = self.isolation.as_ref();
+            published = Some(attempts.run(&Job {
+                replaced: replaced.as_ref(),
+                followed_by,
+                isolation,
+                ..job
+            })?);
         }
         if compaction.is_empty() {
             return Ok(published.or(found_in.filter(|_| !is_retry)));

@@ -13,8 +13,13 @@ pub(super) struct Past {
 
 impl Past {
     /// It sees only the partitions of the messages, unless others can matter.
-    pub(super) fn new(store: &FileStore, messages: &[CommitMessage]) -> Result<Self> {
-        let sees_all = store.bucket_mode() == BucketMode::CrossPartition
+    pub(super) fn new(
+        store: &FileStore,
+        messages: &[CommitMessage],
+        is_isolated: bool,
+    ) -> Result<Self> {
+        let sees_all = is_isolated
+            || store.bucket_mode() == BucketMode::CrossPartition
             || store.options().commit.last_safe_snapshot.is_some();
         let filter = match sees_all {
             true => EntryFilter::default(),

@@ -175,7 +175,7 @@ fn choose_snapshot(store: &FileStore) -> Result<State> {
 }
 
 /// Some tables resolve level 0 by compaction, and until then its rows are not visible.
-pub(super) fn visible_levels(store: &FileStore) -> Option<RangeInclusive<i32>> {
+pub(crate) fn visible_levels(store: &FileStore) -> Option<RangeInclusive<i32>> {
     let options = store.options();
     let skips_level_0 = match options.layout.deletion_vectors {
         true => !options.scan.merge_level_0_with_deletion_vectors,

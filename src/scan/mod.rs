@@ -26,6 +26,7 @@ mod top_n;
 mod travel;
 mod view;
 
+pub(crate) use batch::visible_levels;
 pub(crate) use directories::{list_directories, plan_directories};
 pub(crate) use facts::{ColumnFacts, FactFinder, Values};
 pub(crate) use fallback::{BranchSplit, plan_both};

@@ -3,9 +3,13 @@
 use std::sync::Arc;
 
 use super::{Context, FileStoreTable};
-use crate::commit::{BATCH_IDENTIFIER, CommitSpec, Committable, PartitionSpec, TableCommit};
+use crate::commit::{
+    BATCH_IDENTIFIER, CommitSpec, Committable, PartitionSpec, ReadBasis, TableCommit,
+};
 use crate::error::{Error, Result};
 use crate::maintain::{self, AfterCommit};
+use crate::predicate::Filter;
+use crate::read::filterable_fields;
 use crate::runtime::LogLevel;
 use crate::store::FileStore;
 
@@ -15,6 +19,8 @@ pub(crate) type CommitContext = Context<CommitSettings>;
 pub(crate) struct CommitSettings {
     pub(crate) commit_user: Option<String>,
     pub(crate) overwrite: Option<PartitionSpec>,
+    /// The snapshot that the statement read, and which of its rows if not all.
+    pub(crate) read: Option<(i64, Option<Filter>)>,
 }
 
 /// The numbers that it returns are the ids of new snapshots.
@@ -52,7 +58,14 @@ pub(super) fn commit_file_store(
 ) -> Result<Box<dyn Committer>> {
     let store = table.store();
     let user = user_or_random(settings.commit_user.as_deref(), store);
-    let spec = CommitSpec { overwrite: settings.overwrite.clone(), ..CommitSpec::new(user) };
+    let mut spec = CommitSpec { overwrite: settings.overwrite.clone(), ..CommitSpec::new(user) };
+    if let Some((snapshot_id, filter)) = &settings.read {
+        let filter = filter
+            .as_ref()
+            .map(|filter| filter.bind(&filterable_fields(store), true))
+            .transpose()?;
+        spec.read = Some(ReadBasis { snapshot_id: *snapshot_id, filter, saw_hidden_rows: false });
+    }
     Ok(Box::new(Commit::new(store.clone(), spec)?))
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "commit_messages.hpp"
+#include "predicate.hpp"
 #include "table.hpp"
 
 namespace paimon {
@@ -52,6 +53,12 @@ class CommitContextBuilder : public detail::Builder<CommitContextBuilder, paimon
   CommitContextBuilder& SetOverwrite(const Options& partition = {}) {
     const auto pairs = detail::COptions(partition);
     return Apply(paimon_commit_context_set_overwrite, pairs.data(), pairs.size());
+  }
+
+  // The commit is CONFLICT if a later one changed rows that may match the filter, or that it replaces.
+  CommitContextBuilder& SetReadSnapshot(int64_t snapshot_id, const Predicate* filter = nullptr) {
+    return Apply(paimon_commit_context_set_read_snapshot, snapshot_id,
+                 filter ? filter->get() : nullptr);
   }
 
   // The builder can be changed and finished again.

@@ -142,6 +142,11 @@ impl Table for FormatTable {
     }
 
     fn new_commit(&self, settings: &CommitSettings) -> Result<Box<dyn Committer>> {
+        if settings.read.is_some() {
+            return Err(Error::unsupported(
+                "naming a snapshot that was read, since a format table has none",
+            ));
+        }
         Ok(Box::new(DirectoryCommit::new(self.writable()?, settings.overwrite.as_ref())?))
     }
 
