@@ -9,6 +9,7 @@ mod capi;
 mod catalog;
 mod commit;
 mod compact;
+mod edit;
 mod error;
 mod format;
 mod index;

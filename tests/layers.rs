@@ -7,6 +7,7 @@ const LAYERS: &[&[&str]] = &[
     &["capi"],
     &["catalog"],
     &["table"],
+    &["edit"],
     &["maintain", "compact"],
     &["commit"],
     &["write"],

@@ -398,6 +398,12 @@ typedef struct paimon_compact_plan paimon_compact_plan;
 typedef struct paimon_compact_task paimon_compact_task;
 
 /**
+ * One statement's deletes, updates and inserts, on one snapshot and for one commit. Shared between
+ * threads, until one of them prepares the commit.
+ */
+typedef struct paimon_edit paimon_edit;
+
+/**
  * Why a call failed. Shared between threads.
  */
 typedef struct paimon_error paimon_error;
@@ -2833,6 +2839,80 @@ paimon_error *paimon_table_delete_consumer(const paimon_table *table, const char
 paimon_error *paimon_table_expire_consumers(const paimon_table *table, paimon_strings **out);
 
 /**
+ * The columns that make up a row's address, which a read can project: the primary key, `_ROW_ID`
+ * with data evolution, and otherwise `__paimon_file_path` and `__paimon_row_index`.
+ */
+paimon_error *paimon_table_list_address_columns(const paimon_table *table, paimon_strings **out);
+
+/**
+ * Starts an edit of the snapshot that the statement reads, or of 0 if the table has none. Its commit
+ * is CONFLICT if a later one has changed one of the same rows. Appends and compactions do not fail it.
+ */
+paimon_error *paimon_edit_new(
+    const paimon_write_context *context,
+    int64_t snapshot_id,
+    paimon_edit **out);
+
+/**
+ * Deletes rows. The struct array has the columns of `paimon_table_list_address_columns`, and any
+ * others are ignored. `array` is moved. `out` gets the number of rows that were deleted: a row takes
+ * only its first change, and a key that the table lacks is passed over.
+ *
+ * What the table's merge engine would not carry out is UNSUPPORTED. After a failure that came when
+ * some rows had been taken, the edit only fails.
+ */
+paimon_error *paimon_edit_delete(
+    const paimon_edit *edit,
+    const struct ArrowSchema *schema,
+    struct ArrowArray *array,
+    uint64_t *out);
+
+/**
+ * Like `paimon_edit_delete`, but gives the rows new values. `array` has a row for each address,
+ * and any of the table's columns, also those of its keys. The other columns keep their values. Both
+ * arrays are moved.
+ */
+paimon_error *paimon_edit_update(
+    const paimon_edit *edit,
+    const struct ArrowSchema *address_schema,
+    struct ArrowArray *addresses,
+    const struct ArrowSchema *schema,
+    struct ArrowArray *array,
+    uint64_t *out);
+
+/**
+ * Writes rows as `paimon_write_batch` does. They come after all deletes and updates of the edit.
+ * `array` is moved.
+ */
+paimon_error *paimon_edit_insert(
+    const paimon_edit *edit,
+    const struct ArrowSchema *schema,
+    struct ArrowArray *array);
+
+/**
+ * Writes the files and hands them over, for `paimon_commit_apply`. This ends the edit. If updates
+ * would leave two rows with one primary key, it is ALREADY_EXISTS.
+ */
+paimon_error *paimon_edit_prepare_commit(paimon_edit *edit, paimon_commit_messages **out);
+
+/**
+ * Frees an edit and deletes the files that it has not handed over. It never commits.
+ */
+void paimon_edit_destroy(paimon_edit *edit);
+
+/**
+ * Prepares a whole edit that deletes the rows of a snapshot which match the filter, or all if that
+ * is NULL. Partitions and files in which all rows must match go without being read. Unless it is
+ * NULL, `row_count` gets the number of rows, which for a primary-key table may take a read of the keys.
+ */
+paimon_error *paimon_write_context_prepare_delete(
+    const paimon_write_context *context,
+    int64_t snapshot_id,
+    const paimon_predicate *filter,
+    uint64_t *row_count,
+    paimon_commit_messages **out);
+
+/**
  * Gives top-level columns the Arrow types that these `PAIMON_ENCODING` flags describe, in the
  * schema and in every batch. The default is 0, for none.
  */
@@ -2850,7 +2930,8 @@ paimon_error *paimon_scan_context_set_row_ranges(
 
 /**
  * Writes only these columns of a table with data evolution. A writer's must include the partition
- * columns, and an update's must not.
+ * columns, and an update's must not. A writer of a partial-update table can take them too: the other
+ * columns of its keys stay as they are.
  */
 paimon_error *paimon_write_context_set_columns(
     paimon_write_context *context,

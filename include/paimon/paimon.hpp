@@ -12,6 +12,7 @@
 #include "cpp/commit.hpp"
 #include "cpp/commit_messages.hpp"
 #include "cpp/compact.hpp"
+#include "cpp/edit.hpp"
 #include "cpp/file_system.hpp"
 #include "cpp/global_index.hpp"
 #include "cpp/lookup.hpp"

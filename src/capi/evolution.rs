@@ -40,7 +40,8 @@ pub unsafe extern "C" fn paimon_scan_context_set_row_ranges(
 }
 
 /// Writes only these columns of a table with data evolution. A writer's must include the partition
-/// columns, and an update's must not.
+/// columns, and an update's must not. A writer of a partial-update table can take them too: the other
+/// columns of its keys stay as they are.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn paimon_write_context_set_columns(
     context: Option<&mut paimon_write_context>,

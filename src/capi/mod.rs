@@ -58,6 +58,7 @@ mod tags;
 mod compact;
 mod maintenance;
 
+mod edit;
 mod encodings;
 mod evolution;
 mod global_index;

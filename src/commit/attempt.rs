@@ -1,8 +1,10 @@
 //! Making one snapshot, trying again while other commits win the race.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::call::Call;
 use super::changes::Changes;
@@ -20,7 +22,7 @@ use super::{
 };
 use crate::error::{Error, ErrorCode, Result};
 use crate::io::Staging;
-use crate::meta::{Author, CommitKind};
+use crate::meta::{Author, CommitKind, SnapshotMark};
 use crate::runtime::{LogLevel, Metric};
 use crate::store::{Change, FileStore};
 
@@ -39,6 +41,28 @@ pub(super) struct Job<'a> {
     /// The name of a new file of statistics, and the schema that it describes.
     pub(super) analysis: Option<(&'a str, i64)>,
     pub(super) isolation: Option<&'a Isolation>,
+    pub(super) footing: Option<&'a Footing>,
+}
+
+/// The only snapshot that some changes may be put on.
+pub(super) struct Footing {
+    base: SnapshotMark,
+    is_lost: Cell<bool>,
+}
+
+impl Footing {
+    pub(super) fn on(base: SnapshotMark) -> Self {
+        Self { base, is_lost: Cell::new(false) }
+    }
+
+    pub(super) fn check(&self, past: &Past) -> Result<()> {
+        self.is_lost.set(past.base.mark() != self.base);
+        if self.is_lost() { Err(Error::conflict("another commit came first")) } else { Ok(()) }
+    }
+
+    pub(super) fn is_lost(&self) -> bool {
+        self.is_lost.get()
+    }
 }
 
 /// Why new rows should rather fail than lose their compaction.
@@ -71,8 +95,7 @@ impl Attempts<'_> {
     /// Returns the snapshot's id.
     pub(super) fn run(&mut self, job: &Job<'_>) -> Result<i64> {
         let store = self.store.clone();
-        let (options, started, searched) =
-            (&store.options().commit, store.env().uptime(), self.past.base.id());
+        let (started, searched) = (store.env().uptime(), self.past.base.id());
         let mut retries = 0;
         loop {
             store.env().count(Metric::CommitAttempts, 1);
@@ -82,16 +105,7 @@ impl Attempts<'_> {
                 Err(error) if is_absence(&error) && !self.has_base()? => false,
                 Err(error) => return Err(error),
             };
-            let is_late =
-                options.timeout.is_some_and(|timeout| store.env().uptime() - started > timeout);
-            if is_late || retries >= options.max_retries {
-                let option = if is_late { "commit.timeout" } else { "commit.max-retries" };
-                return Err(Error::conflict(format_args!(
-                    "other commits came first in all {} attempts that '{option}' allows",
-                    retries + 1
-                )));
-            }
-            back_off(&store, retries)?;
+            wait_to_retry(&store, started, retries)?;
             retries += 1;
             self.past.refresh(&store)?;
             if let Some(id) = once::find_twin(&mut self.past, searched, job.changes)? {
@@ -122,6 +136,7 @@ impl Attempts<'_> {
     }
 
     fn check<'c>(&mut self, store: &'c Arc<FileStore>, job: &Job<'c>) -> Result<Checked<'c>> {
+        job.footing.map_or(Ok(()), |footing| footing.check(&self.past))?;
         let (version, past) = (self.past.base.clone(), &mut self.past);
         let (base, schema_id) = (version.snapshot(), schemas::latest_id_for(store, job.changes)?);
         history::check_lineage(store, &version, job.changes)?;
@@ -219,9 +234,18 @@ fn is_absence(error: &Error) -> bool {
     matches!(error.code(), ErrorCode::NotFound | ErrorCode::SnapshotExpired)
 }
 
-/// Doubles with each retry, plus up to a fifth by chance so that rivals drift apart.
-fn back_off(store: &FileStore, retries: u64) -> Result<()> {
+/// CONFLICT once the options allow no more retries since the uptime `started`. The wait doubles with
+/// each, plus up to a fifth by chance so that rivals drift apart.
+pub(crate) fn wait_to_retry(store: &FileStore, started: Duration, retries: u64) -> Result<()> {
     let options = &store.options().commit;
+    let is_late = options.timeout.is_some_and(|timeout| store.env().uptime() - started > timeout);
+    if is_late || retries >= options.max_retries {
+        let option = if is_late { "commit.timeout" } else { "commit.max-retries" };
+        return Err(Error::conflict(format_args!(
+            "other commits came first in all {} attempts that '{option}' allows",
+            retries + 1
+        )));
+    }
     let wait = options.min_retry_wait.saturating_mul(1 << retries.min(30));
     let wait = wait.min(options.max_retry_wait);
     let chance = store.env().random() % 256;

@@ -33,13 +33,13 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use crate::error::{Error, ErrorCode, Result};
-use crate::meta::{CommitKind, CommitMessage, Increment};
+use crate::meta::{CommitKind, CommitMessage, Increment, SnapshotMark};
 use crate::options::{ChangelogProducer, Operation};
 use crate::runtime::LogLevel;
 use crate::store::{FileStore, check_partition_times};
 use crate::types::BinaryRow;
 use attempt::Job;
-use attempt::{Attempts, Bond};
+use attempt::{Attempts, Bond, Footing};
 use call::Call;
 use changes::Changes;
 use isolation::Isolation;
@@ -48,8 +48,9 @@ use overwrite::Partitions;
 use past::Past;
 use stored_files::check_files_exist;
 
+pub(crate) use attempt::wait_to_retry;
 pub(crate) use directories::DirectoryCommit;
-pub(crate) use isolation::ReadBasis;
+pub(crate) use isolation::{ReadBasis, is_hidden};
 pub(crate) use overwrite::{PartitionSpec, partition_named};
 pub(crate) use stored_files::{stored_name, stored_paths};
 
@@ -90,6 +91,13 @@ impl From<Vec<CommitMessage>> for Committable {
     fn from(messages: Vec<CommitMessage>) -> Self {
         Self { messages, ..Self::default() }
     }
+}
+
+/// How a commit that was meant for one snapshot ended.
+pub(crate) enum Landing {
+    Done(Option<i64>),
+    /// Another commit came first, and nothing was published.
+    Overtaken,
 }
 
 /// Why partitions are dropped.
@@ -136,7 +144,7 @@ impl TableCommit {
         identifier: i64,
         committable: &Committable,
     ) -> Result<Option<i64>> {
-        self.finish(identifier, committable, false)
+        self.finish(identifier, committable, false, None)
     }
 
     /// For a call that may repeat an earlier one. It gives no id if nothing is left.
@@ -145,11 +153,44 @@ impl TableCommit {
         identifier: i64,
         committable: &Committable,
     ) -> Result<Option<i64>> {
-        self.finish(identifier, committable, true).map_err(|error| match error.code() {
+        self.finish(identifier, committable, true, None).map_err(|error| match error.code() {
             // The earlier call's outcome stays unknown.
             ErrorCode::Io | ErrorCode::Unavailable => error.with_code(ErrorCode::CommitUnknown),
             _ => error,
         })
+    }
+
+    /// Commits only as the very next snapshot after `base`.
+    pub(crate) fn commit_onto(
+        &mut self,
+        base: SnapshotMark,
+        identifier: i64,
+        committable: &Committable,
+        is_retry: bool,
+    ) -> Result<Landing> {
+        let footing = Footing::on(base);
+        match self.finish(identifier, committable, is_retry, Some(&footing)) {
+            Err(_) if footing.is_lost() => Ok(Landing::Overtaken),
+            outcome => outcome.map(Landing::Done),
+        }
+    }
+
+    /// Whether a snapshot, even one that has expired, has had one of the messages' new data files.
+    pub(crate) fn has_taken_in(&self, messages: &[CommitMessage]) -> Result<bool> {
+        let with_files: Vec<_> =
+            messages.iter().filter(|it| !it.data.new_files.is_empty()).cloned().collect();
+        let call = Call { user: &self.spec.user, identifier: BATCH_IDENTIFIER, is_retry: false };
+        let mut past = Past::new(&self.store, &with_files, false)?;
+        Ok(once::uncommitted(&self.store, &mut past, call, &with_files)?.lacks_data)
+    }
+
+    pub(crate) fn overwrites(&self) -> bool {
+        self.overwritten.is_some()
+    }
+
+    /// Whether [`Self::take_dropped`] has anything.
+    pub(crate) fn has_dropped(&self) -> bool {
+        !self.dropped.is_empty()
     }
 
     pub(crate) fn truncate(&mut self) -> Result<i64> {
@@ -203,6 +244,7 @@ impl TableCommit {
             operation: None,
             analysis: None,
             isolation: self.isolation.as_ref(),
+            footing: None,
         };
         let (store, past) =
             (self.store.clone(), Past::new(&self.store, &[], self.isolation.is_some())?);
@@ -215,6 +257,7 @@ impl TableCommit {
         identifier: i64,
         committable: &Committable,
         is_retry: bool,
+        footing: Option<&Footing>,
     ) -> Result<Option<i64>> {
         let store = self.store.clone();
         let has_offsets = committable.has_offset_ranges();
@@ -228,6 +271,7 @@ impl TableCommit {
         let (all_data, all_compaction) = Changes::collect(&store, &committable.messages)?;
         let authors = all_data.authors().chain(all_compaction.authors()).collect();
         let mut past = Past::new(&store, &committable.messages, self.isolation.is_some())?;
+        footing.map_or(Ok(()), |footing| footing.check(&past))?;
         if let Err(error) = history::check_lineage(&store, &past.base, &all_data) {
             // A handle of another table is the deeper cause.
             return store.check_not_replaced().and(Err(error));
@@ -272,6 +316,7 @@ impl TableCommit {
             operation: None,
             analysis: None,
             isolation: None,
+            footing: None,
         };
         let mut attempts = Attempts {
             store: store.clone(),
@@ -288,6 +333,7 @@ impl TableCommit {
                 replaced: replaced.as_ref(),
                 followed_by,
                 isolation,
+                footing,
                 ..job
             })?);
         }

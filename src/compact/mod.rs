@@ -15,10 +15,13 @@ mod postponed;
 mod record_expiry;
 mod task;
 mod universal;
+mod without_rows;
 
 pub(crate) use in_writer::in_writer;
 pub(crate) use job::{Progress, compact_table};
 pub(crate) use plan::{CompactSpec, plan};
+pub(crate) use postponed::bucket_count;
 pub(crate) use task::CompactTask;
+pub(crate) use without_rows::rewrite_without;
 
 use crate::version::File;

@@ -18,7 +18,7 @@ use crate::types::{DataField, arrow_schema, system_fields};
 use crate::write::{TableWrite, WriteSpec, remove_data_file};
 
 /// A partition keeps the number of buckets that it has.
-pub(super) fn bucket_count(
+pub(crate) fn bucket_count(
     store: &FileStore,
     waiting: &[File],
     present: Option<i32>,

@@ -12,6 +12,10 @@ pub(crate) enum Tuning {
     ExactTimestamps,
     /// Scans merge level 0, also in a table with deletion vectors.
     ShowLevel0,
+    /// Rows keep all their digits, and each key is found where it lives, however old it is.
+    Editing,
+    /// A table of postponed rows is written as if it had so many fixed buckets.
+    Buckets(i32),
     /// Postponed rows are written again, as to a table with so many fixed buckets.
     PlacePostponed { buckets: i32, compacts_fully: bool },
 }
@@ -30,6 +34,11 @@ impl TableOptions {
                 tuned.blob.target_file_size = u64::MAX;
             }
             Tuning::ExactTimestamps => tuned.read.timestamps_in_micros = false,
+            Tuning::Editing => {
+                tuned.read.timestamps_in_micros = false;
+                tuned.write.dynamic_bucket.index_ttl = None;
+            }
+            Tuning::Buckets(total) => tuned.layout.bucket = total,
             Tuning::ShowLevel0 => tuned.scan.merge_level_0_with_deletion_vectors = true,
             Tuning::PlacePostponed { buckets, compacts_fully } => {
                 tuned.layout.bucket = buckets;

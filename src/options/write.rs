@@ -17,6 +17,8 @@ pub(crate) struct WriteOptions {
     pub(crate) has_foreign_bucket_function: bool,
     pub(crate) row_kind_field: Option<String>,
     pub(crate) ignore_update_before: bool,
+    /// A delete by filter writes `-D` rows even for whole partitions.
+    pub(crate) deletes_produce_changelog: bool,
     /// Whether the buckets of an append table keep the order of their rows.
     pub(crate) append_ordered: bool,
     pub(crate) files: FileOptions,
@@ -96,6 +98,7 @@ impl WriteOptions {
                 .unwrap_or(BucketFunction::Default),
             has_foreign_bucket_function: !raw.list("bucket-function.provider").is_empty(),
             row_kind_field: raw.text("rowkind.field").map(|name| name.trim().to_owned()),
+            deletes_produce_changelog: raw.value_or("delete.force-produce-changelog", false)?,
             ignore_update_before: raw.value_or("ignore-update-before", false)?,
             append_ordered: raw.value_or("bucket-append-ordered", true)?,
             files: FileOptions::parse(raw)?,

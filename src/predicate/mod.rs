@@ -104,6 +104,24 @@ impl Predicate {
         }
     }
 
+    /// Holds for just the rows that this does not hold for, those with nulls among them.
+    pub(crate) fn complement(&self) -> Self {
+        let all = |children: &[Self]| children.iter().map(Self::complement).collect::<Vec<_>>();
+        match self {
+            Self::And(children) => Self::or(all(children)),
+            Self::Or(children) => Self::And(all(children).into()),
+            Self::Leaf(leaf) => {
+                let opposite = Leaf { negated: !leaf.negated, ..Leaf::clone(leaf) };
+                let null = (leaf.test != Test::Null).then(|| Leaf {
+                    test: Test::Null,
+                    negated: false,
+                    ..Leaf::clone(leaf)
+                });
+                Self::or([opposite].into_iter().chain(null).map(Self::from).collect())
+            }
+        }
+    }
+
     /// What the predicate implies about some top-level fields alone.
     pub(crate) fn only_fields(&self, keep: impl Fn(i32) -> bool) -> Option<Self> {
         self.weaken(|leaf| keep(leaf.field_id).then(|| leaf.clone().into()))

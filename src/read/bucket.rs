@@ -63,7 +63,7 @@ impl BucketFiles {
         }
     }
 
-    pub(super) fn within(&self, positions: RowRanges) -> Self {
+    pub(crate) fn within(&self, positions: RowRanges) -> Self {
         Self { positions: Some(positions.into()), ..self.clone() }
     }
 

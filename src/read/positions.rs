@@ -31,6 +31,10 @@ impl Positions {
         }
     }
 
+    pub(crate) fn iter(&self) -> impl Iterator<Item = u32> {
+        (0..self.len()).map(|index| self.get(index))
+    }
+
     pub(super) fn pick(&self) -> RowPick<'_> {
         self.pick_first(self.len())
     }

@@ -6,6 +6,7 @@ use super::{Context, FileStoreTable};
 use crate::commit::{
     BATCH_IDENTIFIER, CommitSpec, Committable, PartitionSpec, ReadBasis, TableCommit,
 };
+use crate::edit;
 use crate::error::{Error, Result};
 use crate::maintain::{self, AfterCommit};
 use crate::predicate::Filter;
@@ -100,11 +101,11 @@ impl Commit {
 
 impl Committer for Commit {
     fn apply(&mut self, identifier: i64, changes: &Committable) -> Result<Option<i64>> {
-        self.with_upkeep(identifier, |commit| commit.commit(identifier, changes))
+        self.with_upkeep(identifier, |commit| edit::commit(commit, identifier, changes, false))
     }
 
     fn filter_and_apply(&mut self, identifier: i64, changes: &Committable) -> Result<Option<i64>> {
-        self.with_upkeep(identifier, |commit| commit.filter_and_commit(identifier, changes))
+        self.with_upkeep(identifier, |commit| edit::commit(commit, identifier, changes, true))
     }
 
     fn truncate(&mut self) -> Result<i64> {

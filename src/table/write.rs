@@ -6,9 +6,12 @@ use super::blob_source::store_for_writing;
 use super::commit::user_or_random;
 use super::{Context, FileStoreTable, Writer};
 use crate::compact;
+use crate::edit::{Edit, delete_where};
 use crate::error::{Error, Result};
 use crate::maintain::AfterCommit;
+use crate::meta::CommitMessage;
 use crate::options::Operation;
+use crate::predicate::Filter;
 use crate::store::FileStore;
 use crate::store::realtime::RealtimeContext;
 use crate::write::{PartialWrite, RealtimeWrite, TableUpdate, TableWrite, WriteSpec, WriterSlot};
@@ -36,6 +39,29 @@ impl WriteContext {
         }
         let table = self.resolve("update")?;
         TableUpdate::new(committable_store(table.as_file_store("update")?)?, partial)
+    }
+
+    pub(crate) fn new_edit(&self, snapshot_id: i64) -> Result<Edit> {
+        let (store, spec) = self.edit_spec()?;
+        Edit::new(&store, spec, snapshot_id)
+    }
+
+    /// See [`delete_where`].
+    pub(crate) fn prepare_delete(
+        &self,
+        snapshot_id: i64,
+        filter: Option<&Filter>,
+        rows: Option<&mut u64>,
+    ) -> Result<Vec<CommitMessage>> {
+        let (store, spec) = self.edit_spec()?;
+        delete_where(&store, spec, snapshot_id, filter, rows)
+    }
+
+    fn edit_spec(&self) -> Result<(Arc<FileStore>, WriteSpec)> {
+        if self.settings.realtime.is_some() {
+            return Err(Error::unsupported("editing real-time rows"));
+        }
+        spec_of_file_store(self.resolve("edit")?.as_file_store("editing rows")?, &self.settings)
     }
 
     pub(crate) fn new_writer(&self) -> Result<Writer> {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::datatypes::DataType as Arrow;
 
-use super::DataField;
+use super::{DataField, Place, gather};
 use crate::error::Result;
 
 /// What an array takes beside its values, which matters when columns are many and short.
@@ -28,6 +28,21 @@ impl Batch {
             columns: self.columns.iter().map(|column| column.slice(offset, rows)).collect(),
             rows,
         }
+    }
+
+    /// A copy of some rows, in this order.
+    pub(crate) fn take(&self, rows: &[u32]) -> Result<Self> {
+        Self::gather(&[self], &Place::in_one_part(rows.iter().copied()))
+    }
+
+    /// Picks rows out of several batches of the same columns.
+    pub(crate) fn gather(parts: &[&Self], places: &[Place]) -> Result<Self> {
+        let column = |index: usize| {
+            let arrays: Vec<&dyn Array> = parts.iter().map(|part| &*part.columns[index]).collect();
+            gather(&arrays, places)
+        };
+        let count = parts.first().map_or(0, |part| part.columns.len());
+        Ok(Self { columns: (0..count).map(column).collect::<Result<_>>()?, rows: places.len() })
     }
 
     /// The bytes that the rows span, which for a slice is less than its buffers hold.

@@ -17,6 +17,7 @@ mod realtime;
 mod restore;
 mod routing;
 mod standing;
+mod subset;
 mod table_write;
 mod update;
 mod update_rules;
@@ -25,12 +26,13 @@ pub(crate) use cleanup::{remove_data_file, remove_new_files};
 pub(crate) use compactor::{BucketCompactor, CompactorFactory};
 pub(crate) use data_file::{DataFileWriter, FileRole, is_in_vector_file};
 pub(crate) use deletions::DeletionEdit;
-pub(crate) use input::convert;
-pub(crate) use partial::{PartialWrite, check_schema_is_current, place_at};
+pub(crate) use input::{Input, InputColumn, Rows, check_blobs, convert};
+pub(crate) use partial::{PartialWrite, check_knows_schema, check_schema_is_current, place_at};
 pub(crate) use realtime::RealtimeWrite;
 pub(crate) use routing::{
-    Retractions, WriterSlot, bucket_sharing_a_key, index_has_all_keys, is_in_key_index, route,
+    Digest, Digests, Partitions, Retractions, SpillingMap, WriterSlot, bucket_sharing_a_key,
+    index_has_all_keys, is_in_key_index, route,
 };
 pub(crate) use table_write::{TableWrite, WriteSpec};
-pub(crate) use update::TableUpdate;
+pub(crate) use update::{GroupColumns, TableUpdate};
 pub(crate) use update_rules::{VectorUpdate, outdated_column, outdates_index};

@@ -1,4 +1,4 @@
-//! Data evolution: writing some columns, of new rows or of rows that exist.
+//! Writing some columns, of new rows or, with data evolution, of rows that exist.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -6,10 +6,11 @@ use std::sync::Arc;
 use ahash::HashMap;
 
 use super::is_in_vector_file;
+use super::subset::check_subset;
 use super::update_rules::Obstacles;
 use crate::error::{Error, Result};
 use crate::meta::{CommitMessage, DataFileMeta};
-use crate::options::Tuning;
+use crate::options::{MergeEngineKind, Tuning};
 use crate::predicate::find_field;
 use crate::store::{Change, FileStore};
 use crate::types::DataField;
@@ -31,6 +32,16 @@ impl PartialWrite {
     pub(super) fn narrow(&self, store: Arc<FileStore>, overwrite: bool) -> Result<Arc<FileStore>> {
         if *self == Self::default() {
             return Ok(store);
+        }
+        if let Self { columns: Some(names), first_row_id: None, read_snapshot: None } = self
+            && store.has_primary_key()
+        {
+            if store.options().layout.merge_engine != MergeEngineKind::PartialUpdate {
+                return Err(Error::invalid_argument(
+                    "writing some columns of a primary-key table needs 'merge-engine' to be partial-update",
+                ));
+            }
+            return check_subset(&store, names).map(|()| store);
         }
         require_data_evolution(&store, "writing some columns or existing rows")?;
         let fields = match &self.columns {
@@ -177,8 +188,13 @@ pub(crate) fn check_schema_is_current(
     store: &FileStore,
     files: &[Arc<DataFileMeta>],
 ) -> Result<()> {
+    check_knows_schema(store, files.iter().map(|file| file.schema_id).fold(0, i64::max))
+}
+
+/// Like [`check_schema_is_current`], for files of schemas up to this one.
+pub(crate) fn check_knows_schema(store: &FileStore, schema_id: i64) -> Result<()> {
     let ours = store.schema();
-    let newest = files.iter().map(|file| file.schema_id).fold(ours.id, i64::max);
+    let newest = schema_id.max(ours.id);
     if store.schema_by_id(newest)?.fields == ours.fields {
         return Ok(());
     }

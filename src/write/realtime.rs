@@ -61,7 +61,7 @@ impl RealtimeWrite {
         if spec.overwrite {
             return Err(Error::invalid_argument("a real-time writer cannot overwrite"));
         }
-        let (input, router) = (Input::new(&store)?, Router::new(&store, spec.slot)?);
+        let (input, router) = (Input::new(&store, None)?, Router::new(&store, spec.slot)?);
         let files = TableWrite::new(store.clone(), WriteSpec { compactors: None, ..spec })?;
         context.refresh(None)?;
         Ok(Self { store, context, input, router, files, buckets: HashMap::new() })

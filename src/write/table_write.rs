@@ -78,7 +78,10 @@ impl TableWrite {
             store: store.clone(),
         };
         Ok(Self {
-            input: Input::new(&store)?,
+            input: Input::new(
+                &store,
+                spec.partial.columns.as_deref().filter(|_| store.has_primary_key()),
+            )?,
             router,
             partial: spec.partial,
             obstacles,
@@ -127,7 +130,7 @@ impl TableWrite {
     }
 
     /// For rows that were checked and converted before.
-    pub(super) fn write_rows(&mut self, parts: impl Iterator<Item = Result<Rows>>) -> Result<()> {
+    pub(crate) fn write_rows(&mut self, parts: impl Iterator<Item = Result<Rows>>) -> Result<()> {
         let router = self.router.clone();
         Self::change(&mut self.state, |pipeline| {
             for rows in parts {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "commit.hpp"
+#include "edit.hpp"
 #include "realtime.hpp"
 #include "update.hpp"
 
@@ -56,7 +57,7 @@ class WriteContextBuilder : public detail::Builder<WriteContextBuilder, paimon_w
     return Apply(paimon_write_context_set_slot, index, count);
   }
 
-  // These are for tables with data evolution.
+  // For tables with data evolution, and for a writer of a partial-update table.
   WriteContextBuilder& SetColumns(std::initializer_list<std::string> columns) {
     return SetColumns(std::vector<std::string>(columns));
   }
@@ -64,6 +65,7 @@ class WriteContextBuilder : public detail::Builder<WriteContextBuilder, paimon_w
     const auto names = detail::CTexts(columns);
     return Apply(paimon_write_context_set_columns, names.data(), names.size());
   }
+  // These two are for tables with data evolution.
   WriteContextBuilder& SetFirstRowId(int64_t first_row_id) {
     return Apply(paimon_write_context_set_first_row_id, first_row_id);
   }
@@ -74,6 +76,21 @@ class WriteContextBuilder : public detail::Builder<WriteContextBuilder, paimon_w
   // The builder can be changed and finished again.
   Result<Write> Finish() const { return Build<Write>(paimon_write_new); }
   Result<Update> FinishUpdate() const { return Build<Update>(paimon_update_new); }
+  // For a statement that reads this snapshot, which is 0 if the table has none.
+  Result<Edit> FinishEdit(int64_t snapshot_id) const {
+    PAIMON_TRY(status());
+    return detail::Make<Edit>(paimon_edit_new, get(), snapshot_id);
+  }
+
+  // A whole edit that deletes the matching rows, or all without a filter.
+  Result<CommitMessages> PrepareDelete(int64_t snapshot_id, const Predicate* filter,
+                                       uint64_t* row_count = nullptr) const {
+    PAIMON_TRY(status());
+    // To C, a predicate that was moved from would mean all rows.
+    if (filter && !*filter) return Status(PAIMON_INVALID_ARGUMENT, "'filter' holds no predicate");
+    return detail::Make<CommitMessages>(paimon_write_context_prepare_delete, get(), snapshot_id,
+                                        filter ? filter->get() : nullptr, row_count);
+  }
 };
 
 // A struct array of `partition`, `bucket` and `writer`, as paimon_table_route describes it.

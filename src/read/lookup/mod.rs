@@ -47,6 +47,7 @@ pub(crate) struct Lookup {
     whole_table: OnceLock<Arc<Layout>>,
     partitions: RwLock<HashMap<Vec<Datum<'static>>, Arc<Layout>>>,
     ahead: ReadAhead,
+    keeps_retractions: bool,
 }
 
 /// A version of a key.
@@ -93,8 +94,14 @@ impl Lookup {
             whole_table: OnceLock::new(),
             partitions: RwLock::default(),
             ahead: ReadAhead::new(&store),
+            keeps_retractions: false,
             store,
         })
+    }
+
+    /// A key whose last version is a retraction is found too, unless several buckets have had it.
+    pub(crate) fn keeping_retractions(self) -> Self {
+        Self { keeps_retractions: true, ..self }
     }
 
     pub(crate) fn store(&self) -> &Arc<FileStore> {
@@ -269,7 +276,9 @@ impl Lookup {
 
     /// The output columns of the hits, unless one is a retraction.
     fn unless_retracted(&self, call: &Call<'_>, hits: &[Hit<'_>]) -> Result<Option<Vec<ArrayRef>>> {
-        if !hits.iter().any(|hit| self.store.may_hold_retractions(&hit.file.meta)) {
+        if self.keeps_retractions
+            || !hits.iter().any(|hit| self.store.may_hold_retractions(&hit.file.meta))
+        {
             return self.read(call, hits, &self.output).map(Some);
         }
         let mut columns =
@@ -285,6 +294,7 @@ impl Lookup {
             hits,
             Versions { rows: (0..count).collect(), ends: vec![count] },
             &mut found,
+            false,
         )?;
         Ok(found[0].is_some())
     }
@@ -310,7 +320,7 @@ impl Lookup {
                 ends: ends[..keys].iter().map(|end| end - start).collect(),
             };
             let mut live: Vec<_> = (0..keys as u32).map(Some).collect();
-            match self.merge(call, step, versions, &mut live) {
+            match self.merge(call, step, versions, &mut live, self.keeps_retractions) {
                 Err(error) if keys == 1 => return Err(error),
                 Err(error) => pace.shrink(step.len(), error)?,
                 Ok(columns) => {
@@ -337,15 +347,18 @@ impl Lookup {
         hits: &[Hit<'_>],
         mut versions: Versions,
         found: &mut [Option<u32>],
+        keeps_retractions: bool,
     ) -> Result<Vec<ArrayRef>> {
         let all: Vec<usize> = (0..self.fields.len()).collect();
         let batch = KeyValueBatch::from_columns(self.read(call, hits, &all)?)?;
         self.merger.sort_versions(&self.merger.roles().heads_of(&batch), &mut versions)?;
         // A group of only retractions is absent, and the merger may give no row for it.
         let (mut kept, mut place_of) = (Versions::default(), Vec::new());
-        let is_combined = !Merger::chooses_rows(self.store.options());
+        let (schema, options) = (self.store.schema(), self.store.options());
+        let all_count = !Merger::chooses_rows(options)
+            || keeps_retractions && !Merger::skips_retractions(schema, options);
         for group in versions.groups() {
-            let counts = is_combined
+            let counts = all_count
                 || group.iter().any(|row| !RowKind::is_retraction(batch.kinds[*row as usize]));
             place_of.push(counts.then_some(kept.ends.len()));
             if counts {
@@ -358,9 +371,11 @@ impl Lookup {
         let merged = self.merger.merge_groups(&batch, &kept)?;
         for place in found {
             let row = place.and_then(|group| place_of[group as usize]);
-            *place =
-                row.filter(|row| !RowKind::is_retraction(merged.kinds[*row])).map(|row| row as u32);
+            *place = row
+                .filter(|row| keeps_retractions || !RowKind::is_retraction(merged.kinds[*row]))
+                .map(|row| row as u32);
         }
+        let merged = merged.into_batch();
         Ok(self.output.iter().map(|place| merged.columns[*place].clone()).collect())
     }
 

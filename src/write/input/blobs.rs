@@ -6,7 +6,7 @@ use crate::store::FileStore;
 use crate::types::{Batch, DataField};
 
 /// The batch has the columns of `store`. Of a row that is not `stored`, the BLOBs are ignored.
-pub(in crate::write) fn check_blobs(
+pub(crate) fn check_blobs(
     store: &FileStore,
     batch: &Batch,
     stored: impl Fn(usize) -> bool,

@@ -9,7 +9,9 @@ mod tests;
 
 use std::ops::Range;
 
-use arrow::array::{Array, ArrayRef, BooleanArray, RecordBatch, Scalar, UInt32Array};
+use arrow::array::{
+    Array, ArrayRef, BooleanArray, RecordBatch, Scalar, UInt32Array, new_null_array,
+};
 use arrow::buffer::ScalarBuffer;
 use arrow::compute::kernels::zip::zip;
 use arrow::compute::{FilterBuilder, is_null, take};
@@ -21,7 +23,7 @@ use crate::store::FileStore;
 use crate::types::cast::default_value;
 use crate::types::system_fields::VALUE_KIND;
 use crate::types::{Batch, DataField};
-pub(super) use blobs::check_blobs;
+pub(crate) use blobs::check_blobs;
 pub(crate) use convert::convert;
 use kinds::RowKinds;
 
@@ -31,26 +33,39 @@ const PART_BYTES: usize = 16 << 20;
 
 /// All columns of the table, in its order.
 #[derive(Clone)]
-pub(super) struct Rows {
-    pub(super) batch: Batch,
-    pub(super) kinds: ScalarBuffer<i8>,
+pub(crate) struct Rows {
+    pub(crate) batch: Batch,
+    pub(crate) kinds: ScalarBuffer<i8>,
 }
 
 /// One column of the table, as callers supply it.
-pub(super) struct InputColumn {
+pub(crate) struct InputColumn {
     field: DataField,
     /// One row.
     default: Option<ArrayRef>,
+    /// The writer does not write it, so it is null.
+    is_left_out: bool,
 }
 
 impl InputColumn {
     pub(super) fn new(field: &DataField) -> Result<Self> {
-        Ok(Self { field: field.clone(), default: default_value(field)? })
+        Ok(Self { field: field.clone(), default: default_value(field)?, is_left_out: false })
     }
 
-    pub(super) fn read(&self, batch: &RecordBatch) -> Result<ArrayRef> {
+    /// For values in which null means null.
+    pub(crate) fn without_default(field: &DataField) -> Self {
+        Self { field: field.clone(), default: None, is_left_out: false }
+    }
+
+    pub(crate) fn read(&self, batch: &RecordBatch) -> Result<ArrayRef> {
         let name = &self.field.name;
         let column = match (batch.column_by_name(name), &self.default) {
+            (Some(_), _) if self.is_left_out => {
+                Err(Error::invalid_argument("not among the writer's columns"))
+            }
+            (None, _) if self.is_left_out => {
+                Ok(new_null_array(&self.field.data_type.to_arrow(), batch.num_rows()))
+            }
             (Some(given), _) => self.complete(given),
             (None, Some(default)) => {
                 Ok(take(default, &UInt32Array::from_value(0, batch.num_rows()), None)?)
@@ -74,7 +89,7 @@ impl InputColumn {
     }
 }
 
-pub(super) struct Input {
+pub(crate) struct Input {
     columns: Vec<InputColumn>,
     kinds: RowKinds,
     env: Env,
@@ -82,10 +97,15 @@ pub(super) struct Input {
 }
 
 impl Input {
-    pub(super) fn new(store: &FileStore) -> Result<Self> {
+    /// With `only`, batches have just those columns.
+    pub(crate) fn new(store: &FileStore, only: Option<&[String]>) -> Result<Self> {
         let (fields, options) = (&store.schema().fields, store.options());
+        let column = |field: &DataField| {
+            let is_left_out = only.is_some_and(|names| !names.contains(&field.name));
+            InputColumn::new(field).map(|column| InputColumn { is_left_out, ..column })
+        };
         Ok(Self {
-            columns: fields.iter().map(InputColumn::new).collect::<Result<_>>()?,
+            columns: fields.iter().map(column).collect::<Result<_>>()?,
             kinds: RowKinds::new(store)?,
             env: store.env().clone(),
             part_bytes: PART_BYTES
@@ -96,7 +116,7 @@ impl Input {
     }
 
     /// All rows, also those that the table ignores, each part with its place in the batch.
-    pub(super) fn parts<'a>(
+    pub(crate) fn parts<'a>(
         &'a self,
         batch: &'a RecordBatch,
     ) -> Result<impl Iterator<Item = Result<(Range<usize>, Rows)>> + 'a> {
@@ -157,7 +177,7 @@ impl Input {
     }
 
     /// Refuses retractions that the table neither ignores nor takes.
-    pub(super) fn without_ignored(&self, rows: Rows) -> Result<Rows> {
+    pub(crate) fn without_ignored(&self, rows: Rows) -> Result<Rows> {
         let rows = match self.kept(&rows) {
             Some(kept) => rows.filter(&kept)?,
             None => rows,
@@ -180,6 +200,15 @@ fn is_encoded(given: &Arrow) -> bool {
 }
 
 impl Rows {
+    /// The rows ascend.
+    pub(crate) fn take(&self, rows: &[u32]) -> Result<Self> {
+        if rows.len() == self.batch.rows {
+            return Ok(self.clone());
+        }
+        let kinds = rows.iter().map(|row| self.kinds[*row as usize]).collect();
+        Ok(Self { batch: self.batch.take(rows)?, kinds })
+    }
+
     fn filter(self, kept: &BooleanArray) -> Result<Self> {
         let Self { batch, kinds } = self;
         let kinds = kinds.iter().zip(kept.values()).filter(|(_, keep)| *keep).map(|(k, _)| *k);

@@ -1,16 +1,14 @@
 //! Tables whose primary key lacks a partition column. The writer finds out where each key lives.
 
 use std::collections::BTreeMap;
-use std::hash::{BuildHasher, RandomState};
 use std::sync::Mutex;
 
 use ahash::{AHashMap, AHashSet};
 use arrow::array::ArrayRef;
 
 use super::spilling_map::{Fixed, SpillingMap};
-use super::{Partitions, Router, Routes, Searches};
+use super::{Digest, Digests, Partitions, Router, Routes, Searches};
 use crate::error::{Result, ResultExt};
-use crate::merge::comparable_rows;
 use crate::options::MergeEngineKind;
 use crate::runtime::lock;
 use crate::store::FileStore;
@@ -20,11 +18,6 @@ use crate::write::Retractions;
 use crate::write::input::Rows;
 
 const BUCKETS_AT_A_TIME: usize = 256;
-
-/// Stands for a key of any length in 128 bits. A short key is its own. A longer one has two
-/// secretly keyed SipHash values, which nobody can make collide, and which are alike by chance
-/// among a trillion keys once in 10^14 tables.
-type KeyId = (u64, u64);
 
 #[derive(Clone, Copy)]
 struct Home {
@@ -70,9 +63,9 @@ impl Fixed for Tenancy {
 
 pub(in crate::write) struct KeyIndex {
     router: Router,
-    hashers: [RandomState; 2],
+    digests: Digests,
     searches: Searches,
-    tenancies: SpillingMap<KeyId, Tenancy>,
+    tenancies: SpillingMap<Digest, Tenancy>,
     occupancy: Occupancy,
 }
 
@@ -125,7 +118,7 @@ impl KeyIndex {
     pub(in crate::write) fn new(router: &Router, restores: bool) -> Result<Self> {
         Ok(Self {
             router: router.clone(),
-            hashers: Default::default(),
+            digests: Default::default(),
             searches: if restores { Searches::default() } else { Searches::NEEDLESS },
             tenancies: SpillingMap::new(router.store.env(), router.spill_directory())?,
             occupancy: Occupancy::default(),
@@ -155,7 +148,7 @@ impl KeyIndex {
         version: Option<&Version>,
     ) -> Result<(Rows, Routes)> {
         let subject = || "the index of keys across partitions";
-        let keys = ids_of(&self.hashers, &self.router.key_columns(&rows.batch))?;
+        let keys = self.digests.of(&self.router.key_columns(&rows.batch))?;
         if let Some(version) = version.filter(|_| !self.has_all_keys()) {
             self.recall(version, &keys)?;
         }
@@ -233,13 +226,13 @@ impl KeyIndex {
 
     /// Reads the keys of the whole table. It keeps the wanted ones, or all that are routed to this
     /// writer. What the writer has done with a key comes before what is stored.
-    fn recall(&mut self, version: &Version, wanted: &[KeyId]) -> Result<()> {
-        let Self { router, hashers, searches, occupancy, .. } = self;
+    fn recall(&mut self, version: &Version, wanted: &[Digest]) -> Result<()> {
+        let Self { router, digests, searches, occupancy, .. } = self;
         let (store, fields) = (&router.store, &router.key_fields);
         let counts_keys = searches.is_first();
         let stored_rows =
             version.snapshot().and_then(|it| it.total_record_count).unwrap_or(0).max(0) as u64;
-        let only: Option<AHashSet<KeyId>> = searches
+        let only: Option<AHashSet<Digest>> = searches
             .try_another(wanted.len(), stored_rows)
             .then(|| wanted.iter().copied().collect());
         let found =
@@ -252,8 +245,8 @@ impl KeyIndex {
                 let columns = &batch.columns[..fields.len()];
                 let _held = store
                     .env()
-                    .reserve(2 * batch.byte_size() + batch.len() * size_of::<KeyId>())?;
-                let mut keys = ids_of(hashers, columns)?;
+                    .reserve(2 * batch.byte_size() + batch.len() * size_of::<Digest>())?;
+                let mut keys = digests.of(columns)?;
                 if let Some(only) = &only {
                     keys.retain(|key| only.contains(key));
                 } else if router.slot.count > 1 {
@@ -285,20 +278,6 @@ impl KeyIndex {
         let own = std::mem::replace(&mut self.tenancies, stored);
         self.tenancies.cover_with(own)
     }
-}
-
-fn ids_of(hashers: &[RandomState; 2], columns: &[ArrayRef]) -> Result<Vec<KeyId>> {
-    let id = |key: &[u8]| {
-        let mut bytes = [0; 16];
-        if key.len() >= bytes.len() {
-            return (hashers[0].hash_one(key), hashers[1].hash_one(key));
-        }
-        bytes[..key.len()].copy_from_slice(key);
-        bytes[15] = key.len() as u8;
-        let whole = u128::from_be_bytes(bytes);
-        ((whole >> 64) as u64, whole as u64)
-    };
-    Ok(comparable_rows(columns)?.iter().map(|key| id(key.data())).collect())
 }
 
 /// Whether a key has no row once it has had a change of this kind.

@@ -1,5 +1,6 @@
 //! Which partition, bucket and writer each row belongs to.
 
+mod digests;
 mod hash_index;
 mod hash_list;
 mod key_index;
@@ -12,11 +13,13 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int32Array, RecordBatch, StringArray};
 
+pub(crate) use digests::{Digest, Digests};
 pub(super) use hash_index::HashIndexes;
 pub(super) use hash_list::HashList;
 pub(super) use key_index::KeyIndex;
 pub(crate) use key_index::is_in_key_index;
-pub(super) use partitions::Partitions;
+pub(crate) use partitions::Partitions;
+pub(crate) use spilling_map::SpillingMap;
 pub(crate) use stored_keys::{Retractions, bucket_sharing_a_key, index_has_all_keys};
 
 use super::input::InputColumn;

@@ -7,14 +7,14 @@ use crate::error::Result;
 use crate::merge::comparable_rows;
 use crate::types::{BinaryRow, DataField, datum_at};
 
-pub(in crate::write) struct Partitions {
-    pub(in crate::write) distinct: Vec<BinaryRow>,
+pub(crate) struct Partitions {
+    pub(crate) distinct: Vec<BinaryRow>,
     /// Indices into `distinct`.
-    pub(in crate::write) of_row: Vec<u32>,
+    pub(crate) of_row: Vec<u32>,
 }
 
 impl Partitions {
-    pub(super) fn of(fields: &[DataField], columns: &[ArrayRef], rows: usize) -> Result<Self> {
+    pub(crate) fn of(fields: &[DataField], columns: &[ArrayRef], rows: usize) -> Result<Self> {
         if fields.is_empty() {
             return Ok(Self { distinct: vec![BinaryRow::EMPTY], of_row: vec![0; rows] });
         }

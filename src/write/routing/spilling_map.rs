@@ -20,7 +20,7 @@ const TABLES_PER_LIMIT: u64 = 8;
 const FILTERS_PER_LIMIT: u64 = 6;
 
 /// A value with one size on disk.
-pub(super) trait Fixed: Copy {
+pub(crate) trait Fixed: Copy {
     const BYTES: usize;
     fn put(self, out: &mut Vec<u8>);
     /// From the start of the bytes.
@@ -57,7 +57,7 @@ impl<A: Fixed, B: Fixed> Fixed for (A, B) {
     }
 }
 
-pub(super) struct SpillingMap<K, V> {
+pub(crate) struct SpillingMap<K, V> {
     env: Env,
     /// Stays empty: each run lies in a sibling, whose disk space goes with it.
     place: SpillFile,
@@ -68,7 +68,7 @@ pub(super) struct SpillingMap<K, V> {
 }
 
 impl<K: Fixed + Ord + Hash, V: Fixed> SpillingMap<K, V> {
-    pub(super) fn new(env: &Env, directory: Option<&str>) -> Result<Self> {
+    pub(crate) fn new(env: &Env, directory: Option<&str>) -> Result<Self> {
         Ok(Self {
             env: env.clone(),
             place: SpillFile::new(env, directory),
@@ -114,7 +114,7 @@ impl<K: Fixed + Ord + Hash, V: Fixed> SpillingMap<K, V> {
     }
 
     /// The table, with the entries of these keys and room for those that have none.
-    pub(super) fn with_keys(
+    pub(crate) fn with_keys(
         &mut self,
         keys: impl ExactSizeIterator<Item = K>,
     ) -> Result<&mut AHashMap<K, V>> {

@@ -4,22 +4,25 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, StructArray};
 use arrow::datatypes::Fields;
+use roaring::RoaringBitmap;
 
 use crate::error::{Error, Result};
+use crate::meta::FieldGroup;
 use crate::options::Tuning;
+use crate::read::{BucketFiles, Positions};
 use crate::store::{Change, FileStore};
-use crate::types::{Batch, DataField};
-use crate::version::Version;
+use crate::types::{Batch, BinaryRow, DataField};
+use crate::version::{File, Version};
 use crate::write::features::check_writable;
 use crate::write::input::{InputColumn, check_blobs};
 use crate::write::partial::named_columns;
 use crate::write::update_rules::Obstacles;
-use crate::write::{DataFileWriter, FileRole};
+use crate::write::{DataFileWriter, FileRole, check_schema_is_current, place_at};
 
-pub(super) struct Columns {
+pub(crate) struct GroupColumns {
     /// The table with only these columns.
     pub(super) narrow: Arc<FileStore>,
-    pub(super) obstacles: Obstacles,
+    obstacles: Obstacles,
     names: Vec<String>,
     inputs: Vec<Input>,
 }
@@ -30,8 +33,8 @@ enum Input {
     Parts(Fields, Vec<InputColumn>),
 }
 
-impl Columns {
-    pub(super) fn new(store: &FileStore, version: &Version, names: &[String]) -> Result<Self> {
+impl GroupColumns {
+    pub(crate) fn new(store: &FileStore, version: &Version, names: &[String]) -> Result<Self> {
         if let Some(key) = store.partition_fields().iter().find(|key| names.contains(&key.name)) {
             let message = format!("partition column '{}' cannot be updated", key.name);
             return Err(Error::invalid_argument(message));
@@ -48,6 +51,44 @@ impl Columns {
             names: names.to_vec(),
             inputs,
         })
+    }
+
+    /// Refuses an update of this group that could not be committed.
+    pub(crate) fn check(
+        &self,
+        store: &FileStore,
+        partition: &BinaryRow,
+        group: &FieldGroup,
+    ) -> Result<()> {
+        self.obstacles.check_partition(store, partition)?;
+        self.obstacles.check_files(store, &group.files)
+    }
+
+    /// A file covers its whole group, so `patch` is given the old values of all rows, deleted ones too,
+    /// and writes the new. Only the BLOBs of rows that are not `changed` stay where they are.
+    pub(crate) fn rewrite(
+        &self,
+        store: &Arc<FileStore>,
+        partition: &BinaryRow,
+        group: &FieldGroup,
+        changed: RoaringBitmap,
+        mut patch: impl FnMut(&Positions, &Batch, &mut DataFileWriter) -> Result<()>,
+    ) -> Result<Vec<File>> {
+        check_schema_is_current(store, &group.files)?;
+        let mut output = DataFileWriter::new(&self.narrow, partition, 0, FileRole::Appended)?;
+        output.keep_older_blobs_except(changed);
+        let (reader, mut rows) = (BucketFiles::new(store.clone(), partition, 0)?, 0);
+        for next in reader.group_rows(group.clone(), &self.narrow.schema().fields, None, None) {
+            let (positions, old) = next?;
+            patch(&positions, &old, &mut output)?;
+            rows += old.rows as u64;
+        }
+        if rows != group.rows() {
+            return Err(Error::corrupt("a field group has fewer rows than its files record"));
+        }
+        let mut files = output.finish()?;
+        place_at(&mut files, group.row_ids.start as i64);
+        Ok(files)
     }
 
     /// `names` are the batch's, without `_ROW_ID`.

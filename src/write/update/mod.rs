@@ -21,7 +21,7 @@ use crate::store::{Change, FileStore};
 use crate::types::BinaryRow;
 use crate::types::system_fields::{self, ROW_ID};
 use crate::version::{Bucket, EntryFilter, Version};
-use columns::Columns;
+pub(crate) use columns::GroupColumns;
 use group::GroupUpdate;
 
 /// Works on one snapshot, for one commit. Dropping it deletes the files not handed over.
@@ -31,7 +31,7 @@ pub(crate) struct TableUpdate {
     /// In the order of their row ids.
     groups: Vec<(BinaryRow, FieldGroup)>,
     /// Once they are known.
-    columns: Option<Columns>,
+    columns: Option<GroupColumns>,
     /// These two are by the group's place in `groups`.
     updates: BTreeMap<usize, GroupUpdate>,
     deletes: BTreeMap<usize, RoaringTreemap>,
@@ -61,7 +61,7 @@ impl TableUpdate {
         let columns = spec
             .columns
             .as_ref()
-            .map(|names| Columns::new(&store, &Version::at(&store, &snapshot), names))
+            .map(|names| GroupColumns::new(&store, &Version::at(&store, &snapshot), names))
             .transpose()?;
         let (updates, deletes, messages) = Default::default();
         Ok(Self { store, snapshot, groups, columns, updates, deletes, messages, ended: None })
@@ -77,7 +77,7 @@ impl TableUpdate {
             Some(columns) => columns,
             None => {
                 let version = Version::at(&self.store, &self.snapshot);
-                first.insert(Columns::new(&self.store, &version, &names)?)
+                first.insert(GroupColumns::new(&self.store, &version, &names)?)
             }
         };
         let batch = columns.read(given, &names)?;
@@ -89,8 +89,7 @@ impl TableUpdate {
             rows.sort_unstable_by_key(|(_, position)| *position);
             let (earlier, (partition, group)) = (self.updates.get(place), &self.groups[*place]);
             if earlier.is_none() {
-                columns.obstacles.check_partition(&self.store, partition)?;
-                columns.obstacles.check_files(&self.store, &group.files)?;
+                columns.check(&self.store, partition, group)?;
             }
             let repeated = rows.windows(2).find(|pair| pair[0].1 == pair[1].1).map(|pair| &pair[0]);
             let known =
@@ -179,12 +178,12 @@ impl TableUpdate {
     }
 
     fn write_groups(&mut self, places: Range<usize>) -> Result<()> {
-        let Some(Columns { narrow, .. }) = &self.columns else { return Ok(()) };
+        let Some(columns) = &self.columns else { return Ok(()) };
         let waiting = self.updates.range_mut(places.clone());
         let (store, groups) = (&self.store, &self.groups);
         let outcome = store.env().map(waiting, |(place, update)| {
             let (partition, group) = &groups[*place];
-            update.write(store, narrow, partition, group)
+            update.write(store, columns, partition, group)
         });
         // Also after a failure, so that they are deleted.
         let written = self.updates.range_mut(places).map(|(at, update)| (*at, update.take_files()));
