@@ -17,6 +17,7 @@ mod data_evolution;
 mod data_files;
 mod deletion_vectors;
 mod diffs;
+mod edits;
 mod engine_reads;
 mod file_indexes;
 mod file_systems;

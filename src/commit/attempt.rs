@@ -108,6 +108,7 @@ impl Attempts<'_> {
             wait_to_retry(&store, started, retries)?;
             retries += 1;
             self.past.refresh(&store)?;
+            job.footing.map_or(Ok(()), |footing| footing.check(&self.past))?;
             if let Some(id) = once::find_twin(&mut self.past, searched, job.changes)? {
                 return Ok(id);
             }
@@ -136,7 +137,6 @@ impl Attempts<'_> {
     }
 
     fn check<'c>(&mut self, store: &'c Arc<FileStore>, job: &Job<'c>) -> Result<Checked<'c>> {
-        job.footing.map_or(Ok(()), |footing| footing.check(&self.past))?;
         let (version, past) = (self.past.base.clone(), &mut self.past);
         let (base, schema_id) = (version.snapshot(), schemas::latest_id_for(store, job.changes)?);
         history::check_lineage(store, &version, job.changes)?;

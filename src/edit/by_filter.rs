@@ -14,7 +14,7 @@ use crate::options::ChangelogProducer;
 use crate::predicate::{Filter, Predicate};
 use crate::read::{ReadSpec, TableRead, filterable_fields};
 use crate::scan::{Plan, ScanSpec, TableScan};
-use crate::store::FileStore;
+use crate::store::{Change, FileStore};
 use crate::version::{EntryFilter, Version, file_may_match};
 use crate::write::WriteSpec;
 
@@ -26,8 +26,10 @@ pub(crate) fn delete_where(
     filter: Option<&Filter>,
     rows: Option<&mut u64>,
 ) -> Result<Vec<CommitMessage>> {
-    let store = at_snapshot(store, &spec, snapshot_id)?;
-    let filter = filter.map(|filter| filter.bind(&filterable_fields(&store), true)).transpose()?;
+    let (given, store) = (store, at_snapshot(store, &spec, snapshot_id)?);
+    // The filter sees timestamps as the caller's reads do, and the edit with all their digits.
+    let seen = given.with(Change::Pin(store.pinned_snapshot().cloned()));
+    let filter = filter.map(|filter| filter.bind(&filterable_fields(&seen), true)).transpose()?;
     let is_partition = |id| store.partition_fields().iter().any(|field| field.id == id);
     let partition_filter = filter.as_ref().and_then(|filter| filter.only_fields(is_partition));
     let partitions = EntryFilter { partition_filter, ..EntryFilter::default() };
@@ -37,14 +39,14 @@ pub(crate) fn delete_where(
     let owes_changelog = options.layout.changelog_producer != ChangelogProducer::None
         || options.write.deletes_produce_changelog;
     let (messages, count) = if !store.has_primary_key() {
-        delete_positions(store, spec, &partitions, filter.as_ref())?
+        delete_positions(store, &seen, spec, &partitions, filter.as_ref())?
     } else if takes_whole_partitions && !owes_changelog {
         let version = Version::pinned(&store);
-        let count = if rows.is_some() { count_rows(&store, filter)? } else { 0 };
+        let count = if rows.is_some() { count_rows(&seen, filter)? } else { 0 };
         let messages = partition_removals(&version, &partitions)?;
         (hand_over(&version, Unhanded { store, messages })?, count)
     } else {
-        delete_keys(store, spec, filter)?
+        delete_keys(store, &seen, spec, filter)?
     };
     if let Some(rows) = rows {
         *rows = count;
@@ -88,15 +90,16 @@ fn count_rows(store: &Arc<FileStore>, partitions: Option<Predicate>) -> Result<u
 
 fn delete_keys(
     store: Arc<FileStore>,
+    seen: &Arc<FileStore>,
     spec: WriteSpec,
     filter: Option<Predicate>,
 ) -> Result<(Vec<CommitMessage>, u64)> {
     let editor = KeyedEdit::new(&store, spec)?;
     editor.check_takes_deletes()?;
-    let splits = plan(&store, filter.clone())?.splits;
+    let splits = plan(seen, filter.clone())?.splits;
     let keys =
         ReadSpec { fields: address_fields(&store)?, filter, exact: true, ..ReadSpec::default() };
-    let read = TableRead::new(store.clone(), keys)?;
+    let read = TableRead::new(seen.clone(), keys)?;
     let mut edit = Edit::of(store, Box::new(editor));
     let mut count = 0;
     for keys in read.read_splits(splits)? {
@@ -107,6 +110,7 @@ fn delete_keys(
 
 fn delete_positions(
     store: Arc<FileStore>,
+    seen: &FileStore,
     spec: WriteSpec,
     partitions: &EntryFilter,
     filter: Option<&Predicate>,
@@ -114,7 +118,7 @@ fn delete_positions(
     let editor = PositionalEdit::new(&store, spec, partitions)?;
     let targets = editor.targets();
     let counts = store.env().map(targets.all(), |target| {
-        editor.remove(target, &matching_rows(&store, targets, target, filter)?)
+        editor.remove(target, &matching_rows(seen, targets, target, filter)?)
     });
     let explain = |error| store.snapshots().unless_gone(targets.version.mark(), error);
     let count = counts.map_err(explain)?.into_iter().sum();

@@ -15,6 +15,7 @@ use crate::blob::holds_blobs;
 use crate::error::{Error, Result, catch_panic};
 use crate::meta::{CommitMessage, Lineage};
 use crate::options::{Operation, ScanStart, Tuning};
+use crate::read::to_micros;
 use crate::runtime::{Env, Pace, Reservation};
 use crate::store::{Change, FileStore};
 use crate::types::{DataField, system_fields, usual_row_bytes};
@@ -205,6 +206,19 @@ fn at_snapshot(store: &FileStore, spec: &WriteSpec, snapshot_id: i64) -> Result<
             "an edit needs a table whose scans are of a whole snapshot",
         ));
     }
+    let is_cut = |field: &&DataField| {
+        let mut in_micros = field.data_type.clone();
+        to_micros(&mut in_micros);
+        in_micros != field.data_type
+    };
+    if store.options().read.timestamps_in_micros
+        && let Some(key) = address_fields(store)?.iter().find(is_cut)
+    {
+        return Err(Error::unsupported(format_args!(
+            "editing rows whose key '{}' is read without its nanoseconds",
+            key.name
+        )));
+    }
     store.check(Operation::BatchScan)?;
     store.check_can_read(None)?;
     let snapshot = match snapshot_id {
@@ -215,14 +229,14 @@ fn at_snapshot(store: &FileStore, spec: &WriteSpec, snapshot_id: i64) -> Result<
     Ok(store.with(Change::Tuning(Tuning::Editing)).with(Change::Pin(snapshot)))
 }
 
-/// Adds the message that tells the commit which version was read.
+/// Adds the messages that tell the commit which version was read.
 fn hand_over(read: &Version, written: Unhanded) -> Result<Vec<CommitMessage>> {
     let Some(first) = written.messages.first() else { return Ok(Vec::new()) };
     if Version::latest(&written.store)?.lineage(read.mark())? == Lineage::Replaced {
         return Err(commit::is_gone(read.id()));
     }
-    let marker = commit::marker(&first.partition, read.mark())?;
-    Ok(written.hand_over().into_iter().chain([marker]).collect())
+    let markers = commit::markers(written.store.env(), &first.partition, read.mark())?;
+    Ok(written.hand_over().into_iter().chain(markers).collect())
 }
 
 /// Messages whose files are deleted when this is dropped.

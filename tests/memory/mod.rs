@@ -1,6 +1,7 @@
 //! A scope's memory limit is true, and work costs in proportion to its size.
 
 mod allocator;
+mod edits;
 mod growth;
 mod key_indexes;
 mod limits;

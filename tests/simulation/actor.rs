@@ -4,16 +4,20 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
+use arrow::array::RecordBatch;
 use serde_json::{Value, json};
 
 use super::model::{Change, Effect, Possible};
+use super::readers::as_row;
 use super::{catalog, identifier, load};
 use crate::catalog::SchemaChange;
 use crate::commit::{BATCH_IDENTIFIER, Committable, PartitionSpec, message_bytes};
-use crate::error::{ErrorCode, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::maintain::{self, tags};
 use crate::meta::{RollbackTarget, SnapshotMark};
+use crate::predicate::Filter;
 use crate::table::{CommitContext, Committer, CompactContext, Storage, Table, WriteContext};
+use crate::tests::support::edits::{equals, find};
 use crate::tests::support::faults::FaultyFileSystem;
 use crate::tests::support::in_memory::MemoryFileSystem;
 use crate::tests::support::table::{batch_of, options};
@@ -63,6 +67,15 @@ pub(super) enum Operation {
         serial: i64,
         changes: Vec<Change>,
     },
+    /// Of the rows in which the column has the value.
+    Edit {
+        serial: i64,
+        filter: (&'static str, i64),
+        action: Action,
+        commits_at_once: bool,
+    },
+    /// Overwrites the table with its own rows.
+    Rewrite,
     Clear(Option<i64>),
     Compact {
         full: bool,
@@ -87,6 +100,14 @@ pub(super) enum Operation {
     },
     Alter(SchemaChange),
     Reload,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Action {
+    Delete,
+    DeleteByFilter,
+    /// Gives the column at this place the value, and inserts rows.
+    Update(usize, i64, Vec<Change>),
 }
 
 #[derive(Debug)]
@@ -148,7 +169,11 @@ impl Actor {
     }
 
     fn attempt(&mut self, operation: &Operation, outcome: &mut Outcome) -> Result<()> {
-        if self.table.is_none() || matches!(operation, Operation::Reload | Operation::Insert { .. })
+        if self.table.is_none()
+            || matches!(
+                operation,
+                Operation::Reload | Operation::Insert { .. } | Operation::Rewrite
+            )
         {
             (self.table, self.committer) = (Some(load(&self.storage, self.branch, &[])?), None);
         }
@@ -220,6 +245,25 @@ impl Actor {
             }
             Operation::Insert { serial, changes } => {
                 self.commit(&table, stage(&table, *serial, changes, false)?, false, outcome)?;
+            }
+            Operation::Edit { serial, filter, action, commits_at_once } => {
+                match stage_edit(&table, *serial, equals(filter.0, filter.1), action)? {
+                    Some(batch) if *commits_at_once => {
+                        self.commit(&table, batch, false, outcome)?
+                    }
+                    batch => self.waiting.extend(batch),
+                }
+            }
+            Operation::Rewrite => {
+                let found = find(&table, None)?;
+                let mut writer = new_writer(&table, true)?;
+                writer.write(&batch_of(&table.schema().fields, &found.rows.into()))?;
+                let mut context = CommitContext::new(table.clone());
+                context.settings.overwrite = Some(PartitionSpec::new());
+                context.settings.read = Some((found.snapshot_id, None));
+                context
+                    .new_commit()?
+                    .apply(BATCH_IDENTIFIER, &writer.prepare_commit(BATCH_IDENTIFIER)?.into())?;
             }
             Operation::Clear(partition) => {
                 outcome.effect = Effect::Clear(*partition);
@@ -348,12 +392,73 @@ fn stage(
     Ok(Prepared { basis, ..prepared })
 }
 
-/// Returns what it wrote: where `v` has become a BIGINT, values that need one.
+/// `None` if it finds no row.
+fn stage_edit(
+    table: &Arc<dyn Table>,
+    serial: i64,
+    filter: Filter,
+    action: &Action,
+) -> Result<Option<Prepared>> {
+    let store = table.as_file_store("test")?.store();
+    let before = store.snapshots().latest()?;
+    let found = find(table, filter.clone())?;
+    // A host must plan again if a rollback may have given the id to another snapshot.
+    let keeps_its_id = || {
+        Ok::<_, Error>(
+            before.as_ref().is_some_and(|it| it.id == found.snapshot_id)
+                && store.snapshots().try_get(found.snapshot_id)? == before,
+        )
+    };
+    let (mut new, mut inserts) = (None, Vec::new());
+    let messages = match action {
+        _ if found.rows.is_empty() => return Ok(None),
+        Action::Delete => found.delete()?,
+        Action::DeleteByFilter => WriteContext::new(table.clone()).prepare_delete(
+            found.snapshot_id,
+            Some(&filter),
+            None,
+        )?,
+        Action::Update(place, value, changes) => {
+            let rows = new.insert(found.rows.clone());
+            rows.iter_mut().for_each(|row| row[place] = json!(value));
+            let mut edit = found.edit()?;
+            edit.update(
+                &found.addresses,
+                &found.values(&[&table.schema().fields[*place].name], rows),
+            )?;
+            let batch;
+            (inserts, batch) = as_batch(table, changes);
+            edit.insert(&batch)?;
+            edit.prepare_commit()?
+        }
+    };
+    if !keeps_its_id()? {
+        return Ok(None);
+    }
+    let outcome = |(place, old)| {
+        (as_row(old), new.as_ref().map(|new: &Vec<Value>| as_row(&new[place as usize])))
+    };
+    let effect = Effect::Edit {
+        identifier: serial,
+        rows: (0_u32..).zip(&found.rows).map(outcome).collect(),
+        inserts,
+    };
+    let prepared = Prepared::new(serial, BATCH_IDENTIFIER, effect, messages.into());
+    Ok(Some(Prepared { basis: Some(SnapshotMark::of(before.as_ref())), ..prepared }))
+}
+
+/// Returns what it wrote.
 fn write(
     writer: &mut TableWrite,
     table: &Arc<dyn Table>,
     changes: &[Change],
 ) -> Result<Vec<Change>> {
+    let (changes, batch) = as_batch(table, changes);
+    writer.write(&batch).map(|()| changes)
+}
+
+/// Where `v` has become a BIGINT, it gets values that need one.
+fn as_batch(table: &Arc<dyn Table>, changes: &[Change]) -> (Vec<Change>, RecordBatch) {
     let (fields, mut changes) = (&table.schema().fields, changes.to_vec());
     if *fields[2].kind() == TypeKind::BigInt {
         changes
@@ -368,6 +473,6 @@ fn write(
             .chain(values)
             .collect::<Value>()
     };
-    writer.write(&batch_of(fields, &changes.iter().map(row).collect()))?;
-    Ok(changes)
+    let batch = batch_of(fields, &changes.iter().map(row).collect());
+    (changes, batch)
 }

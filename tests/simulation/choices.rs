@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::actor::{Actor, Operation};
+use super::actor::{Action, Actor, Operation};
 use super::layout::{Buckets, Engine};
 use super::model::Change;
 use super::{BRANCHES, KEYS, PARTITIONS, World};
@@ -16,7 +16,7 @@ impl World {
         let (serial, recovers, branch) = (self.serial, self.random.bool(), actor.branch);
         let has_room = actor.waiting.len()
             < if self.layout.buckets == Buckets::CrossPartition { 1 } else { 3 };
-        Some(match self.random.u8(..100) {
+        Some(match self.random.u8(..114) {
             0..14 => Operation::Write(self.changes(true)),
             14..26 if has_room => Operation::Checkpoint(serial),
             26..30 if has_room => {
@@ -71,9 +71,34 @@ impl World {
                 }
             }
             96..98 if !races => Operation::Alter(self.schema_change(branch)?),
-            98.. => Operation::Reload,
+            98..100 => Operation::Reload,
+            100 => Operation::Rewrite,
+            101.. => {
+                let (filter, action) = self.edit()?;
+                Operation::Edit { serial, filter, action, commits_at_once: recovers || !has_room }
+            }
             _ => return None,
         })
+    }
+
+    fn edit(&mut self) -> Option<((&'static str, i64), Action)> {
+        let (layout, key, partition) =
+            (self.layout, self.random.i64(0..KEYS), self.random.i64(0..PARTITIONS));
+        // A partition goes with the rows that no scan shows yet.
+        let shows_all = !layout.hides_level_0() && layout.buckets != Buckets::Postpone;
+        let action = match self.random.u8(..8) {
+            _ if layout.engine == Some(Engine::FirstRow) => return None,
+            0 if layout.takes_deletes() && shows_all => {
+                return Some((("p", partition), Action::DeleteByFilter));
+            }
+            1 if layout.takes_deletes() => Action::DeleteByFilter,
+            2 if layout.takes_deletes() => Action::Delete,
+            3 if layout.takes_deletes() => Action::Update(0, partition, Vec::new()),
+            4 if layout.takes_deletes() => Action::Update(1, self.random.i64(0..KEYS), Vec::new()),
+            5 => Action::Update(2, self.serial * 4, self.changes(false)),
+            _ => Action::Update(2, self.serial * 4, Vec::new()),
+        };
+        Some((("k", key), action))
     }
 
     fn changes(&mut self, may_delete: bool) -> Vec<Change> {

@@ -51,7 +51,7 @@ impl Layout {
             buckets,
             engine,
             ignores_deletes: sometimes(engine == Some(Deduplicate)),
-            has_deletion_vectors: sometimes(engine.is_some_and(|engine| engine != FirstRow)),
+            has_deletion_vectors: sometimes(engine != Some(FirstRow)),
             has_changelog: sometimes(engine.is_some())
                 || engine == Some(FirstRow)
                 || buckets == Postpone,
@@ -61,7 +61,12 @@ impl Layout {
 
     /// Whether scans leave out the rows that no compaction has seen.
     pub(super) fn hides_level_0(&self) -> bool {
-        self.has_deletion_vectors || self.engine == Some(Engine::FirstRow)
+        self.has_deletion_vectors && self.engine.is_some() || self.engine == Some(Engine::FirstRow)
+    }
+
+    /// Whether an edit can delete rows, and so also move them.
+    pub(super) fn takes_deletes(&self) -> bool {
+        self.engine.is_none_or(|engine| engine == Engine::Deduplicate) && !self.ignores_deletes
     }
 
     pub(super) fn definition(&self) -> TableDefinition {

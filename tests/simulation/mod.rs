@@ -406,6 +406,11 @@ impl World {
             (Operation::Insert { .. }, Err(error)) => {
                 panic!("a new writer that ran alone failed: {error}")
             }
+            (Operation::Edit { .. } | Operation::Rewrite, Err(error))
+                if error.code() == ErrorCode::Conflict =>
+            {
+                assert!(error.to_string().contains("no scan shows"), "it ran alone: {error}");
+            }
             (
                 Operation::Expire | Operation::RemoveOrphans | Operation::Compact { .. },
                 Err(error),
@@ -487,5 +492,5 @@ fn every_reader_agrees_with_the_model_after_each_step() {
         }
         done.append(&mut world.done);
     }
-    assert!(end - first < 18 || done.len() == 18, "only {done:?} succeeded");
+    assert!(end - first < 18 || done.len() == 20, "only {done:?} succeeded");
 }

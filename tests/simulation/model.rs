@@ -33,6 +33,12 @@ pub(super) enum Effect {
         changes: Vec<Change>,
         overwrites: bool,
     },
+    /// Rows that it has read, each with what becomes of it, and then new rows.
+    Edit {
+        identifier: i64,
+        rows: Vec<(Row, Option<Row>)>,
+        inserts: Vec<Change>,
+    },
     /// `None` is all partitions.
     Clear(Option<i64>),
     Become(Possible),
@@ -51,6 +57,11 @@ impl Effect {
         match self {
             Self::Nothing => before.clone(),
             Self::Become(states) => states.clone(),
+            Self::Edit { identifier, rows, inserts } => {
+                let edited =
+                    |state: &State| edit(layout, state.clone(), *identifier, rows, inserts);
+                before.iter().filter_map(edited).collect()
+            }
             Self::Clear(partition) => change(&|state| {
                 state.rows.retain(|row| partition.is_some() && row[0] != *partition)
             }),
@@ -65,6 +76,29 @@ impl Effect {
             }),
         }
     }
+}
+
+/// `None` if committing it would lose an update: a row is no longer as it was read, or its new key is taken.
+fn edit(
+    layout: &Layout,
+    mut state: State,
+    identifier: i64,
+    rows: &[(Row, Option<Row>)],
+    inserts: &[Change],
+) -> Option<State> {
+    if !state.taken.insert(identifier) {
+        return Some(state);
+    }
+    for (old, _) in rows {
+        state.rows.remove(state.rows.iter().position(|row| row == old)?);
+    }
+    let count = state.rows.len();
+    let new = rows.iter().filter_map(|(_, new)| *new);
+    new.clone().for_each(|row| apply(layout, &mut state.rows, &Change { deletes: false, row }));
+    (state.rows.len() == count + new.count()).then_some(())?;
+    inserts.iter().for_each(|change| apply(layout, &mut state.rows, change));
+    state.rows.sort_unstable();
+    Some(state)
 }
 
 pub(super) fn apply(layout: &Layout, rows: &mut Vec<Row>, &Change { deletes, row: new }: &Change) {

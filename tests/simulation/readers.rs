@@ -20,7 +20,7 @@ use crate::tests::support::live_files;
 use crate::tests::support::table::{row_at, select};
 use crate::types::RowKind;
 
-fn as_row(values: &Value) -> Row {
+pub(super) fn as_row(values: &Value) -> Row {
     std::array::from_fn(|place| values[place].as_i64())
 }
 

@@ -13,6 +13,9 @@ from .commit import Commit as Commit
 from .commit import CommitMessages as CommitMessages
 from .compact import Compaction as Compaction
 from .compact import CompactTask as CompactTask
+from .edit import Edit as Edit
+from .edit import address_columns as address_columns
+from .edit import prepare_delete as prepare_delete
 from .lookup import Lookup as Lookup
 from .maintenance import Maintenance as Maintenance
 from .native import Code as Code

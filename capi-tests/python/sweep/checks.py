@@ -39,7 +39,9 @@ def _broken_promise(export: Function, parameter: Parameter, case: Case, result: 
     return code != "INVALID_ARGUMENT" or not is_named
 
 
-def _ownership(export: Function, values: list[Any], was_live: bool, failed: bool) -> Iterator[str]:
+def _ownership(
+    export: Function, values: list[Any], was_live: dict[str, bool], failed: bool
+) -> Iterator[str]:
     for parameter, value in zip(export.parameters, values, strict=True):
         if value is None:
             continue
@@ -47,7 +49,8 @@ def _ownership(export: Function, values: list[Any], was_live: bool, failed: bool
             if failed and (value.release if parameter.target in ARROW else value[0]):
                 yield f"'{parameter.name}' is not cleared"
         elif parameter.target == "ArrowArray":
-            if value.release or value.releases not in ([was_live] if failed else [0, 1]):
+            releases = [int(was_live[parameter.name])] if failed else [0, 1]
+            if value.release or value.releases not in releases:
                 yield f"'{parameter.name}' is not moved, or is released {value.releases} times"
         elif parameter.target == "ArrowSchema":
             if value.releases:
@@ -65,10 +68,11 @@ def _ownership(export: Function, values: list[Any], was_live: bool, failed: bool
 def _try(export: Function, world: World, index: int, case: Case) -> tuple[list[str], Any]:
     values = valid.arguments(export, world)
     case.spoil(values)
-    was_live = any(
-        of.type == "struct ArrowArray *" and not of.is_output and value and value.release
+    was_live = {
+        of.name: bool(value and value.release)
         for of, value in zip(export.parameters, values, strict=True)
-    )
+        if of.type == "struct ArrowArray *" and not of.is_output
+    }
     files = world.files()
     result = _attempt(export, values)
     failed = isinstance(result, Failure)

@@ -20,6 +20,7 @@ OPTIONAL = re.compile(
     | .*\.(comment|neighbour|schema_json|from_tag|partitions|progress|user_data)
     | schema_changes_set_column_default\.value | table_collect_blob_packs\.bytes
     | lookup_new\.(view|names) | lookup_get\.scope | predicate_new_leaf\.literals
+    | (commit_context_set_read_snapshot|write_context_prepare_delete)\.(filter|row_count)
     | error_new\.message | table_analyze\.names""",
     re.VERBOSE,
 )

@@ -31,7 +31,7 @@ UNSUPPORTED = {"catalog_add_database", "catalog_alter_database"}
 
 
 def world_for(export: Function, gate: Gate | None = None) -> World:
-    if re.search("^update|global_index|row_ranges|set_columns|row_id|read_snapshot", export.name):
+    if re.search("^update|^edit|global_index|row_ranges|set_columns|row_id|read_snapshot", export.name):
         return World("evolving", gate)
     return World("keyed" if re.search("lookup|realtime|seal", export.name) else "plain", gate)
 
@@ -68,6 +68,7 @@ def _serialized(kind: str, form: str, *arguments: Any) -> Callable[[World], byte
 
 
 _UPDATE: Columns = {b"_ROW_ID": [0], b"v": [7]}
+_NEW_VALUES: Columns = {b"v": [7]}
 _Progress = ctypes.CFUNCTYPE(c_void_p, c_void_p, *[ctypes.c_uint64] * 4)
 
 # Functions are given the world.
@@ -91,6 +92,10 @@ _BY_NAME: dict[str, Any] = {
     r".*\.pair_counts": lambda _: array_of(c_size_t, 1),
     r"update_batch\.schema": lambda _: schema_of(_UPDATE),
     r"update_batch\.array": lambda _: batch_of(_UPDATE),
+    r"edit_delete\.schema|edit_update\.address_schema": lambda _: schema_of(_UPDATE),
+    r"edit_delete\.array|edit_update\.addresses": lambda _: batch_of(_UPDATE),
+    r"edit_update\.schema": lambda _: schema_of(_NEW_VALUES),
+    r"edit_update\.array": lambda _: batch_of(_NEW_VALUES),
     r"read_fetch\.schema": lambda world: schema_of(_address(world)),
     r"read_fetch\.array": lambda world: batch_of(_address(world)),
     r"literals_append_arrow\.schema": lambda _: schema_of(ROWS).parts[0],

@@ -136,6 +136,8 @@ class World:
                 call("runtime_context_set_option", self["runtime_context"], b"io-threads", b"0")
                 waker = callbacks_of("waker", {"wake": lambda _: None})
                 return make("read_prefetch", self["read"], self["split"], waker)
+            case "edit":
+                return make("edit_new", self["write_context"], 1)
             case "lookup":
                 return make("lookup_new", self["table"], None, None, 0)
             case "commit_messages":
@@ -175,7 +177,7 @@ class World:
             drain(stream)
         elif kind in ("write_context", "write", "commit_messages", "commit_context"):
             make("commit_apply", self["commit"], self["commit_messages"], BATCH)
-        elif kind == "update":
-            make("update_prepare_commit", self["update"])
+        elif kind in ("update", "edit"):
+            make(f"{kind}_prepare_commit", self[kind])
         elif kind == "schema_changes":
             call("catalog_alter_table", self["catalog"], self.identifier(), self[kind])

@@ -21,9 +21,9 @@ use crate::store::{Change, FileStore};
 use crate::version::{Commits, EntryFilter, PastCommit, Version};
 use crate::write::remove_new_files;
 use keys::KeyCheck;
-use marker::{PROPERTY, mark_in, name_of, read_mark, written_names};
+use marker::{PROPERTY, is_marker, name_of, read_mark, written_names};
 
-pub(super) use marker::marker;
+pub(super) use marker::markers;
 
 /// Commits any messages. `is_retry` says that an earlier call may have published them.
 pub(crate) fn commit(
@@ -43,7 +43,7 @@ pub(crate) fn commit(
     let store = commit.store().with(Change::Tuning(Tuning::Editing));
     let mut current = committable.clone();
     current.messages = distinct(&committable.messages);
-    current.properties.insert(PROPERTY.to_owned(), name_of(&current.messages));
+    current.properties.insert(PROPERTY.to_owned(), name_of(&committable.messages));
     let mut statement =
         Statement { store, read, current, made: Vec::new(), keys: KeyCheck::default() };
     let outcome = statement.commit(commit, identifier, is_retry);
@@ -74,7 +74,7 @@ fn distinct(messages: &[CommitMessage]) -> Vec<CommitMessage> {
     let mut seen = HashSet::new();
     let is_first = |message: &&CommitMessage| {
         let mut names = written_names(&message.data).chain(written_names(&message.compact));
-        mark_in(message).is_none() && names.next().is_none_or(|name| seen.insert(name.to_owned()))
+        !is_marker(message) && names.next().is_none_or(|name| seen.insert(name.to_owned()))
     };
     messages.iter().filter(is_first).cloned().collect()
 }
@@ -129,10 +129,7 @@ impl Statement {
             if !is_covered && commit.has_taken_in(&self.current.messages)? {
                 return Ok(Outcome::Found(None));
             }
-            if !is_covered
-                || self.read.id > latest.id()
-                || latest.lineage(self.read)? == Lineage::Replaced
-            {
+            if !is_covered || latest.lineage(self.read)? == Lineage::Replaced {
                 return Err(is_gone(self.read.id));
             }
             let since = Since { store: &store, read: self.read, latest: &latest, commits };
@@ -161,6 +158,7 @@ impl Statement {
 
     fn catch_up(&mut self, since: &Since<'_>) -> Result<()> {
         let messages = &self.current.messages;
+        since.check_none_committed(messages)?;
         since.check_bucket_totals(messages)?;
         let rebased = match self.store.has_primary_key() {
             true => self.keys.rebase(since, messages)?,
@@ -213,6 +211,27 @@ impl Since<'_> {
             id => Some(self.store.snapshots().try_get(id)?.ok_or_else(|| is_gone(id))?),
         };
         Ok(self.store.with(Change::Pin(snapshot.map(Arc::new))))
+    }
+
+    /// The rest would be applied to a table that has a part of the statement.
+    fn check_none_committed(&self, messages: &[CommitMessage]) -> Result<()> {
+        let own: HashSet<&str> =
+            messages.iter().flat_map(|message| written_names(&message.data)).collect();
+        for PastCommit { snapshot, files, new_indexes } in &self.commits {
+            let indexes = new_indexes.iter().map(|entry| &entry.file.file_name);
+            if files
+                .iter()
+                .map(|entry| &entry.file.file_name)
+                .chain(indexes)
+                .any(|name| own.contains(&**name))
+            {
+                return Err(Error::invalid_state(format_args!(
+                    "snapshot {} has some of the edit's messages, but not all",
+                    snapshot.id
+                )));
+            }
+        }
+        Ok(())
     }
 
     fn check_bucket_totals(&self, messages: &[CommitMessage]) -> Result<()> {
