@@ -48,6 +48,13 @@ NEWER_KINDS = {
     "postponed": KEYED | {"bucket": "-2", "postpone.default-bucket-num": "2"},
 }
 KINDS = KINDS_OF_0_9 | NEWER_KINDS
+# The parts of the format that a peer lacks, and how it says so.
+UNREADABLE = {
+    ("pypaimon", "partial-update"): "does not yet implement",
+    ("pypaimon", "vectors-64"): "Invalid magic number",
+    ("paimon_rust", "tracking"): "missing first_row_id",
+    ("paimon_rust", "tracking-vectors"): "missing first_row_id",
+}
 
 
 def create(ours: Ours, path: Path, kind: str) -> None:
@@ -117,7 +124,11 @@ def test_python_peers_read_our_edits(
     reader: PyPaimon | PaimonRust = request.getfixturevalue(peer)
     create(ours, path, kind)
     left = edit_in_every_way(ours, path)
-    assert reader.read(path) == left
+    if refusal := UNREADABLE.get((peer, kind)):
+        with pytest.raises((RuntimeError, ValueError), match=refusal):
+            reader.read(path)
+    else:
+        assert reader.read(path) == left
 
 
 def test_java_sees_that_updated_rows_keep_their_ids(
@@ -136,13 +147,13 @@ def test_an_edit_follows_its_rows_through_javas_compaction(
 ) -> None:
     create(ours, path, kind)
     messages = prepare(ours, path, [2, 9], v="new")
-    java.write(path, [(p, k, "java") for p in range(2) for k in range(20, 36)])
-    files = set(path.rglob("*.parquet"))
+    files = set(ours.read(path, ["in", "k", [2, 9]], ["__paimon_file_path"]))
+    java.write(path, [(p, k, "java") for p in range(2) for k in range(-8, 28) if not 0 <= k < 20])
     java.compact(path)
-    assert set(path.rglob("*.parquet")) > files
+    assert files.isdisjoint(ours.read(path, columns=["__paimon_file_path"]))
     Commit(ours.table(path)).apply(messages)
     expected = [(p, k, "new" if k in (2, 9) else v) for p, k, v in ROWS]
-    assert java.read(path, ["<", "k", 20]) == ordered(expected)
+    assert java.read(path, ["and", [">=", "k", 0], ["<", "k", 20]]) == ordered(expected)
 
 
 def test_a_key_that_java_deleted_meanwhile_stays_deleted(java: Java, ours: Ours, path: Path) -> None:
