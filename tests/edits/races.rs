@@ -39,7 +39,7 @@ fn until_committed(table: &TestTable, prepare: impl Fn() -> Result<Vec<CommitMes
         let messages = prepare().unwrap();
         match table.commit(&messages) {
             Err(error) if error.code() == Conflict => abort(table, &messages),
-            outcome => return drop(outcome.unwrap()),
+            outcome => return assert!(outcome.unwrap().is_some()),
         }
     }
     panic!("the statement never got through");
