@@ -31,7 +31,9 @@ UNSUPPORTED = {"catalog_add_database", "catalog_alter_database"}
 
 
 def world_for(export: Function, gate: Gate | None = None) -> World:
-    if re.search("^update|^edit|global_index|row_ranges|set_columns|row_id|read_snapshot", export.name):
+    if re.search(
+        "^update|^edit|global_index|row_ranges|set_columns|row_id|read_snapshot", export.name
+    ):
         return World("evolving", gate)
     return World("keyed" if re.search("lookup|realtime|seal", export.name) else "plain", gate)
 

@@ -156,7 +156,9 @@ def test_an_edit_follows_its_rows_through_javas_compaction(
     assert java.read(path, ["and", [">=", "k", 0], ["<", "k", 20]]) == ordered(expected)
 
 
-def test_a_key_that_java_deleted_meanwhile_stays_deleted(java: Java, ours: Ours, path: Path) -> None:
+def test_a_key_that_java_deleted_meanwhile_stays_deleted(
+    java: Java, ours: Ours, path: Path
+) -> None:
     create(ours, path, "keys")
     messages = prepare(ours, path, [2], v="new")
     java.write(path, [ROWS[2]], kinds=["-D"])
