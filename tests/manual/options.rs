@@ -42,6 +42,7 @@ const NO_KEYS: &[&str] = &[
     "full-text",
     "hadoop.",
     "inner-product",
+    "libpaimon.edit",
     "oss.",
     "realtime.progress.",
     "rest-catalog",
