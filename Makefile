@@ -1,5 +1,5 @@
 # make demo [TABLE=path]   build and install the library, then build and run a C++ program on it
-# make sql [TABLE=path]    build a DuckDB extension, and query the demo's table or yours with it
+# make sql [WAREHOUSE=dir] build a DuckDB extension, and open a prompt on the demo's tables or yours
 # make test                the Rust, C, C++ and interop tests
 # make install PREFIX=dir  headers, both libraries, the CMake package and paimon.pc
 # docs/building.md lists the other targets and the variables.
@@ -76,14 +76,19 @@ duckdb: $(DUCKDB_HEADER)
 		-DCMAKE_PREFIX_PATH="$(CURDIR)/$(BUILD)/prefix;$(abspath $(PAIMON_TOOLS))/duckdb"
 	$(CMAKE) --build $(BUILD)/duckdb
 
+# A copy of the demo's, which `make demo` would start afresh.
+PLAYGROUND := build/playground
+
+$(PLAYGROUND): | duckdb
+	$(MAKE) demo >/dev/null
+	cp -R $(BUILD)/warehouse $@
+
 # The query goes through the environment, where its quotes need no escapes.
 sql: export PAIMON_QUERY := $(value QUERY)
-sql: duckdb $(PYTHON_TOOLS)
-ifndef TABLE
-	$(MAKE) demo >/dev/null
-endif
-	@$(VENV)/bin/python integrations/duckdb/sql.py $(EXTENSION) \
-		"$(call home,$(or $(TABLE),$(BUILD)/warehouse/shop.db/orders))" "$$PAIMON_QUERY"
+sql: SQL_TABLE := $(if $(TABLE)$(WAREHOUSE),$(TABLE),$(PLAYGROUND)/shop.db/orders)
+sql: duckdb $(PYTHON_TOOLS) $(if $(TABLE)$(WAREHOUSE),,$(PLAYGROUND))
+	@$(VENV)/bin/python integrations/duckdb/sql.py --warehouse="$(call home,$(WAREHOUSE))" -- \
+		$(EXTENSION) "$(call home,$(SQL_TABLE))" "$$PAIMON_QUERY"
 
 test: test-rust test-native test-python
 
@@ -155,7 +160,7 @@ test-engines: library $(SPARK)
 	scripts/install-system-packages.sh clang default-jdk-headless libzstd-dev pkg-config
 	$(MAKE) tools
 	PAIMON_REQUIRE_TOOLS=1 $(VENV)/bin/python -m pytest -q -k "$(ONLY)" \
-		$(patsubst %,capi-tests/python/tests/test_%.py,packaging duckdb duckdb_optimizer acero guides) \
+		$(patsubst %,capi-tests/python/tests/test_%.py,packaging duckdb* acero guides) \
 		capi-tests/python/engines
 
 CORPUS := $(or $(PAIMON_CONFORMANCE),../shared/conformance)

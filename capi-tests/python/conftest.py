@@ -13,7 +13,7 @@ from catalogs import apache
 from catalogs.mock import MockCatalog
 from catalogs.rest import Rest
 from consumer import TOOLS
-from duck import Database
+from duck import Database, attach
 from peers import Java, Ours, PaimonRust, PyPaimon
 from sql import connect
 from stores.lake import Lake, s3_options
@@ -81,6 +81,13 @@ def database(extension: Path) -> Iterator[Database]:
     with connect(extension) as connection:
         connection.execute("SET threads = 2; SET TimeZone = 'Asia/Tokyo'")
         yield connection
+
+
+@pytest.fixture
+def attached(database: Database, tmp_path: Path) -> Database:
+    """Its catalog `lake` and schema `db` are in use, so that the table `t` lies at `path`."""
+    attach(database, tmp_path)
+    return database
 
 
 @pytest.fixture

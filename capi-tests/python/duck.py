@@ -17,6 +17,23 @@ def rows(database: Database, query: str) -> list[Row]:
     return ordered(database.sql(query).fetchall())
 
 
+def value(database: Database, statement: str) -> Any:
+    """Of a result with one row and column, such as the count of changed rows."""
+    ((only,),) = database.execute(statement).fetchall()
+    return only
+
+
+def attach(database: Database, warehouse: Path | str, *options: str) -> None:
+    listed = ", ".join(["TYPE paimon", *options])
+    database.execute(f"ATTACH {quoted(warehouse)} AS lake ({listed})")
+    database.execute("CREATE SCHEMA IF NOT EXISTS lake.db; USE lake.db")
+
+
+def another(database: Database) -> Database:
+    """A second connection to an attached database."""
+    return database.cursor().execute("USE lake.db")
+
+
 def scan(path: Path, *parameters: str) -> str:
     return f"paimon_scan({', '.join([quoted(path), *parameters])})"
 

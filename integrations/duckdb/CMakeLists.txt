@@ -14,10 +14,10 @@ find_package(Paimon 1.0 REQUIRED)
 find_path(DUCKDB_INCLUDE_DIR duckdb.hpp REQUIRED)
 
 # The extension proper. It takes DuckDB's symbols from the process that loads it.
-add_library(paimon_body MODULE
-  binding.cpp filters.cpp host_test.cpp interrupts.cpp late_materialization.cpp literals.cpp
-  optimizer.cpp paimon_scan.cpp predicates.cpp query.cpp ranges.cpp row_ids.cpp run.cpp scan.cpp
-  source.cpp statistics.cpp vectors.cpp work.cpp)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
+  *.cpp catalog/*.cpp procedures/*.cpp write/*.cpp)
+list(REMOVE_ITEM sources entry.cpp)
+add_library(paimon_body MODULE ${sources})
 # Parsing DuckDB's headers takes most of the time, so do it once.
 set_target_properties(paimon_body PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(paimon_body SYSTEM PRIVATE "${DUCKDB_INCLUDE_DIR}")

@@ -36,7 +36,8 @@ InsertionOrderPreservingMap<string> Explain(TableFunctionToStringInput& input) {
 
 virtual_column_map_t VirtualColumns(ClientContext&, optional_ptr<FunctionData> data) {
   const auto& binding = data->Cast<Binding>();
-  virtual_column_map_t columns;
+  const auto entry = binding.source().attachment.entry;
+  virtual_column_map_t columns = entry ? entry->GetVirtualColumns() : virtual_column_map_t();
   for (const column_t id :
        {COLUMN_IDENTIFIER_EMPTY, kFilePathColumn, kRowIndexColumn, kRowIdColumn}) {
     if (id == kRowIdColumn && !binding.has_row_ids) continue;
@@ -44,6 +45,10 @@ virtual_column_map_t VirtualColumns(ClientContext&, optional_ptr<FunctionData> d
     columns[id] = TableColumn(Identifier(column.name), column.type);
   }
   return columns;
+}
+
+optional_ptr<TableCatalogEntry> EntryOf(optional_ptr<const FunctionData> data) {
+  return data ? data->Cast<Binding>().source().attachment.entry : nullptr;
 }
 
 }  // namespace
@@ -71,6 +76,7 @@ void AddBindingCallbacks(TableFunction& function) {
   function.deserialize = DeserializeBinding;
   function.to_string = Explain;
   function.get_virtual_columns = VirtualColumns;
+  function.get_table_entry = EntryOf;
 }
 
 }  // namespace duckdb::lake

@@ -21,6 +21,8 @@ inline void Check(const paimon::Status& status) {
       throw PermissionException(status.ToString());
     case PAIMON_MEMORY_LIMIT:
       throw OutOfMemoryException(status.ToString());
+    case PAIMON_CONFLICT:
+      throw TransactionException(status.ToString());
     default:
       throw IOException(status.ToString());
   }

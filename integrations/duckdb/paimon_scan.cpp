@@ -1,36 +1,23 @@
-// The extension's table function:
-//   paimon_scan(path, branch := , snapshot_id := , tag := , as_of := , options := )
-#include <duckdb/main/extension/extension_loader.hpp>
+#include "paimon_scan.hpp"
 
 #include "binding.hpp"
 #include "late_materialization.hpp"
 #include "optimizer.hpp"
 #include "scan.hpp"
+#include "values.hpp"
 
 namespace duckdb::lake {
 namespace {
 
-std::string TextOf(const Value& value, const std::string& what) {
-  if (value.IsNull()) throw InvalidInputException(what + " is NULL");
-  return StringValue::Get(value);
-}
-
-paimon::Options OptionsOf(named_argument_map_t& arguments) {
-  paimon::Options options;
-  if (const Value& map = arguments["options"]; !map.IsNull()) {
-    for (const Value& entry : MapValue::GetChildren(map)) {
-      const auto& pair = StructValue::GetChildren(entry);
-      const std::string key = StringValue::Get(pair[0]);
-      options[key] = TextOf(pair[1], key);
-    }
-  }
+paimon::Options ScanOptions(named_argument_map_t& arguments) {
+  paimon::Options options = OptionsOf(arguments["options"]);
   for (const auto& [parameter, key] : {std::pair("branch", "branch"),
                                        {"tag", "scan.tag-name"},
                                        {"snapshot_id", "scan.snapshot-id"}}) {
     if (!arguments[parameter].IsNull()) options[key] = arguments[parameter].ToString();
   }
   if (const Value& time = arguments["as_of"]; !time.IsNull()) {
-    options["scan.timestamp-millis"] = std::to_string(time.GetValueUnsafe<int64_t>() / 1000);
+    options["scan.timestamp-millis"] = std::to_string(MillisOf(time));
   }
   return options;
 }
@@ -38,8 +25,8 @@ paimon::Options OptionsOf(named_argument_map_t& arguments) {
 unique_ptr<FunctionData> BindCall(ClientContext& context, TableFunctionBindInput& input,
                                   vector<LogicalType>& types, vector<Identifier>& names) {
   const auto query = Query::Of(context, input.table_function.function_info);
-  Source& source =
-      query->Open(context, TextOf(input.inputs[0], "the path"), OptionsOf(input.named_parameters));
+  const std::string path = TextOf(input.inputs[0], "the path");
+  Source& source = query->Open(context, path, ScanOptions(input.named_parameters));
   for (const Column& column : source.columns) {
     names.emplace_back(column.name);
     types.push_back(column.type);
@@ -48,6 +35,8 @@ unique_ptr<FunctionData> BindCall(ClientContext& context, TableFunctionBindInput
   QueryResult::DeduplicateColumns(names);
   return make_uniq<Binding>(query, query->Select(source, {}));
 }
+
+}  // namespace
 
 TableFunction PaimonScan(DatabaseInstance& database) {
   const LogicalType text = LogicalType::VARCHAR;
@@ -69,11 +58,4 @@ TableFunction PaimonScan(DatabaseInstance& database) {
   return function;
 }
 
-}  // namespace
 }  // namespace duckdb::lake
-
-// entry.cpp calls this once for each database.
-extern "C" __attribute__((visibility("default"))) void paimon_register(
-    duckdb::ExtensionLoader& loader) {
-  loader.RegisterFunction(duckdb::lake::PaimonScan(loader.GetDatabaseInstance()));
-}

@@ -7,8 +7,10 @@
 
 namespace duckdb::lake {
 
-Source::Source(ClientContext& context, paimon::Table opened)
-    : table(std::move(opened)), whole(Take(paimon::ReadContextBuilder(table).Finish())) {
+Source::Source(ClientContext& context, paimon::Table opened, Attachment attachment)
+    : table(std::move(opened)),
+      whole(Take(paimon::ReadContextBuilder(table).Finish())),
+      attachment(std::move(attachment)) {
   // Keys are tested in nanoseconds even when they are returned in microseconds.
   const bool rounds = Take(table.GetOptions()).count("read.timestamp-unit");
   const auto is_rounded = [&](const LogicalType& type) {
@@ -21,12 +23,17 @@ Source::Source(ClientContext& context, paimon::Table opened)
   }
 }
 
-paimon::Plan Source::Plan(paimon::ScanContextBuilder& scan) {
+paimon::Plan Pin::Plan(paimon::ScanContextBuilder& scan) {
   const std::lock_guard lock(mutex_);
   if (view_) scan.SetReadView(view_);
   auto plan = Take(Take(scan.Finish()).NextPlan());
   if (!view_) view_ = Take(plan.GetReadView());
   return plan;
+}
+
+std::optional<int64_t> Pin::snapshot_id() {
+  const std::lock_guard lock(mutex_);
+  return view_ ? std::optional(view_.snapshot_id()) : std::nullopt;
 }
 
 bool Source::Accepts(const paimon::Predicate& filter) const {
@@ -47,7 +54,8 @@ const Column& Source::column(column_t id) const {
   if (id == kFilePathColumn) return kFilePath;
   if (id == kRowIndexColumn) return kRowIndex;
   if (id == kRowIdColumn) return kRowId;
-  return id == COLUMN_IDENTIFIER_EMPTY ? kEmpty : columns[id];
+  if (id == COLUMN_IDENTIFIER_EMPTY) return kEmpty;
+  return id < kFirstAddressColumn ? columns[id] : attachment.address[id - kFirstAddressColumn];
 }
 
 bool Selection::Request::operator==(const Request& other) const {

@@ -1,6 +1,7 @@
 // A table as one query sees it, and the parts of it that the query's scans read.
 #pragma once
 
+#include <duckdb/catalog/catalog_entry/table_catalog_entry.hpp>
 #include <duckdb/planner/expression.hpp>
 #include <mutex>
 
@@ -20,17 +21,39 @@ struct Column {
 constexpr column_t kFilePathColumn = column_t{1} << 63;
 constexpr column_t kRowIndexColumn = kFilePathColumn + 1;
 constexpr column_t kRowIdColumn = kFilePathColumn + 2;
+constexpr column_t kFirstAddressColumn = kFilePathColumn + 3;
 inline const Column kFilePath{"__paimon_file_path", LogicalType::VARCHAR, false};
 inline const Column kRowIndex{"__paimon_row_index", LogicalType::BIGINT, false};
 inline const Column kRowId{"__paimon_row_id", LogicalType::BIGINT, false};
 inline const Column kEmpty{"", LogicalType::BOOLEAN, false};
 
+// Every plan that is made through it is of the first one's snapshot, if the table has snapshots.
+class Pin {
+ public:
+  paimon::Plan Plan(paimon::ScanContextBuilder& scan);
+
+  // None before the first plan. 0 is a table without a snapshot.
+  std::optional<int64_t> snapshot_id();
+
+ private:
+  std::mutex mutex_;
+  paimon::SnapshotReadView view_;
+};
+
+// What a table of an attached catalog has beyond one that is opened by its path.
+struct Attachment {
+  optional_ptr<TableCatalogEntry> entry;
+  // Its transaction's.
+  std::shared_ptr<Pin> pin = std::make_shared<Pin>();
+  // The virtual columns by which a statement names the rows that it changes.
+  vector<Column> address;
+};
+
 class Source {
  public:
-  Source(ClientContext& context, paimon::Table opened);
+  Source(ClientContext& context, paimon::Table opened, Attachment attachment = {});
 
-  // Every plan is of the first one's snapshot, if the table can be pinned.
-  paimon::Plan Plan(paimon::ScanContextBuilder& scan);
+  paimon::Plan Plan(paimon::ScanContextBuilder& scan) { return attachment.pin->Plan(scan); }
 
   // A filter may not suit its column, as `contains` does not suit a list.
   bool Accepts(const paimon::Predicate& filter) const;
@@ -45,10 +68,7 @@ class Source {
   const paimon::Read whole;
   vector<Column> columns;
   RowIds row_ids;
-
- private:
-  std::mutex mutex_;
-  paimon::SnapshotReadView view_;
+  const Attachment attachment;
 };
 
 // The splits of a source that some filters leave. They are planned once, so that what the

@@ -26,6 +26,7 @@ pub(super) struct FileSystemCatalog {
     warehouse: String,
     /// From the options `table-default.*`.
     table_defaults: RawOptions,
+    require_empty: bool,
 }
 
 fn taken(what: &str, name: impl std::fmt::Display) -> Error {
@@ -46,8 +47,10 @@ impl FileSystemCatalog {
             Error::invalid_argument("a file-system catalog needs the option 'warehouse'")
         })?;
         let table_defaults = table_defaults(options);
+        let require_empty = options.value_or("table-directory.require-empty", false)?;
         let warehouse = path::normalize(warehouse)?;
-        Ok(Self { io: storage.io(&warehouse, &[]), storage, warehouse, table_defaults })
+        let io = storage.io(&warehouse, &[]);
+        Ok(Self { io, storage, warehouse, table_defaults, require_empty })
     }
 
     fn database_path(&self, name: &str) -> Result<String> {
@@ -85,6 +88,21 @@ impl FileSystemCatalog {
         let location = self.whole_table_path(identifier)?;
         self.existing_database(&identifier.database)?;
         if self.is_table(&location)? { Err(taken("table", identifier)) } else { Ok(location) }
+    }
+
+    /// Dropping the table would delete whatever its directory holds now.
+    fn check_empty(&self, identifier: &Identifier, location: &str) -> Result<()> {
+        let children = self.io.list(location)?;
+        let Some(child) = children.iter().find(|child| !(child.is_dir && child.name == "schema"))
+        else {
+            return Ok(());
+        };
+        // It may be that of a table which has just been made.
+        self.free_table_path(identifier)?;
+        Err(Error::invalid_state(format_args!(
+            "the directory '{location}' is not empty: move '{}' and the rest away first",
+            child.name
+        )))
     }
 
     fn is_table(&self, location: &str) -> Result<bool> {
@@ -141,7 +159,8 @@ impl Catalog for FileSystemCatalog {
 
     fn with_storage(&self, storage: Storage) -> Arc<dyn Catalog> {
         let (warehouse, table_defaults) = (self.warehouse.clone(), self.table_defaults.clone());
-        Arc::new(Self { io: storage.io(&warehouse, &[]), storage, warehouse, table_defaults })
+        let io = storage.io(&warehouse, &[]);
+        Arc::new(Self { io, storage, warehouse, table_defaults, require_empty: self.require_empty })
     }
 
     fn list_databases(&self) -> Result<Vec<String>> {
@@ -199,6 +218,9 @@ impl Catalog for FileSystemCatalog {
             return Err(Error::unsupported("the option 'path' in a file-system catalog"));
         }
         self.check_named_branches(&location, &schema)?;
+        if self.require_empty && !schema.options.is_of_format_table() {
+            self.check_empty(identifier, &location)?;
+        }
         SchemaManager::new(self.io.clone(), &location).put_if_absent(&schema).map_err(|error| {
             if error.code() == ErrorCode::AlreadyExists {
                 taken("table", identifier)

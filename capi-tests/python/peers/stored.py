@@ -16,6 +16,12 @@ def snapshot(table: Path, id: int | None = None) -> Any:
     return json.loads((table / f"snapshot/snapshot-{id or snapshot_ids(table)[-1]}").read_text())
 
 
+def schema(table: Path) -> Any:
+    """The latest."""
+    ids = [int(file.name.removeprefix("schema-")) for file in table.glob("schema/schema-*")]
+    return json.loads((table / "schema" / f"schema-{max(ids)}").read_text())
+
+
 def records(table: Path, name: str | None) -> list[Any]:
     """Of a manifest, a manifest list or an index manifest."""
     if name is None:
