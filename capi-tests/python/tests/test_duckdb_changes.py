@@ -120,6 +120,35 @@ def test_a_transaction_is_one_commit_or_none(attached: Database, path: Path, kin
     assert (rows(other, "FROM t"), stored.snapshot_ids(path)) == ([(2, "new")], [1, 2])
 
 
+@pytest.mark.parametrize(
+    ("options", "shown_through"),
+    [
+        (
+            "'merge-engine' = 'partial-update', 'partial-update.remove-record-on-delete' = true",
+            None,
+        ),
+        (
+            """'merge-engine' = 'aggregation', 'aggregation.remove-record-on-delete' = true,
+               'fields.n.aggregate-function' = 'max'""",
+            3,
+        ),
+        ("'sequence.field' = 'n'", 3),
+    ],
+)
+def test_a_deleted_row_never_shows_in_the_one_that_replaces_it(
+    attached: Database, options: str, shown_through: int | None
+) -> None:
+    attached.execute(f"""
+        CREATE TABLE t (k INTEGER PRIMARY KEY, n INTEGER) WITH ({options});
+        INSERT INTO t VALUES (1, 4)""")
+    replace = "BEGIN; DELETE FROM t; INSERT INTO t VALUES (1, {}), (2, 0); COMMIT"
+    with pytest.raises(duckdb.TransactionException, match="deleted and inserted in one commit"):
+        attached.execute(replace.format(shown_through or "NULL"))
+    assert rows(attached, "FROM t") == [(1, 4)]
+    attached.execute(replace.format(5))
+    assert rows(attached, "FROM t") == [(1, 5), (2, 0)]
+
+
 def test_a_rollback_keeps_a_new_table_that_another_has_used(attached: Database) -> None:
     attached.execute("BEGIN; CREATE TABLE t AS SELECT 1 AS k")
     another(attached).execute("INSERT INTO t VALUES (2)")

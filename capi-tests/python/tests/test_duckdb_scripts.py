@@ -47,7 +47,6 @@ KINDS = {
             "fields.default-aggregate-function": "last_value",
             "aggregation.remove-record-on-delete": "true",
         },
-        refusals=("merge engine",),
     ),
     "first-row": Kind(
         ("k",), False, {"bucket": "1", "merge-engine": "first-row"}, "t.{0}", ("first-row",)
@@ -71,11 +70,13 @@ def apply(kind: Kind, step: Step, lake: Database, model: Database) -> str:
     collides = key and rows(model, f"SELECT {key} FROM t GROUP BY {key} HAVING count(*) > 1")
     try:
         result = lake.execute(step.paimon).fetchall()
-    except (duckdb.ConstraintException, duckdb.NotImplementedException) as error:
-        refused = isinstance(error, duckdb.NotImplementedException)
-        assert any(word in str(error) for word in kind.refusals) if refused else collides, error
+    except duckdb.Error as error:
+        if "UNSUPPORTED" in str(error):
+            assert any(word in str(error) for word in kind.refusals), error
+        else:
+            assert collides and isinstance(error, duckdb.ConstraintException), error
         model.execute("ROLLBACK")
-        if step.paimon.startswith("BEGIN"):
+        if step.paimon.startswith("BEGIN") and "Failed to commit" not in str(error):
             lake.execute("ROLLBACK")
         return "refused"
     assert not step.counted or result == expected

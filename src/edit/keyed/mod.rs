@@ -257,6 +257,33 @@ impl Keys {
         rules.check_arrivals(&before, &rows.take(&found)?)
     }
 
+    /// UNSUPPORTED if a row that the edit has deleted would show in an inserted one of its key.
+    fn check_returns(
+        &self,
+        rows: &Rows,
+        rules: &Rules,
+        fates: &mut SpillingMap<Digest, u16>,
+    ) -> Result<()> {
+        if rules.takes_last_version() {
+            return Ok(());
+        }
+        let digests = self.digests_of(&rows.batch)?;
+        let fates = fates.with_keys(digests.iter().copied())?;
+        let returns = |row: &u32| {
+            let row = *row as usize;
+            !RowKind::is_retraction(rows.kinds[row]) && fates.get(&digests[row]) == Some(&REMOVED)
+        };
+        let returning: Vec<u32> = (0..digests.len() as u32).filter(returns).collect();
+        if returning.is_empty() {
+            return Ok(());
+        }
+        let new = rows.batch.take(&returning)?;
+        let (found, before) = self.versions(&self.whole, &self.of_rows(&new))?;
+        rules
+            .check_arrivals(&before, &new.take(&found)?)
+            .context(|| "a key is deleted and inserted in one commit")
+    }
+
     fn describe(&self, keys: &Batch, row: usize) -> Result<String> {
         let describe = |(field, column): (&DataField, &ArrayRef)| {
             Ok(format!("{}={}", field.name, format_value(&datum_at(column, row)?, field.kind())?))
@@ -314,8 +341,12 @@ impl Editor for KeyedEdit {
             keys.check_arrivals(&rows.batch, &rules, &mut fates)?;
             writer.write(rows)?;
         }
+        for rows in inserts.into_rows() {
+            let rows = rows?;
+            keys.check_returns(&rows, &rules, &mut fates)?;
+            writer.write(rows)?;
+        }
         drop((keys, fates));
-        inserts.into_rows().try_for_each(|rows| writer.write(rows?))?;
         writer.finish()
     }
 }

@@ -68,6 +68,10 @@ impl Rules {
         (0..self.in_removals.len()).filter(|place| self.in_removals[*place]).collect()
     }
 
+    pub(super) fn takes_last_version(&self) -> bool {
+        self.merger.is_none()
+    }
+
     pub(super) fn check_takes_deletes(&self) -> Result<()> {
         let (layout, merge) = (&self.store.options().layout, &self.store.options().merge);
         let obstacle = match layout.merge_engine {
