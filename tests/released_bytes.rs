@@ -15,7 +15,7 @@ use super::support::synthetic::{file, int_row};
 use super::support::table::TestTable;
 use super::support::vectors::{hex, unhex};
 use crate::commit::message_bytes::decode_committable;
-use crate::compact::CompactTask;
+use crate::compact::{CompactTask, Work};
 use crate::meta::{
     CommitMessage, DeletionVectorMeta, IndexFileMeta, OffsetRange, POSTPONE_BUCKET, PreparedRange,
 };
@@ -104,7 +104,8 @@ fn compaction_tasks_of_version_1_are_read_and_written() {
         ("v1/task-full", bucket_with_deletions(), true, "s3://lake/db.db/città"),
         ("v1/task-postponed", postponed, false, "/lake/db.db/t/branch/branch-b"),
     ] {
-        let task = CompactTask { input, full, table: table.into() };
+        let task =
+            CompactTask { work: Work::Compact { full }, inputs: vec![input], table: table.into() };
         let bytes = released_bytes(name);
         assert_eq!(CompactTask::deserialize(&bytes).unwrap(), task, "{name}");
         assert_eq!(hex(&task.serialize(1).unwrap()), hex(&bytes), "{name}");

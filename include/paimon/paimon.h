@@ -331,6 +331,24 @@ struct ArrowArrayStream {
 #define PAIMON_POSITION_AFTER 4
 
 /**
+ * The default goal of a job: fewer and larger files, or incremental clustering if the table has
+ * `clustering.incremental`.
+ */
+#define PAIMON_COMPACT_FILES 0
+
+/**
+ * Rewrites just the files that have deletion vectors, without their deleted rows. With data
+ * evolution the other rows of those files get new ids, and their partition loses its global indexes.
+ */
+#define PAIMON_COMPACT_DELETIONS 1
+
+/**
+ * Merges the manifests that are short or delete files. No row changes, and the job's one task
+ * commits by itself.
+ */
+#define PAIMON_COMPACT_MANIFESTS 2
+
+/**
  * Strings and binaries are dictionaries with int32 indices, which are in range under nulls too.
  * Batches that share a stored dictionary share its buffers. Where a file has none, the dictionary
  * has an entry for each row, in their order.
@@ -751,8 +769,9 @@ typedef struct paimon_column_test {
 } paimon_column_test;
 
 /**
- * Hears how far a compaction is: once its tasks are known, and after each. It is called on any
- * thread, but never twice at once. To stop the job, return an error from `paimon_error_new`.
+ * Hears how far a compaction is: once its tasks are known, as long ones advance, and after each.
+ * It is called on any thread, but never twice at once. To stop the job, return an error from
+ * `paimon_error_new`.
  */
 typedef paimon_error *(*paimon_compact_progress)(
     void *user_data,
@@ -2644,6 +2663,46 @@ paimon_error *paimon_compact_context_new(
 paimon_error *paimon_compact_context_set_full(paimon_compact_context *context, bool full);
 
 /**
+ * Chooses one of the `PAIMON_COMPACT_*` goals. A job has one goal, so this and the next three
+ * functions each replace what the others have set.
+ */
+paimon_error *paimon_compact_context_set_goal(paimon_compact_context *context, int32_t goal);
+
+/**
+ * Makes the job sort all rows of each partition of an append table, so that filters on these
+ * columns skip most files. Without columns it takes `clustering.columns`. `strategy` is `order`,
+ * `zorder`, `hilbert` or `auto`; NULL takes `clustering.strategy`. Rows that do not fit in memory
+ * go through the local disk. Rows that are appended meanwhile stay as they are.
+ */
+paimon_error *paimon_compact_context_set_clustering(
+    paimon_compact_context *context,
+    const char *const *columns,
+    size_t column_count,
+    const char *strategy);
+
+/**
+ * Makes the job rewrite each partition that has another number of buckets. With fixed buckets,
+ * alter the table's `bucket` first, and give that number or 0. With `bucket=-2`, give any positive
+ * number. The commit is CONFLICT, and loses nothing, if another has changed one of the partitions.
+ */
+paimon_error *paimon_compact_context_set_rescaling(
+    paimon_compact_context *context,
+    int32_t buckets);
+
+/**
+ * Makes the job add Parquet or ORC files to an append table without buckets. Each path is a file,
+ * or a directory with files at any depth. Partition values come from directories named `key=value`,
+ * from `partition`, or else from the file's own columns. The table gets copies of the bytes, and the
+ * originals are only ever read. A file that does not fit the table is INVALID_ARGUMENT.
+ */
+paimon_error *paimon_compact_context_set_adoption(
+    paimon_compact_context *context,
+    const char *const *paths,
+    size_t path_count,
+    const paimon_option *partition,
+    size_t partition_count);
+
+/**
  * Compacts only the partitions that match. The filter may only test partition columns. NULL
  * removes it.
  */
@@ -2718,8 +2777,8 @@ uint64_t paimon_compact_task_byte_size(const paimon_compact_task *task);
 paimon_error *paimon_compact_task_clone(const paimon_compact_task *task, paimon_compact_task **out);
 
 /**
- * Turns a task into bytes for another process. The format is this library's own. `version` is 1,
- * or 0 for the newest.
+ * Turns a task into bytes for another process. The format is this library's own. `version` is 2,
+ * or 0 for the newest. Version 1 holds only plain compaction.
  */
 paimon_error *paimon_compact_task_serialize(
     const paimon_compact_task *task,

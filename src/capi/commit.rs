@@ -79,7 +79,10 @@ pub unsafe extern "C" fn paimon_commit_context_set_overwrite(
 
 /// # Safety
 /// As for [`options`].
-unsafe fn partition_spec(first: *const paimon_option, count: usize) -> Result<PartitionSpec> {
+pub(super) unsafe fn partition_spec(
+    first: *const paimon_option,
+    count: usize,
+) -> Result<PartitionSpec> {
     // SAFETY: the caller's promise.
     Ok(PartitionSpec::clone(&*unsafe { options(first, count, "partition") }?))
 }

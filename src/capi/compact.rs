@@ -3,14 +3,30 @@
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
-use super::boundary::{Status, Text, access, destroy, items, produce, produce_handle, required};
+use super::boundary::{
+    Status, Text, access, destroy, items, produce, produce_handle, required, texts,
+};
+use super::commit::partition_spec;
 use super::commit_messages::paimon_commit_messages;
-use super::context::{assign, set_branch, set_option};
+use super::context::{assign, set, set_branch, set_option};
+use super::options::paimon_option;
 use super::owned::paimon_buffer;
 use super::predicate::paimon_predicate;
 use super::table::{paimon_table, table_of};
-use crate::compact::{CompactTask, Progress};
+use crate::compact::{CompactTask, Progress, Purpose};
+use crate::error::Error;
+use crate::options::SortStrategy;
 use crate::table::CompactContext;
+
+/// The default goal of a job: fewer and larger files, or incremental clustering if the table has
+/// `clustering.incremental`.
+pub const PAIMON_COMPACT_FILES: i32 = 0;
+/// Rewrites just the files that have deletion vectors, without their deleted rows. With data
+/// evolution the other rows of those files get new ids, and their partition loses its global indexes.
+pub const PAIMON_COMPACT_DELETIONS: i32 = 1;
+/// Merges the manifests that are short or delete files. No row changes, and the job's one task
+/// commits by itself.
+pub const PAIMON_COMPACT_MANIFESTS: i32 = 2;
 
 /// The settings of compaction jobs, reusable. One thread at a time.
 pub struct paimon_compact_context(CompactContext);
@@ -21,8 +37,9 @@ pub struct paimon_compact_plan(Vec<paimon_compact_task>);
 /// Files that are compacted together. The tasks of a plan are independent. Shared between threads.
 pub struct paimon_compact_task(CompactTask);
 
-/// Hears how far a compaction is: once its tasks are known, and after each. It is called on any
-/// thread, but never twice at once. To stop the job, return an error from `paimon_error_new`.
+/// Hears how far a compaction is: once its tasks are known, as long ones advance, and after each.
+/// It is called on any thread, but never twice at once. To stop the job, return an error from
+/// `paimon_error_new`.
 pub type paimon_compact_progress = Option<
     unsafe extern "C" fn(
         user_data: *mut c_void,
@@ -60,6 +77,84 @@ pub extern "C" fn paimon_compact_context_set_full(
     full: bool,
 ) -> Status {
     assign(inner(context), |settings| settings.full = full)
+}
+
+/// Chooses one of the `PAIMON_COMPACT_*` goals. A job has one goal, so this and the next three
+/// functions each replace what the others have set.
+#[unsafe(no_mangle)]
+pub extern "C" fn paimon_compact_context_set_goal(
+    context: Option<&mut paimon_compact_context>,
+    goal: i32,
+) -> Status {
+    set(inner(context), |settings| {
+        settings.purpose = match goal {
+            PAIMON_COMPACT_FILES => Purpose::Files,
+            PAIMON_COMPACT_DELETIONS => Purpose::Deletions,
+            PAIMON_COMPACT_MANIFESTS => Purpose::Manifests,
+            _ => return Err(Error::invalid_argument(format_args!("there is no 'goal' {goal}"))),
+        };
+        Ok(())
+    })
+}
+
+/// Makes the job sort all rows of each partition of an append table, so that filters on these
+/// columns skip most files. Without columns it takes `clustering.columns`. `strategy` is `order`,
+/// `zorder`, `hilbert` or `auto`; NULL takes `clustering.strategy`. Rows that do not fit in memory
+/// go through the local disk. Rows that are appended meanwhile stay as they are.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn paimon_compact_context_set_clustering(
+    context: Option<&mut paimon_compact_context>,
+    columns: *const Text,
+    column_count: usize,
+    strategy: Text,
+) -> Status {
+    set(inner(context), |settings| {
+        // SAFETY: the caller passes that many names.
+        let columns = unsafe { texts(columns, column_count, "columns") }?;
+        let strategy = strategy.optional("strategy")?.filter(|name| !name.trim().is_empty());
+        let strategy = strategy.map(SortStrategy::named).transpose()?;
+        settings.purpose = Purpose::Clustering { columns, strategy };
+        Ok(())
+    })
+}
+
+/// Makes the job rewrite each partition that has another number of buckets. With fixed buckets,
+/// alter the table's `bucket` first, and give that number or 0. With `bucket=-2`, give any positive
+/// number. The commit is CONFLICT, and loses nothing, if another has changed one of the partitions.
+#[unsafe(no_mangle)]
+pub extern "C" fn paimon_compact_context_set_rescaling(
+    context: Option<&mut paimon_compact_context>,
+    buckets: i32,
+) -> Status {
+    set(inner(context), |settings| {
+        if buckets < 0 {
+            return Err(Error::invalid_argument(format_args!("'buckets' cannot be {buckets}")));
+        }
+        settings.purpose = Purpose::Rescaling((buckets > 0).then_some(buckets));
+        Ok(())
+    })
+}
+
+/// Makes the job add Parquet or ORC files to an append table without buckets. Each path is a file,
+/// or a directory with files at any depth. Partition values come from directories named `key=value`,
+/// from `partition`, or else from the file's own columns. The table gets copies of the bytes, and the
+/// originals are only ever read. A file that does not fit the table is INVALID_ARGUMENT.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn paimon_compact_context_set_adoption(
+    context: Option<&mut paimon_compact_context>,
+    paths: *const Text,
+    path_count: usize,
+    partition: *const paimon_option,
+    partition_count: usize,
+) -> Status {
+    set(inner(context), |settings| {
+        // SAFETY: the caller passes that many paths.
+        let paths = unsafe { texts(paths, path_count, "paths") }?;
+        // SAFETY: the caller passes that many pairs.
+        let partition = unsafe { partition_spec(partition, partition_count) }?;
+        settings.purpose = Purpose::Adoption { paths, partition };
+        Ok(())
+    })
 }
 
 /// Compacts only the partitions that match. The filter may only test partition columns. NULL
@@ -172,8 +267,8 @@ pub extern "C" fn paimon_compact_task_clone(
     produce_handle(out, || Ok(paimon_compact_task(required(task, "task")?.0.clone())))
 }
 
-/// Turns a task into bytes for another process. The format is this library's own. `version` is 1,
-/// or 0 for the newest.
+/// Turns a task into bytes for another process. The format is this library's own. `version` is 2,
+/// or 0 for the newest. Version 1 holds only plain compaction.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_compact_task_serialize(
     task: Option<&paimon_compact_task>,

@@ -80,13 +80,7 @@ fn named_directories(io: &FileIo, table: &str) -> Result<BTreeSet<String>> {
     Ok(directories)
 }
 
-/// Schemes are ignored, since `s3` and `s3a` are one.
 fn is_within_any(inner: &str, directories: &BTreeSet<String>) -> bool {
-    let Ok(inner) = path::normalize(inner) else { return false };
-    let (_, host, inner) = path::split(&inner);
-    directories.iter().any(|outer| {
-        let (_, outer_host, outer) = path::split(outer);
-        let rest = inner.strip_prefix(outer.trim_end_matches('/'));
-        host == outer_host && rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-    })
+    path::normalize(inner)
+        .is_ok_and(|inner| directories.iter().any(|outer| path::is_within(&inner, outer)))
 }

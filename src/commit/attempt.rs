@@ -178,7 +178,7 @@ impl Attempts<'_> {
             schema_id,
             indexes: state.index_entries(),
             // Merging makes an attempt slow, and so more likely to lose again.
-            merges_manifests: retries == 0,
+            merges_manifests: retries == 0 || store.options().commit.manifests.is_due,
         };
         let outcome = draft.write(&staged, changes.to_mut()).and_then(|snapshot| {
             staging.flush()?;

@@ -52,12 +52,14 @@ impl<'a> TableState<'a> {
                 Touched::by([changes].into_iter().chain(job.followed_by.map(|(next, _)| next)));
             let mut totals = HashSet::new();
             Version::at(store, base).for_each_piece(&filter, reach.as_ref(), |piece| {
-                // One file tells a partition's number of buckets.
-                let mut is_first = totals.insert((piece.partition.clone(), piece.total));
+                // One file that stays tells a partition's number of buckets.
+                let total = (piece.partition.clone(), piece.total);
+                let mut lacks_witness = !totals.contains(&total);
                 let before = files.len();
                 files.extend(piece.entries(FileKind::Add).filter(|entry| {
-                    std::mem::take(&mut is_first) || touched.may_clash_with(store, entry)
+                    touched.may_clash_with(store, entry) || std::mem::take(&mut lacks_witness)
                 }));
+                totals.extend((!lacks_witness).then_some(total));
                 memory.grow(
                     files[before..]
                         .iter()
@@ -97,6 +99,9 @@ impl<'a> TableState<'a> {
             self.check_bucket_totals(changes)?;
         }
         self.apply_files(changes)?;
+        if changes.kind == CommitKind::Overwrite {
+            self.check_rescaled_whole()?;
+        }
         row_ranges::check_after(self.store, &self.files, changes)?;
         if self.store.has_primary_key() {
             self.check_levels(changes)?;
@@ -112,6 +117,24 @@ impl<'a> TableState<'a> {
                 return Err(self.conflict(entry, format_args!(
                     "was written for {} buckets, but its partition has {first}; only an overwrite \
                      can change that", entry.total_buckets)).with_code(ErrorCode::InvalidState));
+            }
+        }
+        Ok(())
+    }
+
+    /// A key in buckets of two counts would have two rows.
+    fn check_rescaled_whole(&self) -> Result<()> {
+        let mut firsts = HashMap::new();
+        for entry in self.files.iter().filter(|entry| entry.total_buckets > 0) {
+            let first = *firsts.entry(&entry.partition).or_insert(entry);
+            if first.total_buckets != entry.total_buckets {
+                return Err(self.conflict(
+                    first,
+                    format_args!(
+                        "is one of {} buckets, and would stay beside files of {}",
+                        first.total_buckets, entry.total_buckets
+                    ),
+                ));
             }
         }
         Ok(())

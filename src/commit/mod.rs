@@ -47,6 +47,7 @@ use past::Past;
 use stored_files::check_files_exist;
 
 pub(crate) use directories::DirectoryCommit;
+pub(crate) use manifest_merge::{merge_manifests, unmerged_manifest_bytes};
 pub(crate) use overwrite::{PartitionSpec, partition_named};
 pub(crate) use stored_files::{stored_name, stored_paths};
 

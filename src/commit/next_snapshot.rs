@@ -8,7 +8,8 @@ use super::changes::{Changes, count_rows};
 use super::{manifest_merge, offsets, row_ids};
 use crate::error::{Error, Result};
 use crate::meta::{
-    CommitKind, FileKind, IndexManifestEntry, ManifestEntry, Offsets, SimpleStats, Snapshot,
+    CommitKind, FileKind, FileSource, IndexManifestEntry, ManifestEntry, Offsets, SimpleStats,
+    Snapshot,
 };
 use crate::store::FileStore;
 use crate::version::{EntryFilter, File, Version};
@@ -131,7 +132,8 @@ fn adjust_entries(store: &FileStore, snapshot_id: i64, changes: &mut Changes) {
     let stamps = options.sequence_is_snapshot_id && changes.kind != CommitKind::Compact;
     for entry in &mut changes.files {
         match entry.kind {
-            FileKind::Add if stamps => {
+            // Rows that are only moved keep the snapshot ids that they store.
+            FileKind::Add if stamps && entry.file.file_source != Some(FileSource::Compact) => {
                 let file = Arc::make_mut(&mut entry.file);
                 (file.min_sequence_number, file.max_sequence_number) = (snapshot_id, snapshot_id);
             }

@@ -1,10 +1,10 @@
-//! Data evolution: what an update does to the global indexes of its columns.
+//! Data evolution: what updates and new row ids do to global indexes.
 
 use std::borrow::Cow;
 use std::collections::HashSet;
 
 use super::changes::Changes;
-use super::row_ranges::{columns_of, updated_files};
+use super::row_ranges::{columns_of, updated_files, vacated_files};
 use crate::error::Result;
 use crate::meta::{FileKind, IndexManifestEntry, Snapshot};
 use crate::options::IndexUpdateAction;
@@ -19,12 +19,16 @@ pub(super) fn settle(
     changes: &mut Cow<'_, Changes>,
 ) -> Result<()> {
     let action = store.options().evolution.index_update_action;
-    if action == IndexUpdateAction::Ignore || updated_files(store, changes).next().is_none() {
-        return Ok(());
-    }
+    let renumbered: HashSet<_> =
+        vacated_files(store, changes).into_iter().map(|entry| &entry.partition).collect();
     let mut updated = HashSet::new();
-    for entry in updated_files(store, changes) {
-        updated.extend(columns_of(store, entry)?.into_iter().map(|id| (&entry.partition, id)));
+    if action != IndexUpdateAction::Ignore {
+        for entry in updated_files(store, changes) {
+            updated.extend(columns_of(store, entry)?.into_iter().map(|id| (&entry.partition, id)));
+        }
+    }
+    if updated.is_empty() && renumbered.is_empty() {
+        return Ok(());
     }
     let removed = changes.indexes.iter().filter(|entry| entry.kind == FileKind::Delete);
     let removed: HashSet<&str> = removed.map(|entry| &*entry.file.file_name).collect();
@@ -33,11 +37,12 @@ pub(super) fn settle(
     for entry in indexes.iter().filter(|entry| !removed.contains(&*entry.file.file_name)) {
         let Some(index) = &entry.file.global_index else { continue };
         let is_updated = |id| updated.contains(&(&entry.partition, id));
-        let Some(id) = outdated_column(index, is_updated) else { continue };
-        if action == IndexUpdateAction::Refuse {
+        let column = outdated_column(index, is_updated);
+        if let Some(id) = column.filter(|_| action == IndexUpdateAction::Refuse) {
             return Err(outdates_index(store, id));
+        } else if column.is_some() || renumbered.contains(&entry.partition) {
+            outdated.push(IndexManifestEntry { kind: FileKind::Delete, ..entry.clone() });
         }
-        outdated.push(IndexManifestEntry { kind: FileKind::Delete, ..entry.clone() });
     }
     if !outdated.is_empty() {
         changes.to_mut().indexes.extend(outdated);

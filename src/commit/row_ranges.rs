@@ -29,6 +29,23 @@ pub(super) fn updated_files<'a>(
     placed_files(store, changes).filter(move |_| changes.kind != CommitKind::Compact)
 }
 
+/// The normal files whose rows a compaction gives new ids, or drops.
+pub(super) fn vacated_files<'a>(store: &FileStore, changes: &'a Changes) -> Vec<&'a ManifestEntry> {
+    if !store.options().layout.data_evolution || changes.kind != CommitKind::Compact {
+        return Vec::new();
+    }
+    let kept = row_ids_of(placed_files(store, changes));
+    let is_vacated = |entry: &&ManifestEntry| {
+        entry.file.is_normal()
+            && entry.file.row_ids().is_ok_and(|ids| !ids.is_empty() && !kept.overlaps(ids))
+    };
+    changes.of_kind(FileKind::Delete).filter(is_vacated).collect()
+}
+
+fn row_ids_of<'a>(entries: impl IntoIterator<Item = &'a ManifestEntry>) -> RowRanges {
+    RowRanges::union_of(entries.into_iter().filter_map(|entry| entry.file.row_ids().ok()))
+}
+
 /// The row ids outside which no file can clash with the changes, if that is known.
 pub(super) fn reach(store: &FileStore, changes: &Changes) -> Option<RowRanges> {
     // A compaction's new deletion vectors are those of its own files.
@@ -153,6 +170,15 @@ pub(super) fn check_after(
     live: &[ManifestEntry],
     changes: &Changes,
 ) -> Result<()> {
+    // A file that stayed behind would show those rows a second time, deleted ones too.
+    let vacated = row_ids_of(vacated_files(store, changes));
+    let stays =
+        |entry: &&ManifestEntry| entry.file.row_ids().is_ok_and(|ids| vacated.overlaps(ids));
+    if !vacated.is_empty()
+        && let Some(entry) = live.iter().find(stays)
+    {
+        return Err(misfit(store, entry, "were updated by another commit"));
+    }
     if placed_files(store, changes).next().is_none() {
         return Ok(());
     }

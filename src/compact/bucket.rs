@@ -40,6 +40,12 @@ impl Bucket {
         })
     }
 
+    /// With the files that a task was planned for.
+    pub(super) fn of_input(store: &Arc<FileStore>, input: &CommitMessage) -> Result<Self> {
+        let CommitMessage { partition, bucket, data, .. } = input;
+        Self::open(store, partition, *bucket, &data.new_files, &data.new_index_files)
+    }
+
     /// Sees the deletion vectors as they are now.
     pub(super) fn reader(&self) -> Result<BucketFiles> {
         let reader = BucketFiles::new(self.store.clone(), &self.partition, self.number)?;
@@ -88,8 +94,13 @@ impl Bucket {
         for file in ours.iter().filter(|file| !needed.contains(file.file_name.as_str())) {
             remove_data_file(&self.store, &self.partition, self.number, file);
         }
-        self.files.extend(after.iter().cloned());
-        self.changes.new_files.extend(after);
+        self.add(after);
+    }
+
+    /// Takes over new files.
+    pub(super) fn add(&mut self, files: Vec<File>) {
+        self.files.extend(files.iter().cloned());
+        self.changes.new_files.extend(files);
     }
 
     pub(super) fn add_changelog(&mut self, files: Vec<File>) {
@@ -116,6 +127,14 @@ impl Drop for Bucket {
 
 pub(super) fn names(files: &[File]) -> HashSet<&str> {
     files.iter().map(|file| file.file_name.as_str()).collect()
+}
+
+pub(super) fn total_bytes<'a>(files: impl IntoIterator<Item = &'a File>) -> u64 {
+    files.into_iter().map(|file| file.file_size).fold(0, u64::saturating_add)
+}
+
+pub(super) fn total_rows<'a>(files: impl IntoIterator<Item = &'a File>) -> u64 {
+    files.into_iter().map(|file| file.row_count).fold(0, u64::saturating_add)
 }
 
 /// Whether a file is small enough to be merged with its neighbours.

@@ -1,8 +1,10 @@
 //! A whole compaction job in one process: plan, run the tasks, commit.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use super::{CompactSpec, CompactTask, field_groups, plan};
+use super::task::Done;
+use super::{CompactSpec, CompactTask, Purpose, field_groups, plan};
 use crate::error::{ErrorCode, Result};
 use crate::meta::CommitMessage;
 use crate::runtime::lock;
@@ -18,8 +20,8 @@ pub(crate) struct Progress {
     pub(crate) bytes_total: u64,
 }
 
-/// Returns the id of the last snapshot that it made. `report` is called once the tasks are known
-/// and after each, never twice at once; an error from it stops the job.
+/// Returns the id of the last snapshot that it made. `report` is called once the tasks are known,
+/// as long ones advance and after each, never twice at once; an error from it stops the job.
 pub(crate) fn compact_table(
     store: &Arc<FileStore>,
     spec: &CompactSpec,
@@ -38,19 +40,32 @@ pub(crate) fn compact_table(
             let bytes = tasks.iter().map(CompactTask::input_bytes);
             progress.bytes_total = bytes.fold(progress.bytes_total, u64::saturating_add);
         })?;
-        let done = Mutex::new(Vec::new());
-        let run = |task: &CompactTask| {
-            let messages = task.run(store)?;
+        let (done, own_snapshot) = (Mutex::new(Vec::new()), Mutex::new(None));
+        let reported: Vec<_> = tasks.iter().map(|_| AtomicU64::new(0)).collect();
+        let run = |place: usize| {
+            let bytes = tasks[place].input_bytes();
+            // A task that runs again repeats what it has reported.
+            let reach = |percent: u64| {
+                let reached = (u128::from(bytes) * u128::from(percent) / 100) as u64;
+                let more = reached.saturating_sub(reported[place].fetch_max(reached, Relaxed));
+                advance(&|progress| {
+                    progress.tasks_done += u64::from(percent == 100);
+                    progress.bytes_done = progress.bytes_done.saturating_add(more);
+                })
+            };
+            let Done { messages, snapshot } = tasks[place].run_with(store, &reach)?;
             lock(&done).extend(messages);
-            advance(&|progress| {
-                progress.tasks_done += 1;
-                progress.bytes_done = progress.bytes_done.saturating_add(task.input_bytes());
-            })
+            if snapshot.is_some() {
+                // It is too late to stop the job.
+                *lock(&own_snapshot) = snapshot;
+                return reach(100).or(Ok(()));
+            }
+            reach(100)
         };
         // A task that others have left too little memory runs again when they have ended.
         let has_company = tasks.len().min(store.env().workers()) > 1;
-        let refused = store.env().map(&tasks, |task| match run(task) {
-            Err(error) if has_company && error.code() == ErrorCode::MemoryLimit => Ok(Some(task)),
+        let refused = store.env().map(0..tasks.len(), |place| match run(place) {
+            Err(error) if has_company && error.code() == ErrorCode::MemoryLimit => Ok(Some(place)),
             outcome => outcome.map(|()| None),
         });
         let ran = refused.and_then(|refused| refused.into_iter().flatten().try_for_each(run));
@@ -58,7 +73,7 @@ pub(crate) fn compact_table(
         let discard_all = || messages.iter().for_each(|message| remove_new_files(store, message));
         ran.inspect_err(|_| discard_all())?;
         if messages.is_empty() {
-            return Ok(None);
+            return Ok(*lock(&own_snapshot));
         }
         commit(&messages).inspect_err(|error| {
             if error.code() != ErrorCode::CommitUnknown {
@@ -66,7 +81,7 @@ pub(crate) fn compact_table(
             }
         })
     };
-    if store.options().layout.data_evolution {
+    if spec.purpose == Purpose::Files && store.options().layout.data_evolution {
         plan::check_supported(store)?;
         let (rounds, mut snapshot) = (field_groups::rounds(store, spec)?, None);
         for round in &rounds {
@@ -75,14 +90,15 @@ pub(crate) fn compact_table(
         return if rounds.is_empty() { run_and_commit(Vec::new()) } else { Ok(snapshot) };
     }
     let tasks = plan(store, spec)?;
-    let placing = tasks.iter().filter(|task| task.places_postponed_rows());
-    let skipped: Vec<_> = placing.map(|task| task.input.partition.clone()).collect();
+    let placed = tasks.iter().filter_map(CompactTask::postponed_input);
+    let skipped: Vec<_> = placed.map(|input| input.partition.clone()).collect();
     let snapshot = run_and_commit(tasks)?;
     if skipped.is_empty() {
         return Ok(snapshot);
     }
     // Those partitions may have buckets that received no rows, and so were not compacted.
     let mut tasks = plan(store, spec)?;
-    tasks.retain(|task| !task.places_postponed_rows() && skipped.contains(&task.input.partition));
+    let was_skipped = |input: &CommitMessage| skipped.contains(&input.partition);
+    tasks.retain(|task| task.postponed_input().is_none() && task.inputs.iter().all(was_skipped));
     Ok(run_and_commit(tasks)?.or(snapshot))
 }

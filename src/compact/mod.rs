@@ -1,24 +1,32 @@
 //! Choosing files and rewriting them: inside a writer, or as a job of its own.
 
+mod adoption;
 mod append;
 mod bucket;
 mod carried;
 mod changelog;
+mod cluster;
 mod field_groups;
 mod history;
 mod in_writer;
 mod job;
 mod lookup;
+mod materialize;
 mod merge_tree;
+mod meter;
 mod plan;
 mod postponed;
 mod record_expiry;
+mod rescale;
 mod task;
+mod task_bytes;
 mod universal;
 
 pub(crate) use in_writer::in_writer;
 pub(crate) use job::{Progress, compact_table};
-pub(crate) use plan::{CompactSpec, plan};
+pub(crate) use plan::{CompactSpec, Purpose, plan};
 pub(crate) use task::CompactTask;
+#[cfg(test)]
+pub(crate) use task::Work;
 
 use crate::version::File;

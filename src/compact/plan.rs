@@ -1,20 +1,47 @@
 //! Divides the compaction that a table needs into tasks that do not touch each other's files.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use super::merge_tree::Goal;
-use super::{CompactTask, File, append, field_groups, postponed};
-
-use crate::error::Result;
+use super::task::Work;
+use super::{
+    CompactTask, File, adoption, append, cluster, field_groups, materialize, postponed, rescale,
+};
+use crate::commit::{PartitionSpec, unmerged_manifest_bytes};
+use crate::error::{Error, Result};
 use crate::meta::{CommitMessage, IndexFileMeta, POSTPONE_BUCKET};
-use crate::options::{BucketMode, Operation};
+use crate::options::{BucketMode, Operation, SortStrategy};
 use crate::predicate::Predicate;
 use crate::store::{FileStore, PartitionTime};
 use crate::types::BinaryRow;
 use crate::version::{Bucket, EntryFilter, Version};
 
+/// What a job is for.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) enum Purpose {
+    /// Fewer and larger files, or incremental clustering where the table has it.
+    #[default]
+    Files,
+    /// What is left out comes from the table's options.
+    Clustering {
+        columns: Vec<String>,
+        strategy: Option<SortStrategy>,
+    },
+    /// Without a number, to the table's.
+    Rescaling(Option<i32>),
+    Deletions,
+    Manifests,
+    Adoption {
+        paths: Vec<String>,
+        partition: PartitionSpec,
+    },
+}
+
 #[derive(Clone, Default)]
 pub(crate) struct CompactSpec {
+    pub(crate) purpose: Purpose,
+    pub(crate) commit_user: String,
     /// Compact as far as possible, rather than only what the table's options find due.
     pub(crate) full: bool,
     /// On partition columns.
@@ -24,6 +51,22 @@ pub(crate) struct CompactSpec {
 impl CompactSpec {
     pub(super) fn entry_filter(&self) -> EntryFilter {
         EntryFilter { partition_filter: self.partition_filter.clone(), ..EntryFilter::default() }
+    }
+
+    /// Visits the buckets of the job that have files.
+    pub(super) fn for_each_bucket(
+        &self,
+        store: &FileStore,
+        version: &Version,
+        mut visit: impl FnMut(Bucket) -> Result<()>,
+    ) -> Result<()> {
+        for bucket in version.buckets(&self.entry_filter()) {
+            let bucket = bucket?;
+            if !bucket.files.is_empty() && !is_left_to_expire(store, &bucket.partition)? {
+                visit(bucket)?;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -41,25 +84,61 @@ pub(super) fn check_supported(store: &FileStore) -> Result<()> {
 
 /// Plans on the latest snapshot. With data evolution, it gives only the first round of a long job.
 pub(crate) fn plan(store: &FileStore, spec: &CompactSpec) -> Result<Vec<CompactTask>> {
-    check_supported(store)?;
-    if store.options().layout.data_evolution {
+    if !matches!(spec.purpose, Purpose::Manifests | Purpose::Adoption { .. }) {
+        check_supported(store)?;
+    } else if spec.partition_filter.is_some() {
+        return Err(Error::invalid_argument(
+            "merging manifests and adopting files take no partition filter",
+        ));
+    }
+    let options = store.options();
+    if spec.purpose == Purpose::Files && options.layout.data_evolution {
         let first = field_groups::rounds(store, spec)?.into_iter().next();
         return first.map_or(Ok(Vec::new()), |round| field_groups::tasks(store, spec, &round));
     }
     let version = Version::latest(store)?;
-    let (mut inputs, mut placed, mut waiting) = (Vec::new(), HashMap::new(), HashMap::new());
-    for bucket in version.buckets(&spec.entry_filter()) {
-        let bucket = bucket?;
-        if bucket.files.is_empty() || is_left_to_expire(store, &bucket.partition)? {
-            continue;
+    let mut tasks = match &spec.purpose {
+        Purpose::Files if cluster::is_incremental(store) => {
+            cluster::incremental_tasks(store, &version, spec)?
         }
+        Purpose::Files => compaction_tasks(store, &version, spec)?,
+        Purpose::Clustering { columns, strategy } => {
+            cluster::tasks(store, &version, spec, columns, *strategy)?
+        }
+        Purpose::Rescaling(buckets) => rescale::tasks(store, &version, spec, *buckets)?,
+        Purpose::Deletions => materialize::tasks(store, &version, spec)?,
+        Purpose::Manifests => {
+            store.check(Operation::Commit)?;
+            let work = |bytes| Work::Manifests { user: spec.commit_user.clone(), bytes };
+            let task = |bytes| CompactTask::new(store, work(bytes), Vec::new());
+            Vec::from_iter(unmerged_manifest_bytes(store)?.map(task))
+        }
+        Purpose::Adoption { paths, partition } => adoption::tasks(store, paths, partition)?,
+    };
+    for input in tasks.iter_mut().flat_map(|task| &mut task.inputs) {
+        input.check_from_snapshot = Some(version.id());
+    }
+    tasks.sort_by_cached_key(|task| {
+        (Reverse(task.input_bytes()), task.inputs.first().map(CommitMessage::address))
+    });
+    Ok(tasks)
+}
+
+fn compaction_tasks(
+    store: &FileStore,
+    version: &Version,
+    spec: &CompactSpec,
+) -> Result<Vec<CompactTask>> {
+    let (mut inputs, mut placed, mut waiting) = (Vec::new(), HashMap::new(), HashMap::new());
+    spec.for_each_bucket(store, version, |bucket| {
         if bucket.number == POSTPONE_BUCKET {
             waiting.insert(bucket.partition.clone(), bucket);
         } else {
             inputs.extend(due_inputs(store, &bucket, spec.full)?);
             placed.insert(bucket.partition, bucket.total);
         }
-    }
+        Ok(())
+    })?;
     // Placing rows compacts the buckets that they go to, so no other task may.
     inputs.retain(|input| !waiting.contains_key(&input.partition));
     for mut bucket in waiting.into_values() {
@@ -67,12 +146,8 @@ pub(crate) fn plan(store: &FileStore, spec: &CompactSpec) -> Result<Vec<CompactT
             postponed::bucket_count(store, &bucket.files, placed.get(&bucket.partition).copied())?;
         inputs.push(input_of(&bucket, bucket.files.clone(), Vec::new()));
     }
-    inputs.iter_mut().for_each(|input| input.check_from_snapshot = Some(version.id()));
-    let table = store.paths().branch_root();
-    let task = |input| CompactTask { input, full: spec.full, table: table.to_owned() };
-    let mut tasks: Vec<CompactTask> = inputs.into_iter().map(task).collect();
-    tasks.sort_by_cached_key(|task| (std::cmp::Reverse(task.input_bytes()), task.input.address()));
-    Ok(tasks)
+    let task = |input| CompactTask::new(store, Work::Compact { full: spec.full }, vec![input]);
+    Ok(inputs.into_iter().map(task).collect())
 }
 
 /// Only a time in the partition's values is sure to stay expired.
@@ -104,7 +179,11 @@ fn due_inputs(store: &FileStore, bucket: &Bucket, full: bool) -> Result<Vec<Comm
     Ok(Vec::from_iter(is_due.then(|| input_of(bucket, files.clone(), index_files))))
 }
 
-fn input_of(bucket: &Bucket, files: Vec<File>, index_files: Vec<IndexFileMeta>) -> CommitMessage {
+pub(super) fn input_of(
+    bucket: &Bucket,
+    files: Vec<File>,
+    index_files: Vec<IndexFileMeta>,
+) -> CommitMessage {
     let mut input = CommitMessage::new(bucket.partition.clone(), bucket.number, Some(bucket.total));
     (input.data.new_files, input.data.new_index_files) = (files, index_files);
     input

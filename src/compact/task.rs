@@ -2,47 +2,83 @@
 
 use std::sync::Arc;
 
-use super::bucket::Bucket;
-use super::merge_tree::{self, Goal};
-use super::{File, append, field_groups, plan, postponed};
-use crate::commit::message_bytes;
-use crate::error::{Error, Result, ResultExt};
-use crate::meta::{Author, CommitMessage, POSTPONE_BUCKET};
-use crate::options::BucketMode;
-use crate::store::{Change, FileStore};
+use serde::{Deserialize, Serialize};
 
-const MAGIC: &[u8; 8] = b"PMNCTASK";
-const VERSION: u8 = 1;
-/// The version of Java's commit messages that version 1 of a task embeds.
-const MESSAGE_VERSION: i32 = 14;
+use super::adoption::{self, Original};
+use super::bucket::{Bucket, total_bytes};
+use super::merge_tree::{self, Goal};
+use super::meter::Listener;
+use super::{append, cluster, field_groups, materialize, plan, postponed, rescale};
+use crate::commit::merge_manifests;
+use crate::error::{Error, Result};
+use crate::meta::{Author, CommitMessage, POSTPONE_BUCKET};
+use crate::options::{BucketMode, SortStrategy};
+use crate::store::{Change, FileStore};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct CompactTask {
-    /// The bucket, the snapshot that was planned on, and as `data` the files to work on. For
-    /// postponed rows, `total_buckets` is the number of buckets that they go to.
-    pub(crate) input: CommitMessage,
-    pub(crate) full: bool,
+    pub(crate) work: Work,
+    /// For each bucket that it reads: the snapshot that was planned on, and as `data` the files to
+    /// work on. For postponed rows, `total_buckets` is the number of buckets that they go to.
+    pub(crate) inputs: Vec<CommitMessage>,
     /// Tells the table and branch, so that a task is not run on another.
     pub(crate) table: String,
 }
 
+/// What a task does. Its JSON is part of the task's bytes, so no name here may change.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Work {
+    /// Of one bucket.
+    Compact { full: bool },
+    /// Of one bucket. The columns are given by their ids.
+    Cluster { columns: Vec<i32>, strategy: SortStrategy, level: i32 },
+    /// Of one bucket, whose files all have deleted rows.
+    Materialize,
+    /// Of all buckets of one partition.
+    Rescale { buckets: i32 },
+    /// Of no bucket.
+    Manifests { user: String, bytes: u64 },
+    /// Of no bucket.
+    Adopt { files: Vec<Original> },
+}
+
+/// What a task has made.
+#[derive(Default)]
+pub(super) struct Done {
+    pub(super) messages: Vec<CommitMessage>,
+    /// No message can say which manifests were merged, so such a task commits by itself.
+    pub(super) snapshot: Option<i64>,
+}
+
 impl CompactTask {
-    fn files(&self) -> &[File] {
-        &self.input.data.new_files
+    pub(super) fn new(store: &FileStore, work: Work, inputs: Vec<CommitMessage>) -> Self {
+        Self { work, inputs, table: store.paths().branch_root().to_owned() }
     }
 
-    /// An upper bound of the bytes that running it reads, for scheduling.
+    /// The size of the files that it works on, for scheduling.
     pub(crate) fn input_bytes(&self) -> u64 {
-        self.files().iter().fold(0, |sum, file| file.file_size.saturating_add(sum))
+        match &self.work {
+            Work::Manifests { bytes, .. } => *bytes,
+            Work::Adopt { files } => {
+                files.iter().map(|file| file.size).fold(0, u64::saturating_add)
+            }
+            _ => total_bytes(self.inputs.iter().flat_map(|input| &input.data.new_files)),
+        }
     }
 
-    pub(super) fn places_postponed_rows(&self) -> bool {
-        self.input.bucket == POSTPONE_BUCKET
+    /// The input whose postponed rows it moves into buckets.
+    pub(super) fn postponed_input(&self) -> Option<&CommitMessage> {
+        self.inputs.first().filter(|input| input.bucket == POSTPONE_BUCKET)
     }
 
-    /// Writes new files and commits nothing. After a failure none of them is left.
+    /// Writes new files, and changes no row until its messages are committed. After a failure none
+    /// of the files is left.
     pub(crate) fn run(&self, store: &Arc<FileStore>) -> Result<Vec<CommitMessage>> {
-        plan::check_supported(store)?;
+        Ok(self.run_with(store, &|_| Ok(()))?.messages)
+    }
+
+    pub(super) fn run_with(&self, store: &Arc<FileStore>, listener: Listener<'_>) -> Result<Done> {
         if self.table != store.paths().branch_root() {
             return Err(Error::invalid_argument(format_args!(
                 "the compaction task was planned for {}, not for {}",
@@ -50,72 +86,64 @@ impl CompactTask {
                 store.paths().branch_root()
             )));
         }
-        let planned_on = self
-            .input
-            .check_from_snapshot
-            .map(|id| store.snapshots().try_get(id))
-            .transpose()?
-            .flatten();
-        let store = &planned_on.map_or(store.clone(), |snapshot| {
-            store.with(Change::Stamp(snapshot.mark(), Author::new(store.env())))
-        });
-        if store.options().layout.data_evolution {
-            return Ok(vec![field_groups::rewrite(store, &self.input)?]);
-        }
-        let CommitMessage { partition, bucket: number, data, .. } = &self.input;
-        let mut bucket =
-            Bucket::open(store, partition, *number, self.files(), &data.new_index_files)?;
-        if self.places_postponed_rows() {
-            return postponed::place(&bucket, &self.input, self.full);
-        } else if store.has_primary_key() {
-            let goal = if self.full { Goal::Full } else { Goal::usual(store, self.files()) };
-            merge_tree::compact(&mut bucket, goal, true)?;
-        } else if store.bucket_mode() == BucketMode::Unaware {
-            append::rewrite(&mut bucket, self.files())?;
-        } else {
-            append::compact_in_order(&mut bucket, self.full)?;
-        }
-        let (data, compact) = (Default::default(), bucket.hand_over()?);
-        let message = CommitMessage { data, compact, ..self.input.clone() };
-        Ok(Vec::from_iter((!message.is_empty()).then_some(message)))
-    }
-
-    /// Version 0 is the newest.
-    pub(crate) fn serialize(&self, version: i32) -> Result<Vec<u8>> {
-        if version != 0 && version != i32::from(VERSION) {
-            return Err(unknown_version(version));
-        }
-        let mut bytes = MAGIC.to_vec();
-        bytes.extend([VERSION, self.full.into()]);
-        bytes.extend((self.table.len() as u32).to_be_bytes());
-        bytes.extend(self.table.as_bytes());
-        bytes.extend(message_bytes::encode(&self.input, MESSAGE_VERSION)?);
-        bytes.extend(crc32fast::hash(&bytes).to_be_bytes());
-        Ok(bytes)
-    }
-
-    pub(crate) fn deserialize(bytes: &[u8]) -> Result<Self> {
-        let damaged = || Error::corrupt("the bytes are not a whole compaction task");
-        let (content, checksum) = bytes.split_last_chunk().ok_or_else(damaged)?;
-        let rest = content.strip_prefix(MAGIC).ok_or_else(damaged)?;
-        let (&[version, full], rest) = rest.split_first_chunk().ok_or_else(damaged)?;
-        if version != VERSION {
-            return Err(unknown_version(version.into()));
-        }
-        if crc32fast::hash(content).to_be_bytes() != *checksum {
-            return Err(damaged());
-        }
-        let (length, rest) = rest.split_first_chunk().ok_or_else(damaged)?;
-        let length = u32::from_be_bytes(*length) as usize;
-        let (table, message) = rest.split_at_checked(length).ok_or_else(damaged)?;
-        Ok(Self {
-            input: message_bytes::decode(message, MESSAGE_VERSION).context(|| "compaction task")?,
-            full: full != 0,
-            table: String::from_utf8(table.to_vec()).map_err(|_| damaged())?,
-        })
+        let messages = match (&self.work, &self.inputs[..]) {
+            (Work::Manifests { user, .. }, []) => {
+                return Ok(Done { snapshot: merge_manifests(store, user)?, ..Done::default() });
+            }
+            (Work::Adopt { files }, []) => adoption::run(store, files, listener)?,
+            (Work::Rescale { buckets }, inputs @ [first, ..]) => {
+                rescale::run(&rewriting(store, first)?, inputs, *buckets, listener)?
+            }
+            (Work::Compact { full }, [input]) => compact(&rewriting(store, input)?, input, *full)?,
+            (Work::Cluster { columns, strategy, level }, [input]) => {
+                let mut bucket = Bucket::of_input(&rewriting(store, input)?, input)?;
+                cluster::run(&mut bucket, columns, *strategy, *level, listener)?;
+                messages_of(input, bucket)?
+            }
+            (Work::Materialize, [input]) => {
+                let mut bucket = Bucket::of_input(&rewriting(store, input)?, input)?;
+                materialize::run(&mut bucket, listener)?;
+                messages_of(input, bucket)?
+            }
+            _ => return Err(Error::corrupt("a compaction task has the wrong number of buckets")),
+        };
+        Ok(Done { messages, snapshot: None })
     }
 }
 
-fn unknown_version(version: i32) -> Error {
-    Error::unsupported(format_args!("version {version} of compaction tasks"))
+/// The table as it is for rewriting the input's files.
+fn rewriting(store: &Arc<FileStore>, input: &CommitMessage) -> Result<Arc<FileStore>> {
+    plan::check_supported(store)?;
+    let planned_on = input.check_from_snapshot.map(|id| store.snapshots().try_get(id));
+    Ok(planned_on.transpose()?.flatten().map_or(store.clone(), |snapshot| {
+        store.with(Change::Stamp(snapshot.mark(), Author::new(store.env())))
+    }))
+}
+
+fn compact(
+    store: &Arc<FileStore>,
+    input: &CommitMessage,
+    full: bool,
+) -> Result<Vec<CommitMessage>> {
+    if store.options().layout.data_evolution {
+        return Ok(vec![field_groups::rewrite(store, input)?]);
+    }
+    let (mut bucket, files) = (Bucket::of_input(store, input)?, &input.data.new_files);
+    if input.bucket == POSTPONE_BUCKET {
+        return postponed::place(&bucket, input, full);
+    } else if store.has_primary_key() {
+        let goal = if full { Goal::Full } else { Goal::usual(store, files) };
+        merge_tree::compact(&mut bucket, goal, true)?;
+    } else if store.bucket_mode() == BucketMode::Unaware {
+        append::rewrite(&mut bucket, files)?;
+    } else {
+        append::compact_in_order(&mut bucket, full)?;
+    }
+    messages_of(input, bucket)
+}
+
+fn messages_of(input: &CommitMessage, mut bucket: Bucket) -> Result<Vec<CommitMessage>> {
+    let (data, compact) = (Default::default(), bucket.hand_over()?);
+    let message = CommitMessage { data, compact, ..input.clone() };
+    Ok(Vec::from_iter((!message.is_empty()).then_some(message)))
 }

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use chrono::{NaiveDateTime, Timelike};
 
 use super::File;
+use super::bucket::total_bytes;
 use crate::options::UniversalOptions;
 
 /// One level-0 file, or all files of a higher level.
@@ -39,11 +40,8 @@ impl<'a> Levels<'a> {
         level_0.sort_by_key(|file| {
             (Reverse(file.max_sequence_number), file.min_sequence_number, file.creation_time)
         });
-        let run = |(level, files): (i32, Vec<File>)| Run {
-            level,
-            bytes: files.iter().fold(0, |sum, file| file.file_size.saturating_add(sum)),
-            files,
-        };
+        let run =
+            |(level, files): (i32, Vec<File>)| Run { level, bytes: total_bytes(&files), files };
         let singles = level_0.into_iter().map(|file| (0, vec![file]));
         let runs: Vec<Run> = singles.chain(by_level).map(run).collect();
         let top = options.top_level.max(runs.last().map_or(0, |oldest| oldest.level));

@@ -18,6 +18,7 @@ mod rows;
 mod sequential;
 mod shredded_map;
 mod statistics;
+mod stored_type;
 mod text;
 mod variant;
 mod writer;
@@ -34,12 +35,13 @@ pub(crate) use reader::open_reader;
 pub(crate) use rows::{RowPick, RowRanges};
 pub(crate) use sequential::SequentialCursor;
 pub(crate) use shredded_map::unshredding_cursor;
+pub(crate) use statistics::{has_order, summarizer};
 pub(crate) use text::{check_text_columns, read_text};
 pub(crate) use writer::{check_writable, create_writer};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::predicate::Predicate;
-use crate::types::{Batch, DataField, Datum, Encodings};
+use crate::types::{Batch, DataField, Datum, Encodings, TypeKind};
 
 /// An open data file. Columns are found by name, and errors name the file.
 pub(crate) trait DataFile: Send + Sync {
@@ -55,6 +57,12 @@ pub(crate) trait DataFile: Send + Sync {
     /// What the writer noted in the footer under this key.
     fn note(&self, _key: &str) -> Option<&[u8]> {
         None
+    }
+
+    /// The type in which one of its columns can be read without any loss. INVALID_ARGUMENT unless
+    /// every reader of the table would take that for the field's.
+    fn stored_type(&self, _field: &DataField) -> Result<TypeKind> {
+        Err(Error::unsupported("telling the stored types of this format"))
     }
 
     /// How many levels the decoder of a column recurses.

@@ -4,8 +4,9 @@ use arrow::array::{Array, AsArray};
 use arrow::buffer::{NullBuffer, ScalarBuffer};
 use arrow::datatypes::{ArrowNativeType, DataType as Arrow};
 
-use super::ColumnSummary;
 use super::arrays::ByteValues;
+use super::{ColumnSummary, FileWriter, WrittenFile};
+use crate::error::Result;
 use crate::types::{Batch, DataField, Datum, TypeKind, nanos_per, native_values};
 
 type Bounds = Option<(Datum<'static>, Datum<'static>)>;
@@ -30,7 +31,7 @@ impl ColumnSummary {
     }
 }
 
-pub(super) fn has_order(kind: &TypeKind) -> bool {
+pub(crate) fn has_order(kind: &TypeKind) -> bool {
     !kind.is_nested() && !matches!(kind, TypeKind::Blob | TypeKind::Geospatial(_))
 }
 
@@ -38,6 +39,40 @@ pub(super) fn has_order(kind: &TypeKind) -> bool {
 pub(super) fn summarize(fields: &[DataField], batch: &Batch, summaries: &mut [ColumnSummary]) {
     for ((field, column), summary) in fields.iter().zip(&batch.columns).zip(summaries) {
         summary.include(&ColumnSummary::of(field.kind(), column));
+    }
+}
+
+/// For a file of this size that exists already: it stores none of the rows, and only describes them.
+pub(crate) fn summarizer(fields: &[DataField], size: u64) -> Box<dyn FileWriter> {
+    let columns = vec![ColumnSummary::EMPTY; fields.len()];
+    Box::new(Summarizer { fields: fields.to_vec(), file: WrittenFile { size, columns } })
+}
+
+struct Summarizer {
+    fields: Vec<DataField>,
+    file: WrittenFile,
+}
+
+impl FileWriter for Summarizer {
+    fn write(&mut self, batch: &Batch) -> Result<()> {
+        summarize(&self.fields, batch, &mut self.file.columns);
+        Ok(())
+    }
+
+    fn estimated_size(&self) -> u64 {
+        self.file.size
+    }
+
+    fn buffered_bytes(&self) -> usize {
+        0
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    fn finish(self: Box<Self>) -> Result<WrittenFile> {
+        Ok(self.file)
     }
 }
 

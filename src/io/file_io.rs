@@ -129,6 +129,23 @@ impl FileIo {
         Ok(())
     }
 
+    /// Copies a file to a new, unique name, and returns its size. A failure may leave the copy.
+    pub(crate) fn copy(&self, from: &str, to: &str) -> Result<u64> {
+        let original = self.open(from, None)?;
+        let size = original.size();
+        let copy = || self.file_system.copy(&self.env, from, to, size);
+        if request(&self.env, Metric::WriteRequests, to, copy)? {
+            self.env.count(Metric::BytesWritten, size);
+            return Ok(size);
+        }
+        let (mut output, step) = (self.create(to)?, self.env.step_bytes());
+        let _part = self.env.reserve(step.min(size as usize))?;
+        for start in (0..size).step_by(step) {
+            output.append(&original.read(start..size.min(start + step as u64))?)?;
+        }
+        output.finish()
+    }
+
     /// See [`FileSystem::put_fresh`].
     pub(super) fn put_fresh(&self, files: &[(String, Bytes)]) -> Result<()> {
         let Some((first, _)) = files.first() else { return Ok(()) };

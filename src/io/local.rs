@@ -1,7 +1,7 @@
 //! The local disk.
 
 use std::fs::{self, File, Metadata};
-use std::io::{self, ErrorKind, IoSliceMut, Write};
+use std::io::{self, ErrorKind, IoSliceMut, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileExt, MetadataExt};
 
@@ -14,6 +14,8 @@ use crate::runtime::Env;
 const FILES_SYNCED_TOGETHER: usize = 16;
 /// With their gaps, they stay within `IOV_MAX`.
 const TARGETS_READ_TOGETHER: usize = 512;
+/// Between two looks at whether the work should stop.
+const BYTES_COPIED_TOGETHER: u64 = 64 << 20;
 
 pub(crate) struct LocalFileSystem;
 
@@ -70,6 +72,16 @@ impl FileSystem for LocalFileSystem {
             }
         }
         files.first().map_or(Ok(()), |(path, _)| Ok(sync_directory(path::parent(on_disk(path)))?))
+    }
+
+    /// The kernel copies, and shares the blocks where the file system can.
+    fn copy(&self, env: &Env, from: &str, to: &str, _: u64) -> Result<bool> {
+        let original = File::open(on_disk(from))?;
+        let mut output = Box::new(LocalOutput::create(on_disk(to).to_owned())?);
+        while io::copy(&mut (&original).take(BYTES_COPIED_TOGETHER), &mut output.file)? > 0 {
+            env.check()?;
+        }
+        output.finish(env).map(|()| true)
     }
 
     fn stat(&self, _: &Env, path: &str) -> Result<FileStatus> {

@@ -98,6 +98,12 @@ pub(crate) trait FileSystem: Send + Sync {
             .map(drop)
     }
 
+    /// Copies a file of this size to a new, unique name, durably, if the back end can do that
+    /// without its bytes passing through the caller.
+    fn copy(&self, _env: &Env, _from: &str, _to: &str, _size: u64) -> Result<bool> {
+        Ok(false)
+    }
+
     /// Cheaper than `stat` where directories have to be searched for.
     fn is_file(&self, env: &Env, path: &str) -> Result<bool> {
         Ok(self.stat(env, path).optional()?.is_some_and(|status| !status.is_dir))

@@ -71,6 +71,14 @@ pub(crate) fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
+/// Whether a path is a directory or lies below it. Both are normalized. Schemes are ignored, since
+/// `s3` and `s3a` are one.
+pub(crate) fn is_within(inner: &str, directory: &str) -> bool {
+    let ((_, host, inner), (_, outer_host, outer)) = (split(inner), split(directory));
+    let rest = inner.strip_prefix(outer.trim_end_matches('/'));
+    host == outer_host && rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
 /// The path without a URI's user information and query, which may hold secrets.
 pub(crate) fn printable(path: &str) -> String {
     match split(path) {

@@ -88,6 +88,11 @@ impl FileSystem for SchemeRouter {
         files.first().map_or(Ok(()), |(path, _)| self.route(path)?.put_fresh(env, files))
     }
 
+    fn copy(&self, env: &Env, from: &str, to: &str, size: u64) -> Result<bool> {
+        let scheme = |path| path::scheme(path).unwrap_or("file");
+        Ok(scheme(from) == scheme(to) && self.route(from)?.copy(env, from, to, size)?)
+    }
+
     fn is_file(&self, env: &Env, path: &str) -> Result<bool> {
         self.route(path)?.is_file(env, path)
     }

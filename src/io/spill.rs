@@ -178,6 +178,11 @@ impl SpilledRun {
 
     /// Each is charged until it is handed over.
     pub(crate) fn into_batches(self, env: &Env) -> BatchStream {
+        Arc::new(self).batches(env)
+    }
+
+    /// [`Self::into_batches`], for a run that is read more than once.
+    pub(crate) fn batches(self: Arc<Self>, env: &Env) -> BatchStream {
         let env = env.clone();
         Box::new((0..self.parts.len()).map(move |place| {
             env.check()?;

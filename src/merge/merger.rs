@@ -83,6 +83,14 @@ impl Merger {
         Ok(Self { fields, roles, is_descending: layout.sequence_descending, rule })
     }
 
+    /// For runs in which no two rows are equal in the columns at `keys`, so that merging only
+    /// puts them in order.
+    pub(crate) fn of_distinct_keys(fields: Vec<DataField>, keys: &[usize]) -> Self {
+        let roles = Arc::new(ColumnRoles::new(fields.len(), keys, &[]));
+        let rule = Rule::Choose(Choice { wants_first: false, ignores_retractions: false });
+        Self { fields, roles, is_descending: false, rule }
+    }
+
     /// Whether a merged row is always one of its versions, unchanged.
     pub(crate) fn chooses_rows(options: &TableOptions) -> bool {
         matches!(

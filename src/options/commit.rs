@@ -31,6 +31,8 @@ pub(crate) struct CommitOptions {
 
 #[derive(Clone, Debug)]
 pub(crate) struct ManifestMergeOptions {
+    /// Merging is what the commit is for.
+    pub(crate) is_due: bool,
     pub(crate) min_count: usize,
     pub(crate) full_merge_bytes: u64,
     pub(crate) drop_deleted_stats: bool,
@@ -76,6 +78,7 @@ impl ManifestMergeOptions {
     fn parse(raw: &RawOptions) -> Result<Self> {
         let threshold = "manifest.full-compaction-threshold-size";
         Ok(Self {
+            is_due: false,
             min_count: raw.value_or("manifest.merge-min-count", 30)?,
             full_merge_bytes: raw.at_least(threshold, ByteSize::mib(16), ByteSize(1))?.0,
             drop_deleted_stats: raw.value_or("manifest.delete-file-drop-stats", false)?,

@@ -37,6 +37,8 @@ const USES: &[(&str, &[Operation], Tables)] = &[
     ("postpone.*", &[Compact], Postponed),
     ("compaction.offpeak*", &[Compact], Keyed),
     ("compaction.*", &[Compact], All),
+    ("clustering.*", &[Compact], Append),
+    ("sink.clustering.*", &[Compact], Append),
     ("blob-compaction.enabled", &[Compact], Evolving),
     ("data-evolution.compaction.*", &[Compact], Evolving),
     ("dynamic-bucket.*", &[Route], Keyed),

@@ -2,6 +2,7 @@
 
 mod blob;
 mod changes;
+mod clustering;
 mod column_names;
 mod commit;
 mod compaction;
@@ -30,6 +31,7 @@ mod write;
 
 pub(crate) use blob::BlobOptions;
 pub(crate) use changes::{chooses_snapshot, is_immutable, only_tunes};
+pub(crate) use clustering::{ClusteringOptions, SortStrategy};
 pub(crate) use column_names::{Mention, with_names};
 pub(crate) use commit::CommitOptions;
 pub(crate) use compaction::{CompactionOptions, PostponedBucketOptions, UniversalOptions};
@@ -75,6 +77,7 @@ pub(crate) struct TableOptions {
     pub(crate) write: WriteOptions,
     pub(crate) commit: CommitOptions,
     pub(crate) compaction: CompactionOptions,
+    pub(crate) clustering: ClusteringOptions,
     pub(crate) evolution: EvolutionOptions,
     pub(crate) retention: RetentionOptions,
     pub(crate) realtime: RealtimeOptions,
@@ -96,6 +99,7 @@ impl TableOptions {
             write: WriteOptions::parse(&raw)?,
             commit: CommitOptions::parse(&raw)?,
             compaction: CompactionOptions::parse(&raw)?,
+            clustering: ClusteringOptions::parse(&raw)?,
             evolution: EvolutionOptions::parse(&raw)?,
             retention: RetentionOptions::parse(&raw)?,
             realtime: RealtimeOptions::parse(&raw)?,

@@ -40,8 +40,6 @@ const REFUSED: &[(&str, When, &[Operation], Tables)] = &[
     ("pk-vector.index.columns", Set, NEW_FILES, Keyed),
     ("pk-full-text.index.columns", Set, NEW_FILES, Keyed),
     ("lookup.remote-file.enabled", True, NEW_FILES, CompactedByLookup),
-    ("clustering.incremental", True, &[Compact], Append),
-    ("clustering.incremental.optimize-write", True, NEW_FILES, Append),
     ("data-evolution.row-sidecar.enabled", True, NEW_FILES, Evolving),
     ("variant.inferShreddingSchema", True, NEW_FILES, WithVariants),
     ("variant.shreddingSchema", Set, NEW_FILES, WithVariants),

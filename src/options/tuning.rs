@@ -8,6 +8,10 @@ pub(crate) enum Tuning {
     UnlimitedFiles,
     /// Payloads are copied from where their descriptors point, into one file.
     JoinBlobFiles,
+    /// Payloads are copied from where their descriptors point.
+    CopyBlobs,
+    /// Every attempt at a commit merges all manifests that are short or delete files.
+    MergeManifests,
     /// Timestamps keep all their digits, whatever unit the caller reads.
     ExactTimestamps,
     /// Scans merge level 0, also in a table with deletion vectors.
@@ -28,6 +32,13 @@ impl TableOptions {
             Tuning::JoinBlobFiles => {
                 tuned.blob.as_descriptor = true;
                 tuned.blob.target_file_size = u64::MAX;
+            }
+            Tuning::CopyBlobs => tuned.blob.as_descriptor = true,
+            Tuning::MergeManifests => {
+                let manifests = &mut tuned.commit.manifests;
+                manifests.is_due = true;
+                manifests.full_merge_bytes = 0;
+                manifests.min_count = 2;
             }
             Tuning::ExactTimestamps => tuned.read.timestamps_in_micros = false,
             Tuning::ShowLevel0 => tuned.scan.merge_level_0_with_deletion_vectors = true,

@@ -34,7 +34,7 @@ pub(crate) use merged::MergeRead;
 pub(crate) use outgrown::check_fits;
 pub(crate) use output::narrow;
 pub(crate) use parallel::{in_order, in_parallel};
-pub(crate) use plain_file::PlainRead;
+pub(crate) use plain_file::{PlainRead, foreign_rows};
 pub(crate) use positions::Positions;
 pub(crate) use prefetch::Prefetch;
 pub(crate) use table_read::{Facts, ReadSpec, TableRead, filterable_fields, to_micros};

@@ -9,7 +9,7 @@ use super::decoder::StoredFile;
 use super::file_scan::Batching;
 use super::file_scan::{FileScan, RowSource};
 use crate::error::{Error, Result, ResultExt};
-use crate::format::{NameMatch, RowCursor, RowRanges, open_reader, read_text};
+use crate::format::{DataFile, NameMatch, RowCursor, RowRanges, open_reader, read_text};
 use crate::index::DeletionVector;
 use crate::io::{FileIo, InputFile, path};
 use crate::predicate::Predicate;
@@ -82,9 +82,7 @@ impl PlainRead {
         let (env, options) = (input.env().clone(), &self.store.options().format);
         let name = path::printable(input.path());
         let data = open_reader(input, options.data_file(0).format, options)?;
-        let rows = data.row_count().filter(|rows| *rows <= u32::MAX.into());
-        let rows =
-            rows.ok_or_else(|| Error::unsupported(format_args!("{name}: over 2^32 rows")))?;
+        let rows = row_count(&*data).context(|| &name)?;
         let names = data.column_names();
         let places = NameMatch::of(options)
             .places(wanted.iter().map(|field| &*field.name), names.iter().copied());
@@ -124,6 +122,24 @@ impl PlainRead {
         });
         Ok(Batch { columns: columns.collect::<Result<_>>()?, rows })
     }
+}
+
+/// All rows of a Parquet or ORC file that belongs to no table.
+pub(crate) fn foreign_rows(
+    store: &FileStore,
+    name: &str,
+    data: Box<dyn DataFile>,
+    fields: &[DataField],
+) -> Result<BatchStream> {
+    let (env, rows) = (store.env().clone(), RowRanges::all(row_count(&*data)?));
+    let batching = Batching::new(&env, store.options().read.batch_rows, 1, usual_row_bytes(fields));
+    let file = Columnar { stored: StoredFile::new(store, &env, name, data), env, rows };
+    Ok(Box::new(FileScan::batches(&file, fields, None, batching).map(|next| Ok(next?.1))))
+}
+
+fn row_count(data: &dyn DataFile) -> Result<u64> {
+    let rows = data.row_count().filter(|rows| *rows <= u32::MAX.into());
+    rows.ok_or_else(|| Error::unsupported("over 2^32 rows"))
 }
 
 struct Columnar {

@@ -11,7 +11,7 @@ use crate::store::FileStore;
 use crate::types::{BinaryRow, Datum};
 
 /// Symbolic links can make a tree endless.
-const MAX_DEPTH: usize = 32;
+pub(crate) const MAX_DIRECTORY_DEPTH: usize = 32;
 
 pub(crate) struct PartitionDirectory {
     pub(crate) partition: BinaryRow,
@@ -77,7 +77,7 @@ fn gather_files(
     depth: usize,
     files: &mut Vec<(String, FileStatus)>,
 ) -> Result<()> {
-    if depth > MAX_DEPTH {
+    if depth > MAX_DIRECTORY_DEPTH {
         let error = crate::error::Error::unsupported("directories nested more than 32 deep");
         return Err(error.context(path::printable(directory)));
     }

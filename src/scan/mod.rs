@@ -26,7 +26,7 @@ mod top_n;
 mod travel;
 mod view;
 
-pub(crate) use directories::{list_directories, plan_directories};
+pub(crate) use directories::{MAX_DIRECTORY_DEPTH, list_directories, plan_directories};
 pub(crate) use facts::{ColumnFacts, FactFinder, Values};
 pub(crate) use fallback::{BranchSplit, plan_both};
 pub(crate) use other_splits::{FormatSplit, ListingSplit, PlainFile};

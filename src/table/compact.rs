@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use super::commit::user_or_random;
 use super::{CommitContext, Context};
 use crate::commit::BATCH_IDENTIFIER;
-use crate::compact::{self, CompactSpec, CompactTask, Progress};
+use crate::compact::{self, CompactSpec, CompactTask, Progress, Purpose};
 use crate::error::{Result, ResultExt};
 use crate::predicate::Filter;
 use crate::store::FileStore;
@@ -16,6 +17,7 @@ pub(crate) type CompactContext = Context<CompactSettings>;
 #[derive(Clone, Default)]
 pub(crate) struct CompactSettings {
     pub(crate) commit_user: Option<String>,
+    pub(crate) purpose: Purpose,
     pub(crate) full: bool,
     pub(crate) partition_filter: Option<Filter>,
 }
@@ -48,6 +50,8 @@ impl CompactContext {
             bound.context(|| "a compaction's filter may only test partition columns")
         };
         let partition_filter = self.settings.partition_filter.as_ref().map(bind).transpose()?;
-        Ok(CompactSpec { full: self.settings.full, partition_filter })
+        let commit_user = user_or_random(self.settings.commit_user.as_deref(), store);
+        let CompactSettings { ref purpose, full, .. } = self.settings;
+        Ok(CompactSpec { purpose: purpose.clone(), commit_user, full, partition_filter })
     }
 }

@@ -3,16 +3,19 @@
 use std::sync::Arc;
 
 use super::buffer::RowBuffer;
-use super::drain::BufferedRows;
+use super::drain::{BufferedRows, WaitingRows};
 use super::packs::Packs;
 use super::routing::HashList;
 use super::standing::Standing;
-use super::{BucketCompactor, DataFileWriter, FileRole, WriteSpec, remove_new_files};
+use super::{
+    BucketCompactor, Clustering, DataFileWriter, FileRole, Unsorted, WriteSpec, remove_new_files,
+};
 use crate::error::Result;
-use crate::io::SpillFile;
+use crate::io::{SpillFile, SpilledRun};
 use crate::merge::{Cascade, KeyValueBatch, Merger, run_of};
 use crate::meta::{Author, CommitMessage, IndexFileMeta, ManifestEntry, SnapshotMark};
 use crate::options::{BucketMode, ChangelogProducer};
+use crate::runtime::LogLevel;
 use crate::store::{Change, FileStore};
 use crate::types::BatchStream;
 use crate::types::{Batch, BinaryRow, Place};
@@ -21,6 +24,7 @@ use crate::version::Bucket;
 /// How a table's rows are arranged in its new files.
 pub(super) enum RowOrder {
     Appended,
+    Clustered(Clustering),
     Postponed { writer: String },
     Sorted(Arc<Merger>),
 }
@@ -45,6 +49,8 @@ pub(super) struct BucketWriter {
     next_sequence: i64,
     runs: Vec<BatchStream>,
     changelog_runs: Vec<BatchStream>,
+    /// Rows that wait to be clustered, in place of `runs`, each run with its number of rows.
+    unclustered: Vec<(Arc<SpilledRun>, usize)>,
     /// Rows that need no sorting go straight here. A bucket that has one has no runs.
     open_file: Option<DataFileWriter>,
     pub(super) packs: Packs,
@@ -71,6 +77,7 @@ impl BucketWriter {
             next_sequence,
             runs: Vec::new(),
             changelog_runs: Vec::new(),
+            unclustered: Vec::new(),
             open_file: None,
             packs: Packs::new(store.io()),
             hash_index: None,
@@ -84,7 +91,10 @@ impl BucketWriter {
     }
 
     pub(super) fn has_waiting_rows(&self) -> bool {
-        !self.places.is_empty() || !self.runs.is_empty() || self.open_file.is_some()
+        !self.places.is_empty()
+            || !self.runs.is_empty()
+            || !self.unclustered.is_empty()
+            || self.open_file.is_some()
     }
 
     pub(super) fn is_idle(&self) -> bool {
@@ -163,6 +173,11 @@ impl BucketWriter {
         };
         let run = match drain.order {
             RowOrder::Appended => park(&mut rows.appended())?,
+            RowOrder::Clustered(_) => {
+                let run = drain.spill.park(rows.appended(), drain.spill_part_bytes)?;
+                self.unclustered.push((run.into(), rows.places.len()));
+                return Ok(());
+            }
             RowOrder::Postponed { .. } => park(&mut rows.postponed().map(pack))?,
             RowOrder::Sorted(merger) => {
                 let sorted = rows.sort(merger)?;
@@ -205,6 +220,7 @@ impl BucketWriter {
         let file = match drain.order {
             _ if !self.has_waiting_rows() => None,
             RowOrder::Sorted(merger) => Some(self.write_sorted(drain, merger)?),
+            RowOrder::Clustered(clustering) => Some(self.write_clustered(drain, clustering)?),
             _ => self.stream(drain).map(|()| self.open_file.take())?,
         };
         let Some(file) = file else { return Ok(()) };
@@ -270,6 +286,19 @@ impl BucketWriter {
         Ok(file)
     }
 
+    fn write_clustered(
+        &mut self,
+        drain: &Drain<'_>,
+        clustering: &Clustering,
+    ) -> Result<DataFileWriter> {
+        let spilled = std::mem::take(&mut self.unclustered);
+        let rows = WaitingRows { spilled, buffered: self.take_buffered(drain) };
+        let mut file = self.new_file(FileRole::Appended)?;
+        clustering.write(&self.store, &rows, &mut file, &mut |_| Ok(()))?;
+        self.next_sequence += rows.row_count() as i64;
+        Ok(file)
+    }
+
     fn logs_input(&self) -> bool {
         self.store.options().layout.changelog_producer == ChangelogProducer::Input
     }
@@ -294,6 +323,9 @@ impl RowOrder {
     pub(super) fn of(store: &FileStore, spec: &WriteSpec) -> Result<Self> {
         let schema = store.schema();
         Ok(match store.bucket_mode() {
+            BucketMode::Unaware => {
+                clustering_of_writes(store).map_or(Self::Appended, Self::Clustered)
+            }
             _ if !store.has_primary_key() => Self::Appended,
             BucketMode::Postpone => Self::Postponed { writer: postponed_name(spec) },
             _ => Self::Sorted(Arc::new(Merger::new(schema, store.options(), &schema.fields)?)),
@@ -306,6 +338,20 @@ impl RowOrder {
             _ => FileRole::Appended,
         }
     }
+}
+
+/// With data evolution, a row's place in its file is its identity.
+fn clustering_of_writes(store: &FileStore) -> Option<Clustering> {
+    let (options, is_format_table) =
+        (store.options(), !store.paths().partition_names().has_buckets());
+    if !options.clustering.sorts_writes || options.layout.data_evolution || is_format_table {
+        return None;
+    }
+    let (columns, strategy) = (&options.clustering.columns, options.clustering.strategy);
+    let clustering = Clustering::new(&store.schema().fields, columns, strategy);
+    // The order only saves time, so it is no cause to refuse rows.
+    let warn = |error: &_| store.env().log(LogLevel::Warn, "write", format_args!("{error}"));
+    clustering.inspect_err(warn).ok()
 }
 
 /// Java finds the writer's number after `-s-`, and replays one writer's files in order.

@@ -66,7 +66,10 @@ impl Buckets {
             true => spec.partial.updated_version(store)?,
             false => Some(Version::at(store, None)),
         };
-        let compacts = !store.options().layout.write_only && router.only_bucket().is_none();
+        // Incremental clustering takes the place of compaction, and is left to jobs.
+        let compacts = !store.options().layout.write_only
+            && router.only_bucket().is_none()
+            && (store.has_primary_key() || !store.options().clustering.incremental);
         Ok(Self {
             store: store.clone(),
             router: router.clone(),

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use super::Unsorted;
 use super::buffer::RowBuffer;
 use crate::error::Result;
+use crate::io::SpilledRun;
 use crate::merge::{Arrangement, KeyValueBatch, Merger, Versions};
 use crate::store::FileStore;
 use crate::types::{Batch, BatchStream, Place, RowKind, native_values};
@@ -122,5 +124,34 @@ impl BufferedRows {
 
     fn width(&self) -> usize {
         self.store.schema().fields.len()
+    }
+}
+
+/// All rows of an append table's bucket that are in no file yet.
+pub(super) struct WaitingRows {
+    /// Each with its number of rows.
+    pub(super) spilled: Vec<(Arc<SpilledRun>, usize)>,
+    pub(super) buffered: BufferedRows,
+}
+
+impl Unsorted for WaitingRows {
+    fn row_count(&self) -> u64 {
+        (self.spilled.iter().map(|(_, rows)| rows).sum::<usize>() + self.buffered.places.len())
+            as u64
+    }
+
+    fn stored_bytes(&self) -> Option<u64> {
+        None
+    }
+
+    fn read(&self, columns: &[usize], take: &mut dyn FnMut(Batch) -> Result<()>) -> Result<()> {
+        let env = self.buffered.store.env();
+        let spilled = self.spilled.iter().flat_map(|(run, _)| run.clone().batches(env));
+        for batch in spilled.chain(self.buffered.appended()) {
+            let batch = batch?;
+            let columns = columns.iter().map(|at| batch.columns[*at].clone()).collect();
+            take(Batch { columns, rows: batch.rows })?;
+        }
+        Ok(())
     }
 }

@@ -4,6 +4,7 @@ mod bucket_writer;
 mod buckets;
 mod buffer;
 mod cleanup;
+mod clustering;
 mod compactor;
 mod data_file;
 mod deletions;
@@ -16,14 +17,16 @@ mod partial;
 mod realtime;
 mod restore;
 mod routing;
+mod sorter;
 mod standing;
 mod table_write;
 mod update;
 mod update_rules;
 
 pub(crate) use cleanup::{remove_data_file, remove_new_files};
+pub(crate) use clustering::{Clustering, Unsorted};
 pub(crate) use compactor::{BucketCompactor, CompactorFactory};
-pub(crate) use data_file::{DataFileWriter, FileRole, is_in_vector_file};
+pub(crate) use data_file::{DataFileWriter, FileRole, adopt_file, is_in_vector_file};
 pub(crate) use deletions::DeletionEdit;
 pub(crate) use input::convert;
 pub(crate) use partial::{PartialWrite, check_schema_is_current, place_at};
@@ -31,6 +34,7 @@ pub(crate) use realtime::RealtimeWrite;
 pub(crate) use routing::{
     Retractions, WriterSlot, bucket_sharing_a_key, index_has_all_keys, is_in_key_index, route,
 };
+pub(crate) use sorter::Sorter;
 pub(crate) use table_write::{TableWrite, WriteSpec};
 pub(crate) use update::TableUpdate;
 pub(crate) use update_rules::{VectorUpdate, outdated_column, outdates_index};

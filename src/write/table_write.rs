@@ -294,7 +294,8 @@ impl Pipeline {
             most = most.min((env.limit_over(2) / UPLOAD_BYTES).max(1));
         }
         let mut active = self.buckets.writers.iter().filter(|writer| writer.has_waiting_rows());
-        !matches!(self.order, RowOrder::Sorted(_)) && active.nth(most).is_none()
+        !matches!(self.order, RowOrder::Sorted(_) | RowOrder::Clustered(_))
+            && active.nth(most).is_none()
     }
 
     fn can_spill(&self) -> bool {

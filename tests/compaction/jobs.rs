@@ -246,7 +246,7 @@ fn tasks_refuse_damage_other_tables_and_older_columns() {
             ErrorCode::Corrupt
         );
     }
-    assert_eq!(task.serialize(2).unwrap_err().code(), ErrorCode::Unsupported);
+    assert_eq!(task.serialize(3).unwrap_err().code(), ErrorCode::Unsupported);
     assert_eq!(task.run(keyed(&[]).store()).unwrap_err().code(), ErrorCode::InvalidArgument);
 
     let mut wider =

@@ -28,7 +28,7 @@ fn at(name: &str, first_row_id: i64, size: u64) -> ManifestEntry {
 fn planned(files: Vec<ManifestEntry>, options: &[(&str, &str)]) -> Result<String> {
     let tasks = plan(&synthetic(files, options).store, &CompactSpec::default())?;
     let names = |task: &CompactTask| {
-        task.input.data.new_files.iter().map(|f| &*f.file_name).collect::<String>()
+        task.inputs[0].data.new_files.iter().map(|f| &*f.file_name).collect::<String>()
     };
     let mut tasks: Vec<String> = tasks.iter().map(names).collect();
     tasks.sort();
@@ -91,7 +91,7 @@ fn what_cannot_be_compacted_is_refused() {
         assert_eq!(code(run), Some(InvalidArgument), "{option:?}");
     }
     for files in [vec![], vec![at("a", 0, 1), at("b", 11, 1)], vec![at("a", 0, 1), file("b")]] {
-        task.input.data.new_files = files.into_iter().map(|entry| entry.file).collect();
+        task.inputs[0].data.new_files = files.into_iter().map(|entry| entry.file).collect();
         assert_eq!(code(task.run(store)), Some(InvalidArgument));
     }
 }
@@ -106,7 +106,7 @@ fn planning_a_million_files_stays_under_a_gibibyte() {
             .append((commit * 50_000..).take(50_000).map(|n| at(&name(n), n * 10, 1).values(n, n)));
     }
     let tasks = plan(&table.store, &CompactSpec::default()).unwrap();
-    let files: usize = tasks.iter().map(|task| task.input.data.new_files.len()).sum();
+    let files: usize = tasks.iter().map(|task| task.inputs[0].data.new_files.len()).sum();
     assert!((100_000..100_100).contains(&files), "{files}");
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();

@@ -59,6 +59,29 @@ class CompactContextBuilder : public detail::Builder<CompactContextBuilder, paim
     return Apply(paimon_compact_context_set_partition_filter, filter.get());
   }
 
+  // A job has one goal, so each of these four replaces what the others have set.
+  CompactContextBuilder& SetGoal(int32_t goal) {
+    return Apply(paimon_compact_context_set_goal, goal);
+  }
+  // What is left out comes from `clustering.columns` and `clustering.strategy`.
+  CompactContextBuilder& SetClustering(const std::vector<std::string>& columns = {},
+                                       const std::string& strategy = "") {
+    const auto names = detail::CTexts(columns);
+    return Apply(paimon_compact_context_set_clustering, names.data(), names.size(),
+                 detail::CTextOrNull(strategy));
+  }
+  // With 0, to the table's `bucket`.
+  CompactContextBuilder& SetRescaling(int32_t buckets = 0) {
+    return Apply(paimon_compact_context_set_rescaling, buckets);
+  }
+  CompactContextBuilder& SetAdoption(const std::vector<std::string>& paths,
+                                     const Options& partition = {}) {
+    const auto texts = detail::CTexts(paths);
+    const auto pairs = detail::COptions(partition);
+    return Apply(paimon_compact_context_set_adoption, texts.data(), texts.size(), pairs.data(),
+                 pairs.size());
+  }
+
   // Plans, runs and commits. The id of the new snapshot, or 0 if there was nothing to do.
   Result<int64_t> Compact(CompactListener listener = nullptr) const {
     PAIMON_TRY(status());

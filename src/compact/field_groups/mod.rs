@@ -8,6 +8,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::task::Work;
 use super::{CompactSpec, CompactTask, File};
 use crate::error::{Error, Result};
 use crate::format::RowRanges;
@@ -110,8 +111,7 @@ pub(super) fn tasks(
         let mut add_task = |files: Vec<File>| {
             let mut input = CommitMessage::new(partition.clone(), 0, None);
             input.data.new_files = files;
-            let table = store.paths().branch_root().to_owned();
-            tasks.push(CompactTask { input, full: spec.full, table });
+            tasks.push(CompactTask::new(store, Work::Compact { full: spec.full }, vec![input]));
         };
         let (normal, blobs) = sketches.into_bins(store, &limits)?;
         for bin in normal {

@@ -140,7 +140,7 @@ impl Object {
         env.map_io(keys.chunks(keys_per_request), remove).map(drop)
     }
 
-    fn copy(&self, env: &Env, from: &Path, to: &Path) -> Result<()> {
+    pub(super) fn copy(&self, env: &Env, from: &Path, to: &Path) -> Result<()> {
         self.request(env, async |bucket| Ok(bucket.writer.copy(from, to).await?))
     }
 

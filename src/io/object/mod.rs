@@ -30,6 +30,8 @@ use upload::Upload;
 
 /// A longer read is split, since one connection is much slower than the network.
 const BYTES_PER_READ: usize = 8 << 20;
+/// A store copies this much well within the time that a request may take.
+const MOST_COPIED_BYTES: u64 = 1 << 30;
 
 pub(crate) struct ObjectStores(pub(crate) Arc<dyn StoreSettings>);
 
@@ -96,6 +98,18 @@ impl FileSystem for ObjectStores {
             }
             _ => self.object(path)?.read_whole(env),
         }
+    }
+
+    fn copy(&self, env: &Env, from: &str, to: &str, size: u64) -> Result<bool> {
+        let (from, to) = (self.object(from)?, self.object(to)?);
+        // Azure may answer before the copy is whole.
+        let is_direct = (from.kind, &from.authority) == (to.kind, &to.authority)
+            && from.kind != StoreKind::Azure
+            && size <= MOST_COPIED_BYTES;
+        if is_direct {
+            from.copy(env, &from.key, &to.key)?;
+        }
+        Ok(is_direct)
     }
 
     fn is_file(&self, env: &Env, path: &str) -> Result<bool> {

@@ -1,5 +1,6 @@
 //! Rows to a series of data or changelog files, each ended when it is large enough.
 
+mod adopted;
 mod blobs;
 mod layout;
 mod location;
@@ -25,6 +26,7 @@ use layout::{FileLayout, vector_format};
 use open_file::{OpenFile, index_writer};
 use vectors::VectorFiles;
 
+pub(crate) use adopted::adopt_file;
 pub(crate) use layout::FileRole;
 pub(super) use location::FileLocation;
 pub(crate) use vectors::is_in_vector_file;
@@ -259,10 +261,12 @@ impl DataFileWriter {
     fn open_file(&mut self) -> Result<OpenFile> {
         let file = self.location.next(&self.layout.prefix, &self.layout.suffix);
         self.created.push(file.path.clone());
-        OpenFile::create(&self.store, &self.layout, file)
+        let writer = self.layout.create(&self.store, &file.path)?;
+        OpenFile::new(&self.store, &self.layout, file, writer)
     }
 
-    fn close_file(&mut self) -> Result<()> {
+    /// Further rows go to a new file.
+    pub(super) fn close_file(&mut self) -> Result<()> {
         let Some(open) = self.open.take() else { return Ok(()) };
         self.finished.push(Arc::new(open.finish(&self.store, &self.layout, &mut self.created)?));
         self.memory.resize(0)?;

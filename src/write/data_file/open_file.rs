@@ -22,12 +22,16 @@ pub(super) struct OpenFile {
 }
 
 impl OpenFile {
-    pub(super) fn create(store: &FileStore, layout: &FileLayout, file: NewFile) -> Result<Self> {
+    pub(super) fn new(
+        store: &FileStore,
+        layout: &FileLayout,
+        file: NewFile,
+        writer: Box<dyn FileWriter>,
+    ) -> Result<Self> {
         let index = match layout.role {
             FileRole::Changelog => None,
             _ => index_writer(store)?,
         };
-        let writer = layout.create(store, &file.path)?;
         let (write_cols, written_field_ids) = store.written_columns().unzip();
         let meta = DataFileMeta {
             write_cols,

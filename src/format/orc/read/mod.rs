@@ -2,6 +2,7 @@
 
 mod column;
 mod runs;
+mod stored_type;
 mod stream;
 mod stripe;
 mod timestamps;
@@ -17,6 +18,7 @@ use super::blocks::Blocks;
 use super::{MAGIC, statistics};
 use crate::error::{Error, Result, ResultExt};
 use crate::format::orc::proto::{ColumnStatistics, Footer, Kind, Metadata, PostScript, Type};
+use crate::format::stored_type::stored_type;
 use crate::format::{
     Allowance, Charge, DataFile, NameMatch, RowCursor, RowRanges, SequentialCursor,
 };
@@ -24,7 +26,7 @@ use crate::io::InputFile;
 use crate::options::OrcOptions;
 use crate::predicate::{ColumnStats, Predicate};
 use crate::runtime::Reservation;
-use crate::types::{Batch, DataField, arrow_schema};
+use crate::types::{Batch, DataField, TypeKind, arrow_schema};
 use column::{Column, Extent, field_id};
 use stream::{Source, Stream};
 use stripe::{SMALL_REMOTE_BYTES, Stripe};
@@ -209,6 +211,13 @@ impl DataFile for OrcFile {
 
     fn note(&self, key: &str) -> Option<&[u8]> {
         Some(self.0.footer.metadata.iter().find(|note| note.name() == key.as_bytes())?.value())
+    }
+
+    fn stored_type(&self, field: &DataField) -> Result<TypeKind> {
+        let types = &self.0.footer.types;
+        let id = field_id(&types[0], &field.name)
+            .ok_or_else(|| Error::corrupt("an ORC type is missing"))?;
+        stored_type(id, field.kind(), &|id, _| stored_type::describe(types, id))
     }
 
     fn group_ends(&self) -> Vec<u64> {

@@ -21,6 +21,7 @@ mod plain_strings;
 mod prune;
 mod shape;
 mod shredded;
+mod stored_type;
 #[cfg(test)]
 mod tests;
 mod thrift;
@@ -33,7 +34,8 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, new_null_array};
 
-use crate::error::{Result, ResultExt};
+use crate::error::{Error, Result, ResultExt};
+use crate::format::stored_type::stored_type;
 use crate::format::{
     Allowance, Charge, Coded, DataFile, NameMatch, RowCursor, RowPick, RowRanges, SequentialCursor,
     Zone,
@@ -41,7 +43,7 @@ use crate::format::{
 use crate::io::InputFile;
 use crate::predicate::Predicate;
 use crate::runtime::Reservation;
-use crate::types::{DataField, Encodings};
+use crate::types::{DataField, Encodings, TypeKind};
 
 use flat::FlatColumn;
 use footer::Footer;
@@ -104,6 +106,12 @@ impl DataFile for ParquetFile {
     fn note(&self, key: &str) -> Option<&[u8]> {
         let notes = self.footer.metadata.file_metadata().key_value_metadata()?;
         Some(notes.iter().find(|note| note.key == key)?.value.as_ref()?.as_bytes())
+    }
+
+    fn stored_type(&self, field: &DataField) -> Result<TypeKind> {
+        let column =
+            self.footer.column(&field.name).ok_or_else(|| Error::corrupt("an empty group"))?;
+        stored_type(&*column.stored, field.kind(), &stored_type::describe)
     }
 
     fn depth_of(&self, field: &DataField) -> usize {

@@ -83,10 +83,7 @@ impl Shape {
             TypeKind::Row(fields) => return Self::row(stored, first_leaf, fields, names),
             TypeKind::Array(element) | TypeKind::Vector(element, _) => {
                 let item = repeated()?;
-                let is_wrapped = item.is_group()
-                    && matches!(item.get_fields(), [only] if !is_repeated(only))
-                    && item.name() != "array"
-                    && !item.name().ends_with("_tuple");
+                let is_wrapped = wraps_element(item);
                 let inner = if is_wrapped { &item.get_fields()[0] } else { item };
                 let element = Box::new(Self::of_value(inner, first_leaf, &element.kind, names)?);
                 let bare =
@@ -196,6 +193,14 @@ impl Shape {
             (_, target) => return Err(Error::internal(format_args!("{target} has no such parts"))),
         })
     }
+}
+
+/// Whether the repeated field of a LIST is a group around the element, and not the element itself.
+pub(super) fn wraps_element(item: &Type) -> bool {
+    item.is_group()
+        && matches!(item.get_fields(), [only] if !is_repeated(only))
+        && item.name() != "array"
+        && !item.name().ends_with("_tuple")
 }
 
 fn not_stored_as(stored: &Type, kind: &TypeKind) -> Error {
