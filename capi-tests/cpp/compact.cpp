@@ -47,3 +47,46 @@ TEST(tasks_run_elsewhere) {
   CHECK(PlanOf(table).row_count() == 3);
   Same(ReadAll(table), {"a | 1 | 2", "b | 1 | 2"});
 }
+
+TEST(clustering_sorts_the_rows_of_all_files) {
+  const Table table = warehouse.CreateKeyValue();
+  Insert(table, {Int32s("k", {9, 1}), Strings("v", {"a", "b"})});
+  Insert(table, {Int32s("k", {5}), Strings("v", {"c"})});
+  CompactContextBuilder job(table);
+  Refused(job.SetClustering().Compact(), PAIMON_INVALID_ARGUMENT, "clustering.columns");
+  CHECK(Must(job.SetClustering({"k"}, " Order").Compact()) == 3);
+  Same(Must(Rows(Must(Must(ReadContextBuilder(table).Finish()).ReadPlan(PlanOf(table))))),
+       {"1 | b", "5 | c", "9 | a"});
+  const auto tasks = Must(job.SetClustering({"k", "v"}).PlanTasks());
+  Refused(tasks.at(0).Serialize(1), PAIMON_UNSUPPORTED, "version 1");
+  Refused(job.SetClustering({"k"}, "spiral").Compact(), PAIMON_INVALID_ARGUMENT, "spiral");
+}
+
+TEST(rescaling_lets_writers_use_the_new_number_of_buckets) {
+  WrittenTwice(warehouse);
+  Must(warehouse.catalog.AlterTable({"db", "t"}, SchemaChanges().SetOption("bucket", "8")));
+  const Table table = Must(warehouse.catalog.LoadTable({"db", "t"}));
+  CHECK(Must(CompactContextBuilder(table).SetRescaling().Compact()) == 3);
+  Insert(table, {Strings("p", {"a"}), Int32s("k", {1}), Int32s("v", {3})});
+  Same(ReadAll(table), {"a | 1 | 3", "b | 1 | 2"});
+}
+
+TEST(manifests_are_merged_once) {
+  CompactContextBuilder job(WrittenTwice(warehouse));
+  CHECK(Must(job.SetGoal(PAIMON_COMPACT_DELETIONS).Compact()) == 0);
+  CHECK(Must(job.SetGoal(PAIMON_COMPACT_MANIFESTS).Compact()) == 3);
+  CHECK(Must(job.Compact()) == 0);
+}
+
+TEST(files_are_adopted_into_a_partition) {
+  const Table source = warehouse.CreateKeyValue();
+  Insert(source, {Int32s("k", {1}), Strings("v", {"a"})});
+  const Table table =
+      warehouse.Create("u", {{"p", "INT"}, {"k", "INT"}, {"v", "STRING"}}, {{"partition", "p"}});
+  CompactContextBuilder job(table);
+  const std::string files = warehouse.path + "/db.db/t/bucket-0/";
+  Refused(job.SetAdoption({files}).Compact(), PAIMON_INVALID_ARGUMENT, "partition column 'p'");
+  CHECK(Must(job.SetAdoption({files}, {{"p", "7"}}).Compact()) == 1);
+  Same(ReadAll(table), {"7 | 1 | a"});
+  Same(ReadAll(source), {"1 | a"});
+}

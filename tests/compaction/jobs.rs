@@ -102,7 +102,7 @@ fn a_bucketed_append_table_keeps_its_order() {
 }
 
 /// Deletes the first rows of some files, with one index file.
-fn delete_rows(table: &TestTable, name: &str, deletions: &[(&ManifestEntry, u64)]) {
+pub(super) fn delete_rows(table: &TestTable, name: &str, deletions: &[(&ManifestEntry, u64)]) {
     let (store, first) = (table.store(), deletions[0].0);
     let vector = |(_, count): &(_, u64)| {
         let mut vector = DeletionVector::default();
@@ -113,7 +113,8 @@ fn delete_rows(table: &TestTable, name: &str, deletions: &[(&ManifestEntry, u64)
     let files = deletions.iter().map(|(entry, _)| entry.file.file_name.as_str());
     let path = format!("{}/index/{name}", store.paths().root());
     let index = DeletionVector::write_file(store.io(), &path, files.zip(&vectors), false).unwrap();
-    let mut message = CommitMessage::new(first.partition.clone(), 0, Some(first.total_buckets));
+    let mut message =
+        CommitMessage::new(first.partition.clone(), first.bucket, Some(first.total_buckets));
     message.data.new_index_files.push(index);
     table.commit(&[message]).unwrap();
 }

@@ -1,16 +1,21 @@
 //! Compaction, inside writers and as jobs.
 
+mod adoption;
+mod clustering;
+mod goals;
 mod histories;
 mod jobs;
+mod rescaling;
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::support::table::TestTable;
-use crate::compact::CompactTask;
-use crate::error::Result;
-use crate::meta::ManifestEntry;
+use crate::compact::{CompactTask, Purpose};
+use crate::error::{ErrorCode, Result};
+use crate::meta::{CommitMessage, ManifestEntry};
 use crate::table::CompactContext;
+use crate::tests::support::faults::{Fault, FaultyFileSystem};
 use crate::tests::support::live_files;
 
 type Options<'a> = &'a [(&'a str, &'a str)];
@@ -26,15 +31,49 @@ impl TestTable {
         self.compaction(full).apply(&|_| Ok(()))
     }
 
-    /// As a coordinator and its workers would.
     fn compact_by_tasks(&self, full: bool) {
-        let run = |task: &CompactTask| {
+        self.commit(&self.run_tasks(&self.compaction(full)).unwrap()).unwrap();
+    }
+
+    pub(crate) fn job(&self, purpose: Purpose) -> CompactContext {
+        let mut context = self.compaction(false);
+        context.settings.purpose = purpose;
+        context
+    }
+
+    pub(crate) fn apply(&self, purpose: Purpose) -> Result<Option<i64>> {
+        self.job(purpose).apply(&|_| Ok(()))
+    }
+
+    /// As a coordinator and its workers would.
+    pub(crate) fn run_tasks(&self, job: &CompactContext) -> Result<Vec<CommitMessage>> {
+        let mut messages = Vec::new();
+        for task in job.plan()? {
             let received = CompactTask::deserialize(&task.serialize(0).unwrap()).unwrap();
-            assert_eq!(&received, task);
-            received.run(self.store()).unwrap()
-        };
-        let messages: Vec<_> = self.compaction(full).plan().unwrap().iter().flat_map(run).collect();
-        self.commit(&messages).unwrap();
+            assert!(received.work == task.work && received.serialize(0)? == task.serialize(0)?);
+            messages.extend(received.run(self.store())?);
+        }
+        Ok(messages)
+    }
+
+    /// Runs the job's only task with a failure at each call in turn, and commits its first success.
+    fn apply_despite_faults(&self, purpose: Purpose) {
+        let [task] = &self.job(purpose).plan().unwrap()[..] else { panic!("not one task") };
+        for call in 0.. {
+            let storage = FaultyFileSystem::default();
+            storage.fail_nth(call, Fault::LoseReply, false);
+            match task.run(&self.store().with_io(storage.io())) {
+                Err(_) => self.assert_no_file_is_lost_or_left(),
+                Ok(messages) => {
+                    assert!(call > 2 && self.commit(&messages).unwrap().is_some());
+                    return self.assert_no_file_is_lost_or_left();
+                }
+            }
+        }
+    }
+
+    fn levels(&self) -> BTreeSet<i32> {
+        self.live_entries().iter().map(|entry| entry.file.level).collect()
     }
 
     fn live_entries(&self) -> Vec<ManifestEntry> {
@@ -57,6 +96,7 @@ impl TestTable {
             for manifest in lists.into_iter().flat_map(Result::unwrap) {
                 let entries = manifests.read(&manifest).unwrap();
                 named.extend(entries.iter().map(|entry| entry.file.file_name.clone()));
+                named.extend(entries.iter().flat_map(|entry| entry.file.extra_files.clone()));
             }
             let indexes = manifests.index_entries(&snapshot).unwrap();
             named.extend(indexes.iter().map(|entry| entry.file.file_name.clone()));
@@ -68,6 +108,12 @@ impl TestTable {
         });
         assert_eq!(stored, named);
     }
+}
+
+#[track_caller]
+fn assert_refused<T: std::fmt::Debug>(outcome: Result<T>, code: ErrorCode, cause: &str) {
+    let error = outcome.unwrap_err();
+    assert!(error.code() == code && error.to_string().contains(cause), "{error:?}");
 }
 
 fn file_names(path: &Path) -> BTreeSet<String> {

@@ -7,7 +7,7 @@ use crate::meta::{GlobalIndexMeta, IndexFileMeta};
 use crate::tests::support::synthetic::make_files;
 
 /// Each of two partitions gets an index named after it, on `a` with `b` as an extra field.
-fn add_indexes(table: &TestTable) {
+pub(super) fn add_indexes(table: &TestTable) {
     let message = |entry: ManifestEntry| {
         let row_id = entry.file.first_row_id.unwrap();
         let mut message = CommitMessage::new(entry.partition, 0, None);

@@ -5,6 +5,7 @@ mod carried;
 mod compaction;
 mod history;
 mod indexes;
+mod materializing;
 mod planning;
 mod split_rows;
 mod updates;

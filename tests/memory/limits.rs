@@ -8,6 +8,7 @@ use arrow::array::{Array, ArrayRef, AsArray, Int64Array, RecordBatch};
 use super::allocator::{alone, measure};
 use super::shapes::{Shape, Values, Version};
 use super::{CACHE_BYTES, limited_to, open, read_and_check};
+use crate::compact::Purpose;
 use crate::runtime::Metric;
 use crate::table::{CommitContext, CompactContext, Table, TableIndex, TableLookup, WriteContext};
 use crate::tests::support::table::TestTable;
@@ -55,8 +56,13 @@ fn look_up(shape: &Shape, table: &Arc<dyn Table>) {
 }
 
 fn compact(table: &Arc<dyn Table>) {
+    apply(table, Purpose::Files);
+}
+
+fn apply(table: &Arc<dyn Table>, purpose: Purpose) {
     let mut context = CompactContext::new(table.clone());
     context.settings.full = true;
+    context.settings.purpose = purpose;
     assert!(context.apply(&|_| Ok(())).unwrap().is_some());
 }
 
@@ -117,6 +123,30 @@ fn check(shape: Shape, options: &[(&str, &str)], limits: &[usize]) {
             faults.extend(faults_of("compaction", &path, limit, compact));
             faults.extend(faults_of("scan", &path, limit, read));
             faults.extend(faults_of_writing(&shape, options, limit));
+        }
+        assert!(faults.is_empty(), "{faults:#?}");
+    });
+}
+
+#[test]
+fn clustering_more_rows_than_fit() {
+    alone(|| {
+        let mut faults = Vec::new();
+        for (shape, limit) in [
+            (Shape { keys: 300_000, ..NARROW }, 16 << 20),
+            (HUGE, LIMITS[0]),
+            (COMPRESSIBLE, LIMITS[0]),
+        ] {
+            let plain = TestTable::new(&shape.columns(), &[]);
+            let rows = (0..shape.keys).rev().map(|key| shape.newest(key)).collect();
+            write(&shape, &plain.table, [rows].into_iter());
+            let columns =
+                plain.table.schema().fields[..2].iter().map(|it| it.name.clone()).collect();
+            let purpose = Purpose::Clustering { columns, strategy: None };
+            faults.extend(faults_of("clustering", plain.table.location(), limit, |table| {
+                apply(table, purpose)
+            }));
+            read_and_check(&shape, &plain.table).unwrap();
         }
         assert!(faults.is_empty(), "{faults:#?}");
     });

@@ -10,6 +10,7 @@ use super::model::{Change, Effect, Possible};
 use super::{catalog, identifier, load};
 use crate::catalog::SchemaChange;
 use crate::commit::{BATCH_IDENTIFIER, Committable, PartitionSpec, message_bytes};
+use crate::compact::Purpose;
 use crate::error::{ErrorCode, Result};
 use crate::maintain::{self, tags};
 use crate::meta::{RollbackTarget, SnapshotMark};
@@ -68,6 +69,8 @@ pub(super) enum Operation {
         full: bool,
     },
     PlanCompaction(i64),
+    /// A job that changes no row. With a serial, its messages wait for a later commit.
+    Rearrange(Purpose, Option<i64>),
     Expire,
     RemoveOrphans,
     Tag {
@@ -186,19 +189,14 @@ impl Actor {
             Operation::Stage { serial, changes, overwrites } => {
                 self.waiting.push_back(stage(&table, *serial, changes, *overwrites)?);
             }
-            Operation::PlanCompaction(serial) => {
-                let (store, mut messages) = (table.as_file_store("test")?.store(), Vec::new());
+            Operation::PlanCompaction(serial) => self.stage_job(&table, Purpose::Files, *serial)?,
+            Operation::Rearrange(purpose, Some(serial)) => {
+                self.stage_job(&table, purpose.clone(), *serial)?
+            }
+            Operation::Rearrange(purpose, None) => {
                 let mut job = CompactContext::new(table.clone());
-                job.settings.full = true;
-                for task in job.plan()? {
-                    messages.extend(task.run(store)?);
-                }
-                self.waiting.push_back(Prepared::new(
-                    *serial,
-                    BATCH_IDENTIFIER,
-                    Effect::Nothing,
-                    messages.into(),
-                ));
+                job.settings.purpose = purpose.clone();
+                job.apply(&|_| Ok(()))?;
             }
             Operation::Commit { recovers } => {
                 let Some(batch) = self.waiting.front().cloned() else { return Ok(()) };
@@ -263,6 +261,23 @@ impl Actor {
                     .alter_table(&identifier(self.branch), std::slice::from_ref(change))?;
             }
         }
+        Ok(())
+    }
+
+    fn stage_job(&mut self, table: &Arc<dyn Table>, purpose: Purpose, serial: i64) -> Result<()> {
+        let (store, mut messages) = (table.as_file_store("test")?.store(), Vec::new());
+        let mut job = CompactContext::new(table.clone());
+        job.settings.full = true;
+        job.settings.purpose = purpose;
+        for task in job.plan()? {
+            messages.extend(task.run(store)?);
+        }
+        self.waiting.push_back(Prepared::new(
+            serial,
+            BATCH_IDENTIFIER,
+            Effect::Nothing,
+            messages.into(),
+        ));
         Ok(())
     }
 

@@ -7,6 +7,7 @@ use super::layout::{Buckets, Engine};
 use super::model::Change;
 use super::{BRANCHES, KEYS, PARTITIONS, World};
 use crate::catalog::SchemaChange;
+use crate::compact::Purpose;
 use crate::types::TypeKind;
 
 impl World {
@@ -26,6 +27,7 @@ impl World {
                 Operation::Stage { serial, changes: self.changes(false), overwrites: true }
             }
             32..35 if has_room => Operation::PlanCompaction(serial),
+            35..38 if has_room => Operation::Rearrange(self.purpose(), recovers.then_some(serial)),
             14..56 if !actor.waiting.is_empty() => Operation::Commit { recovers },
             14..56 => return None,
             56..66 => Operation::Insert { serial, changes: self.changes(true) },
@@ -74,6 +76,17 @@ impl World {
             98.. => Operation::Reload,
             _ => return None,
         })
+    }
+
+    fn purpose(&mut self) -> Purpose {
+        match (self.layout.buckets, self.random.u8(..4)) {
+            (_, 0) => Purpose::Manifests,
+            (Buckets::Unaware, _) => {
+                Purpose::Clustering { columns: vec!["k".into(), "v".into()], strategy: None }
+            }
+            (Buckets::Postpone, 2..) => Purpose::Rescaling(Some(self.random.i32(1..4))),
+            _ => Purpose::Deletions,
+        }
     }
 
     fn changes(&mut self, may_delete: bool) -> Vec<Change> {

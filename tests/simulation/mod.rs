@@ -487,5 +487,5 @@ fn every_reader_agrees_with_the_model_after_each_step() {
         }
         done.append(&mut world.done);
     }
-    assert!(end - first < 18 || done.len() == 18, "only {done:?} succeeded");
+    assert!(end - first < 18 || done.len() == 19, "only {done:?} succeeded");
 }

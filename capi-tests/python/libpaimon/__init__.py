@@ -13,6 +13,7 @@ from .commit import Commit as Commit
 from .commit import CommitMessages as CommitMessages
 from .compact import Compaction as Compaction
 from .compact import CompactTask as CompactTask
+from .compact import Goal as Goal
 from .lookup import Lookup as Lookup
 from .maintenance import Maintenance as Maintenance
 from .native import Code as Code

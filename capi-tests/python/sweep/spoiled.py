@@ -20,12 +20,13 @@ OPTIONAL = re.compile(
     | .*\.(comment|neighbour|schema_json|from_tag|partitions|progress|user_data)
     | schema_changes_set_column_default\.value | table_collect_blob_packs\.bytes
     | lookup_new\.(view|names) | lookup_get\.scope | predicate_new_leaf\.literals
+    | compact_context_set_clustering\.strategy
     | error_new\.message | table_analyze\.names""",
     re.VERBOSE,
 )
 # The callbacks without which their table has no use.
 REQUIRED_SLOTS = {"submit", "test", "wake"}
-CONSTANT = re.compile("op|position|least_level")
+CONSTANT = re.compile("op|position|least_level|goal")
 TEXT_FIELDS = {"option": ["key", "value"], "identifier": ["database", "table", "branch"]}
 NOT_UTF8 = b"caf\xe9"
 SIZE_MAX = 2**64 - 1

@@ -109,6 +109,7 @@ _BY_NAME: dict[str, Any] = {
     r"table_open\.path": lambda world: world.location,
     r".*\.schema_json": lambda world: make_bytes("table_export_schema_json", world["table"]),
     r".*\.json": definition_json("plain"),
+    r".*\.strategy": b"zorder",
     r".*\.data_type": b"BIGINT",
     r".*\.index_type": b"bitmap",
     r".*\.(column|neighbour)": b"k",
