@@ -84,3 +84,30 @@ fn damaged() -> Error {
 fn unknown_version(version: i32) -> Error {
     Error::unsupported(format_args!("version {version} of compaction tasks"))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::error::ErrorCode;
+
+    #[test]
+    fn version_2_keeps_its_bytes_and_notices_any_loss() {
+        for work in [
+            r#"{"compact":{"full":true}}"#,
+            r#"{"cluster":{"columns":[2,0],"strategy":"zorder","level":5}}"#,
+            r#""materialize""#,
+            r#"{"rescale":{"buckets":8}}"#,
+            r#"{"manifests":{"user":"é","bytes":1}}"#,
+            r#"{"adopt":{"files":[{"path":"/a","size":1,"partition":{"p":"1"}}]}}"#,
+        ] {
+            let start = [&b"PMNCTASK\x02\0\0\0"[..], &[work.len() as u8], work.as_bytes()];
+            let mut bytes = [&start.concat(), &b"\0\0\0\x02/t\0\0\0\0"[..]].concat();
+            bytes.extend(crc32fast::hash(&bytes).to_be_bytes());
+            assert_eq!(CompactTask::deserialize(&bytes).unwrap().serialize(2).unwrap(), bytes);
+            for length in 0..bytes.len() {
+                let error = CompactTask::deserialize(&bytes[..length]).unwrap_err();
+                assert_eq!(error.code(), ErrorCode::Corrupt);
+            }
+        }
+    }
+}
