@@ -58,11 +58,13 @@ public final class JavaPeer {
     public static void main(String[] arguments) throws Exception {
         PrintStream replies = new PrintStream(System.out, true, StandardCharsets.UTF_8);
         System.setOut(System.err);
-        IOManager scratch = IOManager.create(Files.createTempDirectory("peer").toString());
+        String directory = Files.createTempDirectory("peer").toString();
         var lines = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
         for (String line; (line = lines.readLine()) != null;) {
             Map<String, Object> reply = new HashMap<>();
             try {
+                // One for each request, since Java's clustering closes it.
+                IOManager scratch = IOManager.create(directory);
                 reply.put("result", new JavaPeer(JSON.readTree(line), scratch).run());
             } catch (Throwable failure) {
                 StringWriter trace = new StringWriter();

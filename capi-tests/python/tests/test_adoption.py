@@ -75,8 +75,9 @@ def test_a_hive_directory_is_read_by_all_and_stays_as_it_is(
     copies = [file.read_bytes() for file in path.rglob(f"*.{form}")]
     assert len(copies) == 3 and set(copies) < set(originals.values())
     expected = rows_of(data)
-    assert ours.read(path) == java.read(path) == expected
-    assert paimon_rust.read(path) == pypaimon.read(path) == expected
+    assert ours.read(path) == java.read(path) == pypaimon.read(path) == expected
+    # It looks for partition values only in the files.
+    assert [row[2:] for row in paimon_rust.read(path)] == [row[2:] for row in expected]
     assert (java.plan(path, ["=", "id", 12]), java.read(path, ["=", "id", 12])) == (
         10,
         [expected[12]],
@@ -90,21 +91,19 @@ def test_a_hive_directory_is_read_by_all_and_stays_as_it_is(
 def test_narrower_types_other_units_and_missing_columns(
     newer_java: Java, ours: Ours, paimon_rust: PaimonRust, path: Path, tmp_path: Path
 ) -> None:
-    types = {"id": "BIGINT", "n": "INT", "f": "DOUBLE", "at": "TIMESTAMP(6)", "later": "STRING"}
+    types = {"id": "BIGINT", "n": "INT", "f": "DOUBLE", "at": "TIMESTAMP(6)", "ns": "TIMESTAMP(9)"}
     ours.create(path, types)
     last_day = datetime.datetime(9999, 12, 31)
     columns = {"n": [5], "f": pa.array([0.5], pa.float32())}
-    pandas = {"at": pa.array([MOMENT], pa.timestamp("ns")), "id": pa.array([1], pa.int32())}
-    pq.write_table(pa.table(columns | pandas), tmp_path / "a")
+    narrow = pa.table(columns | {"ns": [MOMENT], "id": pa.array([1], pa.int32())})
+    pq.write_table(narrow, tmp_path / "a")
     hive = pa.table(columns | {"id": pa.array([2**32 - 1], pa.uint32()), "at": [last_day]})
     pq.write_table(hive, tmp_path / "b", use_deprecated_int96_timestamps=True, store_schema=False)
     adopt(ours, path, tmp_path / "a")
-    expected = [(1, 5, 0.5, MOMENT, None)]
-    assert paimon_rust.read(path) == expected
+    expected = [(1, 5, 0.5, None, MOMENT), (2**32 - 1, 5, 0.5, last_day, None)]
+    assert paimon_rust.read(path) == expected[:1]
     adopt(ours, path, tmp_path / "b")
-    assert (
-        ours.read(path) == newer_java.read(path) == [*expected, (2**32 - 1, 5, 0.5, last_day, None)]
-    )
+    assert ours.read(path) == newer_java.read(path) == expected
 
 
 @pytest.mark.parametrize(
@@ -115,7 +114,8 @@ def test_narrower_types_other_units_and_missing_columns(
         ("BIGINT", pa.array([1], pa.uint64()), "the file has Parquet's Integer"),
         ("FLOAT", pa.array([0.1]), "the file has DOUBLE"),
         ("DECIMAL(9, 2)", pa.array([Decimal("1.5")]), r"the file has DECIMAL\(2, 1\)"),
-        ("TIMESTAMP(3)", pa.array([MOMENT]), "digits"),
+        ("TIMESTAMP(3)", pa.array([MOMENT]), "whose unit Java would not convert"),
+        ("TIMESTAMP(6)", pa.array([0], pa.timestamp("ms")), "whose unit"),
         ("INT NOT NULL", pa.array([1, None]), "NOT NULL"),
         ("ARRAY<INT NOT NULL>", pa.array([[None]], pa.list_(pa.int32())), "NOT NULL"),
         ("ROW<x INT>", pa.array([{"x": 1, "y": "a"}], POINT), r'the fields \["x", "y"\]'),
@@ -133,6 +133,13 @@ def test_one_column_that_does_not_fit_keeps_all_files_out(
     with pytest.raises(PaimonError, match=f"INVALID_ARGUMENT: .*/z: column 'v'.*{cause}"):
         adopt(ours, path, tmp_path / "a", tmp_path / "z")
     assert (ours.read(path), list(path.rglob("*.parquet"))) == ([], [])
+
+
+def test_no_digit_of_a_timestamp_is_dropped(ours: Ours, path: Path, tmp_path: Path) -> None:
+    ours.create(path, {"at": "TIMESTAMP(6)"})
+    orc.write_table(pa.table({"at": pa.array([1001], pa.timestamp("ns"))}), tmp_path / "a")
+    with pytest.raises(PaimonError, match="column 'at': a value has digits"):
+        adopt(ours, path, tmp_path / "a")
 
 
 def test_each_file_belongs_to_one_known_partition(ours: Ours, path: Path, tmp_path: Path) -> None:

@@ -66,11 +66,11 @@ def test_java_and_we_cluster_incrementally_in_turns(
     assert ours.read(path, ["=", "b", "é007"]) == [row for row in expected if row[2] == "é007"]
     assert Compaction(ours.table(path), full=True).plan() == []
 
-    write(50, 50, 50, 50)
+    write(*[50] * 5)
     ours.compact(path, full=False)
     assert files_by_level(java, path) == {4: 1, 5: 1}
-    write(1, 1, 1)
-    assert java_clusters(full=False) == 3
+    write(*[1] * 4)
+    assert java_clusters(full=False) == 4
     assert files_by_level(java, path) == {3: 1, 4: 1, 5: 1}
     assert ours.read(path) == expected
 

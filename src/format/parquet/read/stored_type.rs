@@ -6,7 +6,7 @@ use parquet::schema::types::Type;
 use super::footer::is_repeated;
 use super::shape::wraps_element;
 use crate::format::stored_type::Stored;
-use crate::types::TypeKind;
+use crate::types::{TypeKind, timestamp_unit};
 
 pub(super) fn describe<'a>(stored: &'a Type, wanted: &TypeKind) -> Stored<&'a Type> {
     use ConvertedType::{LIST, MAP, MAP_KEY_VALUE, NONE};
@@ -21,7 +21,15 @@ pub(super) fn describe<'a>(stored: &'a Type, wanted: &TypeKind) -> Stored<&'a Ty
             Some(logical) => format!("Parquet's {logical:?}"),
             None => format!("Parquet's {} ({converted})", stored.get_physical_type()),
         };
-        return scalar(stored, wanted).map_or_else(|| Stored::Foreign(name()), Stored::Scalar);
+        return match scalar(stored, wanted) {
+            Some(kind)
+                if stored.get_physical_type() == Physical::INT64 && is_misread(&kind, wanted) =>
+            {
+                Stored::Foreign(format!("{kind}, whose unit Java would not convert"))
+            }
+            Some(kind) => Stored::Scalar(kind),
+            None => Stored::Foreign(name()),
+        };
     }
     match (converted, stored.get_fields()) {
         (NONE, fields) => Stored::Row(fields.iter().map(|it| (it.name().into(), &**it)).collect()),
@@ -35,6 +43,17 @@ pub(super) fn describe<'a>(stored: &'a Type, wanted: &TypeKind) -> Stored<&'a Ty
             }
         }
         _ => foreign(),
+    }
+}
+
+/// Up to six digits, Java takes the counts in a dictionary to be in the table's unit.
+fn is_misread(stored: &TypeKind, wanted: &TypeKind) -> bool {
+    use TypeKind::{Timestamp, TimestampLtz};
+    match (stored, wanted) {
+        (Timestamp(stored) | TimestampLtz(stored), Timestamp(wanted) | TimestampLtz(wanted)) => {
+            *wanted <= 6 && timestamp_unit(*stored) != timestamp_unit(*wanted)
+        }
+        _ => false,
     }
 }
 
