@@ -31,7 +31,7 @@ BATCH_ROWS = 20_000
 PAYLOAD_BYTES = 88
 STORED_ROW_BYTES = 100
 CUSTOMERS = 1_000_000
-FILTERS = 20
+FILTERS = 40
 # Each filter takes this share of the rows.
 WIDTH = 0.001
 
@@ -107,9 +107,10 @@ def main() -> None:
         files = metrics["write.created.files"]
         if read(table, "id")[:2] != (rows, rows * (rows - 1) // 2):
             faults.append("the rows have changed")
-        # The first lies across the middle, where files are sure to meet.
+        # Half adjoin each other around the middle, so that one lies across a border between files.
         draw = random.Random(1)
-        starts = [0.5 - WIDTH / 2, *(draw.uniform(0, 1 - WIDTH) for _ in range(FILTERS - 1))]
+        starts = [0.5 + (step - FILTERS // 4) * WIDTH for step in range(FILTERS // 2)]
+        starts += [draw.uniform(0, 1 - WIDTH) for _ in range(FILTERS // 2)]
         scales = {"customer": lambda share: int(share * CUSTOMERS), "price": price_at}
         for column, value_at in scales.items():
             ranges = (

@@ -33,7 +33,7 @@ def test_others_read_clustered_files_and_skip_most(
 ) -> None:
     java.create(path, COLUMNS, options={"target-file-size": "4 kb"})
     expected = rows(0, 4000)
-    java.write(path, expected[:2000])
+    ours.write(path, expected[:2000])
     ours.write(path, expected[2000:])
     assert Compaction(ours.table(path)).clustering(["a", "b"], strategy).apply() == 3
     assert java.read(path) == paimon_rust.read(path) == pypaimon.read(path) == expected
