@@ -99,7 +99,10 @@ pub extern "C" fn paimon_commit_context_set_read_snapshot(
 
 /// # Safety
 /// As for [`options`].
-unsafe fn partition_spec(first: *const paimon_option, count: usize) -> Result<PartitionSpec> {
+pub(super) unsafe fn partition_spec(
+    first: *const paimon_option,
+    count: usize,
+) -> Result<PartitionSpec> {
     // SAFETY: the caller's promise.
     Ok(PartitionSpec::clone(&*unsafe { options(first, count, "partition") }?))
 }

@@ -27,7 +27,7 @@ mod travel;
 mod view;
 
 pub(crate) use batch::visible_levels;
-pub(crate) use directories::{list_directories, plan_directories};
+pub(crate) use directories::{MAX_DIRECTORY_DEPTH, list_directories, plan_directories};
 pub(crate) use facts::{ColumnFacts, FactFinder, Values};
 pub(crate) use fallback::{BranchSplit, plan_both};
 pub(crate) use other_splits::{FormatSplit, ListingSplit, PlainFile};

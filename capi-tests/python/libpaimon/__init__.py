@@ -13,6 +13,7 @@ from .commit import Commit as Commit
 from .commit import CommitMessages as CommitMessages
 from .compact import Compaction as Compaction
 from .compact import CompactTask as CompactTask
+from .compact import Goal as Goal
 from .edit import Edit as Edit
 from .edit import address_columns as address_columns
 from .edit import prepare_delete as prepare_delete
