@@ -11,7 +11,7 @@ use super::scope::paimon_scope;
 use super::vtable::Vtable;
 use crate::error::{Error, Result};
 use crate::io::{FileStatus, FileSystem, SchemeRouter};
-use crate::options::{RenewableCredentials, built_in_stores};
+use crate::options::{Author, RenewableCredentials, built_in_stores};
 
 /// Collects the entries of a directory during the `list` callback. One thread at a time.
 pub struct paimon_listing(pub(super) Vec<FileStatus>);
@@ -204,7 +204,7 @@ pub unsafe extern "C" fn paimon_file_system_new_built_in(
         // SAFETY: the caller passes that many options.
         let options = unsafe { options::options(options, option_count, "options") }?;
         let credentials = Arc::new(RenewableCredentials::new());
-        let stores = built_in_stores(&[&options], Some(credentials.clone()));
+        let stores = built_in_stores(&[(Author::Host, &options)], Some(credentials.clone()));
         let file_system = Arc::new(SchemeRouter::new(stores));
         Ok(paimon_file_system { file_system, credentials: Some(credentials) })
     })

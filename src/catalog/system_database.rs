@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::Catalog;
 use crate::error::{Error, Result, ResultExt};
 use crate::meta::{MAIN_BRANCH, TableSchema};
-use crate::options::{RawOptions, redacted};
+use crate::options::{RawOptions, listed, redacted};
 use crate::table::system::listing::{self, Request};
 use crate::table::system::rows::{Row, Rows, all_of, parse_columns, row};
 use crate::table::system::{refusal, schema_of};
@@ -143,7 +143,9 @@ fn for_each_table(
 
 fn option_rows(Listed { name, schema, .. }: &Listed<'_>) -> Result<Vec<Row>> {
     let options = schema.options.iter();
-    Ok(options.map(|(key, value)| row![&name.database, &name.table, key, value]).collect())
+    Ok(options
+        .map(|(key, value)| row![&name.database, &name.table, key, listed(key, value)])
+        .collect())
 }
 
 fn partition_rows(Listed { catalog, name, schema, .. }: &Listed<'_>) -> Result<Vec<Row>> {

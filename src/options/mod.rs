@@ -49,10 +49,12 @@ pub(crate) use operations::{Operation, TableShape};
 pub(crate) use raw::{OptionValue, RawOptions};
 pub(crate) use read::ReadOptions;
 pub(crate) use realtime::RealtimeOptions;
-pub(crate) use redact::redacted;
+pub(crate) use redact::{listed, redacted};
 pub(crate) use retention::{AutomaticTags, Retention, RetentionOptions};
 pub(crate) use scan::{IncrementalMode, ScanOptions, ScanStart, SkippedFiles};
-pub(crate) use storage::{CredentialSource, RenewableCredentials, built_in_stores};
+pub(crate) use storage::{
+    Author, CredentialSource, Layer, RenewableCredentials, built_in_stores, is_storage_key,
+};
 pub(crate) use text::{CsvOptions, OnMalformed, TextOptions, TextSyntax};
 pub(crate) use tuning::Tuning;
 pub(crate) use units::ByteSize;

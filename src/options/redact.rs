@@ -15,6 +15,23 @@ const SECRET_WORDS: [&str; 10] = [
     "apikey",
     "sas",
 ];
+/// Keys that go on with the name of a column, which may be any word.
+const OF_COLUMNS: [&str; 2] = ["fields.", "file-index."];
+
+/// A stored option's value in a system table. All but its secrets stays as it is.
+pub(crate) fn listed(key: &str, value: &str) -> String {
+    let is_plain = OF_COLUMNS.iter().any(|prefix| key.starts_with(prefix))
+        || redacted(&key.replace("tokenizer", ""), "").is_empty();
+    if !is_plain {
+        return redacted(key, value);
+    }
+    let location = |item: &str| {
+        let rest = item.split_once("://").map_or("", |(_, rest)| rest);
+        let has_password = rest.split_once('@').is_some_and(|(user, _)| user.contains(':'));
+        if has_password || rest.contains('?') { path::printable(item.trim()) } else { item.into() }
+    };
+    value.split(',').map(location).collect::<Vec<_>>().join(",")
+}
 
 /// An option's value as it may be shown.
 pub(crate) fn redacted(key: &str, value: &str) -> String {

@@ -11,10 +11,16 @@ mod metrics;
 mod network;
 mod pace;
 mod pool;
+#[cfg(feature = "rest")]
+mod renewed;
+#[cfg(feature = "network")]
+mod retry;
 mod scope;
 mod simd;
 mod slots;
 mod stack;
+#[cfg(feature = "network")]
+mod trust;
 
 use std::any::Any;
 use std::collections::HashMap;
@@ -29,9 +35,13 @@ pub(crate) use frames::{FramePool, Framed};
 pub(crate) use log::{LogLevel, Logger};
 pub(crate) use metrics::Metric;
 #[cfg(feature = "network")]
-pub(crate) use network::{HttpSettings, root_cause};
+pub(crate) use network::{HttpSettings, root_cause, without_reply};
 pub(crate) use pace::Pace;
 pub(crate) use pool::{Executor, Task};
+#[cfg(feature = "rest")]
+pub(crate) use renewed::Renewed;
+#[cfg(feature = "network")]
+pub(crate) use retry::{RetryPolicy, Tries, is_passing, retry_after};
 pub(crate) use scope::{Scope, ScopeConfig};
 pub(crate) use simd::vectorized;
 pub(crate) use slots::{Slot, SlotBudget};

@@ -7,6 +7,7 @@ use std::time::Duration;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
+use super::trust::trusting;
 use super::{CHECK_INTERVAL, Cache, Env, lock};
 use crate::error::{Error, Result};
 
@@ -29,6 +30,13 @@ pub(crate) struct HttpSettings {
     pub(crate) ca_file: Option<String>,
     /// If not, the system's certificates are not loaded.
     pub(crate) uses_tls: bool,
+}
+
+impl HttpSettings {
+    /// For a metadata service, which only this machine reaches and whose replies are secrets.
+    pub(crate) fn direct(&self) -> Self {
+        Self { proxy: None, ..self.clone() }
+    }
 }
 
 pub(crate) struct Network {
@@ -152,10 +160,7 @@ fn new_client(settings: &HttpSettings) -> Result<reqwest::Client> {
     }
     if let Some(file) = &settings.ca_file {
         let unusable = || Error::invalid_argument(format_args!("no certificates in '{file}'"));
-        let pem = std::fs::read(file).map_err(|_| unusable())?;
-        let certificates = reqwest::Certificate::from_pem_bundle(&pem).ok();
-        builder = builder
-            .tls_certs_only(certificates.filter(|all| !all.is_empty()).ok_or_else(unusable)?);
+        builder = builder.tls_backend_preconfigured(trusting(file).ok_or_else(unusable)?);
     } else if !settings.uses_tls {
         builder = builder.tls_certs_only([]);
     }
@@ -166,6 +171,21 @@ fn new_client(settings: &HttpSettings) -> Result<reqwest::Client> {
 /// The innermost cause. The outer ones of an HTTP error quote the URL, which may hold a secret.
 pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
     std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
+}
+
+/// The error of a request that got no whole reply. Only an untrusted certificate will not pass.
+pub(crate) fn without_reply(error: &(dyn std::error::Error + 'static)) -> Error {
+    // An I/O error's `source` skips the error that it wraps.
+    let mut causes = std::iter::successors(Some(error), |cause| {
+        match cause.downcast_ref::<std::io::Error>().and_then(|io| io.get_ref()) {
+            Some(wrapped) => Some(wrapped as &(dyn std::error::Error + 'static)),
+            None => (*cause).source(),
+        }
+    });
+    let is_untrusted = causes.any(|cause| {
+        matches!(cause.downcast_ref::<rustls::Error>(), Some(rustls::Error::InvalidCertificate(_)))
+    });
+    if is_untrusted { Error::io(root_cause(error)) } else { Error::unavailable(root_cause(error)) }
 }
 
 /// Writing to a socket that the server has closed raises SIGPIPE, which by default kills the host.

@@ -35,11 +35,13 @@ fn of_table(table: &FileStoreTable, name: &str) -> Result<FileIo> {
 
 /// As in Java, they replace the table's own storage options and are not laid over them.
 fn of_prefixed_options(table: &FileStoreTable) -> Option<FileIo> {
-    let all = table.options().iter();
-    let own: RawOptions =
-        all.filter_map(|(key, value)| Some((key.strip_prefix(PREFIX)?, value.as_str()))).collect();
-    (!own.is_empty()).then(|| {
-        let storage = Storage { options: own.into(), credentials: None, ..table.storage().clone() };
-        storage.io(table.location(), &[])
+    let prefixed = |options: &RawOptions| -> RawOptions {
+        options.iter().filter_map(|(key, value)| Some((key.strip_prefix(PREFIX)?, value))).collect()
+    };
+    let all = prefixed(table.options());
+    (!all.is_empty()).then(|| {
+        let storage =
+            Storage { options: Arc::default(), credentials: None, ..table.storage().clone() };
+        storage.table_io(table.location(), &all, &prefixed(table.overrides()))
     })
 }

@@ -40,7 +40,10 @@ impl<S> Context<S> {
             None => self.table.clone(),
         };
         if chosen != *loaded {
-            let io = || table.storage().io(table.location(), &[table.options()]);
+            let io = || match table.store_of_splits(operation) {
+                Ok(store) => store.io().clone(),
+                Err(_) => table.storage().io(table.location(), &[]),
+            };
             chosen.check_unambiguous(io, table.location())?;
         }
         let table = match chosen.branch() {

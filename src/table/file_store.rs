@@ -6,7 +6,7 @@ use super::validation::{validate_overrides, validate_packs};
 use super::{Identifier, Read, ReadSettings, Scan, ScanSettings, Storage, Table, TableSource};
 use crate::error::Result;
 use crate::meta::TableSchema;
-use crate::options::{RawOptions, chooses_snapshot, is_immutable};
+use crate::options::{RawOptions, chooses_snapshot, is_immutable, is_storage_key};
 use crate::scan::time_travel;
 use crate::store::Change;
 use crate::store::FileStore;
@@ -68,7 +68,10 @@ impl FileStoreTable {
     /// one was opened by its path.
     pub(crate) fn load_related(&self, identifier: &Identifier) -> Result<Option<Arc<dyn Table>>> {
         let tables = self.source.home.tables.as_ref();
-        tables.map(|tables| tables.load_for(self.storage(), self.options(), identifier)).transpose()
+        // They will count as the host's, which a schema's storage options must not.
+        let passes = |key: &str| !is_storage_key(key) || self.overrides().contains_key(key);
+        let options = self.options().iter().filter(|(key, _)| passes(key)).collect();
+        tables.map(|tables| tables.load_for(self.storage(), &options, identifier)).transpose()
     }
 }
 

@@ -52,7 +52,7 @@ pub(crate) struct TableSource {
 impl TableSource {
     /// `stored` are the schema's options, once it is known.
     pub(super) fn io(&self, stored: &RawOptions) -> FileIo {
-        self.storage.io(&self.location, &[stored, &self.overrides])
+        self.storage.table_io(&self.location, stored, &self.overrides)
     }
 
     pub(super) fn copied_with(&self, options: &RawOptions) -> Self {

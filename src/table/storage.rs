@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::io::{FileIo, FileSystem, SchemeRouter};
-use crate::options::{CredentialSource, RawOptions, built_in_stores};
+use crate::options::{Author, CredentialSource, Layer, RawOptions, built_in_stores};
 use crate::runtime::{Env, Scope};
 
 #[derive(Clone)]
@@ -32,10 +32,22 @@ impl Storage {
         Self { file_system: Some(file_system), ..self.clone() }
     }
 
-    /// For the table or warehouse at `root`. Later layers of options win.
+    /// For the table or warehouse at `root`, with more options of the host. Later layers win.
     pub(crate) fn io(&self, root: &str, layers: &[&RawOptions]) -> FileIo {
+        self.layered_io(
+            root,
+            &Vec::from_iter(layers.iter().map(|options| (Author::Host, *options))),
+        )
+    }
+
+    /// For a table whose schema has the options `stored`.
+    pub(crate) fn table_io(&self, root: &str, stored: &RawOptions, own: &RawOptions) -> FileIo {
+        self.layered_io(root, &[(Author::Schema, stored), (Author::Host, own)])
+    }
+
+    fn layered_io(&self, root: &str, layers: &[Layer<'_>]) -> FileIo {
         let file_system = self.file_system.clone().unwrap_or_else(|| {
-            let layers = [&[&*self.options], layers].concat();
+            let layers = [&[(Author::Host, &*self.options)], layers].concat();
             let built_in = built_in_stores(&layers, self.credentials.clone());
             Arc::new(SchemeRouter::new(built_in).with_schemes_of(&self.env))
         });

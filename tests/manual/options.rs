@@ -36,7 +36,11 @@ const WITHOUT_OPTIONS: &[&str] =
 /// Literals elsewhere that only look like keys.
 const NO_KEYS: &[&str] = &[
     "content-length",
+    "core.chinacloudapi.cn",
+    "core.usgovcloudapi.net",
+    "core.windows.net",
     "data-token.",
+    "fabric.microsoft.com",
     "field.{column}.vector-dim",
     "fs.",
     "full-text",

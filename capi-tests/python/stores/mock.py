@@ -5,7 +5,7 @@ It checks no signature. Each dialect obeys only its own store's way of creating 
 
 import re
 from urllib.parse import parse_qsl, unquote, urlsplit
-from xml.sax.saxutils import escape
+from xml.sax.saxutils import escape, unescape
 
 from .server import Reply, Request
 
@@ -15,6 +15,7 @@ STAMP = {"etag": '"1"', "last-modified": HTTP_TIME}
 
 # The header that forbids overwriting, its value, and the status and code of the refusal.
 CREATE_IF_ABSENT = {
+    "s3": ("if-none-match", "*", 412, "PreconditionFailed"),
     "oss": ("x-oss-forbid-overwrite", "true", 409, "FileAlreadyExists"),
     "gcs": ("x-goog-if-generation-match", "0", 412, "PreconditionFailed"),
     "azure": ("if-none-match", "*", 409, "BlobAlreadyExists"),
@@ -34,6 +35,7 @@ class MockStore:
         self.dialect = dialect
         self.objects: dict[str, bytes] = {}
         self.parts: dict[tuple[str, str], bytes] = {}
+        self.honours_conditions = True
 
     def __call__(self, request: Request) -> Reply:
         key, method = _key(request.target), request.method
@@ -44,13 +46,19 @@ class MockStore:
             return self._list(query)
         if query.get("comp") == "batch":
             return self._delete_batch(request.body.decode())
+        if "delete" in query:
+            for name in re.findall(r"<Key>([^<]+)", request.body.decode()):
+                self.delete(unescape(name))
+            done = request.body.decode().replace("Object>", "Deleted>")
+            return Reply(200, done.encode())
         if query.keys() & {"uploads", "uploadId", "comp"}:
             return self._upload(key, query, request)
         if method == "PUT":
             header, value, status, code = CREATE_IF_ABSENT[self.dialect]
-            if request.headers.get(header) == value and key in self.objects:
+            is_conditional = self.honours_conditions and request.headers.get(header) == value
+            if is_conditional and key in self.objects:
                 return refusal(status, code)
-            self.objects[key] = request.body
+            self.objects[key] = self._content(request)
             return Reply(200, headers=STAMP)
         if key not in self.objects:
             return refusal(404, "NoSuchKey")
@@ -62,6 +70,16 @@ class MockStore:
             span = {"content-range": f"bytes {wanted[1]}-{wanted[2]}/{len(content)}"}
             return Reply(206, content[int(wanted[1]) : int(wanted[2]) + 1], STAMP | span)
         return Reply(200, content, STAMP)
+
+    def delete(self, key: str) -> str:
+        """The status, as in a batch."""
+        return "404 Missing" if self.objects.pop(key, None) is None else "202 Done"
+
+    def _content(self, put: Request) -> bytes:
+        for name, source in put.headers.items():
+            if name.endswith("-copy-source"):
+                return self.objects[unquote(source).split("lake/", 1)[1]]
+        return put.body
 
     def _upload(self, key: str, query: dict[str, str], request: Request) -> Reply:
         if "uploads" in query:
@@ -76,7 +94,7 @@ class MockStore:
     def _delete_batch(self, body: str) -> Reply:
         answer = ""
         for number, target in enumerate(re.findall(r"DELETE (\S+) HTTP", body)):
-            status = "404 Missing" if self.objects.pop(_key(target), None) is None else "202 Done"
+            status = self.delete(_key(target))
             answer += f"--b\r\nContent-ID: {number}\r\n\r\nHTTP/1.1 {status}\r\nA: b\r\n\r\n"
         return Reply(
             202, f"{answer}--b--".encode(), {"content-type": "multipart/mixed; boundary=b"}
@@ -116,3 +134,31 @@ class MockStore:
         facts += "<Content-Type>x</Content-Type>"
         file = f"<Blob><Name>{name}</Name><Properties>{facts}</Properties></Blob>"
         return f"<BlobPrefix><Name>{name}</Name></BlobPrefix>" if size is None else file
+
+
+class HierarchicalStore(MockStore):
+    """Data Lake Storage Gen2. Directories outlive their files, and go only when empty."""
+
+    def __init__(self) -> None:
+        super().__init__("azure")
+        self.directories: set[str] = set()
+
+    def __call__(self, request: Request) -> Reply:
+        key = _key(request.target)
+        if request.method == "HEAD" and key in self.directories:
+            return Reply(200, headers=STAMP | {"x-ms-meta-hdi_isfolder": "true"})
+        if request.method == "PUT":
+            parents = {key[:at] for at, letter in enumerate(key) if letter == "/"}
+            self.directories |= parents
+            self.objects |= dict.fromkeys(parents, b"")
+        return super().__call__(request)
+
+    def delete(self, key: str) -> str:
+        if any(name.startswith(f"{key}/") for name in list(self.objects)):
+            return "409 Not empty"
+        self.directories.discard(key)
+        return super().delete(key)
+
+    def _entry(self, name: str, size: int | None) -> str:
+        kind = "<ResourceType>directory</ResourceType>" if name in self.directories else ""
+        return super()._entry(name, size).replace("</Properties>", f"{kind}</Properties>")

@@ -69,13 +69,14 @@ def test_a_table_lives_and_loses_a_race(dialect: str) -> None:
         assert lake.catalog.list_databases() == ["a", "b", "c", "d", "db", "e"]
         for name in lake.catalog.list_databases():
             call("catalog_remove_database", lake.catalog, name, False, True)
-        assert (store.objects, store.parts) == ({}, {})
+        # Only the marker of the warehouse is left.
+        assert (list(store.objects.values()), store.parts) == ([b""], {})
 
         requests = server.take()
         assert all(STORES[dialect][3] in request.headers["authorization"] for request in requests)
         assert any("partNumber" in r.target or "blockid" in r.target for r in requests)
         conditional = [r for r in requests if CREATE_IF_ABSENT[dialect][0] in r.headers]
-        assert len(conditional) == 1 + 4
+        assert sum("probe" not in r.target for r in conditional) == 1 + 4
 
 
 def test_oss_signs_its_own_headers_and_encrypts_only_writes() -> None:
@@ -197,21 +198,29 @@ def test_a_client_secret_buys_one_token_and_a_failed_purchase_is_denied() -> Non
         assert {request.headers["authorization"] for request in rest} == {"Bearer bought"}
 
 
-def test_https_checks_the_certificate(tmp_path: Path) -> None:
-    openssl(
-        tmp_path,
-        "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test "
-        "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE "
-        "-keyout key.pem -out cert.pem",
-    )
+@pytest.mark.parametrize("is_authority", ["TRUE", "FALSE"])
+def test_https_checks_the_certificate(tmp_path: Path, is_authority: str) -> None:
+    for name in ("stranger", "cert"):
+        openssl(
+            tmp_path,
+            "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test "
+            f"-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:{is_authority} "
+            f"-keyout key.pem -out {name}.pem",
+        )
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(tmp_path / "cert.pem", tmp_path / "key.pem")
     server = Server(MockStore("oss"))
     server.socket = tls.wrap_socket(server.socket, server_side=True)
     server.url = server.url.removeprefix("http://")
     with server:
-        with pytest.raises(PaimonError, match="certificate"):
-            lake_on(server, "oss").create()
+        other_name = server.url.replace("127.0.0.1", "localhost")
+        for distrusting in (
+            {},
+            {"ssl.ca-file": str(tmp_path / "stranger.pem")},
+            {"ssl.ca-file": str(tmp_path / "cert.pem"), "endpoint": other_name},
+        ):
+            with pytest.raises(PaimonError, match=r"^IO.*certificate"):
+                lake_on(server, "oss", distrusting).create()
         trusting = lake_on(server, "oss", {"ssl.ca-file": str(tmp_path / "cert.pem")})
         assert keys(trusting.create_fragmented(1)) == [0]
 

@@ -95,7 +95,7 @@ def test_each_reply_has_its_code(rest: Rest) -> None:
         404: Code.NOT_FOUND,
         409: Code.ALREADY_EXISTS,
         408: Code.UNAVAILABLE,
-        500: Code.IO,
+        500: Code.UNAVAILABLE,
         501: Code.UNSUPPORTED,
         503: Code.UNAVAILABLE,
     }
@@ -295,15 +295,15 @@ def dlf_keys(id: str, minutes: int) -> bytes:
     return json.dumps({**keys, "Expiration": expiry.strftime("%Y-%m-%dT%H:%M:%SZ")}).encode()
 
 
-def test_a_token_file_is_read_again_in_its_last_hour(rest: Rest, tmp_path: Path) -> None:
+def test_a_token_file_is_read_again_when_its_keys_expire(rest: Rest, tmp_path: Path) -> None:
     file = tmp_path / "keys.json"
-    file.write_bytes(dlf_keys("first", 59))
+    file.write_bytes(dlf_keys("first", 0))
     catalog = rest.open({**DLF, "dlf.token-path": str(file)})
-    for content in (b'{"half', dlf_keys("second", 120), dlf_keys("third", 120)):
+    for content in (dlf_keys("second", 59), dlf_keys("third", 120)):
         file.write_bytes(content)
         catalog.list_databases()
     used = [request.headers["x-dlf-security-token"] for request in rest.take()]
-    assert used == ["of first", "of first", "of second", "of second"]
+    assert used == ["of first", "of second", "of second"]
 
 
 def test_keys_come_from_the_given_metadata_service(rest: Rest) -> None:

@@ -178,11 +178,11 @@ def test_caches_follow_the_runtime_and_the_endpoint(
         assert (manifests_read(other, elsewhere), proxy.take()) == (4, [])
 
 
-def test_the_schemas_endpoint_serves_unless_a_file_system_is_given(
+def test_the_schemas_endpoint_and_keys_serve_unless_a_file_system_is_given(
     address: str, proxy: Server, tmp_path: Path
 ) -> None:
     lake = Lake(s3_options(f"http://{address}"))
-    table = lake.create({"s3.endpoint": proxy.url})
+    table = lake.create(s3_options(proxy.url))
     write_and_commit(table, [batch([1])])
     assert any(".parquet" in request.target for request in proxy.take())
     assert (keys(FileSystem(lake.options).under(table)), proxy.take()) == ([1], [])

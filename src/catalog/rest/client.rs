@@ -15,10 +15,9 @@ use super::http::{self, Reply, Unanswered, set_header};
 use super::secrets::without_secrets;
 use crate::error::{Error, ErrorCode, Result};
 use crate::options::RawOptions;
-use crate::runtime::{Env, HttpSettings};
+use crate::runtime::{Env, HttpSettings, RetryPolicy, Tries, is_passing};
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
-const LONGEST_WAIT: Duration = Duration::from_secs(64);
 const MESSAGE_CHARS: usize = 500;
 
 fn encode(text: &str) -> String {
@@ -68,8 +67,7 @@ struct Server {
     uri: String,
     auth: Auth,
     http: HttpSettings,
-    retries: u64,
-    first_wait: Duration,
+    retry: RetryPolicy,
 }
 
 #[derive(Clone)]
@@ -86,8 +84,11 @@ impl Client {
         let server = Server {
             http: http::settings(options, &uri)?,
             auth: Auth::new(options, &uri)?,
-            retries: options.value_or("rest.client.max-retries", 5)?,
-            first_wait: options.value_or("rest.client.retry-wait", Duration::from_millis(200))?,
+            retry: RetryPolicy {
+                limit: options.value_or("rest.client.max-retries", 5)?,
+                first_pause: options
+                    .value_or("rest.client.retry-wait", Duration::from_millis(200))?,
+            },
             uri,
         };
         Self {
@@ -170,7 +171,7 @@ impl Client {
             body.to_string()
         });
         let request = Request { method, path: self.path(path)?, parameter, body };
-        let mut retries = 0;
+        let mut tries = Tries::start();
         loop {
             let mut failure = match self.send_once(env, &request)? {
                 Ok(Reply { status: 200..300, body, .. }) => match parse(&body) {
@@ -187,14 +188,11 @@ impl Client {
             };
             let is_worth_repeating = failure.error.code() == ErrorCode::Unavailable
                 && (request.method == Method::GET || !failure.may_have_applied);
-            if !is_worth_repeating || retries >= self.server.retries {
+            if !is_worth_repeating || !tries.pause(env, self.server.retry, failure.wait)? {
                 let subject = format_args!("{} {}", request.method, request.path);
                 failure.error = failure.error.context(subject);
                 return Err(failure);
             }
-            let doubled = self.server.first_wait.saturating_mul(1 << retries.min(20));
-            env.sleep(failure.wait.unwrap_or(doubled).min(LONGEST_WAIT))?;
-            retries += 1;
         }
     }
 
@@ -234,7 +232,7 @@ impl Client {
             404 => ErrorCode::NotFound,
             409 => ErrorCode::AlreadyExists,
             501 => ErrorCode::Unsupported,
-            408 | 429 | 502..=504 => ErrorCode::Unavailable,
+            status if is_passing(status) => ErrorCode::Unavailable,
             _ => ErrorCode::Io,
         };
         let reason = body["message"].as_str().unwrap_or_default();

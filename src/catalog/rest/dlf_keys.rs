@@ -6,10 +6,9 @@ use reqwest::Method;
 use serde::Deserialize;
 
 use super::http;
-use super::renewed::Renewed;
 use crate::error::{Error, Result, ResultExt};
 use crate::options::RawOptions;
-use crate::runtime::{Env, HttpSettings};
+use crate::runtime::{Env, HttpSettings, Renewed};
 
 const METADATA_URL: &str = "dlf.token-ecs-metadata-url";
 const DEFAULT_METADATA_URL: &str =
@@ -46,7 +45,7 @@ impl KeySource {
                     true => http::base_url(options, METADATA_URL)?,
                     false => DEFAULT_METADATA_URL.to_owned(),
                 };
-                let http = HttpSettings { proxy: None, ..http::settings(options, &url)? };
+                let http = http::settings(options, &url)?.direct();
                 Origin::InstanceMetadata { url, role: text("dlf.token-ecs-role-name"), http }
             }
             (_, Some(file), _) => Origin::File(file),
@@ -71,7 +70,7 @@ impl KeySource {
     }
 
     pub(super) fn current(&self, env: &Env) -> Result<Arc<Keys>> {
-        self.keys.get(|| match &self.origin {
+        self.keys.get(env, || match &self.origin {
             Origin::Options(keys) => Ok((keys.clone(), i64::MAX)),
             // Not NOT_FOUND, which would seem to be about a table.
             Origin::File(file) => (std::fs::read(file).map_err(Error::io))

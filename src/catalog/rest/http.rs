@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use reqwest::header::{HeaderMap, HeaderName, HeaderValue, RETRY_AFTER};
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, Url};
 
 use crate::error::{Error, Result};
 use crate::options::RawOptions;
-use crate::runtime::{Env, HttpSettings, root_cause};
+use crate::runtime::{Env, HttpSettings, retry_after, without_reply};
 
 const MAX_REPLY_BYTES: usize = 64 << 20;
 
@@ -80,8 +80,7 @@ pub(super) fn exchange(
     }
     network.wait(env, async {
         let mut response = request.send().await.map_err(unanswered)?;
-        let seconds = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok());
-        let retry_after = seconds.and_then(|text| text.parse().ok()).map(Duration::from_secs);
+        let retry_after = retry_after(response.headers());
         let mut body = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(unanswered)? {
             body.extend_from_slice(&chunk);
@@ -95,8 +94,5 @@ pub(super) fn exchange(
 }
 
 fn unanswered(error: reqwest::Error) -> Unanswered {
-    let (cause, was_sent) = (root_cause(&error), !error.is_connect());
-    let error =
-        if cause.contains("certificate") { Error::io(cause) } else { Error::unavailable(cause) };
-    Unanswered { error, was_sent }
+    Unanswered { error: without_reply(&error), was_sent: !error.is_connect() }
 }

@@ -5,14 +5,12 @@ mod client;
 mod dlf_keys;
 mod dlf_signature;
 mod http;
-mod renewed;
 mod secrets;
 mod table;
 
 use std::sync::Arc;
 
 use client::{Client, member};
-use renewed::Renewed;
 use reqwest::Method;
 use serde_json::{Value, json};
 use table::{Address, DataToken, RemoteHistory};
@@ -26,7 +24,7 @@ use crate::error::{Error, Result, ResultExt};
 use crate::io::path;
 use crate::meta::{MAIN_BRANCH, PartitionStatistics, SchemaManager, TableSchema, if_offered};
 use crate::options::RawOptions;
-use crate::runtime::{Env, fingerprint};
+use crate::runtime::{Env, Renewed, fingerprint};
 use crate::store::SchemaOrigin;
 use crate::table::{Identifier, Storage, Table, TableSource};
 use crate::types::DataField;

@@ -7,12 +7,11 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::client::{Client, Failure, member};
-use super::renewed::Renewed;
 use crate::catalog::names::{check_database, check_name};
 use crate::error::{Error, ErrorCode, Result, ResultExt};
 use crate::meta::{BranchChange, PartitionStatistics, RollbackTarget, Snapshot, VersionCatalog};
 use crate::options::{CredentialSource, RawOptions};
-use crate::runtime::Env;
+use crate::runtime::{Env, Renewed};
 use crate::table::Identifier;
 
 /// The address of a table or one of its branches.
@@ -202,11 +201,15 @@ impl DataToken {
 
 impl CredentialSource for DataToken {
     fn current(&self, env: &Env) -> Result<Arc<RawOptions>> {
-        self.token.get(|| self.fetch(env)).map_err(|error| match error.code() {
+        self.token.get(env, || self.fetch(env)).map_err(|error| match error.code() {
             // It would pass for the absence of the file that is being opened.
             ErrorCode::NotFound => error.with_code(ErrorCode::PermissionDenied),
             _ => error,
         })
+    }
+
+    fn expire(&self, refused: &Arc<RawOptions>) {
+        self.token.expire(refused);
     }
 
     fn identity(&self) -> u64 {

@@ -2,11 +2,14 @@
 
 use std::sync::{Arc, OnceLock};
 
+use bytes::Bytes;
 use object_store::list::PaginatedListStore;
 use object_store::multipart::MultipartStore;
-use object_store::{ObjectStore, RetryConfig};
+use object_store::path::Path;
+use object_store::{ObjectStore, ObjectStoreExt, PutMode, RetryConfig};
 
 use super::config::{Service, StoreConfig};
+use super::request::Outcome;
 use super::transport::Transport;
 use crate::error::{Error, Result};
 use crate::runtime::Env;
@@ -21,7 +24,7 @@ pub(super) struct Bucket {
     /// For requests that make objects.
     pub(super) writer: Arc<dyn Client>,
     /// Its plain puts fail if the key is taken. For stores without a conditional put.
-    pub(super) creator: Option<Arc<dyn Client>>,
+    creator: Option<Arc<dyn Client>>,
     /// Takes over once the store has named the bucket's region.
     relocated: OnceLock<Arc<Bucket>>,
 }
@@ -47,9 +50,27 @@ impl Bucket {
         Ok(true)
     }
 
+    /// One conditional put.
+    pub(super) async fn create(&self, key: &Path, content: &Bytes) -> Outcome<()> {
+        let payload = content.clone().into();
+        match &self.creator {
+            Some(creator) => creator.put(key, payload).await?,
+            None => self.writer.put_opts(key, payload, PutMode::Create.into()).await?,
+        };
+        Ok(())
+    }
+
     fn new(env: &Env, config: StoreConfig) -> Result<Self> {
-        let http = env.network()?.http_client(&config.http)?;
-        let connect = |headers: &[(&'static str, String)]| connect(&config, http.clone(), headers);
+        let network = env.network()?;
+        let http = network.http_client(&config.http)?;
+        let for_credentials = if config.service.asks_metadata_service() {
+            network.http_client(&config.http.direct())?
+        } else {
+            http.clone()
+        };
+        let transport = Transport::new(&config.address().0, http, for_credentials)?;
+        let connect =
+            |headers: &[(&'static str, String)]| connect(&config, transport.clone(), headers);
         let client = connect(&[])?;
         let (mut writer, mut creator) = (client.clone(), None);
         if let Service::S3(s3) = &config.service {
@@ -67,7 +88,7 @@ impl Bucket {
 
 fn connect(
     config: &StoreConfig,
-    http: reqwest::Client,
+    transport: Transport,
     headers: &[(&'static str, String)],
 ) -> Result<Arc<dyn Client>> {
     // Repeats are ours: they must heed the scope, and know when a put may have landed.
@@ -79,7 +100,7 @@ fn connect(
         Service::S3(s3) => {
             let endpoint = s3.base_url(&config.bucket);
             let builder = s3_builder(s3, headers)?
-                .with_http_connector(Transport::new(http, &endpoint)?)
+                .with_http_connector(transport)
                 .with_endpoint(endpoint)
                 .with_bucket_name(&config.bucket);
             Arc::new(builder.with_retry(once).build().map_err(unusable)?)
@@ -87,7 +108,7 @@ fn connect(
         #[cfg(feature = "gcs")]
         Service::Gcs { endpoint, credentials } => {
             let builder = gcs_builder(credentials)
-                .with_http_connector(Transport::new(http, endpoint)?)
+                .with_http_connector(transport)
                 .with_base_url(endpoint)
                 .with_bucket_name(&config.bucket);
             Arc::new(builder.with_retry(once).build().map_err(unusable)?)
@@ -95,7 +116,7 @@ fn connect(
         #[cfg(feature = "azure")]
         Service::Azure { endpoint, account, credentials } => {
             let builder = azure_builder(credentials)
-                .with_http_connector(Transport::new(http, endpoint)?)
+                .with_http_connector(transport)
                 .with_endpoint(endpoint.clone())
                 .with_account(account)
                 .with_container_name(&config.bucket);

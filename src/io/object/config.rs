@@ -1,10 +1,9 @@
 //! How to reach one bucket. These types hold secrets, so none of them can be printed.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use crate::error::Result;
-use crate::runtime::{Env, HttpSettings};
+use crate::runtime::{Env, HttpSettings, RetryPolicy, fingerprint};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum StoreKind {
@@ -32,6 +31,9 @@ pub(crate) trait StoreSettings: Send + Sync {
     /// Asked before each request, so that renewed credentials reach files that are open.
     fn config(&self, env: &Env, kind: StoreKind, authority: &str) -> Result<Arc<StoreConfig>>;
 
+    /// The store has refused the credentials of this configuration, so renew them if that can be.
+    fn expire(&self, refused: &Arc<StoreConfig>);
+
     /// See [`crate::io::FileSystem::identity`].
     fn identity(&self) -> u64;
 }
@@ -42,10 +44,7 @@ pub(crate) struct StoreConfig {
     pub(crate) bucket: String,
     pub(crate) service: Service,
     pub(crate) http: HttpSettings,
-    /// How often a request is repeated after a passing failure.
-    pub(crate) retries: u32,
-    /// The wait before the first repeat. It doubles.
-    pub(crate) retry_interval: Duration,
+    pub(crate) retry: RetryPolicy,
     pub(crate) part_bytes: usize,
 }
 
@@ -63,6 +62,8 @@ pub(crate) struct S3Config {
     pub(crate) endpoint: Option<String>,
     /// Without one, the store's answer to a first guess tells it.
     pub(crate) region: Option<String>,
+    /// That first guess.
+    pub(crate) local_region: Option<String>,
     pub(crate) path_style: bool,
     pub(crate) credentials: S3Credentials,
     pub(crate) bulk_delete: bool,
@@ -119,9 +120,52 @@ pub(crate) enum AzureCredentials {
     InstanceMetadata { id: Option<String> },
 }
 
+impl StoreConfig {
+    /// The endpoint and bucket, which are the same whatever the credentials.
+    pub(super) fn address(&self) -> (String, String) {
+        let endpoint = match &self.service {
+            Service::S3(s3) => s3.base_url(&self.bucket),
+            Service::Gcs { endpoint, .. } | Service::Azure { endpoint, .. } => endpoint.clone(),
+        };
+        (endpoint, self.bucket.clone())
+    }
+}
+
+impl Service {
+    pub(super) fn asks_metadata_service(&self) -> bool {
+        matches!(
+            self,
+            Self::S3(S3Config {
+                credentials: S3Credentials::InstanceMetadata | S3Credentials::Container(_),
+                ..
+            }) | Self::Gcs { credentials: GcsCredentials::InstanceMetadata, .. }
+                | Self::Azure { credentials: AzureCredentials::InstanceMetadata { .. }, .. }
+        )
+    }
+
+    /// A digest of where the credentials come from, if that is this machine's files or identity.
+    pub(crate) fn machine_identity(&self) -> Option<u64> {
+        use {AzureCredentials as Azure, GcsCredentials as Gcs, S3Credentials as S3};
+        match self {
+            Self::S3(s3) => match &s3.credentials {
+                S3::Keys { .. } | S3::Anonymous => None,
+                other => Some(fingerprint(other)),
+            },
+            Self::Gcs { credentials, .. } => match credentials {
+                Gcs::AccessToken(_) | Gcs::Anonymous => None,
+                other => Some(fingerprint(other)),
+            },
+            Self::Azure { credentials, .. } => match credentials {
+                Azure::AccountKey(_) | Azure::SasToken(_) | Azure::ClientSecret { .. } => None,
+                other => Some(fingerprint(other)),
+            },
+        }
+    }
+}
+
 impl S3Config {
     pub(crate) fn signing_region(&self) -> &str {
-        self.region.as_deref().unwrap_or("us-east-1")
+        self.region.as_deref().or(self.local_region.as_deref()).unwrap_or("us-east-1")
     }
 
     /// With path-style access, the bucket is still to be appended.

@@ -2,19 +2,21 @@
 //! a marker: its own key with a slash, as Hadoop writes it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::StreamExt;
 use object_store::list::PaginatedListOptions;
-use object_store::path::Path;
-use object_store::{ListResult, ObjectMeta, ObjectStoreExt};
+use object_store::path::{Path, PathPart};
+use object_store::{ObjectMeta, ObjectStoreExt};
 
 use super::config::{Service, StoreKind};
+use super::replies::Unlisted;
 use super::request::Object;
 use super::transport::Failure;
-use crate::error::{Error, Result, ResultExt};
+use crate::error::{Error, ErrorCode, Result, ResultExt};
 use crate::io::FileStatus;
-use crate::runtime::Env;
+use crate::runtime::{Env, LogLevel};
 
 /// The marker on Azure, where a key cannot end in a slash.
 const MARKER_FILE: &str = ".paimon-directory";
@@ -24,6 +26,28 @@ enum Reach {
     FirstKey,
     Children,
     Tree,
+}
+
+#[derive(Default)]
+struct Listing {
+    objects: Vec<ObjectMeta>,
+    common_prefixes: Vec<Path>,
+    unlisted: Unlisted,
+}
+
+impl Listing {
+    fn is_empty(&self) -> bool {
+        self.objects.is_empty()
+            && self.common_prefixes.is_empty()
+            && self.unlisted.directories.is_empty()
+            && self.unlisted.odd_keys.is_empty()
+    }
+}
+
+/// `None` if no request can name it. Only joining makes a path with empty components.
+fn odd_path(key: &str) -> Option<Path> {
+    let join = |path: Path, part| Some(path.join(PathPart::parse(part).ok()?));
+    key.split('/').try_fold(Path::default(), join).filter(|path| path.as_ref() == key)
 }
 
 pub(super) fn file_status(object: &ObjectMeta) -> FileStatus {
@@ -47,19 +71,21 @@ fn missing() -> Error {
 impl Object {
     pub(super) fn stat(&self, env: &Env) -> Result<FileStatus> {
         let is_bucket = self.key.as_ref().is_empty();
-        let file = if is_bucket { None } else { self.head(env).optional()? };
-        // Some stores show a directory as an empty object too.
-        if file.as_ref().is_none_or(|file| file.size == 0) {
-            let below = self.listing(env, Reach::FirstKey)?;
-            if is_bucket || !below.objects.is_empty() || !below.common_prefixes.is_empty() {
-                return Ok(directory_status(&self.key));
-            }
+        let found = if is_bucket { None } else { self.describe(env).optional()? };
+        let is_directory = match &found {
+            Some((_, facts)) if facts.is_directory => true,
+            Some((file, _)) if file.size > 0 => false,
+            // Some stores show a directory as an empty object too.
+            _ => !self.listing(env, Reach::FirstKey)?.is_empty() || is_bucket,
+        };
+        if is_directory {
+            return Ok(directory_status(&self.key));
         }
-        file.as_ref().map(file_status).ok_or_else(missing)
+        found.map(|(file, _)| file_status(&file)).ok_or_else(missing)
     }
 
     pub(super) fn list(&self, env: &Env) -> Result<Vec<FileStatus>> {
-        let ListResult { objects, common_prefixes, .. } = self.listing(env, Reach::Children)?;
+        let Listing { objects, common_prefixes, .. } = self.listing(env, Reach::Children)?;
         let files = objects.iter().filter(|object| object.location != self.key).map(file_status);
         let directories = common_prefixes.iter().filter(|key| **key != self.key);
         let children = files.chain(directories.map(directory_status));
@@ -78,11 +104,22 @@ impl Object {
 
     /// The files below a directory are left as they are.
     pub(super) fn remove(&self, env: &Env) -> Result<()> {
-        self.remove_keys(env, &[self.key.clone(), self.marker_of(&self.key)])
+        self.remove_keys(env, &[self.marker_of(&self.key), self.key.clone()])
     }
 
     pub(super) fn remove_tree(&self, env: &Env) -> Result<()> {
-        self.remove_listed(env, &self.listing(env, Reach::Tree)?.objects)
+        let tree = self.listing(env, Reach::Tree)?;
+        let mut odd_paths = Vec::new();
+        for key in &tree.unlisted.odd_keys {
+            match odd_path(key) {
+                Some(path) => odd_paths.push(path),
+                None => {
+                    env.log(LogLevel::Warn, "io", format_args!("cannot delete the key {key:?}"))
+                }
+            }
+        }
+        self.remove_keys(env, &odd_paths)?;
+        self.remove_listed(env, &tree)
     }
 
     /// A file appears atomically and only if its name is free. A directory is copied key by key.
@@ -98,23 +135,23 @@ impl Object {
         if !source.is_dir {
             match source.size {
                 ..=LARGEST_ATOMIC_BYTES => target.put_if_absent(env, &self.read_whole(env)?)?,
-                _ => self.copy(env, &self.key, &target.key)?,
+                size => target.copy_from(env, &self.key, size)?,
             }
             return self.remove_keys(env, std::slice::from_ref(&self.key));
         }
-        let objects = self.listing(env, Reach::Tree)?.objects;
+        let tree = self.listing(env, Reach::Tree)?;
         target.make_dir(env)?;
-        let copied = env.map_io(&objects, |object| {
+        let copied = env.map_io(&tree.objects, |object| {
             let Some(relative) = object.location.prefix_match(&self.key) else { return Ok(()) };
             let copy = target.with_key(target.key.parts().chain(relative).collect());
             // A listing drops a marker's slash, so only its size gives it away.
             match object.size {
                 0 if self.with_key(object.location.clone()).stat(env)?.is_dir => copy.make_dir(env),
-                _ => self.copy(env, &object.location, &copy.key),
+                size => copy.copy_from(env, &object.location, size),
             }
         });
         copied.inspect_err(|_| drop(target.remove_tree(env)))?;
-        self.remove_listed(env, &objects)
+        self.remove_listed(env, &tree)
     }
 
     /// In as few requests as the store allows. Missing keys are no error.
@@ -140,8 +177,33 @@ impl Object {
         env.map_io(keys.chunks(keys_per_request), remove).map(drop)
     }
 
-    pub(super) fn copy(&self, env: &Env, from: &Path, to: &Path) -> Result<()> {
-        self.request(env, async |bucket| Ok(bucket.writer.copy(from, to).await?))
+    /// Returns once the copy is whole, so that its source can go. Azure copies in the background.
+    pub(super) fn copy_from(&self, env: &Env, source: &Path, size: u64) -> Result<()> {
+        self.request(env, async |bucket| Ok(bucket.writer.copy(source, &self.key).await?))?;
+        let broken = |what: &str| Error::io(format_args!("the store's copy of {source} {what}"));
+        let mut pause = Duration::from_millis(10);
+        let failure = loop {
+            let (copy, facts) =
+                self.describe(env).optional()?.ok_or_else(|| broken("is missing"))?;
+            match facts.copy_status.as_deref() {
+                Some("pending") => env.sleep(pause)?,
+                None | Some("success") if copy.size == size => return Ok(()),
+                None | Some("success") => break broken("has another size"),
+                Some(status) => break broken(&format!("has the status '{status}'")),
+            }
+            pause = (pause * 2).min(Duration::from_secs(1));
+        };
+        drop(self.discard(env));
+        Err(failure)
+    }
+
+    /// A directory that others made may have no marker, and would vanish with its last child.
+    fn keep_parent(&self, env: &Env) -> Result<()> {
+        match self.with_key(self.key.parent().unwrap_or_default()).make_dir(env) {
+            // Credentials may reach no further than the tree itself.
+            Err(error) if error.code() == ErrorCode::PermissionDenied => Ok(()),
+            outcome => outcome,
+        }
     }
 
     fn marker_of(&self, directory: &Path) -> Path {
@@ -149,8 +211,13 @@ impl Object {
     }
 
     /// Files first and then directories, from the deepest up, for stores where they are real.
-    fn remove_listed(&self, env: &Env, objects: &[ObjectMeta]) -> Result<()> {
+    fn remove_listed(&self, env: &Env, tree: &Listing) -> Result<()> {
+        if !tree.is_empty() {
+            self.keep_parent(env)?;
+        }
+        let objects = &tree.objects;
         let mut directories = BTreeSet::from([self.key.clone()]);
+        directories.extend(tree.unlisted.directories.iter().cloned());
         for ObjectMeta { location, size, .. } in objects {
             let deepest = location.parts().count() - usize::from(*size > 0);
             let depths = self.key.parts().count()..=deepest;
@@ -167,26 +234,24 @@ impl Object {
         levels.values().rev().try_for_each(|keys| self.remove_keys(env, keys))
     }
 
-    fn listing(&self, env: &Env, reach: Reach) -> Result<ListResult> {
+    fn listing(&self, env: &Env, reach: Reach) -> Result<Listing> {
         let prefix = (!self.key.as_ref().is_empty()).then(|| format!("{}/", self.key));
         let mut options = PaginatedListOptions {
             delimiter: (reach != Reach::Tree).then_some("/".into()),
             max_keys: (reach == Reach::FirstKey).then_some(1),
             ..PaginatedListOptions::default()
         };
-        let mut all = ListResult {
-            objects: Vec::new(),
-            common_prefixes: Vec::new(),
-            extensions: Default::default(),
-        };
+        let mut all = Listing::default();
         loop {
-            let page = self.request(env, async |bucket| {
+            let mut page = self.request(env, async |bucket| {
                 Ok(bucket.client.list_paginated(prefix.as_deref(), options.clone()).await?)
             })?;
             all.objects.extend(page.result.objects);
             all.common_prefixes.extend(page.result.common_prefixes);
-            let is_enough =
-                reach == Reach::FirstKey && all.objects.len() + all.common_prefixes.len() > 0;
+            let unlisted: Unlisted = page.result.extensions.remove().unwrap_or_default();
+            all.unlisted.directories.extend(unlisted.directories);
+            all.unlisted.odd_keys.extend(unlisted.odd_keys);
+            let is_enough = reach == Reach::FirstKey && !all.is_empty();
             match page.page_token.filter(|token| !token.is_empty() && !is_enough) {
                 None => return Ok(all),
                 same if same == options.page_token => {

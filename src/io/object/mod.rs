@@ -6,8 +6,10 @@
 )]
 
 mod bucket;
+mod conditions;
 mod config;
 mod directory;
+mod replies;
 mod request;
 mod transport;
 mod upload;
@@ -64,7 +66,11 @@ impl FileSystem for ObjectStores {
 
     fn put(&self, env: &Env, path: &str, content: Bytes, mode: PutMode) -> Result<()> {
         match mode {
-            PutMode::IfAbsent => self.object(path)?.put_if_absent(env, &content),
+            PutMode::IfAbsent => {
+                let object = self.object(path)?;
+                object.require_conditions(env)?;
+                object.put_if_absent(env, &content)
+            }
             _ => self.object(path)?.put(env, &content),
         }
     }
@@ -102,12 +108,10 @@ impl FileSystem for ObjectStores {
 
     fn copy(&self, env: &Env, from: &str, to: &str, size: u64) -> Result<bool> {
         let (from, to) = (self.object(from)?, self.object(to)?);
-        // Azure may answer before the copy is whole.
-        let is_direct = (from.kind, &from.authority) == (to.kind, &to.authority)
-            && from.kind != StoreKind::Azure
-            && size <= MOST_COPIED_BYTES;
+        let is_direct =
+            (from.kind, &from.authority) == (to.kind, &to.authority) && size <= MOST_COPIED_BYTES;
         if is_direct {
-            from.copy(env, &from.key, &to.key)?;
+            to.copy_from(env, &from.key, size)?;
         }
         Ok(is_direct)
     }

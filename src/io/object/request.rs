@@ -2,24 +2,20 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use futures_util::TryStreamExt;
 use object_store::path::Path;
-use object_store::{GetOptions, ObjectMeta, ObjectStoreExt, PutMode};
+use object_store::{GetOptions, ObjectMeta, ObjectStoreExt};
 
 use super::bucket::Bucket;
-use super::config::{StoreKind, StoreSettings};
+use super::config::{StoreConfig, StoreKind, StoreSettings};
+use super::replies::ObjectFacts;
 use super::transport::Failure;
 use crate::error::{Error, ErrorCode, Result, ResultExt};
 use crate::io::router::unserved;
 use crate::io::{path, try_zeroed};
-use crate::runtime::{Env, LogLevel, Metric};
-
-const LONGEST_PAUSE: Duration = Duration::from_secs(10);
-/// No repeat begins later than this after the first try.
-const RETRY_PERIOD: Duration = Duration::from_secs(180);
+use crate::runtime::{Env, LogLevel, Metric, Tries, fingerprint};
 
 pub(super) type Outcome<T> = Result<T, Failure>;
 
@@ -50,8 +46,12 @@ impl Object {
         Self { key, ..self.clone() }
     }
 
+    pub(super) fn config(&self, env: &Env) -> Result<Arc<StoreConfig>> {
+        self.settings.config(env, self.kind, &self.authority)
+    }
+
     pub(super) fn bucket(&self, env: &Env) -> Result<Arc<Bucket>> {
-        Bucket::get(env, &*self.settings.config(env, self.kind, &self.authority)?)
+        Bucket::get(env, &*self.config(env)?)
     }
 
     /// Makes a request that is safe to repeat.
@@ -63,43 +63,45 @@ impl Object {
         self.repeating(env, || self.request_once(env, &mut send))
     }
 
-    pub(super) fn request_once<T>(
+    /// It is sent again only if refused for its region, or for credentials that are then renewed.
+    fn request_once<T>(
         &self,
         env: &Env,
         mut send: impl AsyncFnMut(&Bucket) -> Outcome<T>,
-    ) -> Result<T> {
+    ) -> Outcome<T> {
+        let mut may_renew = true;
         loop {
-            let bucket = self.bucket(env)?;
+            let config = self.config(env)?;
+            let bucket = Bucket::get(env, &config)?;
             env.count(Metric::HttpRequests, 1);
             match env.network()?.wait(env, send(&bucket))? {
                 Err(Failure { region: Some(region), .. }) if bucket.relocate(env, &region)? => {}
-                outcome => return outcome.map_err(|failure| failure.error),
+                Err(failure)
+                    if may_renew && failure.error.code() == ErrorCode::PermissionDenied =>
+                {
+                    may_renew = false;
+                    self.settings.expire(&config);
+                    if fingerprint(self.config(env)?) == fingerprint(config) {
+                        return Err(failure);
+                    }
+                }
+                outcome => return outcome,
             }
         }
     }
 
-    /// Tries again after UNAVAILABLE, with pauses that double and differ by chance.
-    pub(super) fn repeating<T>(
-        &self,
-        env: &Env,
-        mut attempt: impl FnMut() -> Result<T>,
-    ) -> Result<T> {
-        let (start, mut tries) = (Instant::now(), 0);
+    /// Tries again after UNAVAILABLE.
+    fn repeating<T>(&self, env: &Env, mut attempt: impl FnMut() -> Outcome<T>) -> Result<T> {
+        let mut tries = Tries::start();
         loop {
-            let error = match attempt() {
-                Err(error) if error.code() == ErrorCode::Unavailable => error,
-                outcome => return outcome,
+            let Failure { error, retry_after, .. } = match attempt() {
+                Err(failure) if failure.error.code() == ErrorCode::Unavailable => failure,
+                outcome => return Ok(outcome?),
             };
-            let config = self.settings.config(env, self.kind, &self.authority)?;
-            let pause = config.retry_interval.saturating_mul(1 << tries.min(20)).min(LONGEST_PAUSE);
-            tries += 1;
-            if tries > config.retries || start.elapsed() > RETRY_PERIOD {
-                return Err(error.context(format_args!("gave up after {tries} tries")));
+            if !tries.pause(env, self.config(env)?.retry, retry_after)? {
+                return Err(error.context(format_args!("gave up after {} tries", tries.failed())));
             }
-            env.count(Metric::RetriedRequests, 1);
             env.log(LogLevel::Debug, "io", format_args!("{}: trying again: {error}", self.key));
-            let chance = u32::from(uuid::Uuid::new_v4().as_bytes()[0]);
-            env.sleep(pause / 2 + pause / 512 * chance)?;
         }
     }
 
@@ -113,13 +115,30 @@ impl Object {
         let outcome = self.repeating(env, || {
             let bucket = self.bucket(&env.with_scope(env.scope().shielded().into()))?;
             env.count(Metric::HttpRequests, 1);
-            network.wait_or_leave(env, send(bucket))?.map_err(|failure| failure.error)
+            network.wait_or_leave(env, send(bucket))?
         });
         if env.check().is_err() { Ok(()) } else { outcome }
     }
 
     pub(super) fn head(&self, env: &Env) -> Result<ObjectMeta> {
-        self.request(env, async |bucket| Ok(bucket.client.head(&self.key).await?))
+        Ok(self.describe(env)?.0)
+    }
+
+    pub(super) fn describe(&self, env: &Env) -> Result<(ObjectMeta, ObjectFacts)> {
+        self.request(env, async |bucket| {
+            let reply = bucket.client.get_opts(&self.key, GetOptions::new().with_head(true)).await;
+            let reply = match reply.map_err(Failure::from) {
+                // The reply to a HEAD has no body to tell of an expired token or of another region.
+                Err(failure)
+                    if failure.error.code() == ErrorCode::InvalidArgument
+                        && failure.region.is_none() =>
+                {
+                    bucket.client.get(&self.key).await?
+                }
+                reply => reply?,
+            };
+            Ok((reply.meta, reply.extensions.get().cloned().unwrap_or_default()))
+        })
     }
 
     pub(super) fn read_whole(&self, env: &Env) -> Result<Bytes> {
@@ -156,29 +175,24 @@ impl Object {
     /// After a lost reply, the stored content tells whose put it was. While that stays in doubt,
     /// the error is UNAVAILABLE whatever later tries were told, since the first may yet land.
     pub(super) fn put_if_absent(&self, env: &Env, content: &Bytes) -> Result<()> {
-        let send = async |bucket: &Bucket| {
-            let payload = content.clone().into();
-            match &bucket.creator {
-                Some(creator) => creator.put(&self.key, payload).await?,
-                None => bucket.writer.put_opts(&self.key, payload, PutMode::Create.into()).await?,
-            };
-            Ok(())
-        };
+        let send = async |bucket: &Bucket| bucket.create(&self.key, content).await;
         let mut in_doubt = false;
         let outcome = self.repeating(env, || {
-            let Err(error) = self.request_once(env, send) else { return Ok(()) };
-            in_doubt |= error.code() == ErrorCode::Unavailable;
-            if !in_doubt
-                || !matches!(error.code(), ErrorCode::Unavailable | ErrorCode::AlreadyExists)
-            {
-                return Err(error);
+            let Err(failure) = self.request_once(env, send) else { return Ok(()) };
+            let code = failure.error.code();
+            in_doubt |= code == ErrorCode::Unavailable;
+            if !in_doubt || !matches!(code, ErrorCode::Unavailable | ErrorCode::AlreadyExists) {
+                return Err(failure);
             }
             let read_back =
                 async |bucket: &Bucket| Ok(bucket.client.get(&self.key).await?.bytes().await?);
-            match self.request_once(env, read_back).optional()? {
+            match self.request_once(env, read_back).map_err(Error::from).optional()? {
                 Some(stored) if stored == content => Ok(()),
-                Some(_) => Err(Error::already_exists("another writer has created it")),
-                None => Err(error.with_code(ErrorCode::Unavailable)),
+                Some(_) => Err(Error::already_exists("another writer has created it").into()),
+                None => Err(Failure {
+                    error: failure.error.with_code(ErrorCode::Unavailable),
+                    ..failure
+                }),
             }
         });
         outcome.map_err(|error| match error.code() {

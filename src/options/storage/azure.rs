@@ -5,6 +5,9 @@ use super::settings::{Variables, name, no_credentials};
 use crate::error::{Error, Result};
 use crate::io::object::{AzureCredentials, Service};
 
+const CLOUDS: [&str; 4] =
+    ["core.windows.net", "core.chinacloudapi.cn", "core.usgovcloudapi.net", "fabric.microsoft.com"];
+
 /// The authority is `<container>@<account>.<blob or dfs>.<cloud>`.
 pub(super) fn container_and_service<'a>(
     keys: &Keys,
@@ -19,6 +22,11 @@ pub(super) fn container_and_service<'a>(
     let (container, account, cloud) = parts().ok_or_else(|| {
         Error::invalid_argument("expected abfs://<container>@<account>.dfs.core.windows.net/<path>")
     })?;
+    if !is_named(keys, authority)? {
+        return Err(no_credentials(&format!(
+            "outside Azure's clouds, set 'fs.azure.endpoint' or options that end in '.{account}.dfs.{cloud}'"
+        )));
+    }
     let account_keys = AccountKeys { keys, account, cloud };
     let service = Service::Azure {
         endpoint: keys.endpoint()?.unwrap_or_else(|| format!("https://{account}.blob.{cloud}")),
@@ -26,6 +34,18 @@ pub(super) fn container_and_service<'a>(
         credentials: account_keys.credentials(container, variables)?,
     };
     Ok((container, service))
+}
+
+/// Whether more than the path, which may come from a schema or a manifest, vouches for its host.
+pub(super) fn is_named(keys: &Keys, authority: &str) -> Result<bool> {
+    let host = authority.rsplit('@').next().unwrap_or_default().to_ascii_lowercase();
+    let mut labels = host.splitn(3, '.');
+    let account = labels.next().unwrap_or_default();
+    let cloud = labels.nth(1).unwrap_or_default();
+    let has_own_keys = |api| keys.has_ending(&format!(".{account}.{api}.{cloud}"));
+    Ok(CLOUDS.contains(&cloud)
+        || keys.endpoint()?.is_some()
+        || ["dfs", "blob"].into_iter().any(has_own_keys))
 }
 
 /// Hadoop lets each key end in the account's host name.

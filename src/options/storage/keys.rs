@@ -22,6 +22,19 @@ const ALIASES: [(&str, &str); 11] = [
     ("server.side.encryption.key", "encryption.key"),
 ];
 
+/// What decides who receives a request, or can read it on the way.
+fn is_route(key: &str) -> bool {
+    matches!(key, "endpoint" | "proxy.host" | "proxy.port" | "ssl.ca.file")
+        || key.starts_with("account.oauth2.client.endpoint")
+}
+
+/// What neither is a secret nor leads to one.
+fn is_setting(key: &str) -> bool {
+    is_route(key)
+        || matches!(key, "region" | "path.style.access")
+        || matches!(key.split('.').next(), Some("connection" | "retry" | "multipart"))
+}
+
 fn prefixes(kind: StoreKind) -> &'static [&'static str] {
     match kind {
         StoreKind::S3 => &["s3.", "s3a.", "fs.s3.", "fs.s3a."],
@@ -35,7 +48,7 @@ fn without_prefix(kind: StoreKind, key: &str) -> Option<&str> {
     prefixes(kind).iter().find_map(|prefix| key.strip_prefix(prefix))
 }
 
-pub(super) fn is_storage_key(key: &str) -> bool {
+pub(crate) fn is_storage_key(key: &str) -> bool {
     let kinds = [StoreKind::S3, StoreKind::Oss, StoreKind::Gcs, StoreKind::Azure];
     kinds.into_iter().any(|kind| without_prefix(kind, key).is_some())
 }
@@ -79,6 +92,33 @@ impl Keys {
             self.spellings.remove("session.token");
         }
         self.spellings.extend(spellings);
+    }
+
+    /// An option, as it was spelled, by which requests go another way than with the `other` keys.
+    pub(super) fn other_route_than(&self, other: &Self) -> Option<&str> {
+        let value = |keys: &Self, key: &str| match key {
+            "endpoint" => keys.endpoint().ok().flatten(),
+            "proxy.host" => keys.url(key, "http").ok().flatten(),
+            _ => keys.text(key).map(str::to_owned),
+        };
+        let routes = self.spellings.iter().filter(|(key, _)| is_route(key));
+        let differing = routes.filter(|(key, _)| value(self, key) != value(other, key));
+        differing.map(|(_, spelling)| spelling.as_str()).min()
+    }
+
+    /// These credentials, with the route and the tuning of `all`.
+    pub(super) fn with_settings_of(mut self, all: &Self) -> Self {
+        for (key, spelling) in all.spellings.iter().filter(|(key, _)| is_setting(key)) {
+            let value = all.given.text(spelling).unwrap_or_default();
+            self.given.insert(spelling.clone(), value.into());
+            self.spellings.insert(key.clone(), spelling.clone());
+        }
+        self
+    }
+
+    pub(super) fn has_ending(&self, ending: &str) -> bool {
+        // As spelled, since in a host name `-` and `.` are not the same.
+        self.spellings.values().any(|key| key.to_ascii_lowercase().ends_with(ending))
     }
 
     fn spelling(&self, key: &str) -> &str {

@@ -11,18 +11,31 @@ mod renewable;
 mod s3;
 #[cfg(feature = "object-stores")]
 mod settings;
+#[cfg(feature = "object-stores")]
+mod stored;
 #[cfg(test)]
 #[cfg(feature = "object-stores")]
 mod tests;
 
 use std::sync::Arc;
 
+#[cfg(feature = "object-stores")]
+pub(crate) use keys::is_storage_key;
 pub(crate) use renewable::RenewableCredentials;
 
 use super::RawOptions;
 use crate::error::Result;
 use crate::io::FileSystem;
 use crate::runtime::Env;
+
+/// Who wrote a layer of options. The host vouches for its catalog's server.
+#[derive(Clone, Copy, Hash, PartialEq, Eq)]
+pub(crate) enum Author {
+    Host,
+    Schema,
+}
+
+pub(crate) type Layer<'a> = (Author, &'a RawOptions);
 
 /// Credentials that change while tables are open, such as a catalog's data tokens.
 #[cfg_attr(not(feature = "object-stores"), allow(dead_code, reason = "no client asks"))]
@@ -31,6 +44,9 @@ pub(crate) trait CredentialSource: Send + Sync {
     /// `Arc` until they change, and renew them in here when they are about to expire.
     fn current(&self, env: &Env) -> Result<Arc<RawOptions>>;
 
+    /// A store has refused these, which `current` gave.
+    fn expire(&self, _refused: &Arc<RawOptions>) {}
+
     /// Equal only for sources that grant access to the same files.
     fn identity(&self) -> u64;
 }
@@ -38,7 +54,7 @@ pub(crate) trait CredentialSource: Send + Sync {
 /// Later layers of options win. Nothing is parsed before a store is first used.
 #[cfg(feature = "object-stores")]
 pub(crate) fn built_in_stores(
-    layers: &[&RawOptions],
+    layers: &[Layer<'_>],
     credentials: Option<Arc<dyn CredentialSource>>,
 ) -> Option<Arc<dyn FileSystem>> {
     let settings = settings::StorageOptions::new(layers, credentials);
@@ -47,8 +63,13 @@ pub(crate) fn built_in_stores(
 
 #[cfg(not(feature = "object-stores"))]
 pub(crate) fn built_in_stores(
-    _: &[&RawOptions],
+    _: &[Layer<'_>],
     _: Option<Arc<dyn CredentialSource>>,
 ) -> Option<Arc<dyn FileSystem>> {
     None
+}
+
+#[cfg(not(feature = "object-stores"))]
+pub(crate) fn is_storage_key(_: &str) -> bool {
+    false
 }

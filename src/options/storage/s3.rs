@@ -10,9 +10,7 @@ const PROVIDERS: &str = "aws.credentials.provider";
 pub(super) fn s3(keys: &Keys, bucket: &str, variables: Variables) -> Result<S3Config> {
     let endpoint = keys.endpoint()?;
     let host = endpoint.as_deref().map(host_of);
-    let region = (region(keys)?)
-        .or_else(|| amazon_region(host?).map(Into::into))
-        .or_else(|| variables("AWS_REGION").filter(|region| name(region).is_ok()));
+    let region = region(keys)?.or_else(|| amazon_region(host?).map(Into::into));
     let algorithms = [
         ("AES256", "AES256"),
         ("SSE-KMS", "aws:kms"),
@@ -25,6 +23,7 @@ pub(super) fn s3(keys: &Keys, bucket: &str, variables: Variables) -> Result<S3Co
     let fits_no_host = bucket.contains(['.', '_']) || host.is_some_and(is_address);
     Ok(S3Config {
         region,
+        local_region: variables("AWS_REGION").filter(|region| is_region(region)),
         path_style: keys.value("path.style.access")?.unwrap_or(false) || fits_no_host,
         endpoint,
         credentials: s3_credentials(keys, variables)?,
@@ -58,6 +57,7 @@ pub(super) fn oss(keys: &Keys) -> Result<S3Config> {
     ];
     Ok(S3Config {
         region: region(keys)?.or(in_host),
+        local_region: None,
         path_style: keys.value("path.style.access")?.unwrap_or(false) || is_address(host),
         endpoint: Some(endpoint),
         credentials,
@@ -73,8 +73,15 @@ pub(super) fn oss(keys: &Keys) -> Result<S3Config> {
 }
 
 fn region(keys: &Keys) -> Result<Option<String>> {
-    let checked = |text| name(text).map_err(|_| keys.refuse("region", "the name of a region"));
-    keys.text("region").map(|text| checked(text).map(Into::into)).transpose()
+    match keys.text("region") {
+        Some(text) if !is_region(text) => Err(keys.refuse("region", "the name of a region")),
+        text => Ok(text.map(Into::into)),
+    }
+}
+
+/// It may become one label of a host name.
+fn is_region(text: &str) -> bool {
+    name(text).is_ok() && !text.contains('.')
 }
 
 fn host_of(url: &str) -> &str {

@@ -5,14 +5,15 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::keys::{Keys, is_storage_key};
-use super::{CredentialSource, azure, gcs, s3};
+use super::stored::parse_layers;
+use super::{Author, CredentialSource, Layer, azure, gcs, s3};
 use crate::error::{Error, Result};
 use crate::io::object::{S3Credentials, Service, StoreConfig, StoreKind, StoreSettings};
 use crate::options::{ByteSize, RawOptions};
-use crate::runtime::{Env, HttpSettings, fingerprint, lock};
+use crate::runtime::{Env, HttpSettings, RetryPolicy, fingerprint, lock};
 
 pub(super) struct StorageOptions {
-    layers: Vec<RawOptions>,
+    layers: Vec<(Author, RawOptions)>,
     credentials: Option<Arc<dyn CredentialSource>>,
     parsed: Mutex<HashMap<(StoreKind, String), Parsed>>,
 }
@@ -24,12 +25,14 @@ struct Parsed {
 
 impl StorageOptions {
     pub(super) fn new(
-        layers: &[&RawOptions],
+        layers: &[Layer<'_>],
         credentials: Option<Arc<dyn CredentialSource>>,
     ) -> Self {
-        let relevant =
-            |layer: &&RawOptions| layer.iter().filter(|(key, _)| is_storage_key(key)).collect();
-        let layers = layers.iter().map(relevant).filter(|layer: &RawOptions| !layer.is_empty());
+        let relevant = |(author, options): &Layer<'_>| {
+            let own: RawOptions = options.iter().filter(|(key, _)| is_storage_key(key)).collect();
+            (!own.is_empty()).then_some((*author, own))
+        };
+        let layers = layers.iter().filter_map(relevant);
         Self { layers: layers.collect(), credentials, parsed: Mutex::default() }
     }
 }
@@ -45,17 +48,30 @@ impl StoreSettings for StorageOptions {
                 Ok(known.config.clone())
             }
             _ => {
-                let keys =
-                    Keys::new(kind, authority, self.layers.iter().chain(credentials.as_deref()));
-                let config = Arc::new(parse(&keys, authority, &|name| std::env::var(name).ok())?);
+                let layers = self.layers.iter().map(|(author, options)| (*author, options));
+                let renewed = credentials.as_deref().map(|options| (Author::Host, options));
+                let layers: Vec<_> = layers.chain(renewed).collect();
+                let config = Arc::new(parse_layers(kind, authority, &layers, &|name| {
+                    std::env::var(name).ok()
+                })?);
                 parsed.insert(key, Parsed { credentials, config: config.clone() });
                 Ok(config)
             }
         }
     }
 
+    fn expire(&self, refused: &Arc<StoreConfig>) {
+        let parsed = lock(&self.parsed);
+        let current = parsed.values().find(|known| Arc::ptr_eq(&known.config, refused));
+        let credentials = current.and_then(|known| known.credentials.as_ref());
+        if let Some((source, credentials)) = self.credentials.as_ref().zip(credentials) {
+            source.expire(credentials);
+        }
+    }
+
     fn identity(&self) -> u64 {
-        let layers: Vec<_> = self.layers.iter().map(|layer| &**layer).collect();
+        let layers: Vec<_> =
+            self.layers.iter().map(|(author, options)| (author, &**options)).collect();
         fingerprint((layers, self.credentials.as_ref().map(|source| source.identity())))
     }
 }
@@ -100,8 +116,10 @@ pub(super) fn parse(keys: &Keys, authority: &str, variables: Variables) -> Resul
             ca_file: keys.text("ssl.ca-file").map(Into::into),
             uses_tls,
         },
-        retries: keys.value::<u64>("retry.limit")?.map_or(6, |limit| limit.min(1000) as u32),
-        retry_interval: keys.value("retry.interval")?.unwrap_or(Duration::from_millis(100)),
+        retry: RetryPolicy {
+            limit: keys.value("retry.limit")?.unwrap_or(6),
+            first_pause: keys.value("retry.interval")?.unwrap_or(Duration::from_millis(100)),
+        },
         part_bytes: part_bytes.0 as usize,
     })
 }

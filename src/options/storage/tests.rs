@@ -1,7 +1,7 @@
 //! Only parses: no client is made here.
 
-use super::keys::Keys;
-use super::settings::parse;
+use super::Author;
+use super::stored::parse_layers;
 use crate::error::{ErrorCode, Result};
 use crate::io::object::StoreKind::{self, Azure, Gcs, Oss, S3};
 use crate::io::object::{
@@ -12,11 +12,15 @@ use crate::options::RawOptions;
 const CONTAINER: &str = "lake@acme.dfs.core.windows.net";
 const KEYS: &str = "s3.access-key=id s3.secret-key=hush";
 
-/// Each layer is `key=value` pairs with spaces between.
+/// Each layer is `key=value` pairs with spaces between. It is a schema's if it begins with `!`.
 fn config(kind: StoreKind, authority: &str, layers: &[&str]) -> Result<StoreConfig> {
-    let layer = |text: &&str| text.split(' ').filter_map(|pair| pair.split_once('=')).collect();
-    let layers: Vec<RawOptions> = layers.iter().map(layer).collect();
-    parse(&Keys::new(kind, authority, &layers), authority, &|_| None)
+    let pairs = |text: &&str| {
+        text.trim_start_matches('!').split(' ').filter_map(|pair| pair.split_once('=')).collect()
+    };
+    let author = |text: &&str| if text.starts_with('!') { Author::Schema } else { Author::Host };
+    let options: Vec<RawOptions> = layers.iter().map(pairs).collect();
+    let layers: Vec<_> = layers.iter().map(author).zip(&options).collect();
+    parse_layers(kind, authority, &layers, &|_| None)
 }
 
 fn s3(kind: StoreKind, layers: &[&str]) -> S3Config {
@@ -132,4 +136,50 @@ fn bad_values_are_refused_without_showing_a_secret() {
             "{error}"
         );
     }
+}
+
+#[test]
+fn a_schemas_route_gets_only_the_keys_beside_it() {
+    let host = "s3.endpoint=own s3.access-key=id s3.secret-key=hush s3.session.token=t \
+                s3.encryption.algorithm=SSE-C s3.encryption.key=k";
+    for route in [
+        "s3.endpoint=other",
+        "s3.endpoint=",
+        "fs.s3a.bucket.lake.endpoint=other",
+        "s3.connection.ssl.enabled=false",
+        "s3.proxy.host=other",
+        "s3.ssl.ca-file=/other",
+    ] {
+        for more in ["", "s3.aws.credentials.provider=InstanceProfile"] {
+            let error = config(S3, "lake", &[host, &format!("!{route} {more}")]).err().unwrap();
+            assert_eq!(error.code(), ErrorCode::PermissionDenied, "{route}");
+        }
+        let beside = s3(S3, &[host, &format!("!{route} s3.access-key=its s3.secret-key=own")]);
+        assert_eq!(beside.credentials, keys("its", "own", None), "{route}");
+        assert!(beside.encryption.is_none());
+        let named = s3(S3, &[host, &format!("!{route}"), route]);
+        assert_eq!(named.credentials, keys("id", "hush", Some("t")), "{route}");
+    }
+    let same = s3(S3, &[host, "!fs.s3a.endpoint=HTTPS://Own/ s3.retry.limit=1"]);
+    assert_eq!(same.credentials, keys("id", "hush", Some("t")));
+}
+
+#[test]
+fn neither_a_schema_nor_a_path_borrows_the_hosts_identity() {
+    let oauth = "azure.account.auth.type=OAuth azure.account.oauth2.client.id=id \
+                 azure.account.oauth2.client.secret=hush \
+                 azure.account.oauth2.client.endpoint=https://own/firm/oauth2/token";
+    let elsewhere = "lake@acme.dfs.other.example";
+    for (kind, authority, layers) in [
+        (S3, "lake", [KEYS, "!s3.aws.credentials.provider=InstanceProfile"]),
+        (Gcs, "lake", ["", "!gs.auth.service.account.json.keyfile=/key"]),
+        (Gcs, "lake", ["gs.auth.type=COMPUTE_ENGINE", "!gs.endpoint=other"]),
+        (Azure, CONTAINER, [oauth, "!azure.account.oauth2.client.endpoint=https://o/f/oauth2"]),
+        (Azure, elsewhere, ["azure.sas.fixed.token=hush", ""]),
+        (Azure, elsewhere, [oauth, "!azure.account.auth.type.acme.dfs.other.example=OAuth"]),
+    ] {
+        let error = config(kind, authority, &layers).err().unwrap();
+        assert_eq!(error.code(), ErrorCode::PermissionDenied, "{layers:?}");
+    }
+    assert!(config(Azure, elsewhere, &["azure.account.key.acme.dfs.other.example=k"]).is_ok());
 }

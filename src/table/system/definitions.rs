@@ -7,6 +7,7 @@ use super::java_text::{in_hash_order, list};
 use super::listing::{Listing, Request, fetched};
 use super::rows::{Cell, Rows, all_of, row};
 use crate::error::{Error, Result};
+use crate::options::listed;
 use crate::table::FileStoreTable;
 use crate::types::Datum;
 
@@ -26,7 +27,7 @@ impl Listing for Schemas {
             let schema = store.schema_by_id(id)?;
             let options =
                 in_hash_order(&schema.options, &store.schemas().option_keys(id)?).into_iter();
-            let options: Value = options.map(|(key, value)| (key, value.as_str())).collect();
+            let options: Value = options.map(|(key, value)| (key, listed(key, value))).collect();
             Ok(vec![row![
                 id,
                 flat_json(&schema.fields)?,
@@ -51,7 +52,9 @@ impl Listing for Options {
     const COLUMNS: &str = "key STRING NOT NULL, value STRING NOT NULL";
 
     fn rows(table: &FileStoreTable, _: Request) -> Result<Rows> {
-        all_of(table.latest_schema()?.options.iter().map(|(key, value)| row![key, value]))
+        all_of(
+            table.latest_schema()?.options.iter().map(|(key, value)| row![key, listed(key, value)]),
+        )
     }
 }
 
