@@ -25,6 +25,8 @@ REQUIREMENTS := capi-tests/python/requirements.txt
 PYTHON_TOOLS := $(VENV)/installed-$(firstword $(shell cksum $(REQUIREMENTS)))
 SPARK_REQUIREMENTS := examples/spark/requirements.txt
 SPARK := $(VENV)/installed-$(firstword $(shell cksum $(SPARK_REQUIREMENTS)))
+MOTO_REQUIREMENTS := capi-tests/python/engines/requirements.txt
+MOTO := $(VENV)/installed-$(firstword $(shell cksum $(MOTO_REQUIREMENTS)))
 DUCKDB_HEADER := $(PAIMON_TOOLS)/duckdb/include/duckdb.hpp
 EXTENSION := $(BUILD)/duckdb/paimon.duckdb_extension
 VERSION := $(shell sed -n '/^version = /{s/[^0-9.]//g;p;q}' Cargo.toml)
@@ -156,7 +158,7 @@ test-python: library tools
 	$(WITH_S3) $(VENV)/bin/python -m pytest -q -k "$(ONLY)"
 
 # The slow tests in capi-tests/python/engines, and those of `test-python` that build on the package.
-test-engines: library $(SPARK)
+test-engines: library $(SPARK) $(MOTO)
 	scripts/install-system-packages.sh clang default-jdk-headless libzstd-dev pkg-config
 	$(MAKE) tools
 	PAIMON_REQUIRE_TOOLS=1 $(VENV)/bin/python -m pytest -q -k "$(ONLY)" \
@@ -235,6 +237,10 @@ $(PYTHON_TOOLS): | $(CMAKE)
 
 $(SPARK): | $(PYTHON_TOOLS)
 	$(VENV)/bin/pip install --quiet -r $(SPARK_REQUIREMENTS)
+	touch $@
+
+$(MOTO): | $(SPARK)
+	$(VENV)/bin/pip install --quiet -r $(MOTO_REQUIREMENTS)
 	touch $@
 
 $(DUCKDB_HEADER): scripts/install-duckdb-headers.sh

@@ -102,3 +102,34 @@ TEST(requests_are_signed_with_the_renewed_key) {
   Must(s3.RenewCredentials({{"s3.access-key", "second"}, {"s3.secret-key", "made-up-too"}}));
   CHECK(Holds(request(), "Credential=second/"));
 }
+
+TEST(a_provider_is_asked_again_when_the_store_refuses_its_key) {
+  Server store("403 Forbidden", "");
+  const auto calls = std::make_shared<int>(0);
+  const auto open = [&](CredentialsProvider provider) {
+    const Options options = {{"s3.endpoint", store.url()}, {"s3.secret-key", "made-up"}};
+    const FileSystem s3 = Must(FileSystem::WithCredentials(options, std::move(provider)));
+    Refused(s3.RenewCredentials({}), PAIMON_INVALID_ARGUMENT, "callbacks");
+    return Table::Open(Must(warehouse.runtime.WithFileSystem(s3)), "s3://bucket/t");
+  };
+  const auto giving = [](Result<Credentials> (*answer)()) {
+    return [answer](ScopeView) { return answer(); };
+  };
+  Refused(open([calls](ScopeView) -> Result<Credentials> {
+            return Credentials{{{"s3.access-key", "key" + std::to_string(++*calls)}}};
+          }),
+          PAIMON_PERMISSION_DENIED, "403");
+  CHECK(*calls == 2 && Holds(store.LastRequest(), "Credential=key2/"));
+  CHECK(calls.use_count() == 1);
+
+  Refused(open(giving([]() -> Result<Credentials> { return Status(PAIMON_NOT_FOUND, "no vault"); })),
+          PAIMON_PERMISSION_DENIED, "no vault");
+  Refused(open(giving([]() -> Result<Credentials> {
+            return Credentials{{{"s3.access-key", "key"}}, 1700000000};
+          })),
+          PAIMON_PERMISSION_DENIED, "milliseconds");
+  Refused(open(giving([]() -> Result<Credentials> {
+            return Credentials{{{"s3.endpoint", "elsewhere.invalid"}}};
+          })),
+          PAIMON_INVALID_ARGUMENT, "no credential");
+}

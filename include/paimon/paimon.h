@@ -721,6 +721,30 @@ typedef struct paimon_file_system_callbacks {
 } paimon_file_system_callbacks;
 
 /**
+ * The host's source of credentials that expire.
+ */
+typedef struct paimon_credentials_provider {
+  size_t struct_size;
+  void *user_data;
+  void (*destroy)(void *user_data);
+  /**
+   * Gives options such as `s3.access-key`, which must stay valid until the next call or
+   * `destroy`, and their expiry in milliseconds since 1970. On entry that is INT64_MAX.
+   *
+   * It is called before the first request, once half their life is over and at most an hour is
+   * left, and when a store refuses them. It runs on any thread but never twice at once, may
+   * block, and must not throw or use this file system. It returns NULL or a `paimon_error_new`.
+   * After UNAVAILABLE or IO, the last credentials serve until they expire.
+   */
+  paimon_error *(*fetch)(
+      void *user_data,
+      const paimon_scope *scope,
+      const paimon_option **options,
+      size_t *option_count,
+      int64_t *expiry_millis);
+} paimon_credentials_provider;
+
+/**
  * Runs a task that the library has submitted, and frees it.
  */
 typedef void (*paimon_run_task)(void *task);
@@ -1974,9 +1998,19 @@ paimon_error *paimon_file_system_new_built_in(
     paimon_file_system **out);
 
 /**
+ * Like `paimon_file_system_new_built_in`, with the provider's credentials laid over the options.
+ * Its `destroy` runs when the handle and all that use it are gone.
+ */
+paimon_error *paimon_file_system_new_with_credentials(
+    const paimon_option *options,
+    size_t option_count,
+    const paimon_credentials_provider *provider,
+    paimon_file_system **out);
+
+/**
  * Lays these options over those of a built-in file system, in place of any earlier renewal.
  * Every later request uses them, also for open tables and streams. An endpoint among them, or a
- * host's file system, is INVALID_ARGUMENT.
+ * file system with the host's callbacks, is INVALID_ARGUMENT.
  */
 paimon_error *paimon_file_system_renew_credentials(
     const paimon_file_system *file_system,

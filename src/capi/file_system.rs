@@ -4,6 +4,7 @@ use std::ffi::{c_char, c_void};
 use std::sync::Arc;
 
 use super::boundary::{Status, Text, destroy, guard, produce_handle, required};
+use super::credentials::{HostCredentials, paimon_credentials_provider};
 use super::error::paimon_error;
 use super::host_file_system::HostFileSystem;
 use super::options::{self, paimon_option};
@@ -210,9 +211,30 @@ pub unsafe extern "C" fn paimon_file_system_new_built_in(
     })
 }
 
+/// Like `paimon_file_system_new_built_in`, with the provider's credentials laid over the options.
+/// Its `destroy` runs when the handle and all that use it are gone.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn paimon_file_system_new_with_credentials(
+    options: *const paimon_option,
+    option_count: usize,
+    provider: *const paimon_credentials_provider,
+    out: Option<&mut *mut paimon_file_system>,
+) -> Status {
+    // SAFETY: the struct has the common head, and the caller states its size.
+    let provider = unsafe { Vtable::adopt(provider, "provider") };
+    produce_handle(out, || {
+        let credentials = Arc::new(HostCredentials::new(provider?)?);
+        // SAFETY: the caller passes that many options.
+        let options = unsafe { options::options(options, option_count, "options") }?;
+        let stores = built_in_stores(&[(Author::Host, &options)], Some(credentials));
+        let file_system = Arc::new(SchemeRouter::new(stores));
+        Ok(paimon_file_system { file_system, credentials: None })
+    })
+}
+
 /// Lays these options over those of a built-in file system, in place of any earlier renewal.
 /// Every later request uses them, also for open tables and streams. An endpoint among them, or a
-/// host's file system, is INVALID_ARGUMENT.
+/// file system with the host's callbacks, is INVALID_ARGUMENT.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn paimon_file_system_renew_credentials(
     file_system: Option<&paimon_file_system>,
@@ -224,7 +246,7 @@ pub unsafe extern "C" fn paimon_file_system_renew_credentials(
         let options = unsafe { options::options(options, option_count, "options") }?;
         match &required(file_system, "file_system")?.credentials {
             Some(credentials) => credentials.replace(options),
-            None => Err(Error::invalid_argument("a host's file system has its own credentials")),
+            None => Err(Error::invalid_argument("the host's callbacks supply its credentials")),
         }
     })
 }

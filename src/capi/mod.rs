@@ -18,6 +18,7 @@ mod vtable;
 
 mod version;
 
+mod credentials;
 pub(crate) mod error;
 mod options;
 mod owned;

@@ -53,7 +53,8 @@ pub(crate) use redact::{listed, redacted};
 pub(crate) use retention::{AutomaticTags, Retention, RetentionOptions};
 pub(crate) use scan::{IncrementalMode, ScanOptions, ScanStart, SkippedFiles};
 pub(crate) use storage::{
-    Author, CredentialSource, Layer, RenewableCredentials, built_in_stores, is_storage_key,
+    Author, CredentialSource, Layer, RenewableCredentials, built_in_stores, check_renewal,
+    is_storage_key,
 };
 pub(crate) use text::{CsvOptions, OnMalformed, TextOptions, TextSyntax};
 pub(crate) use tuning::Tuning;

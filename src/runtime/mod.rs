@@ -4,6 +4,8 @@ mod account;
 mod ambient;
 mod cache;
 mod env;
+#[cfg(feature = "network")]
+mod exchange;
 mod frames;
 mod log;
 mod metrics;
@@ -11,7 +13,6 @@ mod metrics;
 mod network;
 mod pace;
 mod pool;
-#[cfg(feature = "rest")]
 mod renewed;
 #[cfg(feature = "network")]
 mod retry;
@@ -31,6 +32,8 @@ use std::time::Duration;
 pub(crate) use account::{Evictable, MemoryAccountant, Reservation};
 pub(crate) use ambient::Ambient;
 pub(crate) use env::Env;
+#[cfg(feature = "network")]
+pub(crate) use exchange::{Reply, Unanswered, exchange};
 pub(crate) use frames::{FramePool, Framed};
 pub(crate) use log::{LogLevel, Logger};
 pub(crate) use metrics::Metric;
@@ -38,7 +41,6 @@ pub(crate) use metrics::Metric;
 pub(crate) use network::{HttpSettings, root_cause, without_reply};
 pub(crate) use pace::Pace;
 pub(crate) use pool::{Executor, Task};
-#[cfg(feature = "rest")]
 pub(crate) use renewed::Renewed;
 #[cfg(feature = "network")]
 pub(crate) use retry::{RetryPolicy, Tries, is_passing, retry_after};

@@ -43,9 +43,9 @@ impl<T: PartialEq> Renewed<T> {
     }
 
     /// Ends the life of a value that was refused, unless it has been replaced meanwhile.
-    pub(crate) fn expire(&self, refused: &Arc<T>) {
+    pub(crate) fn expire(&self, refused: &T) {
         let mut state = lock(&self.0);
-        if state.value.as_ref().is_some_and(|value| Arc::ptr_eq(value, refused)) {
+        if state.value.as_deref() == Some(refused) {
             state.due = 0;
             state.expiry = 0;
         }

@@ -47,10 +47,13 @@ const NO_KEYS: &[&str] = &[
     "hadoop.",
     "inner-product",
     "libpaimon.edit",
+    "metadata.google.internal",
     "oss.",
     "realtime.progress.",
     "rest-catalog",
+    "sts.amazonaws.com",
     "transfer-encoding",
+    "us-east-1",
 ];
 
 /// A placeholder for a column becomes `c`.

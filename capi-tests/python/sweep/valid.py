@@ -140,7 +140,7 @@ def _by_type(parameter: Parameter, world: World) -> Any:
     if target in HANDLES:
         return array_of(c_void_p, world[target]) if is_list else world[target]
     if target in TABLES_OF_CALLBACKS:
-        idle = dict.fromkeys(["log", "release", "test", "wake", "submit"], lambda *_: None)
+        idle = dict.fromkeys(["fetch", "log", "release", "test", "wake", "submit"], lambda *_: None)
         return callbacks_of(target, {"reserve": lambda *_: True, **idle})
     match parameter.type:
         case "bool":

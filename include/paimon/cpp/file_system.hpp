@@ -2,6 +2,7 @@
 #pragma once
 
 #include <exception>
+#include <functional>
 #include <memory>
 
 #include "scope.hpp"
@@ -72,7 +73,35 @@ class HostFileSystem {
   }
 };
 
+struct Credentials {
+  Options options;                    // Such as `s3.access-key`.
+  int64_t expiry_millis = INT64_MAX;  // Since 1970.
+};
+
+// `paimon_credentials_provider` states when it is called.
+using CredentialsProvider = std::function<Result<Credentials>(ScopeView)>;
+
 namespace detail {
+
+// The `user_data` of a provider, which keeps its last answer alive.
+struct ProviderCallbacks {
+  CredentialsProvider provider;
+  Credentials last;
+  std::vector<paimon_option> pairs;
+
+  static paimon_error* Fetch(void* data, const paimon_scope* scope, const paimon_option** options,
+                             size_t* count, int64_t* expiry_millis) {
+    return Callback(PAIMON_IO, [&]() -> Status {
+      auto& self = *static_cast<ProviderCallbacks*>(data);
+      PAIMON_TRY_ASSIGN(self.last, self.provider(ScopeView(scope)));
+      self.pairs = COptions(self.last.options);
+      *options = self.pairs.data();
+      *count = self.pairs.size();
+      *expiry_millis = self.last.expiry_millis;
+      return {};
+    });
+  }
+};
 
 // The C callbacks of a HostFileSystem, whose `user_data` is a `new Shared`.
 struct HostCallbacks {
@@ -207,6 +236,17 @@ class FileSystem : public Handle<paimon_file_system, paimon_file_system_destroy>
   static Result<FileSystem> BuiltIn(const Options& options) {
     const auto pairs = detail::COptions(options);
     return detail::Make<FileSystem>(paimon_file_system_new_built_in, pairs.data(), pairs.size());
+  }
+
+  static Result<FileSystem> WithCredentials(const Options& options, CredentialsProvider provider) {
+    if (!provider) return Status(PAIMON_INVALID_ARGUMENT, "'provider' is empty");
+    using detail::ProviderCallbacks;
+    const auto pairs = detail::COptions(options);
+    const paimon_credentials_provider callbacks = {
+        sizeof callbacks, new ProviderCallbacks{std::move(provider), {}, {}},
+        [](void* self) { delete static_cast<ProviderCallbacks*>(self); }, ProviderCallbacks::Fetch};
+    return detail::Make<FileSystem>(paimon_file_system_new_with_credentials, pairs.data(),
+                                    pairs.size(), &callbacks);
   }
 
   Status RenewCredentials(const Options& options) const {

@@ -11,11 +11,13 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::auth::Auth;
-use super::http::{self, Reply, Unanswered, set_header};
+use super::http::{self, set_header};
 use super::secrets::without_secrets;
 use crate::error::{Error, ErrorCode, Result};
 use crate::options::RawOptions;
-use crate::runtime::{Env, HttpSettings, RetryPolicy, Tries, is_passing};
+use crate::runtime::{
+    Env, HttpSettings, Reply, RetryPolicy, Tries, Unanswered, exchange, is_passing,
+};
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 const MESSAGE_CHARS: usize = 500;
@@ -207,7 +209,7 @@ impl Client {
         }
         let query = request.query().map(|query| format!("?{query}")).unwrap_or_default();
         let url = [uri.as_str(), &request.path, &query].concat();
-        http::exchange(env, http, request.method.clone(), &url, headers, request.body.clone())
+        exchange(env, http, request.method.clone(), &url, headers, request.body.clone())
     }
 
     fn path(&self, segments: &[&str]) -> Result<String> {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::http;
 use crate::error::{Error, Result, ResultExt};
 use crate::options::RawOptions;
-use crate::runtime::{Env, HttpSettings, Renewed};
+use crate::runtime::{Env, HttpSettings, Renewed, exchange};
 
 const METADATA_URL: &str = "dlf.token-ecs-metadata-url";
 const DEFAULT_METADATA_URL: &str =
@@ -89,7 +89,7 @@ impl KeySource {
 
 fn fetch(env: &Env, http: &HttpSettings, url: &str, name: &str) -> Result<Vec<u8>> {
     let url = format!("{url}/{name}");
-    let reply = http::exchange(env, http, Method::GET, &url, Default::default(), None)?;
+    let reply = exchange(env, http, Method::GET, &url, Default::default(), None)?;
     match reply.map_err(|unanswered| unanswered.error.context("the instance's metadata"))? {
         reply if reply.status == 200 => Ok(reply.body),
         reply => Err(Error::permission_denied(format_args!(

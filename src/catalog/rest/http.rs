@@ -1,26 +1,13 @@
-//! One blocking HTTP exchange.
+//! The addresses, settings and headers of HTTP requests.
 
 use std::time::Duration;
 
+use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Method, Url};
 
 use crate::error::{Error, Result};
 use crate::options::RawOptions;
-use crate::runtime::{Env, HttpSettings, retry_after, without_reply};
-
-const MAX_REPLY_BYTES: usize = 64 << 20;
-
-pub(super) struct Reply {
-    pub(super) status: u16,
-    pub(super) retry_after: Option<Duration>,
-    pub(super) body: Vec<u8>,
-}
-
-pub(super) struct Unanswered {
-    pub(super) error: Error,
-    pub(super) was_sent: bool,
-}
+use crate::runtime::HttpSettings;
 
 /// An option's URL without its last slash. As in Java, the scheme may be left out.
 pub(super) fn base_url(options: &RawOptions, key: &str) -> Result<String> {
@@ -62,37 +49,4 @@ pub(super) fn set_header(headers: &mut HeaderMap, name: &str, value: &str) -> Re
     };
     headers.insert(name, value);
     Ok(())
-}
-
-/// The outer error is the library's own, such as a cancellation.
-pub(super) fn exchange(
-    env: &Env,
-    settings: &HttpSettings,
-    method: Method,
-    url: &str,
-    headers: HeaderMap,
-    body: Option<String>,
-) -> Result<Result<Reply, Unanswered>> {
-    let network = env.network()?;
-    let mut request = network.http_client(settings)?.request(method, url).headers(headers);
-    if let Some(body) = body {
-        request = request.body(body);
-    }
-    network.wait(env, async {
-        let mut response = request.send().await.map_err(unanswered)?;
-        let retry_after = retry_after(response.headers());
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(unanswered)? {
-            body.extend_from_slice(&chunk);
-            if body.len() > MAX_REPLY_BYTES {
-                let error = Error::io("the reply is larger than 64 MiB");
-                return Err(Unanswered { error, was_sent: true });
-            }
-        }
-        Ok(Reply { status: response.status().as_u16(), retry_after, body })
-    })
-}
-
-fn unanswered(error: reqwest::Error) -> Unanswered {
-    Unanswered { error: without_reply(&error), was_sent: !error.is_connect() }
 }

@@ -9,6 +9,7 @@ use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt, PutMode, RetryConfig};
 
 use super::config::{Service, StoreConfig};
+use super::issuers;
 use super::request::Outcome;
 use super::transport::Transport;
 use crate::error::{Error, Result};
@@ -30,8 +31,10 @@ pub(super) struct Bucket {
 }
 
 impl Bucket {
-    /// Makes no request.
+    /// Makes no request, except for credentials.
     pub(super) fn get(env: &Env, config: &StoreConfig) -> Result<Arc<Self>> {
+        let issued = issuers::with_issued(env, config)?;
+        let config = issued.as_ref().unwrap_or(config);
         let bucket = env.network()?.shared(config, || Self::new(env, config.clone()))?;
         Ok(bucket.relocated.get().unwrap_or(&bucket).clone())
     }
@@ -107,7 +110,7 @@ fn connect(
         }
         #[cfg(feature = "gcs")]
         Service::Gcs { endpoint, credentials } => {
-            let builder = gcs_builder(credentials)
+            let builder = gcs_builder(credentials)?
                 .with_http_connector(transport)
                 .with_base_url(endpoint)
                 .with_bucket_name(&config.bucket);
@@ -127,15 +130,19 @@ fn connect(
     })
 }
 
-/// A builder that is told of no credentials asks the instance-metadata service. So in this and
-/// the other builders, only `InstanceMetadata` leaves them out.
+fn not_issued() -> Error {
+    Error::internal("a client was made before its credentials were issued")
+}
+
+/// A builder that is told of no credentials asks the instance-metadata service. So only Azure's
+/// `InstanceMetadata` leaves them out.
 #[cfg(any(feature = "s3", feature = "oss"))]
 fn s3_builder(
     s3: &super::S3Config,
     headers: &[(&'static str, String)],
 ) -> Result<object_store::aws::AmazonS3Builder> {
     use super::S3Credentials::*;
-    use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Key};
+    use object_store::aws::AmazonS3Builder;
 
     let mut defaults = reqwest::header::HeaderMap::new();
     for (name, value) in headers {
@@ -166,27 +173,23 @@ fn s3_builder(
         Anonymous => {
             builder.with_skip_signature(true).with_access_key_id("").with_secret_access_key("")
         }
-        WebIdentity { token_file, role } => builder
-            .with_config(Key::WebIdentityTokenFile, token_file)
-            .with_config(Key::RoleArn, role),
-        Container(path) => builder.with_config(Key::ContainerCredentialsRelativeUri, path),
-        InstanceMetadata => builder,
+        _ => return Err(not_issued()),
     })
 }
 
 #[cfg(feature = "gcs")]
 fn gcs_builder(
     credentials: &super::GcsCredentials,
-) -> object_store::gcp::GoogleCloudStorageBuilder {
+) -> Result<object_store::gcp::GoogleCloudStorageBuilder> {
     use super::GcsCredentials::*;
 
     let builder = object_store::gcp::GoogleCloudStorageBuilder::new();
-    match credentials {
+    Ok(match credentials {
         AccessToken(token) => builder.with_bearer_token(token),
         KeyFile(path) => builder.with_application_credentials(path),
         Anonymous => builder.with_skip_signature(true).with_bearer_token(""),
-        InstanceMetadata => builder,
-    }
+        InstanceMetadata { .. } => return Err(not_issued()),
+    })
 }
 
 #[cfg(feature = "azure")]

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::ProfileFiles;
 use crate::error::Result;
 use crate::runtime::{Env, HttpSettings, RetryPolicy, fingerprint};
 
@@ -75,8 +76,8 @@ pub(crate) struct S3Config {
     pub(crate) no_overwrite_header: Option<&'static str>,
 }
 
-#[derive(Clone, Hash)]
-#[cfg_attr(test, derive(Debug, PartialEq))]
+#[derive(Clone, Hash, PartialEq)]
+#[cfg_attr(test, derive(Debug))]
 pub(crate) enum S3Credentials {
     Keys {
         id: String,
@@ -84,13 +85,44 @@ pub(crate) enum S3Credentials {
         token: Option<String>,
     },
     Anonymous,
+    /// One that has keys of its own.
+    Profile {
+        files: ProfileFiles,
+        name: String,
+    },
     WebIdentity {
         token_file: String,
-        role: String,
+        role: Role,
     },
-    /// The path on the container's metadata service.
-    Container(String),
-    InstanceMetadata,
+    AssumedRole {
+        source: Box<S3Credentials>,
+        role: Role,
+    },
+    /// ECS, or EKS Pod Identity. The token proves who asks, and its file wins.
+    Container {
+        url: String,
+        token: Option<String>,
+        token_file: Option<String>,
+    },
+    InstanceMetadata {
+        url: String,
+    },
+}
+
+impl S3Credentials {
+    pub(super) fn is_fixed(&self) -> bool {
+        matches!(self, Self::Keys { .. } | Self::Anonymous)
+    }
+}
+
+#[derive(Clone, Hash, PartialEq)]
+#[cfg_attr(test, derive(Debug))]
+pub(crate) struct Role {
+    pub(crate) arn: String,
+    /// Further parameters of the request, such as the session's name.
+    pub(crate) parameters: Vec<(&'static str, String)>,
+    pub(crate) sts_endpoint: String,
+    pub(crate) sts_region: String,
 }
 
 #[derive(Clone, Hash)]
@@ -100,14 +132,16 @@ pub(crate) struct S3Encryption {
     pub(crate) key: Option<String>,
 }
 
-#[derive(Clone, Hash)]
-#[cfg_attr(test, derive(Debug, PartialEq))]
+#[derive(Clone, Hash, PartialEq)]
+#[cfg_attr(test, derive(Debug))]
 pub(crate) enum GcsCredentials {
     AccessToken(String),
     /// Of a service account or a user.
     KeyFile(String),
     Anonymous,
-    InstanceMetadata,
+    InstanceMetadata {
+        url: String,
+    },
 }
 
 #[derive(Clone, Hash)]
@@ -132,25 +166,17 @@ impl StoreConfig {
 }
 
 impl Service {
+    /// Whether its client asks one by itself.
     pub(super) fn asks_metadata_service(&self) -> bool {
-        matches!(
-            self,
-            Self::S3(S3Config {
-                credentials: S3Credentials::InstanceMetadata | S3Credentials::Container(_),
-                ..
-            }) | Self::Gcs { credentials: GcsCredentials::InstanceMetadata, .. }
-                | Self::Azure { credentials: AzureCredentials::InstanceMetadata { .. }, .. }
-        )
+        matches!(self, Self::Azure { credentials: AzureCredentials::InstanceMetadata { .. }, .. })
     }
 
     /// A digest of where the credentials come from, if that is this machine's files or identity.
     pub(crate) fn machine_identity(&self) -> Option<u64> {
-        use {AzureCredentials as Azure, GcsCredentials as Gcs, S3Credentials as S3};
+        use {AzureCredentials as Azure, GcsCredentials as Gcs};
         match self {
-            Self::S3(s3) => match &s3.credentials {
-                S3::Keys { .. } | S3::Anonymous => None,
-                other => Some(fingerprint(other)),
-            },
+            Self::S3(s3) if s3.credentials.is_fixed() => None,
+            Self::S3(s3) => Some(fingerprint(&s3.credentials)),
             Self::Gcs { credentials, .. } => match credentials {
                 Gcs::AccessToken(_) | Gcs::Anonymous => None,
                 other => Some(fingerprint(other)),
@@ -170,13 +196,16 @@ impl S3Config {
 
     /// With path-style access, the bucket is still to be appended.
     pub(crate) fn base_url(&self, bucket: &str) -> String {
-        let region = self.signing_region();
-        let country = if region.starts_with("cn-") { ".cn" } else { "" };
-        let amazon = || format!("https://s3.{region}.amazonaws.com{country}");
+        let amazon = || amazon_endpoint("s3", self.signing_region());
         let endpoint = self.endpoint.clone().unwrap_or_else(amazon);
         match self.path_style {
             true => endpoint,
             false => endpoint.replacen("://", &format!("://{bucket}."), 1),
         }
     }
+}
+
+pub(crate) fn amazon_endpoint(service: &str, region: &str) -> String {
+    let country = if region.starts_with("cn-") { ".cn" } else { "" };
+    format!("https://{service}.{region}.amazonaws.com{country}")
 }

@@ -156,7 +156,7 @@ impl Object {
 
     /// In as few requests as the store allows. Missing keys are no error.
     pub(super) fn remove_keys(&self, env: &Env, keys: &[Path]) -> Result<()> {
-        let keys_per_request = match &self.bucket(env)?.config.service {
+        let keys_per_request = match &self.config(env)?.service {
             Service::S3(s3) if s3.bulk_delete => 1000,
             Service::Azure { .. } => 256,
             _ => 1,

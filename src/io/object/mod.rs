@@ -9,6 +9,7 @@ mod bucket;
 mod conditions;
 mod config;
 mod directory;
+mod issuers;
 mod replies;
 mod request;
 mod transport;
@@ -20,9 +21,10 @@ use bytes::Bytes;
 use object_store::ObjectStoreExt;
 
 pub(crate) use config::{
-    AzureCredentials, GcsCredentials, S3Config, S3Credentials, S3Encryption, Service, StoreConfig,
-    StoreKind, StoreSettings,
+    AzureCredentials, GcsCredentials, Role, S3Config, S3Credentials, S3Encryption, Service,
+    StoreConfig, StoreKind, StoreSettings, amazon_endpoint,
 };
+pub(crate) use issuers::{Profile, ProfileFiles};
 
 use super::{FileStatus, FileSystem, PutMode, ReadableFile, WritableFile, path};
 use crate::error::{Result, ResultExt};

@@ -10,12 +10,13 @@ use object_store::{GetOptions, ObjectMeta, ObjectStoreExt};
 
 use super::bucket::Bucket;
 use super::config::{StoreConfig, StoreKind, StoreSettings};
+use super::issuers;
 use super::replies::ObjectFacts;
 use super::transport::Failure;
 use crate::error::{Error, ErrorCode, Result, ResultExt};
 use crate::io::router::unserved;
 use crate::io::{path, try_zeroed};
-use crate::runtime::{Env, LogLevel, Metric, Tries, fingerprint};
+use crate::runtime::{Env, LogLevel, Metric, Tries};
 
 pub(super) type Outcome<T> = Result<T, Failure>;
 
@@ -81,7 +82,8 @@ impl Object {
                 {
                     may_renew = false;
                     self.settings.expire(&config);
-                    if fingerprint(self.config(env)?) == fingerprint(config) {
+                    issuers::expire(env, &config, &bucket.config)?;
+                    if Arc::ptr_eq(&self.bucket(env)?, &bucket) {
                         return Err(failure);
                     }
                 }

@@ -103,7 +103,7 @@ fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     headers.get(name)?.to_str().ok()
 }
 
-fn word(text: &str) -> Option<String> {
+pub(super) fn word(text: &str) -> Option<String> {
     let is_word = text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
     (is_word && (1..64).contains(&text.len())).then(|| text.to_owned())
 }

@@ -37,7 +37,7 @@ pub(super) struct Upload {
 impl Upload {
     pub(super) fn new(env: &Env, object: Object) -> Result<Self> {
         Ok(Self {
-            part_bytes: object.bucket(env)?.config.part_bytes,
+            part_bytes: object.config(env)?.part_bytes,
             object,
             env: env.clone(),
             parts_env: env.with_scope(env.scope().child().into()),

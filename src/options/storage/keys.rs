@@ -24,8 +24,10 @@ const ALIASES: [(&str, &str); 11] = [
 
 /// What decides who receives a request, or can read it on the way.
 fn is_route(key: &str) -> bool {
-    matches!(key, "endpoint" | "proxy.host" | "proxy.port" | "ssl.ca.file")
-        || key.starts_with("account.oauth2.client.endpoint")
+    matches!(
+        key,
+        "endpoint" | "proxy.host" | "proxy.port" | "ssl.ca.file" | "assumed.role.sts.endpoint"
+    ) || key.starts_with("account.oauth2.client.endpoint")
 }
 
 /// What neither is a secret nor leads to one.

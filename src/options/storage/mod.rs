@@ -6,6 +6,8 @@ mod azure;
 mod gcs;
 #[cfg(feature = "object-stores")]
 mod keys;
+#[cfg(feature = "object-stores")]
+mod providers;
 mod renewable;
 #[cfg(feature = "object-stores")]
 mod s3;
@@ -21,7 +23,7 @@ use std::sync::Arc;
 
 #[cfg(feature = "object-stores")]
 pub(crate) use keys::is_storage_key;
-pub(crate) use renewable::RenewableCredentials;
+pub(crate) use renewable::{RenewableCredentials, check_renewal};
 
 use super::RawOptions;
 use crate::error::Result;

@@ -17,12 +17,8 @@ impl RenewableCredentials {
         Self { identity: fingerprint(uuid::Uuid::new_v4()), current: Mutex::default() }
     }
 
-    /// The store must stay the same one, since files of it are open and cached.
     pub(crate) fn replace(&self, options: RawOptions) -> Result<()> {
-        let is_address = |key: &&String| key.ends_with("endpoint") || key.ends_with("url");
-        if let Some(key) = options.keys().find(is_address) {
-            return Err(Error::invalid_argument(format_args!("option '{key}' is no credential")));
-        }
+        check_renewal(&options)?;
         *lock(&self.current) = Arc::new(options);
         Ok(())
     }
@@ -35,5 +31,13 @@ impl CredentialSource for RenewableCredentials {
 
     fn identity(&self) -> u64 {
         self.identity
+    }
+}
+
+/// The store must stay the same one, since files of it are open and cached.
+pub(crate) fn check_renewal(options: &RawOptions) -> Result<()> {
+    match options.keys().find(|key| key.ends_with("endpoint") || key.ends_with("url")) {
+        Some(key) => Err(Error::invalid_argument(format_args!("option '{key}' is no credential"))),
+        None => Ok(()),
     }
 }

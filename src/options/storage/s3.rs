@@ -1,16 +1,15 @@
 //! The options of S3 and of OSS.
 
 use super::keys::Keys;
+use super::providers;
 use super::settings::{Variables, name, no_credentials};
 use crate::error::{Error, Result};
 use crate::io::object::{S3Config, S3Credentials, S3Encryption};
 
-const PROVIDERS: &str = "aws.credentials.provider";
-
 pub(super) fn s3(keys: &Keys, bucket: &str, variables: Variables) -> Result<S3Config> {
     let endpoint = keys.endpoint()?;
     let host = endpoint.as_deref().map(host_of);
-    let region = region(keys)?.or_else(|| amazon_region(host?).map(Into::into));
+    let region = region(keys, "region")?.or_else(|| amazon_region(host?).map(Into::into));
     let algorithms = [
         ("AES256", "AES256"),
         ("SSE-KMS", "aws:kms"),
@@ -26,7 +25,7 @@ pub(super) fn s3(keys: &Keys, bucket: &str, variables: Variables) -> Result<S3Co
         local_region: variables("AWS_REGION").filter(|region| is_region(region)),
         path_style: keys.value("path.style.access")?.unwrap_or(false) || fits_no_host,
         endpoint,
-        credentials: s3_credentials(keys, variables)?,
+        credentials: providers::credentials(keys, variables)?,
         bulk_delete: keys.value("multiobjectdelete.enable")?.unwrap_or(true),
         requester_pays: keys.value("requester.pays.enabled")?.unwrap_or(false),
         encryption: encryption.map(|algorithm| S3Encryption { algorithm, key }),
@@ -56,7 +55,7 @@ pub(super) fn oss(keys: &Keys) -> Result<S3Config> {
         ("x-oss-server-side-data-encryption", cipher.map(Into::into)),
     ];
     Ok(S3Config {
-        region: region(keys)?.or(in_host),
+        region: region(keys, "region")?.or(in_host),
         local_region: None,
         path_style: keys.value("path.style.access")?.unwrap_or(false) || is_address(host),
         endpoint: Some(endpoint),
@@ -72,19 +71,19 @@ pub(super) fn oss(keys: &Keys) -> Result<S3Config> {
     })
 }
 
-fn region(keys: &Keys) -> Result<Option<String>> {
-    match keys.text("region") {
-        Some(text) if !is_region(text) => Err(keys.refuse("region", "the name of a region")),
+pub(super) fn region(keys: &Keys, key: &str) -> Result<Option<String>> {
+    match keys.text(key) {
+        Some(text) if !is_region(text) => Err(keys.refuse(key, "the name of a region")),
         text => Ok(text.map(Into::into)),
     }
 }
 
 /// It may become one label of a host name.
-fn is_region(text: &str) -> bool {
+pub(super) fn is_region(text: &str) -> bool {
     name(text).is_ok() && !text.contains('.')
 }
 
-fn host_of(url: &str) -> &str {
+pub(super) fn host_of(url: &str) -> &str {
     crate::io::path::split(url).1
 }
 
@@ -95,13 +94,13 @@ fn is_address(authority: &str) -> bool {
 }
 
 /// As in `s3.eu-west-1.amazonaws.com` or `s3-eu-west-1.amazonaws.com`.
-fn amazon_region(host: &str) -> Option<&str> {
+pub(super) fn amazon_region(host: &str) -> Option<&str> {
     let labels = host.split_once(".amazonaws.com")?.0.trim_end_matches(".vpce");
     let last = labels.rsplit('.').next()?.trim_start_matches("s3-");
     (last.matches('-').count() >= 2).then_some(last)
 }
 
-fn static_keys(keys: &Keys) -> Result<Option<S3Credentials>> {
+pub(super) fn static_keys(keys: &Keys) -> Result<Option<S3Credentials>> {
     match (keys.token("access.key")?, keys.text("secret.key")) {
         (Some(id), Some(secret)) => {
             let token = keys.token("session.token")?;
@@ -110,43 +109,4 @@ fn static_keys(keys: &Keys) -> Result<Option<S3Credentials>> {
         (None, None) => Ok(None),
         _ => Err(Error::invalid_argument("an access key and its secret must be given together")),
     }
-}
-
-/// The first of Hadoop's providers that has something to offer.
-fn s3_credentials(keys: &Keys, variables: Variables) -> Result<S3Credentials> {
-    let variable = |name| variables(name).filter(|value| !value.is_empty());
-    let environment = || {
-        Some(S3Credentials::Keys {
-            id: variable("AWS_ACCESS_KEY_ID")?,
-            secret: variable("AWS_SECRET_ACCESS_KEY")?,
-            token: variable("AWS_SESSION_TOKEN"),
-        })
-    };
-    let web_identity = || {
-        let token_file = variable("AWS_WEB_IDENTITY_TOKEN_FILE")?;
-        Some(S3Credentials::WebIdentity { token_file, role: variable("AWS_ROLE_ARN")? })
-    };
-    let container =
-        || variable("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI").map(S3Credentials::Container);
-    let classes = keys.text(PROVIDERS).unwrap_or("Simple,EnvironmentVariable").split(',');
-    for class in classes.map(str::trim).filter(|class| !class.is_empty()) {
-        let class = class.rsplit('.').next().unwrap_or_default().to_ascii_lowercase();
-        let offer = match class.trim_end_matches("credentialsprovider").trim_end_matches("aws") {
-            "simple" | "temporary" => static_keys(keys)?,
-            "environmentvariable" => environment(),
-            "anonymous" => Some(S3Credentials::Anonymous),
-            "webidentitytoken" | "webidentitytokenfile" => web_identity(),
-            "container" => container(),
-            "instanceprofile" => Some(S3Credentials::InstanceMetadata),
-            "iaminstance" => container().or(Some(S3Credentials::InstanceMetadata)),
-            _ => {
-                // Its key makes the value look like a secret, which a class name is not.
-                return Err(Error::unsupported(format_args!("the credentials provider '{class}'")));
-            }
-        };
-        if let Some(credentials) = offer {
-            return Ok(credentials);
-        }
-    }
-    Err(no_credentials("set 's3.access-key' and 's3.secret-key', or 's3.aws.credentials.provider'"))
 }

@@ -8,7 +8,7 @@ use super::keys::{Keys, is_storage_key};
 use super::stored::parse_layers;
 use super::{Author, CredentialSource, Layer, azure, gcs, s3};
 use crate::error::{Error, Result};
-use crate::io::object::{S3Credentials, Service, StoreConfig, StoreKind, StoreSettings};
+use crate::io::object::{Service, StoreConfig, StoreKind, StoreSettings};
 use crate::options::{ByteSize, RawOptions};
 use crate::runtime::{Env, HttpSettings, RetryPolicy, fingerprint, lock};
 
@@ -87,10 +87,7 @@ pub(super) fn parse(keys: &Keys, authority: &str, variables: Variables) -> Resul
         StoreKind::Azure => azure::container_and_service(keys, authority, variables)?,
     };
     let uses_tls = match &service {
-        Service::S3(s3) => {
-            s3.base_url(bucket).starts_with("https")
-                || matches!(s3.credentials, S3Credentials::WebIdentity { .. })
-        }
+        Service::S3(s3) => s3.base_url(bucket).starts_with("https"),
         _ => true,
     };
     let timeout = |key, seconds| -> Result<Duration> {

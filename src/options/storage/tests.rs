@@ -94,12 +94,15 @@ fn instance_metadata_is_only_chosen_by_name() {
     }
     let provider = "s3.aws.credentials.provider=org.apache.hadoop.fs.s3a.SimpleAWSCredentialsProvider,\
                     org.apache.hadoop.fs.s3a.auth.IAMInstanceCredentialsProvider";
-    assert_eq!(s3(S3, &[provider]).credentials, S3Credentials::InstanceMetadata);
+    assert!(matches!(s3(S3, &[provider]).credentials, S3Credentials::InstanceMetadata { .. }));
     assert_eq!(s3(S3, &[provider, KEYS]).credentials, keys("id", "hush", None));
     let with_gaps = "s3.aws.credentials.provider=,Anonymous,";
     assert_eq!(s3(S3, &[with_gaps]).credentials, S3Credentials::Anonymous);
     let gcs = config(Gcs, "lake", &["fs.gs.auth.type=compute_engine"]).unwrap().service;
-    assert!(matches!(gcs, Service::Gcs { credentials: GcsCredentials::InstanceMetadata, .. }));
+    assert!(matches!(
+        gcs,
+        Service::Gcs { credentials: GcsCredentials::InstanceMetadata { .. }, .. }
+    ));
 }
 
 #[test]
@@ -149,6 +152,7 @@ fn a_schemas_route_gets_only_the_keys_beside_it() {
         "s3.connection.ssl.enabled=false",
         "s3.proxy.host=other",
         "s3.ssl.ca-file=/other",
+        "s3.assumed.role.sts.endpoint=other",
     ] {
         for more in ["", "s3.aws.credentials.provider=InstanceProfile"] {
             let error = config(S3, "lake", &[host, &format!("!{route} {more}")]).err().unwrap();
