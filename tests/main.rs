@@ -26,6 +26,7 @@ mod global_indexes;
 mod kept_handles;
 mod large_merges;
 mod layers;
+mod local_cache;
 mod lookups;
 mod manifests;
 mod manual;

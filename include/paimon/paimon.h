@@ -718,6 +718,13 @@ typedef struct paimon_file_system_callbacks {
       const paimon_scope *scope,
       const char *from,
       const char *to);
+  /**
+   * Names the store and whoever reads from it, such as `alice@hdfs-prod`. File systems with the
+   * same name share their files in the local cache, across processes too, so they must have the
+   * same access. Without this slot, or if the name is NULL or blank, nothing is shared with
+   * another file system or runtime. `paimon_file_system_new` calls it once and copies the name.
+   */
+  const char *(*principal)(void *user_data);
 } paimon_file_system_callbacks;
 
 /**
@@ -904,6 +911,8 @@ paimon_error *paimon_runtime_context_new(paimon_runtime_context **out);
  * - `read-ahead.size`: memory for what readers fetch before they need it, by default `256 mb`.
  * - `metadata-cache.size`: memory for parsed metadata, by default `128 mb`.
  * - `lookup-cache.size`: memory for the data that lookups decode, by default `512 mb`.
+ * - `local-cache.enabled`, `local-cache.dir`, `local-cache.max-size`, `local-cache.block-size` and
+ *   `local-cache.whitelist`: a cache of remote files on the local disk, by default off.
  */
 paimon_error *paimon_runtime_context_set_option(
     paimon_runtime_context *context,
@@ -1990,7 +1999,8 @@ paimon_error *paimon_file_system_new(
 
 /**
  * Makes the built-in clients and the local disk a file system. It is configured by these options
- * alone, such as `s3.endpoint`, which are checked when a store is first used.
+ * alone, such as `s3.endpoint`, which are checked when a store is first used. The option
+ * `local-cache.principal` is what `principal` is to `paimon_file_system_callbacks`.
  */
 paimon_error *paimon_file_system_new_built_in(
     const paimon_option *options,

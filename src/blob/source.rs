@@ -22,6 +22,11 @@ const REMOTE_CHUNK_BYTES: u64 = 8 << 20;
 /// Payloads of a blob file lie no further apart than this, unless a record holds several.
 const NEIGHBOUR_GAP_BYTES: u64 = 4 << 10;
 
+/// A descriptor may name any file, and only Paimon's own never change.
+fn open_named(io: &FileIo, uri: &str) -> Result<InputFile> {
+    if may_have_records(uri) { io.open(uri, None) } else { io.uncached().open(uri, None) }
+}
+
 /// One payload, to be read in parts.
 pub(crate) struct BlobRange {
     file: InputFile,
@@ -32,7 +37,7 @@ pub(crate) struct BlobRange {
 
 impl BlobRange {
     pub(crate) fn open(io: &FileIo, descriptor: Descriptor<'_>) -> Result<Self> {
-        Self::within(io.open(descriptor.uri, None)?, descriptor)
+        Self::within(open_named(io, descriptor.uri)?, descriptor)
     }
 
     /// CORRUPT if the file is too short.
@@ -131,7 +136,7 @@ impl OpenFiles {
         if self.files.len() + missing.len() > MAX_OPEN_FILES {
             self.files.retain(|uri, _| uris.contains(&uri.as_str()));
         }
-        let open = |uri: &&str| Ok((uri.to_string(), self.io.open(uri, None)?));
+        let open = |uri: &&str| Ok((uri.to_string(), open_named(&self.io, uri)?));
         let opened = self.io.env().map_io(missing, open)?;
         self.files.extend(opened);
         Ok(uris.iter().map(|uri| self.files[*uri].clone()).collect())
@@ -166,7 +171,8 @@ struct Window {
 impl PayloadSource {
     pub(crate) fn new(io: &FileIo, options: &BlobOptions) -> Self {
         Self {
-            files: OpenFiles::new(io),
+            // It must see that a file is gone before a descriptor of it is stored.
+            files: OpenFiles::new(&io.uncached()),
             follows_descriptors: options.as_descriptor,
             chunk_bytes: options.copy_buffer_size.unwrap_or(DEFAULT_CHUNK_BYTES),
             window: None,

@@ -146,6 +146,11 @@ pub struct paimon_file_system_callbacks {
             to: *const c_char,
         ) -> *mut paimon_error,
     >,
+    /// Names the store and whoever reads from it, such as `alice@hdfs-prod`. File systems with the
+    /// same name share their files in the local cache, across processes too, so they must have the
+    /// same access. Without this slot, or if the name is NULL or blank, nothing is shared with
+    /// another file system or runtime. `paimon_file_system_new` calls it once and copies the name.
+    pub principal: Option<unsafe extern "C" fn(user_data: *mut c_void) -> *const c_char>,
 }
 
 /// Storage to put in place of the one that options and schemes would choose. Each has its own
@@ -188,13 +193,14 @@ pub unsafe extern "C" fn paimon_file_system_new(
     // SAFETY: the struct has the common head, and the caller states its size.
     let callbacks = unsafe { Vtable::adopt(callbacks, "callbacks") };
     produce_handle(out, || {
-        let file_system = Arc::new(HostFileSystem::new(callbacks?));
+        let file_system = Arc::new(HostFileSystem::new(callbacks?)?);
         Ok(paimon_file_system { file_system, credentials: None })
     })
 }
 
 /// Makes the built-in clients and the local disk a file system. It is configured by these options
-/// alone, such as `s3.endpoint`, which are checked when a store is first used.
+/// alone, such as `s3.endpoint`, which are checked when a store is first used. The option
+/// `local-cache.principal` is what `principal` is to `paimon_file_system_callbacks`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn paimon_file_system_new_built_in(
     options: *const paimon_option,
@@ -206,7 +212,8 @@ pub unsafe extern "C" fn paimon_file_system_new_built_in(
         let options = unsafe { options::options(options, option_count, "options") }?;
         let credentials = Arc::new(RenewableCredentials::new());
         let stores = built_in_stores(&[(Author::Host, &options)], Some(credentials.clone()));
-        let file_system = Arc::new(SchemeRouter::new(stores));
+        let file_system =
+            Arc::new(SchemeRouter::new(stores).with_principal(options.named_principal()));
         Ok(paimon_file_system { file_system, credentials: Some(credentials) })
     })
 }
@@ -227,7 +234,8 @@ pub unsafe extern "C" fn paimon_file_system_new_with_credentials(
         // SAFETY: the caller passes that many options.
         let options = unsafe { options::options(options, option_count, "options") }?;
         let stores = built_in_stores(&[(Author::Host, &options)], Some(credentials));
-        let file_system = Arc::new(SchemeRouter::new(stores));
+        let file_system =
+            Arc::new(SchemeRouter::new(stores).with_principal(options.named_principal()));
         Ok(paimon_file_system { file_system, credentials: None })
     })
 }

@@ -1,6 +1,7 @@
 //! The host's callbacks as a back end.
 
-use std::ffi::{CString, c_void};
+use std::ffi::{CStr, CString, c_void};
+use std::hash::Hasher;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -10,7 +11,7 @@ use super::file_system::{paimon_file_system_callbacks, paimon_listing};
 use super::scope::paimon_scope;
 use super::vtable::Vtable;
 use crate::error::{Error, Result};
-use crate::io::{FileStatus, FileSystem, PutMode, ReadableFile, WritableFile, path};
+use crate::io::{FileStatus, FileSystem, Principal, PutMode, ReadableFile, WritableFile, path};
 use crate::runtime::{Env, fingerprint};
 
 type Callbacks = Arc<Vtable<paimon_file_system_callbacks>>;
@@ -40,11 +41,22 @@ fn c_path(path: &str) -> Result<CString> {
 pub(super) struct HostFileSystem {
     callbacks: Callbacks,
     identity: u64,
+    principal: Principal,
 }
 
 impl HostFileSystem {
-    pub(super) fn new(callbacks: Vtable<paimon_file_system_callbacks>) -> Self {
-        Self { callbacks: Arc::new(callbacks), identity: fingerprint(uuid::Uuid::new_v4()) }
+    pub(super) fn new(callbacks: Vtable<paimon_file_system_callbacks>) -> Result<Self> {
+        let identity = fingerprint(uuid::Uuid::new_v4());
+        // SAFETY: the host's own function and data, and it returns NULL or a string.
+        let name = callbacks.principal.and_then(|principal| unsafe {
+            let name = principal(callbacks.user_data);
+            (!name.is_null()).then(|| CStr::from_ptr(name))
+        });
+        let name = name.map(CStr::to_str).transpose();
+        let name =
+            name.map_err(|_| Error::invalid_argument("the principal's name is not UTF-8"))?;
+        let principal = name.and_then(Principal::named).unwrap_or(Principal::Transient(identity));
+        Ok(Self { callbacks: Arc::new(callbacks), identity, principal })
     }
 }
 
@@ -100,6 +112,11 @@ impl FileSystem for HostFileSystem {
 
     fn identity(&self) -> u64 {
         self.identity
+    }
+
+    fn hash_principal(&self, env: &Env, _: &str, state: &mut dyn Hasher) -> Result<()> {
+        self.principal.hash_into(env, state);
+        Ok(())
     }
 
     fn is_remote(&self, path: &str) -> bool {

@@ -56,7 +56,11 @@ impl Logger for HostLogger {
 }
 
 /// The settings of a runtime. One thread at a time.
-pub struct paimon_runtime_context(pub(super) RuntimeConfig);
+pub struct paimon_runtime_context(
+    pub(super) RuntimeConfig,
+    /// The options of the local cache.
+    RawOptions,
+);
 
 /// Threads, caches and hooks, for any number of tables. Shared between threads.
 pub struct paimon_runtime(pub(super) Storage);
@@ -66,7 +70,9 @@ pub struct paimon_runtime(pub(super) Storage);
 pub extern "C" fn paimon_runtime_context_new(
     out: Option<&mut *mut paimon_runtime_context>,
 ) -> Status {
-    produce_handle(out, || Ok(paimon_runtime_context(RuntimeConfig::default())))
+    produce_handle(out, || {
+        Ok(paimon_runtime_context(RuntimeConfig::default(), RawOptions::default()))
+    })
 }
 
 /// Sets an option. An unknown key or a bad value is INVALID_ARGUMENT.
@@ -78,6 +84,8 @@ pub extern "C" fn paimon_runtime_context_new(
 /// - `read-ahead.size`: memory for what readers fetch before they need it, by default `256 mb`.
 /// - `metadata-cache.size`: memory for parsed metadata, by default `128 mb`.
 /// - `lookup-cache.size`: memory for the data that lookups decode, by default `512 mb`.
+/// - `local-cache.enabled`, `local-cache.dir`, `local-cache.max-size`, `local-cache.block-size` and
+///   `local-cache.whitelist`: a cache of remote files on the local disk, by default off.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_runtime_context_set_option(
     context: Option<&mut paimon_runtime_context>,
@@ -85,7 +93,7 @@ pub extern "C" fn paimon_runtime_context_set_option(
     value: Text,
 ) -> Status {
     guard(|| {
-        let config = &mut required(context, "context")?.0;
+        let paimon_runtime_context(config, local_cache) = required(context, "context")?;
         let (key, value) = option(key, value)?;
         let given = RawOptions::from_iter([(&key, value)]);
         let threads = || match given.value_or(&key, 0)? {
@@ -101,6 +109,9 @@ pub extern "C" fn paimon_runtime_context_set_option(
             "read-ahead.size" => config.read_ahead_bytes = given.value_or(&key, ByteSize(0))?.0,
             "metadata-cache.size" => {
                 config.metadata_cache_bytes = given.value_or(&key, ByteSize(0))?.0 as usize;
+            }
+            _ if given.check_local_cache_option(&key)? => {
+                *local_cache = local_cache.overlaid_with(&given);
             }
             _ => {
                 return Err(Error::invalid_argument(format_args!(
@@ -146,7 +157,9 @@ pub extern "C" fn paimon_runtime_new(
 ) -> Status {
     produce_handle(out, || {
         let config = context.map_or_else(RuntimeConfig::default, |context| context.0.clone());
-        Ok(paimon_runtime(Storage::from(&Env::new(Runtime::new(config)))))
+        let storage = Storage::from(&Env::new(Runtime::new(config)));
+        let options = context.map(|context| context.1.clone()).unwrap_or_default();
+        Ok(paimon_runtime(storage.with_runtime_cache(&options)?))
     })
 }
 

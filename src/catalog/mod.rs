@@ -75,6 +75,8 @@ pub(crate) fn open_catalog(
 ) -> Result<Arc<dyn Catalog>> {
     let storage = Storage { options: Arc::new(options.clone()), ..storage.into() };
     storage.env.check()?;
+    // Before a server can add its own options.
+    let storage = storage.with_catalog_cache(&options)?;
     match options.text("metastore").map(|kind| kind.trim().to_ascii_lowercase()).as_deref() {
         None | Some("filesystem") => Ok(Arc::new(FileSystemCatalog::open(storage, &options)?)),
         #[cfg(feature = "rest")]

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
+use super::cache::{CacheableFile, LocalCache};
 use super::input_file::SMALL_FILE_BYTES;
 use super::upcoming::Upcoming;
 use super::{FileStatus, FileSystem, InputFile, PutMode, Staging, WritableFile, path};
@@ -17,6 +18,7 @@ pub(crate) struct FileIo {
     env: Env,
     staging: Option<Arc<Staging>>,
     upcoming: Option<Arc<Upcoming>>,
+    local_cache: Option<Arc<LocalCache>>,
 }
 
 pub(super) fn request<T>(
@@ -33,7 +35,11 @@ pub(super) fn request<T>(
 impl FileIo {
     pub(crate) fn new(file_system: Arc<dyn FileSystem>, env: Env) -> Self {
         let env = env.on_file_system(file_system.identity(), false);
-        Self { file_system, env, staging: None, upcoming: None }
+        Self { file_system, env, staging: None, upcoming: None, local_cache: None }
+    }
+
+    pub(crate) fn with_local_cache(self, cache: Option<LocalCache>) -> Self {
+        Self { local_cache: cache.map(Arc::new), ..self }
     }
 
     /// A copy for a table or catalog at `root`. If that is remote, it makes many requests at once.
@@ -62,7 +68,7 @@ impl FileIo {
 
     /// A copy for files that may change, of which nothing is therefore cached.
     pub(crate) fn uncached(&self) -> Self {
-        Self { env: self.env.clone().uncached(), ..self.clone() }
+        Self { env: self.env.clone().uncached(), local_cache: None, ..self.clone() }
     }
 
     /// A copy whose [`PutMode::Fresh`] files wait in `staging`.
@@ -80,13 +86,27 @@ impl FileIo {
         if let Some(file) = self.upcoming.as_ref().and_then(|upcoming| upcoming.take(path)) {
             return file;
         }
-        let file =
-            self.file_system.open(&self.env, path, size).context(|| path::printable(path))?;
+        let file = match self.cacheable(path, size) {
+            Some(file) => file.open(&self.env),
+            None => self.file_system.open(&self.env, path, size),
+        };
+        let file = file.context(|| path::printable(path))?;
         Ok(InputFile::new(file, path, self.file_system.is_remote(path), &self.env))
     }
 
     /// Reads a whole file. Its size, if known, may save a request.
     pub(crate) fn read(&self, path: &str, size: Option<u64>) -> Result<Bytes> {
+        match self.cacheable(path, size).filter(CacheableFile::may_be_read_whole) {
+            Some(file) => file.read(&self.env, || self.fetch(path, size)),
+            None => self.fetch(path, size),
+        }
+    }
+
+    fn cacheable(&self, path: &str, size: Option<u64>) -> Option<CacheableFile> {
+        CacheableFile::new(self.local_cache.as_ref()?, &self.file_system, path, size)
+    }
+
+    fn fetch(&self, path: &str, size: Option<u64>) -> Result<Bytes> {
         let read = || self.file_system.read(&self.env, path, size);
         let content = request(&self.env, Metric::ReadRequests, path, read)?;
         self.env.count(Metric::BytesRead, content.len() as u64);

@@ -9,7 +9,7 @@ use super::fetch::{Fetch, Need};
 use super::file_io::request;
 use super::read_ahead::ReadAhead;
 use super::{ReadableFile, Stretch, path, scatter, span_of, try_zeroed};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, ResultExt};
 use crate::runtime::{Env, Metric};
 
 /// Up to this size, one request for a whole remote file beats several for its parts.
@@ -26,13 +26,20 @@ pub(super) struct Source {
 
 impl Source {
     pub(super) fn read(&self, env: &Env, range: Range<u64>) -> Result<Bytes> {
-        env.count(Metric::BytesRead, range.end - range.start);
-        request(env, Metric::ReadRequests, &self.path, || self.file.read(env, range))
+        self.request(env, range.end - range.start, || self.file.read(env, range))
     }
 
     fn read_at(&self, env: &Env, offset: u64, buffer: &mut [u8]) -> Result<()> {
-        env.count(Metric::BytesRead, buffer.len() as u64);
-        request(env, Metric::ReadRequests, &self.path, || self.file.read_at(env, offset, buffer))
+        self.request(env, buffer.len() as u64, || self.file.read_at(env, offset, buffer))
+    }
+
+    fn request<T>(&self, env: &Env, bytes: u64, read: impl FnOnce() -> Result<T>) -> Result<T> {
+        if self.file.is_cached() {
+            env.check()?;
+            return read().context(|| path::printable(&self.path));
+        }
+        env.count(Metric::BytesRead, bytes);
+        request(env, Metric::ReadRequests, &self.path, read)
     }
 }
 
@@ -113,16 +120,15 @@ impl InputFile {
             scatter(&self.read(span.clone())?, span.start, targets);
             return Ok(());
         }
-        // A remote range arrives whole, with its gaps, before it is shared out.
-        let is_staged = self.is_remote() && targets.len() > 1;
+        // A remote or cached range arrives whole, with its gaps, before it is shared out.
+        let is_staged = (self.is_remote() || self.source.file.is_cached()) && targets.len() > 1;
         let memory = is_staged.then(|| env.reserve_spare((span.end - span.start) as usize));
         if let Some(None) = memory {
             let (first, second) = targets.split_at_mut(targets.len() / 2);
             return self.read_scattered(first).and_then(|()| self.read_scattered(second));
         }
-        env.count(Metric::BytesRead, span.end - span.start);
         let read = || self.source.file.read_scattered(env, targets);
-        request(env, Metric::ReadRequests, self.path(), read)
+        self.source.request(env, span.end - span.start, read)
     }
 
     /// Starts the request that a reader makes first, if there is memory for it.

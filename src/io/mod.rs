@@ -1,5 +1,6 @@
 //! The one door to storage.
 
+mod cache;
 mod fetch;
 mod file_io;
 mod input_file;
@@ -14,10 +15,12 @@ mod spill;
 mod staging;
 mod upcoming;
 
+use std::hash::Hasher;
 use std::ops::Range;
 
 use bytes::Bytes;
 
+pub(crate) use cache::{CacheConfig, FileClass, LocalCache, Principal};
 pub(crate) use file_io::{FileIo, OutputFile};
 pub(crate) use input_file::InputFile;
 pub(crate) use local::LocalFileSystem;
@@ -126,6 +129,13 @@ pub(crate) trait FileSystem: Send + Sync {
         0
     }
 
+    /// Hashes who reads `path` just now, and from which store. Those who hash the same share the
+    /// file in the [`LocalCache`], even if they are different processes.
+    fn hash_principal(&self, env: &Env, _path: &str, state: &mut dyn Hasher) -> Result<()> {
+        Principal::Transient(self.identity()).hash_into(env, state);
+        Ok(())
+    }
+
     /// Whether requests are slow enough that readers should make few large ones, ahead of need.
     fn is_remote(&self, path: &str) -> bool;
 }
@@ -150,6 +160,11 @@ pub(crate) trait ReadableFile: Send + Sync {
         let span = span_of(targets);
         scatter(&self.read(env, span.clone())?, span.start, targets);
         Ok(())
+    }
+
+    /// Whether reads go through the [`LocalCache`], which counts those that become requests.
+    fn is_cached(&self) -> bool {
+        false
     }
 }
 

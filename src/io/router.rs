@@ -1,10 +1,13 @@
 //! Sends each path to the back end of its scheme, since external paths may leave the table's.
 
+use std::hash::Hasher;
 use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::{FileStatus, FileSystem, LocalFileSystem, PutMode, ReadableFile, WritableFile, path};
+use super::{
+    FileStatus, FileSystem, LocalFileSystem, Principal, PutMode, ReadableFile, WritableFile, path,
+};
 use crate::error::{Error, Result};
 use crate::runtime::{Env, fingerprint};
 
@@ -15,11 +18,17 @@ pub(crate) struct SchemeRouter {
     mapped: Vec<(String, Arc<dyn FileSystem>)>,
     /// Serves every other scheme but `file`.
     built_in: Option<Arc<dyn FileSystem>>,
+    /// Who reads the paths that are not the host's, whatever credentials are used at the time.
+    principal: Option<Principal>,
 }
 
 impl SchemeRouter {
     pub(crate) fn new(built_in: Option<Arc<dyn FileSystem>>) -> Self {
-        Self { mapped: Vec::new(), built_in }
+        Self { mapped: Vec::new(), built_in, principal: None }
+    }
+
+    pub(crate) fn with_principal(self, principal: Option<Principal>) -> Self {
+        Self { principal, ..self }
     }
 
     /// Adds the file systems that the runtime maps to schemes.
@@ -114,6 +123,16 @@ impl FileSystem for SchemeRouter {
             self.mapped.is_empty(),
             self.built_in.as_ref().map(|stores| stores.identity()),
         ))
+    }
+
+    fn hash_principal(&self, env: &Env, path: &str, state: &mut dyn Hasher) -> Result<()> {
+        let scheme = path::scheme(path).unwrap_or("file");
+        let is_mapped = self.mapped.iter().any(|(mapped, _)| mapped.eq_ignore_ascii_case(scheme));
+        match &self.principal {
+            Some(principal) if !is_mapped => principal.hash_into(env, state),
+            _ => self.route(path)?.hash_principal(env, path, state)?,
+        }
+        Ok(())
     }
 
     fn is_remote(&self, path: &str) -> bool {

@@ -9,8 +9,16 @@ use super::OptionValue;
 pub(crate) struct ByteSize(pub(crate) u64);
 
 impl ByteSize {
+    pub(crate) const fn kib(count: u64) -> Self {
+        Self(count << 10)
+    }
+
     pub(crate) const fn mib(count: u64) -> Self {
         Self(count << 20)
+    }
+
+    pub(crate) const fn gib(count: u64) -> Self {
+        Self(count << 30)
     }
 }
 

@@ -7,6 +7,9 @@ use super::{ByteSize, OptionValue, RawOptions};
 use crate::error::Result;
 use crate::types::BucketFunction;
 
+pub(super) const DATA_PREFIX: &str = "data-";
+pub(super) const CHANGELOG_PREFIX: &str = "changelog-";
+
 /// A bucket's buffered keys must fit one array with 32-bit offsets. Larger buffers spill instead.
 const MAX_BUFFER_BYTES: u64 = 1 << 30;
 
@@ -117,8 +120,8 @@ impl FileOptions {
             prefix => Ok(prefix.to_owned()),
         };
         Ok(Self {
-            data_prefix: prefix("data-file.prefix", "data-")?,
-            changelog_prefix: prefix("changelog-file.prefix", "changelog-")?,
+            data_prefix: prefix("data-file.prefix", DATA_PREFIX)?,
+            changelog_prefix: prefix("changelog-file.prefix", CHANGELOG_PREFIX)?,
             suffix_has_compression: raw.value_or("file.suffix.include.compression", false)?,
             target_rows: raw.at_least("target-file-row-num", u64::MAX, 1)?,
             thin: raw.value_or("data-file.thin-mode", false)?,

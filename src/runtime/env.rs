@@ -70,6 +70,11 @@ impl Env {
         Ok(network.insert(Arc::new(super::network::Network::start(threads)?)).clone())
     }
 
+    /// No other runtime has it, in any process.
+    pub(crate) fn runtime_id(&self) -> u128 {
+        self.runtime.id
+    }
+
     pub(crate) fn scope(&self) -> &Arc<Scope> {
         &self.scope
     }

@@ -37,4 +37,7 @@ metrics! {
     RowsWritten = c"write.accepted.rows",
     FilesWritten = c"write.created.files",
     CommitAttempts = c"commit.attempts",
+    CacheBytesRead = c"local-cache.read.bytes",
+    CacheBytesWritten = c"local-cache.written.bytes",
+    CacheFailures = c"local-cache.failed.attempts",
 }

@@ -94,6 +94,7 @@ impl Default for RuntimeConfig {
 
 /// What all tables of one host share.
 pub(crate) struct Runtime {
+    id: u128,
     pool: Pool,
     io_pool: Pool,
     #[cfg(feature = "network")]
@@ -120,6 +121,7 @@ impl Runtime {
     pub(crate) fn new(config: RuntimeConfig) -> Arc<Self> {
         let io_threads = if config.threads == 0 { 0 } else { DEFAULT_IO_THREADS };
         Arc::new(Self {
+            id: uuid::Uuid::new_v4().as_u128(),
             pool: Pool::new("paimon-compute", config.threads).on(config.executor),
             io_pool: Pool::new("paimon-io", config.io_threads.unwrap_or(io_threads)),
             #[cfg(feature = "network")]

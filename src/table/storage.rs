@@ -2,8 +2,12 @@
 
 use std::sync::Arc;
 
-use crate::io::{FileIo, FileSystem, SchemeRouter};
-use crate::options::{Author, CredentialSource, Layer, RawOptions, built_in_stores};
+use crate::error::Result;
+use crate::io::{FileIo, FileSystem, LocalCache, Principal, SchemeRouter};
+use crate::options::{
+    Author, CredentialSource, Layer, LocalCacheChoice, RawOptions, built_in_stores,
+    data_file_prefixes,
+};
 use crate::runtime::{Env, Scope};
 
 #[derive(Clone)]
@@ -15,11 +19,18 @@ pub(crate) struct Storage {
     pub(crate) options: Arc<RawOptions>,
     /// For the built-in clients. They lie over all options.
     pub(crate) credentials: Option<Arc<dyn CredentialSource>>,
+    pub(crate) local_cache: Option<LocalCache>,
 }
 
 impl From<&Env> for Storage {
     fn from(env: &Env) -> Self {
-        Self { env: env.clone(), file_system: None, options: Arc::default(), credentials: None }
+        Self {
+            env: env.clone(),
+            file_system: None,
+            options: Arc::default(),
+            credentials: None,
+            local_cache: None,
+        }
     }
 }
 
@@ -30,6 +41,25 @@ impl Storage {
 
     pub(crate) fn with_file_system(&self, file_system: Arc<dyn FileSystem>) -> Self {
         Self { file_system: Some(file_system), ..self.clone() }
+    }
+
+    /// With the local cache that a runtime's options ask for.
+    pub(crate) fn with_runtime_cache(self, options: &RawOptions) -> Result<Self> {
+        self.with_cache(options, |cache| cache)
+    }
+
+    /// As in Java, a catalog's own cache takes all its files, so that it also serves a mount.
+    pub(crate) fn with_catalog_cache(self, options: &RawOptions) -> Result<Self> {
+        self.with_cache(options, LocalCache::also_for_local_paths)
+    }
+
+    fn with_cache(self, options: &RawOptions, adapt: fn(LocalCache) -> LocalCache) -> Result<Self> {
+        let local_cache = match options.local_cache()? {
+            LocalCacheChoice::Unchanged => return Ok(self),
+            LocalCacheChoice::Off => None,
+            LocalCacheChoice::On(config) => Some(adapt(LocalCache::open(&self.env, config)?)),
+        };
+        Ok(Self { local_cache, ..self })
     }
 
     /// For the table or warehouse at `root`, with more options of the host. Later layers win.
@@ -49,8 +79,16 @@ impl Storage {
         let file_system = self.file_system.clone().unwrap_or_else(|| {
             let layers = [&[(Author::Host, &*self.options)], layers].concat();
             let built_in = built_in_stores(&layers, self.credentials.clone());
-            Arc::new(SchemeRouter::new(built_in).with_schemes_of(&self.env))
+            // Each load of a table may get other keys from the same source.
+            let principal = match (&built_in, &self.credentials) {
+                (Some(stores), Some(_)) => Some(Principal::Transient(stores.identity())),
+                _ => None,
+            };
+            let router = SchemeRouter::new(built_in).with_principal(principal);
+            Arc::new(router.with_schemes_of(&self.env))
         });
-        FileIo::new(file_system, self.env.clone()).rooted_at(root)
+        let cache = self.local_cache.as_ref();
+        let cache = cache.map(|cache| cache.with_data_prefixes(data_file_prefixes(layers)));
+        FileIo::new(file_system, self.env.clone()).rooted_at(root).with_local_cache(cache)
     }
 }

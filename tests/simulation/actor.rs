@@ -16,6 +16,7 @@ use crate::compact::Purpose;
 use crate::error::{Error, ErrorCode, Result};
 use crate::maintain::{self, tags};
 use crate::meta::{RollbackTarget, SnapshotMark};
+use crate::options::RawOptions;
 use crate::predicate::Filter;
 use crate::table::{CommitContext, Committer, CompactContext, Storage, Table, WriteContext};
 use crate::tests::support::edits::{equals, find};
@@ -127,6 +128,8 @@ pub(super) struct Actor {
     /// Oldest first. They survive a crash.
     pub(super) waiting: VecDeque<Prepared>,
     storage: Storage,
+    /// The options of its local cache.
+    cache: RawOptions,
     table: Option<Arc<dyn Table>>,
     committer: Option<Box<dyn Committer>>,
 
@@ -141,15 +144,28 @@ struct KeptWriter {
 }
 
 impl Actor {
-    pub(super) fn new(disk: &MemoryFileSystem, branch: &'static str) -> Self {
+    pub(super) fn new(disk: &MemoryFileSystem, cache: &RawOptions, branch: &'static str) -> Self {
         let faults = FaultyFileSystem::over(Arc::new(disk.clone()));
-        let (storage, waiting) = (disk.process(faults.clone()), VecDeque::new());
-        Self { branch, faults, waiting, storage, table: None, committer: None, writer: None }
+        let storage = disk.process(faults.clone()).with_catalog_cache(cache).unwrap();
+        let waiting = VecDeque::new();
+        Self {
+            branch,
+            faults,
+            waiting,
+            storage,
+            cache: cache.clone(),
+            table: None,
+            committer: None,
+            writer: None,
+        }
     }
 
     /// Its files stay if its storage is failing.
     pub(super) fn restart(&mut self, disk: &MemoryFileSystem) {
-        *self = Self { waiting: std::mem::take(&mut self.waiting), ..Self::new(disk, self.branch) };
+        *self = Self {
+            waiting: std::mem::take(&mut self.waiting),
+            ..Self::new(disk, &self.cache, self.branch)
+        };
     }
 
     pub(super) fn kept_table(&self) -> Option<&Arc<dyn Table>> {

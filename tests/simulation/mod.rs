@@ -18,6 +18,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use fastrand::Rng;
+use tempfile::TempDir;
 
 use super::support::faults::Fault;
 use super::support::in_memory::MemoryFileSystem;
@@ -71,6 +72,7 @@ struct World {
     disk: MemoryFileSystem,
     random: Rng,
     actors: Vec<Actor>,
+    _cache_directory: TempDir,
     branches: BTreeMap<&'static str, Branch>,
     /// By the name of the snapshot's delta.
     seen: HashMap<String, Seen>,
@@ -85,13 +87,22 @@ struct World {
 impl World {
     fn new(seed: u64) -> Self {
         let (layout, disk) = (Layout::of_seed(seed), MemoryFileSystem::new(seed));
-        let actors = ["main", "main", "main", "dev"].map(|branch| Actor::new(&disk, branch)).into();
+        // The checks read without it, so that they still see a file that is lost.
+        let cache_directory = TempDir::new().unwrap();
+        let cache = options(&[
+            ("local-cache.enabled", if seed % 5 == 4 { "true" } else { "false" }),
+            ("local-cache.dir", cache_directory.path().to_str().unwrap()),
+            ("local-cache.max-size", "16 mb"),
+        ]);
+        let actors =
+            ["main", "main", "main", "dev"].map(|branch| Actor::new(&disk, &cache, branch)).into();
         let (branches, seen, story, done) = Default::default();
         let mut world = Self {
             layout,
             disk,
             random: Rng::with_seed(seed),
             actors,
+            _cache_directory: cache_directory,
             branches,
             seen,
             serial: 0,

@@ -1,5 +1,6 @@
 //! A file system that fails or pauses at chosen calls, by default over the local disk.
 
+use std::hash::Hasher;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -157,6 +158,10 @@ impl FileSystem for FaultyFileSystem {
 
     fn read(&self, env: &Env, path: &str, size: Option<u64>) -> Result<Bytes> {
         self.call("read", path, || self.inner.read(env, path, size))
+    }
+
+    fn hash_principal(&self, env: &Env, path: &str, state: &mut dyn Hasher) -> Result<()> {
+        self.inner.hash_principal(env, path, state)
     }
 
     fn is_remote(&self, _: &str) -> bool {

@@ -1,6 +1,7 @@
 //! Storage, time and chance that exist only in a test.
 
 use std::collections::BTreeMap;
+use std::hash::Hasher;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -9,7 +10,7 @@ use bytes::Bytes;
 use fastrand::Rng;
 
 use crate::error::{Error, Result};
-use crate::io::{FileStatus, FileSystem, PutMode, ReadableFile, WritableFile, path};
+use crate::io::{FileStatus, FileSystem, Principal, PutMode, ReadableFile, WritableFile, path};
 use crate::runtime::{Ambient, Env, Runtime, RuntimeConfig};
 use crate::table::Storage;
 
@@ -163,6 +164,12 @@ impl FileSystem for MemoryFileSystem {
                 files.extend(moved);
             }
         });
+        Ok(())
+    }
+
+    /// All processes share a local cache, if they have one.
+    fn hash_principal(&self, env: &Env, _: &str, state: &mut dyn Hasher) -> Result<()> {
+        Principal::Named("memory".into()).hash_into(env, state);
         Ok(())
     }
 

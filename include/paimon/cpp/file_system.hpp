@@ -105,11 +105,14 @@ struct ProviderCallbacks {
 
 // The C callbacks of a HostFileSystem, whose `user_data` is a `new Shared`.
 struct HostCallbacks {
-  using Shared = std::shared_ptr<HostFileSystem>;
+  struct Shared {
+    std::shared_ptr<HostFileSystem> host;
+    std::string principal;
+  };
   using Reader = HostFileSystem::Reader;
   using Writer = HostFileSystem::Writer;
 
-  static HostFileSystem& Host(void* self) { return **static_cast<Shared*>(self); }
+  static HostFileSystem& Host(void* self) { return *static_cast<Shared*>(self)->host; }
 
   template <class Work>
   static paimon_error* Run(Work work) noexcept {
@@ -200,9 +203,9 @@ struct HostCallbacks {
     return Run([&] { return Host(self).Rename(ScopeView(scope), from, to); });
   }
 
-  static paimon_file_system_callbacks Of(Shared host) {
+  static paimon_file_system_callbacks Of(Shared shared) {
     return {sizeof(paimon_file_system_callbacks),
-            new Shared(std::move(host)),
+            new Shared(std::move(shared)),
             [](void* self) { delete static_cast<Shared*>(self); },
             [](void* self, const char* path) noexcept { return Host(self).IsRemote(path); },
             Open,
@@ -217,7 +220,8 @@ struct HostCallbacks {
             List,
             MakeDirectory,
             Remove,
-            Rename};
+            Rename,
+            [](void* self) { return CText(static_cast<Shared*>(self)->principal); }};
   }
 };
 
@@ -228,8 +232,13 @@ class FileSystem : public Handle<paimon_file_system, paimon_file_system_destroy>
   using Handle::Handle;
 
   static Result<FileSystem> FromHost(std::shared_ptr<HostFileSystem> host) {
+    return FromHost(std::move(host), "");
+  }
+
+  // File systems with the same `principal` share their files in the local cache.
+  static Result<FileSystem> FromHost(std::shared_ptr<HostFileSystem> host, std::string principal) {
     if (!host) return Status(PAIMON_INVALID_ARGUMENT, "'host' is null");
-    const auto callbacks = detail::HostCallbacks::Of(std::move(host));
+    const auto callbacks = detail::HostCallbacks::Of({std::move(host), std::move(principal)});
     return detail::Make<FileSystem>(paimon_file_system_new, &callbacks);
   }
 

@@ -10,11 +10,13 @@ mod conditions;
 mod config;
 mod directory;
 mod issuers;
+mod principal;
 mod replies;
 mod request;
 mod transport;
 mod upload;
 
+use std::hash::Hasher;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -145,6 +147,12 @@ impl FileSystem for ObjectStores {
 
     fn identity(&self) -> u64 {
         self.0.identity()
+    }
+
+    fn hash_principal(&self, env: &Env, path: &str, state: &mut dyn Hasher) -> Result<()> {
+        let object = self.object(path)?;
+        self.0.config(env, object.kind, &object.authority)?.hash_principal(env, state);
+        Ok(())
     }
 
     fn is_remote(&self, _: &str) -> bool {
