@@ -806,6 +806,35 @@ typedef struct paimon_column_test {
 } paimon_column_test;
 
 /**
+ * Exclusive locks by table, which every other writer of those tables must take too. Callbacks
+ * block, run on any thread, also at the same time, and must not throw. They return NULL or a
+ * `paimon_error_new`. `scope` is never NULL, and it and the strings last for the call.
+ */
+typedef struct paimon_lock {
+  size_t struct_size;
+  void *user_data;
+  void (*destroy)(void *user_data);
+  /**
+   * Required. Waits for the lock, or until `scope` stops, and may set `*lease` for the other
+   * callbacks. A change of branch `b` locks the table `t` and then also `t$branch_b`.
+   */
+  paimon_error *(*acquire)(
+      void *user_data,
+      const paimon_scope *scope,
+      const char *database,
+      const char *table,
+      void **lease);
+  /**
+   * Required. Called once for each `acquire` that succeeded.
+   */
+  void (*unlock)(void *user_data, void *lease);
+  /**
+   * For locks that can expire. Called just before a file is created, which an error prevents.
+   */
+  paimon_error *(*confirm)(void *user_data, const paimon_scope *scope, void *lease);
+} paimon_lock;
+
+/**
  * Hears how far a compaction is: once its tasks are known, as long ones advance, and after each.
  * It is called on any thread, but never twice at once. To stop the job, return an error from
  * `paimon_error_new`.
@@ -2446,6 +2475,16 @@ paimon_error *paimon_read_add_late_test(
     const char *column,
     uint32_t encodings,
     const paimon_column_test *test);
+
+/**
+ * Makes a handle of the same threads and caches. Catalogs and tables that are opened with it hold
+ * `lock` while they create a snapshot, schema, tag or branch, unless their catalog takes a lock of
+ * its own or `lock.enabled` is false. Its `destroy` runs when all of them are gone.
+ */
+paimon_error *paimon_runtime_with_lock(
+    const paimon_runtime *runtime,
+    const paimon_lock *lock,
+    paimon_runtime **out);
 
 /**
  * Makes a lookup in the view's snapshot or, if `view` is NULL, in the one that a scan of the

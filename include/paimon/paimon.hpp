@@ -15,6 +15,7 @@
 #include "cpp/edit.hpp"
 #include "cpp/file_system.hpp"
 #include "cpp/global_index.hpp"
+#include "cpp/lock.hpp"
 #include "cpp/lookup.hpp"
 #include "cpp/maintenance.hpp"
 #include "cpp/predicate.hpp"

@@ -49,6 +49,7 @@ mod stream;
 mod read_view;
 
 mod late_filter;
+mod lock;
 mod lookup;
 mod route;
 

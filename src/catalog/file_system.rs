@@ -16,7 +16,7 @@ use crate::meta::{
     PartitionStatistics, SchemaManager, SnapshotManager, TableSchema, branch_root, resolve_branch,
 };
 use crate::options::{Operation, RawOptions};
-use crate::table::{Identifier, Storage, Table, TableSource};
+use crate::table::{Identifier, Storage, Table, TableSource, table_lock};
 
 const DATABASE_SUFFIX: &str = ".db";
 
@@ -103,6 +103,11 @@ impl FileSystemCatalog {
             "the directory '{location}' is not empty: move '{}' and the rest away first",
             child.name
         )))
+    }
+
+    fn locking_io(&self, identifier: &Identifier, location: &str) -> FileIo {
+        let lock = table_lock(&self.storage, None, &RawOptions::default(), identifier, location);
+        self.io.clone().with_lock(lock)
     }
 
     fn is_table(&self, location: &str) -> Result<bool> {
@@ -221,13 +226,15 @@ impl Catalog for FileSystemCatalog {
         if self.require_empty && !schema.options.is_of_format_table() {
             self.check_empty(identifier, &location)?;
         }
-        SchemaManager::new(self.io.clone(), &location).put_if_absent(&schema).map_err(|error| {
-            if error.code() == ErrorCode::AlreadyExists {
-                taken("table", identifier)
-            } else {
-                error
-            }
-        })
+        SchemaManager::new(self.locking_io(identifier, &location), &location)
+            .put_if_absent(&schema)
+            .map_err(|error| {
+                if error.code() == ErrorCode::AlreadyExists {
+                    taken("table", identifier)
+                } else {
+                    error
+                }
+            })
     }
 
     fn load_table(&self, identifier: &Identifier, options: RawOptions) -> Result<Arc<dyn Table>> {
@@ -273,7 +280,7 @@ impl Catalog for FileSystemCatalog {
         check_not_system(identifier)?;
         let location = self.table_path(identifier)?;
         let root = branch_root(&location, identifier.branch());
-        let schemas = SchemaManager::new(self.io.clone(), &root);
+        let schemas = SchemaManager::new(self.locking_io(identifier, &location), &root);
         // Each lost race is another alter's success, so this is no livelock.
         loop {
             let old = schemas.latest()?.ok_or_else(|| missing_table(identifier))?;

@@ -113,7 +113,7 @@ fn not_empty(database: &str) -> Error {
 
 fn home_in(catalog: &dyn Catalog) -> Home {
     let catalog = catalog.with_storage(catalog.storage().clone());
-    Home { tables: Some(Arc::new(catalog)), versions: None }
+    Home { tables: Some(Arc::new(catalog)), ..Home::default() }
 }
 
 impl TableLoader for Arc<dyn Catalog> {

@@ -46,6 +46,7 @@ pub(super) fn publish(store: &FileStore, publication: &Publication<'_>) -> Resul
 
 fn through_files(store: &FileStore, publication: &Publication<'_>) -> Result<Outcome> {
     let id = publication.snapshot.id;
+    let store = &*store.with_io(store.io().locked_for(&store.snapshots().path(id))?);
     if publication.base.is_some() && !store.snapshots().exists(id - 1)? {
         return Ok(Outcome::Lost);
     }
@@ -117,6 +118,8 @@ fn create(store: &FileStore, snapshot: &Snapshot) -> Result<Option<usize>> {
                 }
                 return Ok(None);
             }
+            // The lock was lost before the put.
+            Ok(None) if error.code() == ErrorCode::Conflict && puts == 1 => return Ok(None),
             Ok(None) if is_refusal && puts == 1 => return Err(error),
             _ if puts == PUT_ATTEMPTS => return Err(unknown(id, error)),
             _ => {}

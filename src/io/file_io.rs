@@ -7,9 +7,10 @@ use bytes::Bytes;
 
 use super::cache::{CacheableFile, LocalCache};
 use super::input_file::SMALL_FILE_BYTES;
+use super::lock::{Locking, TableLock};
 use super::upcoming::Upcoming;
 use super::{FileStatus, FileSystem, InputFile, PutMode, Staging, WritableFile, path};
-use crate::error::{Error, Result, ResultExt};
+use crate::error::{Error, ErrorCode, Result, ResultExt};
 use crate::runtime::{Env, LogLevel, Metric, Scope};
 
 #[derive(Clone)]
@@ -19,6 +20,7 @@ pub(crate) struct FileIo {
     staging: Option<Arc<Staging>>,
     upcoming: Option<Arc<Upcoming>>,
     local_cache: Option<Arc<LocalCache>>,
+    locking: Locking,
 }
 
 pub(super) fn request<T>(
@@ -35,7 +37,8 @@ pub(super) fn request<T>(
 impl FileIo {
     pub(crate) fn new(file_system: Arc<dyn FileSystem>, env: Env) -> Self {
         let env = env.on_file_system(file_system.identity(), false);
-        Self { file_system, env, staging: None, upcoming: None, local_cache: None }
+        let locking = Locking::default();
+        Self { file_system, env, staging: None, upcoming: None, local_cache: None, locking }
     }
 
     pub(crate) fn with_local_cache(self, cache: Option<LocalCache>) -> Self {
@@ -74,6 +77,21 @@ impl FileIo {
     /// A copy whose [`PutMode::Fresh`] files wait in `staging`.
     pub(crate) fn with_staging(&self, staging: Arc<Staging>) -> Self {
         Self { staging: Some(staging), ..self.clone() }
+    }
+
+    /// A copy whose [`PutMode::IfAbsent`] files are created under `lock`.
+    pub(crate) fn with_lock(self, lock: Option<TableLock>) -> Self {
+        Self { locking: lock.map(Arc::new).map(Locking::Needed).unwrap_or_default(), ..self }
+    }
+
+    /// Fails if the table needs a lock that nobody can give.
+    pub(crate) fn check_lock(&self) -> Result<()> {
+        self.locking.check()
+    }
+
+    /// A copy that holds the lock for creating `path`, if there is one, for as long as it lives.
+    pub(crate) fn locked_for(&self, path: &str) -> Result<Self> {
+        Ok(Self { locking: self.locking.acquired(&self.env, path)?, ..self.clone() })
     }
 
     /// For cleaning up and for finishing a commit, which go on after a cancellation.
@@ -142,6 +160,27 @@ impl FileIo {
         if let (Some(staging), PutMode::Fresh) = (&self.staging, mode) {
             return staging.add(path, content);
         }
+        if mode == PutMode::IfAbsent && !matches!(self.locking, Locking::Unneeded) {
+            return self.locked_for(path)?.create_under_lock(path, content);
+        }
+        self.put_now(path, content, mode)
+    }
+
+    /// The lock stands in for a condition that the store may not have.
+    fn create_under_lock(&self, path: &str, content: Bytes) -> Result<()> {
+        if self.is_file(path)? {
+            return Err(Error::already_exists("the file exists").context(path::printable(path)));
+        }
+        self.locking.confirm(&self.env)?;
+        match self.put_now(path, content.clone(), PutMode::IfAbsent) {
+            Err(error) if error.code() == ErrorCode::Unsupported => {
+                self.put_now(path, content, PutMode::Replace)
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn put_now(&self, path: &str, content: Bytes, mode: PutMode) -> Result<()> {
         let size = content.len() as u64;
         let put = || self.file_system.put(&self.env, path, content, mode);
         request(&self.env, Metric::WriteRequests, path, put)?;

@@ -5,6 +5,7 @@ mod fetch;
 mod file_io;
 mod input_file;
 mod local;
+mod lock;
 #[cfg(feature = "object-stores")]
 pub(crate) mod object;
 pub(crate) mod path;
@@ -24,6 +25,7 @@ pub(crate) use cache::{CacheConfig, FileClass, LocalCache, Principal};
 pub(crate) use file_io::{FileIo, OutputFile};
 pub(crate) use input_file::InputFile;
 pub(crate) use local::LocalFileSystem;
+pub(crate) use lock::{Lease, Locks, TableLock};
 pub(crate) use range_reader::RangeReader;
 pub(crate) use read_ahead::Stretch;
 pub(crate) use router::SchemeRouter;

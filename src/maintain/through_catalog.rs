@@ -53,7 +53,7 @@ pub(crate) fn roll_back(store: &FileStore, target: RollbackTarget<'_>) -> Result
     store.keeper().decide(
         Matter::Optional,
         |catalog, env, branch| catalog.roll_back(env, branch, target),
-        || rollback::roll_back(store, target),
+        || store.io().check_lock().and_then(|()| rollback::roll_back(store, target)),
     )
 }
 
@@ -77,7 +77,7 @@ pub(crate) fn change_branch(store: &FileStore, name: &str, change: BranchChange<
             }
             catalog.change_branch(env, branch, name, change)
         },
-        || branches::change(store, name, change),
+        || store.io().check_lock().and_then(|()| branches::change(store, name, change)),
     )
 }
 

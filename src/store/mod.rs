@@ -221,6 +221,7 @@ impl FileStore {
         self.options().check(operation, self.schema().shape())?;
         if operation == Operation::Commit {
             self.manifests().codec()?;
+            self.io.check_lock()?;
         }
         Ok(())
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{Identifier, Storage, Table};
 use crate::error::Result;
+use crate::io::Locks;
 use crate::meta::VersionCatalog;
 use crate::options::RawOptions;
 
@@ -13,6 +14,8 @@ pub(crate) struct Home {
     pub(crate) tables: Option<Arc<dyn TableLoader>>,
     /// Present if the catalog, not the file system, decides which snapshot is the latest.
     pub(crate) versions: Option<Arc<dyn VersionCatalog>>,
+    /// The catalog's own, whether or not the table needs them.
+    pub(crate) locks: Option<Arc<dyn Locks>>,
 }
 
 pub(crate) trait TableLoader: Send + Sync {

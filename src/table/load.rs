@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::format::FormatTable;
-use super::{FileStoreTable, Home, Identifier, Storage, Table, system};
+use super::{FileStoreTable, Home, Identifier, Storage, Table, system, table_lock};
 use crate::error::{Error, ErrorCode, Result};
 use crate::io::{FileIo, path};
 use crate::meta::{MAIN_BRANCH, SchemaManager, TableSchema, branch_root};
@@ -52,7 +52,12 @@ pub(crate) struct TableSource {
 impl TableSource {
     /// `stored` are the schema's options, once it is known.
     pub(super) fn io(&self, stored: &RawOptions) -> FileIo {
-        self.storage.table_io(&self.location, stored, &self.overrides)
+        let Self { storage, identifier, location, overrides, home } = self;
+        let io = storage.table_io(location, stored, overrides);
+        if home.versions.is_some() {
+            return io;
+        }
+        io.with_lock(table_lock(storage, home.locks.as_ref(), overrides, identifier, location))
     }
 
     pub(super) fn copied_with(&self, options: &RawOptions) -> Self {

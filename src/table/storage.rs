@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::error::Result;
-use crate::io::{FileIo, FileSystem, LocalCache, Principal, SchemeRouter};
+use crate::io::{FileIo, FileSystem, LocalCache, Locks, Principal, SchemeRouter};
 use crate::options::{
     Author, CredentialSource, Layer, LocalCacheChoice, RawOptions, built_in_stores,
     data_file_prefixes,
@@ -20,6 +20,8 @@ pub(crate) struct Storage {
     /// For the built-in clients. They lie over all options.
     pub(crate) credentials: Option<Arc<dyn CredentialSource>>,
     pub(crate) local_cache: Option<LocalCache>,
+    /// The host's.
+    pub(crate) locks: Option<Arc<dyn Locks>>,
 }
 
 impl From<&Env> for Storage {
@@ -30,6 +32,7 @@ impl From<&Env> for Storage {
             options: Arc::default(),
             credentials: None,
             local_cache: None,
+            locks: None,
         }
     }
 }

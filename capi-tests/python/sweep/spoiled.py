@@ -26,7 +26,7 @@ OPTIONAL = re.compile(
     re.VERBOSE,
 )
 # The callbacks without which their table has no use.
-REQUIRED_SLOTS = {"fetch", "submit", "test", "wake"}
+REQUIRED_SLOTS = {"acquire", "fetch", "submit", "test", "unlock", "wake"}
 CONSTANT = re.compile("op|position|least_level|goal")
 TEXT_FIELDS = {"option": ["key", "value"], "identifier": ["database", "table", "branch"]}
 NOT_UTF8 = b"caf\xe9"

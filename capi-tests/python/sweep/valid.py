@@ -140,7 +140,8 @@ def _by_type(parameter: Parameter, world: World) -> Any:
     if target in HANDLES:
         return array_of(c_void_p, world[target]) if is_list else world[target]
     if target in TABLES_OF_CALLBACKS:
-        idle = dict.fromkeys(["fetch", "log", "release", "test", "wake", "submit"], lambda *_: None)
+        names = ["fetch", "log", "release", "test", "wake", "submit", "acquire", "unlock"]
+        idle = dict.fromkeys(names, lambda *_: None)
         return callbacks_of(target, {"reserve": lambda *_: True, **idle})
     match parameter.type:
         case "bool":

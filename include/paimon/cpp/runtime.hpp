@@ -2,6 +2,7 @@
 #pragma once
 
 #include "file_system.hpp"
+#include "lock.hpp"
 
 namespace paimon {
 inline namespace native_v1 {
@@ -18,6 +19,11 @@ class Runtime : public Handle<paimon_runtime, paimon_runtime_destroy> {
   }
   Result<Runtime> WithFileSystem(const FileSystem& file_system) const {
     return detail::Make<Runtime>(paimon_runtime_with_file_system, get(), file_system.get());
+  }
+  Result<Runtime> WithLock(std::shared_ptr<HostLock> lock) const {
+    if (!lock) return Status(PAIMON_INVALID_ARGUMENT, "'lock' is null");
+    const paimon_lock callbacks = detail::LockCallbacks(std::move(lock));
+    return detail::Make<Runtime>(paimon_runtime_with_lock, get(), &callbacks);
   }
 
   Status RemoveLogger() const { return Status(paimon_runtime_remove_logger(get())); }
