@@ -17,6 +17,7 @@ option(PAIMON_OSS "The built-in client of Alibaba Cloud OSS" ON)
 option(PAIMON_GCS "The built-in client of Google Cloud Storage" ON)
 option(PAIMON_AZURE "The built-in client of Azure storage" ON)
 option(PAIMON_REST "The client of REST catalogs" ON)
+option(PAIMON_HIVE "The client of Hive metastores" ON)
 
 if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
   # One layout on every distribution, so that CMAKE_PREFIX_PATH always finds it.
@@ -39,10 +40,11 @@ set(soname libpaimon.so.1)
 set(PAIMON_SYSTEM_LIBRARIES pthread dl m rt)
 
 separate_arguments(cargo_flags UNIX_COMMAND "${PAIMON_CARGO_FLAGS}")
-if(NOT (PAIMON_ORC AND PAIMON_S3 AND PAIMON_OSS AND PAIMON_GCS AND PAIMON_AZURE AND PAIMON_REST))
+if(NOT (PAIMON_ORC AND PAIMON_S3 AND PAIMON_OSS AND PAIMON_GCS AND PAIMON_AZURE AND PAIMON_REST
+        AND PAIMON_HIVE))
   list(REMOVE_ITEM cargo_flags --no-default-features)
   list(APPEND cargo_flags --no-default-features)
-  foreach(feature orc s3 oss gcs azure rest)
+  foreach(feature orc s3 oss gcs azure rest hive)
     string(TOUPPER "PAIMON_${feature}" setting)
     if(${setting})
       list(APPEND cargo_flags --features=${feature})

@@ -10,6 +10,7 @@ use super::alter::apply_directive;
 use super::arrow_types::{fields_from_arrow, make_plain};
 use crate::blob::holds_blobs;
 use crate::error::{Error, Result};
+use crate::io::path;
 use crate::meta::TableSchema;
 use crate::options::RawOptions;
 use crate::table::validate_new_schema;
@@ -73,6 +74,27 @@ impl TableDefinition {
         }
         validate_new_schema(&schema, &RawOptions::default())?;
         Ok(schema)
+    }
+
+    /// A definition may leave out anything about a table that exists, but not contradict it.
+    pub(super) fn check_describes(&self, stored: &TableSchema, location: &str) -> Result<()> {
+        let columns = |fields: &[DataField]| -> Vec<(String, String)> {
+            fields.iter().map(|field| (field.name.clone(), field.kind().to_string())).collect()
+        };
+        let has_option = |(key, value): (&String, &String)| {
+            matches!(key.as_str(), "path" | "owner") || stored.options.has_value(key, value)
+        };
+        let agrees = (self.fields.is_empty() || columns(&self.fields) == columns(&stored.fields))
+            && (self.primary_keys.is_empty() || self.primary_keys == stored.primary_keys)
+            && (self.partition_keys.is_empty() || self.partition_keys == stored.partition_keys)
+            && self.options.iter().all(has_option);
+        if !agrees {
+            return Err(Error::invalid_argument(format_args!(
+                "the table at {} has other columns, keys or options",
+                path::printable(location)
+            )));
+        }
+        Ok(())
     }
 
     /// Takes everything as it is. The schema has no time yet.

@@ -5,17 +5,21 @@ mod arrow_types;
 mod definition;
 mod external_files;
 mod file_system;
+#[cfg(feature = "hive")]
+mod hive;
 mod names;
 mod partitions;
+mod registry;
 #[cfg(feature = "rest")]
 mod rest;
 mod system_database;
+mod warehouse;
 
 use std::sync::Arc;
 
 pub(crate) use alter::{Move, Position, SchemaChange};
 pub(crate) use definition::TableDefinition;
-use file_system::FileSystemCatalog;
+use file_system::Directories;
 pub(crate) use partitions::partitions_as_batch;
 
 use crate::error::{Error, Result};
@@ -23,6 +27,7 @@ use crate::meta::{PartitionStatistics, TableSchema};
 use crate::options::RawOptions;
 use crate::table::{Home, Identifier, Storage, Table, TableLoader};
 use system_database::TableTotals;
+use warehouse::WarehouseCatalog;
 
 /// A missing database or table is NOT_FOUND, and a name that is taken is ALREADY_EXISTS.
 pub(crate) trait Catalog: Send + Sync {
@@ -78,7 +83,19 @@ pub(crate) fn open_catalog(
     // Before a server can add its own options.
     let storage = storage.with_catalog_cache(&options)?;
     match options.text("metastore").map(|kind| kind.trim().to_ascii_lowercase()).as_deref() {
-        None | Some("filesystem") => Ok(Arc::new(FileSystemCatalog::open(storage, &options)?)),
+        None | Some("filesystem") => {
+            Ok(Arc::new(WarehouseCatalog::new(storage, Directories::open(&options)?)?))
+        }
+        #[cfg(feature = "hive")]
+        Some("hive") => {
+            let mut storage = storage;
+            let metastore = hive::Metastore::open(&mut storage)?;
+            Ok(Arc::new(WarehouseCatalog::new(storage, metastore)?))
+        }
+        #[cfg(not(feature = "hive"))]
+        Some("hive") => {
+            Err(Error::unsupported("Hive catalogs in a build without the feature 'hive'"))
+        }
         #[cfg(feature = "rest")]
         Some("rest") => Ok(Arc::new(rest::RestCatalog::open(storage)?)),
         #[cfg(not(feature = "rest"))]

@@ -202,6 +202,7 @@ impl Attempts<'_> {
         };
         let outcome = draft.write(&staged, changes.to_mut()).and_then(|snapshot| {
             staging.flush()?;
+            super::registered::announce(store, &changes)?;
             Ok((
                 publish(store, &Publication { base, snapshot: &snapshot, files: &changes.files })?,
                 snapshot,
@@ -225,6 +226,7 @@ impl Attempts<'_> {
                 format_args!("published snapshot {}", snapshot.id),
             );
             offsets::note_published(store, base, &snapshot);
+            super::registered::note_published(store, &changes);
         }
         Ok((outcome, snapshot.id))
     }

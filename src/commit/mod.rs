@@ -22,6 +22,7 @@ mod outdated_indexes;
 mod overwrite;
 mod past;
 mod publish;
+mod registered;
 mod row_ids;
 mod row_ranges;
 mod schemas;

@@ -7,7 +7,7 @@ use super::reachable::sweep;
 use super::wall_clock_millis_ago;
 use crate::error::{Error, ErrorCode, Result, ResultExt};
 use crate::io::{PutMode, path};
-use crate::meta::{Snapshot, Tag, TagSummary};
+use crate::meta::{MAIN_BRANCH, PartitionRegistry, RegisteredPartition, Snapshot, Tag, TagSummary};
 use crate::options::Operation;
 use crate::store::FileStore;
 
@@ -24,6 +24,7 @@ pub(crate) fn create(
     store.io().put(&file, json, PutMode::IfAbsent).map_err(|error| name_taken(error, name))?;
     source.confirm(store, || store.io().uncancellable().remove(&file))?;
     summarize(store, name);
+    register(store, name)?;
     write_success_file(store, name)
 }
 
@@ -63,6 +64,7 @@ pub(crate) fn rename(store: &FileStore, name: &str, new_name: &str) -> Result<()
         return Err(Error::not_found(format_args!("tag '{name}' was deleted meanwhile")));
     }
     summarize(store, new_name);
+    register(store, new_name)?;
     write_success_file(store, new_name)?;
     remove_files(store, name)
 }
@@ -85,8 +87,11 @@ pub(crate) fn expire(store: &FileStore) -> Result<Vec<String>> {
     Ok(expired)
 }
 
-/// The tag's own file and its success marker.
+/// The tag's own file, its success marker and its partition in the catalog.
 pub(super) fn remove_files(store: &FileStore, name: &str) -> Result<()> {
+    if let Some((registry, partition)) = as_partition(store, name) {
+        registry.remove(store.env(), &partition)?;
+    }
     store.io().remove(&store.tags().path(name)?)?;
     success_file(store, name).map_or(Ok(()), |file| store.io().remove(&file))
 }
@@ -105,6 +110,23 @@ fn release(
     let mut candidates = Candidates::new(store);
     candidates.add_everything(&tag.snapshot)?;
     sweep(store, candidates, &[file.to_owned()], remove)
+}
+
+/// Other engines read only the main branch.
+fn as_partition<'a>(
+    store: &'a FileStore,
+    name: &str,
+) -> Option<(&'a dyn PartitionRegistry, RegisteredPartition)> {
+    if store.branch() != MAIN_BRANCH {
+        return None;
+    }
+    let key = store.options().commit.tag_partition_key.as_deref()?;
+    Some((store.partition_registry()?, store.registered_partition(vec![(key, name.into())])))
+}
+
+fn register(store: &FileStore, name: &str) -> Result<()> {
+    let Some((registry, partition)) = as_partition(store, name) else { return Ok(()) };
+    registry.add(store.env(), &[partition]).context(|| "the tag exists, but not as a partition")
 }
 
 fn name_taken(error: Error, name: &str) -> Error {

@@ -15,6 +15,7 @@ mod json;
 mod manifest;
 mod offsets;
 mod partition;
+mod partition_registry;
 mod paths;
 mod schema;
 mod schema_manager;
@@ -43,6 +44,7 @@ pub(crate) use manifest::{
 };
 pub(crate) use offsets::{BucketName, OffsetRange, Offsets, PreparedRange};
 pub(crate) use partition::PartitionNames;
+pub(crate) use partition_registry::{PartitionRegistry, RegisteredPartition};
 pub(crate) use paths::{MAIN_BRANCH, POSTPONE_BUCKET, TablePaths, branch_root, resolve_branch};
 pub(crate) use schema::TableSchema;
 pub(crate) use schema_manager::{SCHEMA_DIRECTORY, SchemaManager};

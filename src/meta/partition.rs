@@ -121,7 +121,7 @@ impl PartitionNames {
     }
 }
 
-fn push_escaped(path: &mut String, text: &str) {
+pub(super) fn push_escaped(path: &mut String, text: &str) {
     for c in text.chars() {
         if c.is_ascii_control() || "\"#%'*/:=?\\{}[]^".contains(c) {
             let _infallible = write!(path, "%{:02X}", c as u8);

@@ -26,6 +26,10 @@ pub(crate) struct CommitOptions {
     pub(crate) sequence_is_snapshot_id: bool,
     pub(crate) records_max_sequence: bool,
     pub(crate) row_ids_by_partition: bool,
+    pub(crate) registers_partitions: bool,
+    /// The partition column under which a catalog lists the tags.
+    pub(crate) tag_partition_key: Option<String>,
+    pub(crate) previews_tag_partitions: bool,
     pub(crate) manifests: ManifestMergeOptions,
 }
 
@@ -69,6 +73,10 @@ impl CommitOptions {
             records_max_sequence: raw.choice("write.sequence-number-init-mode", &sequence_modes)?
                 == Some(true),
             row_ids_by_partition: raw.value_or("row-tracking.partition-group-on-commit", true)?,
+            registers_partitions: raw.value_or("metastore.partitioned-table", false)?,
+            tag_partition_key: raw.text("metastore.tag-to-partition").map(|it| it.trim().into()),
+            previews_tag_partitions: (raw.text("metastore.tag-to-partition.preview"))
+                .is_some_and(|mode| !mode.trim().eq_ignore_ascii_case("none")),
             manifests: ManifestMergeOptions::parse(raw)?,
         })
     }

@@ -2,14 +2,14 @@
 
 use std::fmt::Arguments;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use chrono::{DateTime, Local, NaiveDateTime};
 
 use super::pool::Pool;
 use super::{
-    CHECK_INTERVAL, CacheSpace, Evictable, LogLevel, Metric, Reservation, Runtime, Scope, Task,
-    lock,
+    CHECK_INTERVAL, CacheSpace, Evictable, LogLevel, Metric, Reservation, Runtime, Scope,
+    ScopeConfig, Task, lock,
 };
 use crate::error::{Result, catch_panic};
 
@@ -20,6 +20,7 @@ const LEAST_STEP_BYTES: u64 = 4 << 10;
 const STEPS_PER_LIMIT: u64 = 32;
 /// With less of the limit than this for each, more threads only make each other spill.
 const BYTES_PER_WORKER: u64 = 32 << 20;
+const CLEANING_TIME: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
 pub(crate) struct Env {
@@ -38,6 +39,12 @@ impl Env {
 
     pub(crate) fn with_scope(&self, scope: Arc<Scope>) -> Self {
         Self { runtime: self.runtime.clone(), scope, ..*self }
+    }
+
+    /// For a short call to a server that must be made even though the scope has stopped.
+    pub(crate) fn for_cleaning(&self) -> Self {
+        let deadline = Some(Instant::now() + CLEANING_TIME);
+        self.with_scope(Scope::new(ScopeConfig { deadline, ..ScopeConfig::default() }).into())
     }
 
     pub(crate) fn on_file_system(self, identity: u64, is_remote: bool) -> Self {

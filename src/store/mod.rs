@@ -16,8 +16,9 @@ use crate::error::Result;
 use crate::io::{FileIo, path};
 use crate::meta::{
     Author, ConsumerManager, DataFileMeta, DeletionJournal, FileNames, FileSource, Keeper,
-    Manifests, Naming, SchemaManager, Snapshot, SnapshotManager, SnapshotMark, Stamp, TablePaths,
-    TableSchema, TagManager, VersionCatalog, resolve_branch,
+    Manifests, Naming, PartitionRegistry, RegisteredPartition, SchemaManager, Snapshot,
+    SnapshotManager, SnapshotMark, Stamp, TablePaths, TableSchema, TagManager, VersionCatalog,
+    resolve_branch,
 };
 use crate::options::{BucketMode, Operation, RawOptions, TableOptions, Tuning};
 use crate::runtime::Env;
@@ -31,6 +32,7 @@ pub(crate) struct FileStore {
     io: FileIo,
     blob_source: Option<FileIo>,
     catalog: Option<Arc<dyn VersionCatalog>>,
+    partition_registry: Option<Arc<dyn PartitionRegistry>>,
     table: Arc<Definition>,
     /// As the handle was loaded, before any time travel or narrowing.
     loaded_schema: Arc<TableSchema>,
@@ -46,6 +48,7 @@ pub(crate) enum Change<'a> {
     /// Where the table was found.
     Home {
         catalog: Option<Arc<dyn VersionCatalog>>,
+        partitions: Option<Arc<dyn PartitionRegistry>>,
         origin: SchemaOrigin,
     },
     /// For the files that a writer's BLOB descriptors name.
@@ -78,6 +81,7 @@ impl FileStore {
             io: io.rooted_at(&root),
             blob_source: None,
             catalog: None,
+            partition_registry: None,
             table: Definition::new(&root, resolve_branch(branch)?, schema.clone(), options)?.into(),
             loaded_schema: schema,
             origin: SchemaOrigin::Files,
@@ -91,7 +95,8 @@ impl FileStore {
     pub(crate) fn with(&self, change: Change<'_>) -> Arc<Self> {
         let mut copy = self.clone();
         match change {
-            Change::Home { catalog, origin } => {
+            Change::Home { catalog, partitions, origin } => {
+                copy.partition_registry = partitions;
                 copy.catalog = catalog;
                 copy.origin = origin;
             }
@@ -180,6 +185,15 @@ impl FileStore {
     /// Says whether a catalog or the files decide a matter of the branch's history.
     pub(crate) fn keeper(&self) -> Keeper {
         Keeper::new(self.catalog.clone(), self.env(), self.branch())
+    }
+
+    /// Present if the table's catalog can list partitions, whatever the table's options say.
+    pub(crate) fn partition_registry(&self) -> Option<&dyn PartitionRegistry> {
+        self.partition_registry.as_deref()
+    }
+
+    pub(crate) fn registered_partition(&self, spec: Vec<(&str, String)>) -> RegisteredPartition {
+        RegisteredPartition::new(self.options().metadata.data_directory.as_deref(), spec)
     }
 
     pub(crate) fn is_narrowed(&self) -> bool {

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use super::validation::{validate_overrides, validate_packs};
-use super::{Identifier, Read, ReadSettings, Scan, ScanSettings, Storage, Table, TableSource};
+use super::{
+    Home, Identifier, Read, ReadSettings, Scan, ScanSettings, Storage, Table, TableSource,
+};
 use crate::error::Result;
 use crate::meta::TableSchema;
 use crate::options::{RawOptions, chooses_snapshot, is_immutable, is_storage_key};
@@ -91,7 +93,8 @@ fn open_store(
     if is_changed {
         validate_overrides(schema, store.options())?;
     }
-    Ok(store.with(Change::Home { catalog: source.home.versions.clone(), origin }))
+    let Home { versions: catalog, partitions, .. } = source.home.clone();
+    Ok(store.with(Change::Home { catalog, partitions, origin }))
 }
 
 /// The overrides, without the immutable options that they may restate.

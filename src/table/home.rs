@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Identifier, Storage, Table};
 use crate::error::Result;
 use crate::io::Locks;
-use crate::meta::VersionCatalog;
+use crate::meta::{PartitionRegistry, VersionCatalog};
 use crate::options::RawOptions;
 
 /// Empty for a table that was opened by its path.
@@ -16,6 +16,7 @@ pub(crate) struct Home {
     pub(crate) versions: Option<Arc<dyn VersionCatalog>>,
     /// The catalog's own, whether or not the table needs them.
     pub(crate) locks: Option<Arc<dyn Locks>>,
+    pub(crate) partitions: Option<Arc<dyn PartitionRegistry>>,
 }
 
 pub(crate) trait TableLoader: Send + Sync {

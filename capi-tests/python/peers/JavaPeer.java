@@ -12,6 +12,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.UUID;
+import org.apache.paimon.catalog.Catalog;
+import org.apache.paimon.catalog.Identifier;
 import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.disk.IOManager;
 import org.apache.paimon.fs.Path;
@@ -92,6 +94,8 @@ public final class JavaPeer {
                         .newExpireSnapshots()
                         .config(table().coreOptions().expireConfig())
                         .expire();
+            case "list_tables": return catalog().listTables(identifier().getDatabaseName());
+            case "drop": catalog().dropTable(identifier(), false); break;
             case "create": create(); break;
             case "write": write(true); break;
             case "compact": compact(); break;
@@ -136,10 +140,21 @@ public final class JavaPeer {
         return pairs;
     }
 
+    private Catalog catalog() {
+        return Catalogs.open(pairs("catalog"));
+    }
+
+    private Identifier identifier() {
+        return Catalogs.identifier(text("path"));
+    }
+
     private FileStoreTable table() {
         Map<String, String> dynamic = pairs("options");
         // Paimon 0.9 fills a plain HashMap from the threads that read manifests.
         dynamic.putIfAbsent("scan.manifest.parallelism", "1");
+        if (request.hasNonNull("catalog")) {
+            return Catalogs.table(pairs("catalog"), text("path")).copy(dynamic);
+        }
         Options location = new Options();
         location.set("path", text("path"));
         if (dynamic.containsKey("branch")) {
@@ -153,8 +168,13 @@ public final class JavaPeer {
         request.get("columns").fields().forEachRemaining(
                 column -> schema.column(column.getKey(), Values.type(column.getValue().asText())));
         schema.primaryKey(texts("primary_keys")).partitionKeys(texts("partition_keys"));
-        new SchemaManager(LocalFileIO.create(), new Path(text("path")))
-                .createTable(schema.options(pairs("options")).build());
+        schema.options(pairs("options"));
+        if (request.hasNonNull("catalog")) {
+            catalog().createDatabase(identifier().getDatabaseName(), true);
+            catalog().createTable(identifier(), schema.build(), false);
+            return;
+        }
+        new SchemaManager(LocalFileIO.create(), new Path(text("path"))).createTable(schema.build());
     }
 
     private void alter() throws Exception {
@@ -171,6 +191,10 @@ public final class JavaPeer {
                 case "remove_option" -> SchemaChange.removeOption(name);
                 default -> throw new IllegalArgumentException("no change " + change);
             });
+        }
+        if (request.hasNonNull("catalog")) {
+            catalog().alterTable(identifier(), changes, false);
+            return;
         }
         String branch = pairs("options").getOrDefault("branch", "main");
         new SchemaManager(LocalFileIO.create(), new Path(text("path")), branch)

@@ -1,11 +1,12 @@
 """Java Paimon, in one JVM that answers lines of JSON."""
 
+import copy
 import json
 import subprocess
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from .values import Row, from_json, ordered, to_json
 
@@ -22,6 +23,7 @@ class Java:
 
     def __init__(self, class_path: str, scratch: Path, zone: str = "UTC") -> None:
         self.class_path = class_path
+        self._catalog: Options = None
         class_path = f"{class_path}:{scratch}"
         sources = sorted(Path(__file__).parent.glob("*.java"))
         compiler = ["javac", "-proc:none", "-nowarn", "-cp", class_path, "-d", str(scratch)]
@@ -44,6 +46,12 @@ class Java:
     def is_0_9(self) -> bool:
         return self.message_version == 3
 
+    def through(self, catalog: Options) -> Self:
+        """The same JVM, which asks this catalog for the table that a path's last two parts name."""
+        view = copy.copy(self)
+        view._catalog = catalog
+        return view
+
     def close(self) -> None:
         self._process.communicate()
 
@@ -51,6 +59,7 @@ class Java:
         """Runs one of the commands of JavaPeer.java."""
         assert self._process.stdin and self._process.stdout
         request = {"command": command, "path": str(path), **to_json(arguments)}
+        request["catalog"] = self._catalog
         print(json.dumps(request), file=self._process.stdin, flush=True)
         reply = json.loads(self._process.stdout.readline() or '{"error": "the JVM died"}')
         if "error" in reply:

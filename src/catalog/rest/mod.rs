@@ -27,7 +27,6 @@ use crate::options::RawOptions;
 use crate::runtime::{Env, Renewed, fingerprint};
 use crate::store::SchemaOrigin;
 use crate::table::{Identifier, Storage, Table, TableSource};
-use crate::types::DataField;
 
 #[derive(Clone)]
 pub(super) struct RestCatalog {
@@ -98,20 +97,7 @@ impl RestCatalog {
         };
         let own = wanted.options.iter().filter(|(key, _)| matches!(key.as_str(), "path" | "owner"));
         schema.options.extend(own.map(|(key, value)| (key.clone(), value.clone())));
-        let columns = |fields: &[DataField]| -> Vec<(String, String)> {
-            fields.iter().map(|field| (field.name.clone(), field.kind().to_string())).collect()
-        };
-        let agrees = (wanted.fields.is_empty()
-            || columns(&wanted.fields) == columns(&schema.fields))
-            && (wanted.primary_keys.is_empty() || wanted.primary_keys == schema.primary_keys)
-            && (wanted.partition_keys.is_empty() || wanted.partition_keys == schema.partition_keys)
-            && wanted.options.iter().all(|(key, value)| schema.options.has_value(key, value));
-        if !agrees {
-            return Err(Error::invalid_argument(format_args!(
-                "the table at {} has other columns, keys or options",
-                path::printable(&location)
-            )));
-        }
+        wanted.check_describes(&schema, &location)?;
         Ok(Some(schema))
     }
 

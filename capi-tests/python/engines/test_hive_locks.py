@@ -1,0 +1,150 @@
+"""The metastore's locks: races with Java, dead holders, and the host's rules."""
+
+import os
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
+
+import pytest
+
+from catalogs.hive import Metastore, Relay
+from catalogs.steps import create, read, write
+from consumer import ROOT
+from libpaimon import Branches, Catalog, PaimonError, Runtime
+from libpaimon.storage import Scope
+from peers import Java
+from stores.mock import MockStore
+from stores.server import Server
+
+Options = dict[str, str]
+LOCKED = {"lock.enabled": "true", "lock-check-max-sleep": "20 ms"}
+
+
+def test_racing_java_loses_no_commit_where_rename_overwrites(
+    java_with_hive: Java, hive: Options, path: Path
+) -> None:
+    java = java_with_hive.through(hive | LOCKED | {"test.rename-overwrites": "true"})
+    options = {"write-only": "true", "file.format": "avro", "commit.max-retries": "1000"}
+    options |= {"commit.max-retry-wait": "20 ms"}
+    table = create(Catalog(Runtime(), hive | LOCKED), options=options)
+    with ThreadPoolExecutor(1) as pool:
+        for k in range(100):
+            theirs = pool.submit(java.write, path, [(k, "java")])
+            # Aim between Java's check and its rename, while its snapshot has a temporary name.
+            while not (any((path / "snapshot").glob(".*")) or wait([theirs], 0.002).done):
+                pass
+            write(table, [(k, "ours")])
+            theirs.result()
+    expected = [(k, writer) for k in range(100) for writer in ("java", "ours")]
+    assert read(table) == java.read(path) == expected
+
+
+def test_an_object_store_is_locked_by_default(relay: Relay, hive: Options) -> None:
+    options = hive | {"uri": relay.uri, "location-in-properties": "true"}
+    write(create(Catalog(Runtime(), options), "local"), [(1, "a")])
+    assert "lock" not in relay.calls
+    with Server(MockStore("oss")) as store:
+        keys = {"fs.oss.accessKeyId": "made", "fs.oss.accessKeySecret": "up"}
+        catalog = Catalog(Runtime(), options | keys | {"fs.oss.endpoint": store.url})
+        table = create(catalog, options={"path": "oss://lake/t"})
+        write(table, [(1, "a")])
+        assert read(table) == [(1, "a")]
+    assert relay.calls.count("lock") == relay.calls.count("unlock") == 2
+
+
+COMMITTER = """
+import sys
+from catalogs.steps import write
+from libpaimon import Catalog, Runtime
+options = {"metastore": "hive", "uri": sys.argv[1], "lock.enabled": "true"}
+write(Catalog(Runtime(), options).load_table("db", "t"), [(1, "killed")])
+"""
+
+
+def test_a_killed_holder_blocks_only_until_its_lock_expires(
+    metastore: Metastore, relay: Relay, hive: Options
+) -> None:
+    table = create(Catalog(Runtime(), hive | LOCKED | {"lock-acquire-timeout": "1500 ms"}))
+    holds = threading.Event()
+
+    def swallow_heartbeat(name: str, data: bytes) -> bytes:
+        if name == "heartbeat":
+            holds.set()
+        return b"" if holds.is_set() else data
+
+    relay.on_call = swallow_heartbeat
+    command = [sys.executable, "-c", COMMITTER, relay.uri]
+    with subprocess.Popen(command, cwd=ROOT / "capi-tests" / "python") as holder:
+        assert holds.wait(60)
+        holder.kill()
+    with pytest.raises(PaimonError, match=r"UNAVAILABLE.*lock-acquire-timeout"):
+        write(table, [(2, "early")])
+    assert len(metastore.ask("locks")) == 1
+    metastore.ask("set", "hive.txn.timeout", "3s")
+    write(Catalog(Runtime({"threads": "0"}), hive | LOCKED).load_table("db", "t"), [(3, "late")])
+    assert read(table) == [(3, "late")]
+
+
+def test_a_held_lock_gets_heartbeats(metastore: Metastore, relay: Relay, hive: Options) -> None:
+    Branches(create(Catalog(Runtime(), hive))).create("dev")
+    metastore.ask("set", "hive.txn.timeout", "3s")
+    metastore.ask("lock", "db", "t$branch_dev")
+    # It holds the table's lock while it waits for that of the branch to expire.
+    branch = Catalog(Runtime(), hive | LOCKED | {"uri": relay.uri}).load_table("db", "t", "dev")
+    write(branch, [(1, "a")])
+    assert relay.calls.index("heartbeat") < relay.calls.index("unlock")
+    assert read(branch) == [(1, "a")]
+
+
+def test_a_lock_that_was_taken_away_is_taken_again(
+    metastore: Metastore, relay: Relay, hive: Options
+) -> None:
+    create(Catalog(Runtime(), hive))
+
+    def expire_once(name: str, data: bytes) -> bytes:
+        if name == "heartbeat" and relay.calls.count("lock") == 1:
+            metastore.ask("unlock", metastore.ask("locks")[0]["lockid"])
+        return data
+
+    relay.on_call = expire_once
+    table = Catalog(Runtime(), hive | LOCKED | {"uri": relay.uri}).load_table("db", "t")
+    write(table, [(1, "a")])
+    assert relay.calls.count("lock") == 2 and read(table) == [(1, "a")]
+
+
+def test_cancelling_leaves_the_queue(metastore: Metastore, relay: Relay, hive: Options) -> None:
+    table, scope = create(Catalog(Runtime(), hive | LOCKED | {"uri": relay.uri})), Scope()
+    (other,) = metastore.ask("lock", "db", "t")
+
+    def cancel(name: str, data: bytes) -> bytes:
+        if name == "check_lock":
+            scope.cancel()
+        return data
+
+    relay.on_call = cancel
+    with pytest.raises(PaimonError, match="CANCELLED"):
+        write(scope.over(table), [(1, "a")])
+    assert [lock["lockid"] for lock in metastore.ask("locks")] == [other["lockid"]]
+    metastore.ask("unlock", other["lockid"])
+    assert read(table) == []
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_child_leaves_the_parents_connections_alone(relay: Relay, hive: Options) -> None:
+    catalog = Catalog(Runtime({"threads": "0"}), hive | LOCKED | {"uri": relay.uri})
+    table = create(catalog)
+    if not (child := os.fork()):
+        status = 1
+        try:
+            with pytest.raises(PaimonError, match=r"INVALID_STATE.*fork"):
+                catalog.list_databases()
+            table.close()
+            catalog.close()
+            status = int(Catalog(Runtime(), hive).list_tables("db") != ["t"])
+        finally:
+            os._exit(status)
+    assert os.waitpid(child, 0)[1] == 0
+    write(table, [(1, "a")])
+    assert relay.calls.count("set_ugi") == 1
