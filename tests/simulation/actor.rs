@@ -14,6 +14,7 @@ use crate::catalog::SchemaChange;
 use crate::commit::{BATCH_IDENTIFIER, Committable, PartitionSpec, message_bytes};
 use crate::compact::Purpose;
 use crate::error::{Error, ErrorCode, Result};
+use crate::io::PutMode;
 use crate::maintain::{self, tags};
 use crate::meta::{RollbackTarget, SnapshotMark};
 use crate::options::RawOptions;
@@ -53,6 +54,11 @@ pub(super) enum Operation {
         serial: i64,
         changes: Vec<Change>,
         overwrites: bool,
+    },
+    /// Stages rows as files from outside the table.
+    Adopt {
+        serial: i64,
+        changes: Vec<Change>,
     },
     /// Of the oldest that is waiting.
     Commit {
@@ -230,9 +236,30 @@ impl Actor {
             Operation::Stage { serial, changes, overwrites } => {
                 self.waiting.push_back(stage(&table, *serial, changes, *overwrites)?);
             }
-            Operation::PlanCompaction(serial) => self.stage_job(&table, Purpose::Files, *serial)?,
+            Operation::Adopt { serial, changes } => {
+                let (written, outside) =
+                    (stage(&table, *serial, changes, false)?, format!("/outside/{serial}"));
+                let store = table.as_file_store("test")?.store();
+                for message in written.committable().messages {
+                    let bucket = store.paths().bucket_path(&message.partition, message.bucket)?;
+                    for file in &message.data.new_files {
+                        let content = store.io().read(&file.path(&bucket), None)?;
+                        self.storage.io(&outside, &[]).put(
+                            &format!("{outside}/{}", file.file_name),
+                            content,
+                            PutMode::Replace,
+                        )?;
+                    }
+                }
+                let purpose =
+                    Purpose::Adoption { paths: vec![outside], partition: PartitionSpec::new() };
+                self.stage_job(&table, purpose, *serial, written.effect)?;
+            }
+            Operation::PlanCompaction(serial) => {
+                self.stage_job(&table, Purpose::Files, *serial, Effect::Nothing)?
+            }
             Operation::Rearrange(purpose, Some(serial)) => {
-                self.stage_job(&table, purpose.clone(), *serial)?
+                self.stage_job(&table, purpose.clone(), *serial, Effect::Nothing)?
             }
             Operation::Rearrange(purpose, None) => {
                 let mut job = CompactContext::new(table.clone());
@@ -324,7 +351,13 @@ impl Actor {
         Ok(())
     }
 
-    fn stage_job(&mut self, table: &Arc<dyn Table>, purpose: Purpose, serial: i64) -> Result<()> {
+    fn stage_job(
+        &mut self,
+        table: &Arc<dyn Table>,
+        purpose: Purpose,
+        serial: i64,
+        effect: Effect,
+    ) -> Result<()> {
         let (store, mut messages) = (table.as_file_store("test")?.store(), Vec::new());
         let mut job = CompactContext::new(table.clone());
         job.settings.full = true;
@@ -332,12 +365,7 @@ impl Actor {
         for task in job.plan()? {
             messages.extend(task.run(store)?);
         }
-        self.waiting.push_back(Prepared::new(
-            serial,
-            BATCH_IDENTIFIER,
-            Effect::Nothing,
-            messages.into(),
-        ));
+        self.waiting.push_back(Prepared::new(serial, BATCH_IDENTIFIER, effect, messages.into()));
         Ok(())
     }
 

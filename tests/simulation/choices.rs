@@ -19,6 +19,9 @@ impl World {
             < if self.layout.buckets == Buckets::CrossPartition { 1 } else { 3 };
         Some(match self.random.u8(..114) {
             0..14 => Operation::Write(self.changes(true)),
+            14..20 if has_room && self.layout.buckets == Buckets::Unaware => {
+                Operation::Adopt { serial, changes: self.changes(false) }
+            }
             14..26 if has_room => Operation::Checkpoint(serial),
             26..30 if has_room => {
                 Operation::Stage { serial, changes: self.changes(true), overwrites: false }

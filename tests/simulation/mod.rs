@@ -503,5 +503,5 @@ fn every_reader_agrees_with_the_model_after_each_step() {
         }
         done.append(&mut world.done);
     }
-    assert!(end - first < 18 || done.len() == 21, "only {done:?} succeeded");
+    assert!(end - first < 18 || done.len() == 22, "only {done:?} succeeded");
 }
