@@ -115,8 +115,9 @@ struct Account {
   std::atomic<size_t> held{0}, refusals{0};
 
   bool Reserve(size_t bytes) {
-    if ((held += bytes) <= limit) return true;
-    held -= bytes;
+    for (size_t before = held; before + bytes <= limit;) {
+      if (held.compare_exchange_weak(before, before + bytes)) return true;
+    }
     ++refusals;
     return false;
   }
@@ -168,7 +169,7 @@ TEST(a_writer_spills_and_a_reader_slows_when_the_host_refuses_memory) {
   std::vector<int32_t> keys(1000);
   const std::vector<const char*> values(keys.size(), value.c_str());
 
-  Account account{1 << 20}, nothing{0};
+  Account account{4 << 20}, nothing{0};
   const Scope scope = Must(ScopeBuilder().SetMemoryAccount(&account).Finish());
   const Table table = Must(whole.WithScope(scope));
   {

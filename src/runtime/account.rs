@@ -48,6 +48,8 @@ pub(super) struct Account {
     /// `limit`, or less after the host has refused.
     assumed_limit: AtomicU64,
     host: Option<Arc<dyn MemoryAccountant>>,
+    /// Held while the host is asked, so that headroom on its way back never costs another thread a refusal.
+    asking: Mutex<()>,
     metrics: [AtomicU64; Metric::ALL.len()],
     evictable: Mutex<Vec<Weak<dyn Evictable>>>,
     /// The part of the reserved bytes that only saves time.
@@ -62,6 +64,7 @@ impl Account {
             limit: limit.unwrap_or(u64::MAX),
             assumed_limit: limit.unwrap_or(u64::MAX).into(),
             host,
+            asking: Mutex::default(),
             metrics: std::array::from_fn(|_| AtomicU64::new(0)),
             evictable: Mutex::default(),
             spare: AtomicU64::new(0),
@@ -101,6 +104,7 @@ impl Account {
     fn ask_host(&self, bytes: usize, headroom: usize) -> bool {
         let asked = bytes.saturating_add(headroom);
         let Some(host) = self.host.as_ref().filter(|_| asked > 0) else { return true };
+        let _alone = lock(&self.asking);
         if !host.reserve(asked) {
             // The reserved bytes include `bytes`.
             let refused =
@@ -281,6 +285,15 @@ mod tests {
         fn release(&self, bytes: usize) {
             *lock(self) += bytes;
         }
+    }
+
+    #[test]
+    fn asking_for_headroom_costs_no_other_thread_its_memory() {
+        let account = Arc::new(Account::new(None, Some(Arc::new(Mutex::new(100_usize)))));
+        std::thread::scope(|threads| {
+            threads.spawn(|| (0..100_000).for_each(|_| _ = account.has_room_for(50)));
+            (0..100_000).for_each(|_| drop(account.reserve(1).unwrap()));
+        });
     }
 
     #[test]
