@@ -7,7 +7,9 @@ use super::jobs::delete_rows;
 use super::*;
 use crate::catalog::SchemaChange;
 use crate::meta::CommitKind;
+use crate::table::{ReadContext, ScanContext};
 use crate::tests::support::synthetic::equal;
+use crate::tests::support::table::row_at;
 
 const KEYED: [(&str, &str); 2] = [("primary-key", "k"), ("bucket", "2")];
 const APPEND: [(&str, &str); 2] = [("bucket-key", "k"), ("bucket", "2")];
@@ -112,7 +114,19 @@ fn an_append_table_keeps_the_order_of_each_key_and_loses_its_deleted_rows() {
     assert_eq!(latest.commit_kind, CommitKind::Overwrite);
     table.write(rows(0..20, 3));
     table.assert_keys_are_in_their_buckets();
-    let in_order = crate::tests::support::table::select(&table.table, equal("k", 19)).unwrap();
+    // A plan's files are read side by side, so only a split keeps their order.
+    let (scan, read) =
+        (ScanContext::new(table.table.clone()), ReadContext::new(table.table.clone()));
+    let (read, mut in_order) = (read.new_read().unwrap(), Vec::new());
+    for split in scan.new_scan().unwrap().next_plan().unwrap().unwrap().splits {
+        for batch in read.read_split(&split).unwrap().map(Result::unwrap) {
+            in_order.extend(
+                (0..batch.rows)
+                    .map(|row| row_at(&table.table.schema().fields, &batch.columns, row)),
+            );
+        }
+    }
+    in_order.retain(|row| row[0] == 19);
     assert_eq!(Value::from(in_order), json!([[19, 0], [19, 1], [19, 2], [19, 3]]));
 }
 
