@@ -169,7 +169,7 @@ TEST(a_writer_spills_and_a_reader_slows_when_the_host_refuses_memory) {
   std::vector<int32_t> keys(1000);
   const std::vector<const char*> values(keys.size(), value.c_str());
 
-  Account account{4 << 20}, nothing{0};
+  Account account{1 << 20}, nothing{0};
   const Scope scope = Must(ScopeBuilder().SetMemoryAccount(&account).Finish());
   const Table table = Must(whole.WithScope(scope));
   {

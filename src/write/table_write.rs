@@ -26,6 +26,8 @@ use crate::types::{Place, RowKind};
 const STREAMING_BYTES: usize = 4 << 20;
 /// What a bucket takes while it is drained: a batch, and an open file with the rows that wait in it.
 const STEPS_PER_BUCKET: usize = 8;
+/// A bucket's spilled runs and its open file do not shrink with the steps.
+const LEAST_BUCKET_BYTES: usize = 4 << 20;
 /// The part that an upload is filling, and the one that it sends.
 const UPLOAD_BYTES: usize = 16 << 20;
 
@@ -264,9 +266,8 @@ impl Pipeline {
     /// How many buckets can be written to storage at a time in so much memory.
     fn buckets_within(&self, bytes: usize) -> usize {
         let env = self.store.env();
-        (bytes
-            / (STEPS_PER_BUCKET * env.step_bytes() + usize::from(env.is_remote()) * UPLOAD_BYTES))
-            .max(1)
+        let each = (STEPS_PER_BUCKET * env.step_bytes()).max(LEAST_BUCKET_BYTES);
+        (bytes / (each + usize::from(env.is_remote()) * UPLOAD_BYTES)).max(1)
     }
 
     /// The caller may delete the files that its descriptors name as soon as we return.
