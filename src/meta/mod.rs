@@ -53,7 +53,9 @@ pub(crate) use snapshot_manager::{Lineage, SnapshotManager};
 pub(crate) use stats::{SimpleStats, StatsView};
 pub(crate) use tag::{Tag, TagManager};
 pub(crate) use tag_summary::TagSummary;
+#[cfg(any(feature = "hive", feature = "rest"))]
+pub(crate) use version_catalog::if_offered;
 pub(crate) use version_catalog::{
-    BranchChange, Keeper, Matter, PartitionStatistics, RollbackTarget, VersionCatalog, if_offered,
+    BranchChange, Keeper, Matter, PartitionStatistics, RollbackTarget, VersionCatalog,
 };
 pub(crate) use written_fields::WrittenFields;

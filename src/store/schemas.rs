@@ -13,6 +13,7 @@ use crate::runtime::lock;
 pub(crate) enum SchemaOrigin {
     Files,
     /// A catalog's server, which may keep no schema file.
+    #[cfg_attr(not(feature = "rest"), allow(dead_code))]
     Catalog,
     /// Scans and reads take such a schema on trust.
     Caller,
