@@ -10,10 +10,13 @@ PYTHON ?= python3
 PAIMON_TOOLS ?= .tools
 ONLY ?=
 SOAK_SECONDS ?= 600
+# The targets that a newcomer runs first leave out the features that take long to build.
+PAIMON_FULL ?= $(if $(filter-out library install demo duckdb sql,$(MAKECMDGOALS)),ON,OFF)
 
 OUTPUT := $(if $(filter dev,$(PROFILE)),debug,$(PROFILE))
 LIBRARY_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))/$(OUTPUT)
 BUILD := build/$(OUTPUT)
+CARGO_FLAGS := --locked --profile $(PROFILE) $(if $(filter ON,$(PAIMON_FULL)),--all-features)
 VENV := $(PAIMON_TOOLS)/venv
 CBINDGEN := $(PAIMON_TOOLS)/bin/cbindgen
 CARGO_FUZZ := $(PAIMON_TOOLS)/bin/cargo-fuzz
@@ -37,7 +40,7 @@ home = $(if $(filter ~/%,$(firstword $1)),$(patsubst ~/%,$(HOME)/%,$1),$1)
 
 MAKEFLAGS += --no-print-directory
 
-export PAIMON_TOOLS
+export PAIMON_TOOLS PAIMON_FULL
 export PAIMON_PROFILE := $(PROFILE)
 export PAIMON_LIBRARY := $(LIBRARY_DIR)/libpaimon.so
 
@@ -47,10 +50,11 @@ export PAIMON_LIBRARY := $(LIBRARY_DIR)/libpaimon.so
 .DELETE_ON_ERROR:
 
 library:
-	MAKEFLAGS= cargo build --locked --profile $(PROFILE)
+	MAKEFLAGS= cargo build $(CARGO_FLAGS)
 
 install: $(CMAKE)
-	$(CMAKE) -S . -B $(BUILD)/cmake -DPAIMON_CARGO_PROFILE=$(PROFILE) --log-level=WARNING
+	$(CMAKE) -S . -B $(BUILD)/cmake -DPAIMON_CARGO_PROFILE=$(PROFILE) --log-level=WARNING \
+		$(foreach feature,HDFS JDBC FULL_TEXT,-DPAIMON_$(feature)=$(PAIMON_FULL))
 	$(CMAKE) --build $(BUILD)/cmake
 	$(CMAKE) --install $(BUILD)/cmake --prefix "$(call home,$(PREFIX))"
 
@@ -98,7 +102,7 @@ test: test-rust test-native test-python
 CHECKED := $(foreach setting,opt-level=0 debug-assertions=true overflow-checks=true, \
 	--config profile.$(PROFILE).package.libpaimon.$(setting))
 
-CARGO_TEST = cargo test --locked --quiet --lib --profile $(PROFILE) $(CHECKED) $(ONLY)
+CARGO_TEST = cargo test $(CARGO_FLAGS) --quiet --lib $(CHECKED) $(ONLY)
 
 # Of the ignored tests, the first measures the memory of its whole process, and one needs S3. The
 # others need the corpus.
@@ -219,7 +223,7 @@ lint: check-header $(PYTHON_TOOLS)
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
-	cargo clippy --locked --all-targets -- -D warnings
+	cargo clippy $(CARGO_FLAGS) $(CHECKED) --all-targets -- -D warnings
 
 clean:
 	rm -rf build
