@@ -19,23 +19,54 @@ function(read_field manifest name)
   set(${name} "${value}" PARENT_SCOPE)
 endfunction()
 
-set(crates "")
+# For a crate that names this licence, and whose project ships no text.
+set(plain_mit "\
+Copyright (c) the authors of the crate
+
+Permission is hereby granted, free of charge, to any person obtaining a copy of this software and
+associated documentation files (the \"Software\"), to deal in the Software without restriction,
+including without limitation the rights to use, copy, modify, merge, publish, distribute,
+sublicense, and/or sell copies of the Software, and to permit persons to whom the Software is
+furnished to do so, subject to the following conditions:
+
+The above copyright notice and this permission notice shall be included in all copies or
+substantial portions of the Software.
+
+THE SOFTWARE IS PROVIDED \"AS IS\", WITHOUT WARRANTY OF ANY KIND, EXPRESS OR IMPLIED, INCLUDING BUT
+NOT LIMITED TO THE WARRANTIES OF MERCHANTABILITY, FITNESS FOR A PARTICULAR PURPOSE AND
+NONINFRINGEMENT. IN NO EVENT SHALL THE AUTHORS OR COPYRIGHT HOLDERS BE LIABLE FOR ANY CLAIM,
+DAMAGES OR OTHER LIABILITY, WHETHER IN AN ACTION OF CONTRACT, TORT OR OTHERWISE, ARISING FROM, OUT
+OF OR IN CONNECTION WITH THE SOFTWARE OR THE USE OR OTHER DEALINGS IN THE SOFTWARE.
+")
+
 set(texts "")
 set(text_count 0)
+# Adds a line to `references` for the variable `text`, which is printed only once.
+macro(refer_to_text label)
+  string(SHA256 hash "${text}")
+  if(NOT DEFINED number_of_${hash})
+    math(EXPR text_count "${text_count} + 1")
+    set(number_of_${hash} ${text_count})
+    string(APPEND texts "\n========== Text ${text_count} ==========\n\n${text}")
+  endif()
+  string(APPEND references "    ${label}: text ${number_of_${hash}}\n")
+endmacro()
+
+set(used "")
 foreach(manifest IN LISTS manifests)
-  foreach(field name version license repository)
+  foreach(field name license repository)
     read_field("${manifest}" ${field})
   endforeach()
   if(name STREQUAL "libpaimon")
     continue()
   endif()
-  string(APPEND crates "\n${name} ${version}: ${license}\n")
+  list(APPEND used "${manifest}")
 
   # Files further down belong to the C libraries and data that a crate bundles.
   cmake_path(GET manifest PARENT_PATH crate)
   file(GLOB_RECURSE files RELATIVE "${crate}" "${crate}/*")
   list(FILTER files INCLUDE REGEX
-       "(^|/)((UN)?LICEN[CS]E|COPYING|COPYRIGHT|NOTICE)[^/]*$|^(licen[cs]e|notice)[^/]*$")
+       "(^|/)((UN)?LICEN[CS]E|COPYING|COPYRIGHT|NOTICE)[^/]*$|^(licen[cs]e|notice)[^/]*$|^LICENSES/")
   set(references "")
   foreach(file IN LISTS files)
     file(READ "${crate}/${file}" text)
@@ -43,20 +74,34 @@ foreach(manifest IN LISTS manifests)
     if(text MATCHES "^[ \t\r\n]*GNU [A-Z ]*PUBLIC LICENSE" AND NOT license MATCHES "GPL")
       continue()
     endif()
-    string(SHA256 hash "${text}")
-    if(NOT DEFINED number_of_${hash})
-      math(EXPR text_count "${text_count} + 1")
-      set(number_of_${hash} ${text_count})
-      string(APPEND texts "\n========== Text ${text_count} ==========\n\n${text}")
-    endif()
-    string(APPEND references "    ${file}: text ${number_of_${hash}}\n")
+    refer_to_text("${file}")
   endforeach()
-  # Some projects ship their licence with only one of their crates.
+  string(SHA256 key "${manifest}")
+  set(references_of_${key} "${references}")
   string(SHA256 project "${repository} ${license}")
-  if(references OR NOT repository)
+  if(references AND repository AND NOT references_of_${project})
     set(references_of_${project} "${references}")
   endif()
-  string(APPEND crates "${references_of_${project}}")
+endforeach()
+
+set(crates "")
+foreach(manifest IN LISTS used)
+  foreach(field name version license repository)
+    read_field("${manifest}" ${field})
+  endforeach()
+  string(SHA256 key "${manifest}")
+  set(references "${references_of_${key}}")
+  # Some projects ship their licence with only one of their crates.
+  if(NOT references)
+    string(SHA256 project "${repository} ${license}")
+    set(references "${references_of_${project}}")
+  endif()
+  if(NOT references AND license MATCHES "MIT")
+    set(text "${plain_mit}")
+    refer_to_text(MIT)
+    string(APPEND references "    Its authors are those of ${repository}\n")
+  endif()
+  string(APPEND crates "\n${name} ${version}: ${license}\n${references}")
 endforeach()
 
 file(WRITE "${output}" "\
