@@ -8,8 +8,8 @@ from urllib.parse import parse_qsl
 
 import pytest
 
-from libpaimon import PaimonError
-from stores.lake import Lake
+from libpaimon import Code, PaimonError, Runtime, Table, write_and_commit
+from stores.lake import Lake, batch, code_of, keys
 from stores.machine import isolate
 from stores.mock import MockStore, refusal
 from stores.server import Reply, Request, Server
@@ -204,3 +204,42 @@ def test_googles_default_is_gclouds_file_and_then_the_instance(
     file.write_text(json.dumps(account | {"private_key": key}))
     assert token_used("APPLICATION_DEFAULT").startswith("Bearer eyJ")
     assert token_used("COMPUTE_ENGINE") == "Bearer instance"
+
+
+@pytest.mark.parametrize("source", ["environment", "profile", "role", "web identity"])
+def test_the_disk_cache_notices_that_a_source_stands_for_somebody_else(
+    store: Server, services: Server, monkeypatch: pytest.MonkeyPatch, tmp_path: Path, source: str
+) -> None:
+    def become(name: str) -> None:
+        if source == "environment":
+            monkeypatch.setenv("AWS_ACCESS_KEY_ID", name)
+            monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "s")
+        text = f"[default]\naws_access_key_id = {name}\naws_secret_access_key = s\n"
+        (tmp_path / ".aws/credentials").write_text(text)
+        (tmp_path / "token").write_text(name)
+        # The role's sessions differ in what they may do.
+        services.rule = lambda _: issue(Request("POST", f"/{name}", {}, b""))
+
+    options = dict(CHAIN)
+    if source == "role":
+        options = {"s3.aws.credentials.provider": "AssumedRole", "s3.assumed.role.arn": ARN + "r"}
+        options |= {"s3.access-key": "job", "s3.secret-key": "s"}
+        options["s3.assumed.role.sts.endpoint"] = services.url
+    elif source == "web identity":
+        monkeypatch.setenv("AWS_WEB_IDENTITY_TOKEN_FILE", str(tmp_path / "token"))
+        monkeypatch.setenv("AWS_ROLE_ARN", ARN + "r")
+    become("alice")
+    lake = lake_on(store, options)
+    write_and_commit(lake.create(), [batch([1])])
+    runtime = Runtime({"local-cache.enabled": "true", "local-cache.dir": str(tmp_path / "cache")})
+
+    def scan() -> list[int]:
+        store.take()
+        return keys(Table.open(runtime, lake.location, lake.options))
+
+    assert scan() == scan() == [1] and not any(".parquet" in r.target for r in store.take())
+    become("bob")
+    denied = refusal(403, "AccessDenied")
+    store.rule = lambda r: denied if key_of(r) == "alice" or ".parquet" in r.target else None
+    assert code_of(scan) == Code.PERMISSION_DENIED
+    assert any(key_of(r) == "bob" and ".parquet" in r.target for r in store.take())

@@ -102,6 +102,26 @@ def test_renewed_keys_start_cold_unless_their_principal_is_named(
         assert len(requests_for_data(proxy)) == (0 if name else 3)
 
 
+def test_a_callbacks_keys_start_cold_unless_their_principal_is_named(
+    proxy: Server, lake: Lake, tmp_path: Path
+) -> None:
+    fill(lake)
+    first_keys = {key: lake.options[key] for key in SECOND_KEYS}
+    for name, issued, is_cold in (
+        ("", first_keys, True),
+        ("", SECOND_KEYS, True),
+        ("analyst", first_keys, True),
+        ("analyst", SECOND_KEYS, False),
+        ("auditor", SECOND_KEYS, True),
+    ):
+        options = {"s3.endpoint": proxy.url, "local-cache.principal": name}
+        client = FileSystem.with_credentials(options, issued.copy)
+        table = client.under(lake.cold(caching(tmp_path)))
+        proxy.take()
+        assert keys(table) == ROWS
+        assert bool(requests_for_data(proxy)) == is_cold
+
+
 def test_a_reply_to_other_keys_is_not_kept(proxy: Server, lake: Lake, tmp_path: Path) -> None:
     write_and_commit(lake.create(), [batch([1])])
     client = FileSystem(lake.options)

@@ -13,13 +13,15 @@ use super::issuers;
 use super::request::Outcome;
 use super::transport::Transport;
 use crate::error::{Error, Result};
-use crate::runtime::Env;
+use crate::runtime::{Env, fingerprint};
 
 pub(super) trait Client: ObjectStore + PaginatedListStore + MultipartStore {}
 
 impl<T: ObjectStore + PaginatedListStore + MultipartStore> Client for T {}
 
 pub(super) struct Bucket {
+    /// No other has it, though it has the same configuration.
+    pub(super) id: u64,
     pub(super) config: StoreConfig,
     pub(super) client: Arc<dyn Client>,
     /// For requests that make objects.
@@ -85,7 +87,8 @@ impl Bucket {
                     Some(connect(&[&s3.write_headers[..], &[(name, "true".into())]].concat())?);
             }
         }
-        Ok(Self { config, client, writer, creator, relocated: OnceLock::new() })
+        let id = fingerprint(uuid::Uuid::new_v4());
+        Ok(Self { id, config, client, writer, creator, relocated: OnceLock::new() })
     }
 }
 

@@ -151,8 +151,7 @@ impl FileSystem for ObjectStores {
 
     fn hash_principal(&self, env: &Env, path: &str, state: &mut dyn Hasher) -> Result<()> {
         let object = self.object(path)?;
-        self.0.config(env, object.kind, &object.authority)?.hash_principal(env, state);
-        Ok(())
+        self.0.config(env, object.kind, &object.authority)?.hash_principal(env, state)
     }
 
     fn is_remote(&self, _: &str) -> bool {

@@ -2,22 +2,31 @@
 
 use std::hash::{Hash, Hasher};
 
+use super::bucket::Bucket;
 use super::config::{AzureCredentials, GcsCredentials, Service, StoreConfig};
+use super::issuers;
+use crate::error::Result;
 use crate::io::Principal;
-use crate::runtime::{Env, fingerprint};
+use crate::runtime::Env;
 
 impl StoreConfig {
     /// See [`crate::io::FileSystem::hash_principal`]. The endpoint and the secrets are part of it,
     /// so that knowing the id of another's key, or serving the same path, gains nothing.
-    pub(super) fn hash_principal(&self, env: &Env, mut state: &mut dyn Hasher) {
-        if self.holds_its_credentials() {
-            ("configured", self).hash(&mut state);
+    ///
+    /// A profile, a token file or a role's source may come to stand for somebody else. So what
+    /// counts is the keys that it has issued, or the client that has read it.
+    pub(super) fn hash_principal(&self, env: &Env, mut state: &mut dyn Hasher) -> Result<()> {
+        let issued = issuers::with_issued(env, self)?;
+        let config = issued.as_ref().unwrap_or(self);
+        if config.holds_its_credentials() {
+            ("configured", config).hash(&mut state);
         } else {
-            Principal::Transient(fingerprint(self)).hash_into(env, state);
+            Principal::Transient(Bucket::get(env, config)?.id).hash_into(env, state);
         }
+        Ok(())
     }
 
-    /// Otherwise they come from a file or a service, which may give another process other ones.
+    /// Otherwise its client gets them from a file or a service.
     fn holds_its_credentials(&self) -> bool {
         match &self.service {
             Service::S3(s3) => s3.credentials.is_fixed(),
