@@ -28,8 +28,9 @@ REQUIREMENTS := capi-tests/python/requirements.txt
 PYTHON_TOOLS := $(VENV)/installed-$(firstword $(shell cksum $(REQUIREMENTS)))
 SPARK_REQUIREMENTS := examples/spark/requirements.txt
 SPARK := $(VENV)/installed-$(firstword $(shell cksum $(SPARK_REQUIREMENTS)))
-MOTO_REQUIREMENTS := capi-tests/python/engines/requirements.txt
-MOTO := $(VENV)/installed-$(firstword $(shell cksum $(MOTO_REQUIREMENTS)))
+ENGINE_REQUIREMENTS := capi-tests/python/engines/requirements.txt
+ENGINE_TOOLS := $(VENV)/installed-$(firstword $(shell cksum $(ENGINE_REQUIREMENTS)))
+HDFS := $(PAIMON_TOOLS)/hdfs/installed
 DUCKDB_HEADER := $(PAIMON_TOOLS)/duckdb/include/duckdb.hpp
 EXTENSION := $(BUILD)/duckdb/paimon.duckdb_extension
 VERSION := $(shell sed -n '/^version = /{s/[^0-9.]//g;p;q}' Cargo.toml)
@@ -105,10 +106,10 @@ CHECKED := $(foreach setting,opt-level=0 debug-assertions=true overflow-checks=t
 CARGO_TEST = cargo test $(CARGO_FLAGS) --quiet --lib $(CHECKED) $(ONLY)
 
 # Of the ignored tests, the first measures the memory of its whole process, and one needs S3. The
-# others need the corpus.
+# others need the corpus or HDFS.
 test-rust: $(SEAWEEDFS)
 	$(CARGO_TEST)
-	$(WITH_S3) $(CARGO_TEST) -- --ignored --test-threads=1 --skip corpus_
+	$(WITH_S3) $(CARGO_TEST) -- --ignored --test-threads=1 --skip corpus_ --skip hdfs_
 
 # Each file in capi-tests/c and capi-tests/cpp is a program.
 NATIVE_SOURCES := $(wildcard capi-tests/c/*$(ONLY)*.c capi-tests/cpp/*$(ONLY)*.cpp)
@@ -162,9 +163,13 @@ test-python: library tools
 	$(WITH_S3) $(VENV)/bin/python -m pytest -q -k "$(ONLY)"
 
 # The slow tests in capi-tests/python/engines, and those of `test-python` that build on the package.
-test-engines: library $(SPARK) $(MOTO)
-	scripts/install-system-packages.sh clang default-jdk-headless libzstd-dev pkg-config
+test-engines: library $(SPARK) $(ENGINE_TOOLS) $(HDFS)
+	scripts/install-system-packages.sh clang default-jdk-headless libzstd-dev pkg-config \
+		krb5-admin-server krb5-kdc krb5-user libpostgresql-jdbc-java libxerial-sqlite-jdbc-java \
+		openssl postgresql
 	$(MAKE) tools
+	$(if $(ONLY),,PYTHONPATH=capi-tests/python $(VENV)/bin/python -m stores.hdfs \
+		$(CARGO_TEST) -- --ignored hdfs_)
 	PAIMON_REQUIRE_TOOLS=1 $(VENV)/bin/python -m pytest -q -k "$(ONLY)" \
 		$(patsubst %,capi-tests/python/tests/test_%.py,packaging duckdb* acero guides) \
 		capi-tests/python/engines
@@ -243,8 +248,8 @@ $(SPARK): | $(PYTHON_TOOLS)
 	$(VENV)/bin/pip install --quiet -r $(SPARK_REQUIREMENTS)
 	touch $@
 
-$(MOTO): | $(SPARK)
-	$(VENV)/bin/pip install --quiet -r $(MOTO_REQUIREMENTS)
+$(ENGINE_TOOLS): | $(SPARK)
+	$(VENV)/bin/pip install --quiet -r $(ENGINE_REQUIREMENTS)
 	touch $@
 
 $(DUCKDB_HEADER): scripts/install-duckdb-headers.sh
@@ -252,6 +257,10 @@ $(DUCKDB_HEADER): scripts/install-duckdb-headers.sh
 
 $(PAIMON_TOOLS)/java/installed: | $(PYTHON_TOOLS)
 	$(VENV)/bin/python scripts/install_java_peer.py $(@D)
+	touch $@
+
+$(HDFS): | $(PYTHON_TOOLS)
+	$(VENV)/bin/python scripts/install_java_peer.py $(@D) hdfs
 	touch $@
 
 # Later wheels leave out Apache's REST test server. It runs in a process of its own.

@@ -7,6 +7,12 @@ is_present() {
   case $1 in
     default-jdk-headless) command -v javac ;;
     libzstd-dev) [ -f "$(cc -print-file-name=libzstd.a)" ] ;;
+    krb5-admin-server) PATH=$PATH:/usr/sbin command -v kadmin.local ;;
+    krb5-kdc) PATH=$PATH:/usr/sbin command -v krb5kdc ;;
+    krb5-user) command -v kinit ;;
+    libpostgresql-jdbc-java) [ -f /usr/share/java/postgresql.jar ] ;;
+    libxerial-sqlite-jdbc-java) [ -f /usr/share/java/sqlite-jdbc.jar ] ;;
+    postgresql) command -v initdb || compgen -G '/usr/lib/postgresql/*/bin/initdb' ;;
     *) command -v "$1" ;;
   esac >/dev/null
 }
@@ -18,4 +24,5 @@ command -v apt-get >/dev/null || { echo "Please install: ${missing[*]}" >&2; exi
 echo "Installing ${missing[*]}"
 [ "$(id -u)" = 0 ] || as_root=(sudo)
 "${as_root[@]}" apt-get update -qq
-"${as_root[@]}" apt-get install -qq -y --no-install-recommends "${missing[@]}"
+"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  apt-get install -qq -y --no-install-recommends "${missing[@]}"

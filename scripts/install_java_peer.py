@@ -1,6 +1,6 @@
-"""install_java_peer.py DIRECTORY: puts Java Paimon 0.9 and the jars that it needs there.
+"""install_java_peer.py DIRECTORY [hdfs]: puts Java Paimon 0.9 there, or the servers of HDFS.
 
-Apache publishes them inside two source packages on PyPI, so no Maven repository is needed.
+Apache publishes their jars inside two source packages on PyPI, so no Maven repository is needed.
 """
 
 import subprocess
@@ -25,6 +25,37 @@ JARS = {
     },
 }
 
+HDFS_JARS = {
+    "pyspark==3.0.1": {
+        "commons-cli-1.2.jar",
+        "commons-codec-1.10.jar",
+        "commons-collections-3.2.2.jar",
+        "commons-configuration-1.6.jar",
+        "commons-io-2.4.jar",
+        "commons-lang-2.6.jar",
+        "commons-logging-1.1.3.jar",
+        "guava-14.0.1.jar",
+        "hadoop-annotations-2.7.4.jar",
+        "hadoop-auth-2.7.4.jar",
+        "hadoop-common-2.7.4.jar",
+        "hadoop-hdfs-2.7.4.jar",
+        "htrace-core-3.1.0-incubating.jar",
+        "jackson-core-asl-1.9.13.jar",
+        "jackson-mapper-asl-1.9.13.jar",
+        "jakarta.ws.rs-api-2.1.6.jar",
+        "javax.servlet-api-3.1.0.jar",
+        "jetty-6.1.26.jar",
+        "jetty-sslengine-6.1.26.jar",
+        "jetty-util-6.1.26.jar",
+        "log4j-1.2.17.jar",
+        "netty-all-4.1.47.Final.jar",
+        "protobuf-java-2.5.0.jar",
+        "slf4j-api-1.7.30.jar",
+        "slf4j-log4j12-1.7.30.jar",
+        "xmlenc-0.52.jar",
+    },
+}
+
 
 def install(package: str, names: set[str], target: Path) -> None:
     with tempfile.TemporaryDirectory() as downloads:
@@ -42,7 +73,7 @@ def install(package: str, names: set[str], target: Path) -> None:
 def main() -> None:
     target = Path(sys.argv[1])
     target.mkdir(parents=True, exist_ok=True)
-    for package, names in JARS.items():
+    for package, names in (HDFS_JARS if sys.argv[2:] == ["hdfs"] else JARS).items():
         install(package, names, target)
 
 

@@ -1,4 +1,4 @@
-//! One suite for every back end: the local disk, a host file system in C, and an S3 server.
+//! One suite for every back end: the local disk, a host file system in C, S3 and HDFS.
 
 use std::ffi::{CString, c_void};
 use std::process::Command;
@@ -59,6 +59,14 @@ fn an_s3_server_passes() {
     ]);
     let root = format!("s3://lake/{}", uuid::Uuid::new_v4());
     suite(crate::table::Storage::from(&env()).io(&root, &[&options]), &root);
+}
+
+#[test]
+#[cfg(feature = "hdfs")]
+#[ignore = "needs the NameNode that `make test-engines` starts"]
+fn hdfs_passes() {
+    let root = std::env::var("PAIMON_TEST_HDFS").unwrap();
+    suite(crate::table::Storage::from(&env()).io(&root, &[]), &root);
 }
 
 fn suite(io: FileIo, root: &str) {

@@ -41,7 +41,7 @@ TEST(host_failures_are_errors) {
   const Table table = CreateIn(runtime, "mem://w");
   memory->throws = true;
   Refused(Table::Open(runtime, table.location()), PAIMON_IO, "out of tape");
-  Refused(Table::Open(runtime, "hdfs://name/t"), PAIMON_UNSUPPORTED, "hdfs");
+  Refused(Table::Open(runtime, "cosn://name/t"), PAIMON_UNSUPPORTED, "cosn");
 
   // A host that was built when the table ended after `destroy`.
   int destroyed = 0;

@@ -102,6 +102,13 @@ def path(tmp_path: Path) -> Path:
 
 
 @pytest.fixture
+def sqlite(tmp_path: Path) -> dict[str, str]:
+    """The options of a JDBC catalog."""
+    uri = f"jdbc:sqlite:{tmp_path}/catalog.sqlite"
+    return {"metastore": "jdbc", "uri": uri, "warehouse": str(tmp_path)}
+
+
+@pytest.fixture
 def rest(tmp_path: Path) -> Iterator[Rest]:
     with Rest(MockCatalog(str(tmp_path))) as server:
         yield server

@@ -982,9 +982,9 @@ void paimon_runtime_destroy(paimon_runtime *runtime);
 /**
  * Opens a catalog. `warehouse` is the directory of a file-system catalog, which need not exist
  * yet. `metastore=rest` and `uri` select a REST catalog, which is asked for its configuration at
- * once. `metastore=hive` and `uri` select a Hive metastore, which is first called when it is
- * needed. Options `table-default.<key>` are defaults for new tables. A `metastore` that the library
- * lacks is UNSUPPORTED.
+ * once. `metastore=hive` or `metastore=jdbc` and `uri` select a Hive metastore or an SQL database,
+ * which is first called when it is needed. Options `table-default.<key>` are defaults for new
+ * tables. A `metastore` that the library lacks is UNSUPPORTED.
  */
 paimon_error *paimon_catalog_open(
     const paimon_runtime *runtime,

@@ -86,4 +86,18 @@ paimon::Options WithSecret(ClientContext& context, const std::string& address,
   return options;
 }
 
+paimon::Options WithCatalogSecrets(ClientContext& context, const std::string& warehouse,
+                                   paimon::Options options, const std::string& name) {
+  if (options.count("uri")) {
+    const std::string uri = options.at("uri");
+    const std::string kind = options.count("metastore") ? options.at("metastore") : "";
+    // Its warehouse is only a name.
+    if (StringUtil::Contains(StringUtil::Lower(kind), "rest")) {
+      return WithSecret(context, uri, std::move(options), name);
+    }
+    if (name.empty()) options = WithSecret(context, uri, std::move(options));
+  }
+  return WithSecret(context, warehouse, std::move(options), name);
+}
+
 }  // namespace duckdb::lake

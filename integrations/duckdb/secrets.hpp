@@ -15,4 +15,8 @@ void RegisterSecretType(ExtensionLoader& loader);
 paimon::Options WithSecret(ClientContext& context, const std::string& address,
                            paimon::Options options, const std::string& name = "");
 
+// The same for a catalog, whose server and warehouse may each have a secret.
+paimon::Options WithCatalogSecrets(ClientContext& context, const std::string& warehouse,
+                                   paimon::Options options, const std::string& name);
+
 }  // namespace duckdb::lake

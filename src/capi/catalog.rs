@@ -41,9 +41,9 @@ fn ignoring(code: ErrorCode, ignore: bool, result: Result<()>) -> Result<()> {
 
 /// Opens a catalog. `warehouse` is the directory of a file-system catalog, which need not exist
 /// yet. `metastore=rest` and `uri` select a REST catalog, which is asked for its configuration at
-/// once. `metastore=hive` and `uri` select a Hive metastore, which is first called when it is
-/// needed. Options `table-default.<key>` are defaults for new tables. A `metastore` that the library
-/// lacks is UNSUPPORTED.
+/// once. `metastore=hive` or `metastore=jdbc` and `uri` select a Hive metastore or an SQL database,
+/// which is first called when it is needed. Options `table-default.<key>` are defaults for new
+/// tables. A `metastore` that the library lacks is UNSUPPORTED.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn paimon_catalog_open(
     runtime: Option<&paimon_runtime>,

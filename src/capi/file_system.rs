@@ -11,8 +11,8 @@ use super::options::{self, paimon_option};
 use super::scope::paimon_scope;
 use super::vtable::Vtable;
 use crate::error::{Error, Result};
-use crate::io::{FileStatus, FileSystem, SchemeRouter};
-use crate::options::{Author, RenewableCredentials, built_in_stores};
+use crate::io::{FileStatus, FileSystem};
+use crate::options::{Author, RenewableCredentials, built_in_clients};
 
 /// Collects the entries of a directory during the `list` callback. One thread at a time.
 pub struct paimon_listing(pub(super) Vec<FileStatus>);
@@ -211,9 +211,8 @@ pub unsafe extern "C" fn paimon_file_system_new_built_in(
         // SAFETY: the caller passes that many options.
         let options = unsafe { options::options(options, option_count, "options") }?;
         let credentials = Arc::new(RenewableCredentials::new());
-        let stores = built_in_stores(&[(Author::Host, &options)], Some(credentials.clone()));
-        let file_system =
-            Arc::new(SchemeRouter::new(stores).with_principal(options.named_principal()));
+        let clients = built_in_clients(&[(Author::Host, &options)], Some(credentials.clone()));
+        let file_system = Arc::new(clients.with_principal(options.named_principal()));
         Ok(paimon_file_system { file_system, credentials: Some(credentials) })
     })
 }
@@ -233,9 +232,8 @@ pub unsafe extern "C" fn paimon_file_system_new_with_credentials(
         let credentials = Arc::new(HostCredentials::new(provider?)?);
         // SAFETY: the caller passes that many options.
         let options = unsafe { options::options(options, option_count, "options") }?;
-        let stores = built_in_stores(&[(Author::Host, &options)], Some(credentials));
-        let file_system =
-            Arc::new(SchemeRouter::new(stores).with_principal(options.named_principal()));
+        let clients = built_in_clients(&[(Author::Host, &options)], Some(credentials));
+        let file_system = Arc::new(clients.with_principal(options.named_principal()));
         Ok(paimon_file_system { file_system, credentials: None })
     })
 }

@@ -25,7 +25,7 @@ fn directories(io: &FileIo, parent: &str) -> Result<impl Iterator<Item = String>
 impl Directories {
     pub(super) fn open(options: &RawOptions) -> Result<Self> {
         let warehouse = options.text("warehouse").ok_or_else(|| {
-            Error::invalid_argument("a file-system catalog needs the option 'warehouse'")
+            Error::invalid_argument("this kind of catalog needs the option 'warehouse'")
         })?;
         Ok(Self { warehouse: path::normalize(warehouse)? })
     }
@@ -34,7 +34,7 @@ impl Directories {
         storage.io(&self.warehouse, &[])
     }
 
-    fn database_path(&self, name: &str) -> String {
+    pub(super) fn database_path(&self, name: &str) -> String {
         path::join(&self.warehouse, &[name, DATABASE_SUFFIX].concat())
     }
 

@@ -7,8 +7,12 @@ mod external_files;
 mod file_system;
 #[cfg(feature = "hive")]
 mod hive;
+#[cfg(feature = "jdbc")]
+mod jdbc;
 mod names;
 mod partitions;
+#[cfg(any(feature = "hive", feature = "jdbc"))]
+mod recording;
 mod registry;
 #[cfg(feature = "rest")]
 mod rest;
@@ -95,6 +99,12 @@ pub(crate) fn open_catalog(
         #[cfg(not(feature = "hive"))]
         Some("hive") => {
             Err(Error::unsupported("Hive catalogs in a build without the feature 'hive'"))
+        }
+        #[cfg(feature = "jdbc")]
+        Some("jdbc") => Ok(Arc::new(WarehouseCatalog::new(storage, jdbc::Jdbc::open(&options)?)?)),
+        #[cfg(not(feature = "jdbc"))]
+        Some("jdbc") => {
+            Err(Error::unsupported("JDBC catalogs in a build without the feature 'jdbc'"))
         }
         #[cfg(feature = "rest")]
         Some("rest") => Ok(Arc::new(rest::RestCatalog::open(storage)?)),

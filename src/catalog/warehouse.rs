@@ -80,6 +80,10 @@ impl WarehouseCatalog {
         self.storage.io(location, &[]).with_lock(lock)
     }
 
+    fn for_cleaning(&self) -> Storage {
+        Storage { env: self.storage.env.for_cleaning(), ..self.storage.clone() }
+    }
+
     fn source(&self, identifier: Identifier, location: String, options: RawOptions) -> TableSource {
         let home = Home {
             locks: self.registry.locks(),
@@ -116,7 +120,7 @@ impl WarehouseCatalog {
             return Ok(());
         };
         // The reply may have been lost. Unless that is ruled out, the schema stays.
-        match self.registry.location(&self.storage, identifier).optional() {
+        match self.registry.location(&self.for_cleaning(), identifier).optional() {
             Ok(Some(location)) if location == entry.location => return Ok(()),
             Ok(_) => {
                 let io = self.io(identifier, &entry.location).uncancellable();
@@ -178,8 +182,7 @@ impl WarehouseCatalog {
 
     /// Makes the registry describe the stored schema again.
     fn retract(&self, identifier: &Identifier, location: &str, announced: &TableSchema) {
-        let env = self.storage.env.for_cleaning();
-        let storage = Storage { env, ..self.storage.clone() };
+        let storage = self.for_cleaning();
         let latest = SchemaManager::new(storage.io(location, &[]), location).latest();
         let restored = latest.and_then(|latest| match latest {
             Some(latest) => self.registry.update(&storage, identifier, announced, &latest),

@@ -3,7 +3,11 @@
 mod cache;
 mod fetch;
 mod file_io;
+#[cfg(feature = "hdfs")]
+mod hdfs;
 mod input_file;
+#[cfg(any(feature = "hive", feature = "hdfs"))]
+mod kerberos;
 mod local;
 mod lock;
 #[cfg(feature = "object-stores")]
@@ -23,7 +27,13 @@ use bytes::Bytes;
 
 pub(crate) use cache::{CacheConfig, FileClass, LocalCache, Principal};
 pub(crate) use file_io::{FileIo, OutputFile};
+#[cfg(feature = "hdfs")]
+pub(crate) use hdfs::{Caller, Cluster, Hdfs};
 pub(crate) use input_file::InputFile;
+#[cfg(any(feature = "hive", feature = "hdfs"))]
+pub(crate) use kerberos::Login;
+#[cfg(feature = "hive")]
+pub(crate) use kerberos::SecurityContext;
 pub(crate) use local::LocalFileSystem;
 pub(crate) use lock::{Lease, Locks, TableLock};
 pub(crate) use range_reader::RangeReader;

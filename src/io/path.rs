@@ -19,6 +19,16 @@ pub(crate) fn split(path: &str) -> (Option<&str>, &str, &str) {
     (Some(scheme), authority, rest)
 }
 
+/// Of an authority without user information. The host keeps any brackets.
+#[cfg(any(feature = "hive", feature = "hdfs", feature = "jdbc"))]
+pub(crate) fn host_and_port(authority: &str, default_port: u16) -> Option<(&str, u16)> {
+    let (host, port) = match authority.rsplit_once(':').filter(|_| !authority.ends_with(']')) {
+        Some((host, port)) => (host, port.parse().ok()?),
+        None => (authority, default_port),
+    };
+    (!host.is_empty() && !host.contains(['/', '@', '?', '#', '\\'])).then_some((host, port))
+}
+
 /// One spelling for each location: local paths are absolute and have no `file:`, schemes are in
 /// lower case, and there are no empty, `.` or `..` components and no trailing slash.
 pub(crate) fn normalize(path: &str) -> Result<String> {

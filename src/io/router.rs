@@ -16,15 +16,19 @@ use crate::runtime::{Env, fingerprint};
 pub(crate) struct SchemeRouter {
     /// The host's, by scheme. They come first.
     mapped: Vec<(String, Arc<dyn FileSystem>)>,
-    /// Serves every other scheme but `file`.
-    built_in: Option<Arc<dyn FileSystem>>,
+    hdfs: Option<Arc<dyn FileSystem>>,
+    /// They serve every other scheme but `file`.
+    stores: Option<Arc<dyn FileSystem>>,
     /// Who reads the paths that are not the host's, whatever credentials are used at the time.
     principal: Option<Principal>,
 }
 
 impl SchemeRouter {
-    pub(crate) fn new(built_in: Option<Arc<dyn FileSystem>>) -> Self {
-        Self { mapped: Vec::new(), built_in, principal: None }
+    pub(crate) fn new(
+        stores: Option<Arc<dyn FileSystem>>,
+        hdfs: Option<Arc<dyn FileSystem>>,
+    ) -> Self {
+        Self { mapped: Vec::new(), hdfs, stores, principal: None }
     }
 
     pub(crate) fn with_principal(self, principal: Option<Principal>) -> Self {
@@ -45,7 +49,10 @@ impl SchemeRouter {
         match self.mapped.iter().find(|(mapped, _)| mapped.eq_ignore_ascii_case(scheme)) {
             Some((_, host)) => Ok(&**host),
             None if scheme.eq_ignore_ascii_case("file") => Ok(&LocalFileSystem),
-            None => self.built_in.as_deref().ok_or_else(|| unserved(scheme)),
+            None if scheme.eq_ignore_ascii_case("hdfs") => {
+                self.hdfs.as_deref().ok_or_else(|| unserved(scheme))
+            }
+            None => self.stores.as_deref().ok_or_else(|| unserved(scheme)),
         }
     }
 }
@@ -121,7 +128,7 @@ impl FileSystem for SchemeRouter {
     fn identity(&self) -> u64 {
         fingerprint((
             self.mapped.is_empty(),
-            self.built_in.as_ref().map(|stores| stores.identity()),
+            [&self.stores, &self.hdfs].map(|client| client.as_ref().map(|it| it.identity())),
         ))
     }
 

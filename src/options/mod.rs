@@ -12,6 +12,10 @@ mod file_index;
 mod format;
 mod format_table;
 mod global_index;
+#[cfg(any(feature = "hive", feature = "hdfs"))]
+mod hadoop;
+#[cfg(feature = "hdfs")]
+mod hdfs;
 mod layout;
 mod local_cache;
 mod merge;
@@ -43,6 +47,8 @@ pub(crate) use format::OrcOptions;
 pub(crate) use format::{FileEncoding, FormatOptions, ParquetOptions};
 pub(crate) use format_table::{STAGED_PREFIX, is_hidden};
 pub(crate) use global_index::{BlockCodec, GlobalIndexKind, GlobalIndexOptions};
+#[cfg(feature = "hive")]
+pub(crate) use hadoop::{hadoop_user, site_file, variable};
 pub(crate) use layout::{BucketMode, ChangelogProducer, LayoutOptions, MergeEngineKind};
 pub(crate) use local_cache::{LocalCacheChoice, data_file_prefixes};
 pub(crate) use merge::{FieldMergeOptions, MergeOptions, NullKeyStrategy, SequenceGroup};
@@ -55,7 +61,7 @@ pub(crate) use redact::{listed, redacted};
 pub(crate) use retention::{AutomaticTags, Retention, RetentionOptions};
 pub(crate) use scan::{IncrementalMode, ScanOptions, ScanStart, SkippedFiles};
 pub(crate) use storage::{
-    Author, CredentialSource, Layer, RenewableCredentials, built_in_stores, check_renewal,
+    Author, CredentialSource, Layer, RenewableCredentials, built_in_clients, check_renewal,
     is_storage_key,
 };
 pub(crate) use text::{CsvOptions, OnMalformed, TextOptions, TextSyntax};

@@ -27,6 +27,11 @@ impl RawOptions {
         self.0.get(key).map(String::as_str)
     }
 
+    /// Without the white space around it. A blank value counts as none.
+    pub(crate) fn filled(&self, key: &str) -> Option<&str> {
+        self.text(key).map(str::trim).filter(|text| !text.is_empty())
+    }
+
     pub(crate) fn value<T: OptionValue>(&self, key: &str) -> Result<Option<T>> {
         let parse = |text: &str| T::parse(text.trim()).ok_or_else(|| self.refuse(key, T::EXPECTED));
         self.text(key).map(parse).transpose()

@@ -22,7 +22,7 @@ const OF_COLUMNS: [&str; 2] = ["fields.", "file-index."];
 pub(crate) fn listed(key: &str, value: &str) -> String {
     let is_plain = OF_COLUMNS.iter().any(|prefix| key.starts_with(prefix))
         || redacted(&key.replace("tokenizer", ""), "").is_empty();
-    if !is_plain {
+    if !is_plain || jdbc_address(value).is_some() {
         return redacted(key, value);
     }
     let location = |item: &str| {
@@ -40,10 +40,22 @@ pub(crate) fn redacted(key: &str, value: &str) -> String {
         return HIDDEN.into();
     }
     if !key.contains("accesskey") {
-        return path::printable(value);
+        return jdbc_address(value).unwrap_or_else(|| path::printable(value));
     }
     match value.chars().count() {
         ..12 => HIDDEN.into(),
         length => "****".chars().chain(value.chars().skip(length - 4)).collect(),
     }
+}
+
+/// A JDBC URL without its properties and user information, where passwords go.
+fn jdbc_address(value: &str) -> Option<String> {
+    let (jdbc, rest) = value.trim_start().split_at_checked(5)?;
+    if !jdbc.eq_ignore_ascii_case("jdbc:") {
+        return None;
+    }
+    let driver = rest.split(':').next().unwrap_or_default();
+    // Where a password ends cannot be told once there is an `@`.
+    let address = if rest.contains('@') { driver } else { rest };
+    Some([jdbc, address.split(['?', ';']).next().unwrap_or_default()].concat())
 }

@@ -1,5 +1,10 @@
 //! Threads, cancellation, memory accounts, metrics, caches, logging, time and chance.
 
+#![cfg_attr(
+    all(feature = "network", not(any(feature = "object-stores", feature = "rest"))),
+    allow(dead_code, unused_imports, reason = "HDFS and PostgreSQL use no HTTP")
+)]
+
 mod account;
 mod ambient;
 mod cache;
@@ -13,6 +18,8 @@ mod metrics;
 mod network;
 mod pace;
 mod pool;
+#[cfg(any(feature = "hdfs", feature = "jdbc"))]
+mod process_bound;
 mod renewed;
 #[cfg(feature = "network")]
 mod retry;
@@ -22,6 +29,8 @@ mod slots;
 mod stack;
 #[cfg(feature = "network")]
 mod trust;
+#[cfg(any(feature = "hive", feature = "hdfs", feature = "jdbc"))]
+mod user;
 
 use std::any::Any;
 use std::collections::HashMap;
@@ -41,6 +50,8 @@ pub(crate) use metrics::Metric;
 pub(crate) use network::{HttpSettings, root_cause, without_reply};
 pub(crate) use pace::Pace;
 pub(crate) use pool::{Executor, Task};
+#[cfg(any(feature = "hdfs", feature = "jdbc"))]
+pub(crate) use process_bound::ProcessBound;
 pub(crate) use renewed::Renewed;
 #[cfg(feature = "network")]
 pub(crate) use retry::{RetryPolicy, Tries, is_passing, retry_after};
@@ -48,6 +59,10 @@ pub(crate) use scope::{Scope, ScopeConfig};
 pub(crate) use simd::vectorized;
 pub(crate) use slots::{Slot, SlotBudget};
 pub(crate) use stack::with_stack_for;
+#[cfg(feature = "jdbc")]
+pub(crate) use trust::{Checks, tls_config};
+#[cfg(any(feature = "hive", feature = "hdfs", feature = "jdbc"))]
+pub(crate) use user::process_user;
 
 use crate::error::{Error, Result};
 use account::Account;

@@ -1,4 +1,4 @@
-//! A blocking, cancellable door to the asynchronous HTTP client.
+//! A blocking, cancellable door to the asynchronous clients.
 
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
-use super::trust::trusting;
+use super::trust::{Checks, tls_config};
 use super::{CHECK_INTERVAL, Cache, Env, lock};
 use crate::error::{Error, Result};
 
@@ -61,7 +61,7 @@ impl Network {
         };
         let events = builder
             .worker_threads(threads.clamp(1, MAX_EVENT_THREADS))
-            // These only look up host names.
+            // These only look up host names, and get credentials for HDFS.
             .max_blocking_threads(4)
             .thread_keep_alive(Duration::from_secs(1))
             .thread_name("paimon-network")
@@ -88,6 +88,19 @@ impl Network {
                 }
             }
         })
+    }
+
+    /// Like [`Self::wait`], for work that itself writes to sockets.
+    #[cfg(any(feature = "hdfs", feature = "jdbc"))]
+    pub(crate) fn drive<T>(&self, env: &Env, work: impl Future<Output = T>) -> Result<T> {
+        let _block = PipeSignalBlock::new();
+        self.wait(env, work)
+    }
+
+    /// For a client that starts tasks of its own.
+    #[cfg(feature = "hdfs")]
+    pub(crate) fn handle(&self) -> Result<tokio::runtime::Handle> {
+        Ok(self.events()?.handle().clone())
     }
 
     /// Like [`Self::wait`], but `work` goes on in the background when the scope stops.
@@ -159,8 +172,7 @@ fn new_client(settings: &HttpSettings) -> Result<reqwest::Client> {
         builder = builder.proxy(reqwest::Proxy::all(proxy).map_err(invalid)?);
     }
     if let Some(file) = &settings.ca_file {
-        let unusable = || Error::invalid_argument(format_args!("no certificates in '{file}'"));
-        builder = builder.tls_backend_preconfigured(trusting(file).ok_or_else(unusable)?);
+        builder = builder.tls_backend_preconfigured(tls_config(Some(file), Checks::IssuerAndName)?);
     } else if !settings.uses_tls {
         builder = builder.tls_certs_only([]);
     }

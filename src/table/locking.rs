@@ -36,7 +36,7 @@ fn choose(
 ) -> Result<Option<Arc<dyn Locks>>> {
     let options = storage.options.overlaid_with(overrides);
     let is_enabled = options.value::<bool>("lock.enabled")?;
-    let kind = options.text("lock.type").map(str::trim).filter(|kind| !kind.is_empty());
+    let kind = options.filled("lock.type");
     let warehouse = options.text("warehouse").unwrap_or_default();
     let java_would = is_enabled.unwrap_or(is_object_store(location) || is_object_store(warehouse));
     match (of_catalog, &storage.locks) {

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use crate::error::Result;
-use crate::io::{FileIo, FileSystem, LocalCache, Locks, Principal, SchemeRouter};
+use crate::io::{FileIo, FileSystem, LocalCache, Locks, Principal};
 use crate::options::{
-    Author, CredentialSource, Layer, LocalCacheChoice, RawOptions, built_in_stores,
+    Author, CredentialSource, Layer, LocalCacheChoice, RawOptions, built_in_clients,
     data_file_prefixes,
 };
 use crate::runtime::{Env, Scope};
@@ -81,13 +81,11 @@ impl Storage {
     fn layered_io(&self, root: &str, layers: &[Layer<'_>]) -> FileIo {
         let file_system = self.file_system.clone().unwrap_or_else(|| {
             let layers = [&[(Author::Host, &*self.options)], layers].concat();
-            let built_in = built_in_stores(&layers, self.credentials.clone());
+            let clients = built_in_clients(&layers, self.credentials.clone());
             // Each load of a table may get other keys from the same source.
-            let principal = match (&built_in, &self.credentials) {
-                (Some(stores), Some(_)) => Some(Principal::Transient(stores.identity())),
-                _ => None,
-            };
-            let router = SchemeRouter::new(built_in).with_principal(principal);
+            let principal =
+                self.credentials.as_ref().map(|_| Principal::Transient(clients.identity()));
+            let router = clients.with_principal(principal);
             Arc::new(router.with_schemes_of(&self.env))
         });
         let cache = self.local_cache.as_ref();

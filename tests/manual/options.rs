@@ -9,6 +9,7 @@ use crate::tests::support::sources::{library_code, root};
 /// A literal that follows one of these is a key, or the end of one.
 const READERS: &[&str] = &[
     ".text(",
+    ".filled(",
     ".value(",
     ".value_or(",
     ".at_least(",
@@ -40,6 +41,9 @@ const NO_KEYS: &[&str] = &[
     "core.usgovcloudapi.net",
     "core.windows.net",
     "data-token.",
+    "dfs.ha.namenodes.{address}",
+    "dfs.ha.namenodes.{authority}",
+    "env.",
     "fabric.microsoft.com",
     "field.{column}.vector-dim",
     "fs.",
@@ -63,6 +67,7 @@ const NO_KEYS: &[&str] = &[
     "sts.amazonaws.com",
     "transfer-encoding",
     "us-east-1",
+    "verify-ca",
 ];
 
 /// A placeholder for a column becomes `c`.

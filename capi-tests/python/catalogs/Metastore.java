@@ -5,6 +5,9 @@ import java.net.InetSocketAddress;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import javax.security.sasl.Sasl;
 import org.apache.hadoop.hive.conf.HiveConf;
 import org.apache.hadoop.hive.metastore.HiveMetaStore;
 import org.apache.hadoop.hive.metastore.IHMSHandler;
@@ -17,6 +20,8 @@ import org.apache.hadoop.hive.metastore.api.Table;
 import org.apache.hadoop.hive.metastore.api.ThriftHiveMetastore;
 import org.apache.hadoop.hive.metastore.api.UnlockRequest;
 import org.apache.hadoop.hive.metastore.txn.TxnDbUtil;
+import org.apache.hadoop.hive.shims.ShimLoader;
+import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.thrift.TBase;
 import org.apache.thrift.TSerializer;
 import org.apache.thrift.protocol.TSimpleJSONProtocol;
@@ -25,9 +30,13 @@ import org.apache.thrift.transport.TServerSocket;
 
 /**
  * Hive's metastore on loopback, without housekeeping. It prints its port, and then answers each
- * line of words on standard input with one of JSON. See hive.py.
+ * line of words on standard input with one of JSON. Given a keytab and a principal, it asks
+ * for Kerberos. See hive.py.
  */
 public final class Metastore {
+    private static final Map<String, String> SASL = new ConcurrentHashMap<>(
+            Map.of(Sasl.SERVER_AUTH, "true", Sasl.QOP, "auth,auth-int,auth-conf"));
+
     public static void main(String[] arguments) throws Exception {
         PrintStream replies = new PrintStream(System.out, true, StandardCharsets.UTF_8);
         System.setOut(System.err);
@@ -43,6 +52,15 @@ public final class Metastore {
         var socket = new TServerSocket(new InetSocketAddress("127.0.0.1", 0));
         var settings = new TThreadPoolServer.Args(socket);
         settings.processor(new ThriftHiveMetastore.Processor<>(handler));
+        if (arguments.length > 1) {
+            conf.set("hadoop.security.authentication", "kerberos");
+            UserGroupInformation.setConfiguration(conf);
+            var bridge =
+                    ShimLoader.getHadoopThriftAuthBridge().createServer(arguments[1], arguments[2]);
+            settings.transportFactory(bridge.createTransportFactory(SASL));
+            settings.processor(
+                    bridge.wrapNonAssumingProcessor(new ThriftHiveMetastore.Processor<>(handler)));
+        }
         new Thread(new TThreadPoolServer(settings)::serve).start();
         replies.println(socket.getServerSocket().getLocalPort());
         var lines = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
@@ -71,6 +89,7 @@ public final class Metastore {
                 component.setTablename(words[2]);
                 return List.of(handler.lock(new LockRequest(List.of(component), "test", "here")));
             case "unlock": handler.unlock(new UnlockRequest(Long.parseLong(words[1]))); break;
+            case "protection": SASL.put(Sasl.QOP, words[1]); break;
             case "set": conf.set(words[1], words[2]); break;
             case "plain_copy":
                 Table table = handler.get_table(words[1], words[2]).deepCopy();

@@ -1,15 +1,15 @@
 """A real Hive metastore from PySpark's jars, and a relay that stands before it."""
 
-import json
 import os
 import socket
-import subprocess
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+
+from stores.kdc import REALM, Kdc
+from stores.programs import JavaServer
 
 
 def jars() -> str:
@@ -21,36 +21,16 @@ def jars() -> str:
     return f"{Path(spark.origin).parent}/jars/*"
 
 
-class Metastore:
-    def __init__(self, scratch: Path) -> None:
+class Metastore(JavaServer):
+    """`ask` runs one of the commands of Metastore.java."""
+
+    def __init__(self, scratch: Path, kdc: Kdc | None = None) -> None:
+        flags = [f"-Djava.security.krb5.conf={kdc.settings}"] if kdc else []
+        login = [kdc.keytab("hive/localhost"), f"hive/localhost@{REALM}"] if kdc else []
         source = Path(__file__).with_name("Metastore.java")
-        flags = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", f"-Djava.io.tmpdir={scratch}"]
-        self._log = scratch / "metastore.log"
-        with self._log.open("w") as log:
-            self._process = subprocess.Popen(
-                ["java", *flags, "-cp", jars(), str(source), str(scratch / "warehouse")],
-                cwd=scratch,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=log,
-                encoding="utf-8",
-            )
-        self.port = int(self._reply())
+        super().__init__(source, jars(), scratch, flags, scratch / "warehouse", *login)
+        self.port = int(self.greeting)
         self.uri = f"thrift://127.0.0.1:{self.port}"
-
-    def _reply(self) -> Any:
-        assert self._process.stdout
-        line = self._process.stdout.readline()
-        assert line, self._log.read_text()[-3000:]
-        return json.loads(line)
-
-    def ask(self, *words: object) -> list[Any]:
-        """Runs one of the commands of Metastore.java."""
-        print(*words, file=self._process.stdin, flush=True)
-        return list(self._reply())
-
-    def close(self) -> None:
-        self._process.communicate()
 
 
 class Relay:

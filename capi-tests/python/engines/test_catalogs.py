@@ -1,91 +1,51 @@
-"""What the file-system catalog and the Hive catalog have in common."""
+"""The suite of all catalogs on those that need a server, and DuckDB on top of them."""
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from catalogs.steps import create, read, write
-from libpaimon import Branches, Catalog, PaimonError, Runtime, SchemaChanges, TableDefinition
+from catalogs.suite import Suite, open_catalog
+from duck import Database, attach, rows
+from libpaimon import Catalog, Runtime
+from sql import quoted
+from stores.mock import MockStore
+from stores.server import Server
 
 
-@pytest.fixture(params=["filesystem", "hive", "hive with locks"])
-def catalog(request: pytest.FixtureRequest, tmp_path: Path) -> Catalog:
-    options = {"warehouse": f"{tmp_path}/größe 1/", "table-default.note": "usual"}
-    if request.param != "filesystem":
-        options = request.getfixturevalue("hive") | options
-        options["lock.enabled"] = str("locks" in request.param)
-    return Catalog(Runtime({"threads": "0"}), options)
+class TestCatalogs(Suite):
+    @pytest.fixture(params=["hive", "hive with locks", "postgresql", "postgresql with locks"])
+    def catalog(self, request: pytest.FixtureRequest, tmp_path: Path) -> Catalog:
+        options = request.getfixturevalue(request.param.split()[0])
+        return open_catalog(options, request.param, tmp_path)
 
 
-def test_a_tables_whole_life(catalog: Catalog, tmp_path: Path) -> None:
-    directory = tmp_path / "größe 1" / "db.db"
-    table = create(catalog, options={"partition": "p"})
-    assert "db" in catalog.list_databases() and catalog.list_tables("db") == ["t"]
-    write(table, [(1, "a"), (2, "b")])
-    assert catalog.list_partitions("db", "t").num_rows == 2
-    assert len(read(catalog.load_table("db", "t$snapshots"))) == 1
-    assert ("db", "t", "note", "usual") in read(catalog.load_table("sys", "all_table_options"))
-
-    Branches(table).create("dev")
-    catalog.alter_table("db", "t$branch_dev", SchemaChanges().add_column("d", "DOUBLE"))
-    write(catalog.load_table("db", "t", "dev"), [(3, "c", 0.5)])
-    catalog.alter_table("db", "t", SchemaChanges().add_column("n", "INT"))
-
-    catalog.rename_table(("db", "t"), ("db", "u"))
-    assert [path.name for path in directory.iterdir()] == catalog.list_tables("db") == ["u"]
-    assert read(catalog.load_table("db", "u")) == [(1, "a", None), (2, "b", None)]
-    assert read(catalog.load_table("db", "u$branch_dev")) == [(3, "c", 0.5)]
-    assert read(create(catalog)) == []
-
-    catalog.drop_table("db", "u")
-    assert [path.name for path in directory.iterdir()] == ["t"]
-    with pytest.raises(PaimonError, match=r"INVALID_STATE.*still has tables"):
-        catalog.drop_database("db")
-    catalog.drop_database("db", cascade=True)
-    assert "db" not in catalog.list_databases() and not directory.exists()
+@pytest.mark.parametrize("kind", ["hive", "sqlite", "postgresql", "hdfs"])
+def test_duckdb_attaches_it(database: Database, request: pytest.FixtureRequest, kind: str) -> None:
+    options = request.getfixturevalue(kind) | {"lock.enabled": str(kind != "hdfs")}
+    catalog = Catalog(Runtime(), options)
+    write(create(catalog, options={"primary-key": "k"}), [(1, "a"), (2, "b")])
+    warehouse = options.pop("warehouse")
+    attach(database, warehouse, *(f'"{key}" {quoted(text)}' for key, text in options.items()))
+    database.execute("""
+        INSERT INTO t VALUES (3, 'c'); DELETE FROM t WHERE k = 1;
+        CREATE TABLE Copied AS SELECT * FROM t; ALTER TABLE copied ADD COLUMN n INT;
+        ALTER TABLE COPIED RENAME TO moved; DROP TABLE t;
+        BEGIN; CREATE TABLE undone (k INT); ROLLBACK""")
+    expected = [(2, "b", None), (3, "c", None)]
+    assert rows(database, "FROM moved") == read(catalog.load_table("db", "moved")) == expected
+    assert rows(database, "SHOW TABLES") == [("moved",)] and catalog.list_tables("db") == ["moved"]
 
 
-def test_missing_taken_and_bad_names(catalog: Catalog) -> None:
-    create(catalog)
-    create(catalog, "u")
-    definition = TableDefinition.from_json({"fields": [{"name": "k", "type": "INT"}]})
-    refusals: dict[str, list[Callable[[], object]]] = {
-        "NOT_FOUND": [
-            lambda: catalog.list_tables("nowhere"),
-            lambda: catalog.drop_database("nowhere"),
-            lambda: catalog.create_table("nowhere", "t", definition),
-            lambda: catalog.load_table("db", "none"),
-            lambda: catalog.load_table("db", "t", "none"),
-            lambda: catalog.drop_table("db", "none"),
-            lambda: catalog.alter_table("db", "none", SchemaChanges().set_comment("x")),
-            lambda: catalog.rename_table(("db", "none"), ("db", "v")),
-            lambda: catalog.rename_table(("db", "t"), ("nowhere", "t")),
-        ],
-        "ALREADY_EXISTS": [
-            lambda: catalog.create_database("db"),
-            lambda: catalog.create_table("db", "t", definition),
-            lambda: catalog.rename_table(("db", "t"), ("db", "u")),
-        ],
-        "INVALID_ARGUMENT": [
-            lambda: catalog.create_database("../up"),
-            lambda: catalog.create_table("db", "a/b", definition),
-            lambda: catalog.drop_table("db", "t$branch_dev"),
-            lambda: catalog.alter_table("db", "t", SchemaChanges().set_option("bucket", "many")),
-        ],
-    }
-    for code, calls in refusals.items():
-        for call in calls:
-            with pytest.raises(PaimonError, match=code):
-                call()
-    assert catalog.list_tables("db") == ["t", "u"]
-
-
-def test_racing_alters_all_apply(catalog: Catalog) -> None:
-    create(catalog)
-    names = [f"o{number}" for number in range(6)]
-    changes = [SchemaChanges().set_option(name, "set") for name in names]
-    with ThreadPoolExecutor(3) as pool:
-        list(pool.map(lambda change: catalog.alter_table("db", "t", change), changes))
-    assert {(name, "set") for name in names} <= set(read(catalog.load_table("db", "t$options")))
+def test_duckdb_finds_the_secrets_of_the_server_and_of_the_warehouse(
+    database: Database, postgresql: dict[str, str]
+) -> None:
+    uri = quoted(postgresql["uri"])
+    login = {key: value for key, value in postgresql.items() if key.startswith("jdbc.")}
+    with Server(MockStore("s3")) as store:
+        database.execute(f"""
+            CREATE SECRET server (TYPE paimon, OPTIONS MAP {login}, SCOPE {uri});
+            CREATE SECRET (TYPE paimon, KEY_ID 'made', SECRET 'up', ENDPOINT '{store.url}')""")
+        attach(database, "s3://lake/w", "metastore 'jdbc'", f"uri {uri}")
+        database.execute("CREATE TABLE t AS FROM range(2)")
+        assert rows(database, "FROM t") == [(0,), (1,)]

@@ -22,16 +22,10 @@ TYPES = [
 
 
 def described(metastore: Metastore, command: str, name: str) -> Any:
-    """A table's records, without its name, times and sizes, or a slash at the end of a path."""
-    text = json.dumps(metastore.ask(command, "db", name)).replace(name, "NAME").replace('/"', '"')
-    records = json.loads(re.sub(r"\b\d{10}\b", "0", text))
-    for record in records:
-        for size in ("totalSize", "numFiles"):
-            record["parameters"].pop(size, None)
-        if "paimon_location" in record["parameters"]:
-            # Nobody reads the directory that the metastore has made for itself.
-            del record["sd"]["location"]
-    return records
+    """A table's records, without its name and times, and the sizes of its files."""
+    text = json.dumps(metastore.ask(command, "db", name)).replace(name, "NAME")
+    text = re.sub(r'(?<="totalSize": ")[1-9]\d*', "SOME", text)
+    return json.loads(re.sub(r"\b\d{10}\b", "0", text))
 
 
 def partitions(metastore: Metastore) -> list[str]:
@@ -40,33 +34,34 @@ def partitions(metastore: Metastore) -> list[str]:
 
 @pytest.mark.parametrize("more", [{}, {"location-in-properties": "true", "table.type": "external"}])
 def test_the_records_are_those_that_java_writes(
-    java_with_hive: Java, metastore: Metastore, hive: Options, tmp_path: Path, more: Options
+    java_with_catalogs: Java, metastore: Metastore, hive: Options, tmp_path: Path, more: Options
 ) -> None:
-    if java_with_hive.is_0_9:
-        pytest.skip("PAIMON_JAVA_CLASS_PATH names no Java Paimon after 0.9")
     options = hive | more | {"sync-all-properties": "true", "warehouse": f"file:{tmp_path}"}
-    java, catalog = java_with_hive.through(options), Catalog(Runtime(), options)
+    java, catalog = java_with_catalogs.through(options), Catalog(Runtime(), options)
     path = tmp_path / "db.db" / "of_java"
-    columns = COLUMNS | {f"c{number}": sql for number, sql in enumerate(TYPES)}
+    # Java 0.9 cannot write a MULTISET to Avro.
+    types = [sql for sql in TYPES if not (java.is_0_9 and "MULTISET" in sql)]
+    columns = COLUMNS | {f"c{number}": sql for number, sql in enumerate(types)}
     settings = PARTITIONED | {"primary-key": "k,p", "bucket": "2", "file.format": "avro"}
     table = create(catalog, "of_ours", settings, columns)
     java.create(path, columns, options=settings)
-    rows = [(1, value, *[None] * len(TYPES)) for value in ("a", "x/y=z: %")]
+    rows = [(1, value, *[None] * len(types)) for value in ("a", "x/y=z: %")]
     write(table, rows)
     java.write(path, rows)
     java.alter(path, ("add_column", "n", "INT"), ("set_option", "note", "x"))
     catalog.alter_table(
         "db", "of_ours", SchemaChanges().add_column("n", "INT").set_option("note", "x")
     )
-    for command in ("table", "partitions"):
+    # Java 0.9 does not yet put the location of a partition in its properties.
+    for command in ["table"] if java.is_0_9 and more else ["table", "partitions"]:
         ours, theirs = (described(metastore, command, name) for name in ("of_ours", "of_java"))
         assert ours == theirs and len(ours) == (1 if command == "table" else 2)
 
 
 def test_java_and_we_list_alter_read_and_write_each_others_tables(
-    java_with_hive: Java, hive: Options, tmp_path: Path
+    java_with_catalogs: Java, hive: Options, tmp_path: Path
 ) -> None:
-    java, catalog = java_with_hive.through(hive), Catalog(Runtime(), hive)
+    java, catalog = java_with_catalogs.through(hive), Catalog(Runtime(), hive)
     database = tmp_path / "db.db"
     settings = PARTITIONED | {"primary-key": "k,p", "bucket": "1"}
     java.create(database / "of_java", COLUMNS, options=settings)

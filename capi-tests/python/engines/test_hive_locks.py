@@ -4,12 +4,12 @@ import os
 import subprocess
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import pytest
 
 from catalogs.hive import Metastore, Relay
+from catalogs.races import LOCKED, lost_in_a_race
 from catalogs.steps import create, read, write
 from consumer import ROOT
 from libpaimon import Branches, Catalog, PaimonError, Runtime
@@ -19,26 +19,19 @@ from stores.mock import MockStore
 from stores.server import Server
 
 Options = dict[str, str]
-LOCKED = {"lock.enabled": "true", "lock-check-max-sleep": "20 ms"}
 
 
 def test_racing_java_loses_no_commit_where_rename_overwrites(
-    java_with_hive: Java, hive: Options, path: Path
+    java_with_catalogs: Java, hive: Options, path: Path
 ) -> None:
-    java = java_with_hive.through(hive | LOCKED | {"test.rename-overwrites": "true"})
-    options = {"write-only": "true", "file.format": "avro", "commit.max-retries": "1000"}
-    options |= {"commit.max-retry-wait": "20 ms"}
-    table = create(Catalog(Runtime(), hive | LOCKED), options=options)
-    with ThreadPoolExecutor(1) as pool:
-        for k in range(100):
-            theirs = pool.submit(java.write, path, [(k, "java")])
-            # Aim between Java's check and its rename, while its snapshot has a temporary name.
-            while not (any((path / "snapshot").glob(".*")) or wait([theirs], 0.002).done):
-                pass
-            write(table, [(k, "ours")])
-            theirs.result()
-    expected = [(k, writer) for k in range(100) for writer in ("java", "ours")]
-    assert read(table) == java.read(path) == expected
+    assert lost_in_a_race(java_with_catalogs, hive, path, rounds=100) == []
+
+
+def test_without_our_lock_that_race_loses_commits(
+    java_with_catalogs: Java, hive: Options, path: Path
+) -> None:
+    lost = lost_in_a_race(java_with_catalogs, hive, path, rounds=100, we_lock=False)
+    assert {writer for _, writer in lost} == {"ours"}
 
 
 def test_an_object_store_is_locked_by_default(relay: Relay, hive: Options) -> None:

@@ -74,11 +74,10 @@ def test_a_silent_server() -> None:
 @pytest.mark.parametrize(
     "key, value, error",
     [
-        ("metastore", "jdbc", "UNSUPPORTED.*jdbc"),
-        ("hive.metastore.sasl.enabled", "TRUE", "UNSUPPORTED.*Kerberos"),
-        ("security.kerberos.login.keytab", "/a.keytab", "UNSUPPORTED.*Kerberos"),
+        ("metastore", "glue", "UNSUPPORTED.*glue"),
+        ("hive.metastore.sasl.enabled", "TRUE", "INVALID_ARGUMENT.*kerberos.principal"),
         ("hive.metastore.use.SSL", "true", "UNSUPPORTED.*TLS"),
-        ("warehouse", "hdfs://127.0.0.1:1/w", "UNSUPPORTED.*hdfs"),
+        ("warehouse", "cosn://lake/w", "UNSUPPORTED.*cosn"),
         ("uri", "", "INVALID_ARGUMENT.*thrift://host:port"),
         ("uri", "http://127.0.0.1:1", "INVALID_ARGUMENT.*thrift://host:port"),
         ("hive-conf-dir", "/no/such/directory", "INVALID_ARGUMENT.*hive-site.xml"),

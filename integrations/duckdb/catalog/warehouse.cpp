@@ -52,8 +52,7 @@ paimon::Catalog Warehouse::Writer(ClientContext& context, const Job& job) {
 paimon::Catalog Warehouse::Connect(ClientContext& context, const Job& job, Client& client,
                                    idx_t threads) {
   RequireExternalAccess(context);
-  const std::string address = options_.count("uri") ? options_.at("uri") : GetDBPath();
-  paimon::Options options = WithSecret(context, address, options_, secret_);
+  paimon::Options options = WithCatalogSecrets(context, GetDBPath(), options_, secret_);
   std::unique_lock lock(mutex_);
   if (!client.catalog || client.options != options || client.threads != threads) {
     // Opening may wait for a server.

@@ -150,14 +150,14 @@ impl Client {
     fn connect(&self, env: &Env, address: &str) -> Result<Connection> {
         let timeout = self.settings.timeout.min(CONNECT_TIMEOUT);
         let patience = Patience { timeout, ..self.patience(env, Duration::ZERO) };
-        let mut connection = Connection::open(address, &patience)?;
-        if self.settings.sends_user {
+        let kerberos = self.settings.kerberos.as_ref();
+        let mut connection = Connection::open(address, kerberos, &patience)?;
+        if self.settings.sends_user && kerberos.is_none() {
             let groups: &[String] = &[];
-            let user = Struct::of(1, self.settings.user.as_str()).with(2, groups);
+            let user = Struct::of(1, self.settings.user()?.as_str()).with(2, groups);
             // A server that declines the name serves the connection all the same.
             let outcome = connection.call("set_ugi", &user, &self.patience(env, Duration::ZERO));
-            outcome
-                .context(|| "greeting it in plain Thrift, as Kerberos and TLS are unsupported")?;
+            outcome.context(|| "greeting it in plain Thrift, without Kerberos or TLS")?;
         }
         Ok(connection)
     }

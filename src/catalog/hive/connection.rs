@@ -4,6 +4,7 @@ use std::io::{self, BufReader, ErrorKind, Read, Write};
 use std::net::{TcpStream, ToSocketAddrs};
 use std::time::Duration;
 
+use super::sasl::{Frames, Kerberos};
 use super::thrift::{Struct, decode_reply, encode_call};
 use crate::error::{Error, Result};
 use crate::runtime::Env;
@@ -13,7 +14,13 @@ const WAIT_STEP: Duration = Duration::from_millis(10);
 const CONNECT_STEP: Duration = Duration::from_secs(1);
 
 /// Between calls, it has no bytes in flight. One whose call has failed is dropped.
-pub(super) struct Connection(BufReader<TcpStream>);
+pub(super) struct Connection {
+    socket: Socket,
+    /// Only with Kerberos.
+    frames: Option<Frames>,
+}
+
+pub(super) struct Socket(BufReader<TcpStream>);
 
 /// How long one call waits for the server.
 pub(super) struct Patience<'a> {
@@ -53,9 +60,8 @@ fn is_waiting(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut | ErrorKind::Interrupted)
 }
 
-impl Connection {
-    /// `address` is `host:port`.
-    pub(super) fn open(address: &str, patience: &Patience<'_>) -> Result<Self> {
+impl Socket {
+    fn open(address: &str, patience: &Patience<'_>) -> Result<Self> {
         let candidates: Vec<_> = address.to_socket_addrs().map_err(Error::unavailable)?.collect();
         loop {
             let mut failures = Vec::new();
@@ -81,12 +87,49 @@ impl Connection {
     }
 
     /// False if the server has closed it, or has sent something that nobody asked for.
-    pub(super) fn is_idle(&self) -> bool {
+    fn is_idle(&self) -> bool {
         let stream = self.0.get_ref();
         self.0.buffer().is_empty()
             && stream.set_nonblocking(true).is_ok()
             && stream.peek(&mut [0]).is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
             && stream.set_nonblocking(false).is_ok()
+    }
+
+    pub(super) fn send(&mut self, bytes: &[u8], patience: &Patience<'_>) -> Result<()> {
+        let mut sent = 0;
+        while sent < bytes.len() {
+            sent += patience.transfer(|| self.0.get_mut().write(&bytes[sent..]))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn receive(&mut self, buffer: &mut [u8], patience: &Patience<'_>) -> Result<()> {
+        let mut filled = 0;
+        while filled < buffer.len() {
+            if self.0.buffer().is_empty() {
+                patience.check()?;
+            }
+            filled += patience.transfer(|| self.0.read(&mut buffer[filled..]))?;
+        }
+        Ok(())
+    }
+}
+
+impl Connection {
+    /// `address` is `host:port`.
+    pub(super) fn open(
+        address: &str,
+        kerberos: Option<&Kerberos>,
+        patience: &Patience<'_>,
+    ) -> Result<Self> {
+        let mut socket = Socket::open(address, patience)?;
+        let host = address.rsplit_once(':').map_or(address, |(host, _)| host);
+        let frames = kerberos.map(|it| it.negotiate(&mut socket, host, patience)).transpose()?;
+        Ok(Self { socket, frames })
+    }
+
+    pub(super) fn is_idle(&self) -> bool {
+        self.socket.is_idle()
     }
 
     pub(super) fn call(
@@ -95,20 +138,15 @@ impl Connection {
         arguments: &Struct,
         patience: &Patience<'_>,
     ) -> Result<Struct> {
+        let Self { socket, frames } = self;
         let request = encode_call(method, arguments);
-        let mut sent = 0;
-        while sent < request.len() {
-            sent += patience.transfer(|| self.0.get_mut().write(&request[sent..]))?;
-        }
-        decode_reply(patience.env, method, &mut |buffer| {
-            let mut filled = 0;
-            while filled < buffer.len() {
-                if self.0.buffer().is_empty() {
-                    patience.check()?;
-                }
-                filled += patience.transfer(|| self.0.read(&mut buffer[filled..]))?;
-            }
-            Ok(())
-        })
+        let Some(frames) = frames else {
+            socket.send(&request, patience)?;
+            return decode_reply(patience.env, method, &mut |it| socket.receive(it, patience));
+        };
+        frames.send(socket, &request, patience)?;
+        let (frame, _memory) = frames.receive(socket, patience)?;
+        let mut rest = &frame[..];
+        decode_reply(patience.env, method, &mut |buffer| Ok(rest.read_exact(buffer)?))
     }
 }

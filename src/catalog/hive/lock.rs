@@ -103,7 +103,7 @@ impl HiveLocks {
     fn request(&self, env: &Env, database: &str, object: &str) -> Result<Struct> {
         let agent = format!("libpaimon {}", env.uuid());
         let table = Struct::of(1, EXCLUSIVE).with(2, TABLE_LEVEL).with(3, database).with(4, object);
-        let request = (Struct::of(1, vec![table]).with(3, self.client.settings.user.as_str()))
+        let request = (Struct::of(1, vec![table]).with(3, self.client.settings.user()?.as_str()))
             .with(4, host_name().as_str())
             .with(5, agent.as_str());
         self.client.fetch(env, &LOCK, &Struct::of(1, request)).inspect_err(|_| {
@@ -135,16 +135,11 @@ impl Locks for HiveLocks {
         let mut pause = FIRST_PAUSE;
         while response.number(2) == Some(WAITING) {
             let waited = env.uptime().saturating_sub(started);
-            let left = settings.lock_timeout.saturating_sub(waited);
-            if left.is_zero() {
-                return Err(Error::unavailable(
-                    "another writer held it for longer than 'lock-acquire-timeout'",
-                ));
-            }
+            let left = settings.lock_wait.left_after(waited)?;
             if waited >= SUSPICIOUS_WAIT {
                 self.release_expired(env, &self.queue(env, database, object)?, id)?;
             }
-            pause = (pause * 3 / 2).min(settings.longest_lock_pause).min(lifetime / 4);
+            pause = (pause * 3 / 2).min(settings.lock_wait.longest_pause).min(lifetime / 4);
             env.sleep(pause.max(FIRST_PAUSE).min(left))?;
             // Asking counts as a heartbeat.
             *lock(&claim.renewed) = env.uptime();

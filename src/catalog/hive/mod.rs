@@ -4,6 +4,7 @@ mod client;
 mod connection;
 mod lock;
 mod record;
+mod sasl;
 mod settings;
 mod tables;
 mod thrift;
@@ -22,6 +23,7 @@ use thrift::Struct;
 
 use super::file_system::DATABASE_SUFFIX;
 use super::not_empty;
+use super::recording::{remove_if_empty, unlisted};
 use super::registry::{Entry, Registry, missing, taken};
 use super::warehouse::has_schema;
 use crate::error::{Error, Result, ResultExt};
@@ -54,12 +56,11 @@ fn with_properties(mut database: Struct, mut properties: RawOptions) -> Struct {
 }
 
 impl Metastore {
-    /// Connects at the first call. The storage learns of a warehouse that `hive-site.xml` names.
+    /// Connects at the first call. The storage learns where the site files put the warehouse.
     pub(super) fn open(storage: &mut Storage) -> Result<Self> {
         let settings = Settings::parse(&storage.options)?;
         if let Some(warehouse) = &settings.warehouse {
-            let options = Arc::make_mut(&mut storage.options);
-            options.entry("warehouse".into()).or_insert_with(|| warehouse.clone());
+            Arc::make_mut(&mut storage.options).insert("warehouse".into(), warehouse.clone());
         }
         let client = Arc::new(Client::new(settings));
         Ok(Self { locks: Arc::new(HiveLocks::new(client.clone())), client })
@@ -153,10 +154,7 @@ impl Registry for Metastore {
         // The metastore would delete the directory with any external tables in it.
         let keeping_files = Struct::of(1, name).with(2, false).with(3, cascade);
         self.client.call(env, &DROP_DATABASE, &keeping_files)?;
-        let io = storage.io(&location, &[]);
-        if io.list(&location).is_ok_and(|children| children.is_empty()) {
-            drop(io.remove(&location));
-        }
+        remove_if_empty(storage, &location);
         Ok(())
     }
 
@@ -189,11 +187,8 @@ impl Registry for Metastore {
             || options.value_or(options.first_set("external", &["EXTERNAL"]), false)?;
         if !is_external && has_schema(&storage.io(&location, &[]), &location)? {
             check_free()?;
-            return Err(Error::invalid_state(format_args!(
-                "{} holds a table that the metastore does not list as '{table}'; create that one \
-                 with the option 'path', or remove it",
-                path::printable(&location)
-            )));
+            let advice = "create that one with the option 'path', or remove it";
+            return Err(unlisted(&location, table, advice));
         }
         Ok(Entry { location, is_external })
     }

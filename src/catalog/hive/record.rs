@@ -2,11 +2,12 @@
 
 use super::settings::Settings;
 use super::thrift::Struct;
+use crate::catalog::recording::{published_options, without_secrets};
 use crate::catalog::registry::Entry;
 use crate::error::{Error, Result, ResultExt};
 use crate::io::path;
 use crate::meta::{RegisteredPartition, TableSchema};
-use crate::options::{RawOptions, redacted};
+use crate::options::RawOptions;
 use crate::table::Identifier;
 use crate::types::{DataField, TypeKind};
 
@@ -74,7 +75,7 @@ impl Record {
             properties.insert(LOCATION_PROPERTY.into(), String::new());
         }
         let seconds = (now_millis / 1000) as i32;
-        let fields = Struct::of(table::OWNER, settings.user.as_str())
+        let fields = Struct::of(table::OWNER, settings.user()?.as_str())
             .with(table::CREATED, seconds)
             .with(table::ACCESSED, seconds)
             .with(table::RETENTION, i32::MAX)
@@ -119,17 +120,15 @@ impl Record {
 
     /// The `Partition` of this table.
     pub(super) fn partition(&self, partition: &RegisteredPartition) -> Result<Struct> {
-        let moved = self.clone().at(&path::join(&self.entry()?.location, &partition.directory));
+        let directory = path::join(&self.entry()?.location, &partition.directory);
+        let moved = self.clone().at(&(directory + "/"));
         let mut properties = moved.properties();
         properties.retain(|key, _| key == LOCATION_PROPERTY);
-        let mut storage = moved.storage();
-        if !properties.is_empty() {
-            storage = storage.with_optional(storage::LOCATION, None::<&str>);
-        }
+
         Ok(Struct::of(1, &partition.values[..])
             .with_optional(2, self.0.text(table::DATABASE))
             .with(3, self.name())
-            .with(6, storage)
+            .with(6, moved.storage())
             .with(7, &properties))
     }
 
@@ -166,28 +165,15 @@ impl Record {
 }
 
 fn properties_of(settings: &Settings, schema: &TableSchema) -> RawOptions {
-    let options = &schema.options;
-    let mut properties = options.clone();
-    if settings.syncs_all_properties {
-        let mut bucket_keys = options.list("bucket-key");
-        if bucket_keys.is_empty() {
-            bucket_keys = schema.key_fields().into_iter().map(|field| field.name).collect();
-        }
-        let keys = [
-            ("primary-key", &schema.primary_keys),
-            ("partition", &schema.partition_keys),
-            ("bucket-key", &bucket_keys),
-        ];
-        let stated = keys.into_iter().filter(|(_, names)| !names.is_empty());
-        properties.extend(stated.map(|(key, names)| (key.to_owned(), names.join(","))));
+    let mut properties = if settings.syncs_all_properties {
+        published_options(schema)
     } else {
+        let options = schema.options.iter().map(|(key, value)| (key.as_str(), value));
         let always = ["partition.expiration-time", "data-file.path-directory"];
-        properties.retain(|key, _| always.contains(&key.as_str()));
-        let for_hive = options.iter().filter_map(|(k, v)| Some((k.strip_prefix("hive.")?, v)));
-        properties.extend(for_hive.map(|(key, value)| (key.to_owned(), value.clone())));
-    }
-    // More people can read a metastore than a table's files.
-    properties.retain(|key, value| !RESERVED.contains(&&**key) && redacted(key, value) == *value);
+        let for_hive = options.clone().filter_map(|(k, v)| Some((k.strip_prefix("hive.")?, v)));
+        without_secrets(options.filter(|(key, _)| always.contains(key)).chain(for_hive).collect())
+    };
+    properties.retain(|key, _| !RESERVED.contains(&&**key));
     properties.extend(schema.comment.clone().map(|comment| ("comment".to_owned(), comment)));
     properties
 }

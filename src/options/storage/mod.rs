@@ -21,13 +21,11 @@ mod tests;
 
 use std::sync::Arc;
 
-#[cfg(feature = "object-stores")]
-pub(crate) use keys::is_storage_key;
 pub(crate) use renewable::{RenewableCredentials, check_renewal};
 
 use super::RawOptions;
 use crate::error::Result;
-use crate::io::FileSystem;
+use crate::io::{FileSystem, SchemeRouter};
 use crate::runtime::Env;
 
 /// Who wrote a layer of options. The host vouches for its catalog's server.
@@ -53,9 +51,38 @@ pub(crate) trait CredentialSource: Send + Sync {
     fn identity(&self) -> u64;
 }
 
-/// Later layers of options win. Nothing is parsed before a store is first used.
+/// The local disk and the built-in clients. Later layers of options win. Nothing is parsed before
+/// a store is first used.
+pub(crate) fn built_in_clients(
+    layers: &[Layer<'_>],
+    credentials: Option<Arc<dyn CredentialSource>>,
+) -> SchemeRouter {
+    #[cfg(feature = "hdfs")]
+    let hdfs: Option<Arc<dyn FileSystem>> = Some(Arc::new(super::hdfs::hdfs(layers)));
+    #[cfg(not(feature = "hdfs"))]
+    let hdfs = None;
+    SchemeRouter::new(object_stores(layers, credentials), hdfs)
+}
+
+/// Whether an option is one of a built-in client's, which trusts a schema less than the host.
+pub(crate) fn is_storage_key(key: &str) -> bool {
+    #[cfg(feature = "object-stores")]
+    if keys::is_storage_key(key) {
+        return true;
+    }
+    // The warehouse names a NameNode that may get the host's tickets.
+    is_hadoop_key(key) || key == "warehouse"
+}
+
+/// These choose files and identities of this machine.
+pub(super) fn is_hadoop_key(key: &str) -> bool {
+    key.starts_with("hadoop.")
+        || key.starts_with("security.")
+        || matches!(key, "hadoop-conf-dir" | "hadoop-conf-loader")
+}
+
 #[cfg(feature = "object-stores")]
-pub(crate) fn built_in_stores(
+fn object_stores(
     layers: &[Layer<'_>],
     credentials: Option<Arc<dyn CredentialSource>>,
 ) -> Option<Arc<dyn FileSystem>> {
@@ -64,14 +91,9 @@ pub(crate) fn built_in_stores(
 }
 
 #[cfg(not(feature = "object-stores"))]
-pub(crate) fn built_in_stores(
+fn object_stores(
     _: &[Layer<'_>],
     _: Option<Arc<dyn CredentialSource>>,
 ) -> Option<Arc<dyn FileSystem>> {
     None
-}
-
-#[cfg(not(feature = "object-stores"))]
-pub(crate) fn is_storage_key(_: &str) -> bool {
-    false
 }
