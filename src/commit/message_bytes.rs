@@ -186,7 +186,7 @@ impl Layout {
             (compact, &compact.deleted_files, &compact.new_files),
         ] {
             for files in [first, second, &increment.changelog_files] {
-                out.data_files(files, self.file_fields())?;
+                out.data_files(files.iter().map(|file| &**file), self.file_fields())?;
             }
             for files in [&increment.new_index_files, &increment.deleted_index_files] {
                 out.list(files, |out, file| {

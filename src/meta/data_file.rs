@@ -71,6 +71,11 @@ impl Default for DataFileMeta {
     }
 }
 
+/// Old writers did not count them.
+pub(super) fn admits_retractions(has_keys: bool, delete_row_count: Option<u64>) -> bool {
+    has_keys && delete_row_count != Some(0)
+}
+
 impl DataFileMeta {
     pub(crate) fn path(&self, bucket_path: &str) -> String {
         self.external_path.clone().unwrap_or_else(|| path::join(bucket_path, &self.file_name))
@@ -106,9 +111,9 @@ impl DataFileMeta {
             + names.map(|name| size_of::<String>() + name.len()).sum::<usize>()
     }
 
-    /// Whether the metadata leaves room for retractions. Old writers did not count them.
+    /// Whether the metadata leaves room for retractions.
     pub(crate) fn admits_retractions(&self) -> bool {
-        self.min_key != BinaryRow::EMPTY && self.delete_row_count != Some(0)
+        admits_retractions(self.min_key != BinaryRow::EMPTY, self.delete_row_count)
     }
 
     /// The name's suffix, such as `parquet`, or `csv` for `.csv.gz`.

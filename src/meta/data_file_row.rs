@@ -95,37 +95,65 @@ pub(super) fn decode(bytes: &[u8], field_count: usize) -> Result<DataFileMeta> {
     })
 }
 
-pub(super) fn encode(file: &DataFileMeta, field_count: usize) -> Result<BinaryWriter> {
-    let texts = |texts: &Vec<String>| array(&BYTES, texts.iter().map(Datum::bytes));
-    let longs = |numbers: &Vec<i64>| array(&LONG, numbers.iter().copied().map(Datum::Int));
-    let values = [
-        (BYTES, Some(Datum::bytes(&file.file_name))),
-        (LONG, Some(Datum::Int(file.file_size as i64))),
-        (LONG, Some(Datum::Int(file.row_count as i64))),
-        (BYTES, Some(Datum::bytes(file.min_key.serialized()))),
-        (BYTES, Some(Datum::bytes(file.max_key.serialized()))),
-        (NESTED, Some(stats(&file.key_stats)?)),
-        (NESTED, Some(stats(&file.value_stats)?)),
-        (LONG, Some(Datum::Int(file.min_sequence_number))),
-        (LONG, Some(Datum::Int(file.max_sequence_number))),
-        (LONG, Some(Datum::Int(file.schema_id))),
-        (TypeKind::Int, Some(Datum::Int(file.level.into()))),
-        (NESTED, Some(texts(&file.extra_files))),
-        (LONG, file.creation_time.map(Datum::Int)),
-        (LONG, file.delete_row_count.map(|count| Datum::Int(count as i64))),
-        (BYTES, file.embedded_index.as_ref().map(Datum::bytes)),
-        (TypeKind::TinyInt, file.file_source.map(|source| Datum::Int(source as i64))),
-        (NESTED, file.value_stats_cols.as_ref().map(texts)),
-        (BYTES, file.external_path.as_ref().map(Datum::bytes)),
-        (LONG, file.first_row_id.map(Datum::Int)),
-        (NESTED, file.write_cols.as_ref().map(texts)),
-        (NESTED, file.write_cols_sequences.as_ref().map(longs)),
-    ];
-    let mut row = BinaryWriter::row(field_count);
-    for (index, (kind, value)) in values.into_iter().take(field_count).enumerate() {
-        row.set(index, &kind, &value.unwrap_or(Datum::Null));
+/// Its memory serves one file after the other.
+#[derive(Default)]
+pub(super) struct FileEncoder {
+    row: BinaryWriter,
+    stats: BinaryWriter,
+    counts: BinaryWriter,
+    null_counts: Vec<Option<i64>>,
+}
+
+impl FileEncoder {
+    pub(super) fn encode(&mut self, file: &DataFileMeta, field_count: usize) -> Result<&[u8]> {
+        let texts = |texts: &Vec<String>| array(&BYTES, texts.iter().map(Datum::bytes));
+        let longs = |numbers: &Vec<i64>| array(&LONG, numbers.iter().copied().map(Datum::Int));
+        self.row.restart_row(field_count);
+        self.put(0, &BYTES, Some(Datum::bytes(&file.file_name)));
+        self.put(1, &LONG, Some(Datum::Int(file.file_size as i64)));
+        self.put(2, &LONG, Some(Datum::Int(file.row_count as i64)));
+        self.put(3, &BYTES, Some(Datum::bytes(file.min_key.serialized())));
+        self.put(4, &BYTES, Some(Datum::bytes(file.max_key.serialized())));
+        self.put_stats(5, &file.key_stats)?;
+        self.put_stats(6, &file.value_stats)?;
+        self.put(7, &LONG, Some(Datum::Int(file.min_sequence_number)));
+        self.put(8, &LONG, Some(Datum::Int(file.max_sequence_number)));
+        self.put(9, &LONG, Some(Datum::Int(file.schema_id)));
+        self.put(10, &TypeKind::Int, Some(Datum::Int(file.level.into())));
+        self.put(11, &NESTED, Some(texts(&file.extra_files)));
+        self.put(12, &LONG, file.creation_time.map(Datum::Int));
+        self.put(13, &LONG, file.delete_row_count.map(|count| Datum::Int(count as i64)));
+        self.put(14, &BYTES, file.embedded_index.as_ref().map(Datum::bytes));
+        self.put(15, &TypeKind::TinyInt, file.file_source.map(|source| Datum::Int(source as i64)));
+        self.put(16, &NESTED, file.value_stats_cols.as_ref().map(texts));
+        self.put(17, &BYTES, file.external_path.as_ref().map(Datum::bytes));
+        self.put(18, &LONG, file.first_row_id.map(Datum::Int));
+        self.put(19, &NESTED, file.write_cols.as_ref().map(texts));
+        self.put(20, &NESTED, file.write_cols_sequences.as_ref().map(longs));
+        Ok(self.row.bytes())
     }
-    Ok(row)
+
+    #[inline(always)]
+    fn put(&mut self, index: usize, kind: &TypeKind, value: Option<Datum<'_>>) {
+        if index < self.row.len() {
+            self.row.set(index, kind, &value.unwrap_or(Datum::Null));
+        }
+    }
+
+    fn put_stats(&mut self, index: usize, stats: &SimpleStats) -> Result<()> {
+        self.stats.restart_row(3);
+        for (index, bound) in stats.parts(&mut self.null_counts)?.into_iter().enumerate() {
+            BinaryView::serialized_row(bound)?;
+            self.stats.set(index, &BYTES, &Datum::bytes(bound));
+        }
+        self.counts.restart_array(self.null_counts.len(), &LONG);
+        for (index, count) in self.null_counts.iter().enumerate() {
+            self.counts.set(index, &LONG, &count.map_or(Datum::Null, Datum::Int));
+        }
+        self.stats.set(2, &NESTED, &Datum::bytes(self.counts.bytes()));
+        self.row.set(index, &NESTED, &Datum::bytes(self.stats.bytes()));
+        Ok(())
+    }
 }
 
 pub(super) fn array<'a>(
@@ -135,17 +163,4 @@ pub(super) fn array<'a>(
     let mut array = BinaryWriter::array(items.len(), kind);
     items.enumerate().for_each(|(index, item)| array.set(index, kind, &item));
     Datum::bytes(array.bytes()).into_owned()
-}
-
-fn stats(stats: &SimpleStats) -> Result<Datum<'static>> {
-    let stats = stats.view()?;
-    let mut row = BinaryWriter::row(3);
-    for (index, bound) in [stats.min, stats.max].into_iter().enumerate() {
-        let serialized = [&(bound.len() as u32).to_be_bytes(), bound.bytes()].concat();
-        row.set(index, &BYTES, &Datum::bytes(&serialized));
-    }
-    let counts =
-        stats.null_counts()?.into_iter().map(|count| count.map_or(Datum::Null, Datum::Int));
-    row.set(2, &NESTED, &array(&LONG, counts));
-    Ok(Datum::bytes(row.bytes()).into_owned())
 }

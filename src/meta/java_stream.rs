@@ -1,12 +1,17 @@
 //! Java's `DataInput` and `DataOutput`, in which splits and commit messages travel.
 
+use std::borrow::Borrow;
 use std::sync::Arc;
 
 use bytes::Bytes;
 
+use super::data_file_row::FileEncoder;
 use super::{DataFileMeta, data_file_row};
 use crate::error::{Error, Result};
 use crate::types::BinaryRow;
+
+/// Up to this size, the first file of a list tells that of the others.
+const USUAL_FILE_BYTES: usize = 4 << 10;
 
 /// Every failure is CORRUPT.
 pub(crate) struct JavaReader<'a> {
@@ -115,10 +120,16 @@ impl<'a> JavaReader<'a> {
 /// Writers differ on the bytes of a row without fields, and rows are compared by bytes.
 #[inline]
 pub(super) fn stored_row(stored: &[u8], own: impl FnOnce(&[u8]) -> Bytes) -> Result<BinaryRow> {
-    match stored {
-        [] | [0, 0, 0, 0, ..] => Ok(BinaryRow::EMPTY),
-        _ => BinaryRow::from_serialized(own(stored)),
+    if has_no_fields(stored) {
+        Ok(BinaryRow::EMPTY)
+    } else {
+        BinaryRow::from_serialized(own(stored))
     }
+}
+
+#[inline]
+pub(super) fn has_no_fields(stored_row: &[u8]) -> bool {
+    matches!(stored_row, [] | [0, 0, 0, 0, ..])
 }
 
 /// The counterpart of [`JavaReader`].
@@ -150,8 +161,9 @@ impl JavaWriter {
     }
 
     pub(crate) fn utf(&mut self, text: &str) -> Result<()> {
-        let mut encoded = Vec::with_capacity(text.len());
-        for unit in text.encode_utf16() {
+        let is_plain = text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, 1..0x80));
+        let mut encoded = Vec::new();
+        for unit in text.encode_utf16().take_while(|_| !is_plain) {
             let following = |shift: u16| 0x80 | (unit >> shift & 0x3f) as u8;
             match unit {
                 1..0x80 => encoded.push(unit as u8),
@@ -159,9 +171,10 @@ impl JavaWriter {
                 _ => encoded.extend([0xe0 | (unit >> 12) as u8, following(6), following(0)]),
             }
         }
+        let encoded = if is_plain { text.as_bytes() } else { &encoded };
         let too_long = |_| Error::invalid_argument("Java cannot read a path above 65535 bytes");
         self.bytes.extend(u16::try_from(encoded.len()).map_err(too_long)?.to_be_bytes());
-        self.bytes.extend(encoded);
+        self.bytes.extend_from_slice(encoded);
         Ok(())
     }
 
@@ -180,12 +193,19 @@ impl JavaWriter {
 
     pub(crate) fn data_files(
         &mut self,
-        files: &[Arc<DataFileMeta>],
+        files: impl IntoIterator<Item = impl Borrow<DataFileMeta>, IntoIter: ExactSizeIterator>,
         field_count: usize,
     ) -> Result<()> {
-        self.list(files, |out, file| {
-            out.sized(data_file_row::encode(file, field_count)?.bytes());
-            Ok(())
-        })
+        let (files, mut encoder) = (files.into_iter(), FileEncoder::default());
+        self.int(files.len() as i32);
+        let count = files.len();
+        for (place, file) in files.enumerate() {
+            let row = encoder.encode(file.borrow(), field_count)?;
+            if place == 0 {
+                self.bytes.reserve(count * (row.len() + 16).min(USUAL_FILE_BYTES));
+            }
+            self.sized(row);
+        }
+        Ok(())
     }
 }

@@ -31,6 +31,27 @@ impl SimpleStats {
     pub(crate) fn view(&self) -> Result<StatsView<'_>> {
         StatsView::new(&self.0)
     }
+
+    /// The serialized minimum and maximum. Replaces the content of `null_counts`.
+    pub(super) fn parts(&self, null_counts: &mut Vec<Option<i64>>) -> Result<[&[u8]; 2]> {
+        let mut input = Decoder::new(&self.0);
+        let bounds = [serialized_row(&mut input)?, serialized_row(&mut input)?];
+        null_counts.clear();
+        add_null_counts(&mut input, null_counts).map(|()| bounds)
+    }
+}
+
+fn add_null_counts(input: &mut Decoder<'_>, counts: &mut Vec<Option<i64>>) -> Result<()> {
+    let mut add = |input: &mut Decoder<'_>| input.optional_long().map(|count| counts.push(count));
+    input.optional(|input| input.each_item(&mut add)).map(drop)
+}
+
+#[inline]
+pub(super) fn serialized_row<'a>(input: &mut Decoder<'a>) -> Result<&'a [u8]> {
+    Ok(match input.bytes()? {
+        [] => &[0; 12],
+        bytes => bytes,
+    })
 }
 
 #[derive(Clone, Copy)]
@@ -44,10 +65,7 @@ impl<'a> StatsView<'a> {
     #[inline]
     pub(super) fn new(encoded: &'a [u8]) -> Result<Self> {
         let mut input = Decoder::new(encoded);
-        let mut row = || match input.bytes()? {
-            [] => BinaryView::serialized_row(&[0; 12]),
-            bytes => BinaryView::serialized_row(bytes),
-        };
+        let mut row = || BinaryView::serialized_row(serialized_row(&mut input)?);
         Ok(Self { min: row()?, max: row()?, null_counts: input })
     }
 
@@ -64,9 +82,10 @@ impl<'a> StatsView<'a> {
         Ok(&start[..start.len() - input.rest().len()])
     }
 
+    #[cfg(test)]
     pub(crate) fn null_counts(mut self) -> Result<Vec<Option<i64>>> {
-        let counts = |input: &mut Decoder<'_>| input.array(|input| input.optional(Decoder::long));
-        Ok(self.null_counts.optional(counts)?.unwrap_or_default())
+        let mut counts = Vec::new();
+        add_null_counts(&mut self.null_counts, &mut counts).map(|()| counts)
     }
 
     /// `None` if it was not recorded.

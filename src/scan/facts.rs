@@ -121,7 +121,7 @@ impl<'a> FactFinder<'a> {
             && !may_skip
             && split.part.is_none()
             && split.selection.is_none()
-            && live_rows(file, deletions) == Some(file.row_count);
+            && live_rows(file.row_count, deletions) == Some(file.row_count);
         // Any other engine makes values that no file has.
         let keeps_values =
             !store.has_primary_key() || stands_alone || Merger::chooses_rows(store.options());

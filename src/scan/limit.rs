@@ -27,7 +27,7 @@ pub(super) fn apply_limit(plan: &mut Plan, limit: u64) {
             let left = missing.saturating_sub(rows.unwrap_or(0));
             std::mem::replace(&mut missing, left) > 0
         };
-        let rows = split.data.iter().map(|(file, deletion)| live_rows(file, deletion));
+        let rows = split.data.iter().map(|(file, deletion)| live_rows(file.row_count, deletion));
         let needed = rows.map(is_needed).take_while(|needed| *needed).count();
         if needed < split.data.files.len() {
             let mut data = FileSet::clone(&split.data);

@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use super::diff::{Side, check_same_bucket_totals, pair_up};
 use super::field_groups::split_field_groups;
+use super::split::deletions_of;
 use super::split_files::SplitFiles;
-use super::splitter::{Group, in_plan_order, pack_unmerged, split_for_batch, split_in_order};
+use super::splitter::{Group, in_plan_order, split_for_batch, split_in_order, split_whole_files};
 use super::{DataSplit, FileSet, Plan, RowSelection, Split};
 use crate::error::Result;
 use crate::format::RowRanges;
@@ -81,19 +82,14 @@ impl Planner {
         let filter = &EntryFilter { levels, ..self.entries.clone() };
         let (version, layout) = (Version::at(store, snapshot), &store.options().layout);
         let has_vectors = version.has_deletion_vectors();
-        if !(store.has_primary_key() || has_vectors || layout.row_tracking || layout.data_evolution)
-        {
-            let live = live_files(&version, filter, pruner, extent.enough_rows, stages)?;
-            let splits = self.split_each(live, |bucket| self.plain_splits(snapshot.id, bucket))?;
+        let enough_rows = extent.enough_rows.filter(|_| !has_vectors);
+        if !(layout.row_tracking || layout.data_evolution) {
+            let live = live_files(&version, filter, pruner, enough_rows, stages)?;
+            let splits = self
+                .split_each(live, |bucket| self.encoded_splits(snapshot.id, bucket, has_vectors))?;
             return Ok(self.plan_of(snapshot, splits));
         }
-        let live: Vec<Bucket> = live_files(
-            &version,
-            filter,
-            pruner,
-            extent.enough_rows.filter(|_| !has_vectors),
-            stages,
-        )?;
+        let live: Vec<Bucket> = live_files(&version, filter, pruner, enough_rows, stages)?;
         let splits = self.split_each(live, |mut bucket| {
             bucket.drop_unmatched(store)?;
             let files = std::mem::take(&mut bucket.files);
@@ -217,16 +213,23 @@ impl Planner {
         Ok(splits.into_iter().flatten().collect())
     }
 
-    /// For an append table without deletion vectors and row ids.
-    fn plain_splits(
+    /// For a table without row ids.
+    fn encoded_splits(
         &self,
         snapshot_id: i64,
         mut bucket: Bucket<EncodedFile>,
+        has_vectors: bool,
     ) -> Result<Vec<Split>> {
-        let bins = pack_unmerged(&self.store, std::mem::take(&mut bucket.files));
+        bucket.drop_unmatched(&self.store)?;
+        let groups = split_whole_files(&self.store, std::mem::take(&mut bucket.files))?;
         let split_of = self.raw_split_maker(snapshot_id, &bucket)?;
-        let splits = bins.into_iter().map(|files| split_of(SplitFiles::encoded(files)));
-        Ok(splits.map(|split| Split::Data(Arc::new(split))).collect())
+        let vectors = has_vectors.then(|| bucket.deletion_vectors(&self.store)).transpose()?;
+        let splits = groups.into_iter().map(|Group { files, raw_convertible }| {
+            let deletion_files = deletions_of(&files, vectors.as_ref());
+            let raw = split_of(SplitFiles::encoded(files, deletion_files));
+            Split::Data(Arc::new(DataSplit { raw_convertible, ..raw }))
+        });
+        Ok(splits.collect())
     }
 
     fn data_splits(

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::error::{Error, ErrorCode, Result};
 use crate::format::RowRanges;
-use crate::meta::{DeletionFile, JavaReader, JavaWriter};
+use crate::meta::{DeletionFile, EncodedFile, JavaReader, JavaWriter};
 
 const FRAME_MAGIC: i64 = i64::from_be_bytes(*b"SPLIT_V1");
 const FRAME_VERSION: i32 = 1;
@@ -227,7 +227,13 @@ fn write_data(split: &DataSplit, version: i32, out: &mut JavaWriter) -> Result<(
     out.boolean(split.total_buckets.is_some());
     split.total_buckets.into_iter().for_each(|total| out.int(total));
     write_files(&FileSet::default(), version, out)?;
-    write_files(&split.data, version, out)?;
+    match split.data.as_encoded() {
+        Some((files, deletions)) => {
+            out.data_files(files.iter().map(EncodedFile::decode), file_fields(version)?)?;
+            write_deletions(deletions, out)?;
+        }
+        None => write_files(&split.data, version, out)?,
+    }
     out.boolean(split.is_streaming);
     out.boolean(split.raw_convertible);
     Ok(())
@@ -326,9 +332,16 @@ fn read_files(input: &mut JavaReader<'_>, version: i32) -> Result<FileSet> {
 }
 
 fn write_files(set: &FileSet, version: i32, out: &mut JavaWriter) -> Result<()> {
-    out.data_files(&set.files, file_fields(version)?)?;
-    out.boolean(set.deletion_files.is_some());
-    let Some(deletion_files) = &set.deletion_files else { return Ok(()) };
+    out.data_files(set.files.iter().map(|file| &**file), file_fields(version)?)?;
+    write_deletions(set.deletion_files.as_deref(), out)
+}
+
+fn write_deletions(
+    deletion_files: Option<&[Option<DeletionFile>]>,
+    out: &mut JavaWriter,
+) -> Result<()> {
+    out.boolean(deletion_files.is_some());
+    let Some(deletion_files) = deletion_files else { return Ok(()) };
     out.list(deletion_files, |out, file| {
         out.boolean(file.is_some());
         if let Some(file) = file {

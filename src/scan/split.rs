@@ -8,6 +8,7 @@ use super::{BranchSplit, FormatSplit, ListingSplit, RealtimeSplit};
 use crate::error::Error;
 use crate::meta::{DataFileMeta, DeletionFile, FieldGroup};
 use crate::types::BinaryRow;
+use crate::version::Listed;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Plan {
@@ -89,10 +90,7 @@ impl FileSet {
         files: Vec<Arc<DataFileMeta>>,
         vectors: Option<&ahash::HashMap<&str, DeletionFile>>,
     ) -> Self {
-        let of_files = |all: &ahash::HashMap<&str, DeletionFile>| {
-            files.iter().map(|file| all.get(&*file.file_name).cloned()).collect()
-        };
-        Self { deletion_files: vectors.map(of_files), files }
+        Self { deletion_files: deletions_of(&files, vectors), files }
     }
 
     /// Some of the files, by their places.
@@ -134,7 +132,10 @@ impl DataSplit {
         self.raw_convertible
             && self.selection.is_none()
             && self.part.is_none()
-            && (self.data.is_plain() || self.data.files.iter().all(only_inserts))
+            && match self.data.as_encoded() {
+                Some((files, _)) => !files.iter().any(|file| file.admits_retractions),
+                None => self.data.files.iter().all(only_inserts),
+            }
     }
 
     /// With data evolution, the files of a group hold the same rows.
@@ -150,9 +151,29 @@ impl DataSplit {
     }
 }
 
+/// See [`FileSet::new`].
+pub(super) fn deletions_of(
+    files: &[impl Listed],
+    vectors: Option<&ahash::HashMap<&str, DeletionFile>>,
+) -> Option<Vec<Option<DeletionFile>>> {
+    let all = vectors?;
+    Some(match all.is_empty() {
+        true => vec![None; files.len()],
+        false => files.iter().map(|file| all.get(file.name()).cloned()).collect(),
+    })
+}
+
 /// The rows that a deletion vector leaves of a file, if that is recorded.
-pub(super) fn live_rows(file: &DataFileMeta, deletion: Option<&DeletionFile>) -> Option<u64> {
-    file.row_count.checked_sub(deletion.map_or(Some(0), |deletion| deletion.cardinality)?)
+pub(super) fn live_rows(stored: u64, deletion: Option<&DeletionFile>) -> Option<u64> {
+    stored.checked_sub(deletion.map_or(Some(0), |deletion| deletion.cardinality)?)
+}
+
+fn all_live_rows(files: &[impl Listed], deletions: Option<&[Option<DeletionFile>]>) -> Option<u64> {
+    let deletion = |place: usize| deletions?.get(place)?.as_ref();
+    let mut files = files.iter().enumerate();
+    files.try_fold(0_u64, |sum, (place, file)| {
+        sum.checked_add(live_rows(file.row_count(), deletion(place))?)
+    })
 }
 
 static NO_PARTITION: BinaryRow = BinaryRow::EMPTY;
@@ -181,17 +202,17 @@ impl Split {
         }
         if let Self::Data(split) = self
             && split.part.is_none()
+            && split.data.as_encoded().is_none()
             && !split.is_raw()
             && split.data.files.first()?.first_row_id.is_some()
         {
             return split.rows_of_groups();
         }
         let data = &self.as_raw()?.data;
-        if data.is_plain() {
-            return Some(data.row_count()).filter(|rows| *rows < u64::MAX);
+        match data.as_encoded() {
+            Some((files, deletions)) => all_live_rows(files, deletions),
+            None => all_live_rows(&data.files, data.deletion_files.as_deref()),
         }
-        let mut files = data.iter();
-        files.try_fold(0_u64, |sum, (file, deletion)| sum.checked_add(live_rows(file, deletion)?))
     }
 
     pub(crate) fn partition(&self) -> &BinaryRow {

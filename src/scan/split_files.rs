@@ -1,38 +1,49 @@
-//! The files of a data split. Those of a plain append table stay as their manifests encode them
+//! The files of a data split. Those of a table without row ids stay as their manifests encode them
 //! until something looks at them, which most splits of a large plan meet only on a worker.
 
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
 use super::FileSet;
-use crate::meta::EncodedFile;
+use crate::meta::{DeletionFile, EncodedFile};
 use crate::runtime::Reservation;
+
+type Encoded<'a> = (&'a [EncodedFile], Option<&'a [Option<DeletionFile>]>);
 
 #[derive(Clone, Debug)]
 pub(crate) struct SplitFiles {
     encoded: Vec<EncodedFile>,
+    /// Of those. See [`FileSet`].
+    deletion_files: Option<Vec<Option<DeletionFile>>>,
     decoded: OnceLock<FileSet>,
     /// The charge for the files that were planned together.
     _memory: Option<Arc<Reservation>>,
 }
 
 impl SplitFiles {
-    /// Files of an append table without deletion vectors and row ids.
-    pub(super) fn encoded(encoded: Vec<EncodedFile>) -> Self {
-        Self { encoded, decoded: OnceLock::new(), _memory: None }
+    /// Files of a snapshot's state, which have no row ids.
+    pub(super) fn encoded(
+        encoded: Vec<EncodedFile>,
+        deletion_files: Option<Vec<Option<DeletionFile>>>,
+    ) -> Self {
+        Self { encoded, deletion_files, decoded: OnceLock::new(), _memory: None }
     }
 
     pub(super) fn charged_to(self, memory: Option<Arc<Reservation>>) -> Self {
         Self { _memory: memory, ..self }
     }
 
-    /// Whether [`Self::encoded`] made it, so that it is known to hold only rows that count.
-    pub(super) fn is_plain(&self) -> bool {
+    /// What [`Self::encoded`] was given, if that made it.
+    pub(super) fn as_encoded(&self) -> Option<Encoded<'_>> {
+        self.is_encoded().then_some((&self.encoded, self.deletion_files.as_deref()))
+    }
+
+    fn is_encoded(&self) -> bool {
         !self.encoded.is_empty()
     }
 
     pub(super) fn len(&self) -> usize {
-        if self.is_plain() { self.encoded.len() } else { self.files.len() }
+        if self.is_encoded() { self.encoded.len() } else { self.files.len() }
     }
 
     pub(super) fn row_count(&self) -> u64 {
@@ -44,7 +55,7 @@ impl SplitFiles {
     }
 
     fn sizes(&self) -> impl Iterator<Item = (u64, u64)> {
-        let decoded = if self.is_plain() { &[][..] } else { &self.files[..] };
+        let decoded = if self.is_encoded() { &[][..] } else { &self.files[..] };
         let encoded = self.encoded.iter().map(|file| (file.row_count, file.file_size));
         encoded.chain(decoded.iter().map(|file| (file.row_count, file.file_size)))
     }
@@ -52,7 +63,7 @@ impl SplitFiles {
 
 impl From<FileSet> for SplitFiles {
     fn from(set: FileSet) -> Self {
-        Self { encoded: Vec::new(), decoded: set.into(), _memory: None }
+        Self { encoded: Vec::new(), deletion_files: None, decoded: set.into(), _memory: None }
     }
 }
 
@@ -62,7 +73,7 @@ impl Deref for SplitFiles {
     fn deref(&self) -> &FileSet {
         self.decoded.get_or_init(|| FileSet {
             files: self.encoded.iter().map(|file| Arc::new(file.decode())).collect(),
-            deletion_files: None,
+            deletion_files: self.deletion_files.clone(),
         })
     }
 }

@@ -10,13 +10,13 @@ use crate::meta::DataFileMeta;
 use crate::options::MergeEngineKind;
 use crate::store::FileStore;
 use crate::version::{
-    Bucket, KeyOrder, Listed, Section, check_key_order, is_clustered, sorted_sections,
+    Bucket, File, KeyOrder, Listed, Section, check_key_order, is_clustered, sorted_sections,
 };
 
 type Files = Vec<Arc<DataFileMeta>>;
 
-pub(super) struct Group {
-    pub(super) files: Files,
+pub(super) struct Group<F = File> {
+    pub(super) files: Vec<F>,
     pub(super) raw_convertible: bool,
 }
 
@@ -25,23 +25,31 @@ pub(super) fn split_for_batch(store: &FileStore, files: Files) -> Result<Vec<Gro
     if store.options().layout.data_evolution {
         return split_field_groups(store, files, None, None);
     }
+    split_whole_files(store, files)
+}
+
+/// [`split_for_batch`], where each file has all the columns of its rows.
+pub(super) fn split_whole_files<F: Listed>(
+    store: &FileStore,
+    files: Vec<F>,
+) -> Result<Vec<Group<F>>> {
     if !store.has_primary_key() || are_merged_already(store, &files) {
         let bins = pack_unmerged(store, files);
         return Ok(bins.into_iter().map(|files| Group { files, raw_convertible: true }).collect());
     }
     if files.iter().all(|file| is_clustered(store, file)) {
-        let bins = pack(store, files, |file| file.file_size);
+        let bins = pack(store, files, F::file_size);
         return Ok(bins.into_iter().map(|files| Group { files, raw_convertible: false }).collect());
     }
     check_key_order(store, &files)?;
-    let size = |section: &Section| {
-        section.iter().flatten().fold(0_u64, |sum, file| sum.saturating_add(file.file_size))
+    let size = |section: &Section<F>| {
+        section.iter().flatten().fold(0_u64, |sum, file| sum.saturating_add(file.file_size()))
     };
     let bins = pack(store, sorted_sections(&files, store.key_fields())?, size);
-    let group = |sections: Vec<Section>| {
-        let files: Files = sections.into_iter().flatten().flatten().collect();
+    let group = |sections: Vec<Section<F>>| {
+        let files: Vec<F> = sections.into_iter().flatten().flatten().collect();
         Group {
-            raw_convertible: matches!(&files[..], [only] if !store.may_hold_retractions(only)),
+            raw_convertible: matches!(&files[..], [only] if !only.may_hold_retractions(store)),
             files,
         }
     };
@@ -58,16 +66,16 @@ pub(super) fn split_in_order(store: &FileStore, files: Files) -> Result<Vec<Grou
     Ok(groups)
 }
 
-fn are_merged_already(store: &FileStore, files: &Files) -> bool {
+fn are_merged_already(store: &FileStore, files: &[impl Listed]) -> bool {
     let layout = &store.options().layout;
     let levels_are_disjoint =
         layout.deletion_vectors || layout.merge_engine == MergeEngineKind::FirstRow;
-    files.iter().all(|file| file.level != 0 && !store.may_hold_retractions(file))
-        && (levels_are_disjoint || files.iter().all(|file| file.level == files[0].level))
+    files.iter().all(|file| file.level() != 0 && !file.may_hold_retractions(store))
+        && (levels_are_disjoint || files.iter().all(|file| file.level() == files[0].level()))
 }
 
 /// For files that need no merging. Those of an append table are read oldest first.
-pub(super) fn pack_unmerged<F: Listed>(store: &FileStore, mut files: Vec<F>) -> Vec<Vec<F>> {
+fn pack_unmerged<F: Listed>(store: &FileStore, mut files: Vec<F>) -> Vec<Vec<F>> {
     if !store.has_primary_key() {
         files.sort_by_key(F::min_sequence_number);
     }

@@ -68,7 +68,7 @@ impl TopN {
                     .data
                     .iter()
                     .map(|(file, deletions)| {
-                        let rows = live_rows(file, deletions)
+                        let rows = live_rows(file.row_count, deletions)
                             .filter(|_| !may_skip && !store.may_hold_retractions(file));
                         Ok(self.unit(
                             finder.of_file(raw, file, deletions)?.remove(0),

@@ -161,15 +161,25 @@ impl FileStore {
         self.naming.names(self.env())
     }
 
-    /// The one rule for whether a file may hold `-U` or `-D` rows.
     pub(crate) fn may_hold_retractions(&self, file: &DataFileMeta) -> bool {
+        let is_compacted = file.file_source == Some(FileSource::Compact);
+        self.may_file_retract(file.admits_retractions(), is_compacted, || &file.file_name)
+    }
+
+    /// The one rule for whether a file may hold `-U` or `-D` rows.
+    pub(crate) fn may_file_retract<'a>(
+        &self,
+        admits_it: bool,
+        is_compacted: bool,
+        name: impl Fn() -> &'a str,
+    ) -> bool {
         // pypaimon 2.1 counts none of the retractions that it takes from this column.
         let may_be_miscounted = || {
             self.options().write.row_kind_field.is_some()
-                && file.file_source != Some(FileSource::Compact)
-                && Stamp::of(&file.file_name).is_none()
+                && !is_compacted
+                && Stamp::of(name()).is_none()
         };
-        self.has_primary_key() && (file.admits_retractions() || may_be_miscounted())
+        self.has_primary_key() && (admits_it || may_be_miscounted())
     }
 
     /// Only an append table has blob files.

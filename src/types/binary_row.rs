@@ -22,11 +22,7 @@ impl BinaryRow {
     }
 
     pub(crate) fn from_values(fields: &[DataField], values: &[Datum<'_>]) -> Self {
-        let mut writer = BinaryWriter::row(fields.len());
-        for (index, (field, value)) in fields.iter().zip(values).enumerate() {
-            writer.set(index, field.kind(), value);
-        }
-        Self::from_writer(&writer)
+        Self::from_writer(&BinaryWriter::row_of(fields, values))
     }
 
     pub(crate) fn from_writer(writer: &BinaryWriter) -> Self {

@@ -1,7 +1,7 @@
 //! Writing Java's binary rows and arrays, byte for byte: hashes and equality depend on it.
 
 use super::binary_row::{Layout, value_width};
-use super::{Datum, NANOS_PER_MILLI, TypeKind, decimal_to_bytes};
+use super::{DataField, Datum, NANOS_PER_MILLI, TypeKind, decimal_to_bytes};
 
 /// Values must be set once each, in order.
 pub(crate) struct BinaryWriter {
@@ -9,19 +9,48 @@ pub(crate) struct BinaryWriter {
     layout: Layout,
 }
 
+impl Default for BinaryWriter {
+    /// It must be restarted before use.
+    fn default() -> Self {
+        Self { bytes: Vec::new(), layout: Layout::row(0) }
+    }
+}
+
 impl BinaryWriter {
     pub(crate) fn row(field_count: usize) -> Self {
-        Self::new(Layout::row(field_count))
-    }
-
-    pub(crate) fn array(length: usize, element: &TypeKind) -> Self {
-        let mut writer = Self::new(Layout::array(length, element));
-        writer.bytes[..4].copy_from_slice(&(length as u32).to_le_bytes());
+        let mut writer = Self::default();
+        writer.restart_row(field_count);
         writer
     }
 
-    fn new(layout: Layout) -> Self {
-        Self { bytes: vec![0; layout.slot(layout.count).next_multiple_of(8)], layout }
+    pub(crate) fn row_of(fields: &[DataField], values: &[Datum<'_>]) -> Self {
+        let mut writer = Self::row(fields.len());
+        for (index, (field, value)) in fields.iter().zip(values).enumerate() {
+            writer.set(index, field.kind(), value);
+        }
+        writer
+    }
+
+    pub(crate) fn array(length: usize, element: &TypeKind) -> Self {
+        let mut writer = Self::default();
+        writer.restart_array(length, element);
+        writer
+    }
+
+    /// Starts again as a row, in the same memory.
+    pub(crate) fn restart_row(&mut self, field_count: usize) {
+        self.restart(Layout::row(field_count));
+    }
+
+    pub(crate) fn restart_array(&mut self, length: usize, element: &TypeKind) {
+        self.restart(Layout::array(length, element));
+        self.bytes[..4].copy_from_slice(&(length as u32).to_le_bytes());
+    }
+
+    fn restart(&mut self, layout: Layout) {
+        self.bytes.clear();
+        self.bytes.resize(layout.slot(layout.count).next_multiple_of(8), 0);
+        self.layout = layout;
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -40,6 +69,7 @@ impl BinaryWriter {
 
     /// A null keeps the space of a wide decimal or a fine timestamp, as in keys and partitions.
     /// A nested value is given as its bytes.
+    #[inline(always)]
     pub(crate) fn set(&mut self, index: usize, kind: &TypeKind, value: &Datum<'_>) {
         let is_wide_decimal = matches!(kind, TypeKind::Decimal { precision: 19.., .. });
         let is_fine_time = matches!(kind, TypeKind::Timestamp(4..) | TypeKind::TimestampLtz(4..));

@@ -5,7 +5,7 @@ use arrow::datatypes::{ArrowNativeType, Decimal128Type};
 
 use super::row_hash::{byte_values, for_each_value, not_a_key};
 use super::{
-    BinaryRow, DataField, Datum, TypeKind, array_of, hash_rows, hash_words, native_values,
+    BinaryWriter, DataField, Datum, TypeKind, array_of, hash_rows, hash_words, native_values,
 };
 use crate::error::{Error, Result};
 
@@ -27,9 +27,7 @@ impl BucketFunction {
     ) -> Result<i32> {
         // A literal timestamp may lie outside the range of its Arrow type.
         if self == Self::Default && total > 0 {
-            return Ok(
-                (hash_words(BinaryRow::from_values(fields, key).view().bytes()) % total).abs()
-            );
+            return Ok((hash_words(BinaryWriter::row_of(fields, key).bytes()) % total).abs());
         }
         let column = |(field, value): (&DataField, &Datum<'_>)| {
             array_of(field.kind(), std::slice::from_ref(value))

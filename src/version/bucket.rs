@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ahash::{HashMap, HashSet};
 
-use super::{EntryFilter, check_key_order, sorted_sections};
+use super::{EntryFilter, Listed, check_key_order, sorted_sections};
 use crate::error::Result;
 use crate::merge::Merger;
 use crate::meta::{
@@ -101,7 +101,9 @@ impl Bucket {
     pub(crate) fn deletion_vector_files(&self) -> Vec<IndexFileMeta> {
         self.indexes.iter().filter(|file| file.holds_deletions()).cloned().collect()
     }
+}
 
+impl<F: Listed> Bucket<F> {
     /// Where each deletion vector lies, by the name of its data file.
     pub(crate) fn deletion_vectors(
         &self,
@@ -121,17 +123,17 @@ impl Bucket {
             return Ok(());
         }
         check_key_order(store, &self.files)?;
-        let mut droppable: HashSet<_> = self.unmatched.iter().map(Arc::as_ptr).collect();
+        let mut droppable: HashSet<_> = self.unmatched.iter().map(F::address).collect();
         // The other engines build rows that no single file holds.
         let picks_one_version = Merger::chooses_rows(store.options());
         for section in sorted_sections(&self.files, store.key_fields())? {
-            let files = section.iter().flatten().map(Arc::as_ptr);
+            let files = section.iter().flatten().map(F::address);
             let none_matches = files.clone().all(|file| droppable.contains(&file));
             if section.len() > 1 && !(picks_one_version && none_matches) {
                 files.for_each(|file| _ = droppable.remove(&file));
             }
         }
-        self.files.retain(|file| !droppable.contains(&Arc::as_ptr(file)));
+        self.files.retain(|file| !droppable.contains(&file.address()));
         Ok(())
     }
 }

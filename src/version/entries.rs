@@ -7,11 +7,9 @@ use super::entry_filter::BucketTest;
 use super::pass::{BYTES_PER_BUCKET, Pass, Unpaid};
 use super::pruner::{Pruner, Verdict};
 use super::share::{Cut, SLOTS};
-use super::{Bucket, EntryFilter};
+use super::{Bucket, EntryFilter, Listed};
 use crate::error::Result;
-use crate::meta::{
-    DataFileMeta, EncodedFile, EntryView, FileKind, FileView, Manifest, ManifestFileMeta,
-};
+use crate::meta::{FileKind, Manifest, ManifestFileMeta};
 use crate::runtime::lock;
 use crate::store::FileStore;
 
@@ -19,60 +17,6 @@ use crate::store::FileStore;
 const BYTES_PER_DELETE: usize = 160;
 /// Beside its stored bytes, a manifest that is being read has a few blocks decoded.
 const BYTES_PER_OPEN_MANIFEST: u64 = 256 << 10;
-
-/// The forms in which a file can be taken from its manifest.
-pub(crate) trait Listed: Clone + Send {
-    /// Its memory beside the encoded entry, with its place in a list that may have room to spare.
-    const BYTES: usize;
-
-    fn of<'a>(entry: &EntryView<'a>, file: &FileView<'a>, share: bool) -> Result<Self>;
-
-    fn row_count(&self) -> u64;
-
-    fn file_size(&self) -> u64;
-
-    fn min_sequence_number(&self) -> i64;
-}
-
-impl Listed for Arc<DataFileMeta> {
-    const BYTES: usize = size_of::<DataFileMeta>() + 120;
-
-    fn of<'a>(entry: &EntryView<'a>, file: &FileView<'a>, share: bool) -> Result<Self> {
-        entry.to_file(file, share).map(Arc::new)
-    }
-
-    fn row_count(&self) -> u64 {
-        self.row_count
-    }
-
-    fn file_size(&self) -> u64 {
-        self.file_size
-    }
-
-    fn min_sequence_number(&self) -> i64 {
-        self.min_sequence_number
-    }
-}
-
-impl Listed for EncodedFile {
-    const BYTES: usize = size_of::<Self>() * 3 / 2;
-
-    fn of<'a>(entry: &EntryView<'a>, file: &FileView<'a>, share: bool) -> Result<Self> {
-        entry.to_encoded(file, share)
-    }
-
-    fn row_count(&self) -> u64 {
-        self.row_count
-    }
-
-    fn file_size(&self) -> u64 {
-        self.file_size
-    }
-
-    fn min_sequence_number(&self) -> i64 {
-        self.min_sequence_number
-    }
-}
 
 /// Gives the buckets of some manifests, in order of first appearance and without index files.
 pub(crate) struct EntryReader<'a> {

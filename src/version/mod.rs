@@ -7,6 +7,7 @@ mod cancelled;
 mod commits;
 mod entries;
 mod entry_filter;
+mod listed;
 mod pass;
 mod pruner;
 mod roots;
@@ -29,8 +30,9 @@ use crate::store::FileStore;
 pub(crate) use age::{age_rank, files_rank_their_rows, runs_oldest_first};
 pub(crate) use bucket::{Bucket, File};
 pub(crate) use commits::{Commits, PastCommit};
-pub(crate) use entries::{EntryReader, Listed};
+pub(crate) use entries::EntryReader;
 pub(crate) use entry_filter::EntryFilter;
+pub(crate) use listed::Listed;
 pub(crate) use pruner::{Pruner, ValuePruning, column_stats, file_may_match};
 pub(crate) use roots::{
     Root, RootKind, branch_directories, changelog_kind, roots_of_all_branches,
@@ -134,14 +136,21 @@ impl Version {
         enough_rows: Option<u64>,
     ) -> Result<Vec<Bucket<F>>> {
         let read = || {
-            let (all, pass) = (self.manifests()?, Pass::whole(self.store.env())?);
+            let env = self.store.env();
+            let vectors = self.has_deletion_vectors().then(|| {
+                let (version, filter) = (self.clone(), filter.clone());
+                let read =
+                    move || version.unclaimed_indexes(&filter, IndexFileMeta::holds_deletions);
+                if env.is_remote() { env.spawn_io(read) } else { env.spawn(read) }
+            });
+            let (all, pass) = (self.manifests()?, Pass::whole(env)?);
             let reader = EntryReader { store: &self.store, filter, pruner };
             let pieces = reader.live(&all, &all, &pass, enough_rows)?;
             let live = pass.hand_over(pieces)?;
-            if !self.has_deletion_vectors() {
-                return Ok(live);
-            }
-            Ok(self.unclaimed_indexes(filter, IndexFileMeta::holds_deletions)?.attach(live))
+            Ok(match vectors {
+                Some(vectors) => vectors.join()?.attach(live),
+                None => live,
+            })
         };
         read().map_err(|error| self.explain(error))
     }

@@ -2,17 +2,16 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::sync::Arc;
 
+use super::{File, Listed};
 use crate::error::{Error, Result, ResultExt};
 use crate::merge::Merger;
-use crate::meta::DataFileMeta;
 use crate::options::TableOptions;
 use crate::store::FileStore;
 use crate::types::{BinaryRow, DataField, Datum};
 
 /// Sorted runs, each of files in key order that do not overlap each other.
-pub(crate) type Section = Vec<Vec<Arc<DataFileMeta>>>;
+pub(crate) type Section<F = File> = Vec<Vec<F>>;
 
 /// A stored key, decoded so that it compares as Java's does.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,8 +24,8 @@ impl<'a> KeyOrder<'a> {
 }
 
 /// Such a file is not in key order, but no other above level 0 has a live row with one of its keys.
-pub(crate) fn is_clustered(store: &FileStore, file: &DataFileMeta) -> bool {
-    file.level > 0 && store.options().layout.overrides_key_order
+pub(crate) fn is_clustered(store: &FileStore, file: &impl Listed) -> bool {
+    file.level() > 0 && store.options().layout.overrides_key_order
 }
 
 /// Whether a row above level 0 already includes the rows of its key in higher levels.
@@ -34,7 +33,7 @@ pub(crate) fn levels_hold_whole_rows(options: &TableOptions) -> bool {
     options.layout.needs_lookup() && !Merger::chooses_rows(options)
 }
 
-pub(crate) fn check_key_order(store: &FileStore, files: &[Arc<DataFileMeta>]) -> Result<()> {
+pub(crate) fn check_key_order(store: &FileStore, files: &[impl Listed]) -> Result<()> {
     if files.iter().any(|file| is_clustered(store, file)) {
         return Err(Error::unsupported("merging or comparing files of 'pk-clustering-override'"));
     }
@@ -42,18 +41,24 @@ pub(crate) fn check_key_order(store: &FileStore, files: &[Arc<DataFileMeta>]) ->
 }
 
 /// Groups files into sections that do not overlap, in key order, each with the fewest runs.
-pub(crate) fn sorted_sections(
-    files: &[Arc<DataFileMeta>],
+pub(crate) fn sorted_sections<F: Listed>(
+    files: &[F],
     key_fields: &[DataField],
-) -> Result<Vec<Section>> {
-    let mut ranges = Vec::with_capacity(files.len());
+) -> Result<Vec<Section<F>>> {
+    let (width, mut values) =
+        (key_fields.len(), Vec::with_capacity(2 * key_fields.len() * files.len()));
     for file in files {
-        let key = |key| KeyOrder::new(key, key_fields).context(|| &file.file_name);
-        ranges.push(((key(&file.min_key)?, key(&file.max_key)?), file));
+        for key in file.keys()? {
+            for (index, field) in key_fields.iter().enumerate() {
+                values.push(key.get(index, field.kind()).context(|| file.name())?);
+            }
+        }
     }
+    let range = |(place, file)| (values[2 * width * place..][..2 * width].split_at(width), file);
+    let mut ranges: Vec<(_, &F)> = files.iter().enumerate().map(range).collect();
     ranges.sort_by(|a, b| a.0.cmp(&b.0));
 
-    let mut sections: Vec<Section> = Vec::new();
+    let mut sections = Vec::new();
     let mut section = Section::new();
     let mut section_end = None;
     let mut run_ends = BinaryHeap::new();
@@ -73,7 +78,7 @@ pub(crate) fn sorted_sections(
                 section.len() - 1
             }
         };
-        section[run].push(Arc::clone(file));
+        section[run].push(F::clone(file));
         run_ends.push(Reverse((max, run)));
     }
     sections.extend((!section.is_empty()).then_some(section));
@@ -82,7 +87,10 @@ pub(crate) fn sorted_sections(
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+
     use super::*;
+    use crate::meta::DataFileMeta;
     use crate::types::TypeKind;
 
     #[test]

@@ -8,10 +8,11 @@ use super::ManifestFileMeta;
 use super::records::{self, Records, check_version, optional_count, text, texts, unsigned};
 use crate::error::{Error, Result, ResultExt};
 use crate::format::avro::{Decoder, Encode};
-use crate::meta::java_stream::stored_row;
-use crate::meta::stats::NO_COLUMNS;
+use crate::meta::data_file::admits_retractions;
+use crate::meta::java_stream::{has_no_fields, stored_row};
+use crate::meta::stats::{NO_COLUMNS, serialized_row};
 use crate::meta::{DataFileMeta, FileKind, FileSource, ManifestEntry, SimpleStats, StatsView};
-use crate::types::BinaryRow;
+use crate::types::{BinaryRow, BinaryView};
 
 const VERSION: i32 = 2;
 
@@ -141,16 +142,42 @@ impl Hash for StoredIdentity<'_> {
     }
 }
 
-/// An entry that is known to decode, with what splitting an append table takes of its file.
+/// An entry that is known to decode, with what making splits takes of its file.
 #[derive(Clone, Debug)]
 pub(crate) struct EncodedFile {
     record: Bytes,
     pub(crate) file_size: u64,
     pub(crate) row_count: u64,
     pub(crate) min_sequence_number: i64,
+    pub(crate) level: i32,
+    /// Where the file starts in the record.
+    file_start: u32,
+    /// See [`DataFileMeta::admits_retractions`].
+    pub(crate) admits_retractions: bool,
+    pub(crate) is_compacted: bool,
 }
 
 impl EncodedFile {
+    /// No other file of a plan has it.
+    pub(crate) fn address(&self) -> usize {
+        self.record.as_ptr().addr()
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        self.file().string().unwrap_or_default()
+    }
+
+    /// The lowest and the highest.
+    pub(crate) fn keys(&self) -> Result<[BinaryView<'_>; 2]> {
+        let input = &mut self.file();
+        let _name_size_and_rows = (input.bytes()?, input.long()?, input.long()?);
+        let mut key = || BinaryView::serialized_row(serialized_row(input)?);
+        Ok([key()?, key()?])
+    }
+
+    fn file(&self) -> Decoder<'_> {
+        Decoder::new(&self.record[self.file_start as usize..])
+    }
     #[expect(clippy::expect_used, reason = "`to_encoded` has seen that these bytes decode")]
     pub(crate) fn decode(&self) -> DataFileMeta {
         let view = EntryView::new(&self.record, &self.record);
@@ -223,7 +250,19 @@ impl<'a> EntryView<'a> {
         };
         let FileView { file_size, row_count, sequence_numbers: [min_sequence_number, _], .. } =
             *file;
-        Ok(EncodedFile { record, file_size, row_count, min_sequence_number })
+        Ok(EncodedFile {
+            record,
+            file_size,
+            row_count,
+            min_sequence_number,
+            level: file.level,
+            file_start: (self.record.len() - self.file.rest().len()) as u32,
+            admits_retractions: admits_retractions(
+                !has_no_fields(file.keys[0]),
+                file.delete_row_count,
+            ),
+            is_compacted: file.file_source == Some(FileSource::Compact as i64),
+        })
     }
 
     /// With `share`, the result keeps its whole block alive instead of copying its part of it,
@@ -275,7 +314,7 @@ impl<'a> FileView<'a> {
     #[inline]
     fn has_nothing_more_to_check(&self) -> bool {
         let lists = [self.extra_files, self.value_stats_cols_key];
-        self.keys.iter().all(|key| matches!(key, [] | [0, 0, 0, 0, ..]))
+        self.keys.iter().all(|key| has_no_fields(key) || BinaryView::serialized_row(key).is_ok())
             && lists.iter().all(|list| matches!(list, [0]))
             && matches!(self.file_source, None | Some(0 | 1))
             && matches!(self.rest.rest(), [0, 0, 0, 0, 0])
