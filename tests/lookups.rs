@@ -7,14 +7,14 @@ use serde_json::{Value, json};
 
 use super::support::table::{TestTable, row_at};
 use crate::error::ErrorCode;
-use crate::runtime::{Env, Metric, Runtime, RuntimeConfig, Scope};
+use crate::runtime::{Env, LookupCacheConfig, Metric, Runtime, RuntimeConfig, Scope};
 use crate::table::{CompactContext, TableLookup, open_by_path};
 
 const COLUMNS: &str = "p INT, a STRING, b BIGINT, n INT, s STRING, tags ARRAY<INT>";
 
 fn look_up(table: &TestTable, lookup: &TableLookup, keys: &[Value]) -> Vec<Value> {
     let answer = lookup.get(&table.batch(&json!(keys)), None).unwrap();
-    let (found, columns) = answer.as_struct().columns().split_last().unwrap();
+    let (found, columns) = answer.columns.split_last().unwrap();
     let row = |row| {
         found.as_boolean().value(row).then(|| row_at(&table.store().schema().fields, columns, row))
     };
@@ -182,7 +182,8 @@ fn a_batch_decodes_each_page_of_values_once_though_nothing_is_cached() {
     let row =
         |key: u64| json!([key, (!key.is_multiple_of(9)).then(|| format!("value {key}")), [key]]);
     table.write((0..200).map(row).collect());
-    let config = RuntimeConfig { lookup_cache_bytes: 0, threads: 0, ..RuntimeConfig::default() };
+    let lookup_cache = LookupCacheConfig { memory_bytes: 0, ..Default::default() };
+    let config = RuntimeConfig { lookup_cache, threads: 0, ..RuntimeConfig::default() };
     let env = Env::new(Runtime::new(config));
     let uncached = open_by_path(&env, table.table.location(), None, Default::default()).unwrap();
     let keys: Vec<Value> = (0..200).map(|index| row(index * 77 % 200)).collect();
@@ -220,4 +221,40 @@ fn a_lookup_does_not_pass_over_a_fallback_branch() {
     assert!(error.to_string().contains("scan.fallback-branch"), "{error}");
     let alone = table.with(&[("scan.fallback-branch", "")]);
     assert!(TableLookup::new(&*alone.table, None, None).is_ok());
+}
+
+#[test]
+fn a_table_beyond_the_cache_is_served_from_the_local_disk() {
+    let options = [("primary-key", "k"), ("bucket", "1"), ("parquet.page.row.count.limit", "1000")];
+    let table = TestTable::new("k STRING, n BIGINT, v STRING", &options);
+    let text = |key: u64| format!("{:x}", key.wrapping_mul(0x9e37_79b9_7f4a_7c15)).repeat(4);
+    let row = |key: u64| json!([format!("key {key:06}"), (key % 9 > 0).then_some(key), text(key)]);
+    table.write((0..20_000).map(row).collect());
+    let disk = tempfile::tempdir().unwrap();
+    let not_a_directory = disk.path().join("file");
+    std::fs::write(&not_a_directory, "").unwrap();
+
+    let read_and_shelved = |disk_bytes, directory: &std::path::Path| {
+        let directory = Some(directory.into());
+        let lookup_cache = LookupCacheConfig { memory_bytes: 300 << 10, disk_bytes, directory };
+        let config = RuntimeConfig { lookup_cache, threads: 0, ..RuntimeConfig::default() };
+        let env = Env::new(Runtime::new(config));
+        let opened = open_by_path(&env, table.table.location(), None, Default::default()).unwrap();
+        let lookup = TableLookup::new(&*opened, None, None).unwrap();
+        let bytes_read_in = |pass: u64| {
+            let before = env.scope().metric(Metric::BytesRead);
+            for key in (0..20).map(|page| page * 1000 + pass * 333) {
+                assert_eq!(look_up(&table, &lookup, &[row(key)]), [row(key)]);
+            }
+            env.scope().metric(Metric::BytesRead) - before
+        };
+        let read = [0, 1, 2, 3].map(bytes_read_in)[3];
+        let many: Vec<Value> = (0..20_000).rev().step_by(17).map(row).collect();
+        assert_eq!(look_up(&table, &lookup, &many), many);
+        (read > 0, env.scope().metric(Metric::BytesSpilled) > 0)
+    };
+    assert_eq!(read_and_shelved(1 << 30, disk.path()), (false, true));
+    assert_eq!(read_and_shelved(500 << 10, disk.path()), (true, true));
+    assert_eq!(read_and_shelved(0, disk.path()), (true, false));
+    assert_eq!(read_and_shelved(1 << 30, &not_a_directory), (true, false));
 }

@@ -4,10 +4,11 @@
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::ptr::{null, null_mut};
 
-use arrow::array::{Array, ArrayData, ArrayRef, RecordBatch, StructArray};
+use arrow::array::{Array, ArrayData, ArrayRef, RecordBatch};
 use arrow::datatypes::{DataType, Schema, SchemaRef};
 use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
 
+use super::arrow_columns::export_columns;
 use super::boundary::{Status, access, c_string, guard, required};
 use crate::error::{Error, ErrorCode, Result, catch_panic};
 use crate::types::{Batch, BatchStream};
@@ -54,10 +55,17 @@ pub(super) fn produce_array(
     out: Option<&mut FFI_ArrowArray>,
     work: impl FnOnce() -> Result<ArrayRef>,
 ) -> Status {
+    produce_exported(out, || Ok(export_array(work()?.to_data())))
+}
+
+pub(super) fn produce_exported(
+    out: Option<&mut FFI_ArrowArray>,
+    work: impl FnOnce() -> Result<FFI_ArrowArray>,
+) -> Status {
     guard(|| {
         let out = required(out, "out")?;
         fill(out, FFI_ArrowArray::empty());
-        fill(out, export_array(work()?.to_data()));
+        fill(out, work()?);
         Ok(())
     })
 }
@@ -74,7 +82,8 @@ pub(super) fn produce_batch(
         let (schema, array) = (required(schema, "out_schema")?, required(array, "out_array")?);
         let batch = work()?;
         fill(schema, export_schema(batch.schema_ref())?);
-        fill(array, export_array(StructArray::from(batch).into_data()));
+        let (_, columns, rows) = batch.into_parts();
+        fill(array, export_columns(columns, rows));
         Ok(())
     })
 }
@@ -173,12 +182,7 @@ pub(super) fn export_batch(schema: &Schema, batch: Batch) -> Result<FFI_ArrowArr
     if !matches {
         return Err(Error::internal("a batch does not have the stream's schema"));
     }
-    // SAFETY: types and lengths were just compared. Nulls under a NOT NULL column are what
-    // the table stores, and the array is only exported.
-    let rows = unsafe {
-        StructArray::new_unchecked_with_length(fields.clone(), batch.columns, None, batch.rows)
-    };
-    Ok(export_array(rows.into_data()))
+    Ok(export_columns(batch.columns, batch.rows))
 }
 
 fn errno(error: &Error) -> c_int {

@@ -2,7 +2,7 @@
 
 use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
 
-use super::arrow_export::{produce_array, produce_schema};
+use super::arrow_export::{export_batch, produce_exported, produce_schema};
 use super::arrow_import::{import_batch, take_array};
 use super::boundary::{Status, Text, destroy, produce_handle, required, texts};
 use super::read_view::paimon_snapshot_read_view;
@@ -39,7 +39,7 @@ pub extern "C" fn paimon_lookup_export_schema(
     lookup: Option<&paimon_lookup>,
     out: Option<&mut FFI_ArrowSchema>,
 ) -> Status {
-    produce_schema(out, || Ok(required(lookup, "lookup")?.0.arrow_schema()))
+    produce_schema(out, || Ok(required(lookup, "lookup")?.0.arrow_schema().clone()))
 }
 
 /// Gives a row for each key, in order; where `_FOUND` is false, its columns are null. `array` is a
@@ -55,9 +55,10 @@ pub extern "C" fn paimon_lookup_get(
     out: Option<&mut FFI_ArrowArray>,
 ) -> Status {
     let keys = take_array(array);
-    produce_array(out, || {
+    produce_exported(out, || {
         let keys = import_batch(schema, keys?, true)?;
-        required(lookup, "lookup")?.0.get(&keys, scope.map(|scope| scope.0.clone()))
+        let lookup = &required(lookup, "lookup")?.0;
+        export_batch(lookup.arrow_schema(), lookup.get(&keys, scope.map(|scope| scope.0.clone()))?)
     })
 }
 

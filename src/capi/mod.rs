@@ -7,6 +7,7 @@
 #![allow(non_camel_case_types, reason = "handles have their C names")]
 
 mod arrow_buffers;
+mod arrow_columns;
 mod arrow_export;
 mod arrow_import;
 mod arrow_null_slots;

@@ -84,6 +84,8 @@ pub extern "C" fn paimon_runtime_context_new(
 /// - `read-ahead.size`: memory for what readers fetch before they need it, by default `256 mb`.
 /// - `metadata-cache.size`: memory for parsed metadata, by default `128 mb`.
 /// - `lookup-cache.size`: memory for the data that lookups decode, by default `512 mb`.
+/// - `lookup-cache.disk-size`, `lookup-cache.dir`: room on the local disk for what does not fit
+///   there, by default `16 gb` in the temporary directory.
 /// - `local-cache.enabled`, `local-cache.dir`, `local-cache.max-size`, `local-cache.block-size` and
 ///   `local-cache.whitelist`: a cache of remote files on the local disk, by default off.
 #[unsafe(no_mangle)]
@@ -102,8 +104,12 @@ pub extern "C" fn paimon_runtime_context_set_option(
         };
         match key.as_str() {
             "lookup-cache.size" => {
-                config.lookup_cache_bytes = given.value_or(&key, ByteSize(0))?.0 as usize;
+                config.lookup_cache.memory_bytes = given.value_or(&key, ByteSize(0))?.0 as usize;
             }
+            "lookup-cache.disk-size" => {
+                config.lookup_cache.disk_bytes = given.value_or(&key, ByteSize(0))?.0;
+            }
+            "lookup-cache.dir" => config.lookup_cache.directory = given.get(&key).map(Into::into),
             "threads" => config.threads = threads()?,
             "io-threads" => config.io_threads = Some(threads()?),
             "read-ahead.size" => config.read_ahead_bytes = given.value_or(&key, ByteSize(0))?.0,

@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
@@ -17,7 +17,7 @@ use arrow::ipc::{reader::read_record_batch, root_as_message};
 
 use super::try_zeroed;
 use crate::error::{Error, Result, ResultExt};
-use crate::runtime::{Env, Metric};
+use crate::runtime::{Env, Metric, unnamed_file};
 use crate::types::{Batch, BatchStream};
 
 /// That of the widest values, decimals.
@@ -105,11 +105,8 @@ impl SpillFile {
     }
 
     fn create(&self) -> Result<Arc<File>> {
-        let path = self.directory.join(format!("paimon-spill-{}", uuid::Uuid::new_v4()));
-        let mut options = File::options();
-        (std::fs::create_dir_all(&self.directory))
-            .and_then(|()| options.read(true).write(true).create_new(true).mode(0o600).open(&path))
-            .and_then(|file| std::fs::remove_file(&path).map(|()| Arc::new(file)))
+        unnamed_file(&self.directory)
+            .map(Arc::new)
             .context(|| format!("cannot spill to {}", self.directory.display()))
     }
 }

@@ -90,7 +90,7 @@ impl Env {
         self.runtime.cache.space(self.cache_space)
     }
 
-    pub(crate) fn lookup_cache(&self) -> &super::SlotBudget {
+    pub(crate) fn lookup_cache(&self) -> &super::LookupCache {
         &self.runtime.lookup_cache
     }
 

@@ -29,21 +29,41 @@ impl FramePool {
         Arc::new(Self { most_spare, spare: Mutex::default() })
     }
 
-    pub(crate) fn copy(self: &Arc<Self>, bytes: &[u8]) -> Framed {
-        let mut frames = Vec::with_capacity(bytes.len().div_ceil(FRAME_BYTES));
-        {
+    /// Joins the parts.
+    pub(crate) fn copy(self: &Arc<Self>, parts: &[&[u8]]) -> Framed {
+        let length: usize = parts.iter().map(|part| part.len()).sum();
+        let mut spare = {
             let mut spare = super::lock(&self.spare);
-            let kept = spare.len().saturating_sub(bytes.len() / FRAME_BYTES);
-            frames.extend(spare.drain(kept..));
-        }
-        let mut parts = bytes.chunks(FRAME_BYTES);
-        frames.iter_mut().zip(&mut parts).for_each(|(frame, part)| frame.copy_from_slice(part));
-        frames.extend(parts.map(Frame::from));
-        Framed { frames, pool: self.clone() }
+            let kept = spare.len().saturating_sub(length / FRAME_BYTES);
+            spare.split_off(kept)
+        };
+        let (mut parts, mut part) = (parts.iter(), &[][..]);
+        let frame = |start: usize| {
+            let size = FRAME_BYTES.min(length - start);
+            let mut frame = spare.pop().map_or_else(|| Vec::with_capacity(size), Vec::from);
+            frame.clear();
+            while frame.len() < size {
+                if part.is_empty() {
+                    part = parts.next().copied().unwrap_or_default();
+                }
+                let taken;
+                (taken, part) = part.split_at(part.len().min(size - frame.len()));
+                frame.extend_from_slice(taken);
+            }
+            frame.into_boxed_slice()
+        };
+        Framed { frames: (0..length).step_by(FRAME_BYTES).map(frame).collect(), pool: self.clone() }
     }
 }
 
 impl Framed {
+    /// From a position to the end of its frame. No number of up to 16 bytes spans two frames if it
+    /// lies at a multiple of its size.
+    #[inline]
+    pub(crate) fn onwards(&self, start: usize) -> &[u8] {
+        &self.frames[start / FRAME_BYTES][start % FRAME_BYTES..]
+    }
+
     /// A copy only if the range spans frames.
     #[inline]
     pub(crate) fn get(&self, range: Range<usize>) -> Cow<'_, [u8]> {
@@ -88,7 +108,7 @@ mod tests {
             (FramePool::new(16 * 3 * FRAME_BYTES), fastrand::Rng::with_seed(1));
         for length in [0, 1, FRAME_BYTES, 5 * FRAME_BYTES + 7, 2 * FRAME_BYTES, 4 * FRAME_BYTES] {
             let bytes: Vec<u8> = (0..length).map(|_| random.u8(..)).collect();
-            let framed = pool.copy(&bytes);
+            let framed = pool.copy(&[&bytes[..length / 3], &[], &bytes[length / 3..]]);
             assert_eq!(*framed.get(0..length), bytes);
             for _ in 0..50 {
                 let start = random.usize(..=length);
@@ -97,7 +117,7 @@ mod tests {
             }
         }
         assert_eq!(pool.spare.lock().unwrap().len(), 3);
-        let _taken = pool.copy(&[0; 2 * FRAME_BYTES + 1]);
+        let _taken = pool.copy(&[&[0; 2 * FRAME_BYTES + 1]]);
         assert_eq!(pool.spare.lock().unwrap().len(), 1);
     }
 }

@@ -13,6 +13,7 @@ mod env;
 mod exchange;
 mod frames;
 mod log;
+mod lookup_cache;
 mod metrics;
 #[cfg(feature = "network")]
 mod network;
@@ -24,6 +25,7 @@ mod renewed;
 #[cfg(feature = "network")]
 mod retry;
 mod scope;
+mod shelf;
 mod simd;
 mod slots;
 mod stack;
@@ -31,6 +33,7 @@ mod stack;
 mod trust;
 #[cfg(any(feature = "hive", feature = "hdfs", feature = "jdbc"))]
 mod user;
+mod unnamed;
 
 use std::any::Any;
 use std::collections::HashMap;
@@ -45,6 +48,7 @@ pub(crate) use env::Env;
 pub(crate) use exchange::{Reply, Unanswered, exchange};
 pub(crate) use frames::{FramePool, Framed};
 pub(crate) use log::{LogLevel, Logger};
+pub(crate) use lookup_cache::{LookupCache, LookupCacheConfig};
 pub(crate) use metrics::Metric;
 #[cfg(feature = "network")]
 pub(crate) use network::{HttpSettings, root_cause, without_reply};
@@ -56,13 +60,15 @@ pub(crate) use renewed::Renewed;
 #[cfg(feature = "network")]
 pub(crate) use retry::{RetryPolicy, Tries, is_passing, retry_after};
 pub(crate) use scope::{Scope, ScopeConfig};
-pub(crate) use simd::vectorized;
-pub(crate) use slots::{Slot, SlotBudget};
+pub(crate) use shelf::Shelved;
+pub(crate) use simd::{prefetch, vectorized};
+pub(crate) use slots::Slot;
 pub(crate) use stack::with_stack_for;
 #[cfg(feature = "jdbc")]
 pub(crate) use trust::{Checks, tls_config};
 #[cfg(any(feature = "hive", feature = "hdfs", feature = "jdbc"))]
 pub(crate) use user::process_user;
+pub(crate) use unnamed::unnamed_file;
 
 use crate::error::{Error, Result};
 use account::Account;
@@ -82,7 +88,7 @@ pub(crate) struct RuntimeConfig {
     /// Runs the compute pool's work, of which `threads` is then the most at a time in one call.
     pub(crate) executor: Option<Arc<dyn Executor>>,
     pub(crate) metadata_cache_bytes: usize,
-    pub(crate) lookup_cache_bytes: usize,
+    pub(crate) lookup_cache: LookupCacheConfig,
     /// What all readers together may fetch before they need it.
     pub(crate) read_ahead_bytes: u64,
     pub(crate) logger: Option<Arc<dyn Logger>>,
@@ -98,7 +104,7 @@ impl Default for RuntimeConfig {
             io_threads: None,
             executor: None,
             metadata_cache_bytes: 128 << 20,
-            lookup_cache_bytes: 512 << 20,
+            lookup_cache: LookupCacheConfig::default(),
             read_ahead_bytes: 256 << 20,
             logger: None,
             ambient: Arc::new(ambient::Machine::default()),
@@ -115,7 +121,7 @@ pub(crate) struct Runtime {
     #[cfg(feature = "network")]
     network: Mutex<Option<Arc<network::Network>>>,
     cache: Cache,
-    lookup_cache: SlotBudget,
+    lookup_cache: LookupCache,
     read_ahead: Arc<Account>,
     logger: RwLock<Option<Arc<dyn Logger>>>,
     ambient: Arc<dyn Ambient>,
@@ -142,7 +148,7 @@ impl Runtime {
             #[cfg(feature = "network")]
             network: Mutex::default(),
             cache: Cache::new(config.metadata_cache_bytes),
-            lookup_cache: SlotBudget::new(config.lookup_cache_bytes),
+            lookup_cache: LookupCache::new(config.lookup_cache),
             read_ahead: Arc::new(Account::new(Some(config.read_ahead_bytes), None)),
             logger: config.logger.into(),
             ambient: config.ambient,

@@ -18,3 +18,15 @@ pub(crate) fn vectorized<T>(work: impl FnOnce() -> T) -> T {
     }
     work()
 }
+
+/// Asks for memory that will be read soon, so that several such waits overlap.
+#[inline(always)]
+pub(crate) fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has the instruction, and it is only a hint, whatever the address.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}

@@ -5,16 +5,17 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError, RwLock, Weak};
 
-use super::{FramePool, lock};
+use super::lock;
 
 pub(crate) struct Slot<T> {
     value: RwLock<Option<Arc<T>>>,
+    is_filled: AtomicBool,
     was_used: AtomicBool,
 }
 
 impl<T> Default for Slot<T> {
     fn default() -> Self {
-        Self { value: RwLock::new(None), was_used: AtomicBool::new(false) }
+        Self { value: RwLock::new(None), is_filled: false.into(), was_used: false.into() }
     }
 }
 
@@ -26,7 +27,13 @@ impl<T> Slot<T> {
         self.value.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
+    /// A hint, which does not count as a use.
+    pub(crate) fn is_filled(&self) -> bool {
+        self.is_filled.load(Relaxed)
+    }
+
     fn replace(&self, value: Option<Arc<T>>) -> Option<Arc<T>> {
+        self.is_filled.store(value.is_some(), Relaxed);
         std::mem::replace(&mut self.value.write().unwrap_or_else(PoisonError::into_inner), value)
     }
 }
@@ -48,7 +55,6 @@ impl<T: Send + Sync> Occupant for Slot<T> {
 
 pub(crate) struct SlotBudget {
     capacity: usize,
-    frames: Arc<FramePool>,
     state: Mutex<State>,
 }
 
@@ -56,16 +62,17 @@ pub(crate) struct SlotBudget {
 struct State {
     filled: VecDeque<(Weak<dyn Occupant>, usize)>,
     bytes: usize,
+    aside: usize,
 }
 
 impl SlotBudget {
     pub(crate) fn new(capacity: usize) -> Self {
-        Self { capacity, frames: FramePool::new(capacity), state: Mutex::default() }
+        Self { capacity, state: Mutex::default() }
     }
 
-    /// For the bulk of the values.
-    pub(crate) fn frames(&self) -> &Arc<FramePool> {
-        &self.frames
+    /// From the next value on, so much of the capacity stays free.
+    pub(super) fn set_aside(&self, bytes: usize) {
+        lock(&self.state).aside = bytes;
     }
 
     pub(crate) fn capacity(&self) -> usize {
@@ -88,7 +95,7 @@ impl SlotBudget {
             return raced;
         }
         let mut reprieves = state.filled.len();
-        while state.bytes + bytes > self.capacity {
+        while state.bytes + state.aside + bytes > self.capacity {
             let Some((oldest, size)) = state.filled.pop_front() else { break };
             if oldest.upgrade().is_none_or(|slot| slot.evict(reprieves > 0)) {
                 state.bytes -= size;
@@ -113,7 +120,7 @@ mod tests {
     #[test]
     fn the_budget_holds_and_spares_what_was_used() {
         let (budget, slots) = (SlotBudget::new(30), [(); 5].map(|()| Arc::new(Slot::default())));
-        let filled = || slots.each_ref().map(|slot| slot.value.read().unwrap().is_some());
+        let filled = || slots.each_ref().map(|slot| slot.is_filled());
         for slot in &slots[..3] {
             budget.fill(slot, (), 10);
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch, StructArray};
+use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType as Arrow, Field, Schema, SchemaRef};
 
 use super::Table;
@@ -65,11 +65,11 @@ impl TableLookup {
         Ok(Self { lookup, payloads, schema: Arc::new(schema) })
     }
 
-    pub(crate) fn arrow_schema(&self) -> SchemaRef {
-        self.schema.clone()
+    pub(crate) fn arrow_schema(&self) -> &SchemaRef {
+        &self.schema
     }
 
-    pub(crate) fn get(&self, keys: &RecordBatch, scope: Option<Arc<Scope>>) -> Result<ArrayRef> {
+    pub(crate) fn get(&self, keys: &RecordBatch, scope: Option<Arc<Scope>>) -> Result<Batch> {
         let column = |field: &DataField| {
             let given = keys
                 .column_by_name(&field.name)
@@ -92,6 +92,6 @@ impl TableLookup {
                 payloads.fetch_whole(store.io(), Batch { columns, rows: keys.num_rows() })?.columns;
         }
         columns.push(Arc::new(flags));
-        Ok(Arc::new(StructArray::try_new(self.schema.fields().clone(), columns, None)?))
+        Ok(Batch { columns, rows: keys.num_rows() })
     }
 }

@@ -76,10 +76,19 @@ fn one_nan(value: f64) -> f64 {
 }
 
 impl Ord for Datum<'_> {
+    #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
         match (self, other) {
-            (Self::Bool(a), Self::Bool(b)) => a.cmp(b),
             (Self::Int(a), Self::Int(b)) => a.cmp(b),
+            _ => self.compare_others(other),
+        }
+    }
+}
+
+impl Datum<'_> {
+    fn compare_others(&self, other: &Self) -> Ordering {
+        match (self, other) {
+            (Self::Bool(a), Self::Bool(b)) => a.cmp(b),
             (Self::Float(a), Self::Float(b)) => compare_floats(*a, *b),
             (Self::Decimal(a), Self::Decimal(b)) | (Self::Timestamp(a), Self::Timestamp(b)) => {
                 a.cmp(b)
@@ -91,6 +100,7 @@ impl Ord for Datum<'_> {
 }
 
 impl PartialOrd for Datum<'_> {
+    #[inline]
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }

@@ -253,7 +253,8 @@ fn is_default(key: &str, value: &str, literals: &[Literal]) -> bool {
     match (key, settings_that_read(key)) {
         ("read-ahead.size", _) => is_size(runtime.read_ahead_bytes),
         ("metadata-cache.size", _) => is_size(runtime.metadata_cache_bytes as u64),
-        ("lookup-cache.size", _) => is_size(runtime.lookup_cache_bytes as u64),
+        ("lookup-cache.size", _) => is_size(runtime.lookup_cache.memory_bytes as u64),
+        ("lookup-cache.disk-size", _) => is_size(runtime.lookup_cache.disk_bytes),
         // It is read where it is used, so compare with the value beside it, less the unit.
         (_, settings) if settings.is_empty() => {
             let uses = literals.iter().filter(|literal| literal.is(key));

@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, Int64Array, RecordBatch};
+use arrow::array::{Array, ArrayRef, Int64Array, RecordBatch};
 
 use super::allocator::{alone, measure};
 use super::shapes::{Shape, Values, Version};
@@ -50,7 +50,7 @@ fn look_up(shape: &Shape, table: &Arc<dyn Table>) {
     let lookup = TableLookup::new(&**table, None, None).unwrap();
     let found =
         lookup.get(&RecordBatch::try_from_iter([("k", keys.clone())]).unwrap(), None).unwrap();
-    let (_, columns) = found.as_struct().columns().split_last().unwrap();
+    let (_, columns) = found.columns.split_last().unwrap();
     assert_eq!(columns[0].to_data(), keys.to_data());
     shape.check(&table.schema().fields, columns);
 }

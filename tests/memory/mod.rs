@@ -28,7 +28,10 @@ fn open(path: &str, config: ScopeConfig, pairs: &[(&str, &str)]) -> (Arc<dyn Tab
     let runtime = Runtime::new(RuntimeConfig {
         threads: 2,
         metadata_cache_bytes: CACHE_BYTES,
-        lookup_cache_bytes: CACHE_BYTES,
+        lookup_cache: crate::runtime::LookupCacheConfig {
+            memory_bytes: CACHE_BYTES,
+            ..Default::default()
+        },
         ..RuntimeConfig::default()
     });
     let scope = Arc::new(Scope::new(config));

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, Int32Array, RecordBatch};
+use arrow::array::{ArrayRef, AsArray, Int32Array, RecordBatch};
 use arrow::datatypes::Int8Type;
 use fastrand::Rng;
 use serde_json::Value;
@@ -67,8 +67,8 @@ pub(super) fn check_lookups(layout: &Layout, table: &Arc<dyn Table>, rows: &[Row
         RecordBatch::try_from_iter([("p", column(|n| n / KEYS)), ("k", column(|n| n % KEYS))])
             .unwrap();
     let answers = TableLookup::new(&**table, None, None).unwrap().get(&keys, None).unwrap();
-    let (is_found, columns) = answers.as_struct().columns().split_last().unwrap();
-    let places = (0..answers.len()).filter(|place| is_found.as_boolean().value(*place));
+    let (is_found, columns) = answers.columns.split_last().unwrap();
+    let places = (0..answers.rows).filter(|place| is_found.as_boolean().value(*place));
     let mut found: Vec<_> =
         places.map(|place| as_row(&row_at(&table.schema().fields, columns, place))).collect();
     found.sort_unstable();

@@ -3,12 +3,11 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::file::{OpenFiles, Reader};
+use super::file::{Columns, OpenFiles, Reader};
 use super::layout::Layout;
 use crate::error::Result;
-use crate::runtime::{Scope, Task};
+use crate::runtime::{Env, Scope, Task};
 use crate::store::FileStore;
-use crate::types::DataField;
 
 /// How many calls with a miss go by between two looks at what has been decoded.
 const MISSES_PER_LOOK: u64 = 16;
@@ -39,17 +38,24 @@ impl ReadAhead {
         Self { store, scope, state: Mutex::default() }
     }
 
-    /// Whether a helper of the caller's would only compete with it and with this work for a core.
-    pub(super) fn leaves_no_thread(&self) -> bool {
-        let env = self.store.env();
+    /// How many threads a call may decode on, its own included, without competing with this work.
+    pub(super) fn threads_left(&self, env: &Env) -> usize {
         let is_running = |state: &State| state.running.as_ref().is_some_and(|it| !it.is_finished());
-        env.threads() <= 2
-            && !env.is_remote()
-            && self.state.try_lock().is_ok_and(|state| is_running(&state))
+        match env.is_remote() && !env.is_memory_limited() {
+            true => usize::MAX,
+            false => env
+                .workers()
+                .saturating_sub(self.state.try_lock().is_ok_and(|state| is_running(&state)).into()),
+        }
     }
 
-    /// `places` are those of the `fields` that lookups read.
-    pub(super) fn after_miss(&self, layout: &Arc<Layout>, fields: &[DataField], places: &[usize]) {
+    /// `wanted` are the places of the columns that lookups return.
+    pub(super) fn after_miss(
+        &self,
+        layout: &Arc<Layout>,
+        columns: &Arc<Columns>,
+        wanted: &[usize],
+    ) {
         let (env, Ok(mut state)) = (self.store.env(), self.state.try_lock()) else { return };
         state.misses += 1;
         if state.misses % MISSES_PER_LOOK != 0
@@ -59,6 +65,8 @@ impl ReadAhead {
         {
             return;
         }
+        let others = wanted.iter().filter(|place| !columns.keys.contains(place));
+        let places: Vec<usize> = columns.keys.iter().chain(others).copied().collect();
         let (mut values, mut decoded_values, mut decoded_bytes) = (0_u64, 0, 0);
         for (_, file) in layout.files() {
             values = values.saturating_add(file.meta.row_count.saturating_mul(places.len() as u64));
@@ -69,15 +77,14 @@ impl ReadAhead {
             return;
         }
         let bytes = (decoded_bytes as f64 / decoded_values as f64 * values as f64) as u64;
-        if state.bytes + bytes > env.lookup_cache().capacity() as u64 / 8 * 7 {
+        if state.bytes + bytes > env.lookup_cache().memory().capacity() as u64 / 8 * 7 {
             return;
         }
         state.bytes += bytes;
         state.begun.push(layout.clone());
-        let (store, layout) = (self.store.clone(), layout.clone());
-        let (fields, places) = (fields.to_vec(), places.to_vec());
+        let (store, layout, columns) = (self.store.clone(), layout.clone(), columns.clone());
         // Its failure is dropped: the lookup that needs the block will meet it again.
-        state.running = Some(env.spawn(move || decode_all(&store, &layout, &fields, &places)));
+        state.running = Some(env.spawn(move || decode_all(&store, &layout, &columns, &places)));
     }
 }
 
@@ -91,18 +98,14 @@ impl Drop for ReadAhead {
 fn decode_all(
     store: &Arc<FileStore>,
     layout: &Layout,
-    fields: &[DataField],
+    columns: &Columns,
     places: &[usize],
 ) -> Result<()> {
     let mut files: Vec<_> = layout.files().collect();
     files.sort_by_key(|(_, file)| std::cmp::Reverse(file.meta.max_sequence_number));
     for (bucket, file) in files {
-        let reader = Reader {
-            file,
-            bucket: &bucket.files.under(store),
-            fields,
-            open: &OpenFiles::default(),
-        };
+        let reader =
+            Reader { file, bucket: &bucket.files, store, columns, open: &OpenFiles::default() };
         places.iter().try_for_each(|place| reader.decode_all(*place))?;
     }
     Ok(())

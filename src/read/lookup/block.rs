@@ -1,271 +1,227 @@
 //! Some consecutive rows of one column, decoded and kept for lookups.
 
-use std::ops::Deref;
+use std::cmp::Ordering;
+use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, NullBufferBuilder};
-use arrow::buffer::NullBuffer;
-use arrow::datatypes::{ArrowNativeType, DataType as Arrow, ToByteSlice};
+use arrow::array::{Array, ArrayRef, UInt16Array};
+use arrow::compute::take;
 
+use super::cells::{Body, Cells};
+use super::guide::Guide;
+use super::packing::{Packed, Packing, Unit, Values, pack};
 use crate::error::Result;
-use crate::format::Coded;
-use crate::runtime::{FramePool, Framed};
-use crate::types::spanned_bytes;
-use crate::types::{
-    BytesBuilder, Datum, Place, TypeKind, array_of, datum_at, gather, nanos_per, native_values,
-    text_from_binary,
-};
+use crate::io::try_zeroed;
+use crate::runtime::{Env, Slot};
+use crate::types::{Datum, datum_at};
+
+/// What a block takes beside its values and its guide.
+const OVERHEAD_BYTES: usize = 256;
+/// So far from its first row, a search mostly finds the others that it needs.
+const SEARCH_MARGIN: usize = 768;
+
+/// A search among more rows reads too few of them.
+const MOST_EXPECTED_ROWS: usize = 192;
 
 pub(super) enum Block {
-    Plain(ArrayRef),
-    /// For each row, the place of its value.
-    Coded {
-        values: ArrayRef,
-        codes: SmallNumbers,
-    },
-    /// Numbers as distances from the lowest, which mostly takes a fraction of the memory.
-    Narrow {
-        lowest: i128,
-        distances: SmallNumbers,
-        nulls: Option<NullBuffer>,
-        unit: Unit,
-    },
-    Bytes {
-        data: Framed,
-        offsets: SmallNumbers,
-        nulls: Option<NullBuffer>,
+    /// Of a type that is not flat.
+    Arrow(ArrayRef),
+    Packed {
+        packing: Packing,
+        body: Body,
+        guide: Option<Arc<Guide>>,
     },
 }
 
-/// Each takes as few bytes as the highest needs: 0, 1, 2, 4 or 8.
-pub(super) struct SmallNumbers {
-    bytes: Framed,
-    width: usize,
+/// What is to become of decoded values.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Purpose<'a> {
+    /// They ascend, and will be searched.
+    pub(super) is_first_key: bool,
+    /// Gets a copy that lies on the disk.
+    pub(super) shelved: Option<&'a Arc<Slot<Block>>>,
 }
 
-impl SmallNumbers {
-    fn new(numbers: impl Iterator<Item = u64>, highest: u64, pool: &Arc<FramePool>) -> Self {
-        fn of<T: ArrowNativeType>(
-            numbers: impl Iterator<Item = T>,
-            pool: &Arc<FramePool>,
-        ) -> SmallNumbers {
-            let bytes = pool.copy(numbers.collect::<Vec<T>>().to_byte_slice());
-            SmallNumbers { bytes, width: size_of::<T>() }
-        }
-        match highest {
-            0 => Self { bytes: pool.copy(&[]), width: 0 },
-            1..=0xff => of(numbers.map(|number| number as u8), pool),
-            0x100..=0xffff => of(numbers.map(|number| (number as u16).to_le()), pool),
-            0x1_0000..=0xffff_ffff => of(numbers.map(|number| (number as u32).to_le()), pool),
-            _ => of(numbers.map(u64::to_le), pool),
-        }
-    }
-
-    fn get(&self, row: usize) -> u64 {
-        let bytes = self.bytes.get(row * self.width..(row + 1) * self.width);
-        bytes.iter().rfold(0, |number, byte| number << 8 | u64::from(*byte))
-    }
-}
-
+/// Where a search ended.
 #[derive(Clone, Copy)]
-pub(super) enum Unit {
-    Int,
-    Decimal,
-    Nanos(i64),
-    BitsOfDouble,
+pub(super) struct Boundary {
+    pub(super) row: usize,
+    /// Whether that row was among those searched, and has the very value.
+    pub(super) is_equal: bool,
 }
 
 impl Block {
-    pub(super) fn new(mut column: ArrayRef, pool: &Arc<FramePool>) -> Self {
-        let framed = match column.data_type() {
-            Arrow::Int32 | Arrow::Date32 | Arrow::Time32(_) => {
-                Self::narrow::<i32>(&column, Unit::Int, pool)
+    /// `codes` give each row's place among the values.
+    pub(super) fn new(
+        env: &Env,
+        mut values: ArrayRef,
+        codes: Option<Vec<u16>>,
+        purpose: Purpose<'_>,
+    ) -> Result<Self> {
+        let Some(Packed { packing, parts }) = pack(&values, codes.as_deref()) else {
+            if let Some(codes) = codes {
+                values = take(&values, &UInt16Array::from(codes), None)?;
             }
-            Arrow::Int64 => Self::narrow::<i64>(&column, Unit::Int, pool),
-            Arrow::Float64 => Self::narrow::<i64>(&column, Unit::BitsOfDouble, pool),
-            Arrow::Timestamp(unit, _) => {
-                Self::narrow::<i64>(&column, Unit::Nanos(nanos_per(*unit)), pool)
-            }
-            Arrow::Decimal128(..) => Self::narrow::<i128>(&column, Unit::Decimal, pool),
-            Arrow::Utf8 => {
-                let texts = column.as_string::<i32>();
-                Some(Self::bytes(texts.value_offsets(), texts.value_data(), texts.nulls(), pool))
-            }
-            Arrow::Binary => {
-                let bytes = column.as_binary::<i32>();
-                Some(Self::bytes(bytes.value_offsets(), bytes.value_data(), bytes.nulls(), pool))
-            }
-            _ => None,
+            values.shrink_to_fit();
+            return Ok(Self::Arrow(values));
         };
-        framed.unwrap_or_else(|| {
-            column.shrink_to_fit();
-            Self::Plain(column)
-        })
+        let rows = codes.as_ref().map_or(values.len(), Vec::len);
+        let key = |row: usize| datum_at(&values, codes.as_ref().map_or(row, |it| it[row].into()));
+        let guide =
+            purpose.is_first_key.then(|| Guide::new(rows, key).map(Arc::new)).transpose()?;
+        let (cache, parts) = (env.lookup_cache(), parts.each_ref().map(|part| part.as_slice()));
+        if let Some(slot) = purpose.shelved {
+            let rest = OVERHEAD_BYTES + guide.as_ref().map_or(0, |guide| guide.byte_size());
+            let guide = guide.clone();
+            let on_disk = |shelved| Self::Packed { packing, body: Body::Disk(shelved), guide };
+            cache.shelve(env, slot, &parts, rest, on_disk);
+        }
+        Ok(Self::Packed { packing, body: Body::Memory(cache.frames().copy(&parts)), guide })
     }
 
-    pub(super) fn coded(Coded { values, codes }: Coded, pool: &Arc<FramePool>) -> Self {
-        let highest = codes.iter().fold(0, |bits, code| bits | code);
-        let codes =
-            SmallNumbers::new(codes.iter().map(|code| (*code).into()), highest.into(), pool);
-        Self::Coded { values, codes }
-    }
-
-    fn narrow<T>(column: &ArrayRef, unit: Unit, pool: &Arc<FramePool>) -> Option<Self>
-    where
-        T: ArrowNativeType + Ord + Into<i128>,
-    {
-        let values = native_values::<T>(column);
-        let widen = |(low, high): (T, T), value: &T| (low.min(*value), high.max(*value));
-        let (lowest, highest) = values.iter().fold((*values.first()?, values[0]), widen);
-        let (lowest, span) = (lowest.into(), highest.into().abs_diff(lowest.into()));
-        let distances = values.iter().map(|it| ((*it).into() as u64).wrapping_sub(lowest as u64));
-        let distances = SmallNumbers::new(distances, span.try_into().ok()?, pool);
-        Some(Self::Narrow { lowest, distances, nulls: column.nulls().cloned(), unit })
-    }
-
-    fn bytes(
-        offsets: &[i32],
-        data: &[u8],
-        nulls: Option<&NullBuffer>,
-        pool: &Arc<FramePool>,
-    ) -> Self {
-        let data = &data[offsets[0] as usize..offsets[offsets.len() - 1] as usize];
-        let from_first = offsets.iter().map(|offset| u64::from((offset - offsets[0]) as u32));
-        let offsets = SmallNumbers::new(from_first, data.len() as u64, pool);
-        Self::Bytes { data: pool.copy(data), offsets, nulls: nulls.cloned() }
-    }
-
+    /// In memory.
     pub(super) fn byte_size(&self) -> usize {
         let content = match self {
-            Self::Plain(column) => column.get_buffer_memory_size(),
-            Self::Coded { values, codes } => {
-                values.get_buffer_memory_size() + codes.bytes.byte_size()
+            Self::Arrow(column) => column.get_buffer_memory_size(),
+            Self::Packed { body, guide, .. } => {
+                let body = if let Body::Memory(frames) = body { frames.byte_size() } else { 0 };
+                body + guide.as_ref().map_or(0, |guide| guide.byte_size())
             }
-            Self::Narrow { distances, .. } => distances.bytes.byte_size(),
-            Self::Bytes { data, offsets, .. } => data.byte_size() + offsets.bytes.byte_size(),
         };
-        content + self.own_nulls().map_or(0, |nulls| nulls.len() / 8) + 256
+        content + OVERHEAD_BYTES
     }
 
-    fn own_nulls(&self) -> Option<&NullBuffer> {
+    /// `None` unless it is on a disk that works.
+    pub(super) fn disk_bytes(&self) -> Option<usize> {
+        let Self::Packed { body: Body::Disk(shelved), .. } = self else { return None };
+        shelved.is_readable().then(|| shelved.len())
+    }
+
+    /// A copy of a block on the disk, unless that cannot be had.
+    pub(super) fn brought_into_memory(&self, env: &Env) -> Option<Self> {
+        let Self::Packed { packing, body: Body::Disk(shelved), guide } = self else { return None };
+        let _memory = env.reserve_spare(shelved.len())?;
+        let mut bytes = try_zeroed(shelved.len() as u64).ok()?;
+        shelved.read(0, &mut bytes).ok()?;
+        let body = Body::Memory(env.lookup_cache().frames().copy(&[&bytes]));
+        Some(Self::Packed { packing: *packing, body, guide: guide.clone() })
+    }
+
+    /// The first of the rows that compares to `wanted` as `least` or higher. Their values ascend.
+    pub(super) fn search(
+        &self,
+        rows: Range<usize>,
+        wanted: &Datum<'_>,
+        least: Ordering,
+    ) -> Result<Boundary> {
         match self {
-            Self::Narrow { nulls, .. } | Self::Bytes { nulls, .. } => nulls.as_ref(),
-            Self::Plain(_) | Self::Coded { .. } => None,
-        }
-    }
-
-    /// Not for nested types.
-    pub(super) fn value(&self, row: usize) -> Result<Datum<'_>> {
-        Ok(match self {
-            _ if self.own_nulls().is_some_and(|nulls| nulls.is_null(row)) => Datum::Null,
-            Self::Plain(column) => datum_at(column.as_ref(), row)?,
-            Self::Coded { values, codes } => datum_at(values.as_ref(), codes.get(row) as usize)?,
-            Self::Bytes { data, offsets, .. } => {
-                Datum::Bytes(data.get(offsets.get(row) as usize..offsets.get(row + 1) as usize))
+            Self::Arrow(column) => {
+                bisect(rows, least, |row| Ok(datum_at(column, row)?.cmp(wanted)))
             }
-            Self::Narrow { lowest, distances, unit, .. } => {
-                let number = lowest + i128::from(distances.get(row));
-                match unit {
-                    Unit::Int => Datum::Int(number as i64),
-                    Unit::Decimal => Datum::Decimal(number),
-                    Unit::Nanos(per_count) => Datum::Timestamp(number * i128::from(*per_count)),
-                    Unit::BitsOfDouble => Datum::Float(f64::from_bits(number as u64)),
+            Self::Packed { packing, body, guide } => {
+                let near = guide.as_ref().map_or(rows.clone(), |guide| guide.rows_around(wanted));
+                let [start, end] = [near.start, near.end].map(|at| at.clamp(rows.start, rows.end));
+                let mut cells = Cells::new(packing, body, SEARCH_MARGIN);
+                if guide.is_some() && end - start <= MOST_EXPECTED_ROWS {
+                    // The next key of a batch is mostly a little further on.
+                    cells.expect(
+                        (start..rows.end.min(start + MOST_EXPECTED_ROWS))
+                            .step_by(cells.rows_per_line()),
+                    );
                 }
+                let found = match (packing.values, wanted) {
+                    (Values::Numbers { unit: Unit::Int, .. }, Datum::Int(wanted)) => {
+                        let wanted = Some(i128::from(*wanted));
+                        bisect(start..end, least, |row| Ok(cells.number(row).cmp(&wanted)))
+                    }
+                    _ => bisect(start..end, least, |row| Ok(cells.datum(row).cmp(wanted))),
+                };
+                cells.finish().and(found)
             }
-        })
-    }
-
-    /// The decoded size of one row's value.
-    pub(super) fn value_bytes(&self, row: usize) -> usize {
-        let of = |column: &ArrayRef, row: usize| spanned_bytes(column, row..row + 1);
-        match self {
-            Self::Plain(column) => of(column, row),
-            Self::Coded { values, codes } => of(values, codes.get(row) as usize),
-            Self::Narrow { .. } => size_of::<i64>(),
-            Self::Bytes { offsets, .. } => (offsets.get(row + 1) - offsets.get(row)) as usize + 4,
-        }
-    }
-
-    /// Copies one row out of each block.
-    pub(super) fn collect<B: Deref<Target = Self>>(
-        kind: &TypeKind,
-        cells: &[(B, usize)],
-    ) -> Result<ArrayRef> {
-        let (parts, places): (Vec<&dyn Array>, Vec<Place>) = (0..)
-            .zip(cells)
-            .map_while(|(part, (block, row))| match &**block {
-                Self::Plain(column) => Some((column.as_ref(), Place { part, row: *row as u32 })),
-                Self::Coded { values, codes } => {
-                    Some((values.as_ref(), Place { part, row: codes.get(*row) as u32 }))
-                }
-                Self::Narrow { .. } | Self::Bytes { .. } => None,
-            })
-            .collect();
-        if parts.len() == cells.len() && !cells.is_empty() {
-            return gather(&parts, &places);
-        }
-        let values = cells.iter().map(|(block, row)| block.value(*row));
-        let bytes = || {
-            cells
-                .iter()
-                .map(|(block, row)| block.value_bytes(*row))
-                .sum::<usize>()
-                .min(i32::MAX as usize)
-        };
-        match kind.to_arrow() {
-            Arrow::Utf8 => text_from_binary(&binary_of(values, bytes())?),
-            Arrow::Binary => Ok(Arc::new(binary_of(values, bytes())?)),
-            _ => array_of(kind, &values.collect::<Result<Vec<_>>>()?),
         }
     }
 }
 
-/// Unlike Arrow's builder, it fails cleanly when the values are too large together.
-fn binary_of<'a>(
-    values: impl ExactSizeIterator<Item = Result<Datum<'a>>>,
-    bytes: usize,
-) -> Result<BinaryArray> {
-    let mut builder = BytesBuilder::with_capacity(values.len(), bytes);
-    let mut nulls = NullBufferBuilder::new(values.len());
-    for value in values {
-        let value = value?;
-        let bytes = value.as_bytes().unwrap_or_default();
-        builder.extend_from(std::iter::once((bytes, bytes.len())))?;
-        nulls.append(!value.is_null());
+#[inline(always)]
+fn bisect(
+    rows: Range<usize>,
+    least: Ordering,
+    mut compare: impl FnMut(usize) -> Result<Ordering>,
+) -> Result<Boundary> {
+    let (Range { start: mut low, end: mut high }, mut at_high) = (rows, Ordering::Greater);
+    while low < high {
+        let middle = low.midpoint(high);
+        let order = compare(middle)?;
+        let (lower, upper) = ((low, middle, order), (middle + 1, high, at_high));
+        (low, high, at_high) = std::hint::select_unpredictable(order >= least, lower, upper);
     }
-    builder.finish_binary(nulls.finish())
+    Ok(Boundary { row: low, is_equal: at_high.is_eq() })
 }
 
 #[cfg(test)]
 mod tests {
+    use super::super::picks::Picks;
     use super::*;
-    use crate::runtime::SlotBudget;
-    use crate::types::DataType;
+    use crate::runtime::{Runtime, RuntimeConfig};
+    use crate::types::{DataType, TypeKind, array_of};
+
+    fn random_value(kind: &TypeKind, bits: u32, random: &mut fastrand::Rng) -> Datum<'static> {
+        let number = (random.u64(..).unbounded_shr(64 - bits) as i64).wrapping_sub(5);
+        match kind {
+            _ if bits % 2 == 1 && random.u8(..7) == 0 => Datum::Null,
+            TypeKind::Boolean => Datum::Bool(number % 2 == 0),
+            TypeKind::TinyInt => Datum::Int((number as i8).into()),
+            TypeKind::Int => Datum::Int((number as i32).into()),
+            TypeKind::BigInt => Datum::Int(number),
+            TypeKind::Float => Datum::Float((number as f32).into()),
+            TypeKind::Double => Datum::Float(f64::from_bits(number as u64)),
+            TypeKind::Decimal { .. } => Datum::Decimal(i128::from(number) * 3),
+            TypeKind::Timestamp(_) => Datum::Timestamp(i128::from(number) * 1000),
+            _ => Datum::bytes(&format!("key {}{}", "é".repeat(bits as usize % 9), number))
+                .into_owned(),
+        }
+    }
 
     #[test]
-    fn a_block_gives_back_the_rows_of_its_column() {
-        let (cache, mut random) = (SlotBudget::new(1 << 20), fastrand::Rng::with_seed(2));
+    fn a_block_finds_and_gives_back_its_rows_from_memory_and_from_the_disk() {
+        let env = Env::new(Runtime::new(RuntimeConfig::default()));
+        let mut random = fastrand::Rng::with_seed(2);
         let types =
-            ["INT", "BIGINT", "DOUBLE", "DECIMAL(38, 2)", "TIMESTAMP(6)", "STRING", "BYTES"];
-        for (name, bits) in types.iter().flat_map(|it| [0, 8, 9, 17, 33, 64].map(|n| (it, n))) {
+            "BOOLEAN;TINYINT;INT;BIGINT;FLOAT;DOUBLE;DECIMAL(38, 2);TIMESTAMP(6);STRING;BYTES";
+        let widths = [0, 1, 8, 9, 17, 33, 63, 64];
+        for (name, bits) in types.split(';').flat_map(|name| widths.map(|bits| (name, bits))) {
             let kind = name.parse::<DataType>().unwrap().kind;
-            let value = |row| {
-                let number = (random.u64(..).unbounded_shr(64 - bits) as i64).wrapping_sub(5);
-                match kind {
-                    _ if bits == 17 && row % 7 == 0 => Datum::Null,
-                    TypeKind::Int => Datum::Int((number as i32).into()),
-                    TypeKind::BigInt => Datum::Int(number),
-                    TypeKind::Double => Datum::Float(f64::from_bits(number as u64)),
-                    TypeKind::Decimal { .. } => Datum::Decimal(i128::from(number) * 3),
-                    TypeKind::Timestamp(_) => Datum::Timestamp(i128::from(number) * 1000),
-                    _ => Datum::bytes(&"é".repeat(random.usize(..=bits as usize))).into_owned(),
+            let mut values: Vec<_> =
+                (0..700).map(|_| random_value(&kind, bits, &mut random)).collect();
+            values.sort();
+            let column = array_of(&kind, &values).unwrap().slice(3, 690);
+            let codes =
+                (bits < 10).then(|| (0..1000).map(|row| row / 2 + 100).collect::<Vec<u16>>());
+            let places = codes.clone().unwrap_or_else(|| (0..690).collect());
+            let expected = take(&column, &UInt16Array::from(places), None).unwrap();
+            let keys: Vec<_> =
+                (0..expected.len()).map(|row| datum_at(&expected, row).unwrap()).collect();
+
+            let slot = Arc::default();
+            let purpose = Purpose { is_first_key: true, shelved: Some(&slot) };
+            let in_memory = Block::new(&env, column, codes, purpose).unwrap();
+            let on_disk = slot.get().unwrap();
+            for block in [&in_memory, &on_disk, &on_disk.brought_into_memory(&env).unwrap()] {
+                let mut picks = Picks::new(expected.data_type(), keys.len());
+                picks.append(block, 0..keys.len(), None).unwrap();
+                assert_eq!(&picks.finish().unwrap(), &expected, "{name}, {bits} bits");
+                let absent = (0..20).map(|_| random_value(&kind, bits, &mut random));
+                for key in values.iter().step_by(13).cloned().chain(absent) {
+                    let search = |least| block.search(0..keys.len(), &key, least).unwrap();
+                    let first = search(Ordering::Equal);
+                    assert_eq!(first.row, keys.partition_point(|it| *it < key), "{name} {key:?}");
+                    assert_eq!(first.is_equal, keys.contains(&key));
+                    assert_eq!(
+                        search(Ordering::Greater).row,
+                        keys.partition_point(|it| *it <= key)
+                    );
                 }
-            };
-            let values: Vec<Datum<'_>> = (0..1500).map(value).collect();
-            let column = array_of(&kind, &values).unwrap().slice(3, 1400);
-            let block = Block::new(column.clone(), cache.frames());
-            let cells: Vec<_> = (0..column.len()).map(|row| (&block, row)).collect();
-            assert_eq!(&Block::collect(&kind, &cells).unwrap(), &column, "{name}, {bits} bits");
+            }
         }
     }
 }

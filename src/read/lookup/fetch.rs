@@ -1,117 +1,130 @@
 //! Copies the rows that were found out of their blocks.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
-use std::ops::Deref;
 
-use arrow::array::{Array, ArrayRef};
+use arrow::array::ArrayRef;
 
-use super::block::Block;
+use super::picks::Picks;
 use super::{Call, Hit, Lookup};
 use crate::error::Result;
-use crate::format::RowPick;
 use crate::runtime::lock;
-use crate::types::spanned_bytes;
-use crate::types::{Place, gather};
+
+/// Hits in the order of their files and rows, in which each block is visited once.
+pub(super) struct Visits<'a, 'b> {
+    hits: Cow<'b, [Hit<'a>]>,
+    /// For each of the given hits, its place among these. `None` if they were in order.
+    places: Option<Vec<u32>>,
+}
+
+impl<'a, 'b> Visits<'a, 'b> {
+    pub(super) fn new(hits: &'b [Hit<'a>]) -> Self {
+        let position = |hit: &Hit<'_>| (std::ptr::from_ref(hit.file).addr(), hit.row as u32);
+        if hits.is_sorted_by_key(position) {
+            return Self { hits: hits.into(), places: None };
+        }
+        let word = |(at, hit): (usize, &Hit<'_>)| {
+            let (file, row) = position(hit);
+            (file as u128) << 64 | u128::from(row) << 32 | at as u128
+        };
+        let mut order: Vec<u128> = hits.iter().enumerate().map(word).collect();
+        order.sort_unstable();
+        let mut places = vec![0; hits.len()];
+        (0..).zip(&order).for_each(|(place, word)| places[*word as u32 as usize] = place);
+        let hits = order.iter().map(|word| hits[*word as u32 as usize]).collect();
+        Self { hits, places: Some(places) }
+    }
+
+    /// Of one of the given hits.
+    pub(super) fn place(&self, hit: u32) -> u32 {
+        self.places.as_ref().map_or(hit, |places| places[hit as usize])
+    }
+}
 
 impl Lookup {
-    /// The fields at `places` of each hit. Columns that are not cached are decoded in parallel.
+    /// The fields at `places` of each visit. Columns that are not cached are decoded in parallel.
     pub(super) fn read(
         &self,
         call: &Call<'_>,
-        hits: &[Hit<'_>],
+        Visits { hits, .. }: &Visits<'_, '_>,
         places: &[usize],
     ) -> Result<Vec<ArrayRef>> {
-        let mut columns: Vec<_> =
-            places.iter().map(|place| self.cached(call, hits, *place)).collect();
-        let mut missing: Vec<_> =
-            columns.iter_mut().zip(places).filter(|(column, _)| column.is_none()).collect();
-        if let Some(hit) = hits.first().filter(|_| !missing.is_empty()) {
-            let keys = &self.merger.roles().heads[..self.stored_key.len()];
-            let others = places.iter().filter(|place| !keys.contains(place));
-            let used: Vec<usize> = keys.iter().chain(others).copied().collect();
-            self.ahead.after_miss(hit.layout, &self.fields, &used);
-            // The wide columns take longest.
-            missing.sort_by_cached_key(|(_, place)| {
-                let is_primitive = self.fields[**place].data_type.to_arrow().is_primitive();
-                (Reverse(hit.file.block_bytes(**place)), is_primitive)
-            });
-            let fill = |(column, place): (&mut Option<Result<ArrayRef>>, &usize)| {
-                *column = Some(self.decoded(call, hits, *place));
-                Ok(())
-            };
-            if self.ahead.leaves_no_thread() {
-                missing.into_iter().try_for_each(fill)?;
-            } else {
-                call.store.env().map(missing, fill)?;
+        // One more, for the flags that the caller adds.
+        let (mut columns, mut missing) = (Vec::with_capacity(places.len() + 1), Vec::new());
+        for (at, place) in places.iter().enumerate() {
+            match self.column(call, hits, *place, Decoding::Refused)? {
+                Some(column) => columns.push(column),
+                None => missing.push((at, *place)),
             }
         }
-        columns.into_iter().flatten().collect()
+        let Some(hit) = hits.first().filter(|_| !missing.is_empty()) else { return Ok(columns) };
+        self.ahead.after_miss(hit.layout, &self.columns, places);
+        // The wide columns take longest.
+        missing.sort_by_cached_key(|(_, place)| {
+            (Reverse(hit.file.block_bytes(*place)), self.types[*place].is_primitive())
+        });
+        let decode = |(at, place)| Ok((at, self.column(call, hits, place, Decoding::Allowed)?));
+        let env = call.store.env();
+        let mut decoded = env.map_io_within(self.ahead.threads_left(env), missing, decode)?;
+        decoded.sort_unstable_by_key(|(at, _)| *at);
+        decoded.into_iter().for_each(|(at, column)| drop(columns.splice(at..at, column)));
+        Ok(columns)
     }
 
-    /// `None` unless all the blocks are in the cache.
-    fn cached(&self, call: &Call<'_>, hits: &[Hit<'_>], place: usize) -> Option<Result<ArrayRef>> {
-        let cell = |hit: &Hit<'_>| {
-            let (block, rows) =
-                self.reader(call, &hit.bucket.files, hit.file).cached(place, hit.row)?;
-            Some((block, (hit.row - rows.start) as usize))
-        };
-        let cells = hits.iter().map(cell).collect::<Option<Vec<_>>>()?;
-        Some(self.copied(call, place, &cells))
-    }
-
-    fn copied(
+    /// Holds one block at a time. `None` if one is not cached and decoding is refused.
+    fn column(
         &self,
         call: &Call<'_>,
+        mut hits: &[Hit<'_>],
         place: usize,
-        cells: &[(impl Deref<Target = Block>, usize)],
-    ) -> Result<ArrayRef> {
-        if call.store.env().is_memory_limited() {
-            lock(&call.memory)
-                .grow(cells.iter().map(|(block, row)| block.value_bytes(*row)).sum())?;
-        }
-        Block::collect(self.fields[place].kind(), cells)
-    }
-
-    /// Decodes each block once and holds one at a time, however few of them the cache keeps.
-    fn decoded(&self, call: &Call<'_>, hits: &[Hit<'_>], place: usize) -> Result<ArrayRef> {
-        let mut order: Vec<usize> = (0..hits.len()).collect();
-        order.sort_unstable_by_key(|at| (std::ptr::from_ref(hits[*at].file), hits[*at].row));
-        let (mut parts, mut places) = (Vec::new(), vec![Place::default(); hits.len()]);
-        let mut rest = order.as_slice();
-        while let Some(first) = rest.first().map(|at| &hits[*at]) {
-            call.store.env().check()?;
-            let files = first.bucket.files.under(call.store);
-            let reader = self.reader(call, &files, first.file);
-            let (block, rows) = reader.whole_block(place, first.row)?;
-            let is_in_block = |at: &&usize| {
-                std::ptr::eq(hits[**at].file, first.file) && hits[**at].row < rows.end
+        decoding: Decoding,
+    ) -> Result<Option<ArrayRef>> {
+        let (env, mut picks) = (call.store.env(), Picks::new(&self.types[place], hits.len()));
+        // What a refused attempt has copied is not kept.
+        let mut memory = env.is_memory_limited().then(|| env.reserve(0)).transpose()?;
+        while let Some(first) = hits.first() {
+            let reader = self.reader(call, first.bucket, first.file);
+            let column = match reader.known_column(place) {
+                Some(column) => column,
+                None if decoding == Decoding::Refused => return Ok(None),
+                None => reader.column(place)?,
             };
+            let index = column.block_with(first.row);
+            let rows = column.rows(index);
+            let is_in_block =
+                |hit: &&Hit<'_>| std::ptr::eq(hit.file, first.file) && hit.row < rows.end;
             let here;
-            (here, rest) = rest.split_at(1 + rest[1..].iter().take_while(is_in_block).count());
-            let Some(block) = block else {
-                let rows = here.iter().map(|at| hits[*at].row..hits[*at].row + 1);
-                let mut cursor = reader.cursor(place, rows.collect())?;
-                for same in here.chunk_by(|a, b| hits[*a].row == hits[*b].row) {
-                    same.iter()
-                        .for_each(|at| places[*at] = Place { part: parts.len() as u32, row: 0 });
-                    let value = cursor.read(RowPick::Span { start: hits[same[0]].row, rows: 1 })?;
-                    let block = Block::Plain(value[0].clone());
-                    parts.push(self.copied(call, place, &[(&block, 0)])?);
+            (here, hits) = hits.split_at(1 + hits[1..].iter().take_while(is_in_block).count());
+            let block = match decoding {
+                Decoding::Refused => column.blocks[index].cached(env, here.len()),
+                Decoding::Allowed => {
+                    env.check().and_then(|()| reader.whole_block(place, index, here.len()))?
                 }
-                continue;
             };
-            for (row, at) in (0..).zip(here) {
-                places[*at] = Place { part: parts.len() as u32, row };
+            if let Some(block) = block {
+                let offsets = here.iter().map(|hit| (hit.row - rows.start) as usize);
+                picks.append(&block, offsets, memory.as_mut())?;
+            } else if decoding == Decoding::Refused {
+                return Ok(None);
+            } else {
+                let rows = here.iter().map(|hit| hit.row..hit.row + 1);
+                let mut cursor = reader.cursor(place, rows.collect())?;
+                for same in here.chunk_by(|a, b| a.row == b.row) {
+                    let value = reader.lone_value(&mut cursor, same[0].row)?;
+                    picks.append(&value, same.iter().map(|_| 0), memory.as_mut())?;
+                }
             }
-            let cells = here.iter().map(|at| (&*block, (hits[*at].row - rows.start) as usize));
-            parts.push(self.copied(call, place, &cells.collect::<Vec<_>>())?);
         }
-        let size = |at: &Place| {
-            spanned_bytes(&parts[at.part as usize], at.row as usize..at.row as usize + 1)
-        };
-        let env = call.store.env();
-        let _copy =
-            env.reserve(if env.is_memory_limited() { places.iter().map(size).sum() } else { 0 })?;
-        gather(&parts.iter().map(AsRef::as_ref).collect::<Vec<&dyn Array>>(), &places)
+        let column = picks.finish()?;
+        if let Some(bytes) = memory.map(|memory| memory.bytes()) {
+            lock(&call.memory).grow(bytes)?;
+        }
+        Ok(Some(column))
     }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Decoding {
+    Refused,
+    Allowed,
 }

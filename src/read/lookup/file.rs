@@ -1,19 +1,24 @@
 //! Finds a key in one data file, decoding and caching only the blocks that it touches.
 
+use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::block::Block;
+use arrow::array::ArrayRef;
+
+use super::block::{Block, Boundary, Purpose};
+use super::column::Column;
 use crate::error::{Error, ErrorCode, Result};
-use crate::format::{RowPick, RowRanges, Zone};
+use crate::format::{Coded, RowPick, RowRanges};
 use crate::index::DeletionVector;
 use crate::meta::DataFileMeta;
 use crate::read::BucketFiles;
 use crate::read::bucket::stored_row_bytes;
 use crate::read::file::{FileColumns, FileRole, OpenFile};
-use crate::runtime::{Slot, lock};
+use crate::runtime::{Env, lock};
+use crate::store::FileStore;
 use crate::types::{DataField, Datum, bytes_of, usual_row_bytes};
 
 /// For files that do not say where their pages end. It is also ORC's usual index stride.
@@ -35,33 +40,24 @@ pub(super) struct LookupFile {
     decoded_bytes: AtomicU64,
 }
 
-/// Shared through the runtime's cache by all lookups that read this column of this file.
-struct Column {
-    zones: Vec<Zone>,
-    /// Those of the zones, close together for searching.
-    ends: Vec<u64>,
-    blocks: Vec<Arc<Slot<Block>>>,
-    /// Of the block that was decoded last.
-    block_bytes: AtomicU64,
-}
-
-impl Column {
-    fn rows(&self, block: usize) -> Range<u64> {
-        block.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[block]
-    }
-
-    fn block_with(&self, row: u64) -> usize {
-        self.ends.partition_point(|end| *end <= row).min(self.ends.len() - 1)
-    }
-}
-
 /// A file's columns during one call, whose scope any reading is done under.
 #[derive(Clone, Copy)]
 pub(super) struct Reader<'a> {
     pub(super) file: &'a LookupFile,
     pub(super) bucket: &'a BucketFiles,
-    pub(super) fields: &'a [DataField],
+    pub(super) store: &'a Arc<FileStore>,
+    pub(super) columns: &'a Columns,
     pub(super) open: &'a OpenFiles,
+}
+
+/// What one lookup reads of every file.
+pub(super) struct Columns {
+    /// The merger's fields, then the sequence number and the kind.
+    pub(super) fields: Vec<DataField>,
+    /// The places of the stored key's columns among them.
+    pub(super) keys: Vec<usize>,
+    /// Set once a block had to be decoded again. From then on each also goes to the disk.
+    pub(super) outgrow_memory: AtomicBool,
 }
 
 /// The first files that one call has opened, so that it need not open them for every column.
@@ -69,7 +65,7 @@ pub(super) struct Reader<'a> {
 pub(super) struct OpenFiles(Mutex<Vec<(Arc<DataFileMeta>, Arc<OpenFile>)>>);
 
 /// A block, and the rows of the file that it holds.
-pub(super) type Located = (Arc<Block>, Range<u64>);
+type Located = (Arc<Block>, Range<u64>);
 
 impl LookupFile {
     pub(super) fn new(
@@ -102,104 +98,106 @@ impl LookupFile {
 }
 
 impl Reader<'_> {
-    /// The live row with the key, whose columns are the fields at `places`. `may_hold` is asked
-    /// before anything is read.
+    /// The live row with the key. `may_hold` is asked before anything is read.
     pub(super) fn find(
         &self,
-        places: &[usize],
         key: &[Datum<'_>],
         may_hold: impl Fn() -> Result<bool>,
     ) -> Result<Option<u64>> {
-        let mut rows = self.candidates(places[0], &key[0])?;
-        if rows.is_empty() || (self.cached(places[0], rows.start).is_none() && !may_hold()?) {
+        let places = &self.columns.keys;
+        let column = self.column(places[0])?;
+        let blocks = column.blocks_for(&key[0]);
+        if blocks.is_empty() || !column.blocks[blocks.start].is_cached() && !may_hold()? {
             return Ok(None);
         }
+        let mut rows = column.rows(blocks.start).start..column.rows(blocks.end - 1).end;
         for (index, (place, wanted)) in places.iter().zip(key).enumerate() {
-            let mut held = None;
-            let mut compare = |row: u64| -> Result<std::cmp::Ordering> {
-                let (block, span) =
-                    match held.take().filter(|(_, span): &Located| span.contains(&row)) {
-                        Some(same) => held.insert(same),
-                        None => held.insert(self.block(*place, row)?),
-                    };
-                Ok(block.value((row - span.start) as usize)?.cmp(wanted))
-            };
-            rows.start = first_where(rows.clone(), |row| Ok(compare(row)?.is_ge()))?;
-            if rows.is_empty() || compare(rows.start)?.is_ne() {
+            let (first, is_equal) = self.search(*place, rows.clone(), wanted, Ordering::Equal)?;
+            if !is_equal {
                 return Ok(None);
             }
+            rows.start = first;
             if index + 1 < places.len() {
-                rows.end = first_where(rows.clone(), |row| Ok(compare(row)?.is_gt()))?;
+                rows.end = self.search(*place, rows.clone(), wanted, Ordering::Greater)?.0;
             }
         }
-        let deleted =
-            get_or_try(&self.file.deleted, || self.bucket.deletion_vector(&self.file.meta))?;
-        Ok(deleted
-            .as_ref()
-            .is_none_or(|deleted| !deleted.contains(rows.start))
-            .then_some(rows.start))
+        let deleted = || self.bucket.under(self.store).deletion_vector(&self.file.meta);
+        let deleted = get_or_try(&self.file.deleted, deleted)?.as_ref();
+        Ok(deleted.is_none_or(|deleted| !deleted.contains(rows.start)).then_some(rows.start))
     }
 
-    /// The rows whose blocks' bounds admit the value of the first key column.
-    fn candidates(&self, place: usize, value: &Datum<'_>) -> Result<Range<u64>> {
-        let column = self.column(place)?;
-        let zones = &column.zones;
-        if value.is_null() || zones[0].bounds.is_none() {
-            return Ok(0..self.file.meta.row_count);
+    /// [`Block::search`], across blocks.
+    fn search(
+        &self,
+        place: usize,
+        mut rows: Range<u64>,
+        wanted: &Datum<'_>,
+        least: Ordering,
+    ) -> Result<(u64, bool)> {
+        let mut is_end_equal = false;
+        while !rows.is_empty() {
+            let (block, span) = self.block(place, rows.start.midpoint(rows.end))?;
+            let here = rows.start.max(span.start)..rows.end.min(span.end);
+            let within = (here.start - span.start) as usize..(here.end - span.start) as usize;
+            let Boundary { row, is_equal } = block.search(within, wanted, least)?;
+            match span.start + row as u64 {
+                row if row == here.end => rows.start = row,
+                row if row == here.start => (rows.end, is_end_equal) = (row, is_equal),
+                row => return Ok((row, is_equal)),
+            }
         }
-        let bounds = |zone: &'_ Zone, test: &dyn Fn(&(Datum<'_>, Datum<'_>)) -> bool| {
-            zone.bounds.as_ref().is_some_and(test)
-        };
-        let first = zones.partition_point(|zone| bounds(zone, &|(_, max)| max < value));
-        let end = zones.partition_point(|zone| bounds(zone, &|(min, _)| min <= value));
-        Ok(if first < end { column.rows(first).start..column.rows(end - 1).end } else { 0..0 })
-    }
-
-    pub(super) fn cached(&self, place: usize, row: u64) -> Option<Located> {
-        let column = self.file.columns[place].get()?;
-        let index = column.block_with(row);
-        Some((column.blocks[index].get()?, column.rows(index)))
+        Ok((rows.end, is_end_equal))
     }
 
     /// A block with the row, which may have no other.
     fn block(&self, place: usize, row: u64) -> Result<Located> {
-        if let (Some(block), rows) = self.whole_block(place, row)? {
-            return Ok((block, rows));
+        let column = self.column(place)?;
+        let index = column.block_with(row);
+        if let Some(block) = self.whole_block(place, index, 1)? {
+            return Ok((block, column.rows(index)));
         }
         let mut cursor = self.cursor(place, std::iter::once(row..row + 1).collect())?;
-        let value = cursor.read(RowPick::Span { start: row, rows: 1 })?.remove(0);
-        Ok((Arc::new(Block::Plain(value)), row..row + 1))
+        Ok((self.lone_value(&mut cursor, row)?.into(), row..row + 1))
     }
 
-    /// The rows of the block with the row, and the block unless it is too large to be decoded.
+    pub(super) fn lone_value(&self, cursor: &mut FileColumns, row: u64) -> Result<Block> {
+        let value = only(cursor.read(RowPick::Span { start: row, rows: 1 })?)?;
+        Block::new(self.env(), value, None, Purpose::default())
+    }
+
+    /// `None` if it is too large to be decoded. So many values will be read from it.
     pub(super) fn whole_block(
         &self,
         place: usize,
-        row: u64,
-    ) -> Result<(Option<Arc<Block>>, Range<u64>)> {
+        index: usize,
+        reads: usize,
+    ) -> Result<Option<Arc<Block>>> {
         let column = self.column(place)?;
-        let index = column.block_with(row);
-        let (cached, rows) = (column.blocks[index].get(), column.rows(index));
-        let step = self.bucket.store.env().step_bytes();
-        let is_oversized = || lock(&self.file.oversized).get(&(place, index)) >= Some(&step);
-        if cached.is_some() || is_oversized() {
-            return Ok((cached, rows));
+        let was_evicted = column.blocks[index].has_been_in_memory.load(Relaxed);
+        if let Some(cached) = column.blocks[index].cached(self.env(), reads) {
+            return Ok(Some(cached));
         }
-        let mut cursor = self.cursor(place, std::iter::once(rows.clone()).collect())?;
-        match self.decode(&mut cursor, column, index) {
+        let step = self.env().step_bytes();
+        if lock(&self.file.oversized).get(&(place, index)) >= Some(&step) {
+            return Ok(None);
+        }
+        self.columns.outgrow_memory.fetch_or(was_evicted, Relaxed);
+        let mut cursor = self.cursor(place, std::iter::once(column.rows(index)).collect())?;
+        match self.decode(&mut cursor, place, index) {
             Err(error) if error.code() == ErrorCode::MemoryLimit => {
                 lock(&self.file.oversized).insert((place, index), step);
-                Ok((None, rows))
+                Ok(None)
             }
-            block => Ok((Some(block?), rows)),
+            block => block.map(Some),
         }
     }
 
     /// Brings all blocks of a field into the cache, in one pass over the file.
     pub(super) fn decode_all(&self, place: usize) -> Result<()> {
         let (column, mut cursor) = (self.column(place)?, None);
-        for index in (0..column.blocks.len()).filter(|it| column.blocks[*it].get().is_none()) {
-            self.bucket.store.env().check()?;
+        let is_missing = |index: &usize| !column.blocks[*index].memory.is_filled();
+        for index in (0..column.blocks.len()).filter(is_missing) {
+            self.env().check()?;
             let cursor = match &mut cursor {
                 Some(cursor) => cursor,
                 none => {
@@ -207,60 +205,63 @@ impl Reader<'_> {
                     none.insert(self.cursor(place, std::iter::once(rest).collect())?)
                 }
             };
-            self.decode(cursor, column, index)?;
+            self.decode(cursor, place, index)?;
         }
         Ok(())
     }
 
     pub(super) fn cursor(&self, place: usize, rows: RowRanges) -> Result<FileColumns> {
-        self.open()?.columns_at(&self.fields[place..=place], rows)
+        self.open()?.columns_at(&self.columns.fields[place..=place], rows)
     }
 
-    fn decode(
-        &self,
-        cursor: &mut FileColumns,
-        column: &Column,
-        index: usize,
-    ) -> Result<Arc<Block>> {
-        let (cache, rows) = (self.bucket.store.env().lookup_cache(), column.rows(index));
-        let pick = RowPick::Span { start: rows.start, rows: (rows.end - rows.start) as usize };
-        let block = match cursor.coded(rows.clone())? {
-            Some(coded) => Block::coded(coded, cache.frames()),
-            None => {
-                let column = cursor.read(pick)?;
-                let _copied = self.bucket.store.env().reserve(bytes_of(&column))?;
-                Block::new(
-                    column
-                        .into_iter()
-                        .next()
-                        .ok_or_else(|| Error::internal("a column was not read"))?,
-                    cache.frames(),
-                )
-            }
+    fn decode(&self, cursor: &mut FileColumns, place: usize, index: usize) -> Result<Arc<Block>> {
+        let (env, column) = (self.env(), self.column(place)?);
+        let (homes, rows) = (&column.blocks[index], column.rows(index));
+        let count = rows.end - rows.start;
+        let (values, codes) = match cursor.coded(rows.clone())? {
+            Some(Coded { values, codes }) => (values, Some(codes)),
+            None => (
+                only(cursor.read(RowPick::Span { start: rows.start, rows: count as usize })?)?,
+                None,
+            ),
         };
-        let bytes = block.byte_size();
-        column.block_bytes.store(bytes as u64, Relaxed);
-        self.file.decoded_values.fetch_add(rows.end - rows.start, Relaxed);
-        self.file.decoded_bytes.fetch_add(bytes as u64, Relaxed);
-        Ok(cache.fill(&column.blocks[index], block, bytes))
+        let _copied = env.reserve(bytes_of(std::slice::from_ref(&values)))?;
+        let purpose = Purpose {
+            is_first_key: place == self.columns.keys[0],
+            shelved: self.columns.outgrow_memory.load(Relaxed).then_some(&homes.disk),
+        };
+        let block = Block::new(env, values, codes, purpose)?;
+        column.block_bytes.store(block.byte_size() as u64, Relaxed);
+        self.file.decoded_values.fetch_add(count, Relaxed);
+        self.file.decoded_bytes.fetch_add(block.byte_size() as u64, Relaxed);
+        Ok(homes.keep(env, block))
     }
 
-    fn column(&self, place: usize) -> Result<&Arc<Column>> {
-        get_or_try(&self.file.columns[place], || {
-            let (field, meta, store) = (&self.fields[place], &self.file.meta, &self.bucket.store);
+    /// `None` if it has not been looked at yet.
+    pub(super) fn known_column(&self, place: usize) -> Option<&Column> {
+        self.file.columns[place].get().map(|column| &**column)
+    }
+
+    #[inline]
+    pub(super) fn column(&self, place: usize) -> Result<&Column> {
+        let load = || {
+            let (field, meta) = (&self.columns.fields[place], &self.file.meta);
             let key =
                 format!("{}#{}#{:?}", meta.path(&self.bucket.path), field.id, field.data_type);
-            store.env().cache().get_or_load(&key, || {
-                let row_bytes =
-                    stored_row_bytes(meta).max(usual_row_bytes(std::slice::from_ref(field)) as u64);
-                let block_rows = (BLOCK_BYTES / row_bytes.max(1)).clamp(1, DEFAULT_BLOCK_ROWS);
-                let zones = usable(self.open()?.zones(field)?, meta.row_count, block_rows);
-                let (blocks, bytes) =
-                    (zones.iter().map(|_| Arc::default()).collect(), zones.len() * 256);
-                let ends = zones.iter().map(|zone| zone.end).collect();
-                Ok((Column { zones, ends, blocks, block_bytes: 0.into() }, bytes))
+            self.env().cache().get_or_load(&key, || {
+                let usual = usual_row_bytes(std::slice::from_ref(field)) as u64;
+                let row_bytes = stored_row_bytes(meta).max(usual).max(1);
+                let block_rows = (BLOCK_BYTES / row_bytes).clamp(1, DEFAULT_BLOCK_ROWS);
+                let column = Column::new(self.open()?.zones(field)?, meta.row_count, block_rows);
+                let bytes = column.byte_size();
+                Ok((column, bytes))
             })
-        })
+        };
+        get_or_try(&self.file.columns[place], load).map(|column| &**column)
+    }
+
+    fn env(&self) -> &Env {
+        self.store.env()
     }
 
     fn open(&self) -> Result<Arc<OpenFile>> {
@@ -270,7 +271,7 @@ impl Reader<'_> {
             return Ok(file.clone());
         }
         let file = OpenFile::open(
-            &self.bucket.without_deletions(),
+            &self.bucket.under(self.store).without_deletions(),
             &self.file.meta,
             None,
             FileRole::KeyValues,
@@ -285,30 +286,12 @@ impl Reader<'_> {
     }
 }
 
-/// Zones that cover the file, with bounds on all or on none.
-fn usable(mut zones: Vec<Zone>, row_count: u64, block_rows: u64) -> Vec<Zone> {
-    if zones.last().is_none_or(|last| last.end != row_count) {
-        let ends =
-            (1..=row_count.div_ceil(block_rows)).map(|count| row_count.min(count * block_rows));
-        return ends.map(|end| Zone { end, bounds: None }).collect();
-    }
-    if zones.iter().any(|zone| zone.bounds.is_none()) {
-        zones.iter_mut().for_each(|zone| zone.bounds = None);
-    }
-    zones
-}
-
-/// The test must hold from some row on, if at all.
-fn first_where(rows: Range<u64>, mut test: impl FnMut(u64) -> Result<bool>) -> Result<u64> {
-    let Range { start: mut low, end: mut high } = rows;
-    while low < high {
-        let middle = low.midpoint(high);
-        (low, high) = if test(middle)? { (low, middle) } else { (middle + 1, high) };
-    }
-    Ok(low)
+fn only(mut columns: Vec<ArrayRef>) -> Result<ArrayRef> {
+    columns.pop().ok_or_else(|| Error::internal("a column was not read"))
 }
 
 /// A failure is not kept, since the next caller may have another scope. Racing callers each try.
+#[inline]
 pub(super) fn get_or_try<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
     match cell.get() {
         Some(value) => Ok(value),

@@ -11,7 +11,7 @@ use crate::read::BucketFiles;
 use crate::runtime::Slot;
 use crate::scan::{ScanSpec, TableScan};
 use crate::store::FileStore;
-use crate::types::{BinaryRow, Datum, hash_words};
+use crate::types::{BinaryWriter, Datum, hash_words};
 use crate::version::{self, sorted_sections};
 
 /// The buckets that a batch scan with the filter would read.
@@ -64,12 +64,14 @@ impl Layout {
     }
 
     /// `key` is the stored key, and `bucket_key` the values that choose a fixed bucket.
-    pub(super) fn buckets_for(
-        &self,
+    pub(super) fn buckets_for<'a>(
+        &'a self,
         store: &FileStore,
         key: &[Datum<'_>],
         bucket_key: &[Datum<'_>],
-    ) -> Result<Vec<&Bucket>> {
+        found: &mut Vec<&'a Bucket>,
+    ) -> Result<()> {
+        found.clear();
         if let Some(total) = self.total_buckets {
             let number = store.options().write.bucket_function.bucket_of(
                 store.bucket_key_fields(),
@@ -78,16 +80,16 @@ impl Layout {
             )?;
             let from =
                 &self.buckets[self.buckets.partition_point(|bucket| bucket.number < number)..];
-            return Ok(from.iter().take_while(|bucket| bucket.number == number).collect());
+            found.extend(from.iter().take_while(|bucket| bucket.number == number));
+            return Ok(());
         }
-        let hash = hash_words(BinaryRow::from_values(store.key_fields(), key).view().bytes());
-        let mut found = Vec::new();
+        let hash = hash_words(BinaryWriter::row_of(store.key_fields(), key).bytes());
         for bucket in &self.buckets {
             if bucket.hash_index.as_ref().map_or(Ok(true), |index| index.contains(store, hash))? {
                 found.push(bucket);
             }
         }
-        Ok(found)
+        Ok(())
     }
 }
 
@@ -103,6 +105,10 @@ impl Bucket {
                 }
             }
         }
+        // Mostly a key's files then need no sorting.
+        runs.sort_by_cached_key(|run| {
+            std::cmp::Reverse(run.iter().map(|file| file.meta.max_sequence_number).max())
+        });
         Ok(Self {
             files: BucketFiles::of(store, stored)?,
             number: stored.number,
@@ -112,14 +118,12 @@ impl Bucket {
     }
 
     /// The files whose key range holds the key, newest first.
-    pub(super) fn files_for(&self, key: &[Datum<'_>]) -> Vec<&LookupFile> {
-        let in_run = self
-            .runs
-            .iter()
-            .filter_map(|run| run.get(run.partition_point(|file| *file.max_key < *key)));
-        let mut files: Vec<_> = in_run.filter(|file| *file.min_key <= *key).collect();
+    pub(super) fn files_for<'a>(&'a self, key: &[Datum<'_>], files: &mut Vec<&'a LookupFile>) {
+        let in_run =
+            |run: &'a Vec<LookupFile>| run.get(run.partition_point(|file| *file.max_key < *key));
+        files.clear();
+        files.extend(self.runs.iter().filter_map(in_run).filter(|file| *file.min_key <= *key));
         files.sort_unstable_by_key(|file| std::cmp::Reverse(file.meta.max_sequence_number));
-        files
     }
 }
 
@@ -140,7 +144,11 @@ impl HashIndex {
             None => {
                 let mut hashes = read_hash_index(store.io(), &self.path, self.count)?;
                 hashes.sort_unstable();
-                store.env().lookup_cache().fill(&self.hashes, hashes, self.count as usize * 4)
+                store.env().lookup_cache().memory().fill(
+                    &self.hashes,
+                    hashes,
+                    self.count as usize * 4,
+                )
             }
         };
         Ok(hashes.binary_search(&hash).is_ok())

@@ -2,32 +2,37 @@
 
 mod ahead;
 mod block;
+mod cells;
+mod column;
 mod fetch;
 mod file;
+mod find;
+mod guide;
 mod layout;
+mod packing;
+mod picks;
 
-use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock, RwLock};
 
-use arrow::array::{ArrayRef, BooleanArray, UInt32Array};
+use arrow::array::{ArrayRef, BooleanArray, UInt32Array, new_null_array};
+use arrow::buffer::BooleanBuffer;
 use arrow::compute::{concat, take};
-use arrow::datatypes::SchemaRef;
+use arrow::datatypes::{DataType as Arrow, SchemaRef};
 
 use super::bucket::with_sequence_and_kind;
-use super::file::may_match_by_index;
 use super::output::narrow;
-use super::{BucketFiles, ReadSpec, TableRead};
+use super::{ReadSpec, TableRead};
 use crate::error::{Error, Result};
 use crate::merge::{KeyValueBatch, Merger, Versions};
 use crate::options::MergeEngineKind;
-use crate::predicate::{Filter, Literal, Operator, Predicate};
 use crate::runtime::{Pace, Reservation, lock};
 use crate::store::FileStore;
-use crate::types::{Batch, DataField, Datum, RowKind, datum_at, native_values};
-use crate::types::{bytes_of, usual_row_bytes};
-use crate::version::{age_rank, levels_hold_whole_rows};
+use crate::types::{Batch, DataField, Datum, RowKind, bytes_of, native_values, usual_row_bytes};
 use ahead::ReadAhead;
-use file::{LookupFile, OpenFiles, Reader, get_or_try};
+use fetch::Visits;
+use file::{Columns, LookupFile, OpenFiles, Reader};
+use find::Found;
 use layout::{Bucket, Layout};
 
 pub(crate) struct Lookup {
@@ -35,9 +40,10 @@ pub(crate) struct Lookup {
     store: Arc<FileStore>,
     schema: SchemaRef,
     merger: Arc<Merger>,
-    /// The merger's fields, then the sequence number and the kind.
-    fields: Vec<DataField>,
-    /// For each column of `schema`, its place in `fields`.
+    columns: Arc<Columns>,
+    /// Of those columns.
+    types: Vec<Arrow>,
+    /// For each column of `schema`, its place among them.
     output: Vec<usize>,
     primary_key: Vec<DataField>,
     /// Places in `primary_key`.
@@ -47,10 +53,13 @@ pub(crate) struct Lookup {
     whole_table: OnceLock<Arc<Layout>>,
     partitions: RwLock<HashMap<Vec<Datum<'static>>, Arc<Layout>>>,
     ahead: ReadAhead,
+    /// Whether a key's version with the highest sequence number is its row.
+    newest_wins: bool,
     keeps_retractions: bool,
 }
 
 /// A version of a key.
+#[derive(Clone, Copy)]
 struct Hit<'a> {
     file: &'a LookupFile,
     bucket: &'a Bucket,
@@ -70,7 +79,8 @@ struct Call<'a> {
 impl Lookup {
     /// A store that is pinned to no snapshot stands for an empty table.
     pub(crate) fn new(store: Arc<FileStore>, wanted: Vec<DataField>) -> Result<Self> {
-        if store.options().layout.overrides_key_order {
+        let layout = &store.options().layout;
+        if layout.overrides_key_order {
             return Err(Error::unsupported("lookups in a table with 'pk-clustering-override'"));
         }
         let table = store.schema();
@@ -86,7 +96,15 @@ impl Lookup {
             schema: read.arrow_schema().clone(),
             merger: merger.clone(),
             output: places(&wanted, &fields),
-            fields,
+            types: fields.iter().map(|field| field.data_type.to_arrow()).collect(),
+            columns: Arc::new(Columns {
+                keys: places(store.key_fields(), &fields),
+                fields,
+                outgrow_memory: false.into(),
+            }),
+            newest_wins: layout.merge_engine == MergeEngineKind::Deduplicate
+                && layout.sequence_fields.is_empty()
+                && !Merger::skips_retractions(table, store.options()),
             stored_key: places(store.key_fields(), &primary_key),
             bucket_key: places(store.bucket_key_fields(), &primary_key),
             partition_key: places(store.partition_fields(), &primary_key),
@@ -130,161 +148,52 @@ impl Lookup {
             memory: store.env().reserve(0)?.into(),
             open: OpenFiles::default(),
         };
-        let mut absent = HashSet::new();
-        let layouts = (0..keys.rows).map(|row| self.layout(&call, row, &mut absent));
-        let layouts = layouts.collect::<Result<Vec<_>>>()?;
-        let (mut hits, mut versions, mut found) = (Vec::new(), Versions::default(), Vec::new());
-        for (row, layout) in layouts.iter().enumerate() {
-            let before = hits.len();
-            if let Some(layout) = layout {
-                self.find(&call, layout, row, &mut hits)?;
-            }
-            found.push((hits.len() > before).then_some(versions.ends.len() as u32));
-            versions.ends.extend((hits.len() > before).then_some(hits.len() as u32));
-        }
-        let lone = (hits.len() == versions.ends.len()).then(|| self.unless_retracted(&call, &hits));
-        let columns = match lone.transpose()?.flatten() {
+        let layouts = self.layouts(&call)?;
+        let Found { hits, ends, mut places } = self.find_all(&call, &layouts)?;
+        let lone =
+            (hits.len() == ends.len()).then(|| self.unless_retracted(&call, &hits, &mut places));
+        let mut columns = match lone.transpose()?.flatten() {
             Some(columns) => columns,
-            None => self.merge_in_steps(&call, &hits, &versions.ends, &mut found)?,
+            None => self.merge_in_steps(&call, &hits, &ends, &mut places)?,
         };
-        let flags = BooleanArray::from_iter(found.iter().map(|place| place.is_some()));
-        let spread = (flags.true_count() < keys.rows).then(|| UInt32Array::from(found));
-        let _spread = store.env().reserve(spread.as_ref().map_or(0, |_| bytes_of(&columns)))?;
-        let shape = |(column, field): (ArrayRef, &arrow::datatypes::FieldRef)| {
-            let column = narrow(&column, field.data_type())?;
-            spread.as_ref().map_or(Ok(column.clone()), |places| Ok(take(&column, places, None)?))
-        };
-        Ok((
-            columns.into_iter().zip(self.schema.fields()).map(shape).collect::<Result<_>>()?,
-            flags,
-        ))
+        let flags = BooleanBuffer::collect_bool(keys.rows, |row| places[row].is_some());
+        let is_in_place = (0..).zip(&places).all(|(row, place)| *place == Some(row));
+        let moves = (!is_in_place).then(|| UInt32Array::from(places));
+        if moves.is_some() {
+            lock(&call.memory).grow(bytes_of(&columns))?;
+        }
+        for (column, field) in columns.iter_mut().zip(self.schema.fields()) {
+            if column.data_type() != field.data_type() {
+                *column = narrow(column, field.data_type())?;
+            }
+            match &moves {
+                Some(_) if hits.is_empty() => {
+                    *column = new_null_array(field.data_type(), keys.rows)
+                }
+                Some(moves) => *column = take(column, moves, None)?,
+                None => {}
+            }
+        }
+        Ok((columns, BooleanArray::new(flags, None)))
     }
 
-    /// Plans a partition when a key first names it. A key without all partition columns may be
-    /// in any partition. `absent` are those that this call has found to be empty.
-    fn layout(
+    /// The output columns of the hits, unless one is a retraction. Points `found` at their rows.
+    fn unless_retracted(
         &self,
         call: &Call<'_>,
-        row: usize,
-        absent: &mut HashSet<Vec<Datum<'static>>>,
-    ) -> Result<Option<Arc<Layout>>> {
-        if self.store.pinned_snapshot().is_none() {
-            return Ok(None);
-        }
-        let plan =
-            |filter| Layout::plan(call.store, &self.store, filter, self.fields.len()).map(Arc::new);
-        if self.partition_key.is_empty() {
-            return get_or_try(&self.whole_table, || plan(None)).cloned().map(Some);
-        }
-        let partition: Vec<_> =
-            call.values(&self.partition_key, row)?.into_iter().map(Datum::into_owned).collect();
-        if let Some(known) =
-            self.partitions.read().unwrap_or_else(PoisonError::into_inner).get(&partition)
-        {
-            return Ok(Some(known.clone()));
-        }
-        if absent.contains(&partition) {
-            return Ok(None);
-        }
-        let layout = plan(Some(self.equality(call, &self.partition_key, row)?))?;
-        // Keys can name any number of partitions that do not exist, so only the call keeps those.
-        if layout.is_empty() {
-            absent.insert(partition);
-            return Ok(None);
-        }
-        let mut known = self.partitions.write().unwrap_or_else(PoisonError::into_inner);
-        known.insert(partition, layout.clone());
-        Ok(Some(layout))
-    }
-
-    fn equality(&self, call: &Call<'_>, places: &[usize], row: usize) -> Result<Predicate> {
-        let leaf = |place: &usize| {
-            let (name, value) =
-                (self.primary_key[*place].name.clone(), call.keys.columns[*place].slice(row, 1));
-            match value.null_count() {
-                0 => Filter::leaf(Operator::Equal, vec![name], Literal::from_array(&value)?),
-                _ => Filter::leaf(Operator::IsNull, vec![name], Vec::new()),
-            }
-        };
-        Filter::and(places.iter().map(leaf).collect::<Result<_>>()?)?.bind(&self.primary_key, true)
-    }
-
-    /// Adds the versions that make up the key's row.
-    fn find<'a>(
-        &self,
-        call: &Call<'_>,
-        layout: &'a Arc<Layout>,
-        row: usize,
-        hits: &mut Vec<Hit<'a>>,
-    ) -> Result<()> {
-        let (key, first) = (call.values(&self.stored_key, row)?, hits.len());
-        let buckets = layout.buckets_for(call.store, &key, &call.values(&self.bucket_key, row)?)?;
-        for bucket in &buckets {
-            hits.truncate(first);
-            self.find_in_bucket(call, (layout, bucket), (&key, row), hits)?;
-            // A key that moved leaves a retraction behind in the bucket that it came from.
-            if hits.len() > first && (buckets.len() == 1 || self.is_live(call, &hits[first..])?) {
-                return Ok(());
+        hits: &[Hit<'_>],
+        found: &mut [Option<u32>],
+    ) -> Result<Option<Vec<ArrayRef>>> {
+        let visits = Visits::new(hits);
+        let may_retract = |hit: &Hit<'_>| self.store.may_hold_retractions(&hit.file.meta);
+        if !self.keeps_retractions && hits.iter().any(may_retract) {
+            let kinds = self.read(call, &visits, &[self.types.len() - 1])?;
+            if native_values::<i8>(&kinds[0]).iter().any(|kind| RowKind::is_retraction(*kind)) {
+                return Ok(None);
             }
         }
-        hits.truncate(first);
-        Ok(())
-    }
-
-    fn find_in_bucket<'a>(
-        &self,
-        call: &Call<'_>,
-        (layout, bucket): (&'a Arc<Layout>, &'a Bucket),
-        (key, row): (&[Datum<'_>], usize),
-        hits: &mut Vec<Hit<'a>>,
-    ) -> Result<()> {
-        let options = &self.store.options().layout;
-        let newest_wins = options.merge_engine == MergeEngineKind::Deduplicate
-            && options.sequence_fields.is_empty()
-            && !Merger::skips_retractions(self.store.schema(), self.store.options());
-        let (files, first) = (bucket.files.under(call.store), hits.len());
-        let places = &self.merger.roles().heads[..key.len()];
-        let mut newer_than = i64::MIN;
-        for file in bucket.files_for(key) {
-            if newest_wins && file.meta.max_sequence_number < newer_than {
-                break;
-            }
-            let may_hold = || {
-                may_match_by_index(&files, &file.meta, || {
-                    self.equality(call, &self.stored_key, row)
-                })
-            };
-            if let Some(row) = self.reader(call, &files, file).find(places, key, may_hold)? {
-                newer_than = newer_than.max(file.meta.min_sequence_number);
-                hits.push(Hit { file, bucket, layout, row });
-            }
-        }
-        hits[first..].sort_by(|a, b| age_rank(&a.file.meta).cmp(&age_rank(&b.file.meta)));
-        if levels_hold_whole_rows(self.store.options()) {
-            let lowest = hits[first..]
-                .iter()
-                .map(|hit| hit.file.meta.level)
-                .filter(|level| *level > 0)
-                .min();
-            let versions = hits.split_off(first).into_iter();
-            hits.extend(
-                versions.filter(|hit| lowest.is_none_or(|lowest| hit.file.meta.level <= lowest)),
-            );
-        }
-        Ok(())
-    }
-
-    /// The output columns of the hits, unless one is a retraction.
-    fn unless_retracted(&self, call: &Call<'_>, hits: &[Hit<'_>]) -> Result<Option<Vec<ArrayRef>>> {
-        if self.keeps_retractions
-            || !hits.iter().any(|hit| self.store.may_hold_retractions(&hit.file.meta))
-        {
-            return self.read(call, hits, &self.output).map(Some);
-        }
-        let mut columns =
-            self.read(call, hits, &[&self.output[..], &[self.fields.len() - 1]].concat())?;
-        let kinds = columns.pop().map(|kinds| native_values::<i8>(&kinds));
-        Ok((!kinds.iter().flatten().any(|kind| RowKind::is_retraction(*kind))).then_some(columns))
+        found.iter_mut().flatten().for_each(|hit| *hit = visits.place(*hit));
+        self.read(call, &visits, &self.output).map(Some)
     }
 
     fn is_live(&self, call: &Call<'_>, hits: &[Hit<'_>]) -> Result<bool> {
@@ -308,7 +217,8 @@ impl Lookup {
         mut ends: &[u32],
         found: &mut [Option<u32>],
     ) -> Result<Vec<ArrayRef>> {
-        let mut pace = Pace::new(call.store.env(), hits.len(), usual_row_bytes(&self.fields));
+        let mut pace =
+            Pace::new(call.store.env(), hits.len(), usual_row_bytes(&self.columns.fields));
         let (mut parts, mut places, mut start, mut rows) = (Vec::new(), Vec::new(), 0, 0);
         let mut kept_bytes = 0;
         while !ends.is_empty() {
@@ -349,8 +259,9 @@ impl Lookup {
         found: &mut [Option<u32>],
         keeps_retractions: bool,
     ) -> Result<Vec<ArrayRef>> {
-        let all: Vec<usize> = (0..self.fields.len()).collect();
-        let batch = KeyValueBatch::from_columns(self.read(call, hits, &all)?)?;
+        let (all, visits) = ((0..self.types.len()).collect::<Vec<_>>(), Visits::new(hits));
+        let batch = KeyValueBatch::from_columns(self.read(call, &visits, &all)?)?;
+        versions.rows.iter_mut().for_each(|hit| *hit = visits.place(*hit));
         self.merger.sort_versions(&self.merger.roles().heads_of(&batch), &mut versions)?;
         // A group of only retractions is absent, and the merger may give no row for it.
         let (mut kept, mut place_of) = (Versions::default(), Vec::new());
@@ -382,16 +293,16 @@ impl Lookup {
     fn reader<'a>(
         &'a self,
         call: &'a Call<'_>,
-        bucket: &'a BucketFiles,
+        bucket: &'a Bucket,
         file: &'a LookupFile,
     ) -> Reader<'a> {
-        Reader { file, bucket, fields: &self.fields, open: &call.open }
-    }
-}
-
-impl<'a> Call<'a> {
-    fn values(&self, places: &[usize], row: usize) -> Result<Vec<Datum<'a>>> {
-        places.iter().map(|place| datum_at(&self.keys.columns[*place], row)).collect()
+        Reader {
+            file,
+            bucket: &bucket.files,
+            store: call.store,
+            columns: &self.columns,
+            open: &call.open,
+        }
     }
 }
 

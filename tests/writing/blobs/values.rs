@@ -2,7 +2,6 @@
 
 use std::sync::Mutex;
 
-use arrow::array::AsArray;
 use tempfile::TempDir;
 
 use super::*;
@@ -54,7 +53,7 @@ fn a_lookup_fetches_payloads() {
     table.write(rows_of_every_shape());
     let keys = table.batch(&json!([[9, null, null, null], [1, null, null, null]]));
     let found = TableLookup::new(&*table.table, None, None).unwrap().get(&keys, None).unwrap();
-    let row = |row| row_at(&table.store().schema().fields, found.as_struct().columns(), row);
+    let row = |row| row_at(&table.store().schema().fields, &found.columns, row);
     assert_eq!(
         [row(0), row(1)],
         [json!([null, null, null, null]), rows_of_every_shape()[0].clone()]
