@@ -34,17 +34,23 @@ fn random_row(random: &mut Rng, key: i64) -> Value {
     row.into()
 }
 
-/// Runs in key order, whose sequence numbers are unique and in no order.
+/// Runs in key order. Their sequence numbers are unique, and in no order or in that of the runs.
 fn random_runs(random: &mut Rng, retracts: bool) -> Vec<Vec<Version>> {
     let mut numbers: Vec<i64> = (0..400).collect();
-    random.shuffle(&mut numbers);
+    let are_in_order = random.bool();
+    if are_in_order {
+        numbers.reverse()
+    } else {
+        random.shuffle(&mut numbers)
+    }
+    let has_updates = !are_in_order || random.u8(..4) == 0;
     let mut runs = vec![Vec::new(); random.usize(1..8)];
     for run in &mut runs {
         let (first, density) = (random.i64(0..20), random.u8(2..=10));
         for key in first..first + random.i64(1..40) {
             if random.u8(..10) < density {
-                let kind =
-                    if retracts && random.u8(..3) == 0 { 1 } else { 0 } + 2 * random.i8(0..2);
+                let kind = if retracts && random.u8(..3) == 0 { 1 } else { 0 }
+                    + 2 * i8::from(has_updates && random.bool());
                 run.push(Version {
                     kind,
                     sequence: numbers.pop().unwrap(),
@@ -159,6 +165,51 @@ fn deduplicate() {
     matches_the_model("deduplicate", true, &[]);
     matches_the_model("deduplicate", true, &[("ignore-delete", "true")]);
     matches_the_model("deduplicate", true, &[("sequence.field", "g,i")]);
+}
+
+#[test]
+fn large_runs_give_the_same_rows_in_any_order() {
+    let cases: [(&str, Options<'_>); 5] = [
+        ("k", &[]),
+        ("k,i", &[]),
+        ("k", &[("ignore-delete", "true")]),
+        ("k", &[("sequence.field", "g")]),
+        ("k", &[("merge-engine", "first-row"), ("ignore-delete", "true")]),
+    ];
+    for (seed, (key, options)) in (0..).zip(cases) {
+        let columns = COLUMNS.replace("i STRING", "i STRING NOT NULL");
+        let table =
+            TestTable::new(&columns, &[&[("primary-key", key), ("bucket", "1")], options].concat());
+        let (store, mut random) = (table.store(), Rng::with_seed(seed));
+        let merger = Merger::new(store.schema(), store.options(), &store.schema().fields);
+        let merger = Arc::new(merger.unwrap());
+        let run = |run: i64| {
+            let keys: Vec<i64> = (0..4500).filter(|_| random.u8(..3) > 0).collect();
+            let version = |key: i64| {
+                let mut row = random_row(&mut random, key * [1, 1, 400_000][seed as usize % 3]);
+                row[6] = json!(format!("text {}", key % 7));
+                let kind = if random.u8(..9) == 0 { RowKind::DELETE } else { RowKind::INSERT };
+                Version { kind, sequence: run * 10_000 + key, row }
+            };
+            batch_of(&table, &keys.into_iter().map(version).collect::<Vec<_>>())
+        };
+        let batches: Vec<KeyValueBatch> = (0..3).map(run).collect();
+        let runs = || {
+            let run = |batch: &KeyValueBatch| {
+                run_of(Box::new([Ok(batch.clone())].into_iter()), merger.roles())
+            };
+            batches.iter().map(run).collect()
+        };
+        for keeps in [false, true] {
+            let sorted =
+                versions_of(merger.fields(), merger.merge_runs(store.env(), runs(), keeps));
+            let mut any =
+                versions_of(merger.fields(), merger.merge_in_any_order(store.env(), runs(), keeps));
+            assert_ne!(any, sorted, "{options:?} was merged in key order");
+            any.sort_by_key(|version| version.row[0].as_i64());
+            assert_eq!(any, sorted, "{options:?}");
+        }
+    }
 }
 
 #[test]

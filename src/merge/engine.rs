@@ -53,4 +53,9 @@ pub(crate) trait MergeEngine: Send + Sync {
         versions: &Versions,
         lone: LoneVersion,
     ) -> Result<KeyValueBatch>;
+
+    /// Whether, among inserts, every column takes its last value that is not null.
+    fn overlays_inserts(&self) -> bool {
+        false
+    }
 }

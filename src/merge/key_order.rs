@@ -12,6 +12,7 @@ use arrow::datatypes::DataType as Arrow;
 use super::Versions;
 use super::comparable::comparable_rows;
 use crate::error::Result;
+use crate::runtime::vectorized;
 
 /// The counts of so many keys stay in the processor's cache.
 const MOST_COUNTED_KEYS: u64 = 1 << 17;
@@ -36,7 +37,39 @@ pub(crate) fn group_by_key(keys: &[ArrayRef], arrangement: Arrangement) -> Resul
             split_ties(versions, |row| words[row as usize])
         });
     }
-    let bytes = match keys {
+    let bytes = key_bytes(keys)?;
+    let words = leading_words(&bytes);
+    let (versions, _) = group_by_word(&words, bounds(&words), arrangement);
+    Ok(split_ties(versions, |row| bytes.value(row as usize)))
+}
+
+/// For each row, how many distinct keys are lower than its own, and how many there are. The rows
+/// are sorted runs, and there is one.
+pub(super) fn key_ranks(keys: &[ArrayRef]) -> Result<(Vec<u32>, usize)> {
+    if let Some((words, most)) =
+        packed_integers(keys).filter(|(words, most)| are_close(words, *most))
+    {
+        let (mut ranks, mut count) = (vec![0_u32; most as usize + 1], 0);
+        words.iter().for_each(|word| ranks[*word as usize] = 1);
+        ranks.iter_mut().for_each(|rank| count += std::mem::replace(rank, count));
+        return Ok((words.iter().map(|word| ranks[*word as usize]).collect(), count as usize));
+    }
+    let versions = group_by_key(keys, Arrangement::SortedRuns)?;
+    let mut ranks = vec![0; versions.rows.len()];
+    for (rank, rows) in (0..).zip(versions.groups()) {
+        rows.iter().for_each(|row| ranks[*row as usize] = rank);
+    }
+    Ok((ranks, versions.group_count()))
+}
+
+/// Whether counting through the span is cheaper than comparing.
+fn are_close(words: &[u64], span: u64) -> bool {
+    span < MOST_COUNTED_KEYS.min(4 * words.len() as u64)
+}
+
+/// Bytes that compare as the keys do.
+pub(super) fn key_bytes(keys: &[ArrayRef]) -> Result<BinaryArray> {
+    Ok(match keys {
         [only] if only.null_count() == 0 && *only.data_type() == Arrow::Utf8 => {
             BinaryArray::from(only.as_string::<i32>().clone())
         }
@@ -44,15 +77,12 @@ pub(crate) fn group_by_key(keys: &[ArrayRef], arrangement: Arrangement) -> Resul
             only.as_binary().clone()
         }
         _ => comparable_rows(keys)?.try_into_binary()?,
-    };
-    let words = leading_words(&bytes);
-    let (versions, _) = group_by_word(&words, bounds(&words), arrangement);
-    Ok(split_ties(versions, |row| bytes.value(row as usize)))
+    })
 }
 
 /// The keys themselves as words, if they are integers whose ranges fit into one together. No
 /// word is above the number that comes with them.
-fn packed_integers(keys: &[ArrayRef]) -> Option<(Vec<u64>, u64)> {
+pub(super) fn packed_integers(keys: &[ArrayRef]) -> Option<(Vec<u64>, u64)> {
     let (mut words, mut highest) = (vec![0; keys[0].len()], 0);
     for column in keys {
         if column.null_count() > 0 || column.data_type().is_floating() {
@@ -94,9 +124,13 @@ fn append_bits<T: Copy + Ord>(
     Some(())
 }
 
-fn bounds<T: Copy + Ord>(values: &[T]) -> (T, T) {
+/// There must be a value.
+pub(super) fn bounds<T: Copy + Ord>(values: &[T]) -> (T, T) {
     let widen = |(least, most): (T, T), value: &T| (least.min(*value), most.max(*value));
-    values.iter().fold((values[0], values[0]), widen)
+    vectorized(
+        #[inline(always)]
+        || values.iter().fold((values[0], values[0]), widen),
+    )
 }
 
 /// The eight bytes after the prefix that all keys share.
@@ -130,7 +164,7 @@ fn group_by_word(
     arrangement: Arrangement,
 ) -> (Versions, bool) {
     let index_bits = usize::BITS - words.len().leading_zeros();
-    if most - least < MOST_COUNTED_KEYS.min(4 * words.len() as u64) {
+    if are_close(words, most - least) {
         return (group_by_counting(words, least, most), true);
     }
     let dropped_bits = index_bits.saturating_sub((most - least).leading_zeros());
@@ -288,6 +322,13 @@ mod tests {
             }
             let mut expected = BTreeMap::<_, Vec<u32>>::new();
             (0..).zip(keys).for_each(|(row, key)| expected.entry(key).or_default().push(row));
+            let (mut are_last, mut ranks) = (vec![false; rows], vec![0; rows]);
+            for (rank, rows) in (0..).zip(expected.values()) {
+                are_last[rows[rows.len() - 1] as usize] = true;
+                rows.iter().for_each(|row| ranks[*row as usize] = rank);
+            }
+            assert_eq!(super::super::last_versions::are_last_of_key(&columns).unwrap(), are_last);
+            assert_eq!(key_ranks(&columns).unwrap(), (ranks, expected.len()));
             let versions = group_by_key(&columns, Arrangement::Unsorted).unwrap();
             assert_eq!(
                 versions.groups().collect::<Vec<_>>(),

@@ -68,6 +68,10 @@ impl KeyValueBatch {
         RowKind::is_retraction(self.kinds.iter().fold(0, |bits, kind| bits | kind))
     }
 
+    pub(super) fn has_only_inserts(&self) -> bool {
+        self.kinds.iter().fold(0, |bits, kind| bits | kind) == RowKind::INSERT
+    }
+
     pub(crate) fn without_retractions(self) -> Result<Self> {
         if !self.has_retractions() {
             return Ok(self);

@@ -3,20 +3,27 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef};
+use arrow::array::ArrayRef;
 
 use super::cascade::Keyed;
+use super::choice::{Choice, Contest};
 use super::comparable::with_one_nan;
 use super::key_order::{Arrangement, group_by_key, sort_groups};
-use super::rounds::{Round, Rounds};
+use super::overlay::overlay;
+use super::rounds::{ROUND_ROWS, Round, Rounds};
 use super::{
     ColumnRoles, KeyValueBatch, LoneVersion, MergeEngine, Run, Versions, aggregate, partial_update,
 };
-use crate::error::{Error, Result, ResultExt};
+use crate::error::{Result, ResultExt};
 use crate::meta::TableSchema;
 use crate::options::{MergeEngineKind, TableOptions};
 use crate::runtime::Env;
-use crate::types::{BatchStream, DataField, Place, RowKind, gather, usual_row_bytes};
+use crate::types::{BatchStream, DataField, RowKind, usual_row_bytes};
+
+/// Each run makes a batch of its own, and no values are interleaved in the processor's cache.
+const UNORDERED_ROUND_ROWS: usize = 2 * ROUND_ROWS;
+/// With fewer versions in each run, a round is better off as one batch.
+const LEAST_ROWS_PER_BATCH: usize = 2048;
 
 pub(crate) struct Merger {
     fields: Vec<DataField>,
@@ -28,13 +35,6 @@ pub(crate) struct Merger {
 enum Rule {
     Choose(Choice),
     Combine(Box<dyn MergeEngine>),
-}
-
-/// Deduplicate or first-row.
-#[derive(Clone, Copy)]
-struct Choice {
-    wants_first: bool,
-    ignores_retractions: bool,
 }
 
 impl Merger {
@@ -208,6 +208,40 @@ impl Merger {
         )
     }
 
+    /// Like [`Self::merge_runs`], for a caller that takes the rows in any order.
+    pub(crate) fn merge_in_any_order(
+        self: &Arc<Self>,
+        env: &Env,
+        runs: Vec<Run>,
+        keep_retractions: bool,
+    ) -> BatchStream<KeyValueBatch> {
+        let Rule::Choose(choice) = self.rule else {
+            return self.merge_runs(env, runs, keep_retractions);
+        };
+        let (merger, env, row_bytes) = (self.clone(), env.clone(), usual_row_bytes(&self.fields));
+        let mut rounds =
+            Rounds::new(&env, runs, self.roles.key_count, UNORDERED_ROUND_ROWS, row_bytes);
+        let batches_of = move |round: &mut Round<'_>| {
+            let versions: usize = round.shares.iter().map(|share| share.heads.len()).sum();
+            match round.is_merged() || versions < LEAST_ROWS_PER_BATCH * round.shares.len() {
+                true => merger.merge_round(round, keep_retractions).map(|rows| vec![rows]),
+                false => Contest { choice, merger: &merger, keep_retractions }.run_by_run(round),
+            }
+        };
+        let (mut waiting, mut _memory) = (Vec::<KeyValueBatch>::new(), None);
+        let mut next = move || {
+            while waiting.is_empty() {
+                let Some(batches) = rounds.next(&batches_of)? else { return Ok(None) };
+                waiting.extend(batches.into_iter().filter(|rows| rows.len() > 0));
+            }
+            let batch = waiting.pop();
+            _memory = None;
+            _memory = Some(env.reserve(waiting.iter().map(KeyValueBatch::byte_size).sum())?);
+            Ok(batch)
+        };
+        Box::new(std::iter::from_fn(move || next().transpose()))
+    }
+
     /// Streams every version in key order, and those of a key in the order of the runs.
     pub(super) fn interleave(&self, env: &Env, runs: Vec<Run>) -> BatchStream<Keyed> {
         let (roles, mut rounds) = (self.roles.clone(), self.rounds(env, runs));
@@ -221,7 +255,7 @@ impl Merger {
     }
 
     pub(super) fn rounds(&self, env: &Env, runs: Vec<Run>) -> Rounds {
-        Rounds::new(env, runs, self.roles.key_count, usual_row_bytes(&self.fields))
+        Rounds::new(env, runs, self.roles.key_count, ROUND_ROWS, usual_row_bytes(&self.fields))
     }
 
     /// Whether the winner among the winners of groups of runs is always the winner of all.
@@ -229,86 +263,35 @@ impl Merger {
         matches!(self.rule, Rule::Choose(Choice { ignores_retractions: false, .. }))
     }
 
+    /// [`Self::order`], for the heads of a round.
+    pub(super) fn order_round(&self, round: &Round<'_>, heads: &KeyValueBatch) -> Result<Versions> {
+        match round.is_in_order_of_age(&self.roles) {
+            true => group_by_key(&heads.columns, Arrangement::SortedRuns),
+            false => self.order(heads, Arrangement::SortedRuns),
+        }
+    }
+
     fn merge_round(&self, round: &mut Round<'_>, keep_retractions: bool) -> Result<KeyValueBatch> {
+        let only_inserts = || round.shares.iter().all(|share| share.heads.has_only_inserts());
         let batch = match &self.rule {
             _ if round.is_merged() => round.whole_rows(&self.roles)?,
-            Rule::Choose(choice) => return self.choose_then_read(*choice, round, keep_retractions),
+            Rule::Choose(choice) => {
+                return Contest { choice: *choice, merger: self, keep_retractions }
+                    .in_key_order(round);
+            }
+            Rule::Combine(engine)
+                if engine.overlays_inserts()
+                    && only_inserts()
+                    && round.is_in_order_of_age(&self.roles) =>
+            {
+                overlay(self, round)?
+            }
             Rule::Combine(_) => {
                 let batch = round.whole_rows(&self.roles)?;
-                let versions = self.order(&self.roles.heads_of(&batch), Arrangement::SortedRuns)?;
+                let versions = self.order_round(round, &self.roles.heads_of(&batch))?;
                 self.merge_groups(&batch, &versions)?
             }
         };
         if keep_retractions { Ok(batch) } else { batch.without_retractions() }
-    }
-
-    /// Settles the winners on their heads, so that the tails of the losers are never decoded.
-    fn choose_then_read(
-        &self,
-        choice: Choice,
-        round: &mut Round<'_>,
-        keep_retractions: bool,
-    ) -> Result<KeyValueBatch> {
-        let heads = KeyValueBatch::concat(
-            &round.shares.iter().map(|share| share.heads.clone()).collect::<Vec<_>>(),
-        )?;
-        let mut winners = choice.winners(&heads, &self.order(&heads, Arrangement::SortedRuns)?)?;
-        if !keep_retractions && heads.has_retractions() {
-            winners.retain(|row| !RowKind::is_retraction(heads.kinds[*row as usize]));
-        }
-        let mut has_won = vec![false; heads.len()];
-        winners.iter().for_each(|row| has_won[*row as usize] = true);
-
-        let mut place_of = vec![Place::default(); heads.len()];
-        let (mut tails, mut keep, mut start) = (Vec::new(), Vec::new(), 0);
-        for (part, share) in (0..).zip(0..round.shares.len()) {
-            let (rows, mut kept) = (round.shares[share].heads.len(), 0);
-            keep.resize(rows, 0);
-            for ((offset, has_won), place) in
-                (0..).zip(&has_won[start..start + rows]).zip(&mut place_of[start..])
-            {
-                (keep[kept], *place) = (offset, Place { part, row: kept as u32 });
-                kept += usize::from(*has_won);
-            }
-            tails.push(round.tails(share, (kept < rows).then(|| &keep[..kept]))?);
-            start += rows;
-        }
-        let places: Vec<Place> = winners.iter().map(|row| place_of[*row as usize]).collect();
-        let column = |index: usize| {
-            gather(
-                &tails.iter().map(|part| part[index].as_ref()).collect::<Vec<&dyn Array>>(),
-                &places,
-            )
-        };
-        let tails = (0..self.roles.tails.len()).map(column).collect::<Result<_>>()?;
-        Ok(self.roles.join(heads.take(&winners)?, tails))
-    }
-}
-
-impl Choice {
-    fn winners(self, batch: &KeyValueBatch, versions: &Versions) -> Result<Vec<u32>> {
-        let minds_kinds = self.wants_first || self.ignores_retractions;
-        if !minds_kinds || !batch.has_retractions() {
-            let place = |span: std::ops::Range<usize>| {
-                if self.wants_first { span.start } else { span.end - 1 }
-            };
-            return Ok(versions.spans().map(|span| versions.rows[place(span)]).collect());
-        }
-        let is_addition = |row: &&u32| !RowKind::is_retraction(batch.kinds[**row as usize]);
-        let mut winners = Vec::with_capacity(versions.group_count());
-        for group in versions.groups() {
-            let mut additions = group.iter().filter(is_addition);
-            winners.extend(match group {
-                [only] => Some(only),
-                _ if !self.ignores_retractions && additions.clone().count() < group.len() => {
-                    return Err(Error::invalid_argument(
-                        "the first-row merge engine takes no retractions; set 'ignore-delete'",
-                    ));
-                }
-                _ if self.wants_first => additions.next(),
-                _ => additions.next_back(),
-            });
-        }
-        Ok(winners)
     }
 }

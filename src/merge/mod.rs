@@ -3,11 +3,14 @@
 mod aggregate;
 mod align;
 mod cascade;
+mod choice;
 mod comparable;
 mod engine;
 mod key_order;
 mod key_value;
+mod last_versions;
 mod merger;
+mod overlay;
 mod partial_update;
 mod roles;
 mod rounds;

@@ -1,14 +1,17 @@
 //! Steps through sorted runs together, a range of keys at a time.
 
+use std::ops::Range;
+
 use arrow::array::ArrayRef;
 
+use super::key_order::bounds;
 use super::{ColumnRoles, KeyValueBatch, Run, SortedSource};
 use crate::error::Result;
 use crate::runtime::{Env, Pace, Reservation};
 use crate::types::{ARRAY_BYTES, Datum, bytes_of, datum_at};
 
 /// The versions of a round at most: enough to amortize it, few enough for the cache.
-const ROUND_ROWS: usize = 32_768;
+pub(super) const ROUND_ROWS: usize = 32_768;
 /// Below this, the work per run and round outweighs the work per row.
 const MIN_ROWS_PER_RUN: usize = 512;
 /// What ordering a row and placing its values takes.
@@ -42,8 +45,14 @@ pub(super) struct Share<'a> {
 
 impl Rounds {
     /// `row_bytes` is a first guess at the size of a version.
-    pub(super) fn new(env: &Env, runs: Vec<Run>, key_count: usize, row_bytes: usize) -> Self {
-        let pace = Pace::new(env, ROUND_ROWS.max(MIN_ROWS_PER_RUN * runs.len()), row_bytes);
+    pub(super) fn new(
+        env: &Env,
+        runs: Vec<Run>,
+        key_count: usize,
+        most_rows: usize,
+        row_bytes: usize,
+    ) -> Self {
+        let pace = Pace::new(env, most_rows.max(MIN_ROWS_PER_RUN * runs.len()), row_bytes);
         Self { env: env.clone(), runs: runs.into_iter().enumerate().collect(), key_count, pace }
     }
 
@@ -132,6 +141,26 @@ impl Round<'_> {
     /// Whether each key has one version, in key order.
     pub(super) fn is_merged(&self) -> bool {
         matches!(&self.shares[..], [only] if !only.repeats_keys)
+    }
+
+    /// Whether every version of a share is newer than all in the shares before it, and a key has
+    /// at most one in each. The order of the shares is then the order of merging.
+    pub(super) fn is_in_order_of_age(&self, roles: &ColumnRoles) -> bool {
+        let ages = self.shares.iter().map(|share| bounds(&share.heads.sequence));
+        roles.heads.len() == roles.key_count
+            && self.shares.iter().all(|share| !share.repeats_keys)
+            && ages.is_sorted_by(|(_, newest), (oldest, _)| newest < oldest)
+    }
+
+    /// Where each share lies among all versions.
+    pub(super) fn spans(&self) -> impl Iterator<Item = Range<usize>> + use<> {
+        let sizes: Vec<usize> = self.shares.iter().map(|share| share.heads.len()).collect();
+        sizes.into_iter().scan(0, |end, size| Some(std::mem::replace(end, *end + size)..*end))
+    }
+
+    /// Of all versions, share after share.
+    pub(super) fn heads(&self) -> Result<KeyValueBatch> {
+        KeyValueBatch::concat(&self.shares.iter().map(|it| it.heads.clone()).collect::<Vec<_>>())
     }
 
     /// See [`SortedSource::tails`].

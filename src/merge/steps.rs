@@ -150,7 +150,7 @@ impl Outcomes {
     }
 }
 
-fn check_not_null(field: &DataField, column: &ArrayRef, kinds: &[i8]) -> Result<()> {
+pub(super) fn check_not_null(field: &DataField, column: &ArrayRef, kinds: &[i8]) -> Result<()> {
     let broken = !field.data_type.nullable
         && column.null_count() > 0
         && (kinds.iter().enumerate())

@@ -106,7 +106,10 @@ impl BucketFiles {
         let env = self.store.env();
         let cascade = Cascade::new(env, &self.store.options().read, merger);
         let runs = Cascade { threads: self.mode().threads, ..cascade }.reduce(runs)?;
-        let merged = merger.merge_runs(env, runs, *keep_retractions);
+        let merged = match self.mode().is_unordered {
+            true => merger.merge_in_any_order(env, runs, *keep_retractions),
+            false => merger.merge_runs(env, runs, *keep_retractions),
+        };
         Ok(filtered(merged, merger.fields(), Predicate::and(others)))
     }
 

@@ -3,6 +3,7 @@
 use super::file_scan::Batching;
 use crate::options::{SkippedFiles, TableOptions};
 use crate::runtime::Env;
+use crate::types::system_fields::{SEQUENCE_NUMBER_ID, VALUE_KIND_ID};
 use crate::types::{DataField, usual_row_bytes};
 
 /// Never changes. A part of a read that needs less freedom derives its own.
@@ -13,6 +14,10 @@ pub(super) struct ReadMode {
     pub(super) prunes_only: bool,
     /// Whether a file's metadata may stand in for its rows' sequence numbers.
     pub(super) ranks_by_file: bool,
+    /// Whether it may stand in for their kinds, where it tells that they are all additions.
+    pub(super) hides_kinds: bool,
+    /// Whether a merge may give its rows in any order.
+    pub(super) is_unordered: bool,
     /// How many threads one merge may be divided among.
     pub(super) threads: usize,
     /// How many streams hold their batches side by side, and so share one step's memory.
@@ -28,6 +33,8 @@ impl ReadMode {
             batch_rows,
             prunes_only: false,
             ranks_by_file: false,
+            hides_kinds: false,
+            is_unordered: false,
             threads: 1,
             streams: 1,
             skipped,
@@ -40,6 +47,8 @@ impl ReadMode {
             batch_rows,
             prunes_only: !is_exact,
             ranks_by_file: false,
+            hides_kinds: false,
+            is_unordered: false,
             threads: 1,
             streams: 1,
             skipped,
@@ -47,11 +56,14 @@ impl ReadMode {
     }
 
     /// For a merge whose rows go straight to the caller.
-    pub(super) fn merging(self, threads: usize, shows_sequence: bool) -> Self {
+    pub(super) fn merging(self, threads: usize, is_unordered: bool, shown: &[DataField]) -> Self {
+        let hides = |id| shown.iter().all(|field| field.id != id);
         // Where a corrupt file ends must not depend on the number of threads.
         Self {
             threads: if self.skipped.corrupt { 1 } else { threads },
-            ranks_by_file: !shows_sequence,
+            ranks_by_file: hides(SEQUENCE_NUMBER_ID),
+            hides_kinds: hides(VALUE_KIND_ID),
+            is_unordered,
             ..self
         }
     }

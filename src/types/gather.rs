@@ -13,6 +13,7 @@ use arrow::datatypes::{
 
 use super::BytesBuilder;
 use crate::error::{Error, Result};
+use crate::runtime::prefetch;
 
 /// How many values ahead of the present one memory is asked for.
 const LOOKAHEAD: usize = 32;
@@ -34,15 +35,24 @@ impl Place {
 
 /// There must be a part.
 pub(crate) fn gather(parts: &[&dyn Array], places: &[Place]) -> Result<ArrayRef> {
+    gather_under(parts, places, nulls(parts, places))
+}
+
+/// For a caller that knows which of the picked rows are null.
+pub(crate) fn gather_under(
+    parts: &[&dyn Array],
+    places: &[Place],
+    nulls: Option<NullBuffer>,
+) -> Result<ArrayRef> {
     let first = *parts.first().ok_or_else(|| Error::internal("nothing to gather from"))?;
     if places.is_empty() {
         return Ok(new_empty_array(first.data_type()));
     }
     downcast_primitive_array! {
-        first => Ok(primitives(first, parts, places)),
-        Arrow::Binary => Ok(Arc::new(bytes::<BinaryType>(parts, places)?)),
+        first => Ok(primitives(first, parts, places, nulls)),
+        Arrow::Binary => Ok(Arc::new(bytes::<BinaryType>(parts, places, nulls)?)),
         Arrow::Utf8 => {
-            let (offsets, data, nulls) = bytes::<Utf8Type>(parts, places)?.into_parts();
+            let (offsets, data, nulls) = bytes::<Utf8Type>(parts, places, nulls)?.into_parts();
             // SAFETY: each value is a whole value of a string array.
             Ok(Arc::new(unsafe { StringArray::new_unchecked(offsets, data, nulls) }))
         }
@@ -58,21 +68,11 @@ fn is_sparse(parts: &[&dyn Array], places: &[Place]) -> bool {
     parts.iter().map(|part| part.len()).sum::<usize>() > (4 * places.len()).max(1 << 16)
 }
 
-#[inline(always)]
-fn prefetch<T>(address: *const T) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 has the instruction, and it is only a hint, whatever the address.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = address;
-}
-
 fn primitives<T: ArrowPrimitiveType>(
     first: &PrimitiveArray<T>,
     parts: &[&dyn Array],
     places: &[Place],
+    nulls: Option<NullBuffer>,
 ) -> ArrayRef {
     let sources: Vec<&[T::Native]> =
         parts.iter().map(|part| &**part.as_primitive::<T>().values()).collect();
@@ -88,13 +88,14 @@ fn primitives<T: ArrowPrimitiveType>(
     } else {
         places.iter().map(value).collect()
     };
-    let array = PrimitiveArray::<T>::new(values.into(), nulls(parts, places));
+    let array = PrimitiveArray::<T>::new(values.into(), nulls);
     Arc::new(array.with_data_type(first.data_type().clone()))
 }
 
 fn bytes<T: ByteArrayType<Offset = i32>>(
     parts: &[&dyn Array],
     places: &[Place],
+    nulls: Option<NullBuffer>,
 ) -> Result<GenericByteArray<BinaryType>> {
     let arrays = parts.iter().map(|part| part.as_bytes::<T>());
     let sources: Vec<(&[i32], &[u8])> =
@@ -129,7 +130,7 @@ fn bytes<T: ByteArrayType<Offset = i32>>(
     } else {
         builder.extend_from(places.iter().map(value))?;
     }
-    builder.finish_binary(nulls(parts, places))
+    builder.finish_binary(nulls)
 }
 
 fn nulls(parts: &[&dyn Array], places: &[Place]) -> Option<NullBuffer> {

@@ -44,7 +44,7 @@ pub(crate) use datum_arrow::{array_of, datum_at};
 pub(crate) use encoding::{
     ColumnEncoder, Encodings, as_values, expanded, is_encoded, one_run, plain,
 };
-pub(crate) use gather::{Place, gather};
+pub(crate) use gather::{Place, gather, gather_under};
 pub(crate) use row_hash::{hash_rows, native_values};
 pub(crate) use time_zone::java_zone;
 #[cfg(feature = "orc")]

@@ -63,7 +63,7 @@ impl MergeEngine for PartialUpdate {
             groups: groups.collect::<Result<_>>()?,
             outcomes: Outcomes::for_versions(versions),
         };
-        if self.groups.is_empty() && batch.kinds.iter().all(|kind| *kind == RowKind::INSERT) {
+        if self.groups.is_empty() && batch.has_only_inserts() {
             versions.groups().for_each(|rows| plan.add_inserts(rows));
         } else {
             versions.groups().try_for_each(|rows| plan.add_key(rows, lone))?;
@@ -77,6 +77,10 @@ impl MergeEngine for PartialUpdate {
                 aggregator.reduce(column, &mut groups[*group].steps).map(Some)
             }
         })
+    }
+
+    fn overlays_inserts(&self) -> bool {
+        self.columns.iter().all(|column| matches!(column, Column::Key | Column::Free))
     }
 }
 

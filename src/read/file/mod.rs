@@ -26,7 +26,7 @@ use crate::store::FileStore;
 use crate::types::system_fields::{
     self, FILE_PATH_ID, ROW_INDEX_ID, SEQUENCE_NUMBER_ID, VALUE_KIND_ID,
 };
-use crate::types::{DataField, Datum};
+use crate::types::{DataField, Datum, RowKind};
 use crate::version::file_may_match;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -207,6 +207,11 @@ impl OpenFile {
                 if self.is_ordered_by_snapshot()? || self.bucket.mode().ranks_by_file =>
             {
                 return Source::constant(field, Datum::Int(self.meta.min_sequence_number));
+            }
+            VALUE_KIND_ID
+                if self.bucket.mode().hides_kinds && !store.may_hold_retractions(&self.meta) =>
+            {
+                return Source::constant(field, Datum::Int(RowKind::INSERT.into()));
             }
             VALUE_KIND_ID | SEQUENCE_NUMBER_ID => Some(field.clone()),
             id => self.schema.field_by_id(id).and_then(|stored| {

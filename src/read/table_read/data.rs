@@ -15,7 +15,6 @@ use crate::read::unmerged::{Alone, Standing};
 use crate::runtime::Env;
 use crate::scan::{DataSplit, KeyRange, Part, Split};
 use crate::types::BatchStream;
-use crate::types::system_fields::SEQUENCE_NUMBER_ID;
 use crate::version::{File, Section, check_key_order, is_clustered, sorted_sections};
 
 /// Smaller pieces of a file would spend too much on opening it and on its dictionaries.
@@ -89,9 +88,12 @@ impl TableRead {
         else {
             return self.file_pieces(&bucket, &split.data.files, None, spread);
         };
-        let shows_sequence = self.row_fields.iter().any(|field| field.id == SEQUENCE_NUMBER_ID);
-        let bucket =
-            bucket.in_mode(bucket.mode().merging(spread.threads_per_split, shows_sequence));
+        let Spread { threads_per_split, is_unordered, .. } = spread;
+        let bucket = bucket.in_mode(bucket.mode().merging(
+            threads_per_split,
+            is_unordered,
+            &self.row_fields,
+        ));
         let mut pieces = Vec::new();
         for section in self.sections(&split.data.files)? {
             pieces.extend(match (&section[..], range) {
@@ -185,8 +187,7 @@ impl TableRead {
             range.clone().map_or_else(|| whole.key_ranges(&runs, count), |given| Ok(vec![given]))
         };
         let (read, bucket, merger) = (self.clone(), bucket.clone(), merger.clone());
-        let read_range =
-            move |range| read.section_rows(&bucket, &merger, &section, &range, spread.is_unordered);
+        let read_range = move |range| read.section_rows(&bucket, &merger, &section, &range);
         shared_out(count, divide, read_range).collect()
     }
 
@@ -196,9 +197,8 @@ impl TableRead {
         merger: &Arc<Merger>,
         section: &Section,
         range: &KeyRange,
-        is_unordered: bool,
     ) -> Result<BatchStream> {
-        if is_unordered
+        if bucket.mode().is_unordered
             && !self.spec.keep_retractions
             && let Some(rows) = bucket.masked(section, range, &self.file_read)?
         {

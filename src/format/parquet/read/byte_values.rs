@@ -16,6 +16,11 @@ const USUAL_BYTES: usize = 4 << 10;
 /// So many values of a page stand for the others.
 const SAMPLE: usize = 256;
 
+/// With fewer places than one in so many values, walking from each to the next is cheapest.
+const SPARSE: usize = 16;
+/// The values that these are among stay in the processor's nearest cache.
+const PLACES_PER_WALK: usize = 256;
+
 pub(super) struct ByteValues {
     /// `None` if each value follows its length.
     width: Option<usize>,
@@ -24,6 +29,8 @@ pub(super) struct ByteValues {
     entries: Vec<(u32, u32)>,
     longest_entry: usize,
     walk: Walk,
+    /// The start and length of the values that were walked over last.
+    found: Vec<(u32, u32)>,
     builder: BytesBuilder,
     /// Of the last array, to size the next one.
     bytes_per_row: Option<usize>,
@@ -64,6 +71,7 @@ impl ByteValues {
             entries: Vec::new(),
             longest_entry: 0,
             walk: Walk::default(),
+            found: Vec::new(),
             builder: BytesBuilder::with_capacity(0, 0),
             bytes_per_row: None,
         }
@@ -122,10 +130,30 @@ impl ByteValues {
             (PageValues::Plain { .. }, Some(_)) => Err(too_few_values()),
             (PageValues::Plain { padded, length }, None) => {
                 let (page, mut walk) = (&padded[..length], self.walk);
-                Self::copy(builder, padded, choice, |place| {
-                    walk.step_to(place, page);
-                    walk.step(page)
-                })?;
+                walk.step_to(span.start, page);
+                match choice {
+                    // How many values lie between two places is too hard to predict.
+                    Choice::Places(places) if places.len() > span.len() / SPARSE => {
+                        for places in places.chunks(PLACES_PER_WALK) {
+                            let (first, found) = (walk.place, &mut self.found);
+                            let count = places[places.len() - 1] as usize + 1 - first;
+                            found.clear();
+                            found.extend(
+                                (0..count)
+                                    .map(|_| walk.step(page))
+                                    .map(|(at, length)| (at as u32, length as u32)),
+                            );
+                            Self::copy(builder, padded, Choice::Places(places), |place| {
+                                let (start, length) = found[place - first];
+                                (start as usize, length as usize)
+                            })?;
+                        }
+                    }
+                    choice => Self::copy(builder, padded, choice, |place| {
+                        walk.step_to(place, page);
+                        walk.step(page)
+                    })?,
+                }
                 self.walk = walk;
                 if walk.at > length { Err(too_few_values()) } else { Ok(()) }
             }

@@ -5,7 +5,7 @@ mod coded;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, NullBufferBuilder};
+use arrow::array::{ArrayRef, NullBufferBuilder, new_null_array};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
 
@@ -24,6 +24,9 @@ use arrow::compute::concat;
 use arrow::datatypes::DataType as Arrow;
 use parquet::basic::{ConvertedType, Type as Physical};
 
+/// Such a dictionary stays after a page that does without it.
+const SMALL_DICTIONARY_BYTES: usize = 16 << 10;
+
 pub(super) struct FlatColumn {
     file: ParquetFile,
     wanted: Arc<RowRanges>,
@@ -41,6 +44,8 @@ pub(super) struct FlatColumn {
     shares_dictionary: bool,
     /// If decimals are read as the integers that they are stored as.
     narrow_type: Option<Arrow>,
+    /// Kept for the next read without a value, unless memory counts.
+    nulls: Option<ArrayRef>,
     memory: Charge,
 }
 
@@ -48,8 +53,8 @@ struct Chunk {
     pages: Pages,
     /// From the next page to the end of the row group.
     rows: Range<u64>,
-    /// Decoded only when a page needs it: writers give up on dictionaries that grow too large.
-    pending_dictionary: Option<StoredPage>,
+    /// Decoded only while pages need it: writers give up on dictionaries that grow too large.
+    dictionary: Option<StoredPage>,
     /// Once it is decoded.
     dictionary_size: Option<usize>,
     /// Once it is tried: the dictionary as an array, if it is fit to be shared.
@@ -79,6 +84,7 @@ impl FlatColumn {
             dictionary_bytes: 0,
             shares_dictionary: false,
             narrow_type: None,
+            nulls: None,
             memory,
         }
     }
@@ -119,11 +125,29 @@ impl FlatColumn {
             }
         }
         let nulls = nulls.finish().filter(|nulls| nulls.null_count() > 0);
+        if let Some(nulls) = nulls.as_ref().filter(|nulls| nulls.null_count() == nulls.len()) {
+            self.values.finish(None)?;
+            return Ok(self.only_nulls(nulls.len()));
+        }
         let values = self.values.finish(nulls)?;
         match &self.narrow_type {
             Some(narrow) => relabel(values, narrow),
             None => to_logical(values, self.column.self_type(), &self.kind),
         }
+    }
+
+    /// Files of partial updates have whole columns of these.
+    fn only_nulls(&mut self, rows: usize) -> ArrayRef {
+        let nulls = match self.nulls.take().filter(|nulls| (rows..=2 * rows).contains(&nulls.len()))
+        {
+            Some(nulls) => nulls,
+            None => {
+                let data_type = self.narrow_type.clone().unwrap_or_else(|| self.kind.to_arrow());
+                new_null_array(&data_type, rows + rows / 8)
+            }
+        };
+        self.nulls = (!self.file.input.env().is_memory_limited()).then(|| nulls.clone());
+        nulls.slice(0, rows)
     }
 
     fn load_page_with(&mut self, row: u64) -> Result<()> {
@@ -141,8 +165,8 @@ impl FlatColumn {
         if matches!(self.page.values(), PageValues::Indices([_, ..]))
             && chunk.dictionary_size.is_none()
         {
-            let stored = chunk.pending_dictionary.take();
-            let stored = stored.ok_or_else(|| Error::corrupt("a dictionary page is missing"))?;
+            let stored =
+                chunk.dictionary.ok_or_else(|| Error::corrupt("a dictionary page is missing"))?;
             let is_text = self.column.physical_type() == Physical::BYTE_ARRAY;
             self.dictionary_bytes =
                 stored.header.size + if is_text { 8 * stored.header.values } else { 0 };
@@ -151,6 +175,12 @@ impl FlatColumn {
             chunk.pages.load(&stored, &mut content)?;
             self.values.set_dictionary(content, stored.header.size, stored.header.values)?;
             chunk.dictionary_size = Some(stored.header.values);
+        } else if matches!(self.page.values(), PageValues::Plain { length: 1.., .. })
+            && self.dictionary_bytes > SMALL_DICTIONARY_BYTES
+        {
+            self.values.set_dictionary(Vec::new(), 0, 0)?;
+            (chunk.dictionary_size, chunk.shared_dictionary, self.dictionary_bytes) =
+                (None, None, 0);
         }
         self.memory.resize(
             chunk.pages.held_bytes(None) + self.page.held_bytes(None) + self.dictionary_bytes,
@@ -162,13 +192,7 @@ impl Chunk {
     fn open(file: &ParquetFile, leaf: usize, row: u64, wanted: &RowRanges) -> Result<Self> {
         let (group, rows) = file.footer.row_group_with(row)?;
         let pages = Pages::open(file, group.column(leaf), &rows, wanted)?;
-        Ok(Self {
-            pages,
-            rows,
-            pending_dictionary: None,
-            dictionary_size: None,
-            shared_dictionary: None,
-        })
+        Ok(Self { pages, rows, dictionary: None, dictionary_size: None, shared_dictionary: None })
     }
 
     fn find_page_with(&mut self, row: u64) -> Result<(StoredPage, Range<u64>)> {
@@ -179,7 +203,7 @@ impl Chunk {
             let page = self.pages.next()?;
             let page = page.ok_or_else(|| Error::corrupt("a column chunk has too few rows"))?;
             if page.header.kind == PageKind::Dictionary {
-                self.pending_dictionary = Some(page);
+                self.dictionary = Some(page);
                 continue;
             }
             let rows = self.rows.start..self.rows.start + page.header.values as u64;
