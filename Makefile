@@ -182,14 +182,25 @@ conformance: library $(PYTHON_TOOLS)
 
 BENCH := PYTHONPATH=capi-tests/python $(VENV)/bin/python benchmarks/scans.py build/bench
 
-bench: library $(PYTHON_TOOLS) $(NATIVE_BENCHMARKS)
+ROCKSDB_BENCHMARK := $(BUILD)/benchmarks/rocksdb/lookups
+
+bench: library $(PYTHON_TOOLS) $(NATIVE_BENCHMARKS) $(ROCKSDB_BENCHMARK)
 	$(BENCH) --only "$(ONLY)"
-	@$(BENCH) --only rows-x1 >/dev/null
-	$(BUILD)/benchmarks/lookups build/bench/bench.db/rows-x1
+	@$(BENCH) --only 'rows-x*' >/dev/null
+	@rm -rf build/bench/scratch
+	$(BUILD)/benchmarks/lookups build/bench/bench.db/rows-x1 build/bench/bench.db/rows-x10
+	$(ROCKSDB_BENCHMARK) build/bench/scratch/rocksdb
+	PYTHONPATH=capi-tests/python $(VENV)/bin/python benchmarks/plans.py build/bench
 	@rm -rf build/bench/scratch
 	$(BUILD)/benchmarks/slow_storage build/bench/scratch
 
-$(BUILD)/benchmarks/lookups: CXXFLAGS += -O2
+$(ROCKSDB_BENCHMARK): benchmarks/rocksdb/lookups.cpp benchmarks/lookup_timing.hpp
+	scripts/install-system-packages.sh librocksdb-dev
+	@mkdir -p $(@D)
+	$(CXX) -std=c++17 -O2 $(CXXFLAGS) -Wall -Wextra -Wpedantic -Werror -pthread $< -o $@ -lrocksdb
+
+$(BUILD)/benchmarks/lookups: benchmarks/lookup_timing.hpp
+$(BUILD)/benchmarks/lookups: private CXXFLAGS += -O2
 
 bench-tpch: duckdb $(PYTHON_TOOLS)
 	PYTHONPATH=capi-tests/python:integrations/duckdb $(VENV)/bin/python benchmarks/tpch.py \

@@ -19,6 +19,9 @@ import tables
 
 _SUM = {"merge-engine": "aggregation", "fields.amount.aggregate-function": "sum"}
 _VECTORS = {"deletion-vectors.enabled": "true", "write-only": "false"}
+_PARTIAL = {"merge-engine": "partial-update"}
+_FIVE_RUNS = [lambda _: 0.4] * 5
+_SKEWED_RUNS = [lambda _: 0.5] + [lambda ids: 1 / (1 + ids / 100_000)] * 7
 _IN_LIST = range(0, 4_000_000, 40)
 
 
@@ -34,6 +37,10 @@ SHAPES = {
     "in-100000": Shape(tables.append(4_000_000), _IN_LIST),
     "no-overlap": Shape(tables.disjoint),
     "composite-key": Shape(tables.overlapping(2_000_000, 5, composite=True)),
+    "scattered-keys": Shape(tables.reshaped(2_000_000, _FIVE_RUNS, tables.scattered_keys)),
+    "long-keys": Shape(tables.reshaped(2_000_000, _FIVE_RUNS, tables.long_keys)),
+    "skewed-updates": Shape(tables.reshaped(4_000_000, _SKEWED_RUNS)),
+    "sparse-partial": Shape(tables.reshaped(2_000_000, _FIVE_RUNS, tables.mostly_null, _PARTIAL)),
     "aggregation": Shape(tables.overlapping(2_000_000, 5, _SUM)),
     "deletion-vectors": Shape(tables.overlapping(2_000_000, 4, _VECTORS)),
     "one-bucket": Shape(tables.overlapping(2_000_000, 5, {"bucket": "1"})),

@@ -20,7 +20,7 @@ def _random(ids: Ids, choices: int) -> Ids:
     return np.random.default_rng([len(ids), int(ids[0]), choices]).integers(0, choices, len(ids))
 
 
-def _orders(ids: Ids) -> pa.Table:
+def orders(ids: Ids) -> pa.Table:
     words = [_WORDS.take(_random(ids, len(_WORDS) - index)) for index in range(3)]
     return pa.table(
         {
@@ -52,7 +52,7 @@ def _ranges(rows: int, count: int) -> list[Ids]:
 
 def append(rows: int, file_format: str = "parquet") -> Builder:
     def build(path: str) -> int:
-        _fill(path, map(_orders, _ranges(rows, 4)), options={"file.format": file_format})
+        _fill(path, map(orders, _ranges(rows, 4)), options={"file.format": file_format})
         return rows
 
     return build
@@ -72,7 +72,7 @@ def nested(path: str) -> int:
     def commit(ids: Ids) -> pa.Table:
         offsets = np.concatenate([[0], np.cumsum(_random(ids, 5))]).astype(np.int32)
         items = np.arange(offsets[-1])
-        flat = _orders(ids)
+        flat = orders(ids)
         columns = {
             "tags": pa.ListArray.from_arrays(offsets, _WORDS.take(_random(items, 100))),
             "counts": pa.MapArray.from_arrays(offsets, _WORDS.take(items % 7), _random(items, 99)),
@@ -99,7 +99,7 @@ def overlapping(
         def run(_: int) -> pa.Table:
             ids = np.flatnonzero(random.random(keys) < share)
             seen[ids] = True
-            rows = _orders(ids)
+            rows = orders(ids)
             return rows.append_column("region", _WORDS.take(ids % 20)) if composite else rows
 
         key = ["region", "id"] if composite else ["id"]
@@ -109,15 +109,53 @@ def overlapping(
     return build
 
 
+def reshaped(
+    keys: int,
+    shares: Sequence[Callable[[Ids], float | npt.NDArray[np.float64]]],
+    change: Callable[[pa.Table, Ids], pa.Table] = lambda rows, _: rows,
+    options: dict[str, str] | None = None,
+) -> Builder:
+    """A run for each of the shares, which gives the chance of each id to be in it."""
+
+    def build(path: str) -> int:
+        random, all_ids = np.random.default_rng(1), np.arange(keys)
+        runs = [np.flatnonzero(random.random(keys) < share(all_ids)) for share in shares]
+        _fill(path, (change(orders(ids), ids) for ids in runs), ["id"], _KEYED | (options or {}))
+        return len(np.unique(np.concatenate(runs)))
+
+    return build
+
+
+def scattered_keys(rows: pa.Table, ids: Ids) -> pa.Table:
+    """Spreads them over all 64 bits."""
+    return rows.set_column(0, "id", [ids * np.int64(0x1E37_79B9_7F4A_7C15)])
+
+
+def long_keys(rows: pa.Table, ids: Ids) -> pa.Table:
+    """URLs of about 60 bytes, in which most bytes are shared."""
+    hosts, pages = _WORDS.take(ids % 9), pa.array(ids).cast(pa.string())
+    parts = ["https://", hosts, ".example.com/a/rather/long/path/to/", pages]
+    return rows.set_column(0, "id", pc.binary_join_element_wise(*parts, ""))
+
+
+def mostly_null(rows: pa.Table, ids: Ids) -> pa.Table:
+    """Each column but the key keeps one value in five."""
+    for index, field in list(enumerate(rows.schema))[1:]:
+        is_kept = _random(ids, 5 * (1000 + index)) % 5 == 0
+        nulls = pa.scalar(None, field.type)
+        rows = rows.set_column(index, field, pc.if_else(is_kept, rows[index], nulls))
+    return rows
+
+
 def disjoint(path: str) -> int:
     """Sorted runs whose keys do not overlap."""
-    _fill(path, map(_orders, _ranges(4_000_000, 5)), ["id"], _KEYED)
+    _fill(path, map(orders, _ranges(4_000_000, 5)), ["id"], _KEYED)
     return 4_000_000
 
 
 def small_files(count: int) -> Builder:
     def build(path: str) -> int:
-        commits = (_orders(ids) for ids in _ranges(count * 10, count // 500))
+        commits = (orders(ids) for ids in _ranges(count * 10, count // 500))
         parted = (rows.append_column("part", [np.arange(len(rows)) % 500]) for rows in commits)
         _fill(path, parted, partitions=["part"])
         return count * 10
@@ -127,7 +165,7 @@ def small_files(count: int) -> Builder:
 
 def snapshots(count: int) -> Builder:
     def build(path: str) -> int:
-        _fill(path, map(_orders, _ranges(count * 10, count)))
+        _fill(path, map(orders, _ranges(count * 10, count)))
         return count * 10
 
     return build

@@ -13,6 +13,7 @@ is_present() {
     libpostgresql-jdbc-java) [ -f /usr/share/java/postgresql.jar ] ;;
     libxerial-sqlite-jdbc-java) [ -f /usr/share/java/sqlite-jdbc.jar ] ;;
     postgresql) command -v initdb || compgen -G '/usr/lib/postgresql/*/bin/initdb' ;;
+    librocksdb-dev) [ -f "$(cc -print-file-name=librocksdb.so)" ] ;;
     *) command -v "$1" ;;
   esac >/dev/null
 }
