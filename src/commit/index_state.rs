@@ -6,11 +6,12 @@ use super::changes::{Changes, conflict};
 use crate::error::{Error, Result, ResultExt};
 use crate::meta::Author;
 use crate::meta::{
-    CommitKind, FileKind, IndexFileMeta, IndexManifestEntry, ManifestEntry, Snapshot,
+    CommitKind, FileKind, IndexFileMeta, IndexManifestEntry, IndexedLevel, ManifestEntry, Snapshot,
 };
 use crate::options::BucketMode;
 use crate::store::FileStore;
 use crate::types::BinaryRow;
+use crate::version::Bucket;
 
 /// How much larger hash codes are in sets than in their file.
 const SET_BYTES_PER_STORED: usize = 4;
@@ -49,8 +50,40 @@ impl<'a> IndexState<'a> {
         }
         if changes.kind != CommitKind::Append {
             self.check_deletion_vectors(&before, changes, files)?;
+            self.drop_outdated_pk_indexes(changes, files);
         }
         Ok(())
+    }
+
+    /// Two commits may index one level, and one may index a level that the other replaces. Neither
+    /// harms a row, so the files that have become useless just leave the changed buckets.
+    fn drop_outdated_pk_indexes(&mut self, changes: &Changes, files: &[ManifestEntry]) {
+        let changed: HashSet<_> =
+            changes.indexes.iter().map(|it| (&it.partition, it.bucket)).collect();
+        let is_judged = |entry: &IndexManifestEntry| {
+            entry.file.is_pk_index() && changed.contains(&(&entry.partition, entry.bucket))
+        };
+        if !self.entries.iter().any(is_judged) {
+            return;
+        }
+        let mut wanted = HashSet::new();
+        for bucket in Bucket::of_entries(files) {
+            wanted.extend(IndexedLevel::all_of(&bucket.files).into_iter().map(|(level, _)| level));
+        }
+        // Only a snapshot that names a new file lets expiry delete it.
+        let added: HashSet<_> = changes.indexes.iter().map(|entry| &entry.file.file_name).collect();
+        let mut seen = HashSet::new();
+        self.entries.reverse();
+        self.entries.retain(|entry| {
+            let (true, Ok(level)) = (is_judged(entry), IndexedLevel::of(&entry.file)) else {
+                return true;
+            };
+            let column = entry.file.global_index.as_ref().map(|meta| meta.index_field_id);
+            let is_useful = wanted.contains(&level)
+                && seen.insert((entry.file.index_type.clone(), column, level));
+            is_useful || added.contains(&entry.file.file_name)
+        });
+        self.entries.reverse();
     }
 
     fn slot<'e>(&self, entry: &'e IndexManifestEntry) -> Slot<'e> {
@@ -78,6 +111,7 @@ impl<'a> IndexState<'a> {
             let name = &change.file.file_name;
             match (change.kind, present) {
                 (FileKind::Delete, Some(present)) if present.file.file_name == *name => continue,
+                (FileKind::Delete, None) if change.file.is_pk_index() => continue,
                 (FileKind::Delete, _) => return Err(self.replaced_meanwhile(change)),
                 (FileKind::Add, Some(present)) => {
                     self.check_replacement(present, change, changes)?

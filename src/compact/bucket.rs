@@ -4,13 +4,16 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::File;
+use super::pk_index::Backlog;
 use crate::error::Result;
 use crate::merge::{KeyValueBatch, Merger};
 use crate::meta::{CommitMessage, Increment, IndexFileMeta};
 use crate::read::{self, BucketFiles, MergeRead};
 use crate::store::FileStore;
 use crate::types::{BatchStream, BinaryRow, DataField};
-use crate::write::{DataFileWriter, DeletionEdit, FileRole, remove_data_file, remove_new_files};
+use crate::write::{
+    DataFileWriter, DeletionEdit, FileRole, remove_data_file, remove_new_files, retire_index_file,
+};
 
 /// Dropping it deletes the files that it has made and not handed over.
 pub(super) struct Bucket {
@@ -19,6 +22,7 @@ pub(super) struct Bucket {
     pub(super) number: i32,
     pub(super) files: Vec<File>,
     pub(super) deletions: DeletionEdit,
+    pk_indexes: Vec<IndexFileMeta>,
     changes: Increment,
 }
 
@@ -28,14 +32,17 @@ impl Bucket {
         partition: &BinaryRow,
         number: i32,
         files: &[File],
-        deletion_vector_files: &[IndexFileMeta],
+        index_files: &[IndexFileMeta],
     ) -> Result<Self> {
+        let (pk_indexes, vector_files): (Vec<_>, Vec<_>) =
+            index_files.iter().cloned().partition(IndexFileMeta::is_pk_index);
         Ok(Self {
             store: store.clone(),
             partition: partition.clone(),
             number,
             files: files.to_vec(),
-            deletions: DeletionEdit::load(store, partition, number, deletion_vector_files)?,
+            deletions: DeletionEdit::load(store, partition, number, &vector_files)?,
+            pk_indexes,
             changes: Increment::default(),
         })
     }
@@ -105,6 +112,22 @@ impl Bucket {
 
     pub(super) fn add_changelog(&mut self, files: Vec<File>) {
         self.changes.changelog_files.extend(files);
+    }
+
+    /// Brings the primary-key indexes up to date. It must have all files of its bucket.
+    pub(super) fn index_levels(&mut self) -> Result<()> {
+        let Self { store, partition, number, files, pk_indexes, changes, .. } = self;
+        let Backlog { outdated, missing } = Backlog::of(store, files, pk_indexes)?;
+        pk_indexes.retain(|file| !outdated.contains(file));
+        for file in outdated {
+            retire_index_file(store, partition, *number, changes, file);
+        }
+        for index in missing {
+            let file = index.build(store, partition, *number)?;
+            pk_indexes.push(file.clone());
+            changes.new_index_files.push(file);
+        }
+        Ok(())
     }
 
     pub(super) fn has_changes(&self) -> bool {

@@ -6,7 +6,7 @@ use super::bucket::Bucket;
 use super::merge_tree::{self, Goal};
 use super::record_expiry::RecordExpiry;
 use super::universal::Levels;
-use super::{File, append};
+use super::{File, append, pk_index};
 use crate::commit::BATCH_IDENTIFIER;
 use crate::error::{ErrorCode, Result};
 use crate::meta::{Author, Increment, SnapshotMark};
@@ -31,6 +31,7 @@ impl CompactorFactory for Factory {
         let options = self.store.options();
         self.store.check(Operation::Compact)?;
         RecordExpiry::of(&self.store)?;
+        pk_index::check(&self.store)?;
         let for_changelog = options.layout.changelog_producer == ChangelogProducer::FullCompaction;
         Ok(Box::new(Compactor {
             bucket: open(&self.store, stored)?,
@@ -125,6 +126,7 @@ impl BucketCompactor for Compactor {
         let goal = self.goal(identifier);
         self.compact(goal)?;
         self.has_rows_since_full &= goal != Goal::Full;
+        self.bucket.index_levels()?;
         self.bucket.hand_over()
     }
 
@@ -144,6 +146,6 @@ fn open(store: &Arc<FileStore>, stored: &version::Bucket) -> Result<Bucket> {
         &stored.partition,
         stored.number,
         &stored.files,
-        &stored.deletion_vector_files(),
+        &stored.dependent_index_files(),
     )
 }

@@ -28,6 +28,15 @@ pub(super) fn tasks(
         return Ok(tasks);
     }
     spec.for_each_bucket(store, version, |bucket| {
+        if store.has_primary_key() {
+            // The index of a level is built from all its files.
+            let vectors = bucket.deletion_vectors(store)?;
+            if bucket.files.iter().any(|file| vectors.contains_key(&*file.file_name)) {
+                let input = input_of(&bucket, bucket.files.clone(), bucket.dependent_index_files());
+                tasks.push(CompactTask::new(store, Work::Materialize, vec![input]));
+            }
+            return Ok(());
+        }
         let groups = match store.options().layout.data_evolution {
             true => FieldGroup::gather(bucket.files.iter().cloned())?,
             false => Vec::new(),
@@ -54,7 +63,11 @@ pub(super) fn tasks(
 /// Files keep their level and their place among the others.
 pub(super) fn run(bucket: &mut Bucket, listener: Listener<'_>) -> Result<()> {
     bucket.check_can_be_rewritten()?;
-    let (files, reader) = (bucket.files.clone(), bucket.reader()?);
+    let reader = bucket.reader()?;
+    let mut files = bucket.files.clone();
+    if bucket.store.has_primary_key() {
+        files.retain(|file| bucket.has_deleted_rows(file));
+    }
     if bucket.store.options().layout.data_evolution {
         let groups = FieldGroup::gather(files.iter().cloned())?;
         let mut meter = Meter::new(listener, groups.iter().map(FieldGroup::rows).sum());

@@ -10,7 +10,7 @@ use super::record_expiry::RecordExpiry;
 use super::universal::{Choice, Levels};
 use crate::error::Result;
 use crate::merge::{LoneVersion, Merger};
-use crate::meta::DataFileMeta;
+use crate::meta::{DataFileMeta, IndexedLevel};
 use crate::options::{ChangelogProducer, MergeEngineKind};
 use crate::store::FileStore;
 use crate::version::sorted_sections;
@@ -61,7 +61,9 @@ impl Goal {
         if self != Self::Full || !levels.is_fully_compacted() {
             return Ok(self.choose(store, &levels).is_some());
         }
-        let mut due = has_deletions || options.rewrite_all_files;
+        let mut due = has_deletions
+            || options.rewrite_all_files
+            || files.iter().any(|file| escapes_indexes(store, file));
         if let Some(expiry) = RecordExpiry::of(store)? {
             for file in files {
                 due = due || expiry.affects(store, file)?;
@@ -69,6 +71,11 @@ impl Goal {
         }
         Ok(due)
     }
+}
+
+/// Java moves such a file up as it is, so that a table which was loaded in key order has no index.
+fn escapes_indexes(store: &FileStore, file: &File) -> bool {
+    !store.options().pk_indexes.is_empty() && !IndexedLevel::can_hold(file)
 }
 
 pub(super) fn compact(bucket: &mut Bucket, goal: Goal, with_changelog: bool) -> Result<()> {
@@ -165,6 +172,7 @@ impl Step<'_> {
                 || store.options().format.data_file(self.level).format != file.format());
         Ok(for_lookup
             || options.rewrite_all_files
+            || escapes_indexes(store, file)
             || self.is_top && has_retractions && self.drops_retractions
             || self.purges_deleted_rows && self.bucket.has_deleted_rows(file)
             || self.expiry.map_or(Ok(false), |expiry| expiry.affects(store, file))?)

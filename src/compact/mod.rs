@@ -14,6 +14,7 @@ mod lookup;
 mod materialize;
 mod merge_tree;
 mod meter;
+mod pk_index;
 mod plan;
 mod postponed;
 mod record_expiry;

@@ -6,7 +6,8 @@ use std::collections::HashMap;
 use super::merge_tree::Goal;
 use super::task::Work;
 use super::{
-    CompactTask, File, adoption, append, cluster, field_groups, materialize, postponed, rescale,
+    CompactTask, File, adoption, append, cluster, field_groups, materialize, pk_index, postponed,
+    rescale,
 };
 use crate::commit::{PartitionSpec, unmerged_manifest_bytes};
 use crate::error::{Error, Result};
@@ -78,6 +79,7 @@ pub(super) fn check_supported(store: &FileStore) -> Result<()> {
         return Err(store.options().raw.refuse("row-tracking.enabled", "true, as in the table"));
     }
     store.check(Operation::Compact)?;
+    pk_index::check(store)?;
     // Better now than when the files are written.
     store.check(Operation::Commit)
 }
@@ -163,7 +165,7 @@ pub(super) fn is_left_to_expire(store: &FileStore, partition: &BinaryRow) -> Res
 }
 
 fn due_inputs(store: &FileStore, bucket: &Bucket, full: bool) -> Result<Vec<CommitMessage>> {
-    let (files, index_files) = (&bucket.files, bucket.deletion_vector_files());
+    let (files, index_files) = (&bucket.files, bucket.dependent_index_files());
     if store.bucket_mode() == BucketMode::Unaware {
         let packs = append::packs(store, files, &index_files, full).into_iter();
         return Ok(packs.map(|pack| input_of(bucket, pack.files, pack.index_files)).collect());
@@ -173,6 +175,7 @@ fn due_inputs(store: &FileStore, bucket: &Bucket, full: bool) -> Result<Vec<Comm
     let is_due = if store.has_primary_key() {
         let goal = if full { Goal::Full } else { Goal::usual(store, files) };
         goal.is_due(store, files, files.iter().any(has_deletions))?
+            || !pk_index::Backlog::of(store, files, &index_files)?.is_empty()
     } else {
         !append::stretches(store, files, full, has_deletions).is_empty()
     };

@@ -37,7 +37,7 @@ pub(super) fn tasks(
     let mut partitions: BTreeMap<BinaryRow, Vec<CommitMessage>> = BTreeMap::new();
     spec.for_each_bucket(store, version, |bucket| {
         if bucket.number != POSTPONE_BUCKET {
-            let input = input_of(&bucket, bucket.files.clone(), bucket.deletion_vector_files());
+            let input = input_of(&bucket, bucket.files.clone(), bucket.dependent_index_files());
             partitions.entry(bucket.partition).or_default().push(input);
         }
         Ok(())
@@ -94,6 +94,7 @@ pub(super) fn run(
     } else {
         mover.move_rows(&old)?;
     }
+    mover.filled.values_mut().try_for_each(Bucket::index_levels)?;
     let mut messages = Vec::new();
     for input in inputs {
         let mut emptied = CommitMessage::new(partition.clone(), input.bucket, input.total_buckets);

@@ -33,7 +33,7 @@ pub(crate) enum Work {
     Compact { full: bool },
     /// Of one bucket. The columns are given by their ids.
     Cluster { columns: Vec<i32>, strategy: SortStrategy, level: i32 },
-    /// Of one bucket, whose files all have deleted rows.
+    /// Of one bucket. Its files all have deleted rows, unless the table has a primary key.
     Materialize,
     /// Of all buckets of one partition.
     Rescale { buckets: i32 },
@@ -143,6 +143,7 @@ fn compact(
 }
 
 fn messages_of(input: &CommitMessage, mut bucket: Bucket) -> Result<Vec<CommitMessage>> {
+    bucket.index_levels()?;
     let (data, compact) = (Default::default(), bucket.hand_over()?);
     let message = CommitMessage { data, compact, ..input.clone() };
     Ok(Vec::from_iter((!message.is_empty()).then_some(message)))

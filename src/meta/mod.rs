@@ -10,6 +10,7 @@ mod field_group;
 mod file_names;
 mod index_file;
 pub(crate) mod index_file_row;
+mod indexed_level;
 mod java_stream;
 mod json;
 mod manifest;
@@ -37,6 +38,7 @@ pub(crate) use file_names::{Author, FileNames, Naming, Stamp, original_of, seria
 pub(crate) use index_file::{
     DeletionFile, DeletionVectorMeta, GlobalIndexMeta, IndexFileMeta, IndexManifestEntry,
 };
+pub(crate) use indexed_level::IndexedLevel;
 pub(crate) use java_stream::{JavaReader, JavaWriter};
 pub(crate) use manifest::{
     EncodedFile, EntryView, FileView, Manifest, ManifestFileMeta, Manifests, NewerFields,

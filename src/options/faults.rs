@@ -18,6 +18,7 @@ const USES: &[(&str, &[Operation], Tables)] = &[
     ("sort-spill-threshold", &[Open], Keyed),
     ("deletion-vectors.merge-on-read", &[Open], Keyed),
     ("fields.*.stats-mode", &[Write, Compact], All),
+    ("fields.*.index.options", &[BuildIndex], Keyed),
     ("fields.*", &[Open], Keyed),
     ("source.split.*", &[BatchScan, StreamScan, TopLevelScan, Compact], All),
     // The default gives all rows, whatever another mode might.
@@ -68,6 +69,7 @@ const USES: &[(&str, &[Operation], Tables)] = &[
     ("sorted-index.*", &[BuildIndex], All),
     ("btree-index.*", &[BuildIndex], All),
     ("bitmap-index.*", &[BuildIndex], All),
+    ("multivalue-index.*", &[BuildIndex], Keyed),
     ("global-index.column-update-action", &[Compact, Commit], Evolving),
     ("commit.*", &[Commit], All),
     ("manifest*", &[Commit], All),

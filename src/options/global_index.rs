@@ -81,6 +81,13 @@ impl GlobalIndexOptions {
         })
     }
 
+    /// For the bitmaps of an array's elements, which have options of their own.
+    pub(super) fn for_elements(self, raw: &RawOptions) -> Result<Self> {
+        let bitmap =
+            IndexFileOptions::parse(raw, "multivalue", ("dictionary-block-size", 16 << 10))?;
+        Ok(Self { bitmap, ..self })
+    }
+
     pub(crate) fn of(&self, kind: GlobalIndexKind) -> &IndexFileOptions {
         match kind {
             GlobalIndexKind::BTree => &self.btree,

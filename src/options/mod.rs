@@ -21,6 +21,7 @@ mod local_cache;
 mod merge;
 mod metadata;
 mod operations;
+mod pk_index;
 mod raw;
 mod read;
 mod realtime;
@@ -54,6 +55,7 @@ pub(crate) use local_cache::{LocalCacheChoice, data_file_prefixes};
 pub(crate) use merge::{FieldMergeOptions, MergeOptions, NullKeyStrategy, SequenceGroup};
 pub(crate) use metadata::{Directories, MetadataOptions};
 pub(crate) use operations::{Operation, TableShape};
+pub(crate) use pk_index::{PkIndexKind, PkIndexOptions};
 pub(crate) use raw::{OptionValue, RawOptions};
 pub(crate) use read::ReadOptions;
 pub(crate) use realtime::RealtimeOptions;
@@ -79,6 +81,7 @@ pub(crate) struct TableOptions {
     pub(crate) blob: BlobOptions,
     pub(crate) layout: LayoutOptions,
     pub(crate) global_index: GlobalIndexOptions,
+    pub(crate) pk_indexes: Vec<PkIndexOptions>,
     pub(crate) merge: MergeOptions,
     pub(crate) metadata: MetadataOptions,
     pub(crate) format: FormatOptions,
@@ -101,6 +104,7 @@ impl TableOptions {
             blob: BlobOptions::parse(&raw)?,
             layout: LayoutOptions::parse(&raw)?,
             global_index: GlobalIndexOptions::parse(&raw)?,
+            pk_indexes: PkIndexOptions::parse_all(&raw)?,
             merge: MergeOptions::parse(&raw)?,
             metadata: MetadataOptions::parse(&raw)?,
             format: FormatOptions::parse(&raw)?,

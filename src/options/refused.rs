@@ -34,9 +34,6 @@ const REFUSED: &[(&str, When, &[Operation], Tables)] = &[
     ("bucket-function.provider", Set, &[Route, Lookup], HashedToBuckets),
     // Files or indexes that we cannot make.
     ("pk-clustering-override", True, &[Write, Compact, Commit], Keyed),
-    ("pk-btree.index.columns", Set, NEW_FILES, Keyed),
-    ("pk-bitmap.index.columns", Set, NEW_FILES, Keyed),
-    ("pk-multivalue.index.columns", Set, NEW_FILES, Keyed),
     ("pk-vector.index.columns", Set, NEW_FILES, Keyed),
     ("pk-full-text.index.columns", Set, NEW_FILES, Keyed),
     ("lookup.remote-file.enabled", True, NEW_FILES, CompactedByLookup),

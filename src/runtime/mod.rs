@@ -31,9 +31,9 @@ mod slots;
 mod stack;
 #[cfg(feature = "network")]
 mod trust;
+mod unnamed;
 #[cfg(any(feature = "hive", feature = "hdfs", feature = "jdbc"))]
 mod user;
-mod unnamed;
 
 use std::any::Any;
 use std::collections::HashMap;
@@ -66,9 +66,9 @@ pub(crate) use slots::Slot;
 pub(crate) use stack::with_stack_for;
 #[cfg(feature = "jdbc")]
 pub(crate) use trust::{Checks, tls_config};
+pub(crate) use unnamed::unnamed_file;
 #[cfg(any(feature = "hive", feature = "hdfs", feature = "jdbc"))]
 pub(crate) use user::process_user;
-pub(crate) use unnamed::unnamed_file;
 
 use crate::error::{Error, Result};
 use account::Account;

@@ -8,12 +8,12 @@ use super::history::{first_created_from, last_compacted};
 use super::limit::apply_limit;
 use super::planner::{Extent, Planner};
 use super::travel::named_snapshot;
-use super::{Plan, ReadView, Split, incremental, row_ids_of};
+use super::{Plan, ReadView, Split, incremental, pk_index, row_ids_of};
 use crate::error::Result;
 use crate::meta::Snapshot;
 use crate::options::{BucketMode, MergeEngineKind, ScanStart};
 use crate::store::FileStore;
-use crate::version::{Cut, Stages};
+use crate::version::{Cut, Stages, Version};
 
 /// A snapshot, and the time from which its files count.
 type State = (Option<Arc<Snapshot>>, Option<i64>);
@@ -99,7 +99,19 @@ impl BatchPlan {
         let (plan, is_last) = match &mut self.source {
             Source::Planned(plan) => (plan.take(), true),
             Source::State { snapshot, extent, stages } => {
-                let plan = planner.part_of_state(snapshot, extent, stages.as_mut())?;
+                let mut plan = planner.part_of_state(snapshot, extent, stages.as_mut())?;
+                if let Some(filter) = &planner.row_filter
+                    && extent.files_stand_alone
+                {
+                    let store = &planner.store;
+                    plan.splits = pk_index::narrow(
+                        store,
+                        &Version::at(store, &**snapshot),
+                        filter,
+                        plan.splits,
+                    )
+                    .map_err(|error| store.snapshots().unless_gone(snapshot.mark(), error))?;
+                }
                 (Some(plan), stages.as_ref().is_none_or(Stages::has_ended))
             }
         };

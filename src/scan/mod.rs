@@ -12,6 +12,7 @@ mod incremental;
 mod limit;
 mod other_splits;
 mod part;
+mod pk_index;
 mod planner;
 mod position;
 mod realtime;

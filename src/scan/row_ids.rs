@@ -15,6 +15,7 @@ const ALL_IDS: Range<u64> = 0..1 << 63;
 /// The part of a split that is to be read: what Java's `IndexedSplit` adds to a data split.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct RowSelection {
+    /// In a primary-key table, positions in the split's only file.
     pub(crate) row_ids: RowRanges,
     /// The bits of a float for each row, from Java's vector and full-text searches. Only kept.
     pub(crate) scores: Option<Vec<i32>>,

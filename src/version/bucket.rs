@@ -101,6 +101,12 @@ impl Bucket {
     pub(crate) fn deletion_vector_files(&self) -> Vec<IndexFileMeta> {
         self.indexes.iter().filter(|file| file.holds_deletions()).cloned().collect()
     }
+
+    /// Those that change when its data files do.
+    pub(crate) fn dependent_index_files(&self) -> Vec<IndexFileMeta> {
+        let depends = |file: &&IndexFileMeta| file.holds_deletions() || file.is_pk_index();
+        self.indexes.iter().filter(depends).cloned().collect()
+    }
 }
 
 impl<F: Listed> Bucket<F> {

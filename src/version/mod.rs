@@ -9,6 +9,7 @@ mod entries;
 mod entry_filter;
 mod listed;
 mod pass;
+mod pk_index;
 mod pruner;
 mod roots;
 mod sections;
@@ -33,6 +34,7 @@ pub(crate) use commits::{Commits, PastCommit};
 pub(crate) use entries::EntryReader;
 pub(crate) use entry_filter::EntryFilter;
 pub(crate) use listed::Listed;
+pub(crate) use pk_index::PkIndex;
 pub(crate) use pruner::{Pruner, ValuePruning, column_stats, file_may_match};
 pub(crate) use roots::{
     Root, RootKind, branch_directories, changelog_kind, roots_of_all_branches,

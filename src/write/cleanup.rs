@@ -1,6 +1,6 @@
 //! Deleting files that were written but never committed.
 
-use crate::meta::{CommitMessage, DataFileMeta};
+use crate::meta::{CommitMessage, DataFileMeta, Increment, IndexFileMeta};
 use crate::store::FileStore;
 use crate::types::BinaryRow;
 
@@ -24,9 +24,30 @@ pub(crate) fn remove_new_files(store: &FileStore, message: &CommitMessage) {
         for file in increment.written_files() {
             remove_data_file(store, partition, bucket, file);
         }
-        let paths = increment.new_index_files.iter();
-        for path in paths.flat_map(|file| store.paths().index_file(partition, bucket, file)) {
-            store.io().remove_quietly(&path);
+        for file in &increment.new_index_files {
+            remove_index_file(store, partition, bucket, file);
         }
+    }
+}
+
+/// Lists a file as deleted, or deletes it at once if it was made for these very changes.
+pub(crate) fn retire_index_file(
+    store: &FileStore,
+    partition: &BinaryRow,
+    bucket: i32,
+    changes: &mut Increment,
+    file: IndexFileMeta,
+) {
+    match changes.new_index_files.iter().position(|new| new.file_name == file.file_name) {
+        Some(place) => {
+            remove_index_file(store, partition, bucket, &changes.new_index_files.remove(place));
+        }
+        None => changes.deleted_index_files.push(file),
+    }
+}
+
+fn remove_index_file(store: &FileStore, partition: &BinaryRow, bucket: i32, file: &IndexFileMeta) {
+    if let Ok(path) = store.paths().index_file(partition, bucket, file) {
+        store.io().remove_quietly(&path);
     }
 }

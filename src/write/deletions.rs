@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use roaring::RoaringTreemap;
 
+use super::retire_index_file;
 use crate::error::Result;
 use crate::index::DeletionVector;
 use crate::io::path;
@@ -60,18 +61,19 @@ impl DeletionEdit {
         if !self.changed {
             return Ok(());
         }
+        let mut stored_in = Vec::new();
         if !self.vectors.is_empty() {
             let directory = store.paths().index_directory(partition, bucket)?;
             let path = path::join(&directory, &store.file_names().next("index-", ""));
             let vectors = self.vectors.iter().map(|(name, vector)| (name.as_str(), &**vector));
             let wide = store.options().compaction.wide_deletion_vectors;
             let written = DeletionVector::write_file(store.io(), &path, vectors, wide);
-            changes
-                .new_index_files
-                .push(written.inspect_err(|_| store.io().remove_quietly(&path))?);
+            stored_in.push(written.inspect_err(|_| store.io().remove_quietly(&path))?);
         }
-        changes.deleted_index_files =
-            std::mem::replace(&mut self.stored_in, changes.new_index_files.clone());
+        changes.new_index_files.extend_from_slice(&stored_in);
+        for old in std::mem::replace(&mut self.stored_in, stored_in) {
+            retire_index_file(store, partition, bucket, changes, old);
+        }
         self.changed = false;
         Ok(())
     }

@@ -24,7 +24,7 @@ mod table_write;
 mod update;
 mod update_rules;
 
-pub(crate) use cleanup::{remove_data_file, remove_new_files};
+pub(crate) use cleanup::{remove_data_file, remove_new_files, retire_index_file};
 pub(crate) use clustering::{Clustering, Unsorted};
 pub(crate) use compactor::{BucketCompactor, CompactorFactory};
 pub(crate) use data_file::{DataFileWriter, FileRole, adopt_file, is_in_vector_file};

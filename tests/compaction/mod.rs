@@ -5,6 +5,7 @@ mod clustering;
 mod goals;
 mod histories;
 mod jobs;
+mod pk_indexes;
 mod rescaling;
 
 use std::collections::BTreeSet;

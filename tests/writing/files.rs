@@ -196,9 +196,9 @@ fn metadata_that_only_older_java_versions_write_refuses_commits() {
 
 #[test]
 fn a_table_that_cannot_be_written_cannot_be_compacted() {
-    let table = keyed("k INT, v INT", &[("deletion-vectors.enabled", "true")]);
-    table.write(json!([[1, 1]]));
-    for option in [("pk-btree.index.columns", "v"), ("lookup.remote-file.enabled", "true")] {
+    let table = keyed("k INT, v STRING", &[("deletion-vectors.enabled", "true")]);
+    table.write(json!([[1, "a"]]));
+    for option in [("pk-full-text.index.columns", "v"), ("lookup.remote-file.enabled", "true")] {
         let job = CompactContext::new(table.with(&[option]).table);
         assert_refused(job.plan(), ErrorCode::Unsupported, option.0);
     }

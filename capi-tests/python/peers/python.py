@@ -64,11 +64,20 @@ class PyPaimon:
         filter: Sequence[Any] | None = None,
         options: Mapping[str, str] | None = None,
     ) -> list[Row]:
-        table = self.table(path, options)
-        builder = table.new_read_builder()
+        builder = self.reader(path, filter, options)
+        return rows_of(builder.new_read().to_arrow(builder.new_scan().plan().splits()))
+
+    def reader(
+        self,
+        path: Path,
+        filter: Sequence[Any] | None = None,
+        options: Mapping[str, str] | None = None,
+    ) -> Any:
+        """pypaimon's own read builder."""
+        builder = self.table(path, options).new_read_builder()
         if filter:
             builder = builder.with_filter(self._predicate(builder.new_predicate_builder(), filter))
-        return rows_of(builder.new_read().to_arrow(builder.new_scan().plan().splits()))
+        return builder
 
     def _predicate(self, builder: Any, filter: Sequence[Any]) -> Any:
         from pypaimon.common.predicate import Predicate

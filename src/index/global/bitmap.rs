@@ -8,10 +8,10 @@ use super::blocks::{
     Input, Sink, decode_rows, encode_rows, put_extent, put_sized, read_block, read_tail,
 };
 use super::keys::decode;
-use super::{KeyWriter, may_match_between};
+use super::{KeyWriter, Query};
 use crate::error::{Error, Result};
 use crate::io::{InputFile, RangeReader};
-use crate::predicate::{Leaf, Test};
+use crate::predicate::Test;
 use crate::types::{Datum, TypeKind, put_varint};
 
 const MAGIC: u32 = 0x4247_4958;
@@ -20,7 +20,8 @@ const FOOTER_BYTES: u64 = 48;
 /// The bitmaps of a range of keys are neighbours, and mostly tiny.
 const READ_AHEAD_BYTES: u64 = 64 << 10;
 
-pub(super) fn search(file: &InputFile, leaf: &Leaf) -> Result<RoaringTreemap> {
+pub(super) fn search(file: &InputFile, query: &Query<'_>) -> Result<Option<RoaringTreemap>> {
+    let leaf = query.leaf;
     let footer = read_tail(file, FOOTER_BYTES)?;
     let mut input = Input(&footer);
     let mut extent = || -> Result<Range<u64>> {
@@ -36,19 +37,29 @@ pub(super) fn search(file: &InputFile, leaf: &Leaf) -> Result<RoaringTreemap> {
         _ => return Err(Error::corrupt("the file is no bitmap index")),
     }
     if leaf.test == Test::Null {
-        return decode_rows(&file.read(if leaf.negated { non_nulls } else { nulls })?);
+        return decode_rows(&file.read(if leaf.negated { non_nulls } else { nulls })?).map(Some);
     }
     let (directory, mut bitmaps) = (read_block(file, &directory)?, Vec::new());
     let blocks = entries(&directory, &leaf.kind)?;
     // Java sorts the keys by value, but pypaimon 2.1 by their bytes.
     let is_in_order = leaf.kind.is_text() || !blocks.is_sorted_by_key(|block| block.stored_key);
+    let mut wanted = Vec::new();
     for (index, Entry { key, extent, .. }) in blocks.iter().enumerate() {
         let next_key = blocks.get(index + 1).map(|next| next.key.clone());
-        if !is_in_order || may_match_between(leaf, Some(key.clone()), next_key) {
-            let block = read_block(file, extent)?;
-            let all = entries(&block, &leaf.kind)?.into_iter();
-            bitmaps.extend(all.filter(|entry| leaf.matches(&entry.key)).map(|entry| entry.extent));
+        if !is_in_order || query.may_match_between(Some(key.clone()), next_key) {
+            wanted.push(extent.clone());
         }
+    }
+    if !query.may_read(&wanted) {
+        return Ok(None);
+    }
+    for extent in &wanted {
+        let block = read_block(file, extent)?;
+        let all = entries(&block, &leaf.kind)?.into_iter();
+        bitmaps.extend(all.filter(|entry| query.matches(&entry.key)).map(|entry| entry.extent));
+    }
+    if !query.may_read(&bitmaps) {
+        return Ok(None);
     }
     let (mut reader, mut rows) = (RangeReader::new(file.clone()), RoaringTreemap::new());
     let last_end = bitmaps.last().map_or(0, |last| last.end.min(file.size()));
@@ -59,7 +70,7 @@ pub(super) fn search(file: &InputFile, leaf: &Leaf) -> Result<RoaringTreemap> {
         let ahead = last_end.saturating_sub(extent.end).min(READ_AHEAD_BYTES);
         rows |= decode_rows(reader.get(extent, ahead)?)?;
     }
-    Ok(rows)
+    Ok(Some(rows))
 }
 
 /// A key with its bitmap, or the first key of a block with that block.

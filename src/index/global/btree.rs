@@ -8,10 +8,9 @@ use super::blocks::{
     Input, Sink, cut_short, decode_rows, encode_rows, put_extent, put_sized, read_block, read_tail,
 };
 use super::keys::decode;
-use super::{KeyWriter, may_match_between};
+use super::{KeyWriter, Query};
 use crate::error::{Error, Result};
 use crate::io::InputFile;
-use crate::predicate::Leaf;
 use crate::types::put_varint;
 
 const MAGIC: u32 = 0x5042_5449;
@@ -24,7 +23,8 @@ const BLOOM_FILTER_BYTES: usize = 20;
 const EQUAL_SIZES: u8 = 0;
 const LISTED_OFFSETS: u8 = 1;
 
-pub(super) fn search(file: &InputFile, leaf: &Leaf) -> Result<RoaringTreemap> {
+pub(super) fn search(file: &InputFile, query: &Query<'_>) -> Result<Option<RoaringTreemap>> {
+    let leaf = query.leaf;
     let footer = read_tail(file, FOOTER_BYTES)?;
     let mut input = Input(&footer[BLOOM_FILTER_BYTES..]);
     let mut extent = || -> Result<Range<u64>> {
@@ -41,21 +41,28 @@ pub(super) fn search(file: &InputFile, leaf: &Leaf) -> Result<RoaringTreemap> {
         _ => return Err(Error::corrupt("the file is no B-tree index")),
     };
     if leaf.matches_null() {
-        return read_nulls(file, nulls);
+        return read_nulls(file, nulls).map(Some);
     }
     let (directory, mut lowest, mut rows) = (read_block(file, &directory)?, None, Rows::default());
+    let mut blocks = Vec::new();
     for (last_key, extent) in entries(&directory)? {
         let highest = Some(decode(last_key, &leaf.kind)?);
-        if may_match_between(leaf, std::mem::replace(&mut lowest, highest.clone()), highest) {
-            for (key, list) in entries(&read_block(file, &Input(extent).extent()?)?)? {
-                if leaf.matches(&decode(key, &leaf.kind)?) {
-                    add_rows(Input(list), &mut rows)?;
-                }
+        if query.may_match_between(std::mem::replace(&mut lowest, highest.clone()), highest) {
+            blocks.push(Input(extent).extent()?);
+        }
+    }
+    if !query.may_read(&blocks) {
+        return Ok(None);
+    }
+    for extent in &blocks {
+        for (key, list) in entries(&read_block(file, extent)?)? {
+            if query.matches(&decode(key, &leaf.kind)?) {
+                add_rows(Input(list), &mut rows)?;
             }
         }
     }
     rows.listed.sort_unstable();
-    Ok(rows.listed.into_iter().collect::<RoaringTreemap>() | rows.in_bitmaps)
+    Ok(Some(rows.listed.into_iter().collect::<RoaringTreemap>() | rows.in_bitmaps))
 }
 
 #[derive(Default)]

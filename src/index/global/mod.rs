@@ -5,6 +5,8 @@ mod blocks;
 mod btree;
 mod keys;
 
+use std::ops::Range;
+
 use roaring::RoaringTreemap;
 
 pub(crate) use keys::is_indexable;
@@ -24,8 +26,42 @@ pub(crate) fn may_match(summary: &[u8], leaf: &Leaf) -> Result<bool> {
     Ok(leaf.may_match(keys::decode_summary(summary, &leaf.kind)?))
 }
 
-fn may_match_between(leaf: &Leaf, min: Option<Datum<'_>>, max: Option<Datum<'_>>) -> bool {
-    leaf.may_match(ColumnStats { min, max, null_count: Some(0), row_count: 1 })
+/// Tests of one column, all of which a row must pass.
+pub(crate) struct Query<'a> {
+    /// It is alone if it is a test for null.
+    pub(crate) leaf: &'a Leaf,
+    pub(crate) others: &'a [&'a Leaf],
+    /// Is told how many more bytes the search is about to read, and may call it off.
+    pub(crate) admits: &'a dyn Fn(u64) -> bool,
+}
+
+impl Query<'_> {
+    fn matches(&self, key: &Datum<'_>) -> bool {
+        self.leaf.matches(key) && self.others.iter().all(|leaf| leaf.matches(key))
+    }
+
+    fn may_match_between(&self, min: Option<Datum<'_>>, max: Option<Datum<'_>>) -> bool {
+        let stats = ColumnStats { min, max, null_count: Some(0), row_count: 1 };
+        self.others.iter().all(|leaf| leaf.may_match(stats.clone())) && self.leaf.may_match(stats)
+    }
+
+    fn may_read<'e>(&self, extents: impl IntoIterator<Item = &'e Range<u64>>) -> bool {
+        let sizes = extents.into_iter().map(|extent| extent.end - extent.start);
+        (self.admits)(sizes.fold(0, u64::saturating_add))
+    }
+
+    /// Exactly the rows whose indexed value matches, or `None` if it was called off.
+    pub(crate) fn run(
+        &self,
+        kind: GlobalIndexKind,
+        file: &InputFile,
+    ) -> Result<Option<RoaringTreemap>> {
+        let rows = match kind {
+            GlobalIndexKind::BTree => btree::search(file, self),
+            GlobalIndexKind::Bitmap => bitmap::search(file, self),
+        };
+        rows.context(|| path::printable(file.path()))
+    }
 }
 
 /// Exactly the rows whose indexed value matches.
@@ -34,11 +70,7 @@ pub(crate) fn search(
     file: &InputFile,
     leaf: &Leaf,
 ) -> Result<RoaringTreemap> {
-    let rows = match kind {
-        GlobalIndexKind::BTree => btree::search(file, leaf),
-        GlobalIndexKind::Bitmap => bitmap::search(file, leaf),
-    };
-    rows.context(|| path::printable(file.path()))
+    Ok(Query { leaf, others: &[], admits: &|_| true }.run(kind, file)?.unwrap_or_default())
 }
 
 trait KeyWriter {

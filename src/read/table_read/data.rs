@@ -80,8 +80,14 @@ impl TableRead {
         }
         if self.store.options().layout.data_evolution {
             return self.group_pieces(&bucket, split);
-        } else if split.selection.is_some() {
-            return Err(Error::unsupported("indexed splits of a table without data evolution"));
+        } else if let Some(selection) = &split.selection {
+            if !self.store.has_primary_key() || split.data.files.len() != 1 {
+                return Err(Error::unsupported(
+                    "indexed splits without data evolution, but for one file of a primary-key table",
+                ));
+            }
+            bucket = bucket.within(selection.row_ids.clone());
+            spread.rows_per_piece = u64::MAX;
         }
         let Some(merger) =
             self.merger.as_ref().filter(|_| range.is_some() || self.needs_merge(split))

@@ -31,6 +31,10 @@ impl TableRead {
     pub(crate) fn divide(&self, split: &Split, rows_each: u64) -> Result<Vec<Split>> {
         self.store.env().check()?;
         let data = match split {
+            // Its few rows are not worth dividing.
+            Split::Data(data) if data.selection.is_some() && self.store.has_primary_key() => {
+                return Ok(vec![split.clone()]);
+            }
             Split::Data(data)
                 if data.part.is_none() && !data.is_streaming && !self.spec.skipped.corrupt =>
             {

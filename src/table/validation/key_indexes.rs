@@ -4,19 +4,17 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::{Rules, refuse_any, refuse_column};
 use crate::error::{Result, ResultExt};
-use crate::index::global::is_indexable;
-use crate::options::MergeEngineKind;
+use crate::options::{MergeEngineKind, PkIndexKind};
 use crate::types::{DataField, TypeKind};
+use crate::version::PkIndex;
 
 const FAMILIES: [&str; 5] = ["btree", "bitmap", "multivalue", "vector", "full-text"];
 
 fn suits(family: &str, kind: &TypeKind) -> bool {
     match (family, kind) {
-        ("btree" | "bitmap", _) => is_indexable(kind),
-        ("multivalue", TypeKind::Array(element)) => is_indexable(&element.kind),
         ("vector", TypeKind::Vector(element, _)) => element.kind == TypeKind::Float,
         ("full-text", _) => kind.is_text(),
-        _ => false,
+        _ => PkIndexKind::named(family).and_then(|of| PkIndex::key_type(of, kind)).is_some(),
     }
 }
 
