@@ -193,6 +193,9 @@ bench: library $(PYTHON_TOOLS) $(NATIVE_BENCHMARKS) $(ROCKSDB_BENCHMARK)
 	PYTHONPATH=capi-tests/python $(VENV)/bin/python benchmarks/plans.py build/bench
 	@rm -rf build/bench/scratch
 	$(BUILD)/benchmarks/slow_storage build/bench/scratch
+	@rm -rf build/bench/stream
+	$(BUILD)/benchmarks/streaming build/bench/stream
+	@rm -rf build/bench/stream
 
 $(ROCKSDB_BENCHMARK): benchmarks/rocksdb/lookups.cpp benchmarks/lookup_timing.hpp
 	scripts/install-system-packages.sh librocksdb-dev
@@ -200,7 +203,7 @@ $(ROCKSDB_BENCHMARK): benchmarks/rocksdb/lookups.cpp benchmarks/lookup_timing.hp
 	$(CXX) -std=c++17 -O2 $(CXXFLAGS) -Wall -Wextra -Wpedantic -Werror -pthread $< -o $@ -lrocksdb
 
 $(BUILD)/benchmarks/lookups: benchmarks/lookup_timing.hpp
-$(BUILD)/benchmarks/lookups: private CXXFLAGS += -O2
+$(NATIVE_BENCHMARKS): private CXXFLAGS += -O2
 
 bench-tpch: duckdb $(PYTHON_TOOLS)
 	PYTHONPATH=capi-tests/python:integrations/duckdb $(VENV)/bin/python benchmarks/tpch.py \

@@ -74,6 +74,28 @@ TEST(a_forked_child_gets_errors_and_leaves_the_parents_files_alone) {
   Same(ReadAll(append), {"7 | z"});
 }
 
+TEST(a_forked_child_leaves_the_compaction_of_a_stream_to_its_parent) {
+  const Table table = warehouse.CreateKeyValue(
+      {{"primary-key", "k"}, {"bucket", "1"}, {"num-sorted-run.compaction-trigger", "2"}});
+  Write writer = Must(WriteContextBuilder(table, "stream").Finish());
+  Commit commit = Must(CommitContextBuilder(table, "stream").Finish());
+  for (int32_t checkpoint = 1; checkpoint <= 6; checkpoint++) {
+    Batch batch = MakeBatch({Int32s("k", {0, checkpoint}), Strings("v", {"a", "b"})});
+    Must(writer.WriteBatch(*batch.schema, std::move(batch.array)));
+    const CommitMessages messages = Must(writer.PrepareCommit(checkpoint));
+    if (fork() == 0) {
+      alarm(60);
+      Refused(writer.PrepareCommit(), PAIMON_INVALID_STATE, "fork");
+      writer = Write();
+      EndChild();
+    }
+    AwaitChild();
+    Must(commit.Apply(messages, checkpoint));
+  }
+  Must(commit.Apply(Must(writer.PrepareCommit())));
+  CHECK(ReadAll(table).size() == 7 && PlanOf(table).row_count() < 12);
+}
+
 TEST(a_child_does_not_wait_for_what_the_parents_threads_were_doing) {
   Table table = CreateIn(warehouse.runtime, warehouse.path + "/w");
   Lookup lookup = Must(Lookup::Create(table));

@@ -136,8 +136,12 @@ pub extern "C" fn paimon_write_batch(
 }
 
 /// Finishes the files of all rows so far and hands them over, for `paimon_commit_apply` with the
-/// same identifier. Nothing is visible before that. It also runs the compactions that are due.
-/// The writer can go on.
+/// same identifier. Nothing is visible before that. The writer can go on.
+///
+/// A writer's first call also runs the compactions that are due, and so does one with
+/// `PAIMON_BATCH_COMMIT`. Otherwise those run in the background if the table and the runtime allow,
+/// and a later call hands them over. The failure of one fails the next call, which has then changed
+/// nothing and can be repeated.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_write_prepare_commit(
     writer: Option<&mut paimon_write>,
@@ -150,7 +154,8 @@ pub extern "C" fn paimon_write_prepare_commit(
     })
 }
 
-/// Frees a writer and deletes the files that it has not handed over. It never commits.
+/// Frees a writer, stops its compactions, and deletes the files that it has not handed over. It
+/// never commits.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_write_destroy(writer: Option<Box<paimon_write>>) {
     destroy(writer);

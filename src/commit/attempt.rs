@@ -165,7 +165,7 @@ impl Attempts<'_> {
         check_history(past, &changes)?;
         base.map_or(Ok(()), |base| row_ranges::check_since_read(store, base, &changes))?;
         state.apply(&changes)?;
-        order::check_compaction(store, past, &changes, state.files())?;
+        order::check_compaction(store, past, &changes, state.files(), job.authors)?;
         if let Some((compaction, bond)) = job.followed_by {
             if job.replaced.is_none() {
                 check_history(past, compaction)?;
@@ -173,7 +173,7 @@ impl Attempts<'_> {
             let mut after = state.clone();
             after.apply(compaction)?;
             if bond == Bond::Readers {
-                order::check_compaction(store, past, compaction, after.files())?;
+                order::check_compaction(store, past, compaction, after.files(), job.authors)?;
             }
         }
         let mut renumbered = Renumbered::nothing(store);

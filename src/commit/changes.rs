@@ -91,9 +91,15 @@ impl Changes {
                 .and_modify(|earliest| *earliest = id.min(*earliest))
                 .or_insert(id);
         };
+        // A writer follows its bucket while a compaction runs, and hands that over only if it has
+        // seen nothing else happen there. So it answers for a later snapshot than the names tell.
+        let is_vouched_for =
+            self.kind == CommitKind::Compact && message.check_from_snapshot.is_some();
         for (name, schema_id) in written_names(increment) {
             if let Some(stamp) = Stamp::of(name) {
-                lower(&mut self.bases, stamp.basis.id);
+                if !is_vouched_for {
+                    lower(&mut self.bases, stamp.basis.id);
+                }
                 self.stamps.insert((stamp, schema_id));
             }
         }

@@ -11,7 +11,7 @@ use super::history::is_news;
 use super::past::Past;
 use crate::error::{Error, Result};
 use crate::merge::{Aligned, Cascade, KeyValueBatch, Merger, run_of};
-use crate::meta::{Address, CommitKind, FileKind, ManifestEntry, Stamp};
+use crate::meta::{Address, Author, CommitKind, FileKind, ManifestEntry, Stamp};
 use crate::options::Tuning;
 use crate::read::BucketFiles;
 use crate::store::{Change, FileStore};
@@ -145,6 +145,7 @@ pub(super) fn check_compaction(
     past: &mut Past,
     changes: &Changes,
     after: &[ManifestEntry],
+    authors: &HashSet<Author>,
 ) -> Result<()> {
     if !store.has_primary_key() || changes.kind != CommitKind::Compact {
         return Ok(());
@@ -189,8 +190,11 @@ pub(super) fn check_compaction(
                 && (file.level <= top || !layout.needs_lookup() && news.contains(&file.file_name))
         };
         let left_out = live.get(&inputs.address()).into_iter().flatten().filter(was_unknown);
+        // What its own writer has added since it began counts as having come after it.
+        let is_own =
+            |file: &File| Author::of(&file.file_name).is_some_and(|it| authors.contains(&it));
         let left_out: Vec<_> = left_out
-            .filter(|file| !by_number || file.min_sequence_number <= highest)
+            .filter(|file| file.min_sequence_number <= highest || !by_number && !is_own(file))
             .cloned()
             .collect();
         if precedes(store, &inputs, &left_out, &inputs.files, |rows, _, input| {

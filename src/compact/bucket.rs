@@ -22,7 +22,7 @@ pub(super) struct Bucket {
     pub(super) number: i32,
     pub(super) files: Vec<File>,
     pub(super) deletions: DeletionEdit,
-    pk_indexes: Vec<IndexFileMeta>,
+    pub(super) pk_indexes: Vec<IndexFileMeta>,
     changes: Increment,
 }
 
@@ -51,6 +51,19 @@ impl Bucket {
     pub(super) fn of_input(store: &Arc<FileStore>, input: &CommitMessage) -> Result<Self> {
         let CommitMessage { partition, bucket, data, .. } = input;
         Self::open(store, partition, *bucket, &data.new_files, &data.new_index_files)
+    }
+
+    /// The same picture, without the changes that have not been handed over.
+    pub(super) fn copy(&self) -> Self {
+        Self {
+            store: self.store.clone(),
+            partition: self.partition.clone(),
+            number: self.number,
+            files: self.files.clone(),
+            deletions: self.deletions.clone(),
+            pk_indexes: self.pk_indexes.clone(),
+            changes: Increment::default(),
+        }
     }
 
     /// Sees the deletion vectors as they are now.
@@ -134,8 +147,17 @@ impl Bucket {
         !self.changes.is_empty()
     }
 
+    /// Whether a file was made for the changes, whose name then tells a commit their writer.
+    pub(super) fn has_written(&self) -> bool {
+        self.changes.written_files().next().is_some() || !self.changes.new_index_files.is_empty()
+    }
+
+    pub(super) fn store_deletions(&mut self) -> Result<()> {
+        self.deletions.store(&self.store, &self.partition, self.number, &mut self.changes)
+    }
+
     pub(super) fn hand_over(&mut self) -> Result<Increment> {
-        self.deletions.store(&self.store, &self.partition, self.number, &mut self.changes)?;
+        self.store_deletions()?;
         Ok(std::mem::take(&mut self.changes))
     }
 }

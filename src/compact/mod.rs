@@ -2,6 +2,7 @@
 
 mod adoption;
 mod append;
+mod background;
 mod bucket;
 mod carried;
 mod changelog;

@@ -69,6 +69,11 @@ impl FileIo {
         Self { env: self.env.with_scope(scope), upcoming: None, ..self.clone() }
     }
 
+    /// See [`Env::in_background`].
+    pub(crate) fn in_background(self) -> Self {
+        Self { env: self.env.in_background(), ..self }
+    }
+
     /// A copy for files that may change, of which nothing is therefore cached.
     pub(crate) fn uncached(&self) -> Self {
         Self { env: self.env.clone().uncached(), local_cache: None, ..self.clone() }

@@ -14,6 +14,10 @@ pub(crate) struct CompactionOptions {
     pub(crate) small_file_ratio: f64,
     pub(crate) rewrite_all_files: bool,
     pub(crate) skip_expired_partitions: bool,
+    /// Whether a streaming writer's checkpoints wait for compaction, in any table.
+    pub(crate) always_waits: bool,
+    /// The same, in a table that compacts by lookup.
+    pub(crate) waits_for_lookup: bool,
     /// A writer compacts fully at every commit whose identifier this divides.
     pub(crate) full_every_commits: Option<i64>,
     /// With `lookup-compact=gentle`, how many commits level 0 may wait.
@@ -86,6 +90,11 @@ impl CompactionOptions {
             small_file_ratio,
             rewrite_all_files: raw.value_or("compaction.force-rewrite-all-files", false)?,
             skip_expired_partitions: raw.value_or("compaction.skip-expired-partitions", false)?,
+            always_waits: raw.value_or("commit.force-compact", false)?,
+            waits_for_lookup: raw.value_or(
+                raw.first_set("lookup-wait", &["changelog-producer.lookup-wait"]),
+                true,
+            )?,
             full_every_commits: positive(raw, "full-compaction.delta-commits")?.map(i64::from),
             gentle_lookup_interval: (gentle == Some(true)).then_some(interval.max(trigger)),
             row_deduplicate_ignoring: raw

@@ -35,6 +35,8 @@ const USES: &[(&str, &[Operation], Tables)] = &[
     ("record-level.*", &[Compact], Keyed),
     ("changelog-producer.*", &[Compact], Keyed),
     ("lookup-compact*", &[Compact], CompactedByLookup),
+    ("lookup-wait", &[Compact], CompactedByLookup),
+    ("commit.force-compact", &[Compact], All),
     ("postpone.*", &[Compact], Postponed),
     ("compaction.offpeak*", &[Compact], Keyed),
     ("compaction.*", &[Compact], All),

@@ -30,11 +30,19 @@ pub(crate) struct Env {
     cache_space: u64,
     /// Whether the table or catalog lies on remote storage.
     is_remote: bool,
+    /// Whether its tasks must leave a compute thread to the work that a caller is waiting for.
+    is_background: bool,
 }
 
 impl Env {
     pub(crate) fn new(runtime: Arc<Runtime>) -> Self {
-        Self { runtime, scope: Arc::default(), cache_space: 0, is_remote: false }
+        Self {
+            runtime,
+            scope: Arc::default(),
+            cache_space: 0,
+            is_remote: false,
+            is_background: false,
+        }
     }
 
     pub(crate) fn with_scope(&self, scope: Arc<Scope>) -> Self {
@@ -49,6 +57,20 @@ impl Env {
 
     pub(crate) fn on_file_system(self, identity: u64, is_remote: bool) -> Self {
         Self { cache_space: identity, is_remote, ..self }
+    }
+
+    /// For work that goes on between calls, and for all the tasks that this starts.
+    pub(crate) fn in_background(self) -> Self {
+        Self { is_background: true, ..self }
+    }
+
+    /// Whether the pool and the memory limit allow a thread beside the caller's.
+    pub(crate) fn has_background(&self) -> bool {
+        self.threads() > 0 && self.memory_limit() >= 2 * BYTES_PER_WORKER
+    }
+
+    fn compute_pool(&self) -> &Pool {
+        if self.is_background { &self.runtime.background } else { &self.runtime.pool }
     }
 
     pub(crate) fn uncached(self) -> Self {
@@ -235,7 +257,7 @@ impl Env {
         &self,
         work: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Task<T> {
-        self.runtime.pool.spawn(Box::new(work))
+        self.compute_pool().spawn(Box::new(work))
     }
 
     /// Like [`Self::spawn`], for a request to remote storage.
@@ -253,7 +275,7 @@ impl Env {
         items: impl IntoIterator<Item = I>,
         work: impl Fn(I) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        self.runtime.pool.map(self.workers(), items, work)
+        self.compute_pool().map(self.workers(), items, work)
     }
 
     /// Like [`Self::map`], for work that mostly waits for storage.
@@ -272,7 +294,7 @@ impl Env {
         items: impl IntoIterator<Item = I>,
         work: impl Fn(I) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        let pool = if self.is_remote { &self.runtime.io_pool } else { &self.runtime.pool };
+        let pool = if self.is_remote { &self.runtime.io_pool } else { self.compute_pool() };
         pool.map(at_once.min(pool.size() + 1), items, work)
     }
 }

@@ -7,6 +7,7 @@
 
 mod account;
 mod ambient;
+mod backlog;
 mod cache;
 mod env;
 #[cfg(feature = "network")]
@@ -116,7 +117,8 @@ impl Default for RuntimeConfig {
 /// What all tables of one host share.
 pub(crate) struct Runtime {
     id: u128,
-    pool: Pool,
+    pool: Arc<Pool>,
+    background: Pool,
     io_pool: Pool,
     #[cfg(feature = "network")]
     network: Mutex<Option<Arc<network::Network>>>,
@@ -141,9 +143,11 @@ impl Drop for Runtime {
 impl Runtime {
     pub(crate) fn new(config: RuntimeConfig) -> Arc<Self> {
         let io_threads = if config.threads == 0 { 0 } else { DEFAULT_IO_THREADS };
+        let pool = Arc::new(Pool::new("paimon-compute", config.threads).on(config.executor));
         Arc::new(Self {
             id: uuid::Uuid::new_v4().as_u128(),
-            pool: Pool::new("paimon-compute", config.threads).on(config.executor),
+            background: Pool::behind(&pool),
+            pool,
             io_pool: Pool::new("paimon-io", config.io_threads.unwrap_or(io_threads)),
             #[cfg(feature = "network")]
             network: Mutex::default(),

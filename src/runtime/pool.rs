@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex};
 use std::thread::JoinHandle;
 
+use super::backlog::Backlog;
 use super::{lock, wait};
 use crate::error::{Error, Result, catch_panic};
 
@@ -25,6 +26,8 @@ thread_local! {
 pub(super) struct Pool {
     shared: Arc<Shared>,
     executor: Option<Arc<dyn Executor>>,
+    /// If it has no threads of its own: the pool whose threads it borrows, and its queue for those.
+    lender: Option<(Arc<Pool>, Arc<Backlog>)>,
     name: &'static str,
     size: usize,
     process_id: u32,
@@ -47,12 +50,28 @@ struct State {
 impl Pool {
     /// Threads start when work first needs them.
     pub(super) fn new(name: &'static str, size: usize) -> Self {
-        Self { shared: Arc::default(), executor: None, name, size, process_id: std::process::id() }
+        Self {
+            shared: Arc::default(),
+            executor: None,
+            lender: None,
+            name,
+            size,
+            process_id: std::process::id(),
+        }
     }
 
     pub(super) fn on(mut self, executor: Option<Arc<dyn Executor>>) -> Self {
         self.executor = executor;
         self
+    }
+
+    /// For long work that nobody is waiting for. It leaves one of the threads to other work, unless
+    /// there is only one.
+    pub(super) fn behind(lender: &Arc<Self>) -> Self {
+        let backlog = Backlog::new(lender.size.saturating_sub(1).max(1));
+        let mut pool = Self::new(lender.name, lender.size);
+        pool.lender = Some((lender.clone(), backlog.into()));
+        pool
     }
 
     pub(super) fn size(&self) -> usize {
@@ -89,6 +108,12 @@ impl Pool {
     }
 
     fn submit(&self, job: Arc<dyn Job>) {
+        if let Some((lender, backlog)) = &self.lender {
+            if backlog.push(&job) {
+                lender.submit(backlog.clone());
+            }
+            return;
+        }
         if let Some(executor) = &self.executor {
             IS_SUBMITTING.set(true);
             executor.submit(Box::new(move || {
@@ -155,7 +180,7 @@ impl Drop for Pool {
 
 type Work<'a, T> = Box<dyn FnOnce() -> Result<T> + Send + 'a>;
 
-trait Job: Send + Sync {
+pub(super) trait Job: Send + Sync {
     /// Does nothing if another thread got there first.
     fn run(&self);
 }

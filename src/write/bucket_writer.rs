@@ -8,7 +8,8 @@ use super::packs::Packs;
 use super::routing::HashList;
 use super::standing::Standing;
 use super::{
-    BucketCompactor, Clustering, DataFileWriter, FileRole, Unsorted, WriteSpec, remove_new_files,
+    BucketCompactor, Checkpoint, Clustering, DataFileWriter, FileRole, Unsorted, WriteSpec,
+    remove_new_files,
 };
 use crate::error::Result;
 use crate::io::{SpillFile, SpilledRun};
@@ -148,10 +149,14 @@ impl BucketWriter {
     }
 
     /// `None` while its work would only conflict, unless readers are waiting for it.
-    fn active_compactor(&mut self) -> Option<&mut Box<dyn BucketCompactor>> {
+    pub(super) fn active_compactor(&mut self) -> Option<&mut Box<dyn BucketCompactor>> {
         self.compactor
             .as_mut()
             .filter(|_| !self.standing.is_outdated || self.store.options().layout.needs_lookup())
+    }
+
+    pub(super) fn await_compaction(&mut self) {
+        self.compactor.iter_mut().for_each(|compactor| compactor.await_job());
     }
 
     pub(super) fn open_file(&mut self) -> Option<&mut DataFileWriter> {
@@ -229,9 +234,15 @@ impl BucketWriter {
         self.active_compactor().map_or(Ok(()), |compactor| compactor.add_files(&files))
     }
 
-    pub(super) fn compact(&mut self, identifier: i64) -> Result<()> {
+    pub(super) fn compact(&mut self, identifier: i64, is_repeated: bool) -> Result<()> {
+        let checkpoint = Checkpoint {
+            identifier,
+            is_repeated,
+            has_new_files: !self.message.data.new_files.is_empty(),
+            awaits_commits: self.standing.awaits_anything(),
+        };
         if let Some(compactor) = self.active_compactor() {
-            self.message.compact = compactor.prepare_commit(identifier)?;
+            self.message.compact = compactor.prepare_commit(checkpoint)?;
         }
         Ok(())
     }

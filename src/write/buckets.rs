@@ -10,7 +10,7 @@ use super::input::Rows;
 use super::restore::{Restorer, numbers_follow_table};
 use super::routing::{HashIndexes, HashList, KeyIndex, Router, Routes};
 use super::{CompactorFactory, WriteSpec};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::meta::{Address, CommitMessage};
 use crate::options::BucketMode;
 use crate::runtime::Reservation;
@@ -160,6 +160,18 @@ impl Buckets {
             paired.push((writer, hashes));
         }
         paired
+    }
+
+    /// Of the compactions that have ended in the background since it was last asked.
+    pub(super) fn take_failure(&mut self) -> Result<Option<Error>> {
+        let mut compactors = self.writers.iter_mut().filter_map(BucketWriter::active_compactor);
+        if !compactors.any(|compactor| compactor.has_failed()) {
+            return Ok(None);
+        }
+        // A commit may have taken their files away. Such a bucket starts again, without its job.
+        self.catch_up()?;
+        let compactors = self.writers.iter_mut().filter_map(BucketWriter::active_compactor);
+        Ok(compactors.filter_map(|compactor| compactor.take_failure()).reduce(|first, _| first))
     }
 
     pub(super) fn hand_over(&mut self) -> Result<Vec<CommitMessage>> {

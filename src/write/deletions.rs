@@ -13,7 +13,7 @@ use crate::meta::{Increment, IndexFileMeta};
 use crate::store::FileStore;
 use crate::types::BinaryRow;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct DeletionEdit {
     /// By the name of the data file.
     pub(crate) vectors: HashMap<String, Arc<DeletionVector>>,

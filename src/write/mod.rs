@@ -26,7 +26,7 @@ mod update_rules;
 
 pub(crate) use cleanup::{remove_data_file, remove_new_files, retire_index_file};
 pub(crate) use clustering::{Clustering, Unsorted};
-pub(crate) use compactor::{BucketCompactor, CompactorFactory};
+pub(crate) use compactor::{BucketCompactor, Checkpoint, CompactorFactory};
 pub(crate) use data_file::{DataFileWriter, FileRole, adopt_file, is_in_vector_file};
 pub(crate) use deletions::DeletionEdit;
 pub(crate) use input::{Input, InputColumn, Rows, check_blobs, convert};

@@ -74,6 +74,7 @@ impl TableWrite {
             spill: spill_file(&store),
             spill_count: 0,
             is_short_of_memory: false,
+            has_handed_over: false,
             open_file_bytes: 0,
             fullest_bucket: 0,
 
@@ -148,8 +149,13 @@ impl TableWrite {
         Self::pipeline(&mut self.state)?.store.env().check()
     }
 
-    /// Hands over the files of all rows so far.
+    /// Hands over the files of all rows so far. If a compaction has failed in the background, it
+    /// gives that error instead, and the writer keeps its rows and stays usable.
     pub(crate) fn prepare_commit(&mut self, identifier: i64) -> Result<Vec<CommitMessage>> {
+        let failure = Self::change(&mut self.state, |pipeline| pipeline.buckets.take_failure())?;
+        if let Some(failure) = failure {
+            return Err(failure.context("compaction in the background"));
+        }
         let partial = self.partial.clone();
         Self::change(&mut self.state, |pipeline| {
             let mut messages = pipeline.prepare_commit(identifier)?;
@@ -189,6 +195,8 @@ struct Pipeline {
     spill_count: usize,
     /// Whether the scope has ever refused us memory.
     is_short_of_memory: bool,
+    /// Only then can it have compactions in the background.
+    has_handed_over: bool,
     /// What the open files have held since the last drain.
     open_file_bytes: usize,
     /// The most rows that one bucket has in the buffer.
@@ -198,6 +206,7 @@ struct Pipeline {
 impl Pipeline {
     fn add(&mut self, rows: Rows, routes: Routes) -> Result<()> {
         self.store.env().count(Metric::RowsWritten, rows.batch.rows as u64);
+        self.share_memory();
         // Spilling the buffer costs less than keeping keys on the disk.
         let growth = self.buckets.index_growth(rows.batch.rows);
         if self.store.env().reserve(0)?.resize_or_yield(growth).is_err() {
@@ -281,12 +290,25 @@ impl Pipeline {
         if active.count() <= MAX_OPEN_BLOB_FILES { self.stream() } else { self.write_out() }
     }
 
+    /// Compactions in the background go on beside the writer only while the scope is half empty.
+    fn share_memory(&mut self) {
+        let env = self.store.env();
+        if self.has_handed_over && env.is_memory_limited() && !env.has_room_for(0) {
+            self.await_compactions();
+        }
+    }
+
+    fn await_compactions(&mut self) {
+        self.buckets.writers.iter_mut().for_each(BucketWriter::await_compaction);
+    }
+
     /// Gives up all the memory that can be given up before it accepts a refusal.
     fn reserve(&mut self, attempt: impl Fn(&mut Self) -> Result<()>) -> Result<()> {
         if attempt(self).is_ok() {
             return Ok(());
         }
         self.is_short_of_memory = true;
+        self.await_compactions();
         self.make_room()?;
         self.shrink_open_files(0)?;
         attempt(self)
@@ -345,6 +367,7 @@ impl Pipeline {
 
     /// Empties the buffer, on all threads.
     fn drain(&mut self, step: fn(&mut BucketWriter, &Drain<'_>) -> Result<()>) -> Result<()> {
+        self.share_memory();
         self.buffer.seal()?;
         let (env, options) = (self.store.env(), &self.store.options().write.buffer);
         // All threads together, each merging the most runs, read back no more than the buffer holds.
@@ -387,9 +410,10 @@ impl Pipeline {
             self.store.env().map_io(&mut self.buckets.writers, |writer| writer.packs.seal())?;
         }
         self.write_out()?;
+        let is_repeated = std::mem::replace(&mut self.has_handed_over, true);
         self.store.env().map(self.buckets.with_index_changes(), |(writer, hashes)| {
             hashes.map_or(Ok(()), |hashes| writer.replace_hash_index(hashes))?;
-            writer.compact(identifier)
+            writer.compact(identifier, is_repeated)
         })?;
         self.buckets.hand_over()
     }

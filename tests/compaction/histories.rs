@@ -19,7 +19,7 @@ const DELETION_VECTORS: (&str, &str) = ("deletion-vectors.enabled", "true");
 const LOOKUP: (&str, &str) = ("changelog-producer", "lookup");
 const FULL_COMPACTION: (&str, &str) = ("changelog-producer", "full-compaction");
 const NO_EMPTY_UPDATES: (&str, &str) = ("changelog-producer.row-deduplicate", "true");
-const MODES: [Options<'_>; 7] = [
+const MODES: [Options<'_>; 8] = [
     &[],
     &[LOOKUP],
     &[FULL_COMPACTION, ("full-compaction.delta-commits", "3"), NO_EMPTY_UPDATES],
@@ -27,6 +27,7 @@ const MODES: [Options<'_>; 7] = [
     &[DELETION_VECTORS, LOOKUP, NO_EMPTY_UPDATES, ("deletion-vectors.bitmap64", "true")],
     &[("force-lookup", "true"), ("lookup-compact", "gentle")],
     &[LOOKUP, ("write-only", "true")],
+    &[DELETION_VECTORS, LOOKUP, ("lookup-wait", "false")],
 ];
 
 /// Commits of very different sizes and key ranges, so that several levels fill and files move up.
@@ -44,7 +45,7 @@ fn random_versions(random: &mut Rng, first_sequence: i64, deletes: bool) -> Vec<
 }
 
 /// Applies the changelog strictly: a retraction must take back exactly the row that is there.
-fn replay_changelog(table: &TestTable, without_empty_updates: bool) -> Vec<Value> {
+pub(super) fn replay_changelog(table: &TestTable, without_empty_updates: bool) -> Vec<Value> {
     let from_start = table.with(&[("scan.mode", "from-snapshot"), ("scan.snapshot-id", "1")]);
     let (store, fields) = (from_start.store(), &table.store().schema().fields);
     let mut scan =
@@ -84,8 +85,9 @@ fn run_history(seed: u64, options: Options<'_>, deletes: bool) {
     let options = [&layout, options].concat();
     let table = TestTable::new("k INT, a INT, b INT, at INT, text STRING", &options);
     let model = MergeModel::new(&["k", "a", "b", "at", "text"], &options);
-    let hides_level_0 = options.contains(&("write-only", "true"))
-        && options.contains(&("merge-engine", "first-row"));
+    let hides_level_0 = options.contains(&("lookup-wait", "false"))
+        || options.contains(&("write-only", "true"))
+            && options.contains(&("merge-engine", "first-row"));
     let new_writer = || WriteContext::new(table.table.clone()).new_write().unwrap();
     let mut commit = CommitContext::new(table.table.clone()).new_commit().unwrap();
     let (mut writer, mut versions) = (new_writer(), Vec::new());
@@ -107,6 +109,7 @@ fn run_history(seed: u64, options: Options<'_>, deletes: bool) {
         }
         writer = new_writer();
     }
+    drop(writer);
     let expected = model.table(&versions);
     let story = format!("seed {seed}: {options:?}");
     assert!(hides_level_0 || table.rows() == json!(expected), "{story}");

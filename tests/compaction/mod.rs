@@ -1,6 +1,7 @@
 //! Compaction, inside writers and as jobs.
 
 mod adoption;
+mod background;
 mod clustering;
 mod goals;
 mod histories;

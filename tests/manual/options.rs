@@ -71,10 +71,11 @@ const NO_KEYS: &[&str] = &[
 ];
 
 /// A placeholder for a column becomes `c`.
-const COLUMN: [(&str, &str); 3] = [
+const COLUMN: [(&str, &str); 4] = [
     ("fields.c.aggregate-function", "collect"),
     ("file-index.bitmap.columns", "c"),
     ("file-index.bloom-filter.columns", "c"),
+    ("pk-multivalue.index.columns", "c"),
 ];
 
 /// Options under which more keys are read.

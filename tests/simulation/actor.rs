@@ -21,6 +21,7 @@ use crate::options::RawOptions;
 use crate::predicate::Filter;
 use crate::table::{CommitContext, Committer, CompactContext, Storage, Table, WriteContext};
 use crate::tests::support::edits::{equals, find};
+use crate::tests::support::executor::ManualExecutor;
 use crate::tests::support::faults::FaultyFileSystem;
 use crate::tests::support::in_memory::MemoryFileSystem;
 use crate::tests::support::table::{batch_of, options};
@@ -134,6 +135,8 @@ pub(super) struct Actor {
     /// Oldest first. They survive a crash.
     pub(super) waiting: VecDeque<Prepared>,
     storage: Storage,
+    /// Without one, it has no background.
+    executor: Option<Arc<ManualExecutor>>,
     /// The options of its local cache.
     cache: RawOptions,
     table: Option<Arc<dyn Table>>,
@@ -150,15 +153,23 @@ struct KeptWriter {
 }
 
 impl Actor {
-    pub(super) fn new(disk: &MemoryFileSystem, cache: &RawOptions, branch: &'static str) -> Self {
+    pub(super) fn new(
+        disk: &MemoryFileSystem,
+        cache: &RawOptions,
+        branch: &'static str,
+        has_background: bool,
+    ) -> Self {
         let faults = FaultyFileSystem::over(Arc::new(disk.clone()));
-        let storage = disk.process(faults.clone()).with_catalog_cache(cache).unwrap();
+        let executor = has_background.then(Arc::<ManualExecutor>::default);
+        let storage = disk.process_on(executor.clone().map(|it| it as _), faults.clone());
+        let storage = storage.with_catalog_cache(cache).unwrap();
         let waiting = VecDeque::new();
         Self {
             branch,
             faults,
             waiting,
             storage,
+            executor,
             cache: cache.clone(),
             table: None,
             committer: None,
@@ -170,7 +181,7 @@ impl Actor {
     pub(super) fn restart(&mut self, disk: &MemoryFileSystem) {
         *self = Self {
             waiting: std::mem::take(&mut self.waiting),
-            ..Self::new(disk, &self.cache, self.branch)
+            ..Self::new(disk, &self.cache, self.branch, self.executor.is_some())
         };
     }
 
@@ -209,17 +220,24 @@ impl Actor {
             Operation::Write(changes) => {
                 let mut kept = match self.writer.take() {
                     Some(kept) => kept,
-                    None => KeptWriter {
-                        writer: new_writer(&table, false)?,
-                        table,
-                        changes: Vec::new(),
-                    },
+                    None => {
+                        let mut writer = new_writer(&table, false)?;
+                        // Few writers live long, and none begins a job at its first checkpoint.
+                        if self.executor.is_some() {
+                            writer.prepare_commit(0)?;
+                        }
+                        KeptWriter { writer, table, changes: Vec::new() }
+                    }
                 };
                 kept.changes.extend(write(&mut kept.writer, &kept.table, changes)?);
                 self.writer = Some(kept);
             }
             Operation::Checkpoint(serial) => {
                 let Some(mut kept) = self.writer.take() else { return Ok(()) };
+                // Some compactions outlast a checkpoint.
+                if let Some(executor) = self.executor.as_ref().filter(|_| serial % 4 != 0) {
+                    executor.run_waiting();
+                }
                 let effect = Effect::Commit {
                     identifier: *serial,
                     changes: std::mem::take(&mut kept.changes),

@@ -10,6 +10,9 @@ use crate::catalog::SchemaChange;
 use crate::compact::Purpose;
 use crate::types::TypeKind;
 
+/// The choices of a write, a commit and a checkpoint, which a streak goes through backwards.
+const STREAMING: [u8; 3] = [0, 40, 20];
+
 impl World {
     /// `races` says that another operation runs at the same time.
     pub(super) fn choose(&mut self, actor: &Actor, races: bool) -> Option<Operation> {
@@ -17,7 +20,11 @@ impl World {
         let (serial, recovers, branch) = (self.serial, self.random.bool(), actor.branch);
         let has_room = actor.waiting.len()
             < if self.layout.buckets == Buckets::CrossPartition { 1 } else { 3 };
-        Some(match self.random.u8(..114) {
+        let choice = match self.streak {
+            0 => self.random.u8(..114),
+            left => STREAMING[left % STREAMING.len()],
+        };
+        Some(match choice {
             0..14 => Operation::Write(self.changes(true)),
             14..20 if has_room && self.layout.buckets == Buckets::Unaware => {
                 Operation::Adopt { serial, changes: self.changes(false) }

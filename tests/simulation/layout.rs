@@ -33,6 +33,7 @@ pub(super) struct Layout {
     /// Its streams read the changelog that compaction makes.
     pub(super) has_changelog: bool,
     pub(super) keeps_changelog_longer: bool,
+    pub(super) waits_for_lookup: bool,
 }
 
 impl Layout {
@@ -56,6 +57,7 @@ impl Layout {
                 || engine == Some(FirstRow)
                 || buckets == Postpone,
             keeps_changelog_longer: sometimes(true),
+            waits_for_lookup: sometimes(true),
         }
     }
 
@@ -86,6 +88,9 @@ impl Layout {
             ("manifest.compression", "null"),
         ];
         let key = if self.buckets == Buckets::CrossPartition { "k" } else { "p,k" };
+        let can_be_indexed = self.has_deletion_vectors
+            && self.engine.is_some()
+            && matches!(self.buckets, Buckets::Fixed | Buckets::Postpone);
         let choices = [
             (self.engine.is_some(), ("primary-key", key)),
             (self.buckets == Buckets::Fixed, ("bucket", "2")),
@@ -97,7 +102,9 @@ impl Layout {
             (self.engine == Some(Engine::Aggregation), ("fields.w.aggregate-function", "sum")),
             (self.ignores_deletes, ("ignore-delete", "true")),
             (self.has_deletion_vectors, ("deletion-vectors.enabled", "true")),
+            (can_be_indexed, ("pk-btree.index.columns", "k")),
             (self.has_changelog, ("changelog-producer", "lookup")),
+            (!self.waits_for_lookup, ("lookup-wait", "false")),
             (self.keeps_changelog_longer, ("changelog.num-retained.max", "20")),
         ];
         pairs.extend(choices.into_iter().filter(|(applies, _)| *applies).map(|(_, pair)| pair));

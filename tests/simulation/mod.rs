@@ -77,6 +77,8 @@ struct World {
     /// By the name of the snapshot's delta.
     seen: HashMap<String, Seen>,
     serial: i64,
+    /// For so many more steps the last actor streams, so that its compactions can end.
+    streak: usize,
     /// The files of batches up to this one may have been deleted on purpose.
     cleaned_up_to: i64,
     story: Vec<String>,
@@ -94,8 +96,9 @@ impl World {
             ("local-cache.dir", cache_directory.path().to_str().unwrap()),
             ("local-cache.max-size", "16 mb"),
         ]);
-        let actors =
-            ["main", "main", "main", "dev"].map(|branch| Actor::new(&disk, &cache, branch)).into();
+        let actors = [("main", true), ("main", true), ("main", false), ("dev", true)]
+            .map(|(branch, has_background)| Actor::new(&disk, &cache, branch, has_background))
+            .into();
         let (branches, seen, story, done) = Default::default();
         let mut world = Self {
             layout,
@@ -106,6 +109,7 @@ impl World {
             branches,
             seen,
             serial: 0,
+            streak: 0,
             cleaned_up_to: 0,
             story,
             done,
@@ -172,7 +176,12 @@ impl World {
             }
             15..55 => return self.change_branches().is_some(),
             _ => {
-                let place = self.random.usize(..self.actors.len());
+                self.streak = match self.streak {
+                    0 if self.random.u8(..50) == 0 => 15,
+                    left => left.saturating_sub(1),
+                };
+                let last = self.actors.len() - 1;
+                let place = if self.streak > 0 { last } else { self.random.usize(..=last) };
                 let mut actor = self.actors.swap_remove(place);
                 let name = actor.branch;
                 let possible =

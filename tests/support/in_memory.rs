@@ -11,7 +11,7 @@ use fastrand::Rng;
 
 use crate::error::{Error, Result};
 use crate::io::{FileStatus, FileSystem, Principal, PutMode, ReadableFile, WritableFile, path};
-use crate::runtime::{Ambient, Env, Runtime, RuntimeConfig};
+use crate::runtime::{Ambient, Env, Executor, Runtime, RuntimeConfig};
 use crate::table::Storage;
 
 /// Stands still unless something sleeps or changes a file.
@@ -65,8 +65,22 @@ impl MemoryFileSystem {
 
     /// What a new process has: an empty cache. It has no threads, so its calls keep their order.
     pub(crate) fn process(&self, view: impl FileSystem + 'static) -> Storage {
-        let config =
-            RuntimeConfig { threads: 0, ambient: self.clock.clone(), ..RuntimeConfig::default() };
+        self.process_on(None, view)
+    }
+
+    /// With an executor, it has work in the background.
+    pub(crate) fn process_on(
+        &self,
+        executor: Option<Arc<dyn Executor>>,
+        view: impl FileSystem + 'static,
+    ) -> Storage {
+        let config = RuntimeConfig {
+            threads: executor.is_some().into(),
+            io_threads: Some(0),
+            executor,
+            ambient: self.clock.clone(),
+            ..RuntimeConfig::default()
+        };
         Storage::from(&Env::new(Runtime::new(config))).with_file_system(Arc::new(view))
     }
 

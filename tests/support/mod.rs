@@ -3,6 +3,7 @@
 pub(crate) mod blobs;
 pub(crate) mod columns;
 pub(crate) mod edits;
+pub(crate) mod executor;
 pub(crate) mod faults;
 pub(crate) mod in_memory;
 pub(crate) mod merge_model;

@@ -13,6 +13,7 @@ use crate::meta::{Address, Author, CommitMessage, Increment};
 use crate::runtime::{LogLevel, lock};
 use crate::store::{Change, FileStore};
 use crate::version::{Bucket, File, Version};
+use crate::write::Checkpoint;
 
 /// The messages' new files, with compactions that fit this version.
 pub(super) fn redo(
@@ -119,7 +120,8 @@ fn compact(
         let mut compactor = compactors.create(&bucket)?;
         compactor.add_files(&new)?;
         let mut message = CommitMessage::new(bucket.partition, bucket.number, Some(bucket.total));
-        message.compact = compactor.prepare_commit(BATCH_IDENTIFIER)?;
+        let last = Checkpoint { identifier: BATCH_IDENTIFIER, ..Checkpoint::default() };
+        message.compact = compactor.prepare_commit(last)?;
         message.check_from_snapshot = Some(latest.id());
         lock(&written).messages.extend((!message.is_empty()).then_some(message));
         Ok(())
