@@ -184,6 +184,22 @@ fn a_commit_with_indexes_compaction_and_changelog_applies_once_whichever_call_fa
 }
 
 #[test]
+fn a_commit_of_rows_and_their_compaction_lists_the_deletion_journal_once() {
+    let table = Synthetic::keyed(&[("deletion-vectors.enabled", "true")]);
+    let changes = prepare(&table.store, 1).unwrap();
+    let (list, listed) = std::sync::mpsc::channel();
+    let storage = FaultyFileSystem::default();
+    storage.set_rule(move |call| {
+        if call.verb == "list" && call.path.ends_with("metadata/deleting") {
+            list.send(()).unwrap();
+        }
+        None
+    });
+    assert_eq!(committer(&table.store.with_io(storage.io())).apply(1, &changes).unwrap(), Some(2));
+    assert_eq!(listed.try_iter().count(), 1);
+}
+
+#[test]
 fn an_expiry_that_stops_anywhere_leaves_only_orphans() {
     let options = [("deletion-vectors.enabled", "true"), ("changelog-producer", "input"), BUSY[3]];
     let one = [("snapshot.num-retained.min", "1"), ("snapshot.num-retained.max", "1")];

@@ -114,7 +114,7 @@ impl Attempts<'_> {
             }
             // A rollback that saw the snapshot deletes its files.
             if was_withdrawn {
-                check_files_exist(&store, job.changes)?;
+                check_files_exist(&store, &[job.changes])?;
             }
         }
     }
@@ -128,12 +128,7 @@ impl Attempts<'_> {
     }
 
     fn has_base(&self) -> Result<bool> {
-        let Some(base) = self.past.base.snapshot() else { return Ok(true) };
-        Ok(self
-            .store
-            .snapshots()
-            .try_get(base.id)?
-            .is_some_and(|stored| stored.mark() == base.mark()))
+        self.past.base.snapshot().map_or(Ok(true), |base| self.store.snapshots().holds(base.mark()))
     }
 
     fn check<'c>(&mut self, store: &'c Arc<FileStore>, job: &Job<'c>) -> Result<Checked<'c>> {

@@ -89,7 +89,7 @@ impl Call<'_> {
 }
 
 fn files_exist(store: &FileStore, data: &Changes) -> Result<bool> {
-    Ok(check_files_exist(store, data).optional()?.is_some())
+    Ok(check_files_exist(store, &[data]).optional()?.is_some())
 }
 
 /// As far as metadata tells, as when two attempts at one checkpoint overlap.

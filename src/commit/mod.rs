@@ -303,10 +303,8 @@ impl TableCommit {
             None => has_offsets || !data.is_empty() || !self.skips_empty(identifier)?,
         };
         if !is_done {
-            let missing = [&data, &compaction]
-                .into_iter()
-                .try_for_each(|changes| check_files_exist(&store, changes));
-            missing.or_else(|error| store.check_not_replaced().and(Err(error)))?;
+            check_files_exist(&store, &[&data, &compaction])
+                .or_else(|error| store.check_not_replaced().and(Err(error)))?;
         }
         let job = Job {
             call,
@@ -348,7 +346,7 @@ impl TableCommit {
         // The rows are in the table by now, so no error may suggest that they are not.
         attempts.store = store.with_io(store.io().uncancellable());
         let ready = if is_done {
-            check_files_exist(&attempts.store, &compaction)
+            check_files_exist(&attempts.store, &[&compaction])
         } else {
             attempts.past.refresh(&attempts.store)
         };

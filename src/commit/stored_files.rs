@@ -34,19 +34,16 @@ fn changelog_pack(file_name: &str) -> Option<(i32, String)> {
 }
 
 /// NOT_FOUND if the changes name a new file that has been cleaned up.
-pub(super) fn check_files_exist(store: &FileStore, changes: &Changes) -> Result<()> {
-    let moved: HashSet<_> =
-        changes.of_kind(FileKind::Delete).map(|entry| &entry.file.file_name).collect();
+pub(super) fn check_files_exist(store: &FileStore, all: &[&Changes]) -> Result<()> {
     let mut paths = Vec::new();
-    for entry in changes
-        .of_kind(FileKind::Add)
-        .filter(|entry| !moved.contains(&entry.file.file_name))
-        .chain(&changes.changelog)
-    {
-        paths.extend(stored_paths(store, entry)?);
-    }
-    for entry in changes.indexes.iter().filter(|entry| entry.kind == FileKind::Add) {
-        paths.push(store.paths().index_file(&entry.partition, entry.bucket, &entry.file)?);
+    let mut sidecars = Vec::new();
+    for changes in all {
+        let new = new_paths(store, changes)?;
+        // The packs of a compaction's files belong to the table already.
+        if changes.kind != CommitKind::Compact {
+            sidecars.extend(new.iter().filter(|file| file.ends_with(SIDECAR_SUFFIX)).cloned());
+        }
+        paths.extend(new);
     }
     // Read first, since a note goes only after its files.
     let doomed =
@@ -61,11 +58,7 @@ pub(super) fn check_files_exist(store: &FileStore, changes: &Changes) -> Result<
         ))),
     };
     store.env().map_io(&paths, check)?;
-    // The packs of a compaction's files belong to the table already.
-    let sidecars = paths
-        .iter()
-        .filter(|file| file.ends_with(SIDECAR_SUFFIX) && changes.kind != CommitKind::Compact);
-    let packs = store.env().map_io(sidecars, |file| {
+    let packs = store.env().map_io(&sidecars, |file| {
         PackReferences::parse(&store.io().read(file, None)?).context(|| path::printable(file))
     })?;
     let packs: BTreeSet<_> = packs
@@ -74,6 +67,23 @@ pub(super) fn check_files_exist(store: &FileStore, changes: &Changes) -> Result<
         .map(|(directory, name)| path::join(directory, name))
         .collect();
     store.env().map_io(&packs, check).map(drop)
+}
+
+fn new_paths(store: &FileStore, changes: &Changes) -> Result<Vec<String>> {
+    let moved: HashSet<_> =
+        changes.of_kind(FileKind::Delete).map(|entry| &entry.file.file_name).collect();
+    let mut paths = Vec::new();
+    for entry in changes
+        .of_kind(FileKind::Add)
+        .filter(|entry| !moved.contains(&entry.file.file_name))
+        .chain(&changes.changelog)
+    {
+        paths.extend(stored_paths(store, entry)?);
+    }
+    for entry in changes.indexes.iter().filter(|entry| entry.kind == FileKind::Add) {
+        paths.push(store.paths().index_file(&entry.partition, entry.bucket, &entry.file)?);
+    }
+    Ok(paths)
 }
 
 #[cfg(test)]

@@ -12,9 +12,7 @@ use super::roots::Reach;
 use crate::commit::stored_name;
 use crate::error::{Error, Result, ResultExt};
 use crate::io::path;
-use crate::meta::{
-    CommitKind, FileKind, IndexManifestEntry, ManifestFileMeta, Snapshot, Stamp, serial_of,
-};
+use crate::meta::{CommitKind, FileKind, IndexManifestEntry, ManifestFileMeta, Snapshot, Stamp};
 use crate::store::FileStore;
 use crate::version::{EntryFilter, Root, RootKind};
 
@@ -43,19 +41,17 @@ pub(super) fn sweep_within(
     let mut marker = Marker::new(store, &candidates);
     marker.mark_roots(reach, &leaving.iter().collect()).context(|| "nothing was deleted")?;
     // Or else a commit of the same messages could take them for files that never were in the table.
-    let serials: Vec<_> = marker
+    let noted: Vec<_> = marker
         .unreached()
         .filter(|name| candidates.are_undone || candidates.appended.contains(*name))
-        .map(serial_of)
         .collect();
-    let note =
-        (!serials.is_empty()).then(|| store.deletion_journal().note(&serials)).transpose()?;
-    remove_roots()?;
-    // Someone may have made a tag or a branch of a root before it went.
-    marker.mark_roots(reach, &HashSet::new()).context(|| "unused files were left behind")?;
-    let garbage = marker.garbage(&candidates);
-    store.io().remove_all(&garbage)?;
-    note.map_or(Ok(()), |note| store.io().remove(&note))?;
+    let garbage = store.deletion_journal().while_noted(noted.into_iter(), || {
+        remove_roots()?;
+        // Someone may have made a tag or a branch of a root before it went.
+        marker.mark_roots(reach, &HashSet::new()).context(|| "unused files were left behind")?;
+        let garbage = marker.garbage(&candidates);
+        store.io().remove_all(&garbage).map(|()| garbage)
+    })?;
     if store.options().retention.clean_empty_directories {
         remove_empty_directories(store, &garbage);
     }

@@ -2,7 +2,7 @@
 
 use super::candidates::Candidates;
 use crate::error::{Error, Result};
-use crate::meta::{FileKind, Snapshot, serial_of};
+use crate::meta::{FileKind, Snapshot};
 use crate::runtime::LogLevel;
 use crate::store::FileStore;
 
@@ -17,16 +17,20 @@ pub(super) fn retreat(
     kept: Option<&Snapshot>,
     later: &[Snapshot],
 ) -> Result<()> {
-    let (snapshots, Some((latest, between))) = (store.snapshots(), later.split_last()) else {
-        return Ok(());
-    };
+    let Some((latest, between)) = later.split_last() else { return Ok(()) };
+    // If the retreat dies halfway, the history goes on without these snapshots. A repeated commit
+    // must then still learn that their files have been in the table.
+    let mut files = Candidates::new(store);
+    for snapshot in between {
+        files.add_listed_files(&snapshot.delta_manifest_list, Some(FileKind::Add))?;
+    }
+    let snapshots = store.snapshots();
     let check_unsurpassed = || match snapshots.exists(latest.id + 1)? {
         true => {
             Err(Error::conflict(format_args!("snapshot {} was committed meanwhile", latest.id + 1)))
         }
         false => Ok(()),
     };
-    let note = note_appended(store, between)?;
     let steps = || {
         check_unsurpassed()?;
         snapshots.confirm_latest(latest.id)?;
@@ -35,37 +39,26 @@ pub(super) fn retreat(
         store.io().remove(&snapshots.path(latest.id))?;
         check_unsurpassed()?;
         match kept {
-            Some(kept) if !is_stored(store, kept)? => Err(Error::snapshot_expired(format_args!(
-                "snapshot {} has just expired or been rolled back",
-                kept.id
-            ))),
+            Some(kept) if !snapshots.holds(kept.mark())? => Err(Error::snapshot_expired(
+                format_args!("snapshot {} has just expired or been rolled back", kept.id),
+            )),
             _ => Ok(()),
         }
     };
-    steps().inspect_err(|_| {
-        if let Err(error) = restore(&store.with_io(store.io().uncancellable()), kept, later) {
-            store.env().log(
-                LogLevel::Warn,
-                "maintain",
-                format_args!("could not put all snapshots back: {error}"),
-            );
-        }
-    })?;
-    // Which also makes the removals durable before their files go. A put that fails may still have
-    // taken effect, so there is no way back from here.
-    snapshots.confirm_latest(kept.map_or(0, |kept| kept.id))?;
-    note.map_or(Ok(()), |note| store.io().remove(&note))
-}
-
-/// If the retreat dies halfway, the history goes on without these snapshots. A repeated commit must
-/// then still learn that their files have been in the table.
-fn note_appended(store: &FileStore, snapshots: &[Snapshot]) -> Result<Option<String>> {
-    let mut files = Candidates::new(store);
-    for snapshot in snapshots {
-        files.add_listed_files(&snapshot.delta_manifest_list, Some(FileKind::Add))?;
-    }
-    let serials: Vec<_> = files.appended.iter().map(|name| serial_of(name)).collect();
-    (!serials.is_empty()).then(|| store.deletion_journal().note(&serials)).transpose()
+    store.deletion_journal().while_noted(files.appended.iter().map(String::as_str), || {
+        steps().inspect_err(|_| {
+            if let Err(error) = restore(&store.with_io(store.io().uncancellable()), kept, later) {
+                store.env().log(
+                    LogLevel::Warn,
+                    "maintain",
+                    format_args!("could not put all snapshots back: {error}"),
+                );
+            }
+        })?;
+        // Which also makes the removals durable before their files go. A put that fails may still have
+        // taken effect, so there is no way back from here.
+        snapshots.confirm_latest(kept.map_or(0, |kept| kept.id))
+    })
 }
 
 /// Ascending, and only until it finds that a commit has begun another history.
@@ -74,7 +67,7 @@ fn restore(store: &FileStore, kept: Option<&Snapshot>, later: &[Snapshot]) -> Re
     let expired_before = snapshots.earliest_hint()?.unwrap_or(0);
     // Another rollback has then taken them off too, and deleted files of theirs.
     if let Some(kept) = kept.filter(|kept| kept.id >= expired_before)
-        && !is_stored(store, kept)?
+        && !snapshots.holds(kept.mark())?
     {
         return Ok(());
     }
@@ -84,16 +77,9 @@ fn restore(store: &FileStore, kept: Option<&Snapshot>, later: &[Snapshot]) -> Re
         return Ok(());
     }
     for snapshot in later.iter().filter(|snapshot| snapshot.id >= expired_before) {
-        if !is_stored(store, snapshot)? {
+        if !snapshots.holds(snapshot.mark())? {
             snapshots.put_if_absent(snapshot)?;
         }
     }
     Ok(())
-}
-
-fn is_stored(store: &FileStore, snapshot: &Snapshot) -> Result<bool> {
-    Ok(store
-        .snapshots()
-        .try_get(snapshot.id)?
-        .is_some_and(|stored| stored.mark() == snapshot.mark()))
 }

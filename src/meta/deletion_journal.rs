@@ -4,7 +4,7 @@
 
 use std::collections::HashSet;
 
-use super::json;
+use super::{json, serial_of};
 use crate::error::Result;
 use crate::io::{FileIo, PutMode, path};
 
@@ -22,13 +22,23 @@ impl DeletionJournal {
         &self.directory
     }
 
-    /// Returns the path of the note, which is to be removed after the files.
-    pub(crate) fn note(&self, serials: &[&str]) -> Result<String> {
-        let file = path::join(&self.directory, &self.io.env().uuid().to_string());
-        self.io.put(&file, json::print(&serials)?, PutMode::Replace).map(|()| file)
+    /// Lists these files, if there are any, while `delete` runs. After a failure the note stays.
+    pub(crate) fn while_noted<'a, T>(
+        &self,
+        names: impl Iterator<Item = &'a str>,
+        delete: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let serials: Vec<_> = names.map(serial_of).collect();
+        if serials.is_empty() {
+            return delete();
+        }
+        let note = path::join(&self.directory, &self.io.env().uuid().to_string());
+        self.io.put(&note, json::print(&serials)?, PutMode::Replace)?;
+        let outcome = delete()?;
+        self.io.remove(&note).map(|()| outcome)
     }
 
-    /// What [`super::serial_of`] gives for each file of all notes.
+    /// What [`serial_of`] gives for each file of all notes.
     pub(crate) fn serials(&self) -> Result<HashSet<String>> {
         let mut notes = json::list_names(&self.io, &self.directory, "")?;
         notes.retain(|name| !name.starts_with('.'));

@@ -64,7 +64,12 @@ impl SnapshotManager {
 
     /// [`Self::unless_expired`], also if another snapshot has taken the id since.
     pub(crate) fn unless_gone(&self, mark: SnapshotMark, error: Error) -> Error {
-        blame(mark.id, error, || Ok(self.try_get(mark.id)?.is_none_or(|now| now.mark() != mark)))
+        blame(mark.id, error, || Ok(!self.holds(mark)?))
+    }
+
+    /// Whether this very snapshot is stored, and not another with its id.
+    pub(crate) fn holds(&self, mark: SnapshotMark) -> Result<bool> {
+        Ok(self.try_get(mark.id)?.is_some_and(|stored| stored.mark() == mark))
     }
 
     pub(crate) fn try_get(&self, id: i64) -> Result<Option<Snapshot>> {
