@@ -196,6 +196,7 @@ bench: library $(PYTHON_TOOLS) $(NATIVE_BENCHMARKS) $(ROCKSDB_BENCHMARK)
 	@rm -rf build/bench/stream
 	$(BUILD)/benchmarks/streaming build/bench/stream
 	@rm -rf build/bench/stream
+	PYTHONPATH=capi-tests/python $(VENV)/bin/python benchmarks/variant_paths.py
 
 $(ROCKSDB_BENCHMARK): benchmarks/rocksdb/lookups.cpp benchmarks/lookup_timing.hpp
 	scripts/install-system-packages.sh librocksdb-dev

@@ -51,4 +51,5 @@ mod split_bytes;
 pub(crate) mod support;
 mod system_tables;
 mod tables;
+mod variants;
 mod writing;

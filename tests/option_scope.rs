@@ -59,8 +59,6 @@ fn a_refused_option_stops_what_would_have_to_honour_it() {
         (APPEND, "lookup.remote-file.enabled", "true", ""),
         (KEYED, "lookup.remote-file.enabled", "true", ""),
         (WITH_VECTORS, "lookup.remote-file.enabled", " TRUE ", "write compact"),
-        (APPEND, "variant.inferShreddingSchema", "true", ""),
-        (APPEND, "variant.shreddingSchema", "{}", ""),
         (APPEND, "data-evolution.row-sidecar.enabled", "true", ""),
         (APPEND, "pk-btree.index.columns", "v", ""),
         (WITH_VECTORS, "pk-btree.index.columns", "v", ""),

@@ -16,12 +16,13 @@ mod schemas;
 mod sidecars;
 mod sketches;
 mod splits;
+pub(crate) mod variants;
 
 use crate::error::{Error, ErrorCode, Result};
 
 type Target = fn(&[u8]) -> Result<()>;
 
-pub(crate) const TARGETS: [(&str, Target); 11] = [
+pub(crate) const TARGETS: [(&str, Target); 12] = [
     ("manifests", manifests::run),
     ("rows", rows::run),
     ("splits", splits::run),
@@ -33,6 +34,7 @@ pub(crate) const TARGETS: [(&str, Target); 11] = [
     ("schemas", schemas::run),
     ("data_files", data_files::run),
     ("sketches", sketches::run),
+    ("variants", variants::run),
 ];
 
 /// Returns why the input was refused, if it was, and panics at a fault.

@@ -301,6 +301,28 @@ struct ArrowArrayStream {
 #define PAIMON_OP_NOT 103
 
 /**
+ * A VARIANT value of another type than the wanted one is cast. If that fails, it is null.
+ */
+#define PAIMON_VARIANT_TRY_CAST 0
+
+/**
+ * Likewise, but a cast that fails makes the stream fail with INVALID_ARGUMENT. Not for filters.
+ */
+#define PAIMON_VARIANT_CAST 1
+
+/**
+ * A VARIANT value of another type is null. An integer or decimal is of every such type that holds
+ * it without rounding. For scalar types only.
+ */
+#define PAIMON_VARIANT_MATCHING 2
+
+/**
+ * Gives as VARIANT just the values that `PAIMON_VARIANT_MATCHING` leaves out, so that an engine
+ * can cast them by its own rules.
+ */
+#define PAIMON_VARIANT_OTHERS 3
+
+/**
  * The identifier of a batch job's one commit. A streaming job counts its own upwards.
  */
 #define PAIMON_BATCH_COMMIT 9223372036854775807
@@ -1429,6 +1451,43 @@ paimon_error *paimon_scan_next_plan(paimon_scan *scan, paimon_plan **out);
  * Frees a scan. Its plans live on.
  */
 void paimon_scan_destroy(paimon_scan *scan);
+
+/**
+ * Adds a column called `name` to the projection, which starts empty. It has what `path` finds in
+ * each value of `column`, and null where the path leads nowhere. Such columns follow the table's
+ * own, in the order in which they were added.
+ *
+ * A path is `$` and then any of these steps: `.name` or `['name']` to a field of a ROW or of a
+ * VARIANT object, or to a map's value; `[0]` to an element; `[*]` to all elements, of which the
+ * result is an array. In a map, `[*].key` and `[*].value` lead to all keys or values. Between
+ * quotes, a quote is doubled.
+ *
+ * If the path reaches a VARIANT, `data_type` is the SQL type in which its values are wanted, such
+ * as "BIGINT", and `conversion` is a `PAIMON_VARIANT` constant. A NULL `data_type` gives any
+ * values in the type that they have. A malformed path or type is INVALID_ARGUMENT here, and one
+ * that does not fit the column is so in `paimon_read_new`.
+ */
+paimon_error *paimon_read_context_add_projected_path(
+    paimon_read_context *context,
+    const char *name,
+    const char *column,
+    const char *path,
+    const char *data_type,
+    int32_t conversion);
+
+/**
+ * Like `paimon_predicate_new_leaf`, for the values that `paimon_read_context_add_projected_path`
+ * would give. With `[*]` in the path, it is true if the test is true for any of them, unknown if
+ * the array or map is null, and otherwise false. `data_type` and `literals` may be NULL, as there.
+ */
+paimon_error *paimon_predicate_new_path_leaf(
+    int32_t op,
+    const char *column,
+    const char *path,
+    const char *data_type,
+    int32_t conversion,
+    const paimon_literals *literals,
+    paimon_predicate **out);
 
 /**
  * The snapshot that was planned, or 0 if there was none.

@@ -32,6 +32,7 @@ mod table;
 mod predicate;
 mod scan;
 
+mod path;
 mod plan;
 mod read;
 mod write;

@@ -192,7 +192,7 @@ pub extern "C" fn paimon_literals_destroy(literals: Option<Box<paimon_literals>>
     destroy(literals);
 }
 
-fn leaf_operator(op: i32) -> Result<Operator> {
+pub(super) fn leaf_operator(op: i32) -> Result<Operator> {
     Ok(match op {
         PAIMON_OP_EQUAL => Operator::Equal,
         PAIMON_OP_NOT_EQUAL => Operator::NotEqual,

@@ -43,6 +43,7 @@ pub unsafe extern "C" fn paimon_read_context_set_projection(
         // SAFETY: the caller passes that many names.
         let names = unsafe { texts(names, name_count, "names") }?;
         settings.projection = Some(names.into_iter().map(|name| vec![name]).collect());
+        settings.paths.clear();
         Ok(())
     })
 }

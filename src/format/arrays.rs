@@ -1,11 +1,10 @@
 //! Views of Arrow arrays by their layout, whatever their logical type.
 
-use std::ops::Range;
-
 use arrow::array::{Array, AsArray};
 use arrow::buffer::ScalarBuffer;
-use arrow::datatypes::{ArrowNativeType, DataType as Arrow};
+use arrow::datatypes::ArrowNativeType;
 
+pub(super) use crate::types::ListItems;
 use crate::types::native_values;
 
 /// The values of an array of any type that is an integer of up to 64 bits underneath.
@@ -67,39 +66,5 @@ impl<'a> ByteValues<'a> {
         };
         let mask = (1u128 << (8 * (end - start).min(8))) - 1;
         u64::from_le_bytes(*word) & mask as u64
-    }
-}
-
-/// The items of a list, fixed-size list or map.
-pub(super) struct ListItems<'a> {
-    /// For a map, the struct of key and value.
-    pub(super) items: &'a dyn Array,
-    offsets: &'a [i32],
-    fixed_length: usize,
-}
-
-impl<'a> ListItems<'a> {
-    pub(super) fn of(array: &'a dyn Array) -> Option<Self> {
-        let (items, offsets, fixed_length): (&dyn Array, _, _) = match array.data_type() {
-            Arrow::List(_) => {
-                let list = array.as_list::<i32>();
-                (list.values().as_ref(), list.value_offsets(), 0)
-            }
-            Arrow::Map(..) => (array.as_map().entries(), array.as_map().value_offsets(), 0),
-            Arrow::FixedSizeList(_, length) => {
-                (array.as_fixed_size_list().values().as_ref(), &[][..], *length as usize)
-            }
-            _ => return None,
-        };
-        Some(Self { items, offsets, fixed_length })
-    }
-
-    /// Where in `items` those of some rows lie.
-    #[inline]
-    pub(super) fn span(&self, rows: Range<usize>) -> Range<usize> {
-        if self.offsets.is_empty() {
-            return rows.start * self.fixed_length..rows.end * self.fixed_length;
-        }
-        self.offsets[rows.start] as usize..self.offsets[rows.end] as usize
     }
 }

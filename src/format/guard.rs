@@ -10,7 +10,7 @@ use super::{Coded, DataFile, RowCursor, RowPick, RowRanges, Zone};
 use crate::error::{ErrorCode, Result, catch_panic};
 use crate::predicate::Predicate;
 use crate::runtime::with_stack_for;
-use crate::types::{DataField, Encodings, TypeKind};
+use crate::types::{DataField, Encodings, Part, TypeKind};
 
 /// Errors name the file. A panic is INTERNAL: it is our mistake, however damaged the file.
 pub(super) fn decoding<T>(name: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -55,6 +55,10 @@ impl DataFile for GuardedFile {
 
     fn stored_type(&self, field: &DataField) -> Result<TypeKind> {
         self.inner.stored_type(field)
+    }
+
+    fn reads_alone(&self, part: &Part) -> bool {
+        self.inner.reads_alone(part)
     }
 
     fn depth_of(&self, field: &DataField) -> usize {

@@ -13,14 +13,16 @@ mod names;
 #[cfg(feature = "orc")]
 mod orc;
 mod parquet;
+mod parts;
 mod reader;
 mod rows;
 mod sequential;
 mod shredded_map;
+mod shredding;
 mod statistics;
 mod stored_type;
 mod text;
-mod variant;
+pub(crate) mod variant;
 mod writer;
 
 use std::ops::Range;
@@ -31,17 +33,17 @@ pub(crate) use allowance::{Allowance, Charge, Terms};
 pub(crate) use codec::Codec;
 pub(crate) use left_out::leaving_out;
 pub(crate) use names::NameMatch;
+pub(crate) use parts::open_cursor;
 pub(crate) use reader::open_reader;
 pub(crate) use rows::{RowPick, RowRanges};
 pub(crate) use sequential::SequentialCursor;
-pub(crate) use shredded_map::unshredding_cursor;
 pub(crate) use statistics::{has_order, summarizer};
 pub(crate) use text::{check_text_columns, read_text};
 pub(crate) use writer::{check_writable, create_writer};
 
 use crate::error::{Error, Result};
 use crate::predicate::Predicate;
-use crate::types::{Batch, DataField, Datum, Encodings, TypeKind};
+use crate::types::{Batch, DataField, Datum, Encodings, Part, TypeKind};
 
 /// An open data file. Columns are found by name, and errors name the file.
 pub(crate) trait DataFile: Send + Sync {
@@ -63,6 +65,11 @@ pub(crate) trait DataFile: Send + Sync {
     /// every reader of the table would take that for the field's.
     fn stored_type(&self, _field: &DataField) -> Result<TypeKind> {
         Err(Error::unsupported("telling the stored types of this format"))
+    }
+
+    /// Whether [`Self::cursor`] takes a field of this part, whose column has the file's names and types.
+    fn reads_alone(&self, _part: &Part) -> bool {
+        false
     }
 
     /// How many levels the decoder of a column recurses.
@@ -151,6 +158,11 @@ pub(crate) trait FileWriter: Send {
     /// The memory that describes what is written already, and stays until the file is finished.
     fn footer_bytes(&self) -> usize {
         0
+    }
+
+    /// Keeps a text in the footer, for [`DataFile::note`].
+    fn note(&mut self, _key: &str, _text: String) -> Result<()> {
+        Err(Error::internal("this format keeps no notes"))
     }
 
     /// Ends the row group, stripe or block, after which next to nothing is buffered.

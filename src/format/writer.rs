@@ -5,9 +5,10 @@ use super::avro::AvroLayout;
 #[cfg(feature = "orc")]
 use super::orc::OrcLayout;
 use super::parquet::ParquetLayout;
+use super::shredding::Shredding;
 use super::text::TextLayout;
 use crate::error::{Error, Result};
-use crate::io::FileIo;
+use crate::io::{FileIo, OutputFile};
 use crate::options::{FileEncoding, FormatOptions};
 use crate::types::DataField;
 
@@ -41,6 +42,16 @@ impl Layout {
             _ => Err(Error::unsupported(format_args!("writing files of format '{format}'"))),
         }
     }
+
+    fn start(self, file: OutputFile) -> Result<Box<dyn FileWriter>> {
+        match self {
+            Self::Parquet(layout) => layout.start(file),
+            Self::Avro(layout) => layout.start(file),
+            Self::Text(layout) => layout.start(file),
+            #[cfg(feature = "orc")]
+            Self::Orc(layout) => layout.start(file),
+        }
+    }
 }
 
 /// Fails as [`create_writer`] would for a format, codec, option or type that cannot be written.
@@ -49,6 +60,7 @@ pub(crate) fn check_writable(
     encoding: FileEncoding<'_>,
     options: &FormatOptions,
 ) -> Result<()> {
+    Shredding::of(fields, encoding, &options.shredding)?;
     Layout::new(fields, encoding, options).map(drop)
 }
 
@@ -60,14 +72,16 @@ pub(crate) fn create_writer(
     options: &FormatOptions,
 ) -> Result<Box<dyn FileWriter>> {
     let layout = Layout::new(fields, encoding, options)?;
+    let Some(shredding) = Shredding::of(fields, encoding, &options.shredding)? else {
+        return layout.start(io.create(path)?);
+    };
     let file = io.create(path)?;
-    match layout {
-        Layout::Parquet(layout) => layout.start(file),
-        Layout::Avro(layout) => layout.start(file),
-        Layout::Text(layout) => layout.start(file),
-        #[cfg(feature = "orc")]
-        Layout::Orc(layout) => layout.start(file),
-    }
+    let [format, compression] = [encoding.format, encoding.compression].map(str::to_owned);
+    let options = options.clone();
+    Ok(shredding.writer(io.env(), move |stored| {
+        let encoding = FileEncoding { format: &format, compression: &compression };
+        Layout::new(stored, encoding, &options)?.start(file)
+    }))
 }
 
 #[cold]

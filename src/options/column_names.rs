@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::RawOptions;
+use super::shredding::{VARIANT_SCHEMA_KEYS, with_renamed_columns};
 use crate::types::{DataField, TypeKind};
 
 /// Options whose value is a list of columns.
@@ -38,6 +39,10 @@ type Rename<'r> = dyn FnMut(Mention<'_>) -> Option<String> + 'r;
 
 /// The option with each name that `rename` has another for replaced.
 pub(crate) fn with_names(key: &str, value: &str, rename: &mut Rename<'_>) -> (String, String) {
+    if VARIANT_SCHEMA_KEYS.contains(&key) {
+        let value = with_renamed_columns(value, |column| rename(Mention { column, nested: None }));
+        return (key.to_owned(), value);
+    }
     let mut columns = |list: &str| each(list, |column| rename(Mention { column, nested: None }));
     match key.splitn(3, '.').collect::<Vec<_>>()[..] {
         [group @ ("fields" | "field"), names, setting] => {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{ByteSize, Operation, OptionValue, RawOptions, TextOptions};
+use super::{ByteSize, Operation, OptionValue, RawOptions, ShreddingOptions, TextOptions};
 use crate::error::Result;
 
 #[derive(Clone, Debug)]
@@ -15,6 +15,7 @@ pub(crate) struct FormatOptions {
     pub(crate) parquet: ParquetOptions,
     #[cfg_attr(not(feature = "orc"), allow(dead_code))]
     pub(crate) orc: OrcOptions,
+    pub(crate) shredding: ShreddingOptions,
     /// Of a format table whose files are text.
     pub(crate) text: Option<TextOptions>,
     /// Whether letter case counts when a format table's columns are sought in its files.
@@ -72,6 +73,7 @@ impl FormatOptions {
             text: text.transpose()?.flatten(),
             case_sensitive: raw.value_or("case-sensitive", true)?,
             format,
+            shredding: ShreddingOptions::parse(raw),
             compression: ByLevel::parse(raw, "compression", "zstd")?,
             zstd_level,
             avro_codec: raw.text("avro.codec").map(lower_case),

@@ -17,7 +17,7 @@ pub(crate) enum NullKeyStrategy {
 }
 
 /// The `fields.<name>.*` options of one column.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct FieldMergeOptions {
     pub(crate) function: Option<String>,
     pub(crate) ignore_retract: bool,
@@ -67,6 +67,8 @@ impl MergeOptions {
                 options.parse_field_option(raw, key, column, setting)?;
             }
         }
+        // Other features have options with this prefix too.
+        options.fields.retain(|_, field| *field != FieldMergeOptions::default());
         Ok(options)
     }
 

@@ -29,6 +29,7 @@ mod redact;
 mod refused;
 mod retention;
 mod scan;
+mod shredding;
 mod storage;
 mod text;
 mod tuning;
@@ -62,6 +63,7 @@ pub(crate) use realtime::RealtimeOptions;
 pub(crate) use redact::{listed, redacted};
 pub(crate) use retention::{AutomaticTags, Retention, RetentionOptions};
 pub(crate) use scan::{IncrementalMode, ScanOptions, ScanStart, SkippedFiles};
+pub(crate) use shredding::{ColumnPlacement, MapShredding, ShreddingOptions, VariantInference};
 pub(crate) use storage::{
     Author, CredentialSource, Layer, RenewableCredentials, built_in_clients, check_renewal,
     is_storage_key,

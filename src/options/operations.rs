@@ -73,10 +73,9 @@ pub(super) enum Tables {
     HashedToBuckets,
     Postponed,
     Evolving,
-    WithVariants,
     FollowingDescriptors,
     TaggedByCommits,
-    /// With a column that the option's key or value names.
+    /// With a column that the option's value names.
     WithNamedColumn,
 }
 
@@ -99,14 +98,11 @@ impl Tables {
             Self::HashedToBuckets => layout.bucket != -1,
             Self::Postponed => layout.bucket == -2,
             Self::Evolving => layout.data_evolution,
-            Self::WithVariants => has_type(TypeKind::Variant),
             Self::FollowingDescriptors => options.blob.as_descriptor && has_type(TypeKind::Blob),
             Self::TaggedByCommits => options.retention.tags.automatic.is_some(),
             Self::WithNamedColumn => {
                 let listed = options.raw.list(key);
-                table.columns.iter().any(|DataField { name, .. }| {
-                    listed.contains(name) || key.starts_with(&format!("fields.{name}."))
-                })
+                table.columns.iter().any(|column| listed.contains(&column.name))
             }
         }
     }

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use super::filter::Node;
+use super::filter::{Node, Subject};
 use super::leaf::ValueSet;
 use super::literal::Position;
 use super::pattern::Pattern;
 use super::{Filter, Leaf, Literal, Operator, Predicate, Test};
 use crate::error::{Error, Result, ResultExt};
-use crate::types::{DataField, TypeKind};
+use crate::types::{DataField, Part, PartStep, TypeKind};
 
 /// Resolves one name of a filter or a projection.
 pub(crate) fn find_field<'a>(
@@ -49,9 +49,16 @@ impl Filter {
     ) -> Result<Predicate> {
         let negated = negated != self.negated;
         match &*self.node {
-            Node::Leaf { operator, column, literals } => resolve(fields, column, case_sensitive)
-                .and_then(|leaf| Leaf { negated, ..leaf }.testing(*operator, literals))
-                .context(|| format!("filter on '{}'", column.join("."))),
+            Node::Leaf { operator, subject: Subject::Names(column), literals } => {
+                resolve(fields, column, case_sensitive)
+                    .and_then(|leaf| Leaf { negated, ..leaf }.testing(*operator, literals))
+                    .context(|| format!("filter on '{}'", column.join(".")))
+            }
+            Node::Leaf { operator, subject: Subject::Path(path), literals } => (path
+                .bind(fields, case_sensitive))
+            .map(|part| Leaf { negated, ..Leaf::of_part(part) })
+            .and_then(|leaf| leaf.testing_any(path.array_levels(), *operator, literals))
+            .context(|| format!("filter on '{}'", path.column)),
             Node::Compound { all, children } => {
                 let mut parts = Vec::with_capacity(children.len());
                 for child in children {
@@ -68,8 +75,8 @@ impl Filter {
 
 /// An IS NULL test of the column.
 fn resolve(fields: &[DataField], column: &[String], case_sensitive: bool) -> Result<Leaf> {
-    let mut field = find_field(fields, &column[0], case_sensitive)?;
-    let (field_id, mut path) = (field.id, Vec::new());
+    let whole = find_field(fields, &column[0], case_sensitive)?;
+    let (mut field, mut steps) = (whole, Vec::new());
     for name in &column[1..] {
         let TypeKind::Row(inner) = field.kind() else {
             return Err(Error::invalid_argument(format_args!(
@@ -79,12 +86,39 @@ fn resolve(fields: &[DataField], column: &[String], case_sensitive: bool) -> Res
             )));
         };
         field = find_field(inner, name, case_sensitive)?;
-        path.push(field.id);
+        steps.push(PartStep::Field(field.id));
     }
-    Ok(Leaf { field_id, path, kind: field.kind().clone(), test: Test::Null, negated: false })
+    if steps.is_empty() {
+        return Ok(Leaf::of(whole, Test::Null, false));
+    }
+    let part = Part { steps, inside: None, kind: field.kind().clone(), column: whole.clone() };
+    Ok(Leaf::of_part(part.into()))
 }
 
 impl Leaf {
+    /// An IS NULL test.
+    fn of_part(part: Arc<Part>) -> Self {
+        let (field_id, kind) = (part.column.id, part.kind.clone());
+        Self { field_id, part: Some(part), kind, test: Test::Null, negated: false }
+    }
+
+    /// Like [`Self::testing`], for a test that some value inside so many levels of arrays must pass.
+    fn testing_any(
+        self,
+        levels: usize,
+        operator: Operator,
+        literals: &[Literal],
+    ) -> Result<Predicate> {
+        let (TypeKind::Array(element), 1..) = (&self.kind, levels) else {
+            return self.testing(operator, literals);
+        };
+        let kind = element.kind.clone();
+        let element = Self { part: None, kind, negated: false, ..self.clone() };
+        Ok(match element.testing_any(levels - 1, operator, literals)? {
+            Predicate::Leaf(inner) => Self { test: Test::Any(inner), ..self }.into(),
+            _ => self.constant(false),
+        })
+    }
     /// Gives the leaf a new test, negated if the leaf is.
     pub(super) fn testing(mut self, operator: Operator, literals: &[Literal]) -> Result<Predicate> {
         use Operator::{Equal, NotEqual, NotIn};

@@ -10,7 +10,7 @@ use super::leaf::{float_ordinal, ordinal};
 use super::{Leaf, Predicate, Test};
 use crate::error::{Error, Result};
 use crate::runtime::vectorized;
-use crate::types::{Datum, FIELD_ID_KEY};
+use crate::types::Datum;
 
 /// Up to this many numbers, one pass for each is faster than hashing.
 const SHORT_LIST: usize = 6;
@@ -44,12 +44,12 @@ fn constant(rows: usize, value: bool) -> BooleanBuffer {
 }
 
 impl Leaf {
-    fn evaluate(&self, mut column: &ArrayRef) -> Result<BooleanBuffer> {
-        let mut nulls = column.logical_nulls();
-        for id in &self.path {
-            column = child_with_id(column, *id)?;
-            nulls = NullBuffer::union(nulls.as_ref(), column.logical_nulls().as_ref());
-        }
+    fn evaluate(&self, column: &ArrayRef) -> Result<BooleanBuffer> {
+        let column = &match &self.part {
+            Some(part) if part.column.id == self.field_id => part.extract(column)?,
+            _ => column.clone(),
+        };
+        let nulls = column.logical_nulls();
         let valid = nulls.as_ref().map(NullBuffer::inner);
         if self.test == Test::Null {
             let valid = valid.cloned().unwrap_or_else(|| constant(column.len(), true));
@@ -69,6 +69,14 @@ impl Leaf {
         let is_narrow = matches!(column.data_type(), Arrow::Decimal32(..) | Arrow::Decimal64(..));
         if *column.data_type() != self.kind.to_arrow() && !is_narrow {
             return Err(mismatch());
+        }
+        if let Test::Any(element) = &self.test {
+            let lists = column.as_list_opt::<i32>().ok_or_else(mismatch)?;
+            let matches = element.evaluate(lists.values())?;
+            let ends = lists.value_offsets();
+            return Ok(BooleanBuffer::collect_bool(lists.len(), |row| {
+                (ends[row]..ends[row + 1]).any(|item| matches.value(item as usize))
+            }));
         }
         let data = column.to_data();
         Ok(match (column.data_type(), column.data_type().primitive_width()) {
@@ -115,7 +123,7 @@ impl Leaf {
                 let set = set.ordinals(&self.kind);
                 Some(pack(values, |x| set.contains(&key(x).into())))
             }
-            Test::Null | Test::Like(_) => None,
+            Test::Null | Test::Like(_) | Test::Any(_) => None,
         }
         .unwrap_or_else(none)
     }
@@ -145,7 +153,7 @@ impl Leaf {
                 }
             },
             Test::Like(pattern) => each(data, |text| pattern.matches(text)),
-            Test::Null => constant(data.len(), false),
+            Test::Null | Test::Any(_) => constant(data.len(), false),
         }
     }
 }
@@ -168,13 +176,4 @@ pub(crate) fn pack<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> BooleanBu
         },
     );
     BooleanBuffer::new(Buffer::from_vec(words), 0, values.len())
-}
-
-fn child_with_id(row: &ArrayRef, id: i32) -> Result<&ArrayRef> {
-    let id_text = id.to_string();
-    let child = row.as_struct_opt().and_then(|row| {
-        let mut ids = row.fields().iter().map(|field| field.metadata().get(FIELD_ID_KEY));
-        Some(row.column(ids.position(|found| found == Some(&id_text))?))
-    });
-    child.ok_or_else(|| Error::internal(format_args!("nested field {id} of a filter was not read")))
 }

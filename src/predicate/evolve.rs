@@ -2,7 +2,7 @@
 
 use super::{Leaf, Literal, Operator, Predicate, Test};
 use crate::types::TypeKind::{Timestamp, TimestampLtz};
-use crate::types::{DataField, Datum, MAX_LENGTH, TypeKind};
+use crate::types::{DataField, Datum, MAX_LENGTH, PartStep, TypeKind};
 
 impl Predicate {
     /// A predicate over a file's stored values, statistics and indexes that holds for every row
@@ -12,17 +12,31 @@ impl Predicate {
         table_fields: &[DataField],
         file_fields: &[DataField],
     ) -> Option<Self> {
-        self.weaken(|leaf| {
-            let Some(mut stored) = with_id(file_fields, leaf.field_id) else {
+        self.on_whole_columns().weaken(|leaf| {
+            let Some(stored) = with_id(file_fields, leaf.field_id) else {
                 // System fields are in neither schema, and are not null for that.
                 return with_id(table_fields, leaf.field_id).and_then(|_| leaf.on_nulls());
             };
-            for id in &leaf.path {
-                let TypeKind::Row(fields) = stored.kind() else { return None };
-                let Some(field) = with_id(fields, *id) else { return leaf.on_nulls() };
-                stored = field;
+            let Some(part) = &leaf.part else { return leaf.on_stored(stored.kind()) };
+            let (mut stored, mut now, mut levels) = (stored.kind(), part.column.kind(), 0);
+            for step in &part.steps {
+                let keys = |map| PartStep::EachKey.enter(map);
+                if matches!(step, PartStep::Key(_)) && keys(stored) != keys(now) {
+                    return None;
+                }
+                stored = match step.enter(stored) {
+                    None if levels == 0 && matches!(stored, TypeKind::Row(_)) => {
+                        return leaf.on_nulls();
+                    }
+                    inner => inner?,
+                };
+                now = step.enter(now)?;
+                levels += usize::from(matches!(step, PartStep::Each | PartStep::EachKey));
             }
-            leaf.on_stored(stored.kind())
+            match part.inside {
+                Some(_) => (stored == now).then(|| leaf.clone().into()),
+                None => leaf.on_stored(&stored.clone().in_arrays(levels)),
+            }
         })
     }
 }
@@ -51,6 +65,7 @@ impl Leaf {
         }
         let (operator, values) = match &self.test {
             Test::Null | Test::Like(_) => return Some(leaf.into()),
+            Test::Any(_) => return None,
             Test::In(set) => (Operator::In, set.values()),
             Test::Below(bound) => (Operator::Less, std::slice::from_ref(bound)),
             Test::AtMost(bound) => (Operator::LessOrEqual, std::slice::from_ref(bound)),

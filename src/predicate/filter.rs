@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use super::Literal;
+use super::{ColumnPath, Literal};
 use crate::error::{Error, Result};
+use crate::types::variant::Conversion;
 
 /// Directly nested ANDs, or ORs, count as one level.
 const MAX_DEPTH: usize = 64;
@@ -39,8 +40,24 @@ pub(crate) struct Filter {
 
 #[derive(Debug)]
 pub(super) enum Node {
-    Leaf { operator: Operator, column: Vec<String>, literals: Vec<Literal> },
+    Leaf { operator: Operator, subject: Subject, literals: Vec<Literal> },
     Compound { all: bool, children: Vec<Filter> },
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Subject {
+    /// A top-level name, followed by the names of fields inside rows.
+    Names(Vec<String>),
+    Path(ColumnPath),
+}
+
+impl Subject {
+    pub(super) fn column(&self) -> &str {
+        match self {
+            Self::Names(names) => &names[0],
+            Self::Path(path) => &path.column,
+        }
+    }
 }
 
 impl Filter {
@@ -53,6 +70,23 @@ impl Filter {
         if column.is_empty() {
             return Err(Error::invalid_argument("a filter needs a column name"));
         }
+        Self::testing(operator, Subject::Names(column), literals)
+    }
+
+    pub(crate) fn path_leaf(
+        operator: Operator,
+        path: ColumnPath,
+        literals: Vec<Literal>,
+    ) -> Result<Self> {
+        if path.conversion == Conversion::Cast {
+            return Err(Error::invalid_argument(
+                "a filter takes no cast that can fail, since it skips rows without seeing them",
+            ));
+        }
+        Self::testing(operator, Subject::Path(path), literals)
+    }
+
+    fn testing(operator: Operator, subject: Subject, literals: Vec<Literal>) -> Result<Self> {
         let (needed, given) = match operator {
             Operator::In | Operator::NotIn => (literals.len(), literals.len()),
             Operator::IsNull | Operator::IsNotNull => (0, literals.len()),
@@ -63,7 +97,7 @@ impl Filter {
                 "operator {operator:?} takes {needed} literal(s), but was given {given}"
             )));
         }
-        let node = Arc::new(Node::Leaf { operator, column, literals });
+        let node = Arc::new(Node::Leaf { operator, subject, literals });
         Ok(Self { node, negated: false, depth: 1, leaves: 1 })
     }
 
@@ -82,7 +116,7 @@ impl Filter {
     /// `is_meant` is given top-level names, as the caller spelled them.
     pub(crate) fn tests_any(&self, is_meant: &dyn Fn(&str) -> bool) -> bool {
         match &*self.node {
-            Node::Leaf { column, .. } => column.first().is_some_and(|name| is_meant(name)),
+            Node::Leaf { subject, .. } => is_meant(subject.column()),
             Node::Compound { children, .. } => children.iter().any(|one| one.tests_any(is_meant)),
         }
     }
@@ -108,9 +142,14 @@ impl Filter {
     /// With other names for the top-level columns.
     pub(crate) fn renamed(&self, rename: &dyn Fn(&str) -> String) -> Self {
         let node = match &*self.node {
-            Node::Leaf { operator, column, literals } => {
-                let column = [&[rename(&column[0])], &column[1..]].concat();
-                Node::Leaf { operator: *operator, column, literals: literals.clone() }
+            Node::Leaf { operator, subject, literals } => {
+                let mut subject = subject.clone();
+                let column = match &mut subject {
+                    Subject::Names(names) => &mut names[0],
+                    Subject::Path(path) => &mut path.column,
+                };
+                *column = rename(column);
+                Node::Leaf { operator: *operator, subject, literals: literals.clone() }
             }
             Node::Compound { all, children } => {
                 let children = children.iter().map(|child| child.renamed(rename)).collect();

@@ -5,15 +5,15 @@ use std::sync::{Arc, OnceLock};
 use ahash::AHashSet;
 
 use super::pattern::Pattern;
-use crate::types::{DataField, Datum, TypeKind, nanos_per, timestamp_unit};
+use crate::types::{DataField, Datum, Part, TypeKind, nanos_per, timestamp_unit};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Leaf {
-    /// Of the top-level field.
+    /// Of the top-level field, or of a field that has just the values of `part`.
     pub(crate) field_id: i32,
-    /// The field ids that lead from there, through rows, to the tested field.
-    pub(crate) path: Vec<i32>,
-    /// Of the tested field.
+    /// What is tested, unless it is the whole column.
+    pub(crate) part: Option<Arc<Part>>,
+    /// Of the tested values.
     pub(crate) kind: TypeKind,
     pub(crate) test: Test,
     /// Asks for the values that fail the test. A null passes only IS NULL, either way.
@@ -28,16 +28,18 @@ pub(crate) enum Test {
     Below(Datum<'static>),
     AtMost(Datum<'static>),
     Like(Arc<Pattern>),
+    /// An array has an element that matches. Only parts are tested so.
+    Any(Arc<Leaf>),
 }
 
 impl Leaf {
     /// Of a whole top-level column.
     pub(crate) fn of(field: &DataField, test: Test, negated: bool) -> Self {
-        Self { field_id: field.id, path: Vec::new(), kind: field.kind().clone(), test, negated }
+        Self { field_id: field.id, part: None, kind: field.kind().clone(), test, negated }
     }
 
     pub(crate) fn is_nested(&self) -> bool {
-        !self.path.is_empty()
+        self.part.is_some()
     }
 
     pub(crate) fn matches_null(&self) -> bool {
@@ -49,7 +51,7 @@ impl Leaf {
             return self.matches_null();
         }
         let passes = match &self.test {
-            Test::Null => false,
+            Test::Null | Test::Any(_) => false,
             Test::In(set) => set.any_between(Some(value), Some(value)),
             Test::Below(bound) => value < bound,
             Test::AtMost(bound) => value <= bound,

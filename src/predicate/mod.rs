@@ -9,6 +9,7 @@ mod evolve;
 mod filter;
 mod leaf;
 mod literal;
+mod path;
 mod pattern;
 mod prune;
 #[cfg(test)]
@@ -22,9 +23,10 @@ pub(crate) use evolve::cast_keeps_values;
 pub(crate) use filter::{Filter, Operator};
 pub(crate) use leaf::{Leaf, Test, ValueSet};
 pub(crate) use literal::Literal;
+pub(crate) use path::ColumnPath;
 pub(crate) use prune::ColumnStats;
 
-use crate::types::Datum;
+use crate::types::{Datum, Part};
 
 /// A filter bound to field ids and types. Cheap to clone.
 #[derive(Clone, Debug, PartialEq)]
@@ -125,6 +127,20 @@ impl Predicate {
     /// What the predicate implies about some top-level fields alone.
     pub(crate) fn only_fields(&self, keep: impl Fn(i32) -> bool) -> Option<Self> {
         self.weaken(|leaf| keep(leaf.field_id).then(|| leaf.clone().into()))
+    }
+
+    /// Makes the tests of parts of columns test the fields that `field_for` gives an id for.
+    pub(crate) fn on_part_fields(&self, field_for: impl Fn(&Arc<Part>) -> Option<i32>) -> Self {
+        let moved = self.weaken(|leaf| {
+            let field_id = leaf.part.as_ref().and_then(&field_for).unwrap_or(leaf.field_id);
+            Some(Leaf { field_id, ..leaf.clone() }.into())
+        });
+        moved.unwrap_or_else(|| self.clone())
+    }
+
+    /// Undoes [`Self::on_part_fields`].
+    pub(crate) fn on_whole_columns(&self) -> Self {
+        self.on_part_fields(|part| Some(part.column.id))
     }
 
     /// Tests one row.

@@ -4,7 +4,8 @@ use super::leaf::tick;
 use super::{Leaf, Predicate, Test};
 use crate::types::{Datum, TypeKind};
 
-/// What is known of the field that a leaf tests: of the nested field itself, if it is nested.
+/// What is known of the values that a leaf tests. For a test of an array's elements, the bounds are
+/// theirs, and nulls are unknown unless all arrays are null.
 /// `None` and `Datum::Null` are unknown. Bounds need not be values that occur.
 #[derive(Clone, Debug)]
 pub(crate) struct ColumnStats<'a> {
@@ -58,7 +59,7 @@ impl Predicate {
 fn rules_out_nan(conjuncts: &[Predicate], of: &Leaf) -> bool {
     conjuncts.iter().any(|conjunct| {
         matches!(conjunct, Predicate::Leaf(leaf)
-            if (leaf.field_id, &leaf.path) == (of.field_id, &of.path) && !leaf.matches_nan())
+            if (leaf.field_id, &leaf.part) == (of.field_id, &of.part) && !leaf.matches_nan())
     })
 }
 
@@ -81,12 +82,15 @@ impl Leaf {
         if stats.null_count == Some(stats.row_count) {
             return false;
         }
+        if let Test::Any(element) = &self.test {
+            return self.negated || element.may_match(stats);
+        }
         let min = stats.min.and_then(|min| self.trusted(min, -0.0));
         let max = stats.max.and_then(|max| self.trusted(max, 0.0));
         let (min, max) = (min.as_ref(), max.as_ref());
         let matches = |bound: Option<&Datum<'_>>| bound.is_none_or(|bound| self.matches(bound));
         match (&self.test, self.negated) {
-            (Test::Null, _) => true,
+            (Test::Null | Test::Any(_), _) => true,
             (Test::In(set), false) => set.any_between(min, max),
             (Test::In(_), true) => min != max || matches(min),
             (Test::Below(_) | Test::AtMost(_), false) => matches(min),

@@ -12,7 +12,7 @@ use arrow::array::{ArrayRef, new_empty_array};
 use crate::error::{ErrorCode, Result};
 use crate::format::{
     Allowance, Charge, Coded, DataFile, RowCursor, RowPick, RowRanges, SequentialCursor, Terms,
-    unshredding_cursor,
+    open_cursor,
 };
 use crate::io::{SpillFile, SpilledRun};
 use crate::runtime::{Env, Pace, Reservation};
@@ -138,7 +138,7 @@ impl Decoder {
         let rest = self.position.map(|_| self.rows.within(row..u64::MAX).collect());
         let (StoredFile { data, name, .. }, rows) =
             (&self.file, rest.as_ref().unwrap_or(&self.rows));
-        let mut cursor = unshredding_cursor(&**data, name, &self.fields, rows, &self.allowance)?;
+        let mut cursor = open_cursor(&**data, name, &self.fields, rows, &self.allowance)?;
         cursor.allow(self.encodings);
         Ok(cursor)
     }

@@ -1,11 +1,13 @@
 //! Reading a column that was written under another schema, or only some fields of it.
 
+use std::sync::Arc;
+
 use arrow::array::{Array, ArrayRef, make_array, new_null_array};
 use arrow::datatypes::DataType as Arrow;
 
 use crate::error::{Error, Result, ResultExt};
 use crate::types::cast::Cast;
-use crate::types::{DataField, DataType, TypeKind};
+use crate::types::{DataField, DataType, Part, TypeKind};
 
 /// Turns a stored column into a wanted one. Fields of rows are matched by id, at any depth.
 #[derive(Clone, Debug)]
@@ -24,6 +26,8 @@ enum Step {
         wanted: Arrow,
         children: Vec<Child>,
     },
+    /// Takes a part out of what another step gives.
+    Extract(Box<Step>, Arc<Part>),
 }
 
 #[derive(Clone, Debug)]
@@ -38,6 +42,15 @@ impl ColumnAdapter {
             .context(|| format!("column '{}'", wanted.name))?;
         let stored = DataField::new(stored.id, &stored.name, data_type);
         Ok(Self { wanted_name: wanted.name.clone(), stored, step })
+    }
+
+    /// Gives only a part of the wanted column. Unless the column changes, that is the file's job.
+    pub(crate) fn for_part(self, part: &Arc<Part>) -> Self {
+        if !self.changes_nothing() {
+            return Self { step: Step::Extract(self.step.into(), part.clone()), ..self };
+        }
+        let stored_part = Part { column: self.stored.clone(), ..Part::clone(part) };
+        Self { stored: Arc::new(stored_part).into_field(self.stored.id, &self.stored.name), ..self }
     }
 
     /// What to ask the file for: stored names and types, without the nested fields not needed.
@@ -186,6 +199,7 @@ impl Step {
         let (wanted, children) = match self {
             Self::Keep => return Ok(column),
             Self::Cast(cast) => return cast.apply(&column),
+            Self::Extract(step, part) => return part.extract(&step.apply(column)?),
             Self::Rebuild { wanted, children } => (wanted, children),
         };
         let data = column.to_data();

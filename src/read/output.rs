@@ -10,7 +10,7 @@ use arrow::datatypes::{
 
 use crate::error::{Error, Result};
 use crate::runtime::{Env, Metric};
-use crate::types::{Batch, BatchStream, is_encoded, plain};
+use crate::types::{Batch, BatchStream, Part, is_encoded, plain};
 
 /// How many small batches are joined at most, so that a rare match is not held back for long.
 const MAX_JOINED: usize = 64;
@@ -21,8 +21,8 @@ const JOINED_BYTES: usize = 2 << 20;
 pub(super) struct Output {
     pub(super) env: Env,
     pub(super) schema: SchemaRef,
-    /// For each column of `schema`, its place in the batches that were read.
-    pub(super) places: Arc<[usize]>,
+    /// For each column of `schema`, its place in the batches that were read, and its part of that.
+    pub(super) places: Arc<[(usize, Option<Arc<Part>>)]>,
     pub(super) batch_rows: usize,
     /// Otherwise each batch goes out at once, in whatever encodings it has.
     pub(super) joins: bool,
@@ -74,13 +74,17 @@ impl Output {
             let _joined = self.env.reserve(bytes)?;
             let Some(batch) = read.next().transpose()? else { break };
             let wanted = self.places.iter().zip(self.schema.fields());
-            let columns = wanted.map(|(place, field)| match &batch.columns[*place] {
-                column if !is_encoded(column.data_type()) => narrow(column, field.data_type()),
-                column if matches!(field.data_type(), Arrow::Timestamp(..)) => {
-                    narrow(&plain(column)?, field.data_type())
-                }
-                encoded => Ok(encoded.clone()),
-            });
+            let columns =
+                wanted.map(|((place, part), field)| match (&batch.columns[*place], part) {
+                    (column, Some(part)) => narrow(&part.extract(column)?, field.data_type()),
+                    (column, _) if !is_encoded(column.data_type()) => {
+                        narrow(column, field.data_type())
+                    }
+                    (column, _) if matches!(field.data_type(), Arrow::Timestamp(..)) => {
+                        narrow(&plain(column)?, field.data_type())
+                    }
+                    (encoded, _) => Ok(encoded.clone()),
+                });
             let batch = Batch { columns: columns.collect::<Result<_>>()?, rows: batch.rows };
             if !self.joins {
                 return Ok(Some(batch));

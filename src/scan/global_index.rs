@@ -102,6 +102,7 @@ fn search(store: &FileStore, indexes: &[Index<'_>], leaf: &Leaf) -> Result<Optio
     let walks_keys = match &leaf.test {
         Test::Null | Test::In(_) => false,
         Test::Below(_) | Test::AtMost(_) => true,
+        Test::Any(_) => return Ok(None),
         Test::Like(_) if leaf.negated => return Ok(None),
         Test::Like(pattern) => !pattern.is_prefix_test(),
     };

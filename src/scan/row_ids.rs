@@ -58,7 +58,7 @@ fn of_leaf(leaf: &Leaf) -> Option<RowRanges> {
             .collect::<Option<_>>()?,
         Test::Below(bound) => RowRanges::all(id(bound, 0)?),
         Test::AtMost(bound) => RowRanges::all(id(bound, 1)?),
-        Test::Like(_) => return None,
+        Test::Like(_) | Test::Any(_) => return None,
     };
     Some(if leaf.negated { passing.gaps_within(ALL_IDS).collect() } else { passing })
 }

@@ -102,6 +102,8 @@ impl OtherBranch<'_> {
             settings.filter = settings.filter.map(|filter| filter.renamed(&rename));
             let columns =
                 settings.projection.iter_mut().flatten().filter_map(|path| path.first_mut());
+            let columns =
+                columns.chain(settings.paths.iter_mut().map(|(_, path)| &mut path.column));
             columns.for_each(|name| *name = rename(name));
             read_store(&other, &settings)
         });

@@ -7,10 +7,10 @@ use arrow::datatypes::SchemaRef;
 
 use super::Context;
 use super::delivery::Delivery;
-use super::projection::project;
+use super::projection::{add_paths, project};
 use crate::error::Error;
 use crate::error::Result;
-use crate::predicate::Filter;
+use crate::predicate::{ColumnPath, Filter};
 use crate::read::ColumnTest;
 use crate::read::Facts;
 use crate::read::{ReadSpec, TableRead, filterable_fields};
@@ -28,6 +28,8 @@ pub(crate) type ReadContext = Context<ReadSettings>;
 pub(crate) struct ReadSettings {
     /// Each is a column's name, followed by the names of fields inside it. `None` is all columns.
     pub(crate) projection: Option<Vec<Vec<String>>>,
+    /// Further columns, each with its name.
+    pub(crate) paths: Vec<(String, ColumnPath)>,
     pub(crate) filter: Option<Filter>,
     /// The filter may leave rows that do not match.
     pub(crate) inexact: bool,
@@ -99,7 +101,7 @@ pub(super) fn read_store(store: &Arc<FileStore>, settings: &ReadSettings) -> Res
     let store = &settings.view.as_ref().map_or(Ok(store.clone()), |view| view.apply(store))?;
     let all = &[&store.schema().fields[..], &settings.system_fields].concat();
     let case_sensitive = !settings.ignore_case;
-    let spec = ReadSpec {
+    let mut spec = ReadSpec {
         fields: match &settings.projection {
             Some(paths) => {
                 let tracking = system_fields::row_tracking()
@@ -142,6 +144,7 @@ pub(super) fn read_store(store: &Arc<FileStore>, settings: &ReadSettings) -> Res
         unordered: settings.unordered,
         ignore_case: settings.ignore_case,
     };
+    add_paths(&mut spec.fields, &filterable_fields(store), settings)?;
     Ok(Box::new(TableRead::new(store.clone(), spec)?))
 }
 

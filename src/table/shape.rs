@@ -7,7 +7,7 @@ use arrow::compute::FilterBuilder;
 use arrow::datatypes::SchemaRef;
 
 use super::ReadSettings;
-use super::projection::project;
+use super::projection::{add_paths, project};
 use crate::error::{Error, Result};
 use crate::predicate::Predicate;
 use crate::read::narrow;
@@ -36,12 +36,14 @@ impl Shape {
             Some(paths) => project(fields, paths, case_sensitive)?,
             None => fields.to_vec(),
         };
+        add_paths(&mut wanted, fields, settings)?;
         let filter =
             settings.filter.as_ref().map(|f| f.bind(fields, case_sensitive)).transpose()?;
         let mut ids = filter.as_ref().map(Predicate::field_ids).unwrap_or_default();
-        ids.extend(wanted.iter().map(|field| field.id));
+        ids.extend(wanted.iter().map(|field| field.column().id));
         let inputs: Vec<_> = fields.iter().filter(|f| ids.contains(&f.id)).cloned().collect();
-        let place = |field: &DataField| inputs.iter().position(|input| input.id == field.id);
+        let place =
+            |field: &DataField| inputs.iter().position(|input| input.id == field.column().id);
         let places = wanted.iter().filter_map(place).collect();
         wanted.extend(settings.row_kinds.then(system_fields::value_kind));
         Ok(Arc::new(Self {
@@ -77,10 +79,8 @@ impl Shape {
         if batch.columns.len() != self.inputs.len() {
             return Err(Error::internal("a batch lacks some columns"));
         }
-        let wanted = self.places.iter().zip(self.schema.fields());
-        let columns =
-            wanted.map(|(place, field)| narrow(&batch.columns[*place], field.data_type()));
-        let mut columns = columns.collect::<Result<Vec<ArrayRef>>>()?;
+        let mut columns: Vec<ArrayRef> =
+            self.places.iter().map(|place| batch.columns[*place].clone()).collect();
         let mut rows = batch.rows;
         if let Some(filter) = &self.filter {
             let place = |id| self.inputs.iter().take_while(|field| field.id != id).count();
@@ -88,6 +88,14 @@ impl Shape {
             rows = matches.count_set_bits();
             let picker = FilterBuilder::new(&BooleanArray::new(matches, None)).optimize().build();
             columns = columns.iter().map(|all| picker.filter(all)).collect::<Result<_, _>>()?;
+        }
+        for ((column, output), field) in
+            columns.iter_mut().zip(&self.outputs).zip(self.schema.fields())
+        {
+            *column = match &output.part {
+                Some(part) => part.extract(column)?,
+                None => narrow(column, field.data_type())?,
+            };
         }
         if self.row_kinds {
             columns.push(Arc::new(Int8Array::from_value(RowKind::INSERT, rows)));

@@ -1,5 +1,9 @@
 //! Paimon's logical types.
 
+use std::sync::Arc;
+
+use super::Part;
+
 /// The length of STRING and BYTES.
 pub(crate) const MAX_LENGTH: u32 = i32::MAX as u32;
 
@@ -53,6 +57,8 @@ pub(crate) struct DataField {
     pub(crate) data_type: DataType,
     pub(crate) description: Option<String>,
     pub(crate) default_value: Option<String>,
+    /// Only in a read, for a column whose values are taken out of another. No schema has its id.
+    pub(crate) part: Option<Arc<Part>>,
 }
 
 impl TypeKind {
@@ -75,6 +81,14 @@ impl TypeKind {
 
     pub(crate) fn is_text(&self) -> bool {
         matches!(self, Self::Char(_) | Self::VarChar(_))
+    }
+
+    pub(crate) fn is_integer(&self) -> bool {
+        matches!(self, Self::TinyInt | Self::SmallInt | Self::Int | Self::BigInt)
+    }
+
+    pub(crate) fn is_number(&self) -> bool {
+        self.is_integer() || matches!(self, Self::Float | Self::Double | Self::Decimal { .. })
     }
 
     /// The types directly inside this one.
@@ -102,7 +116,14 @@ impl TypeKind {
 
 impl DataField {
     pub(crate) fn new(id: i32, name: impl Into<String>, data_type: DataType) -> Self {
-        Self { id, name: name.into(), data_type, description: None, default_value: None }
+        Self {
+            id,
+            name: name.into(),
+            data_type,
+            description: None,
+            default_value: None,
+            part: None,
+        }
     }
 
     pub(crate) fn kind(&self) -> &TypeKind {

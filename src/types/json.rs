@@ -22,7 +22,7 @@ impl DataType {
         }
     }
 
-    fn from_json(json: &Value, depth: usize) -> Result<Self> {
+    pub(crate) fn from_json(json: &Value, depth: usize) -> Result<Self> {
         if depth > MAX_TYPE_DEPTH {
             return Err(sql::too_deep());
         }
@@ -78,6 +78,7 @@ impl DataField {
             data_type: data_type.map_err(|error| error.context(format_args!("field '{name}'")))?,
             description: optional("description"),
             default_value: optional("defaultValue"),
+            part: None,
         })
     }
 }

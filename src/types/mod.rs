@@ -14,11 +14,14 @@ mod datum_arrow;
 mod encoding;
 mod gather;
 mod json;
+mod list_items;
+mod part;
 mod row_hash;
 mod sql;
 pub(crate) mod system_fields;
 pub(crate) mod text;
 mod time_zone;
+pub(crate) mod variant;
 mod varint;
 
 pub(crate) use arrow_type::{
@@ -45,6 +48,8 @@ pub(crate) use encoding::{
     ColumnEncoder, Encodings, as_values, expanded, is_encoded, one_run, plain,
 };
 pub(crate) use gather::{Place, gather, gather_under};
+pub(crate) use list_items::ListItems;
+pub(crate) use part::{Part, PartStep, field_at};
 pub(crate) use row_hash::{hash_rows, native_values};
 pub(crate) use time_zone::java_zone;
 #[cfg(feature = "orc")]

@@ -16,6 +16,11 @@ pub(crate) const ROW_ID_ID: i32 = i32::MAX - 5;
 pub(crate) const FILE_PATH_ID: i32 = i32::MAX - 100;
 pub(crate) const ROW_INDEX_ID: i32 = i32::MAX - 101;
 
+/// For the parts of columns in one read, numbered from 0.
+pub(crate) fn part_id(number: usize) -> i32 {
+    i32::MAX - 1000 - number as i32
+}
+
 /// Where a row is stored, under the names that Paimon's Spark connector gives these.
 pub(crate) fn address() -> [DataField; 2] {
     [

@@ -84,6 +84,7 @@ const SETTINGS: &[&[(&str, &str)]] = &[
     &[("type", "format-table"), ("file.format", "csv")],
     &[("type", "format-table"), ("file.format", "json")],
     &[("tag.automatic-creation", "watermark")],
+    &[("fields.c.map.storage-layout", "shared-shredding")],
 ];
 
 struct Row {
@@ -197,7 +198,7 @@ fn parsed(setting: &[(&str, &str)], option: Option<(&str, &str)>) -> String {
 /// The settings that leave `key` unset, and under which it changes a table.
 fn settings_that_read(key: &str) -> Vec<&'static [(&'static str, &'static str)]> {
     let reads = |setting: &&[(&str, &str)]| {
-        setting.iter().all(|(set, _)| *set != key)
+        setting.iter().all(|(set, _)| *set != key.replace("<column>", "c"))
             && parsed(setting, Some((key, "??"))) != parsed(setting, None)
     };
     SETTINGS.iter().copied().filter(reads).collect()

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{KEYED, Live, offset, prepare, rows, table};
 use crate::error::ErrorCode::{InvalidArgument, InvalidState, Unsupported};
-use crate::predicate::{Filter, Literal, Operator};
+use crate::predicate::{ColumnPath, Filter, Literal, Operator};
 use crate::scan::ReadView;
 use crate::table::{CompactContext, ReadContext};
 
@@ -174,5 +174,21 @@ fn only_plain_batch_scans_of_the_latest_snapshot_take_a_context() {
             error.code() == InvalidArgument && error.to_string().contains("real-time"),
             "{error}"
         );
+    }
+}
+
+#[test]
+fn a_path_is_tested_in_memory_and_in_files() {
+    for layout in [&[][..], &[("primary-key", "k")]] {
+        let usual = [("realtime.enabled", "true"), ("bucket", "1"), ("bucket-key", "k")];
+        let options = [&usual, layout, &[("variant.inferShreddingSchema", "true")]].concat();
+        let live = Live::new(&super::TestTable::new("k INT, v VARIANT", &options));
+        let mut writer = live.writer();
+        live.write(&mut writer, &[0, 1], json!([[0, {"a": 1}], [1, {"a": 2}]])).unwrap();
+        live.commit(&prepare(&mut writer)).unwrap();
+        live.write(&mut writer, &[2, 3], json!([[2, {"a": 1}], [3, {"a": 3}]])).unwrap();
+        let path = ColumnPath::new("v", "$.a", Some("INT"), Default::default()).unwrap();
+        let filter = Filter::path_leaf(Operator::Equal, path, vec![Literal::Int(1)]).ok();
+        assert_eq!(live.select(filter), json!([[0, {"a": 1}], [2, {"a": 1}]]));
     }
 }

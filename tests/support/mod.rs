@@ -11,6 +11,7 @@ pub(crate) mod random_filters;
 pub(crate) mod sources;
 pub(crate) mod synthetic;
 pub(crate) mod table;
+pub(crate) mod variants;
 pub(crate) mod vectors;
 
 use std::path::PathBuf;

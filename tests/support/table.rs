@@ -1,7 +1,7 @@
 //! Real tables in a temporary warehouse, with rows as JSON: `json!([[1, "a"], [2, null]])`.
 //!
 //! Dates, times, timestamps and decimals are text, as Java casts them. Binary values are text too.
-//! An ARRAY, VECTOR or ROW is a JSON array, and a MAP an array of pairs.
+//! An ARRAY, VECTOR or ROW is a JSON array, a MAP an array of pairs, and a VARIANT any JSON.
 
 use std::sync::Arc;
 
@@ -204,6 +204,7 @@ pub(crate) fn column_of(kind: &TypeKind, values: &[&Value]) -> ArrayRef {
             let entries = StructArray::new(fields_in(&entry), pairs, None);
             Arc::new(MapArray::new(entry, offsets, entries, nulls, false))
         }
+        (TypeKind::Variant, _) => super::variants::variants_of(values),
         (TypeKind::Row(fields), Arrow::Struct(arrow)) => {
             let parts = fields.iter().enumerate().map(|(at, f)| part(&f.data_type, values, at));
             Arc::new(StructArray::new(arrow, parts.collect(), nulls))
@@ -229,6 +230,7 @@ pub(crate) fn row_at(fields: &[DataField], columns: &[ArrayRef], row: usize) -> 
 fn value_at(kind: &TypeKind, column: &dyn Array, row: usize) -> Value {
     match kind {
         _ if column.is_null(row) => Value::Null,
+        TypeKind::Variant => super::variants::variant_at(column, row),
         TypeKind::Row(fields) => row_at(fields, column.as_struct().columns(), row),
         TypeKind::Array(of) | TypeKind::Vector(of, _) => {
             let fixed = column.as_fixed_size_list_opt().map(|vectors| vectors.value(row));

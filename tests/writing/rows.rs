@@ -94,13 +94,8 @@ fn a_retraction_that_could_never_be_merged_is_refused() {
 #[test]
 fn options_that_would_be_ignored_are_refused_by_name() {
     let evolving = [("row-tracking.enabled", "true"), ("data-evolution.enabled", "true")];
-    let table = TestTable::new("k INT, m MAP<STRING, INT>, v VARIANT", &evolving);
-    for (key, value) in [
-        ("data-evolution.row-sidecar.enabled", "TRUE"),
-        ("variant.inferShreddingSchema", "true"),
-        ("fields.m.map.storage-layout", "shared-shredding"),
-    ] {
-        let store = with_options(table.store(), &[(key, value)]).unwrap();
-        assert_refused(TableWrite::new(store, WriteSpec::default()), Unsupported, key);
-    }
+    let table = TestTable::new("k INT", &evolving);
+    let key = "data-evolution.row-sidecar.enabled";
+    let store = with_options(table.store(), &[(key, "TRUE")]).unwrap();
+    assert_refused(TableWrite::new(store, WriteSpec::default()), Unsupported, key);
 }

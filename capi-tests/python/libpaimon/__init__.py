@@ -21,6 +21,7 @@ from .lookup import Lookup as Lookup
 from .maintenance import Maintenance as Maintenance
 from .native import Code as Code
 from .native import PaimonError as PaimonError
+from .predicate import ColumnPath as ColumnPath
 from .predicate import Predicate as Predicate
 from .read import Read as Read
 from .realtime import Realtime as Realtime

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import libpaimon
-from libpaimon import Catalog, Predicate, Read, Runtime, Scan, Table, TableDefinition
+from libpaimon import Catalog, ColumnPath, Predicate, Read, Runtime, Scan, Table, TableDefinition
 
 from .values import Row, batch_of, rows_of
 
@@ -67,7 +67,9 @@ class Ours:
         filter: Sequence[Any] | None = None,
         columns: Sequence[str] | None = None,
         options: Options = None,
+        paths: Sequence[ColumnPath] = (),
     ) -> list[Row]:
         table, predicate = self.table(path, options), Predicate.parse(filter)
         plan = Scan(table, predicate).next_plan()
-        return rows_of(Read(table, columns, predicate).plan(plan))
+        named = {f"path {place}": one for place, one in enumerate(paths)}
+        return rows_of(Read(table, columns, predicate, paths=named).plan(plan))

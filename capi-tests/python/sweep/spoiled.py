@@ -15,6 +15,7 @@ from .valid import counted_by
 # The pointers that may be NULL. A function's comment must say so.
 OPTIONAL = re.compile(
     r"""(runtime|scope)_new\.context | .*_context_new\.commit_user
+    | .*_path_leaf\.(data_type|literals) | .*_projected_path\.data_type
     | .*_context_set_(branch|filter|partition_filter|read_view|realtime)\.(?!context).*
     | (scan|read)_context_set_file_system\.file_system
     | .*\.(comment|neighbour|schema_json|from_tag|partitions|progress|user_data)
@@ -27,7 +28,7 @@ OPTIONAL = re.compile(
 )
 # The callbacks without which their table has no use.
 REQUIRED_SLOTS = {"acquire", "fetch", "submit", "test", "unlock", "wake"}
-CONSTANT = re.compile("op|position|least_level|goal")
+CONSTANT = re.compile("op|position|least_level|goal|conversion")
 TEXT_FIELDS = {"option": ["key", "value"], "identifier": ["database", "table", "branch"]}
 NOT_UTF8 = b"caf\xe9"
 SIZE_MAX = 2**64 - 1

@@ -51,6 +51,16 @@ struct FieldPath {
   std::vector<std::string> names;
 };
 
+// A way into a column: `{"payload", "$.user.id", "BIGINT"}` or `{"tags", "$[*]"}`. See
+// `paimon_read_context_add_projected_path`.
+struct ColumnPath {
+  std::string column;
+  std::string path;
+  // For the values of a VARIANT. Empty leaves them as they are.
+  std::string data_type = "";
+  int32_t conversion = PAIMON_VARIANT_TRY_CAST;
+};
+
 class Predicate : public Handle<paimon_predicate, paimon_predicate_destroy> {
  public:
   using Handle::Handle;
@@ -62,6 +72,15 @@ class Predicate : public Handle<paimon_predicate, paimon_predicate_destroy> {
     const auto path = detail::CTexts(column.names);
     return detail::Make<Predicate>(paimon_predicate_new_leaf, op, path.data(), path.size(),
                                    literals.get());
+  }
+
+  // `Predicate::PathLeaf(PAIMON_OP_EQUAL, {"tags", "$[*]"}, Literals().String("new"))`.
+  static Result<Predicate> PathLeaf(int32_t op, const ColumnPath& path,
+                                    const Literals& literals = Literals()) {
+    PAIMON_TRY(literals);
+    return detail::Make<Predicate>(paimon_predicate_new_path_leaf, op, detail::CText(path.column),
+                                   detail::CText(path.path), detail::CTextOrNull(path.data_type),
+                                   path.conversion, literals.get());
   }
 
   static Result<Predicate> Compound(int32_t op, const std::vector<const Predicate*>& children) {

@@ -157,6 +157,11 @@ class ReadContextBuilder
     const auto path = detail::CTexts(field.names);
     return Apply(paimon_read_context_add_projected_field, path.data(), path.size());
   }
+  ReadContextBuilder& AddProjectedPath(const std::string& name, const ColumnPath& path) {
+    return Apply(paimon_read_context_add_projected_path, detail::CText(name),
+                 detail::CText(path.column), detail::CText(path.path),
+                 detail::CTextOrNull(path.data_type), path.conversion);
+  }
 
   // The builder can be changed and finished again.
   Result<Read> Finish() const { return Build<Read>(paimon_read_new); }

@@ -12,12 +12,12 @@ use arrow::buffer::{NullBuffer, ScalarBuffer};
 use arrow::datatypes::{DataType as Arrow, TimeUnit};
 
 use super::build::{self, Member};
-use super::view::{Object, names_in};
 use super::{METADATA, TYPED_VALUE, VALUE, basic, malformed, primitive};
 use crate::error::{Error, Result};
 use crate::format::arrays::{ByteValues, ListItems, widened_integers};
 use crate::format::assemble::{self, Offsets};
 use crate::format::conversion::UUID;
+use crate::types::variant::{self, Value, Variant};
 use crate::types::{TypeKind, nanos_per, native_values};
 
 /// Gives VARIANT's Arrow form for a stored group, whose columns have their logical types.
@@ -151,7 +151,8 @@ impl<'a> Names<'a> {
             return Ok(());
         }
         self.by_id.clear();
-        names_in(metadata)?.try_for_each(|name| name.map(|name| self.by_id.push(name)))?;
+        let names = variant::Names::open(metadata)?;
+        (0..names.len()).try_for_each(|id| names.get(id).map(|name| self.by_id.push(name)))?;
         self.ids.clear();
         self.ids.extend(self.by_id.iter().copied().zip(0..));
         Ok(())
@@ -234,11 +235,16 @@ impl<'a> Builder<'a> {
     ) -> Result<()> {
         let (start, first) = (self.output.len(), self.members.len());
         if let Some(others) = others {
-            let others = Object::open(others)?;
+            let Value::Object(others) = (Variant { metadata: &[], value: others }).decode()? else {
+                return Err(malformed());
+            };
             self.output.extend_from_slice(others.data);
             let member = |at| Member { name_id: others.name_id(at), offset: others.offset(at) };
             self.members.extend((0..others.len()).map(member));
-            if self.members[first..].iter().any(|member| member.name_id >= self.names.by_id.len()) {
+            let is_astray = |member: &Member| {
+                member.name_id >= self.names.by_id.len() || member.offset >= others.data.len()
+            };
+            if self.members[first..].iter().any(is_astray) {
                 return Err(malformed());
             }
         }

@@ -86,7 +86,7 @@ pub(super) fn passing_ranges(
         }
         Test::Below(key) => std::iter::once(lowest..bounds(key)?.start).collect(),
         Test::AtMost(key) => std::iter::once(lowest..bounds(key)?.end).collect(),
-        Test::In(_) | Test::Like(_) => return Ok(None),
+        Test::In(_) | Test::Like(_) | Test::Any(_) => return Ok(None),
     }))
 }
 

@@ -25,7 +25,7 @@ use self::key::KeyType;
 use crate::error::{Result, ResultExt};
 use crate::io::{InputFile, path};
 use crate::predicate::{Leaf, Predicate, Test};
-use crate::types::DataField;
+use crate::types::{DataField, Datum, PartStep, TypeKind};
 
 const BLOOM_FILTER: &str = "bloom-filter";
 const BITMAP: &str = "bitmap";
@@ -110,12 +110,26 @@ impl Search<'_> {
         }
     }
 
-    /// The first index that answers is exact, but for a bloom filter, which only ever says no.
     fn select_leaf(&mut self, leaf: &Leaf) -> Result<Candidates> {
         let field = self.fields.iter().find(|field| field.id == leaf.field_id);
-        let Some(field) = field.filter(|field| *field.kind() == leaf.kind) else { return Ok(None) };
+        let Some(field) = field else { return Ok(None) };
+        match (leaf.part.as_ref().map(|part| &part.steps[..]), field.kind()) {
+            (None, kind) if *kind == leaf.kind => self.select_by(&field.name, leaf),
+            // Older Java versions leave out the rows that lack the key, so positions mean nothing.
+            (Some([PartStep::Key(Datum::Bytes(key))]), TypeKind::Map(_, value))
+                if value.kind == leaf.kind && !leaf.negated && !leaf.matches_null() =>
+            {
+                let name = format!("{}[{}]", field.name, String::from_utf8_lossy(key));
+                Ok(self.select_by(&name, leaf)?.filter(RoaringBitmap::is_empty))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// The first index that answers is exact, but for a bloom filter, which only ever says no.
+    fn select_by(&mut self, name: &str, leaf: &Leaf) -> Result<Candidates> {
         for index in [BLOOM_FILTER, BITMAP, RANGE_BITMAP, BIT_SLICES] {
-            let Some(range) = self.find(&field.name, index) else { continue };
+            let Some(range) = self.find(name, index) else { continue };
             let Some(key) = KeyType::new(index, &leaf.kind) else { continue };
             let Some(leaf) = key::leaf_over_keys(leaf) else { continue };
             let select = match index {
@@ -126,7 +140,7 @@ impl Search<'_> {
             };
             self.input.enter(range);
             let found = select(&mut self.input, &leaf, key, self.rows);
-            if let Some(rows) = found.context(|| format!("{index} index of '{}'", field.name))? {
+            if let Some(rows) = found.context(|| format!("{index} index of '{name}'"))? {
                 return Ok(Some(rows));
             }
         }

@@ -177,6 +177,15 @@ impl OpenFile {
     }
 
     fn source(&self, field: &DataField) -> Result<Source> {
+        if let Some(part) = &field.part {
+            // Parts that ask for the same column share one pass over it.
+            let column =
+                if self.is_columnar() { part.narrowed_column() } else { part.column.clone() };
+            return Ok(match self.source(&column)? {
+                Source::Stored(adapter) => Source::Stored(adapter.for_part(part)),
+                _ => Source::nulls(field),
+            });
+        }
         let store = &self.bucket.store;
         if let Some(source) = Source::of_bucket(&self.bucket, field)? {
             return Ok(source);

@@ -231,7 +231,7 @@ fn origins(
             None => Err(never_written(field, &group.row_ids)),
         }
     };
-    fields.iter().map(|field| Ok((field.id, origin(field)?))).collect()
+    fields.iter().map(|field| Ok((field.id, origin(field.column())?))).collect()
 }
 
 /// `holders` are at least one, newest first.

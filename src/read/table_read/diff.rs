@@ -44,6 +44,7 @@ impl TableRead {
                 )
             }
             Some(_) => {
+                let filter = filter.map(|filter| filter.on_whole_columns());
                 let (schema, keys) = (self.store.schema(), self.store.key_fields());
                 let merger = Arc::new(Merger::new(
                     schema,

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::ReadSpec;
+use super::parts::Origin;
 use crate::error::{Error, Result};
 use crate::merge::Merger;
 use crate::predicate::Predicate;
@@ -12,12 +13,18 @@ use crate::store::FileStore;
 use crate::types::{DataField, DataType, TypeKind, system_fields};
 
 /// A field is read in its narrower, wanted form unless something else needs all of it.
-pub(super) fn fields_to_read(store: &FileStore, spec: &ReadSpec) -> Vec<DataField> {
+pub(super) fn fields_to_read(
+    store: &FileStore,
+    spec: &ReadSpec,
+    origins: &[Origin],
+    tested_parts: &[DataField],
+) -> Vec<DataField> {
+    let wanted = || origins.iter().map(|origin| &origin.read);
     let (table, options) = (store.schema(), store.options());
     let tested = spec.filter.as_ref().map(Predicate::field_ids).unwrap_or_default();
     let is_needed_whole = |field: &DataField| {
         tested.contains(&field.id)
-            || spec.fields.iter().filter(|wanted| wanted.id == field.id).count() > 1
+            || wanted().filter(|wanted| wanted.id == field.id).count() > 1
             || (table.has_primary_key() && !Merger::chooses_rows(options))
             || table.primary_keys.contains(&field.name)
             || options.layout.sequence_fields.contains(&field.name)
@@ -25,7 +32,7 @@ pub(super) fn fields_to_read(store: &FileStore, spec: &ReadSpec) -> Vec<DataFiel
     let whole_fields = filterable_fields(store);
     let also_tested = whole_fields.iter().filter(|field| tested.contains(&field.id));
     let mut fields: Vec<DataField> = Vec::new();
-    for field in spec.fields.iter().chain(also_tested) {
+    for field in wanted().chain(also_tested).chain(tested_parts) {
         if fields.iter().all(|known| known.id != field.id) {
             let whole = whole_fields.iter().find(|whole| whole.id == field.id);
             fields.push(whole.filter(|whole| is_needed_whole(whole)).unwrap_or(field).clone());
@@ -34,14 +41,19 @@ pub(super) fn fields_to_read(store: &FileStore, spec: &ReadSpec) -> Vec<DataFiel
     fields
 }
 
-pub(super) fn file_read(store: &FileStore, spec: &ReadSpec, row_fields: &[DataField]) -> FileRead {
+pub(super) fn file_read(
+    store: &FileStore,
+    spec: &ReadSpec,
+    origins: &[Origin],
+    row_fields: &[DataField],
+) -> FileRead {
     let mut fields = row_fields.to_vec();
     for field in store.key_fields().iter().cloned().chain([system_fields::value_kind()]) {
         if fields.iter().all(|known| known.id != field.id) {
             fields.push(field);
         }
     }
-    let wanted: HashSet<i32> = spec.fields.iter().map(|field| field.id).collect();
+    let wanted: HashSet<i32> = origins.iter().map(|origin| origin.read.id).collect();
     FileRead {
         fields,
         returned: wanted.len(),

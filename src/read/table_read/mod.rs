@@ -6,6 +6,7 @@ mod divide;
 mod facts;
 mod fetch;
 mod fields;
+mod parts;
 mod payloads;
 mod realtime;
 mod tighten;
@@ -19,6 +20,7 @@ use data::Spread;
 pub(crate) use facts::Facts;
 use fields::{check_addresses, fields_to_read, file_read};
 pub(crate) use fields::{filterable_fields, to_micros};
+use parts::{Origin, plan_parts};
 
 use super::mode::ReadMode;
 use super::output::Output;
@@ -41,7 +43,7 @@ use crate::types::{BatchStream, DataField, Encodings, arrow_schema};
 
 #[derive(Clone, Default)]
 pub(crate) struct ReadSpec {
-    /// Columns of the table, perhaps without some nested fields, and system fields.
+    /// Columns of the table, perhaps without some nested fields, their parts, and system fields.
     pub(crate) fields: Vec<DataField>,
     pub(crate) filter: Option<Predicate>,
     /// Appends `_VALUE_KIND`.
@@ -66,6 +68,8 @@ pub(crate) struct TableRead {
     store: Arc<FileStore>,
     spec: ReadSpec,
     schema: SchemaRef,
+    /// For each column of the schema.
+    origins: Arc<[Origin]>,
     /// What is read from files that need no merge: each wanted or tested field once.
     row_fields: Vec<DataField>,
     merger: Option<Arc<Merger>>,
@@ -91,7 +95,8 @@ impl TableRead {
             field.data_type.nullable |= store.is_in_blob_file(field);
         }
         check_addresses(&store, &spec)?;
-        let row_fields = fields_to_read(&store, &spec);
+        let (origins, tested_parts) = plan_parts(&store, &mut spec)?;
+        let row_fields = fields_to_read(&store, &spec, &origins, &tested_parts);
         let payloads = PayloadFetcher::new(&spec.fields, &options.blob)?;
         if payloads.is_some() {
             spec.encodings = Encodings::default();
@@ -99,7 +104,7 @@ impl TableRead {
         let merger = table.has_primary_key().then(|| {
             let stored: Vec<_> = row_fields
                 .iter()
-                .filter(|field| table.field_by_id(field.id).is_some() || is_address(field))
+                .filter(|field| table.field_by_id(field.column().id).is_some() || is_address(field))
                 .cloned()
                 .collect();
             Merger::new(table, options, &stored).map(Arc::new)
@@ -108,7 +113,8 @@ impl TableRead {
             schema: arrow_schema(&spec.fields),
             merger: merger.transpose()?,
             payloads,
-            file_read: file_read(&store, &spec, &row_fields).into(),
+            file_read: file_read(&store, &spec, &origins, &row_fields).into(),
+            origins: origins.into(),
             row_fields,
             spec,
             store,
@@ -219,7 +225,9 @@ impl TableRead {
         let later: BTreeSet<_> = ids.filter(|id| *id > self.store.schema().id).collect();
         for id in later {
             let schema = self.store.schema_by_id(id)?;
-            self.row_fields.iter().try_for_each(|it| check_fits(&self.store, &schema, it.id))?;
+            self.row_fields
+                .iter()
+                .try_for_each(|it| check_fits(&self.store, &schema, it.column().id))?;
         }
         Ok(())
     }
@@ -261,7 +269,12 @@ impl TableRead {
 
     /// `ids` names the columns that were read.
     fn output(&self, ids: Vec<i32>) -> Result<Output> {
-        let places = self.spec.fields.iter().map(|field| ids.iter().position(|id| *id == field.id));
+        let place = |id| ids.iter().position(|read| *read == id);
+        let places = self.origins.iter().zip(self.spec.fields.iter()).map(|(origin, field)| {
+            let planned = place(origin.read.id).map(|place| (place, origin.part.clone()));
+            // A diff reads whole columns.
+            planned.or_else(|| Some((place(field.column().id)?, field.part.clone())))
+        });
         Ok(Output {
             env: self.store.env().clone(),
             schema: self.schema.clone(),

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use super::parts::part_ids;
 use super::{TableRead, filterable_fields};
 use crate::blob::PayloadFetcher;
 use crate::error::{Error, Result};
 use crate::predicate::{Filter, find_field};
 use crate::read::ColumnTest;
-use crate::types::DataField;
+use crate::types::{DataField, Part};
 
 impl TableRead {
     /// It takes the place of the one before.
@@ -20,6 +21,18 @@ impl TableRead {
             returned.is_none() || returned == tested
         };
         let filter = filter.bind(&fields, !self.spec.ignore_case)?.only_fields(is_as_returned);
+        let is_cut = |part: &Arc<Part>| {
+            self.spec
+                .fields
+                .iter()
+                .any(|it| it.part.as_ref() == Some(part) && *it.kind() != part.kind)
+        };
+        let ids = part_ids(&self.row_fields);
+        let filter = filter
+            .and_then(|all| {
+                all.weaken(|leaf| (!leaf.part.iter().any(is_cut)).then(|| leaf.clone().into()))
+            })
+            .map(|filter| filter.on_part_fields(|part| ids.get(part).copied()));
         self.file_read.late.change(|late| late.filter = filter);
         Ok(())
     }

@@ -125,6 +125,7 @@ impl ChangeRead {
         let stored = shape.inputs.iter().filter(|f| !is_added(f) || f.id == SEQUENCE_NUMBER_ID);
         let base = table.base.new_read(&ReadSettings {
             projection: Some(stored.map(|field| vec![field.name.clone()]).collect()),
+            paths: Vec::new(),
             filter: pushed_filter,
             row_kinds: true,
             keep_retractions: true,

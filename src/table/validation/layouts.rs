@@ -29,7 +29,7 @@ impl Rules<'_> {
         self.file_formats()?;
         self.vector_files()?;
         self.geospatial()?;
-        self.variant_inference()?;
+        self.shredded_variants()?;
         self.schema.fields.iter().try_for_each(|field| self.shredded_map(field))
     }
 
@@ -101,18 +101,14 @@ impl Rules<'_> {
         Ok(())
     }
 
-    fn variant_inference(&self) -> Result<()> {
-        let raw = &self.options.raw;
-        let ratio = |key, default, most: f64| match raw.value_or(key, default)? {
-            ratio if (0.0..=most).contains(&ratio) => Ok(ratio),
-            _ => Err(raw.refuse(key, format_args!("a number from 0 to {most}"))),
-        };
-        raw.at_least("variant.shredding.maxInferBufferRow", 1, 1)?;
-        let admission = ratio("variant.shredding.minFieldCardinalityRatio", 0.1, 1.0)?;
-        let modes = [("per-file", false), ("adaptive", true)];
-        if raw.choice("variant.shredding.inferenceMode", &modes)? == Some(true) {
-            raw.at_least("variant.shredding.adaptive.maxInferBufferRow", 1, 1)?;
-            ratio("variant.shredding.adaptive.retentionRatio", 0.05, admission)?;
+    fn shredded_variants(&self) -> Result<()> {
+        let options = &self.options.format.shredding;
+        options.variant_inference()?;
+        for schema in options.variant_schemas()?.into_iter().flatten() {
+            let column = self.column_in("variant.shreddingSchema", &schema.name)?;
+            if *column.kind() != TypeKind::Variant {
+                return refuse_column(column, "is no VARIANT, but is in 'variant.shreddingSchema'");
+            }
         }
         Ok(())
     }
@@ -120,15 +116,9 @@ impl Rules<'_> {
     fn shredded_map(&self, field: &DataField) -> Result<()> {
         use TypeKind::{Blob, Map, Multiset, VarChar, Variant, Vector};
         let Map(key, value) = field.kind() else { return Ok(()) };
-        let raw = &self.options.raw;
-        let option = |setting| format!("fields.{}.map.{setting}", field.name);
-        let layouts = [("default", false), ("shared-shredding", true)];
-        if raw.choice(&option("storage-layout"), &layouts)? != Some(true) {
+        if self.options.format.shredding.map(&field.name)?.is_none() {
             return Ok(());
         }
-        raw.at_least(&option("shared-shredding.max-columns"), 1, 1)?;
-        let policies = [("plain", ()), ("sequential", ()), ("lru", ())];
-        raw.choice(&option("shared-shredding.column-placement-policy"), &policies)?;
         let all_among = |setting, allowed: &[&str]| {
             self.values_of(setting).iter().all(|value| allowed.contains(&value.as_str()))
         };

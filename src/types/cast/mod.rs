@@ -53,9 +53,8 @@ fn cast(column: &ArrayRef, from: &TypeKind, to: &TypeKind) -> Result<ArrayRef> {
 
 fn kernel(from: &TypeKind, to: &TypeKind) -> Option<Kernel> {
     use TypeKind::{Array, Map, Row, Timestamp, TimestampLtz};
-    use TypeKind::{BigInt, Boolean, Date, Decimal, Double, Float, Int, SmallInt, Time, TinyInt};
-    let integer = |kind: &TypeKind| matches!(kind, TinyInt | SmallInt | Int | BigInt);
-    let number = |kind: &TypeKind| integer(kind) || matches!(kind, Float | Double | Decimal { .. });
+    use TypeKind::{BigInt, Boolean, Date, Int, Time};
+    let (integer, number) = (TypeKind::is_integer, TypeKind::is_number);
     let binary = |kind: &TypeKind| matches!(kind, TypeKind::Binary(_) | TypeKind::VarBinary(_));
     let temporal =
         |kind: &TypeKind| matches!(kind, Date | Time(_) | Timestamp(_) | TimestampLtz(_));

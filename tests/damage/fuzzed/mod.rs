@@ -2,6 +2,7 @@
 
 mod data_seeds;
 mod table_seeds;
+mod variant_seeds;
 
 use std::fs;
 use std::path::Path;
@@ -27,6 +28,7 @@ fn each_target_accepts_its_seeds() {
     let mut seeds = Seeds::default();
     table_seeds::add_all(&mut seeds);
     data_seeds::add_all(&mut seeds);
+    variant_seeds::add_all(&mut seeds);
     let mut refusals = Vec::new();
     for (number, (target, seed)) in seeds.0.iter().enumerate() {
         if let Some(corpus) = std::env::var_os("PAIMON_FUZZ_CORPUS") {

@@ -10,7 +10,7 @@ use super::MAGIC;
 use super::blocks::Blocks;
 use crate::error::{Result, ResultExt};
 use crate::format::orc::proto::{
-    ColumnEncoding, Footer, Metadata, PostScript, Stream, StreamKind, StripeFooter,
+    ColumnEncoding, Footer, Metadata, Note, PostScript, Stream, StreamKind, StripeFooter,
     StripeInformation, StripeStatistics, Type,
 };
 use crate::format::{FileWriter, WrittenFile};
@@ -60,6 +60,7 @@ impl OrcLayout {
             statistics_bytes: 0,
             stripes: Vec::new(),
             metadata: Metadata::default(),
+            notes: Vec::new(),
         }))
     }
 }
@@ -74,6 +75,7 @@ struct OrcWriter {
     statistics_bytes: usize,
     stripes: Vec<StripeInformation>,
     metadata: Metadata,
+    notes: Vec<Note>,
 }
 
 impl OrcWriter {
@@ -185,6 +187,11 @@ impl FileWriter for OrcWriter {
         self.statistics_bytes
     }
 
+    fn note(&mut self, key: &str, text: String) -> Result<()> {
+        self.notes.push(Note { name: Some(key.into()), value: Some(text.into()) });
+        Ok(())
+    }
+
     fn flush(&mut self) -> Result<()> {
         self.close_stripe()
     }
@@ -197,6 +204,7 @@ impl FileWriter for OrcWriter {
             number_of_rows: Some(self.stripes.iter().map(StripeInformation::number_of_rows).sum()),
             stripes: std::mem::take(&mut self.stripes),
             types: std::mem::take(&mut self.layout.types),
+            metadata: std::mem::take(&mut self.notes),
             row_index_stride: Some(GROUP_ROWS as u32),
             writer: Some(WRITER_ID),
             software_version: Some(concat!("libpaimon ", env!("CARGO_PKG_VERSION")).into()),

@@ -46,12 +46,20 @@ fn for_each_run(
     Ok(())
 }
 
-/// Decodes `count` values of one bit. Gives `None` if all are set, the usual case for levels.
-pub(super) fn decode_flags(bytes: &[u8], count: usize) -> Result<Option<BooleanBufferBuilder>> {
+/// Tells which of `count` levels are the `highest`. Gives `None` if all are, the usual case.
+pub(super) fn decode_flags(
+    bytes: &[u8],
+    count: usize,
+    highest: u8,
+) -> Result<Option<BooleanBufferBuilder>> {
+    let width = (u8::BITS - highest.leading_zeros()) as usize;
     let mut flags = None;
     let mut leading_ones = 0;
-    for_each_run(bytes, 1, count, |run| {
-        if let (None, Run::Repeated { value: 1, count }) = (&flags, &run) {
+    let mut packed = Vec::new();
+    for_each_run(bytes, width, count, |run| {
+        if let (None, Run::Repeated { value, count }) = (&flags, &run)
+            && *value == u32::from(highest)
+        {
             leading_ones += count;
             return;
         }
@@ -61,11 +69,28 @@ pub(super) fn decode_flags(bytes: &[u8], count: usize) -> Result<Option<BooleanB
             flags
         });
         match run {
-            Run::Repeated { value, count } => flags.append_n(count, value != 0),
-            Run::Packed { start, count } => flags.append_packed_range(0..count, &bytes[start..]),
+            Run::Repeated { value, count } => flags.append_n(count, value >= u32::from(highest)),
+            Run::Packed { start, count } if width == 1 => {
+                flags.append_packed_range(0..count, &bytes[start..]);
+            }
+            Run::Packed { start, count } => {
+                let groups = bytes[start..].chunks(width).take(count.div_ceil(8));
+                packed.clear();
+                packed.extend(groups.map(|group| flags_of(group, width, highest)));
+                flags.append_packed_range(0..count, &packed);
+            }
         }
     })?;
     Ok(flags)
+}
+
+/// Of eight packed levels.
+#[inline]
+fn flags_of(group: &[u8], width: usize, highest: u8) -> u8 {
+    let levels = group.iter().rfold(0_u64, |levels, byte| levels << 8 | u64::from(*byte));
+    let is_highest =
+        |place: usize| levels >> (place * width) & ((1 << width) - 1) == u64::from(highest);
+    (0..8).fold(0, |flags, place| flags | u8::from(is_highest(place)) << place)
 }
 
 /// Decodes `count` dictionary indices from the first `length` bytes of a padded buffer.

@@ -74,7 +74,9 @@ impl DataPage {
         }
         pages.load(page, &mut self.buffer)?;
         let mut input = Input { rest: &self.buffer[..header.size] };
-        let is_optional = column.max_def_level() > 0;
+        // The footer's limit on depth keeps it within a byte.
+        let highest = column.max_def_level() as u8;
+        let is_optional = highest > 0;
         let levels = match header.kind {
             PageKind::DataV2 => {
                 input.take(header.v2.repetition_bytes)?;
@@ -84,7 +86,7 @@ impl DataPage {
             _ if header.definition_encoding == Encoding::RLE => length_prefixed(&mut input)?,
             _ => return Err(Error::unsupported("Parquet levels encoded as BIT_PACKED")),
         };
-        let flags = if is_optional { decode_flags(levels, header.values)? } else { None };
+        let flags = if is_optional { decode_flags(levels, header.values, highest)? } else { None };
         self.validity = flags.map(|mut flags| Validity::new(flags.finish()));
         let count = (self.validity.as_ref())
             .map_or(header.values, |validity| validity.locate(header.values).0 as usize);

@@ -1,9 +1,11 @@
 //! The bytes that reading some columns will ask for, so that a remote store can be asked ahead.
 
+use std::collections::BTreeSet;
+
 use super::ParquetFile;
+use super::locate::Location;
 use super::page_index::page_locations;
 use super::pages::{USUAL_HEADER_BYTES, byte_range};
-use super::shape::Shape;
 use crate::error::Result;
 use crate::format::RowRanges;
 use crate::io::Stretch;
@@ -15,14 +17,21 @@ pub(super) fn stretches(
     wanted: &RowRanges,
 ) -> Result<Vec<Stretch>> {
     let mut leaves = Vec::new();
+    // Encoded VARIANT values and their names, with the rows that need them.
+    let mut encoded = Vec::new();
     for field in fields {
-        match file.footer.column(&field.name) {
-            None => {}
-            Some(column) if column.is_flat() => leaves.push(column.first_leaf),
-            Some(column) => {
-                leaves.extend(
-                    Shape::new(&column.stored, column.first_leaf, field.kind(), file.names)?.leaves,
-                );
+        match file.location_of(field)? {
+            None | Some(Location::Among(_)) => {}
+            Some(Location::Leaf(leaf)) => leaves.push(leaf),
+            Some(Location::Groups(groups)) => {
+                leaves.extend(groups.shape(file, field.column().kind())?.leaves)
+            }
+            Some(Location::Path(path)) => {
+                leaves.extend(path.typed.as_ref().map(|(leaf, _)| *leaf));
+                let names = path.typed.is_none().then_some(path.metadata);
+                let rows = path.encoded_rows(file);
+                encoded
+                    .extend(path.value.into_iter().chain(names).map(|leaf| (leaf, rows.clone())));
             }
         }
     }
@@ -30,7 +39,9 @@ pub(super) fn stretches(
     for (group, rows) in file.footer.row_groups().filter(|(_, rows)| wanted.overlaps(rows.clone()))
     {
         let wants_all = wanted.within(rows.clone()).next().as_ref() == Some(&rows);
-        for &lane in &leaves {
+        let needed = encoded.iter().filter(|(_, needing)| needing.overlaps(rows.clone()));
+        let lanes: BTreeSet<usize> = leaves.iter().copied().chain(needed.map(|it| it.0)).collect();
+        for lane in lanes {
             let chunk = group.column(lane);
             let Some(bytes) = byte_range(chunk) else { continue };
             let pages = if wants_all { None } else { page_locations(&file.input, chunk, &rows)? };

@@ -11,6 +11,7 @@ mod expected;
 mod flat;
 mod footer;
 mod footer_limits;
+mod locate;
 mod nested;
 mod nested_size;
 mod page_header;
@@ -27,6 +28,7 @@ mod tests;
 mod thrift;
 mod transcode;
 mod values;
+mod variant_path;
 mod zones;
 
 use std::ops::Range;
@@ -43,11 +45,13 @@ use crate::format::{
 use crate::io::InputFile;
 use crate::predicate::Predicate;
 use crate::runtime::Reservation;
-use crate::types::{DataField, Encodings, TypeKind};
+use crate::types::{DataField, Encodings, Part, TypeKind, bytes_of};
 
 use flat::FlatColumn;
 use footer::Footer;
+use locate::{Groups, Location, PathLeaves, locate};
 use nested::NestedColumn;
+use variant_path::SharedLeaves;
 
 #[derive(Clone)]
 pub(crate) struct ParquetFile {
@@ -70,22 +74,39 @@ impl ParquetFile {
         rows: &Arc<RowRanges>,
         allowance: &Allowance,
     ) -> Result<Column> {
-        Ok(match self.footer.column(&field.name) {
-            None => Column::Missing(field.data_type.to_arrow()),
-            Some(column) if column.is_flat() => Column::Flat(Box::new(FlatColumn::new(
-                self,
-                column.first_leaf,
-                field.kind(),
-                rows.clone(),
-                allowance.pages(),
-            ))),
-            Some(column) => {
-                let mut nested =
-                    NestedColumn::new(self, column, field.kind(), rows.clone(), allowance)?;
-                let decode = Box::new(move |_: &mut Charge| nested.next_stretch());
-                let fields = std::slice::from_ref(field);
-                Column::Nested(SequentialCursor::new(fields, allowance, allowance.values(), decode))
+        let flat = |leaf| {
+            let flat = FlatColumn::new(self, leaf, field.kind(), rows.clone(), allowance.pages());
+            Column::Flat(Box::new(flat))
+        };
+        let nested = |shape| {
+            let mut nested = NestedColumn::new(self, shape, rows.clone(), allowance)?;
+            let decode = Box::new(move |_: &mut Charge| nested.next_stretch());
+            let fields = std::slice::from_ref(field.column());
+            let cursor = SequentialCursor::new(fields, allowance, allowance.values(), decode);
+            Ok(Column::Nested(cursor, field.part.clone()))
+        };
+        match self.location_of(field)? {
+            None => Ok(Column::Missing(field.data_type.to_arrow())),
+            Some(Location::Leaf(leaf)) => Ok(flat(leaf)),
+            Some(Location::Groups(groups)) => nested(groups.shape(self, field.column().kind())?),
+            Some(Location::Path(path)) => {
+                let encoded_rows = path.encoded_rows(self).intersect(rows);
+                Ok(match path.plain_leaf() {
+                    Some(leaf) if encoded_rows.is_empty() => flat(leaf),
+                    _ => Column::Path(path, encoded_rows),
+                })
             }
+            Some(Location::Among(_)) => Err(Error::internal("a part cannot be read alone")),
+        }
+    }
+
+    /// Of a column, or of a part that [`DataFile::reads_alone`]. `None` if the file lacks it.
+    fn location_of(&self, field: &DataField) -> Result<Option<Location>> {
+        Ok(match (&field.part, self.footer.column(&field.name)) {
+            (Some(part), _) => locate(self, &part.column, part)?,
+            (None, None) => None,
+            (None, Some(column)) if column.is_flat() => Some(Location::Leaf(column.first_leaf)),
+            (None, Some(column)) => Some(Location::Groups(Groups::whole(column))),
         })
     }
 }
@@ -114,8 +135,16 @@ impl DataFile for ParquetFile {
         stored_type(&*column.stored, field.kind(), &stored_type::describe)
     }
 
+    fn reads_alone(&self, part: &Part) -> bool {
+        let location = locate(self, &part.column, part);
+        matches!(location, Ok(Some(Location::Leaf(_) | Location::Path(_) | Location::Groups(_))))
+    }
+
     fn depth_of(&self, field: &DataField) -> usize {
-        let stored = self.footer.column(&field.name).map_or(0, |column| column.depth);
+        if let Ok(Some(Location::Leaf(_) | Location::Path(_))) = self.location_of(field) {
+            return field.kind().depth();
+        }
+        let stored = self.footer.column(&field.column().name).map_or(0, |column| column.depth);
         stored.max(field.kind().depth())
     }
 
@@ -155,18 +184,23 @@ impl DataFile for ParquetFile {
         let named =
             |field: &DataField| Ok((field.name.clone(), file.column(field, &rows, allowance)?));
         let columns = fields.iter().map(named).collect::<Result<_>>()?;
-        Ok(Box::new(Cursor { columns, allowance: allowance.clone() }))
+        let leaves = SharedLeaves::new(file, rows, allowance);
+        Ok(Box::new(Cursor { columns, leaves, allowance: allowance.clone() }))
     }
 }
 
 enum Column {
     Flat(Box<FlatColumn>),
-    Nested(SequentialCursor),
+    /// With the part to take out of it.
+    Nested(SequentialCursor, Option<Arc<Part>>),
+    /// With its [`PathLeaves::encoded_rows`].
+    Path(PathLeaves, RowRanges),
     Missing(arrow::datatypes::DataType),
 }
 
 struct Cursor {
     columns: Vec<(String, Column)>,
+    leaves: SharedLeaves,
     allowance: Allowance,
 }
 
@@ -176,14 +210,23 @@ impl RowCursor for Cursor {
         let read = |(name, column): &mut (String, Column)| {
             let array = match column {
                 Column::Flat(flat) => flat.read(pick, &mut memory),
-                Column::Nested(nested) => {
-                    nested.read_charging(pick, &mut memory).map(|mut arrays| arrays.remove(0))
+                Column::Nested(nested, part) => {
+                    nested.read_charging(pick, &mut memory).and_then(|mut arrays| {
+                        let Some(part) = part else { return Ok(arrays.remove(0)) };
+                        let values = [part.extract(&arrays[0])?];
+                        memory.grow(bytes_of(&values)).map(|()| values[0].clone())
+                    })
+                }
+                Column::Path(path, encoded_rows) => {
+                    path.read(&mut self.leaves, encoded_rows, pick, &mut memory)
                 }
                 Column::Missing(data_type) => Ok(new_null_array(data_type, pick.len())),
             };
             array.map_err(|error| error.context(format_args!("column '{name}'")))
         };
-        self.columns.iter_mut().map(read).collect()
+        let columns = self.columns.iter_mut().map(read).collect();
+        self.leaves.end_pick();
+        columns
     }
 
     fn allow(&mut self, encodings: Encodings) {
@@ -198,8 +241,8 @@ impl RowCursor for Cursor {
         self.columns.iter_mut().try_for_each(|(name, column)| {
             let loaded = match column {
                 Column::Flat(flat) => flat.load(row),
-                Column::Nested(nested) => nested.load(row),
-                Column::Missing(_) => Ok(()),
+                Column::Nested(nested, _) => nested.load(row),
+                Column::Path(..) | Column::Missing(_) => Ok(()),
             };
             loaded.context(|| format!("column '{name}'"))
         })

@@ -16,7 +16,6 @@ use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
 use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor, Type};
 
 use super::ParquetFile;
-use super::footer::StoredColumn;
 use super::nested_size::BatchSize;
 use super::page_header::{PageHeader, PageKind};
 use super::pages::{Pages, StoredPage};
@@ -28,8 +27,8 @@ use crate::format::RowRanges;
 use crate::format::guard::foreign;
 use crate::format::{Allowance, Charge};
 use crate::runtime::lock;
+use crate::types::Batch;
 use crate::types::bytes_of;
-use crate::types::{Batch, TypeKind};
 
 const BATCH_ROWS: usize = 4096;
 /// The crate allocates a batch of such values before it has seen one.
@@ -59,12 +58,10 @@ pub(super) struct NestedColumn {
 impl NestedColumn {
     pub(super) fn new(
         file: &ParquetFile,
-        column: &StoredColumn,
-        kind: &TypeKind,
+        shape: Shape,
         wanted: Arc<RowRanges>,
         allowance: &Allowance,
     ) -> Result<Self> {
-        let shape = Shape::new(&column.stored, column.first_leaf, kind, file.names)?;
         let width = |leaf: &usize| value_width(&file.footer.schema().column(*leaf));
         if shape.leaves.iter().any(|leaf| width(leaf) > MAX_FIXED_BYTES) {
             return Err(Error::unsupported("nested values of a fixed length above 16 KiB"));

@@ -1,6 +1,7 @@
 //! Skips row groups and pages by their statistics.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -10,20 +11,74 @@ use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 use parquet::schema::types::ColumnDescriptor;
 
 use super::ParquetFile;
+use super::locate::{Location, PathLeaves, locate};
 use super::page_index::{page_bounds, page_locations};
 use super::physical::{to_logical, value_width};
 use crate::error::Result;
 use crate::format::RowRanges;
-use crate::predicate::{ColumnStats, Leaf, Predicate};
-use crate::types::{DataField, Datum, TypeKind, datum_at};
+use crate::predicate::{ColumnStats, Leaf, Predicate, Test};
+use crate::types::{DataField, Datum, Part, TypeKind, datum_at};
 
 /// Below this, reading a row group's page indexes costs more than it can save.
 const MIN_ROWS_FOR_PAGE_PRUNING: u64 = 256;
 
-/// A tested column that the file stores flat.
-struct Tested<'a> {
-    leaf: usize,
-    kind: &'a TypeKind,
+/// The leaves whose statistics tell about a tested column or part.
+enum Tested<'a> {
+    Leaf(usize, &'a TypeKind),
+    /// The tested values are some of the leaf's, which is repeated.
+    Among(usize, &'a TypeKind),
+    Path(PathLeaves),
+}
+
+type Subjects<'a> = HashMap<(i32, Option<&'a Part>), Option<Tested<'a>>>;
+
+/// The statistics of a leaf for some rows.
+type OfLeaf<'a> = dyn Fn(usize, &TypeKind) -> ColumnStats<'static> + 'a;
+
+impl<'a> Tested<'a> {
+    fn find(file: &ParquetFile, field: &'a DataField, leaf: &'a Leaf) -> Result<Option<Self>> {
+        let Some(part) = &leaf.part else {
+            let column = file.footer.column(&field.name).filter(|column| column.is_flat());
+            return Ok(column.map(|column| Self::Leaf(column.first_leaf, field.kind())));
+        };
+        // It miscounted the nulls of nested leaves.
+        if file.footer.is_from_old_arrow() {
+            return Ok(None);
+        }
+        let mut innermost = leaf;
+        while let Test::Any(element) = &innermost.test {
+            innermost = element;
+        }
+        Ok(match locate(file, field, part)? {
+            Some(Location::Leaf(place)) => Some(Self::Leaf(place, &leaf.kind)),
+            Some(Location::Among(place)) if !innermost.kind.is_nested() => {
+                Some(Self::Among(place, &innermost.kind))
+            }
+            Some(Location::Path(path)) => Some(Self::Path(path)),
+            _ => None,
+        })
+    }
+
+    fn leaves(&self) -> Vec<(usize, &TypeKind)> {
+        match self {
+            Self::Leaf(leaf, kind) | Self::Among(leaf, kind) => vec![(*leaf, kind)],
+            Self::Path(path) => {
+                let value = path.value.map(|leaf| (leaf, &TypeKind::BYTES));
+                path.typed.iter().map(|(leaf, kind)| (*leaf, kind)).chain(value).collect()
+            }
+        }
+    }
+}
+
+fn may_match(filter: &Predicate, subjects: &Subjects<'_>, rows: u64, of_leaf: &OfLeaf<'_>) -> bool {
+    filter.may_match(&|leaf| match subjects.get(&(leaf.field_id, leaf.part.as_deref())) {
+        Some(Some(Tested::Leaf(place, kind))) => of_leaf(*place, kind),
+        Some(Some(Tested::Among(place, kind))) => {
+            ColumnStats { null_count: None, ..of_leaf(*place, kind) }
+        }
+        Some(Some(Tested::Path(path))) => path.stats(rows, of_leaf),
+        _ => ColumnStats::unknown(rows),
+    })
 }
 
 /// Statistics for the rows up to a position.
@@ -35,27 +90,27 @@ pub(super) fn prune(
     filter: &Predicate,
     rows: &RowRanges,
 ) -> Result<RowRanges> {
-    let tested = |id: i32| {
-        let field = fields.iter().find(|field| field.id == id)?;
-        let column = file.footer.column(&field.name).filter(|column| column.is_flat())?;
-        Some((id, Tested { leaf: column.first_leaf, kind: field.kind() }))
-    };
-    let columns: HashMap<i32, Tested<'_>> =
-        filter.field_ids().into_iter().filter_map(tested).collect();
+    let mut leaves = Vec::new();
+    filter.for_each_leaf(&mut |leaf| leaves.push(leaf));
+    let mut subjects = Subjects::new();
+    for leaf in leaves {
+        if let Entry::Vacant(unknown) = subjects.entry((leaf.field_id, leaf.part.as_deref()))
+            && let Some(field) = fields.iter().find(|field| field.id == leaf.field_id)
+        {
+            unknown.insert(Tested::find(file, field, leaf)?);
+        }
+    }
     let mut kept = RowRanges::default();
     for (group, span) in file.footer.row_groups().filter(|(_, span)| rows.overlaps(span.clone())) {
         let count = span.end - span.start;
-        let of_group = |leaf: &Leaf| match columns.get(&leaf.field_id) {
-            Some(column) => chunk_stats(file, group.column(column.leaf), column.kind, count),
-            None => ColumnStats::unknown(count),
-        };
-        if !filter.may_match(&of_group) {
+        let of_group = |leaf, kind: &TypeKind| chunk_stats(file, group.column(leaf), kind, count);
+        if !may_match(filter, &subjects, count, &of_group) {
             continue;
         }
         if count < MIN_ROWS_FOR_PAGE_PRUNING {
             kept.push(span);
         } else {
-            keep_pages(file, group, span, &columns, filter, &mut kept)?;
+            keep_pages(file, group, span, &subjects, filter, &mut kept)?;
         }
     }
     Ok(rows.intersect(&kept))
@@ -66,34 +121,35 @@ fn keep_pages(
     file: &ParquetFile,
     group: &RowGroupMetaData,
     span: Range<u64>,
-    columns: &HashMap<i32, Tested<'_>>,
+    subjects: &Subjects<'_>,
     filter: &Predicate,
     kept: &mut RowRanges,
 ) -> Result<()> {
     let mut pages = HashMap::new();
-    for (id, column) in columns {
-        let stats = page_stats(file, group.column(column.leaf), column.kind, &span)?;
-        pages.extend(stats.map(|stats| (*id, stats)));
+    for (leaf, kind) in subjects.values().flatten().flat_map(Tested::leaves) {
+        let stats = page_stats(file, group.column(leaf), kind, &span)?;
+        pages.extend(stats.map(|stats| (leaf, stats)));
     }
     let mut cuts: Vec<u64> = pages.values().flatten().map(|(end, _)| *end).collect();
     cuts.extend([span.start, span.end]);
     cuts.sort_unstable();
     cuts.dedup();
     for piece in cuts.windows(2).map(|pair| pair[0]..pair[1]) {
-        let of_piece = |leaf: &Leaf| {
-            let page = pages.get(&leaf.field_id).and_then(|pages: &Vec<Stretch>| {
+        let of_piece = |leaf, kind: &TypeKind| {
+            let page = pages.get(&leaf).and_then(|pages: &Vec<Stretch>| {
                 pages.get(pages.partition_point(|(end, _)| *end <= piece.start))
             });
-            page.map_or(ColumnStats::unknown(piece.end - piece.start), |(_, stats)| stats.clone())
+            let of_group = || chunk_stats(file, group.column(leaf), kind, span.end - span.start);
+            page.map_or_else(of_group, |(_, stats)| stats.clone())
         };
-        if filter.may_match(&of_piece) {
+        if may_match(filter, subjects, piece.end - piece.start, &of_piece) {
             kept.push(piece);
         }
     }
     Ok(())
 }
 
-fn chunk_stats(
+pub(super) fn chunk_stats(
     file: &ParquetFile,
     chunk: &ColumnChunkMetaData,
     kind: &TypeKind,

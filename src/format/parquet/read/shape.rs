@@ -236,7 +236,7 @@ fn into_list(
     })
 }
 
-fn leaf_count(stored: &TypePtr) -> usize {
+pub(super) fn leaf_count(stored: &TypePtr) -> usize {
     if stored.is_primitive() { 1 } else { stored.get_fields().iter().map(leaf_count).sum() }
 }
 
@@ -244,7 +244,7 @@ fn group(stored: &Type, children: &[&Shape]) -> Result<TypePtr> {
     regroup(stored, children.iter().map(|child| child.bare.clone()).collect())
 }
 
-fn regroup(stored: &Type, children: Vec<TypePtr>) -> Result<TypePtr> {
+pub(super) fn regroup(stored: &Type, children: Vec<TypePtr>) -> Result<TypePtr> {
     let builder = Type::group_type_builder(stored.name()).with_fields(children);
     let built = builder.with_repetition(stored.get_basic_info().repetition()).build();
     built.map(Arc::new).map_err(Error::corrupt)

@@ -57,7 +57,7 @@ fn is_misread(stored: &TypeKind, wanted: &TypeKind) -> bool {
     }
 }
 
-fn scalar(stored: &Type, wanted: &TypeKind) -> Option<TypeKind> {
+pub(super) fn scalar(stored: &Type, wanted: &TypeKind) -> Option<TypeKind> {
     use ConvertedType::*;
     use Physical::*;
     let &Type::PrimitiveType { physical_type, type_length, precision, scale, .. } = stored else {

@@ -31,7 +31,7 @@ impl Encoded<'_> {
             _ if self.count == 0 => {}
             (Encoding::RLE, BOOLEAN) => {
                 input.take(4)?;
-                match decode_flags(input.rest, self.count)? {
+                match decode_flags(input.rest, self.count, 1)? {
                     Some(flags) => plain.extend_from_slice(flags.as_slice()),
                     None => plain.resize(self.count.div_ceil(8), 0xff),
                 }

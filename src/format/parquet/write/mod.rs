@@ -21,6 +21,7 @@ use std::io::Write;
 use std::sync::{Arc, Mutex};
 
 use parquet::errors::ParquetError;
+use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::{SchemaDescriptor, TypePtr};
@@ -266,6 +267,11 @@ impl FileWriter for ParquetWriter {
 
     fn footer_bytes(&self) -> usize {
         self.footer_bytes
+    }
+
+    fn note(&mut self, key: &str, text: String) -> Result<()> {
+        self.file.append_key_value_metadata(KeyValue::new(key.to_owned(), text));
+        Ok(())
     }
 
     fn flush(&mut self) -> Result<()> {

@@ -1,4 +1,4 @@
-//! Reads a column that is not nested, decompressing only the pages that hold picked rows.
+//! Reads a leaf that has one value or null for each row, decompressing only the pages that hold picked rows.
 
 mod coded;
 

@@ -1,10 +1,6 @@
-//! Reads maps that are stored with `map.storage-layout=shared-shredding`.
-//!
-//! Such a map is a row: a list that says which key each value column holds in this row, those
-//! columns, and a map of the entries that found no column. Keys are numbers, whose names are in the
-//! Arrow schema that the footer holds.
+//! Puts shredded maps back together.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use ahash::HashMap;
@@ -14,40 +10,48 @@ use arrow::compute::take;
 use arrow::datatypes::{DataType as Arrow, Int32Type};
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::Allowance;
-use super::{Codec, DataFile, RowCursor, RowPick, RowRanges, assemble};
+use super::{
+    LAYOUT_NOTE, LZ4_HEADER_BYTES, MAX_COLUMNS, MAX_DICTIONARY_BYTES, NOTE_PREFIX, SCHEMA_NOTE,
+    stored_kind,
+};
 use crate::error::{Error, Result, ResultExt};
+use crate::format::{Allowance, Codec, DataFile, RowCursor, RowPick, RowRanges, assemble};
 use crate::io::try_zeroed;
-use crate::types::{DataField, DataType, Place, TypeKind, gather};
+use crate::types::{DataField, DataType, Datum, Place, TypeKind, gather};
 
-const MAX_COLUMNS: usize = 1 << 16;
-const MAX_DICTIONARY_BYTES: usize = 1 << 30;
-const LZ4_HEADER_BYTES: usize = 8;
+/// For the place of a field: the only keys that will be looked for in it, unless all are wanted.
+type OnlyKeys<'a> = dyn Fn(usize) -> Option<Vec<&'a Datum<'static>>> + 'a;
 
 /// Like [`DataFile::cursor`], but a MAP may be stored in either layout.
-pub(crate) fn unshredding_cursor(
+pub(in crate::format) fn unshredding_cursor(
     file: &dyn DataFile,
     file_name: &str,
     fields: &[DataField],
+    only_keys: &OnlyKeys<'_>,
     rows: &RowRanges,
     allowance: &Allowance,
 ) -> Result<Box<dyn RowCursor>> {
-    let maps = shredded_among(file, fields).context(|| file_name)?;
+    let maps = shredded_among(file, fields, only_keys).context(|| file_name)?;
     if maps.is_empty() {
         return file.cursor(fields, rows, allowance);
     }
     let mut stored = fields.to_vec();
     for (place, map) in &maps {
-        stored[*place].data_type.kind = map.stored_kind();
+        stored[*place].data_type.kind =
+            stored_kind(&map.value_type, map.read_columns.iter().copied());
     }
     let stored = file.cursor(&stored, rows, allowance)?;
     Ok(Box::new(Unshredding { stored, maps, file_name: file_name.to_owned() }))
 }
 
 /// Each with its place among `fields`.
-fn shredded_among(file: &dyn DataFile, fields: &[DataField]) -> Result<Vec<(usize, ShreddedMap)>> {
+fn shredded_among(
+    file: &dyn DataFile,
+    fields: &[DataField],
+    only_keys: &OnlyKeys<'_>,
+) -> Result<Vec<(usize, ShreddedMap)>> {
     let has_map = fields.iter().any(|field| matches!(field.kind(), TypeKind::Map(..)));
-    let encoded = has_map.then(|| file.note("ARROW:schema")).flatten();
+    let encoded = has_map.then(|| file.note(SCHEMA_NOTE)).flatten();
     let bytes = encoded.and_then(|encoded| BASE64_STANDARD.decode(encoded).ok());
     // The message may follow a marker and its length.
     let message = match bytes.as_deref() {
@@ -57,15 +61,16 @@ fn shredded_among(file: &dyn DataFile, fields: &[DataField]) -> Result<Vec<(usiz
     let schema = arrow::ipc::root_as_message(message).ok().and_then(|of| of.header_as_schema());
     let mut maps = Vec::new();
     for noted in schema.and_then(|schema| schema.fields()).into_iter().flatten() {
-        let place = fields.iter().position(|field| noted.name() == Some(&field.name));
         let pairs = noted.custom_metadata().into_iter().flatten();
         let notes: BTreeMap<_, _> = pairs.filter_map(|pair| pair.key().zip(pair.value())).collect();
-        if let Some(place) = place
-            && notes.get("paimon.map.storage-layout") == Some(&"shared-shredding")
-        {
-            let DataField { name, data_type, .. } = &fields[place];
-            let map = ShreddedMap::new(data_type, &notes).context(|| format!("column '{name}'"))?;
-            maps.push((place, map));
+        if notes.get(LAYOUT_NOTE.0) != Some(&LAYOUT_NOTE.1) {
+            continue;
+        }
+        for (place, DataField { name, data_type, part, .. }) in fields.iter().enumerate() {
+            if part.is_none() && noted.name() == Some(name) {
+                let map = ShreddedMap::new(data_type, &notes, only_keys(place));
+                maps.push((place, map.context(|| format!("column '{name}'"))?));
+            }
         }
     }
     Ok(maps)
@@ -75,14 +80,20 @@ struct ShreddedMap {
     arrow: Arrow,
     value_type: DataType,
     columns: usize,
+    /// Those that may hold a wanted key.
+    read_columns: BTreeSet<usize>,
     keys: StringArray,
     /// From a key's stored number to its place in `keys`.
     key_places: HashMap<i32, u32>,
 }
 
 impl ShreddedMap {
-    fn new(map: &DataType, notes: &BTreeMap<&str, &str>) -> Result<Self> {
-        let note = |name: &str| notes.get(&*format!("paimon.map.shared-shredding.{name}")).copied();
+    fn new(
+        map: &DataType,
+        notes: &BTreeMap<&str, &str>,
+        only_keys: Option<Vec<&Datum<'_>>>,
+    ) -> Result<Self> {
+        let note = |name: &str| notes.get(&*format!("{NOTE_PREFIX}{name}")).copied();
         let number = |name, most| {
             let number = note(name).and_then(|text| text.parse::<usize>().ok());
             number.filter(|number| *number <= most).ok_or_else(malformed)
@@ -96,28 +107,29 @@ impl ShreddedMap {
             note("field-dict-compression").unwrap_or("zstd"),
             number("field-dict-original-size", MAX_DICTIONARY_BYTES)?,
         )?;
-        let numbers: BTreeMap<String, i32> =
+        let mut numbers: BTreeMap<String, i32> =
             serde_json::from_slice(&json).map_err(|_| malformed())?;
+        let columns = number("num-columns", MAX_COLUMNS)?;
+        let mut read_columns: BTreeSet<usize> = (0..columns).collect();
+        if let Some(keys) = only_keys {
+            numbers.retain(|name, _| keys.contains(&&Datum::bytes(name)));
+            let used: BTreeMap<i32, BTreeSet<usize>> =
+                serde_json::from_str(note("field-columns").unwrap_or_default())
+                    .map_err(|_| malformed())?;
+            let holds = |column, number| used.get(number).is_some_and(|its| its.contains(&column));
+            read_columns.retain(|column| numbers.values().any(|number| holds(*column, number)));
+        }
         Ok(Self {
             arrow: map.to_arrow(),
             value_type: DataType::clone(value_type),
-            columns: number("num-columns", MAX_COLUMNS)?,
+            columns,
+            read_columns,
             keys: StringArray::from_iter_values(numbers.keys()),
             key_places: numbers.into_values().zip(0..).collect(),
         })
     }
 
-    fn stored_kind(&self) -> TypeKind {
-        let (number, value) = (TypeKind::Int.nullable(), self.value_type.kind.clone().nullable());
-        let mapping = ("__field_mapping".into(), TypeKind::Array(number.clone().into()).nullable());
-        let columns = (0..self.columns).map(|column| (format!("__col_{column}"), value.clone()));
-        let overflow = TypeKind::Map(number.into(), value.clone().into()).nullable();
-        let parts = [mapping].into_iter().chain(columns).chain([("__overflow".into(), overflow)]);
-        let field = |((name, data_type), id): ((String, _), _)| DataField::new(id, name, data_type);
-        TypeKind::Row(parts.zip(0..).map(field).collect())
-    }
-
-    /// `stored` is of [`Self::stored_kind`].
+    /// `stored` has the columns that are read.
     fn rebuild(&self, stored: &ArrayRef) -> Result<ArrayRef> {
         let ([mapping, columns @ .., overflow], Arrow::Map(entry, _)) =
             (stored.as_struct().columns(), &self.arrow)
@@ -139,10 +151,12 @@ impl ShreddedMap {
             };
             if stored.is_valid(row) {
                 let held = span(mapping.value_offsets());
-                if held.len() != columns.len() || held.clone().any(|at| numbers.is_null(at)) {
+                if held.len() != self.columns || held.clone().any(|at| numbers.is_null(at)) {
                     return Err(malformed());
                 }
-                held.enumerate().for_each(|(column, at)| add(numbers.value(at), column, row));
+                for (part, column) in self.read_columns.iter().enumerate() {
+                    add(numbers.value(held.start + column), part, row);
+                }
                 for at in span(overflow.value_offsets()).filter(|_| overflow.is_valid(row)) {
                     add(overflow_numbers.value(at), columns.len(), at);
                 }
