@@ -44,6 +44,10 @@ virtual_column_map_t VirtualColumns(ClientContext&, optional_ptr<FunctionData> d
     const Column& column = binding.source().column(id);
     columns[id] = TableColumn(Identifier(column.name), column.type);
   }
+  column_t id = kFirstPathColumn;
+  for (const Column& path : binding.source().paths) {
+    columns[id++] = TableColumn(Identifier(path.name), path.type);
+  }
   return columns;
 }
 
@@ -69,6 +73,10 @@ void Binding::Narrow(Selection::Request request) {
     if (snapshot == 0 || snapshot != narrower.plan().snapshot_id()) return;
   }
   selection = &narrower;
+}
+
+bool IsOurScan(const BoundTableFunction& function) {
+  return function.get_virtual_columns == VirtualColumns;
 }
 
 void AddBindingCallbacks(TableFunction& function) {

@@ -31,6 +31,8 @@ struct Binding : FunctionData {
   bool settled = false;
 };
 
+bool IsOurScan(const BoundTableFunction& function);
+
 // Lets DuckDB copy, compare and explain bindings.
 void AddBindingCallbacks(TableFunction& function);
 

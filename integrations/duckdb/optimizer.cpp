@@ -28,7 +28,8 @@ unique_ptr<Expression> OverSource(const Expression& filter, const LogicalGet& ge
           return;
         }
         const ColumnIndex& column = get.GetColumnIndex(reference.Binding());
-        possible = possible && !column.IsVirtualColumn();
+        possible =
+            possible && (!column.IsVirtualColumn() || IsPathColumn(column.GetPrimaryIndex()));
         place = make_uniq<BoundReferenceExpression>(reference.GetReturnType(),
                                                     column.GetPrimaryIndex());
       });
@@ -70,7 +71,7 @@ bool TakeAnyExpression(ClientContext&, const LogicalGet&, Expression&) { return 
 void OrderSplits(unique_ptr<RowGroupOrderOptions> order, optional_ptr<FunctionData> data) {
   auto& binding = data->Cast<Binding>();
   const column_t column = order->column_idx.GetPrimaryIndex();
-  if (binding.source().column(column).type.IsNested()) return;
+  if (IsPathColumn(column) || binding.source().column(column).type.IsNested()) return;
   auto request = binding.selection->request;
   request.order = {column, order->order_type == OrderType::DESCENDING,
                    order->null_order == OrderByNullType::NULLS_FIRST};

@@ -3,6 +3,7 @@
 #include "binding.hpp"
 #include "late_materialization.hpp"
 #include "optimizer.hpp"
+#include "paths.hpp"
 #include "scan.hpp"
 #include "values.hpp"
 
@@ -53,6 +54,7 @@ TableFunction PaimonScan(DatabaseInstance& database) {
   function.function_info = make_shared_ptr<Database>();
   AddBindingCallbacks(function);
   AddOptimizerCallbacks(database, function);
+  AddPathPushdown(database);
   AddLateMaterialization(database, function);
   AddScanCallbacks(function);
   return function;

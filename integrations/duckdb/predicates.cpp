@@ -1,13 +1,14 @@
 #include "predicates.hpp"
 
-#include <duckdb/function/scalar/struct_utils.hpp>
 #include <duckdb/planner/expression/bound_between_expression.hpp>
+#include <duckdb/planner/expression/bound_cast_expression.hpp>
 #include <duckdb/planner/expression/bound_conjunction_expression.hpp>
-#include <duckdb/planner/expression/bound_operator_expression.hpp>
 #include <duckdb/planner/expression/bound_reference_expression.hpp>
 #include <duckdb/planner/filter/expression_filter.hpp>
+#include <set>
 
 #include "literals.hpp"
+#include "paths.hpp"
 
 namespace duckdb::lake {
 namespace {
@@ -48,6 +49,23 @@ int32_t OperatorOf(const std::string& function, const Value& operand) {
   return function == "~~" && plain ? PAIMON_OP_LIKE : kNoOperator;
 }
 
+// The path to the items among which a function seeks its second operand, or null.
+const char* SearchedBy(const std::string& function, const LogicalType& container) {
+  static const std::set<std::string> kOfLists{"contains", "list_contains", "list_has",
+                                              "array_contains", "array_has"};
+  if (container.id() == LogicalTypeId::LIST && kOfLists.count(function)) return "[*]";
+  const bool seeks_key = function == "contains" || function == "map_contains";
+  return container.id() == LogicalTypeId::MAP && seeks_key ? "[*].key" : nullptr;
+}
+
+std::optional<paimon::Literals> LiteralsOf(const vector<Value>& values) {
+  paimon::Literals literals;
+  for (const Value& value : values) {
+    if (!AppendLiteral(value, literals)) return std::nullopt;
+  }
+  return literals;
+}
+
 const Value* ConstantOf(const Expression& expression) {
   if (expression.GetExpressionClass() != ExpressionClass::BOUND_CONSTANT) return nullptr;
   return &expression.Cast<BoundConstantExpression>().GetValue();
@@ -84,7 +102,7 @@ Translation Translator::Loosely(const Expression& expression) const {
 
 Translation Translator::Compare(int32_t op, const Value& value) const {
   if (value.IsNull()) return std::nullopt;
-  return IfAccepted(Leaf(op, BoundReferenceExpression(value.type(), 0), {value}));
+  return IfAccepted(Leaf(op, BoundReferenceExpression(value.type(), 0), {value}, /*exact=*/true));
 }
 
 Translation Translator::IfAccepted(Translation translation) const {
@@ -95,7 +113,7 @@ Translation Translator::Visit(const Expression& expression, bool exact) const {
   const ExpressionType type = expression.GetExpressionType();
   switch (expression.GetExpressionClass()) {
     case ExpressionClass::BOUND_REF:
-      return Leaf(PAIMON_OP_EQUAL, expression, {Value::BOOLEAN(true)});
+      return Leaf(PAIMON_OP_EQUAL, expression, {Value::BOOLEAN(true)}, exact);
     case ExpressionClass::BOUND_CONJUNCTION:
       return Junction(type == ExpressionType::CONJUNCTION_AND ? PAIMON_OP_AND : PAIMON_OP_OR,
                       expression.Cast<BoundConjunctionExpression>().GetChildren(), exact);
@@ -103,13 +121,16 @@ Translation Translator::Visit(const Expression& expression, bool exact) const {
       const auto& operands = expression.Cast<BoundOperatorExpression>().GetChildren();
       // Under a NOT, a looser test would turn into a stricter one.
       if (type == ExpressionType::OPERATOR_NOT) return Negated(Visit(*operands[0], /*exact=*/true));
+      if (type == ExpressionType::OPERATOR_COALESCE) {
+        return Leaf(PAIMON_OP_EQUAL, expression, {Value::BOOLEAN(true)}, exact);
+      }
       if (OperatorOf(type) == kNoOperator) return std::nullopt;
       vector<Value> values;
       for (idx_t i = 1; i < operands.size(); i++) {
         if (!ConstantOf(*operands[i])) return std::nullopt;
         values.push_back(*ConstantOf(*operands[i]));
       }
-      return Leaf(OperatorOf(type), *operands[0], values);
+      return Leaf(OperatorOf(type), *operands[0], values, exact);
     }
     case ExpressionClass::BOUND_FUNCTION:
       if (const auto wrapped = ExpressionFilter::GetOptionalFilterChild(expression)) {
@@ -120,7 +141,7 @@ Translation Translator::Visit(const Expression& expression, bool exact) const {
         const auto& operands = expression.Cast<BoundFunctionExpression>().GetChildren();
         return Visit(*bound->ToExpression(*operands[0]), exact);
       }
-      return Function(expression.Cast<BoundFunctionExpression>());
+      return Function(expression.Cast<BoundFunctionExpression>(), exact);
     default:
       return std::nullopt;
   }
@@ -135,12 +156,12 @@ Translation Translator::Junction(int32_t op, const vector<unique_ptr<Expression>
   return translated.Combine(op);
 }
 
-Translation Translator::Function(const BoundFunctionExpression& call) const {
+Translation Translator::Function(const BoundFunctionExpression& call, bool exact) const {
   const auto& operands = call.GetChildren();
   const auto compare = [&](ExpressionType type, const Expression& left, const Expression& right) {
-    if (ConstantOf(right)) return Leaf(OperatorOf(type), left, {*ConstantOf(right)});
+    if (ConstantOf(right)) return Leaf(OperatorOf(type), left, {*ConstantOf(right)}, exact);
     if (!ConstantOf(left)) return Translation();
-    return Leaf(OperatorOf(FlipComparisonExpression(type)), right, {*ConstantOf(left)});
+    return Leaf(OperatorOf(FlipComparisonExpression(type)), right, {*ConstantOf(left)}, exact);
   };
   const ExpressionType type = call.GetExpressionType();
   if (OperatorOf(type) != kNoOperator && operands.size() == 2) {
@@ -157,28 +178,56 @@ Translation Translator::Function(const BoundFunctionExpression& call) const {
   const Value* operand = operands.size() == 2 ? ConstantOf(*operands[1]) : nullptr;
   if (!operand) return std::nullopt;
   const std::string& name = call.Function().GetName().GetIdentifierName();
-  if (name == "!~~") return Negated(Leaf(OperatorOf("~~", *operand), *operands[0], {*operand}));
-  return Leaf(OperatorOf(name, *operand), *operands[0], {*operand});
+  if (const char* items = SearchedBy(name, operands[0]->GetReturnType()); items) {
+    if (operand->IsNull()) return std::nullopt;
+    return PathLeaf(PAIMON_OP_EQUAL, *operands[0], items, {*operand});
+  }
+  if (name == "!~~") {
+    return Negated(Leaf(OperatorOf("~~", *operand), *operands[0], {*operand}, /*exact=*/true));
+  }
+  return Leaf(OperatorOf(name, *operand), *operands[0], {*operand}, exact);
 }
 
-Translation Translator::Leaf(int32_t op, const Expression& subject,
-                             const vector<Value>& values) const {
-  vector<StructExtractPathEntry> fields;
-  const Expression& root = PeelStructExtractPath(subject, fields);
-  if (op == kNoOperator || root.GetExpressionClass() != ExpressionClass::BOUND_REF) {
+Translation Translator::Leaf(int32_t op, const Expression& subject, const vector<Value>& values,
+                             bool exact) const {
+  // To DuckDB, a VARIANT's own null is NULL too.
+  if (op == kNoOperator || subject.GetReturnType().id() == LogicalTypeId::VARIANT) {
     return std::nullopt;
   }
-  const Column& column =
-      only_ ? *only_ : source_.columns[root.Cast<BoundReferenceExpression>().Index()];
-  if (!column.testable) return std::nullopt;
-  std::vector<std::string> path{column.name};
-  for (const auto& field : fields) path.push_back(field.child_name.GetIdentifierName());
-
-  paimon::Literals literals;
-  for (const Value& value : values) {
-    if (!AppendLiteral(value, literals)) return std::nullopt;
+  if (subject.GetExpressionType() != ExpressionType::OPERATOR_COALESCE) {
+    return PathLeaf(op, subject, "", values);
   }
-  return IfMade(paimon::Predicate::Leaf(op, path, literals));
+  return exact ? std::nullopt : VariantLeaf(op, subject.Cast<BoundOperatorExpression>(), values);
+}
+
+Translation Translator::PathLeaf(int32_t op, const Expression& subject, const std::string& more,
+                                 const vector<Value>& values) const {
+  const Extraction way(subject);
+  const Column* column = ColumnOf(*way.root);
+  const auto literals = LiteralsOf(values);
+  if (!column || !column->testable || !literals) return std::nullopt;
+  if (way.path + more == "$") return IfMade(paimon::Predicate::Leaf(op, column->name, *literals));
+  return IfMade(paimon::Predicate::PathLeaf(op, {column->name, way.path + more}, *literals));
+}
+
+// A cast of a path has become its matching values, or else a cast of the others, which all pass.
+Translation Translator::VariantLeaf(int32_t op, const BoundOperatorExpression& either,
+                                    const vector<Value>& values) const {
+  const auto& sides = either.GetChildren();
+  if (sides.size() != 2 || !BoundCastExpression::IsCast(*sides[1])) return std::nullopt;
+  const Column* matching = ColumnOf(*sides[0]);
+  const Column* others =
+      ColumnOf(BoundCastExpression::Child(sides[1]->Cast<BoundFunctionExpression>()));
+  const auto literals = LiteralsOf(values);
+  if (!matching || !matching->path || !others || !others->path || !literals) return std::nullopt;
+  const auto passes = IfMade(paimon::Predicate::PathLeaf(op, *matching->path, *literals));
+  const auto is_other = IfMade(paimon::Predicate::PathLeaf(PAIMON_OP_IS_NOT_NULL, *others->path));
+  return passes && is_other ? IfMade(passes->Or(*is_other)) : std::nullopt;
+}
+
+const Column* Translator::ColumnOf(const Expression& expression) const {
+  if (expression.GetExpressionClass() != ExpressionClass::BOUND_REF) return nullptr;
+  return only_ ? only_ : &source_.column(expression.Cast<BoundReferenceExpression>().Index());
 }
 
 }  // namespace duckdb::lake

@@ -1,6 +1,7 @@
 // DuckDB's expressions as libpaimon's predicates.
 #pragma once
 
+#include <duckdb/planner/expression/bound_operator_expression.hpp>
 #include <duckdb/planner/filter/table_filter_functions.hpp>
 #include <optional>
 
@@ -43,8 +44,16 @@ class Translator {
   Translation IfAccepted(Translation translation) const;
   Translation Visit(const Expression& expression, bool exact) const;
   Translation Junction(int32_t op, const vector<unique_ptr<Expression>>& parts, bool exact) const;
-  Translation Function(const BoundFunctionExpression& call) const;
-  Translation Leaf(int32_t op, const Expression& subject, const vector<Value>& values) const;
+  Translation Function(const BoundFunctionExpression& call, bool exact) const;
+  Translation Leaf(int32_t op, const Expression& subject, const vector<Value>& values,
+                   bool exact) const;
+  // `more` goes on with the subject's path.
+  Translation PathLeaf(int32_t op, const Expression& subject, const std::string& more,
+                       const vector<Value>& values) const;
+  Translation VariantLeaf(int32_t op, const BoundOperatorExpression& either,
+                          const vector<Value>& values) const;
+  // Null unless the expression is a reference.
+  const Column* ColumnOf(const Expression& expression) const;
 
   const Source& source_;
   const Column* only_;

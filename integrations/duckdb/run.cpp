@@ -65,8 +65,11 @@ void Run::CombineLeftovers() {
 }
 
 void Run::OpenRead() {
+  vector<column_t> paths;
   for (const column_t column : columns) {
-    if (column == kRowIdColumn) {
+    if (IsPathColumn(column)) {
+      FindOrAppend(paths, column);
+    } else if (column == kRowIdColumn) {
       FindOrAppend(projection_, kFilePath.name);
       FindOrAppend(projection_, kRowIndex.name);
     } else if (column != COLUMN_IDENTIFIER_EMPTY) {
@@ -75,6 +78,11 @@ void Run::OpenRead() {
   }
   paimon::ReadContextBuilder builder(binding.source().table);
   builder.SetProjection(projection_).SetEncodings(kEncodings).SetOrdered(false);
+  for (const column_t id : paths) {
+    const Column& column = binding.source().column(id);
+    builder.AddProjectedPath(column.name, *column.path);
+    projection_.push_back(column.name);
+  }
   read = filters->Finish(builder, projection_);
   schema = Take(read.GetSchema());
 }

@@ -63,6 +63,10 @@ class Worker : public LocalTableFunctionState {
         ComputeIds(count, chunk.data[i]);
       } else if (run_.columns[i] != COLUMN_IDENTIFIER_EMPTY) {
         Convert(places_[i], count, chunk.data[i]);
+        if (IsPathColumn(run_.columns[i]) && chunk.data[i].GetType() == LogicalType::VARIANT()) {
+          NullVariantNulls(*batch_->arrow_array.children[places_[i]], next_row_, count,
+                           chunk.data[i]);
+        }
       }
     }
     chunk.SetChildCardinality(count);

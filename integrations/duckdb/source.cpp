@@ -55,7 +55,22 @@ const Column& Source::column(column_t id) const {
   if (id == kRowIndexColumn) return kRowIndex;
   if (id == kRowIdColumn) return kRowId;
   if (id == COLUMN_IDENTIFIER_EMPTY) return kEmpty;
+  if (IsPathColumn(id)) return paths[id - kFirstPathColumn];
   return id < kFirstAddressColumn ? columns[id] : attachment.address[id - kFirstAddressColumn];
+}
+
+column_t Source::PathColumn(const paimon::ColumnPath& path, const LogicalType& type) {
+  const auto key = [](const paimon::ColumnPath& it) {
+    return std::tie(it.column, it.path, it.data_type, it.conversion);
+  };
+  for (idx_t place = 0; place < paths.size(); place++) {
+    if (key(*paths[place].path) == key(path)) return kFirstPathColumn + place;
+  }
+  std::string name = path.column + path.path.substr(1) + " #" + std::to_string(paths.size());
+  const auto is_taken = [&](const Column& column) { return column.name == name; };
+  while (std::any_of(columns.begin(), columns.end(), is_taken)) name += "'";
+  paths.push_back({std::move(name), type, false, path});
+  return kFirstPathColumn + paths.size() - 1;
 }
 
 bool Selection::Request::operator==(const Request& other) const {

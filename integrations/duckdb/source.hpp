@@ -3,6 +3,7 @@
 
 #include <duckdb/catalog/catalog_entry/table_catalog_entry.hpp>
 #include <duckdb/planner/expression.hpp>
+#include <deque>
 #include <mutex>
 
 #include "row_ids.hpp"
@@ -15,6 +16,8 @@ struct Column {
   LogicalType type;
   // Whether libpaimon's filters see the very values that it returns.
   bool testable;
+  // If it is no column of the table, but lies inside one.
+  std::optional<paimon::ColumnPath> path = std::nullopt;
 };
 
 // The virtual columns. Only the optimizer can ask for ids, and for the empty one when it counts.
@@ -22,6 +25,10 @@ constexpr column_t kFilePathColumn = column_t{1} << 63;
 constexpr column_t kRowIndexColumn = kFilePathColumn + 1;
 constexpr column_t kRowIdColumn = kFilePathColumn + 2;
 constexpr column_t kFirstAddressColumn = kFilePathColumn + 3;
+constexpr column_t kFirstPathColumn = kFilePathColumn + (column_t{1} << 32);
+inline bool IsPathColumn(column_t id) {
+  return id >= kFirstPathColumn && id - kFirstPathColumn < UINT32_MAX;
+}
 inline const Column kFilePath{"__paimon_file_path", LogicalType::VARCHAR, false};
 inline const Column kRowIndex{"__paimon_row_index", LogicalType::BIGINT, false};
 inline const Column kRowId{"__paimon_row_id", LogicalType::BIGINT, false};
@@ -63,10 +70,15 @@ class Source {
 
   const Column& column(column_t id) const;
 
+  // The virtual column for a path. Only the optimizer may add one.
+  column_t PathColumn(const paimon::ColumnPath& path, const LogicalType& type);
+
   const paimon::Table table;
   // Of every column and row.
   const paimon::Read whole;
   vector<Column> columns;
+  // From kFirstPathColumn on.
+  std::deque<Column> paths;
   RowIds row_ids;
   const Attachment attachment;
 };

@@ -1,14 +1,46 @@
 #include "vectors.hpp"
 
+#include <duckdb/common/arrow/schema_metadata.hpp>
 #include <duckdb/common/types/arrow_aux_data.hpp>
 #include <duckdb/common/vector/dictionary_vector.hpp>
 
 namespace duckdb::lake {
 namespace {
 
+// The fields of a ROW have ids in their metadata.
+bool IsVariant(const ArrowSchema& schema) {
+  const auto has_part = [&](int place, std::string_view name) {
+    const ArrowSchema& part = *schema.children[place];
+    return part.name == name && !part.metadata;
+  };
+  return schema.n_children == 2 && has_part(0, "metadata") && has_part(1, "value");
+}
+
+// A copy of a schema in which each VARIANT bears the name that DuckDB knows it by. It borrows the
+// original's texts.
+class MarkedSchema {
+ public:
+  explicit MarkedSchema(const ArrowSchema& original) : schema(original) {
+    static const auto kMark =
+        ArrowSchemaMetadata::ArrowCanonicalType("arrow.parquet.variant").SerializeMetadata();
+    if (IsVariant(original)) schema.metadata = kMark.get();
+    for (int64_t i = 0; i < original.n_children; i++) {
+      children_.push_back(make_uniq<MarkedSchema>(*original.children[i]));
+      pointers_.push_back(&children_.back()->schema);
+    }
+    schema.children = pointers_.data();
+  }
+
+  ArrowSchema schema;
+
+ private:
+  vector<unique_ptr<MarkedSchema>> children_;
+  vector<ArrowSchema*> pointers_;
+};
+
 unique_ptr<ArrowType> ImportType(ClientContext& context, const ArrowSchema& schema) {
-  // DuckDB only reads the schema.
-  return ArrowType::GetArrowLogicalType(context, const_cast<ArrowSchema&>(schema));
+  MarkedSchema marked(schema);
+  return ArrowType::GetArrowLogicalType(context, marked.schema);
 }
 
 template <class T>
@@ -72,6 +104,10 @@ class PlainConverter : public Converter {
 
   void Convert(const Batch& owner, ArrowArray& array, idx_t first, idx_t count,
                Vector& out) override {
+    // Decoding takes as long for a null as for a value.
+    if (out.GetType().id() == LogicalTypeId::VARIANT && array.null_count == array.length) {
+      return ConstantVector::SetNull(out, count_t(count));
+    }
     state_.owned_data = owner;
     ArrowToDuckDBConversion::SetValidityMask(out, array, first, count, 0, -1);
     ArrowToDuckDBConversion::ColumnArrowToDuckDB(out, array, first, state_, count, *type_);
@@ -188,6 +224,26 @@ Batch Share(paimon::UniqueArray array) {
   auto batch = make_shared_ptr<ArrowArrayWrapper>();
   std::swap(batch->arrow_array, *array.get());
   return batch;
+}
+
+void WidenVariantOffsets(ArrowSchema& schema) {
+  for (int64_t i = 0; i < schema.n_children; i++) {
+    ArrowSchema& part = *schema.children[i];
+    if (IsVariant(schema) && part.format == std::string_view("z")) part.format = "Z";
+    WidenVariantOffsets(part);
+  }
+}
+
+void NullVariantNulls(const ArrowArray& variants, idx_t first, idx_t count, Vector& out) {
+  if (variants.null_count == variants.length) return;
+  const ArrowArray& values = *variants.children[1];
+  const int32_t* starts = ValuesOf<int32_t>(values) + variants.offset + first;
+  const auto* bytes = static_cast<const uint8_t*>(values.buffers[2]);
+  for (idx_t row = 0; row < count; row++) {
+    if (starts[row + 1] == starts[row] || bytes[starts[row]] != 0) continue;
+    out.Flatten();
+    FlatVector::SetNull(out, row, true);
+  }
 }
 
 LogicalType TypeOf(ClientContext& context, const ArrowSchema& schema) {

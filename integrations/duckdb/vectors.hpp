@@ -14,6 +14,12 @@ using Batch = shared_ptr<ArrowArrayWrapper>;
 
 Batch Share(paimon::UniqueArray array);
 
+// DuckDB declares 32-bit offsets in a VARIANT even where it writes 64-bit ones.
+void WidenVariantOffsets(ArrowSchema& schema);
+
+// Where a path finds a VARIANT's own null, DuckDB wants NULL. `out` has the rows from `first` on.
+void NullVariantNulls(const ArrowArray& variants, idx_t first, idx_t count, Vector& out);
+
 // The type of a column in its default encoding.
 LogicalType TypeOf(ClientContext& context, const ArrowSchema& schema);
 

@@ -109,6 +109,7 @@ std::string PaimonTypeOf(const LogicalType& type) {
       {Id::TIMESTAMP_NS, "TIMESTAMP(9)"},
       {Id::TIMESTAMP_TZ, "TIMESTAMP(6) WITH LOCAL TIME ZONE"},
       {Id::TIMESTAMP_TZ_NS, "TIMESTAMP(9) WITH LOCAL TIME ZONE"},
+      {Id::VARIANT, "VARIANT"},
       {Id::SQLNULL, "INT"}};
   if (type.id() == Id::VARCHAR && !StringType::GetCollation(type).empty()) {
     throw NotImplementedException("Paimon has no collations");

@@ -5,6 +5,8 @@
 #include <duckdb/execution/expression_executor.hpp>
 #include <duckdb/execution/physical_plan_generator.hpp>
 
+#include "../vectors.hpp"
+
 namespace duckdb::lake {
 namespace {
 
@@ -22,6 +24,7 @@ class BatchBuilder {
     format_.client_context = context;
     format_.arrow_offset_size = ArrowOffsetSize::LARGE;
     ArrowConverter::ToArrowSchema(schema.get(), types_, columns.names, format_);
+    WidenVariantOffsets(*schema.get());
     if (!types_.empty()) chunk_.Initialize(context, types_);
   }
 
