@@ -194,7 +194,37 @@ pub(super) fn check_after(
             return Err(misfit(store, entry, "would not lie within one field group"));
         }
     }
+    check_vectors_cover_groups(store, live, changes, &groups)?;
     check_blobs_cover_groups(store, live, changes, &groups)
+}
+
+/// Java reads a group's vector files only if each write of them has all of its rows. Groups that are
+/// joined while one of them is updated would break that, whichever commits first.
+fn check_vectors_cover_groups(
+    store: &FileStore,
+    live: &[ManifestEntry],
+    changes: &Changes,
+    groups: &Groups<'_>,
+) -> Result<()> {
+    let is_vectors = |entry: &&ManifestEntry| entry.file.is_vector_store();
+    let added: HashSet<_> = placed_files(store, changes).map(|it| &it.file.file_name).collect();
+    let (own, others): (Vec<_>, Vec<_>) =
+        live.iter().filter(is_vectors).partition(|entry| added.contains(&entry.file.file_name));
+    let placed = row_ids_of(placed_files(store, changes));
+    let is_joining = changes.kind == CommitKind::Compact && !own.is_empty();
+    let mut written: HashMap<_, Vec<&ManifestEntry>> = HashMap::new();
+    for entry in if is_joining { others } else { own } {
+        if let Some(group) = groups.around(entry)?.filter(|it| placed.overlaps((*it).clone())) {
+            let commit = is_joining.then_some(entry.file.max_sequence_number);
+            written.entry((group, commit)).or_default().push(entry);
+        }
+    }
+    for ((group, _), files) in written {
+        if row_ids_of(files.iter().copied()).gaps_within(group.clone()).next().is_some() {
+            return Err(misfit(store, files[0], "would be only a part of their field group"));
+        }
+    }
+    Ok(())
 }
 
 /// Java cannot read a group in which a column has blob files for only some of the rows. That comes

@@ -3,7 +3,7 @@
 use super::super::support::synthetic::{Synthetic, file};
 use super::*;
 use crate::compact::{CompactSpec, plan};
-use crate::error::ErrorCode::{Corrupt, InvalidArgument, Unsupported};
+use crate::error::ErrorCode::{Corrupt, InvalidArgument};
 use crate::tests::support::with_options;
 
 /// Tasks need two files, and a bin closes above 100 bytes.
@@ -63,10 +63,7 @@ fn bins_follow_the_weights_of_neighbouring_groups() {
 fn what_cannot_be_compacted_is_refused() {
     let pair = || vec![at("a", 0, 1), at("b", 10, 1)];
     assert_eq!(code(planned(vec![at("a", 0, 1), at("b", 5, 1)], &[])), Some(Corrupt));
-    assert_eq!(
-        code(planned(vec![at("a", 0, 1), at("b.vector.orc", 0, 1)], &[])),
-        Some(Unsupported)
-    );
+
     for option in [
         ("target-file-size", "0"),
         ("source.split.open-file-cost", "0"),

@@ -41,7 +41,35 @@ fn vectors_go_to_files_of_their_own() {
     let left = (0..299).filter(|a| ![3, 130].contains(a));
     let expected: Value = left.map(|a| json!([a, [if a == 70 { -1 } else { a }, 5]])).collect();
     assert_eq!(table.rows(), expected);
-    assert_eq!(code(table.tasks(None)), Some(Unsupported));
+
+    let table = table.with(&[("vector.target-file-size", "1 mb")]);
+    table.commit(&table.prepare_compaction(None)).unwrap();
+    let files = table.files_by_row_id();
+    let shape = files.iter().map(|entry| (entry.file.is_normal(), entry.file.row_ids().unwrap()));
+    assert_eq!(Vec::from_iter(shape.clone().filter(|it| it.0)), [(true, 0..300)]);
+    assert_eq!(Vec::from_iter(shape.filter(|it| !it.0)), [(false, 0..300)]);
+    assert_eq!(table.rows(), expected);
+    assert!(table.tasks(None).unwrap().is_empty());
+
+    // Old vectors alone are worth a task.
+    table.update("v", json!([[70, [70, 5]]]));
+    table.compact_fully();
+    assert_eq!((table.files_by_row_id().len(), &table.rows()[69]), (2, &json!([70, [70, 5]])));
+}
+
+#[test]
+fn an_update_of_vectors_excludes_a_compaction_that_joins_their_group() {
+    for update_first in [false, true] {
+        let table = evolving("a INT, v VECTOR<INT, 1>", &[OWN_FILES]);
+        table.write(json!([[0, [0]]]));
+        table.write(json!([[1, [1]]]));
+        let update = table.prepare_update("v", json!([[1, [7]]])).unwrap();
+        let mut commits = [table.prepare_compaction(None), update];
+        commits.rotate_left(usize::from(update_first));
+        table.commit(&commits[0]).unwrap();
+        assert_eq!(code(table.commit(&commits[1])), Some(crate::error::ErrorCode::Conflict));
+        assert_eq!(table.rows(), json!([[0, [0]], [1, [if update_first { 7 } else { 1 }]]]));
+    }
 }
 
 #[test]

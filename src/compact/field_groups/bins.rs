@@ -1,5 +1,6 @@
 //! Which field groups of a partition are compacted together.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::blobs::Coverage;
@@ -30,18 +31,22 @@ impl Limits {
     }
 }
 
-/// All that planning needs of a normal file.
+/// All that planning needs of a normal or vector file.
 pub(super) struct FileSketch {
     pub(super) row_ids: Range<u64>,
     size: u64,
+    /// Set for a vector file: the commit that last wrote it.
+    vectors_from: Option<i64>,
 }
 
 impl FileSketch {
     pub(super) fn of(file: &DataFileMeta) -> Result<Self> {
-        if file.is_vector_store() {
-            return Err(Error::unsupported("compacting a table with vector-store files"));
-        }
-        Ok(Self { row_ids: file.row_ids()?, size: file.file_size })
+        let vectors_from = file.is_vector_store().then_some(file.max_sequence_number);
+        Ok(Self { row_ids: file.row_ids()?, size: file.file_size, vectors_from })
+    }
+
+    pub(super) fn is_normal(&self) -> bool {
+        self.vectors_from.is_none()
     }
 }
 
@@ -49,19 +54,20 @@ impl FileSketch {
 pub(super) struct Bin {
     pub(super) row_ids: Range<u64>,
     pub(super) files: usize,
+    /// Vector files that were written together count as one, and the first of a group as none.
+    versions: usize,
     weight: u64,
 }
 
 /// The bins that are worth a task, in the order of their row ids.
-pub(super) fn fill(
-    mut files: Vec<FileSketch>,
-    blobs: &Coverage,
-    limits: &Limits,
-) -> Result<Vec<Bin>> {
+pub(super) fn fill(files: Vec<FileSketch>, blobs: &Coverage, limits: &Limits) -> Result<Vec<Bin>> {
+    let (mut files, mut vectors): (Vec<_>, Vec<_>) =
+        files.into_iter().partition(FileSketch::is_normal);
     files.sort_unstable_by_key(|file| (file.row_ids.start, file.row_ids.end));
+    vectors.sort_unstable_by_key(|file| file.row_ids.start);
     let (mut bins, mut open, mut previous) = (Vec::new(), Bin::default(), 0..0);
     let mut close = |open: &mut Bin| {
-        bins.extend(Some(std::mem::take(open)).filter(|bin| bin.files >= limits.fewest_files));
+        bins.extend(Some(std::mem::take(open)).filter(|bin| bin.versions >= limits.fewest_files));
     };
     for group in files.chunk_by(|a, b| a.row_ids == b.row_ids) {
         let ids = &group[0].row_ids;
@@ -70,7 +76,10 @@ pub(super) fn fill(
                 "files have row ids {previous:?} and {ids:?}, which overlap without being equal"
             )));
         }
-        let weights = group.iter().map(|file| file.size.max(limits.open_file_cost));
+        let place = |row_id| vectors.partition_point(|file| file.row_ids.start < row_id);
+        let vectors = &vectors[place(ids.start)..place(ids.end)];
+        let writes = BTreeSet::from_iter(vectors.iter().map(|file| file.vectors_from));
+        let weights = group.iter().chain(vectors).map(|file| file.size.max(limits.open_file_cost));
         let weight = weights.fold(0, u64::saturating_add);
         if ids.start > previous.end
             || !blobs.is_even(previous.start..ids.end)
@@ -80,7 +89,8 @@ pub(super) fn fill(
         }
         let start = if open.files == 0 { ids.start } else { open.row_ids.start };
         open.row_ids = start..ids.end;
-        open.files += group.len();
+        open.files += group.len() + vectors.len();
+        open.versions += group.len() + writes.len().saturating_sub(1);
         open.weight = open.weight.saturating_add(weight);
         if open.weight > limits.target_size {
             close(&mut open);

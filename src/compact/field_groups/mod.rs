@@ -139,6 +139,7 @@ pub(super) fn rewrite(store: &Arc<FileStore>, input: &CommitMessage) -> Result<C
 /// The files of one partition.
 #[derive(Default)]
 struct Sketches {
+    /// With the vector files.
     normal: Vec<FileSketch>,
     blobs: Vec<BlobSketch>,
     /// The row ids of all blob files, by their column.
@@ -159,7 +160,7 @@ impl Sketches {
     }
 
     fn into_bins(self, store: &FileStore, limits: &Limits) -> Result<(Vec<Bin>, Vec<BlobBin>)> {
-        let present = self.normal.iter().filter(|_| !self.blobs.is_empty());
+        let present = self.normal.iter().filter(|it| it.is_normal() && !self.blobs.is_empty());
         let mut groups: Vec<Range<u64>> = present.map(|file| file.row_ids.clone()).collect();
         let normal = bins::fill(self.normal, &Coverage::new(self.covered), limits)?;
         groups.extend(normal.iter().map(|bin| bin.row_ids.clone()));

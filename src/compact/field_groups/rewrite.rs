@@ -1,4 +1,4 @@
-//! Writing the rows of some field groups to one file.
+//! Writing the rows of some field groups to one file, and their vectors to files beside it.
 
 use std::sync::Arc;
 
@@ -13,15 +13,15 @@ use crate::read::{BucketFiles, winning_files};
 use crate::store::Change;
 use crate::store::FileStore;
 use crate::types::DataField;
-use crate::write::{DataFileWriter, FileRole, is_in_vector_file, place_at};
+use crate::write::{DataFileWriter, FileRole, place_at};
 
 /// Deleted rows are written too; the commit moves their vectors. BLOB files stay as they are.
 pub(super) fn rewrite(store: &Arc<FileStore>, input: &CommitMessage) -> Result<CommitMessage> {
     let (partition, files) = (&input.partition, &input.data.new_files);
     let groups = contiguous_groups(files)?;
-    let fields = normal_columns(store)?;
+    let fields = normal_columns(store);
     carried::check_inputs(store, files, &fields)?;
-    let column_sequences = column_sequences(store, files, &fields)?;
+    let column_sequences = column_sequences(store, files)?;
     let narrow =
         store.with(Change::Tuning(Tuning::UnlimitedFiles)).with(Change::Columns(fields.clone()));
     let wanted: Vec<File> =
@@ -36,7 +36,7 @@ pub(super) fn copy_groups(
     groups: Vec<FieldGroup>,
     reader: &BucketFiles,
     narrow: &Arc<FileStore>,
-    column_sequences: Option<Vec<i64>>,
+    column_sequences: Option<HashMap<i32, i64>>,
 ) -> Result<CommitMessage> {
     let (partition, files) = (&input.partition, &input.data.new_files);
     let mut output = DataFileWriter::new(narrow, partition, 0, FileRole::Compacted { level: 0 })?;
@@ -54,7 +54,12 @@ pub(super) fn copy_groups(
     place_at(&mut new_files, first_row_id);
     for file in new_files.iter_mut().map(Arc::make_mut) {
         (file.min_sequence_number, file.max_sequence_number) = sequence_range(files);
-        file.write_cols_sequences.clone_from(&column_sequences);
+        let Some(changed) = &column_sequences else { continue };
+        let ids = file.written_fields(&*narrow.schema_by_id(file.schema_id)?)?.column_ids();
+        let numbers =
+            Vec::from_iter(ids.iter().map(|id| *changed.get(id).unwrap_or(&newest(files))));
+        let differ = numbers.iter().any(|number| *number != file.max_sequence_number);
+        file.write_cols_sequences = differ.then_some(numbers);
     }
     let compact = Increment { new_files, deleted_files: files.clone(), ..Increment::default() };
     Ok(CommitMessage { data: Increment::default(), compact, ..input.clone() })
@@ -62,22 +67,19 @@ pub(super) fn copy_groups(
 
 /// At least one.
 fn contiguous_groups(files: &[File]) -> Result<Vec<FieldGroup>> {
-    if files.iter().all(|file| file.is_normal() && file.first_row_id.is_some()) {
+    if files.iter().all(|file| !file.is_blob() && file.first_row_id.is_some()) {
         let groups = FieldGroup::gather(files.iter().cloned())?;
         let touch = |pair: &[FieldGroup]| pair[0].row_ids.end == pair[1].row_ids.start;
-        if !groups.is_empty() && groups.windows(2).all(touch) {
+        let is_whole = |group: &FieldGroup| group.anchor().is_some();
+        if !groups.is_empty() && groups.iter().all(is_whole) && groups.windows(2).all(touch) {
             return Ok(groups);
         }
     }
     Err(Error::invalid_argument("a compaction task needs normal files with contiguous row ids"))
 }
 
-fn normal_columns(store: &FileStore) -> Result<Vec<DataField>> {
-    let all = &store.schema().fields;
-    if all.iter().any(|field| is_in_vector_file(store, field)) {
-        return Err(Error::unsupported("compacting a table with vector-store files"));
-    }
-    Ok(all.iter().filter(|field| !store.is_in_blob_file(field)).cloned().collect())
+fn normal_columns(store: &FileStore) -> Vec<DataField> {
+    store.schema().fields.iter().filter(|field| !store.is_in_blob_file(field)).cloned().collect()
 }
 
 fn sequence_range(files: &[File]) -> (i64, i64) {
@@ -88,12 +90,8 @@ fn newest(files: &[File]) -> i64 {
     files.iter().map(|file| file.max_sequence_number).fold(i64::MIN, i64::max)
 }
 
-/// When each column last changed, if that is asked for and some column is older than the file.
-fn column_sequences(
-    store: &FileStore,
-    files: &[File],
-    fields: &[DataField],
-) -> Result<Option<Vec<i64>>> {
+/// When each column last changed, by its id, if that is to be recorded.
+fn column_sequences(store: &FileStore, files: &[File]) -> Result<Option<HashMap<i32, i64>>> {
     if store.options().evolution.index_update_action != IndexUpdateAction::Ignore {
         return Ok(None);
     }
@@ -112,7 +110,5 @@ fn column_sequences(
             changed.entry(id).and_modify(|known| *known = number.max(*known)).or_insert(number);
         }
     }
-    let newest = newest(files);
-    let numbers: Vec<i64> = fields.iter().map(|f| *changed.get(&f.id).unwrap_or(&newest)).collect();
-    Ok(numbers.iter().any(|number| *number != newest).then_some(numbers))
+    Ok(Some(changed))
 }
