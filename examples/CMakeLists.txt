@@ -16,7 +16,8 @@ else()
 endif()
 set(PAIMON_TARGET Paimon::paimon CACHE STRING "Paimon::paimon or Paimon::paimon_static")
 
-foreach(source quickstart.cpp show_table.cpp write_audit_publish.cpp java_planner/worker.cpp)
+foreach(source quickstart.cpp search.cpp show_table.cpp write_audit_publish.cpp
+    java_planner/worker.cpp)
   cmake_path(GET source STEM example)
   add_executable(${example} ${source})
   target_link_libraries(${example} PRIVATE ${PAIMON_TARGET})

@@ -13,6 +13,7 @@ struct Column {
   std::string format;
   int64_t length = 0;
   std::vector<std::string> buffers;
+  std::vector<Column> children = {};
 };
 
 template <class T>
@@ -33,6 +34,13 @@ inline Column Int64s(std::string name, const std::vector<int64_t>& values) {
 }
 inline Column Doubles(std::string name, const std::vector<double>& values) {
   return Fixed(std::move(name), "g", values);
+}
+
+// `values` are those of all rows, one after another.
+inline Column Vectors(std::string name, size_t dimension, const std::vector<float>& values) {
+  const auto rows = static_cast<int64_t>(values.size() / dimension);
+  const std::string format = "+w:" + std::to_string(dimension);
+  return {std::move(name), format, rows, {""}, {Fixed("element", "f", values)}};
 }
 
 enum RowKind : int8_t { kInsert, kUpdateBefore, kUpdateAfter, kDelete };
@@ -84,7 +92,9 @@ struct Storage {
 template <class C>
 paimon::ArrowOwner<C> Export(const Column& column, const std::vector<Column>& children = {}) {
   auto* storage = new Storage<C>{column, {}, {}, {}};
-  for (const Column& child : children) storage->children.push_back(Export<C>(child));
+  for (const Column& child : children) {
+    storage->children.push_back(Export<C>(child, child.children));
+  }
   for (auto& child : storage->children) storage->child_pointers.push_back(child.get());
   paimon::ArrowOwner<C> owner;
   C& out = *owner.get();

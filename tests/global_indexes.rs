@@ -5,14 +5,13 @@ use serde_json::{Value, json};
 use super::support::faults::FaultyFileSystem;
 use super::support::synthetic::make_files;
 use super::support::table::TestTable;
+use crate::compact::Purpose;
 use crate::error::{ErrorCode, Result};
-use crate::maintain::GlobalIndex;
 use crate::meta::CommitMessage;
-use crate::options::GlobalIndexKind;
 use crate::predicate::{Filter, Literal, Operator};
 use crate::runtime::Metric;
 use crate::scan::Plan;
-use crate::table::{CommitContext, ScanContext, Table, TableIndex};
+use crate::table::{CommitContext, CompactContext, ScanContext, Table, TableIndex};
 
 const EVOLVING: [(&str, &str); 2] =
     [("row-tracking.enabled", "true"), ("data-evolution.enabled", "true")];
@@ -31,6 +30,12 @@ fn rows(ids: std::ops::Range<i64>) -> Value {
         json!([id % 2, (id % 11 != 0).then_some(id * 7 % 400 - 200), format!("s{}", id % 90)])
     })
     .collect()
+}
+
+fn uncommitted(table: &TestTable, column: &str, kind: &str) -> Vec<CommitMessage> {
+    let mut job = CompactContext::new(table.table.clone());
+    job.settings.purpose = Purpose::Index { column: column.into(), index_type: kind.into() };
+    job.plan().unwrap().iter().flat_map(|task| task.run(table.store()).unwrap()).collect()
 }
 
 fn index(table: &TestTable, column: &str, kind: &str) -> TableIndex {
@@ -205,13 +210,7 @@ fn updating_an_indexed_column_follows_the_option() {
 fn a_build_conflicts_with_changes_to_its_rows() {
     let table = table(&[]);
     table.write(json!([[0, 1, "a"], [0, 2, "b"]]));
-    let build = || -> Vec<CommitMessage> {
-        let field = table.store().schema().fields[1].clone();
-        GlobalIndex::new(table.store(), field, GlobalIndexKind::BTree, None)
-            .unwrap()
-            .build()
-            .unwrap()
-    };
+    let build = || uncommitted(&table, "n", "btree");
     let before_update = build();
     update(&table, &[3, 4]).unwrap();
     assert_eq!(table.commit(&before_update).unwrap_err().code(), ErrorCode::Conflict);
@@ -225,13 +224,12 @@ fn of_two_builds_of_one_index_the_second_conflicts() {
     let table = table(&[]);
     table.write(json!([[0, 1, "a"], [0, 2, "b"]]));
     let build = |column: usize, kind| {
-        let field = table.store().schema().fields[column].clone();
-        GlobalIndex::new(table.store(), field, kind, None).unwrap().build().unwrap()
+        uncommitted(&table, &table.store().schema().fields[column].name, kind)
     };
-    let late = build(1, GlobalIndexKind::BTree);
-    table.commit(&build(1, GlobalIndexKind::Bitmap)).unwrap();
-    table.commit(&build(2, GlobalIndexKind::BTree)).unwrap();
-    table.commit(&build(1, GlobalIndexKind::BTree)).unwrap();
+    let late = build(1, "btree");
+    table.commit(&build(1, "bitmap")).unwrap();
+    table.commit(&build(2, "btree")).unwrap();
+    table.commit(&build(1, "btree")).unwrap();
     let error = table.commit(&late).unwrap_err();
     assert!(error.code() == ErrorCode::Conflict && error.to_string().contains("were indexed"));
     // Java's messages may hold an index of a primary-key table, whose rows have no ids.

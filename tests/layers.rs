@@ -15,7 +15,7 @@ const LAYERS: &[&[&str]] = &[
     &["scan"],
     &["version"],
     &["store"],
-    &["merge", "index", "blob"],
+    &["index", "merge", "blob"],
     &["meta"],
     &["format"],
     &["predicate", "options"],

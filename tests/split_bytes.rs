@@ -27,13 +27,13 @@ fn listed(split: &Split) -> Value {
     match split {
         Split::Data(split) if split.selection.is_some() => {
             let mut inner = DataSplit::clone(split);
-            let RowSelection { row_ids, scores } = inner.selection.take().unwrap();
-            let score = |bits: &i32| f32::from_bits(*bits as u32);
+            let RowSelection { row_ids, ranking } = inner.selection.take().unwrap();
+            let hits = ranking.as_ref().map(|ranking| ranking.of_one_query().unwrap());
             json!({
                 "kind": "indexed",
                 "split": listed(&Split::Data(inner.into())),
                 "row_ranges": Vec::from_iter(row_ids.ranges().iter().map(|ids| [ids.start, ids.end - 1])),
-                "scores": scores.map(|scores| Vec::from_iter(scores.iter().map(score))),
+                "scores": hits.map(|hits| Vec::from_iter(hits.iter().map(|hit| hit.score))),
             })
         }
         Split::Branch(of) => {

@@ -6,7 +6,7 @@ use bytes::Bytes;
 
 use super::memory::{Memory, PATH, file_of, io_of};
 use super::samples::{Column, ROWS, choose_column};
-use super::{choose, each};
+use super::{choose, each, searches, text};
 use crate::error::Result;
 use crate::index::{FileIndex, global, read_hash_index};
 use crate::meta::JavaWriter;
@@ -21,9 +21,12 @@ pub(crate) enum Form {
     Global(GlobalIndexKind),
     Summary,
     Hashes,
+    VectorIndex,
+    TextIndex,
+    TextQuery,
 }
 
-pub(crate) const FORMS: [Form; 9] = [
+pub(crate) const FORMS: [Form; 12] = [
     Form::Container,
     Form::Section("bloom-filter"),
     Form::Section("bitmap"),
@@ -33,6 +36,9 @@ pub(crate) const FORMS: [Form; 9] = [
     Form::Global(GlobalIndexKind::Bitmap),
     Form::Summary,
     Form::Hashes,
+    Form::VectorIndex,
+    Form::TextIndex,
+    Form::TextQuery,
 ];
 
 pub(super) fn run(mut input: &[u8]) -> Result<()> {
@@ -52,6 +58,9 @@ pub(super) fn run(mut input: &[u8]) -> Result<()> {
         }
         Form::Global(kind) => search(kind, input, leaves),
         Form::Summary => each(leaves.map(|leaf| global::may_match(input, leaf).map(drop))),
+        Form::VectorIndex => searches::vector_index(input),
+        Form::TextIndex => searches::text_index(input),
+        Form::TextQuery => searches::text_query(text(input)?),
         Form::Hashes => read_hash_index(&io_of(input), PATH, ROWS as u64).map(drop),
     }
 }

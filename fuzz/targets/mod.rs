@@ -13,6 +13,7 @@ pub(crate) mod messages;
 mod rows;
 pub(crate) mod samples;
 mod schemas;
+pub(crate) mod searches;
 mod sidecars;
 mod sketches;
 mod splits;

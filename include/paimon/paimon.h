@@ -939,7 +939,7 @@ paimon_error *paimon_runtime_context_new(paimon_runtime_context **out);
  *   or 0 if `threads` is 0.
  * - `read-ahead.size`: memory for what readers fetch before they need it, by default `256 mb`.
  * - `metadata-cache.size`: memory for parsed metadata, by default `128 mb`.
- * - `lookup-cache.size`: memory for the data that lookups decode, by default `512 mb`.
+ * - `lookup-cache.size`: memory for the data that lookups and searches decode, by default `512 mb`.
  * - `local-cache.enabled`, `local-cache.dir`, `local-cache.max-size`, `local-cache.block-size` and
  *   `local-cache.whitelist`: a cache of remote files on the local disk, by default off.
  */
@@ -2011,6 +2011,43 @@ paimon_error *paimon_scope_get_metric(const paimon_scope *scope, const char *nam
 void paimon_scope_destroy(paimon_scope *scope);
 
 /**
+ * Makes a batch scan give, for each query vector, the `rows` rows whose `column` is nearest to it.
+ * `vectors` holds `vector_count` times `dimension` finite values, and is copied. The table needs
+ * `data-evolution.enabled`, and the column is an ARRAY or VECTOR of FLOAT. The scan's filter applies
+ * before the search. Rows that no index covers are searched exactly. This replaces any earlier search.
+ *
+ * A read of the plan may project two more columns: `__paimon_search_score` (FLOAT, higher is better)
+ * and `__paimon_search_query` (INT, the vector's place, from 0). A row comes once for each query that
+ * found it, and rows are not ordered by score.
+ */
+paimon_error *paimon_scan_context_set_vector_search(
+    paimon_scan_context *context,
+    const char *column,
+    const float *vectors,
+    size_t vector_count,
+    size_t dimension,
+    uint64_t rows);
+
+/**
+ * Like `paimon_scan_context_set_vector_search`, for the `rows` rows whose text in `column` best
+ * matches `query`, by BM25. A query that starts with `{` is Paimon's JSON, such as
+ * `{"match_phrase":{"query":"lake format"}}`. Any other is words, of which a row must have one.
+ */
+paimon_error *paimon_scan_context_set_text_search(
+    paimon_scan_context *context,
+    const char *column,
+    const char *query,
+    uint64_t rows);
+
+/**
+ * With true, the scan leaves its search to the reads, which may run anywhere. The plan has a split
+ * for each piece of the table, and reading one gives the best rows of that piece that pass the read's
+ * filter. Scores compare between splits: keep the highest for each query. With false, the default,
+ * `paimon_scan_next_plan` searches, and its splits hold just the result.
+ */
+paimon_error *paimon_scan_context_set_deferred_search(paimon_scan_context *context, bool deferred);
+
+/**
  * Adds an entry. `name` is the last component of its path, and `modified_millis` counts from 1970.
  */
 paimon_error *paimon_listing_add(
@@ -2764,7 +2801,7 @@ paimon_error *paimon_compact_context_new(
 paimon_error *paimon_compact_context_set_full(paimon_compact_context *context, bool full);
 
 /**
- * Chooses one of the `PAIMON_COMPACT_*` goals. A job has one goal, so this and the next three
+ * Chooses one of the `PAIMON_COMPACT_*` goals. A job has one goal, so this and the next four
  * functions each replace what the others have set.
  */
 paimon_error *paimon_compact_context_set_goal(paimon_compact_context *context, int32_t goal);
@@ -2802,6 +2839,15 @@ paimon_error *paimon_compact_context_set_adoption(
     size_t path_count,
     const paimon_option *partition,
     size_t partition_count);
+
+/**
+ * Makes the job build or refresh a global index as `paimon_table_build_global_index` does, with a
+ * task for each range of rows. The index's options are those of the table and of this context.
+ */
+paimon_error *paimon_compact_context_set_global_index(
+    paimon_compact_context *context,
+    const char *column,
+    const char *index_type);
 
 /**
  * Compacts only the partitions that match. The filter may only test partition columns. NULL
@@ -3137,7 +3183,9 @@ paimon_error *paimon_update_prepare_commit(paimon_update *update, paimon_commit_
 void paimon_update_destroy(paimon_update *update);
 
 /**
- * Indexes the rows of a column that its `btree` or `bitmap` index does not cover yet, and commits.
+ * Indexes the rows of a column that its index does not cover yet, or no longer describes, and commits.
+ * `index_type` is `btree` or `bitmap` for filters; `ivf-flat`, `ivf-pq`, `ivf-sq`, `ivf-rq` or `diskann`
+ * for vector search; or `full-text`. The index's options are those of the table handle.
  * The table needs `data-evolution.enabled`. `partitions` may be NULL, or test partition columns.
  * `out` gets the snapshot's id, or 0 if there was nothing to do. CONFLICT if another commit removed
  * the rows or updated the column meanwhile.

@@ -79,7 +79,7 @@ pub extern "C" fn paimon_compact_context_set_full(
     assign(inner(context), |settings| settings.full = full)
 }
 
-/// Chooses one of the `PAIMON_COMPACT_*` goals. A job has one goal, so this and the next three
+/// Chooses one of the `PAIMON_COMPACT_*` goals. A job has one goal, so this and the next four
 /// functions each replace what the others have set.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_compact_context_set_goal(
@@ -153,6 +153,21 @@ pub unsafe extern "C" fn paimon_compact_context_set_adoption(
         // SAFETY: the caller passes that many pairs.
         let partition = unsafe { partition_spec(partition, partition_count) }?;
         settings.purpose = Purpose::Adoption { paths, partition };
+        Ok(())
+    })
+}
+
+/// Makes the job build or refresh a global index as `paimon_table_build_global_index` does, with a
+/// task for each range of rows. The index's options are those of the table and of this context.
+#[unsafe(no_mangle)]
+pub extern "C" fn paimon_compact_context_set_global_index(
+    context: Option<&mut paimon_compact_context>,
+    column: Text,
+    index_type: Text,
+) -> Status {
+    set(inner(context), |settings| {
+        let (column, index_type) = (column.get("column")?, index_type.get("index_type")?);
+        settings.purpose = Purpose::Index { column: column.into(), index_type: index_type.into() };
         Ok(())
     })
 }

@@ -21,7 +21,9 @@ fn index_of(
     )
 }
 
-/// Indexes the rows of a column that its `btree` or `bitmap` index does not cover yet, and commits.
+/// Indexes the rows of a column that its index does not cover yet, or no longer describes, and commits.
+/// `index_type` is `btree` or `bitmap` for filters; `ivf-flat`, `ivf-pq`, `ivf-sq`, `ivf-rq` or `diskann`
+/// for vector search; or `full-text`. The index's options are those of the table handle.
 /// The table needs `data-evolution.enabled`. `partitions` may be NULL, or test partition columns.
 /// `out` gets the snapshot's id, or 0 if there was nothing to do. CONFLICT if another commit removed
 /// the rows or updated the column meanwhile.

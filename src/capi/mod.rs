@@ -38,6 +38,7 @@ mod write;
 mod commit;
 mod commit_messages;
 mod scope;
+mod search;
 
 pub(crate) mod file_system;
 mod rebind;

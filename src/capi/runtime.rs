@@ -83,7 +83,7 @@ pub extern "C" fn paimon_runtime_context_new(
 ///   or 0 if `threads` is 0.
 /// - `read-ahead.size`: memory for what readers fetch before they need it, by default `256 mb`.
 /// - `metadata-cache.size`: memory for parsed metadata, by default `128 mb`.
-/// - `lookup-cache.size`: memory for the data that lookups decode, by default `512 mb`.
+/// - `lookup-cache.size`: memory for the data that lookups and searches decode, by default `512 mb`.
 /// - `local-cache.enabled`, `local-cache.dir`, `local-cache.max-size`, `local-cache.block-size` and
 ///   `local-cache.whitelist`: a cache of remote files on the local disk, by default off.
 #[unsafe(no_mangle)]

@@ -7,6 +7,7 @@ mod carried;
 mod changelog;
 mod cluster;
 mod field_groups;
+mod global_index;
 mod history;
 mod in_writer;
 mod job;
@@ -23,6 +24,7 @@ mod task_bytes;
 mod universal;
 mod without_rows;
 
+pub(crate) use global_index::GlobalIndex;
 pub(crate) use in_writer::in_writer;
 pub(crate) use job::{Progress, compact_table};
 pub(crate) use plan::{CompactSpec, Purpose, plan};

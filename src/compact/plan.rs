@@ -6,7 +6,8 @@ use std::collections::HashMap;
 use super::merge_tree::Goal;
 use super::task::Work;
 use super::{
-    CompactTask, File, adoption, append, cluster, field_groups, materialize, postponed, rescale,
+    CompactTask, File, GlobalIndex, adoption, append, cluster, field_groups, materialize,
+    postponed, rescale,
 };
 use crate::commit::{PartitionSpec, unmerged_manifest_bytes};
 use crate::error::{Error, Result};
@@ -35,6 +36,10 @@ pub(crate) enum Purpose {
     Adoption {
         paths: Vec<String>,
         partition: PartitionSpec,
+    },
+    Index {
+        column: String,
+        index_type: String,
     },
 }
 
@@ -84,12 +89,14 @@ pub(super) fn check_supported(store: &FileStore) -> Result<()> {
 
 /// Plans on the latest snapshot. With data evolution, it gives only the first round of a long job.
 pub(crate) fn plan(store: &FileStore, spec: &CompactSpec) -> Result<Vec<CompactTask>> {
-    if !matches!(spec.purpose, Purpose::Manifests | Purpose::Adoption { .. }) {
-        check_supported(store)?;
-    } else if spec.partition_filter.is_some() {
-        return Err(Error::invalid_argument(
-            "merging manifests and adopting files take no partition filter",
-        ));
+    match spec.purpose {
+        Purpose::Manifests | Purpose::Adoption { .. } if spec.partition_filter.is_some() => {
+            return Err(Error::invalid_argument(
+                "merging manifests and adopting files take no partition filter",
+            ));
+        }
+        Purpose::Manifests | Purpose::Adoption { .. } | Purpose::Index { .. } => {}
+        _ => check_supported(store)?,
     }
     let options = store.options();
     if spec.purpose == Purpose::Files && options.layout.data_evolution {
@@ -114,6 +121,10 @@ pub(crate) fn plan(store: &FileStore, spec: &CompactSpec) -> Result<Vec<CompactT
             Vec::from_iter(unmerged_manifest_bytes(store)?.map(task))
         }
         Purpose::Adoption { paths, partition } => adoption::tasks(store, paths, partition)?,
+        Purpose::Index { column, index_type } => {
+            GlobalIndex::new(store, column, index_type, spec.partition_filter.clone())?
+                .tasks(store, &version)?
+        }
     };
     for input in tasks.iter_mut().flat_map(|task| &mut task.inputs) {
         input.check_from_snapshot = Some(version.id());

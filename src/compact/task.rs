@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::adoption::{self, Original};
 use super::bucket::{Bucket, total_bytes};
+use super::global_index::IndexWork;
 use super::merge_tree::{self, Goal};
 use super::meter::Listener;
 use super::{append, cluster, field_groups, materialize, plan, postponed, rescale};
@@ -41,6 +42,8 @@ pub(crate) enum Work {
     Manifests { user: String, bytes: u64 },
     /// Of no bucket.
     Adopt { files: Vec<Original> },
+    /// Of one bucket, whose input lists no data file.
+    Index(IndexWork),
 }
 
 /// What a task has made.
@@ -60,6 +63,7 @@ impl CompactTask {
     pub(crate) fn input_bytes(&self) -> u64 {
         match &self.work {
             Work::Manifests { bytes, .. } => *bytes,
+            Work::Index(work) => work.bytes,
             Work::Adopt { files } => {
                 files.iter().map(|file| file.size).fold(0, u64::saturating_add)
             }
@@ -91,6 +95,7 @@ impl CompactTask {
                 return Ok(Done { snapshot: merge_manifests(store, user)?, ..Done::default() });
             }
             (Work::Adopt { files }, []) => adoption::run(store, files, listener)?,
+            (Work::Index(work), [input]) => work.run(store, input, listener)?,
             (Work::Rescale { buckets }, inputs @ [first, ..]) => {
                 rescale::run(&rewriting(store, first)?, inputs, *buckets, listener)?
             }

@@ -61,6 +61,10 @@ impl RowRanges {
         self.within(window).next().is_some()
     }
 
+    pub(crate) fn without(&self, other: &Self) -> Self {
+        self.0.iter().flat_map(|range| other.gaps_within(range.clone())).collect()
+    }
+
     pub(crate) fn intersect(&self, other: &Self) -> Self {
         self.0.iter().flat_map(|range| other.within(range.clone())).collect()
     }

@@ -11,7 +11,6 @@ mod expire;
 mod fast_forward;
 mod forwarded_history;
 mod forwarded_schemas;
-mod global_index;
 mod intact;
 mod orphans;
 mod packs;
@@ -30,7 +29,6 @@ pub(crate) use after_commit::AfterCommit;
 
 pub(crate) use candidates::referenced_files;
 pub(crate) use expire::{expire_changelog, expire_snapshots};
-pub(crate) use global_index::GlobalIndex;
 pub(crate) use orphans::remove_orphans;
 pub(crate) use packs::collect_packs;
 pub(crate) use partitions::expire_partitions;

@@ -19,16 +19,6 @@ impl GlobalIndexKind {
             Self::Bitmap => "bitmap",
         }
     }
-
-    pub(crate) fn named(name: &str) -> Result<Self> {
-        let found =
-            Self::ALL.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(name.trim()));
-        found.ok_or_else(|| {
-            Error::unsupported(format_args!(
-                "global indexes of type '{name}'; there are btree and bitmap"
-            ))
-        })
-    }
 }
 
 /// The numbers are stored.
@@ -44,8 +34,12 @@ pub(crate) struct GlobalIndexOptions {
     pub(crate) enabled: bool,
     /// Otherwise a scan that uses an index leaves out the rows that it does not cover.
     pub(crate) scans_unindexed_rows: bool,
+    pub(crate) searches_unindexed_vectors: bool,
+    pub(crate) searches_unindexed_text: bool,
     pub(crate) external_path: Option<String>,
     pub(crate) rows_per_file: u64,
+    /// Like `rows_per_file`, for vector and full-text indexes.
+    pub(crate) rows_per_shard: u64,
     btree: IndexFileOptions,
     bitmap: IndexFileOptions,
 }
@@ -63,19 +57,27 @@ pub(crate) struct IndexFileOptions {
 impl GlobalIndexOptions {
     pub(super) fn parse(raw: &RawOptions) -> Result<Self> {
         let modes = [("fast", false), ("full", true), ("detail", true)];
-        let mode = raw.first_set("scalar-index.search-mode", &["global-index.search-mode"]);
+        let is_full = |key| {
+            let mode = raw.first_set(key, &["global-index.search-mode"]);
+            raw.choice(mode, &modes).map(|is_full| is_full.unwrap_or(true))
+        };
         let rows = raw.first_set(
             "sorted-index.records-per-file",
             &["sorted-index.records-per-range", "btree-index.records-per-range"],
         );
         Ok(Self {
             enabled: raw.value_or("global-index.enabled", true)?,
-            scans_unindexed_rows: raw.choice(mode, &modes)?.unwrap_or(true),
+            scans_unindexed_rows: is_full("scalar-index.search-mode")?,
+            searches_unindexed_vectors: is_full("vector-index.search-mode")?,
+            searches_unindexed_text: is_full("full-text-index.search-mode")?,
             external_path: raw
                 .text("global-index.external-path")
                 .filter(|path| !path.is_empty())
                 .map(str::to_owned),
             rows_per_file: raw.at_least(rows, 10_000_000, 1)?.min(1 << 30),
+            rows_per_shard: raw
+                .at_least("global-index.row-count-per-shard", 100_000, 1)?
+                .min(1 << 30),
             btree: IndexFileOptions::parse(raw, "btree", ("block-size", 64 << 10))?,
             bitmap: IndexFileOptions::parse(raw, "bitmap", ("dictionary-block-size", 16 << 10))?,
         })

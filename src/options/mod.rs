@@ -24,6 +24,7 @@ mod redact;
 mod refused;
 mod retention;
 mod scan;
+mod search;
 mod storage;
 mod text;
 mod tuning;
@@ -54,6 +55,9 @@ pub(crate) use realtime::RealtimeOptions;
 pub(crate) use redact::{listed, redacted};
 pub(crate) use retention::{AutomaticTags, Retention, RetentionOptions};
 pub(crate) use scan::{IncrementalMode, ScanOptions, ScanStart, SkippedFiles};
+#[cfg(feature = "vector")]
+pub(crate) use search::VectorBuildOptions;
+pub(crate) use search::{DistanceMetric, SearchEffort, VECTOR_INDEX_TYPES};
 pub(crate) use storage::{
     Author, CredentialSource, Layer, RenewableCredentials, built_in_stores, check_renewal,
     is_storage_key,

@@ -12,7 +12,7 @@ use crate::error::{Result, ResultExt};
 use crate::format::RowRanges;
 use crate::index::DeletionVector;
 use crate::merge::KeyValueBatch;
-use crate::meta::{DataFileMeta, DeletionFile};
+use crate::meta::{DataFileMeta, DeletionFile, FieldGroup};
 use crate::predicate::Predicate;
 use crate::scan::FileSet;
 use crate::store::FileStore;
@@ -124,6 +124,21 @@ impl BucketFiles {
                 Some(Arc::new(DeletionVector::read(self.store.io(), place)?))
             }
         })
+    }
+
+    /// The group's deletion vector, for work that is too short to read it each time.
+    pub(super) fn cached_deletions(
+        &self,
+        group: &FieldGroup,
+    ) -> Result<Option<Arc<DeletionVector>>> {
+        let Some(anchor) = group.anchor() else { return Ok(None) };
+        let Some(Deletions::Stored(place)) = self.deletions.get(&anchor.file_name) else {
+            return self.deletion_vector(anchor);
+        };
+        let read =
+            || Ok((DeletionVector::read(self.store.io(), place)?, 2 * place.length as usize));
+        let key = format!("{} {}", place.path, place.offset);
+        self.store.env().cache().get_or_load(&key, read).map(Some)
     }
 
     /// The rows of a file that are not deleted and match the filter, whose fields are among `fields`.

@@ -77,6 +77,16 @@ impl BatchPlan {
         Ok(Self { source, view, missing_rows: limit })
     }
 
+    /// The snapshot whose state is planned, and whether all rows of its partitions are.
+    pub(super) fn state(&self) -> Option<(Arc<Snapshot>, bool)> {
+        let Source::State { snapshot, extent, .. } = &self.source else { return None };
+        Some((snapshot.clone(), extent.row_ids.is_none() && extent.created_from.is_none()))
+    }
+
+    pub(super) fn view(&self) -> Option<Arc<ReadView>> {
+        self.view.clone()
+    }
+
     /// Makes it read only a few manifests for each plan, as far as the table allows.
     pub(super) fn in_stages(mut self, store: &FileStore) -> Self {
         let options = store.options();

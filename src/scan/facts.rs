@@ -90,8 +90,9 @@ impl<'a> FactFinder<'a> {
         let mut all = vec![ColumnFacts::NO_ROWS; self.fields.len()];
         for split in splits {
             self.store.env().check()?;
-            let Split::Data(split) = split else {
-                return Ok(vec![ColumnFacts::UNKNOWN; all.len()]);
+            let split = match split {
+                Split::Data(split) if split.ranking().is_none() => split,
+                _ => return Ok(vec![ColumnFacts::UNKNOWN; all.len()]),
             };
             for (file, deletions) in split.data.iter() {
                 all.iter_mut()

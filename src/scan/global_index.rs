@@ -6,7 +6,8 @@ use roaring::RoaringTreemap;
 
 use crate::error::{Result, ResultExt};
 use crate::format::RowRanges;
-use crate::index::{global, if_usable};
+use crate::index::global::{self, Answers};
+use crate::index::if_usable;
 use crate::meta::{GlobalIndexMeta, IndexManifestEntry, Snapshot};
 use crate::options::GlobalIndexKind;
 use crate::predicate::{Leaf, Predicate, Test};
@@ -36,6 +37,10 @@ pub(super) fn indexed_row_ids(
     let mut indexes = Vec::new();
     for entry in entries.iter() {
         if let Some(meta) = &entry.file.global_index
+            && !matches!(
+                Answers::of(&entry.file.index_type),
+                Some(Answers::Vectors | Answers::Text)
+            )
             && tested.iter().any(|id| meta.holds(*id))
             && partitions.keeps_partition(&entry.partition, store.partition_fields())?
         {
@@ -59,7 +64,7 @@ fn later_files(
     indexes: &[Index<'_>],
 ) -> Result<Vec<File>> {
     let mut files = Vec::new();
-    let oldest = indexes.iter().filter_map(|index| index.meta.built_at()).min();
+    let oldest = indexes.iter().map(|index| index.meta.built_at().unwrap_or(-1)).min();
     // The commit of a build checks all that came before it.
     let oldest = oldest.filter(|built_at| built_at.saturating_add(1) < version.id());
     if let Some(built_at) = oldest.filter(|_| store.options().global_index.scans_unindexed_rows) {
@@ -112,10 +117,12 @@ fn search(store: &FileStore, indexes: &[Index<'_>], leaf: &Leaf) -> Result<Optio
     }
     let mut candidates = Vec::new();
     for Index { entry, meta, .. } in &indexes {
-        let kind = GlobalIndexKind::named(&entry.file.index_type).ok();
+        let kind = Answers::of(&entry.file.index_type);
         // The keys of an index of several columns are tuples.
         let is_of_one_column = meta.extra_field_ids.iter().flatten().next().is_none();
-        let Some(kind) = kind.filter(|_| is_of_one_column) else { return Ok(None) };
+        let Some(Answers::Filters(kind)) = kind.filter(|_| is_of_one_column) else {
+            return Ok(None);
+        };
         let may_match =
             meta.index_meta.as_ref().map_or(Ok(true), |summary| global::may_match(summary, leaf));
         if may_match.context(|| &entry.file.file_name)? {

@@ -268,7 +268,7 @@ impl Planner {
         })
     }
 
-    fn plan_of(&self, snapshot: &Snapshot, splits: Vec<Split>) -> Plan {
+    pub(super) fn plan_of(&self, snapshot: &Snapshot, splits: Vec<Split>) -> Plan {
         let needs_row_filter = self.row_filter.is_some();
         Plan {
             view: None,

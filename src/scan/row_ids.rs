@@ -16,15 +16,15 @@ const ALL_IDS: Range<u64> = 0..1 << 63;
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct RowSelection {
     pub(crate) row_ids: RowRanges,
-    /// The bits of a float for each row, from Java's vector and full-text searches. Only kept.
-    pub(crate) scores: Option<Vec<i32>>,
+    /// Set by a vector or full-text search.
+    pub(crate) ranking: Option<super::Ranking>,
 }
 
 impl RowSelection {
     /// Those of `row_ids` that the files have.
     pub(super) fn of(row_ids: &RowRanges, files: &[Arc<DataFileMeta>]) -> Self {
         let held = RowRanges::union_of(files.iter().filter_map(|file| file.row_ids().ok()));
-        Self { row_ids: held.intersect(row_ids), scores: None }
+        Self { row_ids: held.intersect(row_ids), ranking: None }
     }
 }
 

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    BranchSplit, DataSplit, DiffSplit, FileSet, FormatSplit, ListingSplit, Part, RowSelection,
-    Split,
+    BranchSplit, DataSplit, DiffSplit, FileSet, FormatSplit, ListingSplit, Part, Ranking,
+    RowSelection, Split,
 };
 use crate::error::{Error, ErrorCode, Result};
 use crate::format::RowRanges;
@@ -25,6 +25,8 @@ const LISTING_KIND: i32 = 1001;
 const FORMAT_KIND: i32 = 1002;
 const MARKED_LISTING_KIND: i32 = 1003;
 const PIECE_KIND: i32 = 1004;
+/// An indexed split without scores, and then what Java has no room for.
+const SEARCH_KIND: i32 = 1005;
 const NEWEST_VERSION: i32 = 9;
 
 /// The number of fields in a file's row, by the version of a data split.
@@ -62,6 +64,9 @@ impl Split {
         let mut out = JavaWriter::default();
         let kind = match self {
             Self::Data(split) if split.part.is_some() => PIECE_KIND,
+            Self::Data(split) if split.ranking().is_some_and(|it| it.of_one_query().is_none()) => {
+                SEARCH_KIND
+            }
             Self::Data(split) if split.selection.is_some() => INDEXED_KIND,
             Self::Data(_) => DATA_KIND,
             Self::Diff(_) => DIFF_KIND,
@@ -157,6 +162,7 @@ fn read(input: &mut JavaReader<'_>) -> Result<Split> {
         DIFF_KIND => return read_diff(input),
         PIECE_KIND => return read_piece(input),
         INDEXED_KIND if input.long()? == INDEXED_MAGIC => return read_indexed(input),
+        SEARCH_KIND => return read_searching(input),
         INDEXED_KIND => return Err(Error::corrupt("an indexed split lacks its magic number")),
         LISTING_KIND | MARKED_LISTING_KIND => {
             return Ok(Split::Listing(ListingSplit::read(input, kind != LISTING_KIND)?.into()));
@@ -247,9 +253,21 @@ fn read_indexed(input: &mut JavaReader<'_>) -> Result<Split> {
         _ => Err(Error::corrupt("a range of row ids ends before it starts")),
     })?;
     let scores = input.optional(|input| input.list(JavaReader::int))?;
+    let ranking = scores.map(|scores| Ranking::of_java(&ranges, scores)).transpose()?;
     let row_ids = RowRanges::union_of(ranges);
-    Arc::make_mut(&mut split).selection = Some(RowSelection { row_ids, scores });
+    Arc::make_mut(&mut split).selection = Some(RowSelection { row_ids, ranking });
     Ok(Split::Data(split))
+}
+
+fn read_searching(input: &mut JavaReader<'_>) -> Result<Split> {
+    if input.long()? == INDEXED_MAGIC
+        && let Split::Data(mut split) = read_indexed(input)?
+        && let Some(selection) = &mut Arc::make_mut(&mut split).selection
+    {
+        selection.ranking = Some(Ranking::read(input, &selection.row_ids)?);
+        return Ok(Split::Data(split));
+    }
+    Err(Error::corrupt("a split of a search lacks its rows"))
 }
 
 fn write_indexed(
@@ -266,10 +284,13 @@ fn write_indexed(
         out.long((range.end - 1) as i64);
         Ok(())
     })?;
-    out.boolean(selection.scores.is_some());
-    let Some(scores) = &selection.scores else { return Ok(()) };
-    out.list(scores, |out, bits| {
-        out.int(*bits);
+    let hits = selection.ranking.as_ref().and_then(Ranking::of_one_query);
+    out.boolean(hits.is_some());
+    let Some(hits) = hits else {
+        return selection.ranking.as_ref().map_or(Ok(()), |ranking| ranking.write(out));
+    };
+    out.list(hits, |out, hit| {
+        out.int(hit.score.to_bits() as i32);
         Ok(())
     })
 }

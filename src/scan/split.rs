@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::Part;
 use super::split_files::SplitFiles;
 use super::{BranchSplit, FormatSplit, ListingSplit, RealtimeSplit};
+use super::{Part, Ranking};
 use crate::error::Error;
 use crate::meta::{DataFileMeta, DeletionFile, FieldGroup};
 use crate::types::BinaryRow;
@@ -137,6 +137,10 @@ impl DataSplit {
             && (self.data.is_plain() || self.data.files.iter().all(only_inserts))
     }
 
+    pub(crate) fn ranking(&self) -> Option<&Ranking> {
+        self.selection.as_ref()?.ranking.as_ref()
+    }
+
     /// With data evolution, the files of a group hold the same rows.
     fn rows_of_groups(&self) -> Option<u64> {
         let groups = FieldGroup::gather(self.data.files.iter().cloned()).ok()?;
@@ -145,6 +149,13 @@ impl DataSplit {
             let rows = groups.iter().map(FieldGroup::rows).sum();
             return deleted.try_fold(rows, |rows: u64, deleted| rows.checked_sub(deleted?));
         };
+        match &selection.ranking {
+            Some(Ranking::Found(hits)) => {
+                return deleted.next().is_none().then_some(hits.len() as u64);
+            }
+            Some(Ranking::Due(..)) => return None,
+            None => {}
+        }
         let selected = groups.into_iter().flat_map(|group| selection.row_ids.within(group.row_ids));
         deleted.next().is_none().then(|| selected.map(|ids| ids.end - ids.start).sum())
     }
@@ -247,8 +258,9 @@ impl Split {
     /// Rows in the files, before merging, deleting and filtering. The highest number if unknown.
     pub(crate) fn row_count(&self) -> u64 {
         if let Self::Data(split) = self {
-            return match &split.part {
-                Some(Part::Rows(rows)) => rows.end - rows.start,
+            return match (&split.part, split.selection.as_ref().zip(split.ranking())) {
+                (Some(Part::Rows(rows)), _) => rows.end - rows.start,
+                (_, Some((selection, ranking))) => ranking.most_rows(&selection.row_ids),
                 _ => split.data.row_count(),
             };
         }

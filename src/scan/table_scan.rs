@@ -8,15 +8,17 @@ use super::history::History;
 use super::planner::Planner;
 use super::position::{next_at, store_consumer};
 use super::stream::Stream;
-use super::{Plan, ReadView, batch, realtime};
+use super::{Plan, ReadView, SearchPlan, batch, realtime, search};
 use crate::error::{Error, ErrorCode, Result};
 use crate::format::RowRanges;
+use crate::index::global::Answers;
 use crate::meta::{Position, Snapshot};
 use crate::options::{BucketMode, ChangelogProducer, Operation, ScanStart};
 use crate::predicate::Predicate;
 use crate::runtime::Metric;
 use crate::store::FileStore;
 use crate::store::realtime::RealtimeContext;
+use crate::types::DataField;
 use crate::version::{Bucket, EntryFilter, Version};
 
 #[derive(Clone, Debug, Default)]
@@ -146,6 +148,22 @@ impl TableScan {
         let splits = plan.iter().flat_map(|plan| &plan.splits);
         env.count(Metric::FilesPlanned, splits.map(|split| split.file_count() as u64).sum());
         Ok(plan)
+    }
+
+    /// In place of a batch scan's plan.
+    pub(crate) fn search_plan(&self, column: &DataField, needs: Answers) -> Result<SearchPlan> {
+        self.store().env().check()?;
+        match &self.progress {
+            Progress::Batch { view, .. } => {
+                search::plan(&self.planner, view.clone(), column, needs)
+            }
+            _ => Err(Error::invalid_state("only a batch scan that has not begun can search")),
+        }
+    }
+
+    /// With the schema of the scan's view.
+    pub(crate) fn store(&self) -> &Arc<FileStore> {
+        &self.planner.store
     }
 
     /// What a batch plan of the pinned snapshot is made from, before it is pruned by value.

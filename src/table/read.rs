@@ -105,8 +105,12 @@ pub(super) fn read_store(store: &Arc<FileStore>, settings: &ReadSettings) -> Res
                 let tracking = system_fields::row_tracking()
                     .into_iter()
                     .filter(|_| store.options().layout.row_tracking);
+                let search = system_fields::search()
+                    .into_iter()
+                    .filter(|_| store.options().layout.data_evolution);
                 let address = system_fields::address()
                     .into_iter()
+                    .chain(search)
                     .filter(|hidden| all.iter().all(|own| own.name != hidden.name));
                 let is_named = |hidden: &DataField| {
                     paths

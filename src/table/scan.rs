@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::Context;
 use super::portions::Portions;
+use super::search::{SearchScan, SearchSettings};
 use crate::error::{Error, Result};
 use crate::format::RowRanges;
 use crate::predicate::Filter;
@@ -26,6 +27,9 @@ pub(crate) struct ScanSettings {
     /// A batch scan gives plans of at most so many splits.
     pub(crate) max_splits: Option<NonZeroUsize>,
     pub(crate) row_ids: Option<RowRanges>,
+    pub(crate) search: Option<SearchSettings>,
+    /// The search is left to the reads.
+    pub(crate) defers_search: bool,
     pub(crate) streaming: bool,
     /// Set by `$ro`.
     pub(crate) top_level_only: bool,
@@ -48,10 +52,13 @@ impl ScanContext {
         let is_plain = table
             .as_file_store("scan")
             .is_ok_and(|it| it.store().options().scan.other_branch_option.is_none());
-        let scan = table.new_scan(&ScanSettings {
-            top_n: self.settings.top_n.clone().filter(|_| is_plain),
-            ..self.settings.clone()
-        })?;
+        let scan = match &self.settings.search {
+            Some(search) => SearchScan::start(&*table, &self.settings, search)?,
+            None => table.new_scan(&ScanSettings {
+                top_n: self.settings.top_n.clone().filter(|_| is_plain),
+                ..self.settings.clone()
+            })?,
+        };
         match self.settings.max_splits {
             None => Ok(scan),
             Some(_) if self.settings.streaming => Err(Error::invalid_argument(

@@ -16,6 +16,18 @@ pub(crate) const ROW_ID_ID: i32 = i32::MAX - 5;
 pub(crate) const FILE_PATH_ID: i32 = i32::MAX - 100;
 pub(crate) const ROW_INDEX_ID: i32 = i32::MAX - 101;
 
+pub(crate) const SEARCH_SCORE_ID: i32 = i32::MAX;
+pub(crate) const SEARCH_QUERY_ID: i32 = i32::MAX - 110;
+
+/// What a search says of a row: its score, under the name that Java gives it, and which query found
+/// it. They are null in the splits of any other scan.
+pub(crate) fn search() -> [DataField; 2] {
+    [
+        DataField::new(SEARCH_SCORE_ID, "__paimon_search_score", TypeKind::Float.nullable()),
+        DataField::new(SEARCH_QUERY_ID, "__paimon_search_query", TypeKind::Int.nullable()),
+    ]
+}
+
 /// Where a row is stored, under the names that Paimon's Spark connector gives these.
 pub(crate) fn address() -> [DataField; 2] {
     [

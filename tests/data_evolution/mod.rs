@@ -7,6 +7,8 @@ mod history;
 mod indexes;
 mod materializing;
 mod planning;
+#[cfg(any(feature = "vector", feature = "full-text"))]
+mod search;
 mod split_rows;
 mod updates;
 mod vectors;

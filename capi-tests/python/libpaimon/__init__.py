@@ -28,6 +28,9 @@ from .runtime import Runtime as Runtime
 from .scan import Plan as Plan
 from .scan import Scan as Scan
 from .scan import Split as Split
+from .search import QUERY as QUERY
+from .search import SCORE as SCORE
+from .search import Search as Search
 from .storage import FileSystem as FileSystem
 from .storage import Scope as Scope
 from .stream import StreamScan as StreamScan

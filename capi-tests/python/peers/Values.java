@@ -134,6 +134,10 @@ final class Values {
         if (isBlob(type)) {
             return Map.of("bytes", HexFormat.of().formatHex((byte[]) callBlob("toData", value)));
         }
+        // Java 0.9 has no such type.
+        if (type.asSQLString().startsWith("VECTOR<FLOAT")) {
+            return toJson(GenericRow.of(value), 0, DataTypes.ARRAY(DataTypes.FLOAT()));
+        }
         switch (type.getTypeRoot()) {
             case FLOAT, DOUBLE: return Map.of("float", "" + ((Number) value).doubleValue());
             case CHAR, VARCHAR: return value.toString();

@@ -12,7 +12,7 @@ from .spoiled import Case, Promise
 from .world import World
 
 # These finish once they have begun to publish, whatever the scope says.
-PUBLISHES = re.compile(".*_apply|commit_(truncate|drop.*)|.*global_index|.*(create|re.*)_tag")
+PUBLISHES = re.compile(".*_apply|commit_(truncate|drop.*)|table.*global_index|.*(create|re.*)_tag")
 
 
 def _attempt(export: Function, values: list[Any]) -> Any:

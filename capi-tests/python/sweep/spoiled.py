@@ -86,7 +86,9 @@ def _numbers(export: Function, index: int, parameter: Parameter) -> Iterator[Cas
         values, promise = [*values, 99], Promise.UNSUPPORTED
     elif export.name == "error_code_name":
         values, promise = [*values, 99], Promise.REFUSED
-    elif index and counted_by(export, index - 1) and parameter.name != "capacity":
+    elif parameter.name == "dimension" or (
+        index and counted_by(export, index - 1) and parameter.name != "capacity"
+    ):
         # Any count that memory could hold is the caller's word.
         values, promise = [2**63, SIZE_MAX], Promise.INVALID
     elif parameter.type == "size_t" and parameter.name in ("index", "file"):

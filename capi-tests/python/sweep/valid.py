@@ -155,6 +155,8 @@ def _by_type(parameter: Parameter, world: World) -> Any:
             return texts(b"v")
         case "const int64_t *":
             return array_of(c_int64, 0, 1)
+        case "const float *":
+            return array_of(ctypes.c_float, 1)
         case "const paimon_option *":
             return texts(b"note", b"x")
         case "const paimon_identifier *":

@@ -9,7 +9,7 @@ from consumer import ROOT, run
 from peers import Java
 
 
-@pytest.mark.parametrize("page", ["editing.md", "engine-guide.md", "fast-scans.md"])
+@pytest.mark.parametrize("page", ["editing.md", "engine-guide.md", "fast-scans.md", "search.md"])
 def test_each_listing_is_part_of_the_example_that_it_names(page: str) -> None:
     guide = (ROOT / "docs" / page).read_text()
     listings = re.findall(r"\]\(\.\./(\S+)\):\n\n```\w+\n(.*?)```", guide, re.DOTALL)

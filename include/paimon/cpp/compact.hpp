@@ -59,7 +59,7 @@ class CompactContextBuilder : public detail::Builder<CompactContextBuilder, paim
     return Apply(paimon_compact_context_set_partition_filter, filter.get());
   }
 
-  // A job has one goal, so each of these four replaces what the others have set.
+  // A job has one goal, so each of these five replaces what the others have set.
   CompactContextBuilder& SetGoal(int32_t goal) {
     return Apply(paimon_compact_context_set_goal, goal);
   }
@@ -80,6 +80,10 @@ class CompactContextBuilder : public detail::Builder<CompactContextBuilder, paim
     const auto pairs = detail::COptions(partition);
     return Apply(paimon_compact_context_set_adoption, texts.data(), texts.size(), pairs.data(),
                  pairs.size());
+  }
+  CompactContextBuilder& SetGlobalIndex(const std::string& column, const std::string& type) {
+    return Apply(paimon_compact_context_set_global_index, detail::CText(column),
+                 detail::CText(type));
   }
 
   // Plans, runs and commits. The id of the new snapshot, or 0 if there was nothing to do.

@@ -7,7 +7,7 @@
 namespace paimon {
 inline namespace native_v1 {
 
-// The index of one type, "btree" or "bitmap", on one column.
+// The index of one type on one column. paimon_table_build_global_index lists the types.
 struct GlobalIndex {
   std::string column;
   std::string type = "btree";

@@ -176,6 +176,27 @@ class ScanContextBuilder
     return Apply(paimon_scan_context_set_top_n, detail::CText(column), descending, nulls_first,
                  rows);
   }
+  // `values` are one or more query vectors, one after another.
+  ScanContextBuilder& SetVectorSearch(const std::string& column, const std::vector<float>& values,
+                                      size_t dimension, uint64_t rows) {
+    const auto set = [&](paimon_scan_context* context, const char* name) {
+      if (dimension == 0 || values.size() % dimension != 0) {
+        return paimon_error_new(PAIMON_INVALID_ARGUMENT, "the values are not whole vectors");
+      }
+      return paimon_scan_context_set_vector_search(context, name, values.data(),
+                                                   values.size() / dimension, dimension, rows);
+    };
+    return Apply(set, detail::CText(column));
+  }
+  ScanContextBuilder& SetTextSearch(const std::string& column, const std::string& query,
+                                    uint64_t rows) {
+    return Apply(paimon_scan_context_set_text_search, detail::CText(column), detail::CText(query),
+                 rows);
+  }
+  // Each split is then a piece of the search, which runs when the split is read.
+  ScanContextBuilder& SetDeferredSearch(bool deferred) {
+    return Apply(paimon_scan_context_set_deferred_search, deferred);
+  }
   ScanContextBuilder& SetLimit(uint64_t rows) { return Apply(paimon_scan_context_set_limit, rows); }
   // NextPlan then gives a batch scan's splits a few at a time.
   ScanContextBuilder& SetMaxSplits(size_t splits) {

@@ -4,10 +4,19 @@ mod bitmap;
 mod blocks;
 mod btree;
 mod keys;
+mod search;
+mod sorted;
+#[cfg(feature = "full-text")]
+mod text;
+mod types;
+#[cfg(feature = "vector")]
+mod vector;
 
 use roaring::RoaringTreemap;
 
 pub(crate) use keys::is_indexable;
+pub(crate) use search::{Best, Hit, Piece, Query, Search, StoredColumn};
+pub(crate) use types::{Answers, IndexFile, IndexInput, IndexType, Values, index_type};
 
 use crate::error::{Result, ResultExt};
 use crate::io::{InputFile, OutputFile, path};

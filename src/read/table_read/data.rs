@@ -219,6 +219,9 @@ impl TableRead {
     }
 
     fn group_pieces(&self, bucket: &BucketFiles, split: &DataSplit) -> Result<Vec<BatchStream>> {
+        if let Some(ranking) = split.ranking() {
+            return Ok(vec![self.ranked_rows(split, ranking)]);
+        }
         let piece = |group| {
             let (read, bucket, selection) = (self.clone(), bucket.clone(), split.selection.clone());
             lazily(move || {

@@ -32,7 +32,10 @@ impl TableRead {
         self.store.env().check()?;
         let data = match split {
             Split::Data(data)
-                if data.part.is_none() && !data.is_streaming && !self.spec.skipped.corrupt =>
+                if data.part.is_none()
+                    && data.ranking().is_none()
+                    && !data.is_streaming
+                    && !self.spec.skipped.corrupt =>
             {
                 data
             }
@@ -155,7 +158,7 @@ impl Pieces<'_> {
     fn add_group(&mut self, group: &FieldGroup) {
         let (ids, selection) = (&group.row_ids, self.split.selection.as_ref());
         let each = self.rows_each.max(group.rows() / MOST_PIECES);
-        if group.rows() <= each || selection.is_some_and(|selection| selection.scores.is_some()) {
+        if group.rows() <= each {
             return self.add_whole(&group.files);
         }
         let each = group.rows().div_ceil(group.rows().div_ceil(each));
@@ -167,7 +170,7 @@ impl Pieces<'_> {
             );
             if !row_ids.is_empty() {
                 self.add(&group.files, |piece| {
-                    piece.selection = Some(RowSelection { row_ids, scores: None })
+                    piece.selection = Some(RowSelection { row_ids, ranking: None })
                 });
             }
         }

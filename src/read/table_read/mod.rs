@@ -7,6 +7,7 @@ mod facts;
 mod fetch;
 mod fields;
 mod payloads;
+mod ranked;
 mod realtime;
 mod tighten;
 
@@ -163,7 +164,8 @@ impl TableRead {
     /// On remote storage, each file that is opened starts the requests for the next ones.
     fn all_pieces(&self, splits: &[Split], spread: Spread) -> Result<Vec<BatchStream>> {
         let data = splits.iter().filter_map(|split| match split {
-            Split::Data(split) => Some(split),
+            // A search may need none of its files.
+            Split::Data(split) if split.ranking().is_none() => Some(split),
             _ => None,
         });
         let files = data.flat_map(|split| {

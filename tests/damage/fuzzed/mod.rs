@@ -1,6 +1,7 @@
 //! The fuzzer's targets, on their seeds and on the inputs that once brought out a fault.
 
 mod data_seeds;
+mod search_seeds;
 mod table_seeds;
 
 use std::fs;
@@ -27,6 +28,7 @@ fn each_target_accepts_its_seeds() {
     let mut seeds = Seeds::default();
     table_seeds::add_all(&mut seeds);
     data_seeds::add_all(&mut seeds);
+    search_seeds::add_all(&mut seeds);
     let mut refusals = Vec::new();
     for (number, (target, seed)) in seeds.0.iter().enumerate() {
         if let Some(corpus) = std::env::var_os("PAIMON_FUZZ_CORPUS") {
