@@ -46,7 +46,7 @@ export PAIMON_LIBRARY := $(LIBRARY_DIR)/libpaimon.so
 
 .PHONY: library install package demo duckdb sql test test-rust test-native test-python \
 	test-engines tools header check-header check-abi check-frozen freeze-abi conformance bench \
-	bench-tpch soak fuzz lint clean
+	bench-search bench-tpch soak fuzz lint clean
 .DELETE_ON_ERROR:
 
 library:
@@ -176,6 +176,9 @@ conformance: library $(PYTHON_TOOLS)
 	scripts/check-conformance.sh $(VENV)/bin/python "$(CORPUS)"
 
 BENCH := PYTHONPATH=capi-tests/python $(VENV)/bin/python benchmarks/scans.py build/bench
+SEARCH_BENCH := PYTHONPATH=capi-tests/python $(VENV)/bin/python benchmarks/search.py build/bench \
+	--native $(BUILD)/benchmarks/vector_queries
+VECTOR_INDEX_TYPES := ivf-flat,ivf-pq,ivf-sq,ivf-rq,diskann
 
 bench: library $(PYTHON_TOOLS) $(NATIVE_BENCHMARKS)
 	$(BENCH) --only "$(ONLY)"
@@ -183,8 +186,12 @@ bench: library $(PYTHON_TOOLS) $(NATIVE_BENCHMARKS)
 	$(BUILD)/benchmarks/lookups build/bench/bench.db/rows-x1
 	@rm -rf build/bench/scratch
 	$(BUILD)/benchmarks/slow_storage build/bench/scratch
+	$(SEARCH_BENCH)
 
-$(BUILD)/benchmarks/lookups: CXXFLAGS += -O2
+bench-search: library $(PYTHON_TOOLS) $(BUILD)/benchmarks/vector_queries
+	$(SEARCH_BENCH) --types $(or $(ONLY),$(VECTOR_INDEX_TYPES))
+
+$(BUILD)/benchmarks/lookups $(BUILD)/benchmarks/vector_queries: CXXFLAGS += -O2
 
 bench-tpch: duckdb $(PYTHON_TOOLS)
 	PYTHONPATH=capi-tests/python:integrations/duckdb $(VENV)/bin/python benchmarks/tpch.py \
