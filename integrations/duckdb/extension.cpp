@@ -4,6 +4,7 @@
 #include "catalog/attach.hpp"
 #include "paimon_scan.hpp"
 #include "procedures/procedure.hpp"
+#include "search.hpp"
 #include "secrets.hpp"
 
 // entry.cpp calls this once for each database.
@@ -12,6 +13,7 @@ extern "C" __attribute__((visibility("default"))) void paimon_register(
   using namespace duckdb::lake;
   const duckdb::TableFunction scan = PaimonScan(loader.GetDatabaseInstance());
   loader.RegisterFunction(scan);
+  for (const auto& search : SearchFunctions(scan)) loader.RegisterFunction(search);
   RegisterCatalogType(loader.GetDatabaseInstance(), scan);
   RegisterSecretType(loader);
   for (Procedure& procedure : Procedures())

@@ -32,15 +32,6 @@ struct ProcedureResult : GlobalTableFunctionState {
   idx_t sent = 0;
 };
 
-TableEntry& TableNamed(ClientContext& context, Binder& binder, const Value& text) {
-  const QualifiedName name = binder.BindTableName(QualifiedName::Parse(TextOf(text, "the table")));
-  CatalogEntry& entry = Catalog::GetEntry(context, {CatalogType::TABLE_ENTRY, name});
-  if (entry.ParentCatalog().GetCatalogType() != Warehouse::kType) {
-    throw InvalidInputException(text.ToString() + " is no table of an attached Paimon catalog");
-  }
-  return entry.Cast<TableEntry>();
-}
-
 unique_ptr<FunctionData> BindProcedure(ClientContext& context, TableFunctionBindInput& input,
                                        vector<LogicalType>& types, vector<Identifier>& names) {
   const Procedure& procedure = input.info->Cast<ProcedureInfo>().procedure;
@@ -87,6 +78,15 @@ void RunProcedure(ClientContext& context, TableFunctionInput& input, DataChunk& 
 }
 
 }  // namespace
+
+TableEntry& TableNamed(ClientContext& context, Binder& binder, const Value& text) {
+  const QualifiedName name = binder.BindTableName(QualifiedName::Parse(TextOf(text, "the table")));
+  CatalogEntry& entry = Catalog::GetEntry(context, {CatalogType::TABLE_ENTRY, name});
+  if (entry.ParentCatalog().GetCatalogType() != Warehouse::kType) {
+    throw InvalidInputException(text.ToString() + " is no table of an attached Paimon catalog");
+  }
+  return entry.Cast<TableEntry>();
+}
 
 std::string Invocation::Text(const char* parameter) const {
   return TextOf((*this)[parameter], parameter);

@@ -7,6 +7,11 @@
 
 namespace duckdb::lake {
 
+class TableEntry;
+
+// The attached table that a text names, as a query would.
+TableEntry& TableNamed(ClientContext& context, Binder& binder, const Value& text);
+
 // One run of a procedure.
 struct Invocation {
   const Value& operator[](const char* parameter) const { return arguments.at(parameter); }

@@ -52,14 +52,23 @@ paimon::Predicate HasValue(const Invocation& call, const std::string& name, cons
   throw InvalidInputException("no partition has " + name + " = " + text.ToString());
 }
 
-paimon::CompactContextBuilder JobInPartition(const Invocation& call) {
-  paimon::CompactContextBuilder job(call.Load());
+// Empty if none was given.
+paimon::Predicate ChosenPartition(const Invocation& call) {
   Predicates tests;
   for (const auto& [name, value] : EntriesOf(call["partition"])) {
     tests.Add(HasValue(call, StoredName(call, name), value));
   }
-  if (const auto filter = tests.All()) job.SetPartitionFilter(*filter);
+  return tests.All().value_or(paimon::Predicate());
+}
+
+paimon::CompactContextBuilder JobInPartition(const Invocation& call) {
+  paimon::CompactContextBuilder job(call.Load());
+  job.SetPartitionFilter(ChosenPartition(call));
   return job;
+}
+
+paimon::GlobalIndex ChosenIndex(const Invocation& call) {
+  return {StoredName(call, call.Text("column_name")), call.Text("index_type")};
 }
 
 // libpaimon takes 0 for a value that was not given.
@@ -149,6 +158,7 @@ std::vector<Procedure> Procedures() {
   const Named tag{"tag", text};
   const Named branch{"branch", text};
   const Named new_name{"new_name", text};
+  const Procedure::Parameters index{{"column_name", text}, {"index_type", text}};
   const Named expired{"expired", LogicalType::BIGINT};
   // clang-format off
   return {
@@ -169,6 +179,12 @@ std::vector<Procedure> Procedures() {
          return NewSnapshot(job.SetGoal(PAIMON_COMPACT_MANIFESTS).Compact());
        }},
       {"paimon_add_files", {{"paths", LogicalType::LIST(text)}}, {partition}, snapshot_id, AddFiles},
+      {"paimon_build_index", index, {partition}, snapshot_id, [](Call call) {
+         return NewSnapshot(ChosenIndex(call).Build(call.Load(), ChosenPartition(call)));
+       }},
+      {"paimon_drop_index", index, {partition}, snapshot_id, [](Call call) {
+         return NewSnapshot(ChosenIndex(call).Drop(call.Load(), ChosenPartition(call)));
+       }},
       {"paimon_analyze", {}, {columns}, snapshot_id, [](Call call) {
          return NewSnapshot(paimon::Analyze(call.Load(), ChosenColumns(call)));
        }},
