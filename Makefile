@@ -47,7 +47,7 @@ export PAIMON_LIBRARY := $(LIBRARY_DIR)/libpaimon.so
 
 .PHONY: library install package demo duckdb sql test test-rust test-native test-python \
 	test-engines tools header check-header check-abi check-frozen freeze-abi conformance bench \
-	bench-tpch soak fuzz lint clean
+	bench-search bench-tpch soak fuzz lint clean
 .DELETE_ON_ERROR:
 
 library:
@@ -181,6 +181,9 @@ conformance: library $(PYTHON_TOOLS)
 	scripts/check-conformance.sh $(VENV)/bin/python "$(CORPUS)"
 
 BENCH := PYTHONPATH=capi-tests/python $(VENV)/bin/python benchmarks/scans.py build/bench
+SEARCH_BENCH := PYTHONPATH=capi-tests/python $(VENV)/bin/python benchmarks/search.py build/bench \
+	--native $(BUILD)/benchmarks/vector_queries
+VECTOR_INDEX_TYPES := ivf-flat,ivf-pq,ivf-sq,ivf-rq,diskann
 
 ROCKSDB_BENCHMARK := $(BUILD)/benchmarks/rocksdb/lookups
 
@@ -197,6 +200,10 @@ bench: library $(PYTHON_TOOLS) $(NATIVE_BENCHMARKS) $(ROCKSDB_BENCHMARK)
 	$(BUILD)/benchmarks/streaming build/bench/stream
 	@rm -rf build/bench/stream
 	PYTHONPATH=capi-tests/python $(VENV)/bin/python benchmarks/variant_paths.py
+	$(SEARCH_BENCH)
+
+bench-search: library $(PYTHON_TOOLS) $(BUILD)/benchmarks/vector_queries
+	$(SEARCH_BENCH) --types $(or $(ONLY),$(VECTOR_INDEX_TYPES))
 
 $(ROCKSDB_BENCHMARK): benchmarks/rocksdb/lookups.cpp benchmarks/lookup_timing.hpp
 	scripts/install-system-packages.sh librocksdb-dev

@@ -228,7 +228,9 @@ fn a_table_beyond_the_cache_is_served_from_the_local_disk() {
     let options = [("primary-key", "k"), ("bucket", "1"), ("parquet.page.row.count.limit", "1000")];
     let table = TestTable::new("k STRING, n BIGINT, v STRING", &options);
     let text = |key: u64| format!("{:x}", key.wrapping_mul(0x9e37_79b9_7f4a_7c15)).repeat(4);
-    let row = |key: u64| json!([format!("key {key:06}"), (key % 9 > 0).then_some(key), text(key)]);
+    let row = |key: u64| {
+        json!([format!("key {key:06}"), (!key.is_multiple_of(9)).then_some(key), text(key)])
+    };
     table.write((0..20_000).map(row).collect());
     let disk = tempfile::tempdir().unwrap();
     let not_a_directory = disk.path().join("file");

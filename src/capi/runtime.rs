@@ -83,7 +83,7 @@ pub extern "C" fn paimon_runtime_context_new(
 ///   or 0 if `threads` is 0.
 /// - `read-ahead.size`: memory for what readers fetch before they need it, by default `256 mb`.
 /// - `metadata-cache.size`: memory for parsed metadata, by default `128 mb`.
-/// - `lookup-cache.size`: memory for the data that lookups decode, by default `512 mb`.
+/// - `lookup-cache.size`: memory for the data that lookups and searches decode, by default `512 mb`.
 /// - `lookup-cache.disk-size`, `lookup-cache.dir`: room on the local disk for what does not fit
 ///   there, by default `16 gb` in the temporary directory.
 /// - `local-cache.enabled`, `local-cache.dir`, `local-cache.max-size`, `local-cache.block-size` and

@@ -29,6 +29,7 @@ mod redact;
 mod refused;
 mod retention;
 mod scan;
+mod search;
 mod shredding;
 mod storage;
 mod text;
@@ -63,6 +64,9 @@ pub(crate) use realtime::RealtimeOptions;
 pub(crate) use redact::{listed, redacted};
 pub(crate) use retention::{AutomaticTags, Retention, RetentionOptions};
 pub(crate) use scan::{IncrementalMode, ScanOptions, ScanStart, SkippedFiles};
+#[cfg(feature = "vector")]
+pub(crate) use search::VectorBuildOptions;
+pub(crate) use search::{DistanceMetric, SearchEffort, VECTOR_INDEX_TYPES};
 pub(crate) use shredding::{ColumnPlacement, MapShredding, ShreddingOptions, VariantInference};
 pub(crate) use storage::{
     Author, CredentialSource, Layer, RenewableCredentials, built_in_clients, check_renewal,

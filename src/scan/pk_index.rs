@@ -13,7 +13,7 @@ use super::split_files::SplitFiles;
 use super::{DataSplit, RowSelection, Split};
 use crate::error::{Error, ErrorCode, Result};
 use crate::format::RowRanges;
-use crate::index::global::{self, Query};
+use crate::index::global::{self, Probe};
 use crate::index::if_usable;
 use crate::meta::{IndexManifestEntry, IndexedLevel};
 use crate::options::GlobalIndexKind;
@@ -95,7 +95,7 @@ fn select(
             Some(row_ids) if row_ids.is_empty() => {}
             Some(row_ids) => {
                 let alone = part(&[place], row_ids.ranges().len())?;
-                let selection = Some(RowSelection { row_ids, scores: None });
+                let selection = Some(RowSelection { row_ids, ranking: None });
                 splits.push(Arc::new(DataSplit { selection, raw_convertible: false, ..alone }));
             }
         }
@@ -237,7 +237,7 @@ impl Search<'_> {
         };
         let path = self.store.paths().index_file(partition, *bucket, file)?;
         let input = self.store.io().open(&path, Some(file.file_size))?;
-        Query { leaf: leaves[0], others: &leaves[1..], admits: &admits }.run(format, &input)
+        Probe { leaf: leaves[0], others: &leaves[1..], admits: &admits }.run(format, &input)
     }
 
     /// A scan does without an index of a later version, and without a damaged one if it may skip files.

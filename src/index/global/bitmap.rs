@@ -8,7 +8,7 @@ use super::blocks::{
     Input, Sink, decode_rows, encode_rows, put_extent, put_sized, read_block, read_tail,
 };
 use super::keys::decode;
-use super::{KeyWriter, Query};
+use super::{KeyWriter, Probe};
 use crate::error::{Error, Result};
 use crate::io::{InputFile, RangeReader};
 use crate::predicate::Test;
@@ -20,8 +20,8 @@ const FOOTER_BYTES: u64 = 48;
 /// The bitmaps of a range of keys are neighbours, and mostly tiny.
 const READ_AHEAD_BYTES: u64 = 64 << 10;
 
-pub(super) fn search(file: &InputFile, query: &Query<'_>) -> Result<Option<RoaringTreemap>> {
-    let leaf = query.leaf;
+pub(super) fn search(file: &InputFile, probe: &Probe<'_>) -> Result<Option<RoaringTreemap>> {
+    let leaf = probe.leaf;
     let footer = read_tail(file, FOOTER_BYTES)?;
     let mut input = Input(&footer);
     let mut extent = || -> Result<Range<u64>> {
@@ -46,19 +46,19 @@ pub(super) fn search(file: &InputFile, query: &Query<'_>) -> Result<Option<Roari
     let mut wanted = Vec::new();
     for (index, Entry { key, extent, .. }) in blocks.iter().enumerate() {
         let next_key = blocks.get(index + 1).map(|next| next.key.clone());
-        if !is_in_order || query.may_match_between(Some(key.clone()), next_key) {
+        if !is_in_order || probe.may_match_between(Some(key.clone()), next_key) {
             wanted.push(extent.clone());
         }
     }
-    if !query.may_read(&wanted) {
+    if !probe.may_read(&wanted) {
         return Ok(None);
     }
     for extent in &wanted {
         let block = read_block(file, extent)?;
         let all = entries(&block, &leaf.kind)?.into_iter();
-        bitmaps.extend(all.filter(|entry| query.matches(&entry.key)).map(|entry| entry.extent));
+        bitmaps.extend(all.filter(|entry| probe.matches(&entry.key)).map(|entry| entry.extent));
     }
-    if !query.may_read(&bitmaps) {
+    if !probe.may_read(&bitmaps) {
         return Ok(None);
     }
     let (mut reader, mut rows) = (RangeReader::new(file.clone()), RoaringTreemap::new());

@@ -8,7 +8,7 @@ use super::blocks::{
     Input, Sink, cut_short, decode_rows, encode_rows, put_extent, put_sized, read_block, read_tail,
 };
 use super::keys::decode;
-use super::{KeyWriter, Query};
+use super::{KeyWriter, Probe};
 use crate::error::{Error, Result};
 use crate::io::InputFile;
 use crate::types::put_varint;
@@ -23,8 +23,8 @@ const BLOOM_FILTER_BYTES: usize = 20;
 const EQUAL_SIZES: u8 = 0;
 const LISTED_OFFSETS: u8 = 1;
 
-pub(super) fn search(file: &InputFile, query: &Query<'_>) -> Result<Option<RoaringTreemap>> {
-    let leaf = query.leaf;
+pub(super) fn search(file: &InputFile, probe: &Probe<'_>) -> Result<Option<RoaringTreemap>> {
+    let leaf = probe.leaf;
     let footer = read_tail(file, FOOTER_BYTES)?;
     let mut input = Input(&footer[BLOOM_FILTER_BYTES..]);
     let mut extent = || -> Result<Range<u64>> {
@@ -47,16 +47,16 @@ pub(super) fn search(file: &InputFile, query: &Query<'_>) -> Result<Option<Roari
     let mut blocks = Vec::new();
     for (last_key, extent) in entries(&directory)? {
         let highest = Some(decode(last_key, &leaf.kind)?);
-        if query.may_match_between(std::mem::replace(&mut lowest, highest.clone()), highest) {
+        if probe.may_match_between(std::mem::replace(&mut lowest, highest.clone()), highest) {
             blocks.push(Input(extent).extent()?);
         }
     }
-    if !query.may_read(&blocks) {
+    if !probe.may_read(&blocks) {
         return Ok(None);
     }
     for extent in &blocks {
         for (key, list) in entries(&read_block(file, extent)?)? {
-            if query.matches(&decode(key, &leaf.kind)?) {
+            if probe.matches(&decode(key, &leaf.kind)?) {
                 add_rows(Input(list), &mut rows)?;
             }
         }

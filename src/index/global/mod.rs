@@ -4,12 +4,21 @@ mod bitmap;
 mod blocks;
 mod btree;
 mod keys;
+mod search;
+mod sorted;
+#[cfg(feature = "full-text")]
+mod text;
+mod types;
+#[cfg(feature = "vector")]
+mod vector;
 
 use std::ops::Range;
 
 use roaring::RoaringTreemap;
 
 pub(crate) use keys::is_indexable;
+pub(crate) use search::{Best, Hit, Piece, Query, Search, StoredColumn};
+pub(crate) use types::{Answers, IndexFile, IndexInput, IndexType, Values, index_type};
 
 use crate::error::{Result, ResultExt};
 use crate::io::{InputFile, OutputFile, path};
@@ -27,7 +36,7 @@ pub(crate) fn may_match(summary: &[u8], leaf: &Leaf) -> Result<bool> {
 }
 
 /// Tests of one column, all of which a row must pass.
-pub(crate) struct Query<'a> {
+pub(crate) struct Probe<'a> {
     /// It is alone if it is a test for null.
     pub(crate) leaf: &'a Leaf,
     pub(crate) others: &'a [&'a Leaf],
@@ -35,7 +44,7 @@ pub(crate) struct Query<'a> {
     pub(crate) admits: &'a dyn Fn(u64) -> bool,
 }
 
-impl Query<'_> {
+impl Probe<'_> {
     fn matches(&self, key: &Datum<'_>) -> bool {
         self.leaf.matches(key) && self.others.iter().all(|leaf| leaf.matches(key))
     }
@@ -70,7 +79,7 @@ pub(crate) fn search(
     file: &InputFile,
     leaf: &Leaf,
 ) -> Result<RoaringTreemap> {
-    Ok(Query { leaf, others: &[], admits: &|_| true }.run(kind, file)?.unwrap_or_default())
+    Ok(Probe { leaf, others: &[], admits: &|_| true }.run(kind, file)?.unwrap_or_default())
 }
 
 trait KeyWriter {
