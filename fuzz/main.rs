@@ -10,7 +10,8 @@ const MOST_BYTES_AT_ONCE: usize = 16 << 20;
 /// Zeroed pages cost nothing until they are used, so the library takes up to 64 MiB of them on trust.
 const MOST_ZEROED_BYTES_AT_ONCE: usize = 64 << 20;
 /// The library turns their panics into CORRUPT.
-const FOREIGN_DECODERS: [&str; 4] = ["/parquet-", "/lzokay-native-", "/paimon-vindex-", "/tantivy-"];
+const FOREIGN_DECODERS: [&str; 4] =
+    ["/parquet-", "/lzokay-native-", "/paimon-vindex-", "/tantivy-"];
 
 /// libFuzzer's own limit on allocations needs a sanitizer.
 struct Limited;
