@@ -20,7 +20,8 @@ use crate::options::{MergeEngineKind, TableOptions};
 use crate::runtime::Env;
 use crate::types::{BatchStream, DataField, RowKind, usual_row_bytes};
 
-/// Each run makes a batch of its own, and no values are interleaved in the processor's cache.
+/// Each run makes a batch of its own, and only the keys must stay in the processor's cache. So many
+/// do if they are short.
 const UNORDERED_ROUND_ROWS: usize = 2 * ROUND_ROWS;
 /// With fewer versions in each run, a round is better off as one batch.
 const LEAST_ROWS_PER_BATCH: usize = 2048;
@@ -219,8 +220,12 @@ impl Merger {
             return self.merge_runs(env, runs, keep_retractions);
         };
         let (merger, env, row_bytes) = (self.clone(), env.clone(), usual_row_bytes(&self.fields));
-        let mut rounds =
-            Rounds::new(&env, runs, self.roles.key_count, UNORDERED_ROUND_ROWS, row_bytes);
+        let keys = &self.roles.heads[..self.roles.key_count];
+        let key_bytes: usize =
+            keys.iter().map(|key| usual_row_bytes(&self.fields[*key..=*key])).sum();
+        let most_rows =
+            if key_bytes <= size_of::<u64>() { UNORDERED_ROUND_ROWS } else { ROUND_ROWS };
+        let mut rounds = Rounds::new(&env, runs, keys.len(), most_rows, row_bytes);
         let batches_of = move |round: &mut Round<'_>| {
             let versions: usize = round.shares.iter().map(|share| share.heads.len()).sum();
             match round.is_merged() || versions < LEAST_ROWS_PER_BATCH * round.shares.len() {

@@ -20,7 +20,7 @@ const BYTES_PER_BLOCK: usize = 320;
 pub(super) struct Column {
     /// Where each block's rows end.
     ends: Vec<u64>,
-    /// Of every block, or of none.
+    /// Of every block of a column that ascends, or of none.
     bounds: Vec<(Datum<'static>, Datum<'static>)>,
     pub(super) blocks: Vec<Homes>,
     /// Of the block that was decoded last.
@@ -39,11 +39,11 @@ pub(super) struct Homes {
 
 impl Column {
     /// Zones that do not cover the file give way to blocks of `block_rows`.
-    pub(super) fn new(zones: Vec<Zone>, row_count: u64, block_rows: u64) -> Self {
+    pub(super) fn new(zones: Vec<Zone>, row_count: u64, block_rows: u64, ascends: bool) -> Self {
         let (ends, bounds): (Vec<u64>, Option<Vec<_>>) = match zones.last() {
             Some(last) if last.end == row_count => (
                 zones.iter().map(|zone| zone.end).collect(),
-                zones.into_iter().map(|zone| zone.bounds).collect(),
+                zones.into_iter().map(|zone| zone.bounds.filter(|_| ascends)).collect(),
             ),
             _ => {
                 let counts = 1..=row_count.div_ceil(block_rows);

@@ -252,7 +252,12 @@ impl Reader<'_> {
                 let usual = usual_row_bytes(std::slice::from_ref(field)) as u64;
                 let row_bytes = stored_row_bytes(meta).max(usual).max(1);
                 let block_rows = (BLOCK_BYTES / row_bytes).clamp(1, DEFAULT_BLOCK_ROWS);
-                let column = Column::new(self.open()?.zones(field)?, meta.row_count, block_rows);
+                let column = Column::new(
+                    self.open()?.zones(field)?,
+                    meta.row_count,
+                    block_rows,
+                    place == self.columns.keys[0],
+                );
                 let bytes = column.byte_size();
                 Ok((column, bytes))
             })

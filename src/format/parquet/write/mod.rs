@@ -37,10 +37,11 @@ use column::Column;
 use page::{Leaf, Scratch};
 use parquet::column::writer::ColumnCloseResult;
 
-/// Rows wait until there are enough of them to keep the threads busy. More would leave the
-/// processor's cache before they are encoded.
-const WAITING_BYTES_PER_THREAD: usize = 2 << 20;
-const MOST_BUSY_THREADS: usize = 6;
+/// Rows wait until there are enough of them to keep several threads busy.
+const WAITING_BYTES: usize = 12 << 20;
+/// Buckets with keys are written side by side, so their rows are rather encoded while the
+/// processor's cache has them.
+const WAITING_KEYED_BYTES_PER_THREAD: usize = 2 << 20;
 /// What an array costs beside its values, which matters when batches are tiny.
 const ARRAY_OVERHEAD_BYTES: usize = 256;
 /// With less than this to do, waking another thread takes longer than doing it.
@@ -225,10 +226,11 @@ impl FileWriter for ParquetWriter {
             batch.columns.iter().map(|column| spanned_bytes(column, start..start + rows)).sum()
         };
         let limit = self.row_group_limit();
-        let most_waiting = (WAITING_BYTES_PER_THREAD
-            * self.env.workers().clamp(2, MOST_BUSY_THREADS))
-        .min(limit.bytes)
-        .min(self.env.step_bytes());
+        let enough = match self.key_copies.is_empty() {
+            true => WAITING_BYTES,
+            false => WAITING_BYTES.min(WAITING_KEYED_BYTES_PER_THREAD * self.env.workers().max(2)),
+        };
+        let most_waiting = enough.min(limit.bytes).min(self.env.step_bytes());
         let row_bytes = bytes(0, batch.rows).div_ceil(batch.rows.max(1)).max(1);
         let mut start = 0;
         while start < batch.rows {
