@@ -27,7 +27,8 @@ fn listed(split: &Split) -> Value {
     match split {
         Split::Data(split) if split.selection.is_some() => {
             let mut inner = DataSplit::clone(split);
-            let RowSelection { row_ids, ranking } = inner.selection.take().unwrap();
+            let RowSelection { row_ids, ranking, stray_scores: None } =
+                inner.selection.take().unwrap();
             let hits = ranking.as_ref().map(|ranking| ranking.of_one_query().unwrap());
             json!({
                 "kind": "indexed",

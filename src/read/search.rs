@@ -47,7 +47,7 @@ pub(crate) fn plan_search(
         let search = Arc::new(search);
         let due = |(searcher, row_ids): (&Searcher<'_>, RowRanges)| {
             let ranking = Some(Ranking::Due(search.clone(), searcher.extent.clone().into()));
-            let selection = Some(RowSelection { row_ids, ranking });
+            let selection = Some(RowSelection { row_ids, ranking, stray_scores: None });
             Split::Data(DataSplit { selection, ..searcher.split.clone() }.into())
         };
         plan.splits = narrowed.into_iter().map(due).collect();
@@ -185,7 +185,11 @@ impl<'a> Searcher<'a> {
         let holds_one = |at: &usize| files[*at].row_ids().is_ok_and(|ids| row_ids.overlaps(ids));
         let places = Vec::from_iter((0..files.len()).filter(holds_one));
         let mut split = self.split.with_files(self.split.data.pick(&places));
-        split.selection = Some(RowSelection { row_ids, ranking: Some(Ranking::Found(own.into())) });
+        split.selection = Some(RowSelection {
+            row_ids,
+            ranking: Some(Ranking::Found(own.into())),
+            stray_scores: None,
+        });
         Some(Split::Data(split.into()))
     }
 }

@@ -95,7 +95,7 @@ fn select(
             Some(row_ids) if row_ids.is_empty() => {}
             Some(row_ids) => {
                 let alone = part(&[place], row_ids.ranges().len())?;
-                let selection = Some(RowSelection { row_ids, ranking: None });
+                let selection = Some(RowSelection { row_ids, ranking: None, stray_scores: None });
                 splits.push(Arc::new(DataSplit { selection, raw_convertible: false, ..alone }));
             }
         }

@@ -20,14 +20,16 @@ pub(crate) enum Ranking {
 }
 
 impl Ranking {
-    /// Java's scores follow its ranges, in whatever order those are.
-    pub(super) fn of_java(ranges: &[std::ops::Range<u64>], score_bits: Vec<i32>) -> Result<Self> {
+    /// Java's scores follow its ranges, in whatever order those are. `None` unless each row has one.
+    pub(super) fn of_java(ranges: &[std::ops::Range<u64>], score_bits: &[i32]) -> Option<Self> {
         let rows = ranges.iter().map(|range| range.end - range.start).fold(0, u64::saturating_add);
         if rows != score_bits.len() as u64 {
-            return Err(Error::corrupt("its scores do not match its rows"));
+            return None;
         }
         let hit = |(row_id, bits)| Hit { row_id, query: 0, score: f32::from_bits(bits as u32) };
-        Ok(Self::found(ranges.iter().cloned().flatten().zip(score_bits).map(hit).collect()))
+        Some(Self::found(
+            ranges.iter().cloned().flatten().zip(score_bits.iter().copied()).map(hit).collect(),
+        ))
     }
 
     fn found(mut hits: Vec<Hit>) -> Self {

@@ -19,13 +19,15 @@ pub(crate) struct RowSelection {
     pub(crate) row_ids: RowRanges,
     /// Set by a vector or full-text search.
     pub(crate) ranking: Option<super::Ranking>,
+    /// The bits of Java's scores, if they are not one for each row. They are only passed on.
+    pub(crate) stray_scores: Option<Vec<i32>>,
 }
 
 impl RowSelection {
     /// Those of `row_ids` that the files have.
     pub(super) fn of(row_ids: &RowRanges, files: &[Arc<DataFileMeta>]) -> Self {
         let held = RowRanges::union_of(files.iter().filter_map(|file| file.row_ids().ok()));
-        Self { row_ids: held.intersect(row_ids), ranking: None }
+        Self { row_ids: held.intersect(row_ids), ranking: None, stray_scores: None }
     }
 }
 

@@ -211,7 +211,7 @@ impl<'a> Cutter<'a> {
         let files = self.groups_in(&row_ids).iter().flat_map(|group| group.files.iter().cloned());
         let deletions = Some(&self.deletions).filter(|all| !all.is_empty());
         let mut split = self.without_files.with_files(FileSet::new(files.collect(), deletions));
-        split.selection = Some(RowSelection { row_ids: rows, ranking: None });
+        split.selection = Some(RowSelection { row_ids: rows, ranking: None, stray_scores: None });
         SearchPiece { split, extent: PieceExtent { row_ids, index } }
     }
 }

@@ -259,9 +259,10 @@ fn read_indexed(input: &mut JavaReader<'_>) -> Result<Split> {
         _ => Err(Error::corrupt("a range of row ids ends before it starts")),
     })?;
     let scores = input.optional(|input| input.list(JavaReader::int))?;
-    let ranking = scores.map(|scores| Ranking::of_java(&ranges, scores)).transpose()?;
+    let ranking = scores.as_ref().and_then(|scores| Ranking::of_java(&ranges, scores));
+    let stray_scores = scores.filter(|_| ranking.is_none());
     let row_ids = RowRanges::union_of(ranges);
-    Arc::make_mut(&mut split).selection = Some(RowSelection { row_ids, ranking });
+    Arc::make_mut(&mut split).selection = Some(RowSelection { row_ids, ranking, stray_scores });
     Ok(Split::Data(split))
 }
 
@@ -291,12 +292,15 @@ fn write_indexed(
         Ok(())
     })?;
     let hits = selection.ranking.as_ref().and_then(Ranking::of_one_query);
-    out.boolean(hits.is_some());
-    let Some(hits) = hits else {
+    let scores = hits.map(|hits| hits.iter().map(|hit| hit.score.to_bits() as i32).collect());
+    let scores =
+        scores.or_else(|| selection.stray_scores.clone().filter(|_| selection.ranking.is_none()));
+    out.boolean(scores.is_some());
+    let Some(scores) = scores else {
         return selection.ranking.as_ref().map_or(Ok(()), |ranking| ranking.write(out));
     };
-    out.list(hits, |out, hit| {
-        out.int(hit.score.to_bits() as i32);
+    out.list(&scores, |out, bits| {
+        out.int(*bits);
         Ok(())
     })
 }

@@ -79,7 +79,8 @@ exec cargo "$@"
 """)
     cargo.chmod(0o755)
     monkeypatch.setenv("CARGO_TARGET_DIR", str(library_path().parents[1]))
-    return [f"CARGO={cargo}", f"PAIMON_CARGO_PROFILE={PROFILE}"]
+    features = [f"PAIMON_{feature}=ON" for feature in ("HDFS", "JDBC", "FULL_TEXT")]
+    return [f"CARGO={cargo}", f"PAIMON_CARGO_PROFILE={PROFILE}", *features]
 
 
 @pytest.mark.parametrize(("compiler", "target"), [("gcc", STATIC), ("clang", SHARED)])

@@ -174,7 +174,8 @@ impl Pieces<'_> {
             );
             if !row_ids.is_empty() {
                 self.add(&group.files, |piece| {
-                    piece.selection = Some(RowSelection { row_ids, ranking: None })
+                    piece.selection =
+                        Some(RowSelection { row_ids, ranking: None, stray_scores: None })
                 });
             }
         }
