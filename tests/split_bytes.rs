@@ -27,14 +27,16 @@ fn listed(split: &Split) -> Value {
     match split {
         Split::Data(split) if split.selection.is_some() => {
             let mut inner = DataSplit::clone(split);
-            let RowSelection { row_ids, ranking, stray_scores: None } =
-                inner.selection.take().unwrap();
+            let RowSelection { row_ids, ranking, stray_scores } = inner.selection.take().unwrap();
             let hits = ranking.as_ref().map(|ranking| ranking.of_one_query().unwrap());
+            let scores = hits.map(|hits| Vec::from_iter(hits.iter().map(|hit| hit.score)));
+            let stray = stray_scores
+                .map(|all| all.iter().map(|bits| f32::from_bits(*bits as u32)).collect());
             json!({
                 "kind": "indexed",
                 "split": listed(&Split::Data(inner.into())),
                 "row_ranges": Vec::from_iter(row_ids.ranges().iter().map(|ids| [ids.start, ids.end - 1])),
-                "scores": hits.map(|hits| Vec::from_iter(hits.iter().map(|hit| hit.score))),
+                "scores": scores.or(stray),
             })
         }
         Split::Branch(of) => {
