@@ -83,8 +83,7 @@ def test_a_large_file_is_read_in_few_parallel_ranges(
 
 
 def test_readers_slow_down_under_a_memory_limit(lake: Lake) -> None:
-    # A page, stored and decoded, must fit the limit.
-    table = lake.create({"read.batch-size": "4096", "parquet.page.size": "800 kb"})
+    table = lake.create({"read.batch-size": "4096"})
     for start in range(0, 120_000, 30_000):
         write_and_commit(table, [batch(range(start, start + 30_000), value_size=200)])
     free, tight = Scope(), Scope(memory_limit=2 << 20)
