@@ -74,17 +74,6 @@ def test_nothing_is_committed_where_conditions_do_not_hold(
     assert keys(table) == [0]
 
 
-def test_azure_is_asked_too() -> None:
-    store = MockStore("azure")
-    with Server(store) as server:
-        lake = azure_lake(server)
-        lake.create_fragmented(1)
-        store.honours_conditions = False
-        with pytest.raises(PaimonError, match=r"UNSUPPORTED.*conditional creates"):
-            write_and_commit(lake.cold(), [batch([1])])
-        assert keys(lake.cold()) == [0] and not [key for key in store.objects if "probe" in key]
-
-
 def test_a_schema_cannot_send_the_hosts_keys_elsewhere(
     server: Server, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
 ) -> None:

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use bytes::Bytes;
 
+use super::config::StoreKind;
 use super::request::Object;
 use crate::error::{Error, ErrorCode, Result, ResultExt};
 use crate::runtime::{Env, LogLevel};
@@ -12,6 +13,10 @@ use crate::runtime::{Env, LogLevel};
 impl Object {
     /// UNSUPPORTED unless the bucket honours conditions. A runtime asks each bucket once.
     pub(super) fn require_conditions(&self, env: &Env) -> Result<()> {
+        // Azure has one implementation, whereas many stores speak the other protocols.
+        if self.kind == StoreKind::Azure {
+            return Ok(());
+        }
         let store = ("conditions", self.config(env)?.address());
         let known = env.network()?.shared(store, || Ok(OnceLock::<bool>::new()))?;
         let honours = match known.get() {
