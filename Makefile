@@ -2,7 +2,7 @@
 # make sql [WAREHOUSE=dir] build a DuckDB extension, and open a prompt on the demo's tables or yours
 # make test                the Rust, C, C++ and interop tests
 # make install PREFIX=dir  headers, both libraries, the CMake package and paimon.pc
-# docs/building.md lists the other targets and the variables.
+# docs/engine/building.md lists the other targets and the variables.
 
 PROFILE ?= release
 PREFIX ?= /usr/local

@@ -30,7 +30,7 @@ OF_PAIMON_RUST = re.compile(
     r"|table_((commit|read|scan|write|new|from)_\w+|export_\w*arrow_schema))"
 )
 
-# By the section of docs/options.md. The other sections are about tables.
+# By the section of docs/reference/options.md. The other sections are about tables.
 OPTION_OWNERS = {"Runtime": "runtime", "Catalogs": "catalog", "Storage": "storage"}
 
 
@@ -70,7 +70,7 @@ def other_names(library: Path) -> set[str]:
         "soname": re.findall(r"\(SONAME\).*\[(.*)\]", dynamic),
         "metric": [name.decode() for name in metrics],
     }
-    options = option_names((ROOT / "docs" / "options.md").read_text(encoding="utf-8"))
+    options = option_names((ROOT / "docs/reference/options.md").read_text(encoding="utf-8"))
     return {f"{kind} {name}" for kind, names in kinds.items() for name in names}.union(options)
 
 

@@ -1,4 +1,4 @@
-"""Paimon tables in PySpark, through the ctypes binding. See docs/spark.md.
+"""Paimon tables in PySpark, through the ctypes binding. See docs/integrations/spark.md.
 
 The driver plans and commits. Executors get only bytes: splits, compaction tasks and the schema.
 """

@@ -41,8 +41,10 @@ fn resolves(page: &Path, link: &str) -> bool {
 #[test]
 fn links_and_anchors_resolve() {
     let readme = root().join("README.md");
-    assert!(resolves(&readme, "docs/options.md#s3-and-oss"));
-    assert!(!resolves(&readme, "docs/options.md#nowhere") && !resolves(&readme, "nowhere.md"));
+    assert!(resolves(&readme, "docs/reference/options.md#s3-and-oss"));
+    assert!(
+        !resolves(&readme, "docs/reference/options.md#nowhere") && !resolves(&readme, "nowhere.md")
+    );
     let mut broken = Vec::new();
     for page in pages().iter().chain([&readme]) {
         let text = prose(page);

@@ -1,4 +1,4 @@
-//! `docs/options.md` has the keys and defaults of the code, and no others.
+//! `docs/reference/options.md` has the keys and defaults of the code, and no others.
 
 use std::fs;
 
@@ -95,7 +95,7 @@ struct Row {
 }
 
 fn page() -> String {
-    fs::read_to_string(root().join("docs/options.md")).unwrap()
+    fs::read_to_string(root().join("docs/reference/options.md")).unwrap()
 }
 
 fn code_spans(text: &str) -> Vec<String> {
@@ -287,7 +287,10 @@ fn wrong_defaults(page: &str, literals: &[Literal]) -> Vec<String> {
 fn every_key_in_the_code_is_on_the_page() {
     let (page, literals) = (page(), literals());
     let missing = undocumented(&page, &literals);
-    assert!(missing.is_empty(), "add these to docs/options.md, or to NO_KEYS: {missing:#?}");
+    assert!(
+        missing.is_empty(),
+        "add these to docs/reference/options.md, or to NO_KEYS: {missing:#?}"
+    );
     for key in ["bucket", "retry.interval", "orc.mask", "file.format.per.level"] {
         let without = page.replace(&format!("`{key}"), "`other").replace("per.level", "");
         assert!(!undocumented(&without, &literals).is_empty(), "{key}");

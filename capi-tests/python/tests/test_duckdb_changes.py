@@ -276,7 +276,9 @@ def test_rescaling_sets_the_option_and_moves_the_rows(attached: Database, path: 
 
 def test_the_tour_gives_what_it_shows(database: Database, tmp_path: Path) -> None:
     """A comment after a statement is a row of its result."""
-    page = (ROOT / "docs" / "sql-tour.md").read_text().replace("'/tmp/tour", f"'{tmp_path}")
+    page = (
+        (ROOT / "docs/integrations/sql-tour.md").read_text().replace("'/tmp/tour", f"'{tmp_path}")
+    )
     script = "".join(re.findall(r"```sql\n(.*?)```", page, re.DOTALL))
     steps = re.findall(r"(.*?;)\n((?:-- .*?\n)*)", script, re.DOTALL)
     assert len(steps) == script.count(";") > 30

@@ -9,10 +9,13 @@ from consumer import ROOT, run
 from peers import Java
 
 
-@pytest.mark.parametrize("page", ["editing.md", "engine-guide.md", "fast-scans.md", "search.md"])
+@pytest.mark.parametrize(
+    "page",
+    ["engine/engine-guide.md", "engine/fast-scans.md", "reading/search.md", "writing/editing.md"],
+)
 def test_each_listing_is_part_of_the_example_that_it_names(page: str) -> None:
     guide = (ROOT / "docs" / page).read_text()
-    listings = re.findall(r"\]\(\.\./(\S+)\):\n\n```\w+\n(.*?)```", guide, re.DOTALL)
+    listings = re.findall(r"\]\((?:\.\./)+(\S+)\):\n\n```\w+\n(.*?)```", guide, re.DOTALL)
     assert len(listings) == guide.count("```") // 2 > 0
     for example, code in listings:
         assert " ".join(code.split()) in " ".join((ROOT / example).read_text().split()), code

@@ -39,7 +39,7 @@ def not_in_manual(keys: set[str], page: str) -> list[str]:
 
 
 def test_the_manual_has_every_option_of_pypaimon() -> None:
-    keys, page = keys_of_pypaimon(), (ROOT / "docs" / "options.md").read_text()
+    keys, page = keys_of_pypaimon(), (ROOT / "docs/reference/options.md").read_text()
     assert {"bucket", "video-frame-field", "fs.s3.endpoint"} < keys
     assert not_in_manual(keys, page) == [], "honour or refuse these, or list them as without effect"
     assert not_in_manual({"bucket", "bucket.of-the-future"}, page) == ["bucket.of-the-future"]
