@@ -1,6 +1,7 @@
 //! Descriptors, sidecars and blob files, against Java's bytes.
 
-use arrow::array::{Array, ArrayRef, AsArray};
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 

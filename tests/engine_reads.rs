@@ -4,10 +4,13 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
-use arrow::buffer::BooleanBuffer;
-use arrow::compute::{cast, concat_batches};
-use arrow::datatypes::{DataType as Arrow, Int64Type};
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int64Type;
+use arrow_array::{Array, ArrayRef, RecordBatch};
+use arrow_buffer::BooleanBuffer;
+use arrow_cast::cast;
+use arrow_schema::DataType as Arrow;
+use arrow_select::concat::concat_batches;
 use fastrand::Rng;
 use serde_json::{Value, json};
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::AsArray;
+use arrow_array::cast::AsArray;
 use serde_json::{Value, json};
 
 use super::support::table::{TestTable, row_at};

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use arrow::array::ArrayRef;
+use arrow_array::ArrayRef;
 
 use super::memory::{PATH, io_of};
 use super::samples::fields_of;

@@ -6,8 +6,8 @@
 
 use std::sync::{Arc, Mutex, Weak};
 
-use arrow::array::{ArrayRef, LargeBinaryArray};
-use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
+use arrow_array::{ArrayRef, LargeBinaryArray};
+use arrow_buffer::{Buffer, NullBuffer, OffsetBuffer};
 use bytes::Bytes;
 
 use super::requests::{Framing, fill};

@@ -3,8 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{ArrayBuilder, ArrayRef, LargeBinaryBuilder, NullBufferBuilder};
-use arrow::buffer::OffsetBuffer;
+use arrow_array::ArrayRef;
+use arrow_array::builder::{ArrayBuilder, LargeBinaryBuilder};
+use arrow_buffer::{NullBufferBuilder, OffsetBuffer};
 
 use super::checksum::record_of_only;
 use super::column::nest;

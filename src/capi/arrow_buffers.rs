@@ -5,10 +5,10 @@ use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use arrow::array::{ArrayData, BufferSpec, layout};
-use arrow::buffer::{BooleanBuffer, Buffer, MutableBuffer, NullBuffer};
-use arrow::datatypes::DataType;
-use arrow::ffi::FFI_ArrowArray;
+use arrow_array::ffi::FFI_ArrowArray;
+use arrow_buffer::{BooleanBuffer, Buffer, MutableBuffer, NullBuffer};
+use arrow_data::{ArrayData, BufferSpec, layout};
+use arrow_schema::DataType;
 
 use super::arrow_null_slots::with_empty_nulls;
 use crate::error::{Error, Result};
@@ -173,12 +173,14 @@ fn size_in(bytes: &[u8]) -> usize {
 
 #[cfg(test)]
 mod tests {
-    use arrow::array::{
-        Array, ArrayRef, AsArray, FixedSizeListArray, Int32Array, Int32RunArray, StringArray,
-        StructArray, make_array,
+    use arrow_array::cast::AsArray;
+    use arrow_array::types::Int32Type;
+    use arrow_array::{
+        Array, ArrayRef, FixedSizeListArray, Int32Array, Int32RunArray, StringArray, StructArray,
+        make_array,
     };
-    use arrow::compute::cast;
-    use arrow::datatypes::{Field, Int32Type};
+    use arrow_cast::cast;
+    use arrow_schema::Field;
 
     use super::*;
 
@@ -224,7 +226,7 @@ mod tests {
                 let data = borrow_buffers(exported, array.data_type()).unwrap();
                 data.validate_full().unwrap();
                 let text = |array: &dyn Array| -> Vec<_> {
-                    let cell = |row| arrow::util::display::array_value_to_string(array, row);
+                    let cell = |row| arrow_cast::display::array_value_to_string(array, row);
                     (0..length).map(|row| cell(row).unwrap()).collect()
                 };
                 assert_eq!(text(&make_array(data)), text(&array.slice(1, length)), "{array:?}");

@@ -4,9 +4,10 @@
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};
 
-use arrow::array::{Array, ArrayRef, AsArray, downcast_primitive_array};
-use arrow::datatypes::DataType;
-use arrow::ffi::FFI_ArrowArray;
+use arrow_array::cast::AsArray;
+use arrow_array::ffi::FFI_ArrowArray;
+use arrow_array::{Array, ArrayRef, downcast_primitive_array};
+use arrow_schema::DataType;
 
 use super::arrow_export::export_array;
 use super::boundary::access;
@@ -49,7 +50,7 @@ fn export_column(column: ArrayRef) -> FFI_ArrowArray {
 
 /// `None` unless the column is flat, and its bits start at a byte.
 fn flat_buffers(column: &dyn Array) -> Option<(i64, [*const c_void; 3])> {
-    let bits = |bits: &arrow::buffer::BooleanBuffer| {
+    let bits = |bits: &arrow_buffer::BooleanBuffer| {
         bits.offset().is_multiple_of(8).then(|| bits.values()[bits.offset() / 8..].as_ptr().cast())
     };
     let validity = column.nulls().map_or(Some(null()), |nulls| bits(nulls.inner()))?;

@@ -1,10 +1,10 @@
 //! Arrow schemas and arrays from the host, checked before anything else sees them.
 
-use arrow::array::RecordBatchOptions;
-use arrow::array::{ArrayData, ArrayRef, AsArray, OffsetSizeTrait, RecordBatch, make_array};
-use arrow::datatypes::{DataType, Field, Schema};
-use arrow::error::ArrowError;
-use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
+use arrow_array::cast::AsArray;
+use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
+use arrow_array::{ArrayRef, OffsetSizeTrait, RecordBatch, RecordBatchOptions, make_array};
+use arrow_data::ArrayData;
+use arrow_schema::{ArrowError, DataType, Field, Schema};
 
 use super::arrow_buffers::borrow_buffers;
 use super::arrow_schema::{Nullability, field_of};

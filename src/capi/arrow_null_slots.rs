@@ -1,9 +1,10 @@
 //! Arrow leaves the memory under a null undefined, and engines leave old bytes there. Its Rust
 //! kernels assume that a string is text, a view is in bounds and a decimal fits, even under a null.
 
-use arrow::array::{ArrayData, OffsetSizeTrait};
-use arrow::buffer::{Buffer, MutableBuffer, NullBuffer};
-use arrow::datatypes::DataType;
+use arrow_array::OffsetSizeTrait;
+use arrow_buffer::{Buffer, MutableBuffer, NullBuffer};
+use arrow_data::ArrayData;
+use arrow_schema::DataType;
 
 use crate::error::{Error, Result};
 

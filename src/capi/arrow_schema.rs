@@ -3,8 +3,8 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::{DataType, Field, FieldRef};
-use arrow::ffi::FFI_ArrowSchema;
+use arrow_array::ffi::FFI_ArrowSchema;
+use arrow_schema::{DataType, Field, FieldRef};
 
 use crate::error::{Error, Result};
 use crate::types::MAX_TYPE_DEPTH;

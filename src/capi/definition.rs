@@ -1,6 +1,6 @@
 //! Definitions of new tables.
 
-use arrow::ffi::FFI_ArrowSchema;
+use arrow_array::ffi::FFI_ArrowSchema;
 
 use super::arrow_import::import_schema;
 use super::boundary::{Status, Text, destroy, guard, produce_handle, required, texts};

@@ -1,6 +1,6 @@
 //! Deleting and updating rows.
 
-use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
+use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
 
 use super::arrow_import::{import_batch, take_array};
 use super::boundary::{Status, cleared, destroy, guard, produce, produce_handle, required};

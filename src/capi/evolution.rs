@@ -1,6 +1,6 @@
 //! Data evolution: scans of row ids, partial writes, and updates and deletes by row id.
 
-use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
+use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
 
 use super::arrow_import::{import_batch, take_array};
 use super::boundary::{Status, Text, destroy, guard, items, produce_handle, required, texts};

@@ -1,6 +1,6 @@
 //! Point lookups.
 
-use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
+use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
 
 use super::arrow_export::{export_batch, produce_exported, produce_schema};
 use super::arrow_import::{import_batch, take_array};

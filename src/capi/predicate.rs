@@ -1,6 +1,6 @@
 //! Literals and predicates.
 
-use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
+use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
 
 use super::arrow_import::{import_array, take_array};
 use super::boundary::{Status, Text, destroy, guard, items, produce_handle, required, texts};

@@ -1,6 +1,6 @@
 //! Reads and their contexts.
 
-use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
+use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
 
 use super::arrow_export::{ArrowArrayStream, produce_schema, produce_stream};
 use super::arrow_import::{import_batch, take_array};

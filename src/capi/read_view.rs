@@ -3,7 +3,7 @@
 use std::ffi::{CString, c_char};
 use std::sync::Arc;
 
-use arrow::ffi::FFI_ArrowSchema;
+use arrow_array::ffi::FFI_ArrowSchema;
 
 use super::arrow_export::produce_schema;
 use super::boundary::{Status, access, c_string, destroy, produce_handle, required};

@@ -1,6 +1,6 @@
 //! Routing rows without writing them.
 
-use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
+use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
 
 use super::arrow_export::produce_batch;
 use super::arrow_import::{import_batch, take_array};

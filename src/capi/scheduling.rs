@@ -3,8 +3,8 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use arrow::datatypes::SchemaRef;
-use arrow::ffi::FFI_ArrowArray;
+use arrow_array::ffi::FFI_ArrowArray;
+use arrow_schema::SchemaRef;
 
 use super::arrow_export::{export_batch, fill};
 use super::boundary::{Status, access, cleared, destroy, guard, produce_handle, required};

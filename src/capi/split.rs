@@ -1,7 +1,7 @@
 //! Splits for engines that schedule, ship or read them on their own.
 
-use arrow::datatypes::SchemaRef;
-use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
+use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
+use arrow_schema::SchemaRef;
 
 use super::arrow_export::{ArrowArrayStream, produce_array, produce_schema, produce_stream};
 use super::boundary::{Status, access, cleared, items, produce_handle, required};

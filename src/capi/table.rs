@@ -3,8 +3,8 @@
 use std::ffi::{CString, c_char};
 use std::sync::Arc;
 
-use arrow::datatypes::SchemaRef;
-use arrow::ffi::FFI_ArrowSchema;
+use arrow_array::ffi::FFI_ArrowSchema;
+use arrow_schema::SchemaRef;
 
 use super::arrow_export::produce_schema;
 use super::boundary::{Status, Text, access, c_string, destroy, produce_handle, required};

@@ -1,6 +1,6 @@
 //! Writers and their contexts.
 
-use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
+use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
 
 use super::arrow_import::{import_batch, take_array};
 use super::boundary::{Status, Text, destroy, guard, produce_handle, required};

@@ -1,6 +1,6 @@
 //! The Paimon type that each Arrow type stands for in the definition of a table.
 
-use arrow::datatypes::{DataType as Arrow, Field, Fields, TimeUnit};
+use arrow_schema::{DataType as Arrow, Field, Fields, TimeUnit};
 
 use crate::error::{Error, Result, ResultExt};
 use crate::types::{DataField, DataType, FIELD_ID_KEY, MAX_VECTOR_LENGTH, TypeKind};

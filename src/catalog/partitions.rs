@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Int32Array, Int64Array, MapBuilder, RecordBatch, StringBuilder};
-use arrow::datatypes::SchemaRef;
+use arrow_array::builder::{MapBuilder, StringBuilder};
+use arrow_array::{ArrayRef, Int32Array, Int64Array, RecordBatch};
+use arrow_schema::SchemaRef;
 
 use crate::error::Result;
 use crate::meta::PartitionStatistics;

@@ -1,7 +1,8 @@
 //! The changelog of a compaction, from each key's row before and after it.
 
-use arrow::array::{ArrayRef, UInt32Array};
-use arrow::compute::{interleave, take};
+use arrow_array::{ArrayRef, UInt32Array};
+use arrow_select::interleave::interleave;
+use arrow_select::take::take;
 
 use crate::error::Result;
 use crate::merge::{KeyValueBatch, comparable_rows};

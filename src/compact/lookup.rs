@@ -4,8 +4,8 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use arrow::array::ArrayRef;
-use arrow::row::Rows;
+use arrow_array::ArrayRef;
+use arrow_row::Rows;
 use roaring::RoaringTreemap;
 
 use super::File;

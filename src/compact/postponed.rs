@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow::array::{Int8Array, RecordBatch};
+use arrow_array::{Int8Array, RecordBatch};
 
 use super::bucket::{Bucket, names};
 use super::{File, in_writer};

@@ -1,8 +1,10 @@
 //! `record-level.expire-time`: compaction drops the rows whose time column is too old.
 
-use arrow::array::{Array, AsArray};
-use arrow::compute::cast;
-use arrow::datatypes::{DataType as Arrow, Int64Type};
+use arrow_array::Array;
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int64Type;
+use arrow_cast::cast;
+use arrow_schema::DataType as Arrow;
 
 use super::File;
 use crate::error::{Error, Result};

@@ -9,7 +9,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Int32Array};
+use arrow_array::{ArrayRef, Int32Array};
 
 use super::bucket::{Bucket, total_rows};
 use super::meter::{Listener, Meter};

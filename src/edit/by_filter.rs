@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
+use arrow_array::RecordBatch;
 use roaring::RoaringBitmap;
 
 use super::keyed::KeyedEdit;

@@ -9,7 +9,7 @@ mod values;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use arrow::array::RecordBatch;
+use arrow_array::RecordBatch;
 
 use crate::blob::holds_blobs;
 use crate::error::{Error, Result, catch_panic};

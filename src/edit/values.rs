@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch};
+use arrow_array::{ArrayRef, RecordBatch};
 
 use crate::blob::{PayloadFetcher, holds_blobs, managed_columns};
 use crate::error::{Error, Result};

@@ -1,8 +1,8 @@
 //! Views of Arrow arrays by their layout, whatever their logical type.
 
-use arrow::array::{Array, AsArray};
-use arrow::buffer::ScalarBuffer;
-use arrow::datatypes::ArrowNativeType;
+use arrow_array::Array;
+use arrow_array::cast::AsArray;
+use arrow_buffer::{ArrowNativeType, ScalarBuffer};
 
 pub(super) use crate::types::ListItems;
 use crate::types::native_values;

@@ -5,13 +5,15 @@
 
 use std::sync::Arc;
 
-use arrow::array::{
-    Array, ArrayData, ArrayRef, BinaryArray, FixedSizeListArray, ListArray, MapArray, StructArray,
+use arrow_array::{
+    Array, ArrayRef, BinaryArray, FixedSizeListArray, ListArray, MapArray, StructArray,
     UInt32Array, make_array, new_null_array,
 };
-use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
-use arrow::compute::{cast, take};
-use arrow::datatypes::{ArrowNativeType, DataType as Arrow};
+use arrow_buffer::{ArrowNativeType, Buffer, NullBuffer, OffsetBuffer};
+use arrow_cast::cast;
+use arrow_data::ArrayData;
+use arrow_schema::DataType as Arrow;
+use arrow_select::take::take;
 
 use crate::error::{Error, Result};
 use crate::types::text_from_binary;

@@ -6,9 +6,11 @@
 use std::fmt::Display;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, Int64Array, StringArray, make_array, new_null_array};
-use arrow::compute::{CastOptions, cast_with_options};
-use arrow::datatypes::{DataType as Arrow, Float32Type, Float64Type, TimeUnit};
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float32Type, Float64Type};
+use arrow_array::{Array, ArrayRef, Int64Array, StringArray, make_array, new_null_array};
+use arrow_cast::{CastOptions, cast_with_options};
+use arrow_schema::{DataType as Arrow, TimeUnit};
 
 use crate::error::{Error, Result};
 use crate::types::{nanos_per, native_values, text_from_binary, timestamp_out_of_range};

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::ArrayRef;
+use arrow_array::ArrayRef;
 
 use super::Allowance;
 use super::{Coded, DataFile, RowCursor, RowPick, RowRanges, Zone};

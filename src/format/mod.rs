@@ -27,7 +27,7 @@ mod writer;
 
 use std::ops::Range;
 
-use arrow::array::ArrayRef;
+use arrow_array::ArrayRef;
 
 pub(crate) use allowance::{Allowance, Charge, Terms};
 pub(crate) use codec::Codec;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::ArrayRef;
+use arrow_array::ArrayRef;
 
 use super::shredded_map::unshredding_cursor;
 use super::{Allowance, Coded, DataFile, RowCursor, RowPick, RowRanges};

@@ -1,7 +1,8 @@
 //! A cursor for decoders that can only produce whole batches, one after the other.
 
-use arrow::array::{Array, ArrayRef, UInt32Array, new_empty_array};
-use arrow::compute::{concat, take};
+use arrow_array::{Array, ArrayRef, UInt32Array, new_empty_array};
+use arrow_select::concat::concat;
+use arrow_select::take::take;
 
 use super::{Allowance, Charge};
 use super::{RowCursor, RowPick};

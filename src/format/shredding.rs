@@ -4,8 +4,9 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, StructArray};
-use arrow::datatypes::{DataType as Arrow, Schema};
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, StructArray};
+use arrow_schema::{DataType as Arrow, Schema};
 use parquet::arrow::encode_arrow_schema;
 
 use super::shredded_map::{MapShredder, SCHEMA_NOTE};

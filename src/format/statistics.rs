@@ -1,8 +1,9 @@
 //! Exact bounds and null counts of Arrow columns, in Java's order.
 
-use arrow::array::{Array, AsArray};
-use arrow::buffer::{NullBuffer, ScalarBuffer};
-use arrow::datatypes::{ArrowNativeType, DataType as Arrow};
+use arrow_array::Array;
+use arrow_array::cast::AsArray;
+use arrow_buffer::{ArrowNativeType, NullBuffer, ScalarBuffer};
+use arrow_schema::DataType as Arrow;
 
 use super::arrays::ByteValues;
 use super::{ColumnSummary, FileWriter, WrittenFile};

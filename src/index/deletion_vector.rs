@@ -2,8 +2,7 @@
 
 use std::ops::{Deref, DerefMut, Range};
 
-use arrow::array::BooleanBufferBuilder;
-use arrow::buffer::BooleanBuffer;
+use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 use roaring::{RoaringBitmap, RoaringTreemap};
 
 use crate::error::{Error, Result, ResultExt};

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use arrow::array::timezone::Tz;
+use arrow_array::timezone::Tz;
 use chrono::format::{Parsed, StrftimeItems};
 use chrono::{DateTime, Local};
 

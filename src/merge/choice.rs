@@ -1,8 +1,8 @@
 //! Deduplicate and first-row, which choose one version of each key. The winners are settled on
 //! their heads, so that the tails of the losers are never decoded.
 
-use arrow::array::{Array, ArrayRef};
-use arrow::compute::concat;
+use arrow_array::{Array, ArrayRef};
+use arrow_select::concat::concat;
 
 use super::last_versions::{are_last_of_key, set_places};
 use super::rounds::{Round, Share};

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use ahash::AHashMap;
-use arrow::array::{ArrayRef, AsArray};
-use arrow::datatypes::{DataType as Arrow, Float32Type, Float64Type};
-use arrow::row::{RowConverter, Rows, SortField};
+use arrow_array::ArrayRef;
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float32Type, Float64Type};
+use arrow_row::{RowConverter, Rows, SortField};
+use arrow_schema::DataType as Arrow;
 
 use crate::error::Result;
 

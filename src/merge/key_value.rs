@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, Int8Array, Int64Array};
-use arrow::buffer::ScalarBuffer;
-use arrow::compute::concat;
-use arrow::datatypes::{ArrowNativeType, Int8Type, Int64Type};
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Int8Type, Int64Type};
+use arrow_array::{Array, ArrayRef, Int8Array, Int64Array};
+use arrow_buffer::{ArrowNativeType, ScalarBuffer};
+use arrow_select::concat::concat;
 
 use crate::error::{Error, Result};
 use crate::types::{Batch, Place, RowKind, bytes_of, gather};

@@ -6,7 +6,7 @@
 use std::hash::{BuildHasher, Hasher};
 
 use ahash::RandomState;
-use arrow::array::{ArrayRef, BinaryArray};
+use arrow_array::{ArrayRef, BinaryArray};
 
 use super::key_order::{key_bytes, packed_integers};
 use crate::error::Result;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use arrow::array::ArrayRef;
+use arrow_array::ArrayRef;
 
 use super::cascade::Keyed;
 use super::choice::{Choice, Contest};
@@ -162,13 +162,13 @@ impl Merger {
     }
 
     /// Nulls come first in either direction.
-    fn comparable(&self, ordering: &[ArrayRef]) -> Result<arrow::row::Rows> {
+    fn comparable(&self, ordering: &[ArrayRef]) -> Result<arrow_row::Rows> {
         let options =
-            arrow::compute::SortOptions { descending: self.is_descending, nulls_first: true };
+            arrow_schema::SortOptions { descending: self.is_descending, nulls_first: true };
         let field = |column: &ArrayRef| {
-            arrow::row::SortField::new_with_options(column.data_type().clone(), options)
+            arrow_row::SortField::new_with_options(column.data_type().clone(), options)
         };
-        let converter = arrow::row::RowConverter::new(ordering.iter().map(field).collect())?;
+        let converter = arrow_row::RowConverter::new(ordering.iter().map(field).collect())?;
         Ok(converter.convert_columns(&ordering.iter().map(with_one_nan).collect::<Vec<_>>())?)
     }
 

@@ -1,6 +1,6 @@
 //! A merge takes a batch apart into *heads*, the columns that order its rows, and *tails*.
 
-use arrow::array::ArrayRef;
+use arrow_array::ArrayRef;
 
 use super::KeyValueBatch;
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use arrow::array::ArrayRef;
+use arrow_array::ArrayRef;
 
 use super::key_order::bounds;
 use super::{ColumnRoles, KeyValueBatch, Run, SortedSource};

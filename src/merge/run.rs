@@ -6,8 +6,8 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef};
-use arrow::compute::concat;
+use arrow_array::{Array, ArrayRef};
+use arrow_select::concat::concat;
 
 use super::{ColumnRoles, KeyValueBatch};
 use crate::error::Result;

@@ -1,8 +1,8 @@
 //! What each version of a key does to a column. An engine works this out once per batch, and every
 //! column that obeys the same rules replays it.
 
-use arrow::array::{Array, ArrayRef};
-use arrow::buffer::NullBuffer;
+use arrow_array::{Array, ArrayRef};
+use arrow_buffer::NullBuffer;
 
 use super::{KeyValueBatch, Versions};
 use crate::error::{Error, Result};

@@ -2,9 +2,11 @@
 
 use std::cmp::Ordering;
 
-use arrow::array::{Array, ArrayData, ArrayRef, AsArray};
-use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer};
-use arrow::datatypes::{ArrowNativeType, DataType as Arrow};
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef};
+use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, NullBuffer};
+use arrow_data::ArrayData;
+use arrow_schema::DataType as Arrow;
 
 use super::leaf::{float_ordinal, ordinal};
 use super::{Leaf, Predicate, Test};

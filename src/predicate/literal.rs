@@ -1,8 +1,10 @@
 //! The constants of a filter, and where each falls among the values of a column's type.
 
-use arrow::array::{Array, AsArray};
-use arrow::compute::{CastOptions, cast_with_options};
-use arrow::datatypes::{DataType as Arrow, Decimal128Type, Float64Type, Int64Type, UInt64Type};
+use arrow_array::Array;
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Decimal128Type, Float64Type, Int64Type, UInt64Type};
+use arrow_cast::{CastOptions, cast_with_options};
+use arrow_schema::DataType as Arrow;
 
 use super::leaf::tick;
 use crate::error::{Error, Result};
@@ -83,7 +85,7 @@ impl Literal {
             | Arrow::FixedSizeBinary(_) => {
                 let strings = match array.data_type() {
                     Arrow::Utf8View => {
-                        arrow::compute::cast(&cast(&Arrow::LargeUtf8)?, &Arrow::LargeBinary)?
+                        arrow_cast::cast(&cast(&Arrow::LargeUtf8)?, &Arrow::LargeBinary)?
                     }
                     _ => cast(&Arrow::LargeBinary)?,
                 };
@@ -93,7 +95,7 @@ impl Literal {
             Arrow::Date64 => instants(NANOS_PER_MILLI),
             &(Arrow::Time32(unit) | Arrow::Time64(unit)) => {
                 let counts = match array.data_type() {
-                    Arrow::Time32(_) => arrow::compute::cast(&cast(&Arrow::Int32)?, &Arrow::Int64)?,
+                    Arrow::Time32(_) => arrow_cast::cast(&cast(&Arrow::Int32)?, &Arrow::Int64)?,
                     _ => cast(&Arrow::Int64)?,
                 };
                 let literal = |count: i64| Self::Time(count.saturating_mul(nanos_per(unit)));

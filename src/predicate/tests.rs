@@ -1,8 +1,9 @@
 use std::sync::Arc;
 
-use arrow::array::*;
-use arrow::compute::cast;
-use arrow::datatypes::{DataType as Arrow, Field, Int8Type, TimeUnit};
+use arrow_array::types::Int8Type;
+use arrow_array::*;
+use arrow_cast::cast;
+use arrow_schema::{DataType as Arrow, Field, TimeUnit};
 
 use super::Operator::*;
 use super::*;

@@ -7,7 +7,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, new_empty_array};
+use arrow_array::{ArrayRef, new_empty_array};
 
 use crate::error::{ErrorCode, Result};
 use crate::format::{

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, make_array, new_null_array};
-use arrow::datatypes::DataType as Arrow;
+use arrow_array::{Array, ArrayRef, make_array, new_null_array};
+use arrow_schema::DataType as Arrow;
 
 use crate::error::{Error, Result, ResultExt};
 use crate::types::cast::Cast;
@@ -220,7 +220,8 @@ impl Step {
 
 #[cfg(test)]
 mod tests {
-    use arrow::array::{AsArray, StringArray};
+    use arrow_array::StringArray;
+    use arrow_array::cast::AsArray;
 
     use super::*;
     use crate::error::ErrorCode;

@@ -1,10 +1,10 @@
 //! The keys that newer runs have, for finding the rows that they replace in an older one.
 
-use arrow::array::{Array, ArrayRef, BooleanBufferBuilder};
-use arrow::buffer::BooleanBuffer;
-use arrow::compute::concat;
-use arrow::datatypes::DataType as Arrow;
-use arrow::row::Rows;
+use arrow_array::{Array, ArrayRef};
+use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
+use arrow_row::Rows;
+use arrow_schema::DataType as Arrow;
+use arrow_select::concat::concat;
 
 use crate::error::{Error, Result};
 use crate::merge::comparable_rows;

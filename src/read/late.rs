@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, Mutex};
 
-use arrow::array::ArrayRef;
-use arrow::buffer::BooleanBuffer;
+use arrow_array::ArrayRef;
+use arrow_buffer::BooleanBuffer;
 
 use super::row_test::RowTest;
 use crate::error::Result;

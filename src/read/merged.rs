@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::ArrayRef;
+use arrow_array::ArrayRef;
 
 use super::bucket::{lazily, stored_row_bytes, with_sequence_and_kind};
 use super::file::{FileColumns, FileRole, OpenFile};

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, make_array};
-use arrow::compute::concat;
-use arrow::datatypes::{
-    DataType as Arrow, SchemaRef, TimestampMicrosecondType, TimestampNanosecondType,
-};
+use arrow_array::cast::AsArray;
+use arrow_array::types::{TimestampMicrosecondType, TimestampNanosecondType};
+use arrow_array::{Array, ArrayRef, make_array};
+use arrow_schema::{DataType as Arrow, SchemaRef};
+use arrow_select::concat::concat;
 
 use crate::error::{Error, Result};
 use crate::runtime::{Env, Metric};

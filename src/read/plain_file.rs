@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, UInt32Array};
-use arrow::compute::take;
+use arrow_array::{Array, ArrayRef, UInt32Array};
+use arrow_select::take::take;
 
 use super::decoder::StoredFile;
 use super::file_scan::Batching;

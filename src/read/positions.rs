@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use arrow::buffer::BooleanBuffer;
+use arrow_buffer::BooleanBuffer;
 
 use crate::format::RowPick;
 use crate::runtime::vectorized;

@@ -4,9 +4,10 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use arrow::array::{Array, ArrayRef, AsArray, new_null_array};
-use arrow::buffer::BooleanBuffer;
-use arrow::datatypes::Int32Type;
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int32Type;
+use arrow_array::{Array, ArrayRef, new_null_array};
+use arrow_buffer::BooleanBuffer;
 
 use crate::error::Result;
 use crate::format::RowRanges;

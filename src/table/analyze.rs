@@ -1,6 +1,6 @@
 //! ANALYZE: reads a table's rows, and commits what an optimizer wants to know of them.
 
-use arrow::array::{Array, ArrayRef};
+use arrow_array::{Array, ArrayRef};
 use serde_json::{Value, json};
 
 use super::commit::user_or_random;

@@ -1,6 +1,6 @@
 //! The writer of either kind, and the offsets at which a real-time source is replayed.
 
-use arrow::array::RecordBatch;
+use arrow_array::RecordBatch;
 
 use crate::commit::{Committable, PartitionSpec, partition_named};
 use crate::error::{Error, Result};

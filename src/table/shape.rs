@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, BooleanArray, Int8Array};
-use arrow::compute::FilterBuilder;
-use arrow::datatypes::SchemaRef;
+use arrow_array::{ArrayRef, BooleanArray, Int8Array};
+use arrow_schema::SchemaRef;
+use arrow_select::filter::FilterBuilder;
 
 use super::ReadSettings;
 use super::projection::{add_paths, project};

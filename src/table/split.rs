@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Int64Array, StringArray};
-use arrow::datatypes::{Field, Schema, SchemaRef};
+use arrow_array::{ArrayRef, Int64Array, StringArray};
+use arrow_schema::{Field, Schema, SchemaRef};
 
 use crate::error::{Error, Result, ResultExt};
 use crate::index::DeletionVector;

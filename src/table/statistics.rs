@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, BooleanArray, Int64Array, StructArray, new_null_array};
-use arrow::datatypes::{Field, FieldRef, Schema, SchemaRef};
+use arrow_array::{Array, ArrayRef, BooleanArray, Int64Array, StructArray, new_null_array};
+use arrow_schema::{Field, FieldRef, Schema, SchemaRef};
 
 use super::Read;
 use crate::error::Result;

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow::datatypes::{DataType as Arrow, Field, Fields, Schema, SchemaRef, TimeUnit};
+use arrow_schema::{DataType as Arrow, Field, Fields, Schema, SchemaRef, TimeUnit};
 
 use super::{DataField, DataType, TypeKind};
 use crate::error::Error;

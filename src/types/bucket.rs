@@ -1,7 +1,9 @@
 //! Which of a fixed number of buckets a bucket key belongs to.
 
-use arrow::array::{Array, ArrayRef, AsArray};
-use arrow::datatypes::{ArrowNativeType, Decimal128Type};
+use arrow_array::cast::AsArray;
+use arrow_array::types::Decimal128Type;
+use arrow_array::{Array, ArrayRef};
+use arrow_buffer::ArrowNativeType;
 
 use super::row_hash::{byte_values, for_each_value, not_a_key};
 use super::{

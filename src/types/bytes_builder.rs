@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, BinaryArray, StringArray};
-use arrow::buffer::{NullBuffer, OffsetBuffer};
+use arrow_array::{Array, ArrayRef, BinaryArray, StringArray};
+use arrow_buffer::{NullBuffer, OffsetBuffer};
 
 use crate::error::{Error, Result};
 

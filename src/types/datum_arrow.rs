@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
-use arrow::array::{
-    Array, ArrayRef, AsArray, BinaryArray, BooleanArray, LargeBinaryArray, PrimitiveArray,
-    StringArray, make_array,
+use arrow_array::cast::AsArray;
+use arrow_array::types::{
+    Date32Type, Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type,
+    Int64Type, Time32MillisecondType, TimestampMicrosecondType, TimestampMillisecondType,
+    TimestampNanosecondType,
 };
-use arrow::datatypes::{
-    ArrowPrimitiveType, DataType as Arrow, Date32Type, Decimal128Type, Float32Type, Float64Type,
-    Int8Type, Int16Type, Int32Type, Int64Type, Time32MillisecondType, TimeUnit,
-    TimestampMicrosecondType, TimestampMillisecondType, TimestampNanosecondType,
+use arrow_array::{
+    Array, ArrayRef, ArrowPrimitiveType, BinaryArray, BooleanArray, LargeBinaryArray,
+    PrimitiveArray, StringArray, make_array,
 };
+use arrow_schema::{DataType as Arrow, TimeUnit};
 
 use super::{Datum, TypeKind, nanos_per};
 use crate::error::{Error, Result};
@@ -86,7 +88,7 @@ pub(crate) fn array_of(kind: &TypeKind, values: &[Datum<'_>]) -> Result<ArrayRef
         Arrow::Binary => of.collect::<BinaryArray, _>(Datum::as_bytes),
         Arrow::LargeBinary => of.collect::<LargeBinaryArray, _>(Datum::as_bytes),
         _ if values.iter().all(Datum::is_null) => {
-            return Ok(arrow::array::new_null_array(&arrow, values.len()));
+            return Ok(arrow_array::new_null_array(&arrow, values.len()));
         }
         _ => Err(Error::unsupported(format_args!("{kind} as a single value"))),
     }?;

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, DictionaryArray, Int32Array, RunArray, make_array};
-use arrow::compute::cast;
-use arrow::datatypes::{
-    DataType as Arrow, Decimal32Type, Decimal64Type, Decimal128Type, Field, Int32Type,
-};
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Decimal32Type, Decimal64Type, Decimal128Type, Int32Type};
+use arrow_array::{Array, ArrayRef, DictionaryArray, Int32Array, RunArray, make_array};
+use arrow_cast::cast;
+use arrow_schema::{DataType as Arrow, Field};
 
 use crate::error::Result;
 
@@ -175,9 +175,9 @@ fn as_runs(column: &ArrayRef, wanted: &Arrow) -> Result<ArrayRef> {
         return one_run(&as_values(runs.values(), wanted)?, column.len());
     }
     let column = plain(column)?;
-    let ranges = arrow::compute::partition(std::slice::from_ref(&column))?.ranges();
+    let ranges = arrow_ord::partition::partition(std::slice::from_ref(&column))?.ranges();
     let firsts = Int32Array::from_iter_values(ranges.iter().map(|run| run.start as i32));
     let ends = Int32Array::from_iter_values(ranges.iter().map(|run| run.end as i32));
-    let values = as_values(&arrow::compute::take(&column, &firsts, None)?, wanted)?;
+    let values = as_values(&arrow_select::take::take(&column, &firsts, None)?, wanted)?;
     Ok(make_array(RunArray::try_new(&ends, &values)?.into_data()))
 }

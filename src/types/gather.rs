@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use arrow::array::{
-    Array, ArrayRef, AsArray, GenericByteArray, PrimitiveArray, StringArray,
+use arrow_array::cast::AsArray;
+use arrow_array::types::{BinaryType, ByteArrayType, Utf8Type};
+use arrow_array::{
+    Array, ArrayRef, ArrowPrimitiveType, GenericByteArray, PrimitiveArray, StringArray,
     downcast_primitive_array, new_empty_array,
 };
-use arrow::buffer::{BooleanBuffer, NullBuffer};
-use arrow::datatypes::{
-    ArrowPrimitiveType, BinaryType, ByteArrayType, DataType as Arrow, Utf8Type,
-};
+use arrow_buffer::{BooleanBuffer, NullBuffer};
+use arrow_schema::DataType as Arrow;
 
 use super::BytesBuilder;
 use crate::error::{Error, Result};
@@ -58,7 +58,7 @@ pub(crate) fn gather_under(
         }
         _ => {
             let pairs = places.iter().map(|place| (place.part as usize, place.row as usize));
-            Ok(arrow::compute::interleave(parts, &pairs.collect::<Vec<_>>())?)
+            Ok(arrow_select::interleave::interleave(parts, &pairs.collect::<Vec<_>>())?)
         }
     }
 }
@@ -156,7 +156,7 @@ fn nulls(parts: &[&dyn Array], places: &[Place]) -> Option<NullBuffer> {
 
 #[cfg(test)]
 mod tests {
-    use arrow::array::Int64Array;
+    use arrow_array::Int64Array;
 
     use super::*;
 
@@ -173,7 +173,7 @@ mod tests {
             let sliced = column.slice(1000, 39_000);
             let parts = [column, sliced.as_ref()];
             assert!(is_sparse(&parts, &places));
-            let expected = arrow::compute::interleave(&parts, &pairs).unwrap();
+            let expected = arrow_select::interleave::interleave(&parts, &pairs).unwrap();
             assert_eq!(&gather(&parts, &places).unwrap(), &expected);
         }
     }

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use arrow::array::{Array, AsArray};
-use arrow::datatypes::DataType as Arrow;
+use arrow_array::Array;
+use arrow_array::cast::AsArray;
+use arrow_schema::DataType as Arrow;
 
 /// The items of a list, fixed-size list or map.
 pub(crate) struct ListItems<'a> {

@@ -15,6 +15,7 @@ mod encoding;
 mod gather;
 mod json;
 mod list_items;
+mod nulls;
 mod part;
 mod row_hash;
 mod sql;
@@ -49,6 +50,7 @@ pub(crate) use encoding::{
 };
 pub(crate) use gather::{Place, gather, gather_under};
 pub(crate) use list_items::ListItems;
+pub(crate) use nulls::null_rows;
 pub(crate) use part::{Part, PartStep, field_at};
 pub(crate) use row_hash::{hash_rows, native_values};
 pub(crate) use time_zone::java_zone;

@@ -3,11 +3,14 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, ListArray, UInt32Array, new_null_array};
-use arrow::buffer::OffsetBuffer;
-use arrow::compute::{is_null, nullif, take};
-use arrow::datatypes::Field;
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, ListArray, UInt32Array, new_null_array};
+use arrow_buffer::OffsetBuffer;
+use arrow_schema::Field;
+use arrow_select::nullif::nullif;
+use arrow_select::take::take;
 
+use super::nulls::null_rows;
 use super::variant::VariantPath;
 use super::{DataField, DataType, Datum, FIELD_ID_KEY, ListItems, TypeKind, datum_at};
 use crate::error::{Error, Result, ResultExt};
@@ -149,7 +152,7 @@ fn mismatch() -> Error {
 pub(crate) fn field_at(rows: &ArrayRef, place: usize) -> Result<ArrayRef> {
     let field = rows.as_struct_opt().and_then(|rows| rows.columns().get(place));
     let field = field.ok_or_else(mismatch)?;
-    Ok(if rows.null_count() == 0 { field.clone() } else { nullif(field, &is_null(rows)?)? })
+    Ok(if rows.null_count() == 0 { field.clone() } else { nullif(field, &null_rows(rows))? })
 }
 
 fn field_of(rows: &ArrayRef, id: i32) -> Result<ArrayRef> {

@@ -3,9 +3,11 @@
 //! Murmur3 consumes a row front to back, so each part of it is one pass over one column: the null
 //! flags, then every slot, then every value that does not fit its slot.
 
-use arrow::array::{Array, ArrayRef, AsArray};
-use arrow::buffer::ScalarBuffer;
-use arrow::datatypes::{ArrowNativeType, DataType as Arrow, Decimal128Type};
+use arrow_array::cast::AsArray;
+use arrow_array::types::Decimal128Type;
+use arrow_array::{Array, ArrayRef};
+use arrow_buffer::{ArrowNativeType, ScalarBuffer};
+use arrow_schema::DataType as Arrow;
 
 use super::binary_row::{HASH_SEED, Layout, finish_hash, mix_word};
 use super::{DataField, TypeKind, decimal_to_bytes, nanos_per, timestamp_unit};

@@ -1,6 +1,6 @@
 //! Time zones by the names that Java gives them.
 
-use arrow::array::timezone::Tz;
+use arrow_array::timezone::Tz;
 
 /// `ZoneId.SHORT_IDS`, without those that the time zone database has itself.
 const SHORT_IDS: [(&str, &str); 25] = [

@@ -3,8 +3,8 @@
 //! Batches stay as the caller made them. Each bucket keeps a list of places, so a value is
 //! copied once: when it leaves, already in order.
 
-use arrow::array::{Array, ArrayRef};
-use arrow::compute::concat;
+use arrow_array::{Array, ArrayRef};
+use arrow_select::concat::concat;
 
 use crate::error::Result;
 use crate::runtime::Env;

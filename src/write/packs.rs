@@ -1,7 +1,7 @@
 //! Moves the payloads of a primary-key table into packs, before their rows enter the buffer.
 
-use arrow::array::{BooleanArray, LargeBinaryArray};
-use arrow::compute::nullif;
+use arrow_array::{BooleanArray, LargeBinaryArray};
+use arrow_select::nullif::nullif;
 
 use super::bucket_writer::BucketWriter;
 use super::data_file::FileLocation;

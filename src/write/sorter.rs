@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use arrow::array::Int64Array;
-use arrow::buffer::ScalarBuffer;
+use arrow_array::Int64Array;
+use arrow_buffer::ScalarBuffer;
 
 use super::buffer::RowBuffer;
 use crate::error::Result;

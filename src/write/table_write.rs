@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Int8Array, RecordBatch};
+use arrow_array::{Int8Array, RecordBatch};
 
 use super::bucket_writer::{BucketWriter, Drain, RowOrder};
 use super::buckets::Buckets;

@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use arrow::array::RecordBatch;
+use arrow_array::RecordBatch;
 use fastrand::Rng;
 use serde_json::{Value, json};
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use arrow::array::AsArray;
-use arrow::datatypes::Int8Type;
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int8Type;
 use fastrand::Rng;
 use serde_json::{Value, json};
 

@@ -100,7 +100,7 @@ fn every_filter_of_every_type_gives_the_rows_of_the_model() {
             let arrays = table.table.schema().fields.iter().zip([&keys, &a, &b]);
             let arrays = arrays.map(|(of, all)| (&of.name, array_of(of.kind(), all).unwrap()));
             let mut writer = WriteContext::new(table.table.clone()).new_write().unwrap();
-            writer.write(&arrow::array::RecordBatch::try_from_iter(arrays).unwrap()).unwrap();
+            writer.write(&arrow_array::RecordBatch::try_from_iter(arrays).unwrap()).unwrap();
             table.commit(&writer.prepare_commit(i64::MAX).unwrap()).unwrap();
             for (row, key) in keys.iter().enumerate() {
                 newest.insert(key.as_int().unwrap(), [a[row].clone(), b[row].clone()]);

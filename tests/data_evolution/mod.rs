@@ -13,7 +13,7 @@ mod split_rows;
 mod updates;
 mod vectors;
 
-use arrow::array::RecordBatch;
+use arrow_array::RecordBatch;
 use serde_json::Value;
 
 use super::support::table::{TestTable, column_of, row_at, sorted};

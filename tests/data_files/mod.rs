@@ -4,9 +4,11 @@ mod other_readers;
 
 use std::ops::Range;
 
-use arrow::array::{Array, ArrayRef, AsArray, UInt32Array};
-use arrow::compute::{concat, take};
-use arrow::util::display::{ArrayFormatter, FormatOptions};
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, UInt32Array};
+use arrow_cast::display::{ArrayFormatter, FormatOptions};
+use arrow_select::concat::concat;
+use arrow_select::take::take;
 use bytes::Bytes;
 use fastrand::Rng;
 
@@ -52,7 +54,7 @@ fn random_batch(fields: &[DataField], rows: usize, random: &mut Rng) -> Batch {
 }
 
 fn integers(values: Range<i64>) -> ArrayRef {
-    std::sync::Arc::new(arrow::array::Int64Array::from_iter_values(values))
+    std::sync::Arc::new(arrow_array::Int64Array::from_iter_values(values))
 }
 
 struct File {
@@ -181,7 +183,7 @@ fn nested_fields_can_be_left_out_and_missing_ones_are_null() {
     let stored = fields("a ROW<b INT, c STRING>");
     let batch = random_batch(&stored, 500, &mut Rng::with_seed(3));
     let row = batch.columns[0].as_struct();
-    let hidden = arrow::compute::nullif(row.column(1), &arrow::compute::is_null(row).unwrap());
+    let hidden = arrow_select::nullif::nullif(row.column(1), &crate::types::null_rows(row));
     for format in FORMATS {
         let file = File::new(format, &[]);
         file.write(&stored, &batch, false).unwrap();
@@ -197,7 +199,7 @@ fn nested_fields_can_be_left_out_and_missing_ones_are_null() {
 fn statistics_skip_most_of_a_columnar_file() {
     let fields = fields("id BIGINT, noise BIGINT");
     let mut random = Rng::with_seed(4);
-    let noise = arrow::array::Int64Array::from_iter_values((0..300_000).map(|_| random.i64(..)));
+    let noise = arrow_array::Int64Array::from_iter_values((0..300_000).map(|_| random.i64(..)));
     let batch =
         Batch { columns: vec![integers(0..300_000), std::sync::Arc::new(noise)], rows: 300_000 };
     let filter = Filter::leaf(Operator::Equal, vec!["id".into()], vec![Literal::Int(123_456)]);

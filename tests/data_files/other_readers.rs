@@ -11,7 +11,7 @@ fn parquet_crate(file: &File) -> ParquetRecordBatchReaderBuilder<Bytes> {
     ParquetRecordBatchReaderBuilder::try_new_with_options(file.content(), options).unwrap()
 }
 
-fn assert_read_alike(batches: &[arrow::array::RecordBatch], fields: &[DataField], written: &Batch) {
+fn assert_read_alike(batches: &[arrow_array::RecordBatch], fields: &[DataField], written: &Batch) {
     for (index, field) in fields.iter().enumerate() {
         let pieces: Vec<_> = batches.iter().map(|batch| batch.column(index).as_ref()).collect();
         assert!(

@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, Int64Array, RecordBatch};
+use arrow_array::{Array, ArrayRef, Int64Array, RecordBatch};
 
 use super::allocator::{alone, measure};
 use super::shapes::{Shape, Values, Version};

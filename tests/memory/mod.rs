@@ -11,8 +11,8 @@ mod shapes;
 
 use std::sync::Arc;
 
-use arrow::array::AsArray;
-use arrow::datatypes::Int64Type;
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int64Type;
 
 use self::shapes::Shape;
 use crate::error::Result;

@@ -34,7 +34,7 @@ fn shapes() -> Vec<ReadSettings> {
 }
 
 /// Row by row.
-fn read(live: &Live, shape: &ReadSettings) -> Vec<Vec<arrow::array::ArrayRef>> {
+fn read(live: &Live, shape: &ReadSettings) -> Vec<Vec<arrow_array::ArrayRef>> {
     let (scan, mut read) = live.contexts(None);
     let realtime = read.settings.realtime.take();
     read.settings = ReadSettings { realtime, batch_rows: Some(2), ..shape.clone() };

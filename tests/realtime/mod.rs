@@ -6,7 +6,7 @@ mod scans;
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Int64Array, RecordBatch};
+use arrow_array::{ArrayRef, Int64Array, RecordBatch};
 use serde_json::Value;
 
 use super::support::table::{TestTable, row_at, sorted};

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, Int32Array, LargeBinaryArray, RecordBatch};
+use arrow_array::cast::AsArray;
+use arrow_array::{ArrayRef, Int32Array, LargeBinaryArray, RecordBatch};
 use serde_json::{Value, json};
 
 use super::table::TestTable;

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, FixedSizeListArray, ListArray, MapArray, StructArray};
-use arrow::buffer::{NullBuffer, OffsetBuffer};
-use arrow::datatypes::DataType as Arrow;
+use arrow_array::{ArrayRef, FixedSizeListArray, ListArray, MapArray, StructArray};
+use arrow_buffer::{NullBuffer, OffsetBuffer};
+use arrow_schema::DataType as Arrow;
 use fastrand::Rng;
 
 use crate::types::{DataType, Datum, TypeKind, array_of, nanos_per, timestamp_unit};

@@ -5,12 +5,12 @@
 
 use std::sync::Arc;
 
-use arrow::array::{
-    Array, ArrayRef, AsArray, FixedSizeListArray, Int8Array, ListArray, MapArray, RecordBatch,
-    StructArray,
+use arrow_array::cast::AsArray;
+use arrow_array::{
+    Array, ArrayRef, FixedSizeListArray, Int8Array, ListArray, MapArray, RecordBatch, StructArray,
 };
-use arrow::buffer::{NullBuffer, OffsetBuffer};
-use arrow::datatypes::{DataType as Arrow, Field};
+use arrow_buffer::{NullBuffer, OffsetBuffer};
+use arrow_schema::{DataType as Arrow, Field};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 

@@ -1,6 +1,6 @@
 //! VARIANT values to and from JSON.
 
-use arrow::array::{Array, ArrayRef};
+use arrow_array::{Array, ArrayRef};
 use serde_json::{Value as Json, json};
 
 use crate::types::variant::{Value, Variant, variant_column};

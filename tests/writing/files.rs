@@ -1,6 +1,6 @@
 //! The files that a writer makes, and what it records about them.
 
-use arrow::array::{Int32Array, RecordBatch, new_null_array};
+use arrow_array::{Int32Array, RecordBatch, new_null_array};
 use serde_json::json;
 
 use super::*;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Int8Array, Int32Array, RecordBatch, StringArray};
+use arrow_array::{ArrayRef, Int8Array, Int32Array, RecordBatch, StringArray};
 use serde_json::json;
 
 use super::*;

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, new_null_array};
+use arrow_array::{Array, ArrayRef, new_null_array};
 
 use crate::commit::{PartitionSpec, partition_named};
 use crate::error::{Error, Result, ResultExt};

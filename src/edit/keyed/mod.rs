@@ -8,7 +8,7 @@ mod writer;
 use std::collections::hash_map::Entry;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use arrow::array::{ArrayRef, RecordBatch, new_null_array};
+use arrow_array::{ArrayRef, RecordBatch, new_null_array};
 
 use super::values::{Values, with_payloads};
 use super::{Editor, Staged, Unhanded, address_fields};

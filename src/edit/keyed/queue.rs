@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::Int8Array;
+use arrow_array::Int8Array;
 
 use crate::edit::may_hold;
 use crate::error::{Error, Result};

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, new_null_array};
+use arrow_array::{Array, ArrayRef, new_null_array};
 
 use crate::error::{Error, Result};
 use crate::merge::{KeyValueBatch, Merger, Versions};

@@ -4,8 +4,8 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use arrow::array::new_null_array;
-use arrow::datatypes::DataType as Arrow;
+use arrow_array::new_null_array;
+use arrow_schema::DataType as Arrow;
 use roaring::{RoaringBitmap, RoaringTreemap};
 
 use super::new_values::NewValues;

@@ -4,8 +4,9 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use arrow::array::{Array, AsArray, UInt64Array};
-use arrow::datatypes::UInt64Type;
+use arrow_array::cast::AsArray;
+use arrow_array::types::UInt64Type;
+use arrow_array::{Array, UInt64Array};
 
 use super::targets::{RowAddress, Target};
 use crate::edit::may_hold;

@@ -4,8 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use ahash::AHashMap;
-use arrow::array::{AsArray, RecordBatch};
-use arrow::datatypes::Int64Type;
+use arrow_array::RecordBatch;
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int64Type;
 use roaring::RoaringBitmap;
 
 use crate::edit::address_fields;

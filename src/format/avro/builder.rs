@@ -3,10 +3,9 @@
 use std::mem::take;
 use std::sync::Arc;
 
-use arrow::array::{
-    ArrayRef, BooleanArray, BooleanBufferBuilder, NullBufferBuilder, new_null_array,
-};
-use arrow::datatypes::{DataType as Arrow, Fields, TimeUnit};
+use arrow_array::{ArrayRef, BooleanArray, new_null_array};
+use arrow_buffer::{BooleanBufferBuilder, NullBufferBuilder};
+use arrow_schema::{DataType as Arrow, Fields, TimeUnit};
 
 use super::{Decoder, Field, Kind, Schema};
 use crate::error::{Error, Result, ResultExt};

@@ -1,8 +1,9 @@
 //! Writes Avro data files.
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, LargeBinaryArray};
-use arrow::buffer::{NullBuffer, ScalarBuffer};
-use arrow::datatypes::DataType as Arrow;
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, BooleanArray, LargeBinaryArray};
+use arrow_buffer::{NullBuffer, ScalarBuffer};
+use arrow_schema::DataType as Arrow;
 
 use super::table_schema::schema_of;
 use super::{BLOCK_BYTES, Compression, ContainerWriter, Encode};

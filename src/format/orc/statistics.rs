@@ -1,7 +1,7 @@
 //! The statistics that ORC keeps for files, stripes and row groups.
 
-use arrow::compute::kernels::cast_utils::parse_decimal;
-use arrow::datatypes::{Decimal128Type, DecimalType};
+use arrow_array::types::{Decimal128Type, DecimalType};
+use arrow_cast::parse::parse_decimal;
 
 use super::proto::{
     BucketStatistics, ColumnStatistics, DecimalStatistics, DoubleStatistics, IntegerStatistics,

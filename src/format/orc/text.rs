@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, StringArray};
+use arrow_array::cast::AsArray;
+use arrow_array::{ArrayRef, StringArray};
 
 /// Cuts values to `length` characters. Those of a CHAR also lose the spaces at their end.
 pub(super) fn fit(array: ArrayRef, length: usize, is_char: bool) -> ArrayRef {

@@ -1,6 +1,6 @@
 //! Time-zone offsets as `java.util.TimeZone` gives them, which ORC's timestamps depend on.
 
-use arrow::array::timezone::Tz;
+use arrow_array::timezone::Tz;
 use chrono::{DateTime, Datelike, Local, NaiveDate, NaiveDateTime, Offset, TimeZone};
 
 use crate::error::{Error, Result};

@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use ahash::HashMap;
-use arrow::array::{Array, ArrayRef, AsArray, MapArray, StringArray, UInt32Array};
-use arrow::buffer::OffsetBuffer;
-use arrow::compute::take;
-use arrow::datatypes::{DataType as Arrow, Int32Type};
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int32Type;
+use arrow_array::{Array, ArrayRef, MapArray, StringArray, UInt32Array};
+use arrow_buffer::OffsetBuffer;
+use arrow_schema::DataType as Arrow;
+use arrow_select::take::take;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::{
@@ -58,7 +60,7 @@ fn shredded_among(
         None => return Ok(Vec::new()),
         Some([0xff, 0xff, 0xff, 0xff, _, _, _, _, message @ ..] | message) => message,
     };
-    let schema = arrow::ipc::root_as_message(message).ok().and_then(|of| of.header_as_schema());
+    let schema = arrow_ipc::root_as_message(message).ok().and_then(|of| of.header_as_schema());
     let mut maps = Vec::new();
     for noted in schema.and_then(|schema| schema.fields()).into_iter().flatten() {
         let pairs = noted.custom_metadata().into_iter().flatten();

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use ahash::{AHashMap, AHashSet};
-use arrow::array::{
-    Array, ArrayRef, AsArray, Int32Array, ListArray, MapArray, StructArray, UInt32Array,
-    new_null_array,
+use arrow_array::cast::AsArray;
+use arrow_array::{
+    Array, ArrayRef, Int32Array, ListArray, MapArray, StructArray, UInt32Array, new_null_array,
 };
-use arrow::buffer::OffsetBuffer;
-use arrow::compute::take;
-use arrow::datatypes::DataType as Arrow;
+use arrow_buffer::OffsetBuffer;
+use arrow_schema::DataType as Arrow;
+use arrow_select::take::take;
 use serde_json::json;
 
 use super::placement::Placer;

@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use arrow::array::{Array, ArrayRef, AsArray};
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef};
 
 use super::column::ColumnBuilder;
 use super::json_syntax::{Members, Node, parse_object};

@@ -2,7 +2,8 @@
 
 use std::io::Write;
 
-use arrow::array::{Array, ArrayRef, AsArray};
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef};
 
 use super::compression::codec_named;
 use super::json::JsonEncoder;

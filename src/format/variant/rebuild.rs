@@ -5,11 +5,10 @@
 use std::sync::Arc;
 
 use ahash::AHashMap;
-use arrow::array::{
-    Array, ArrayRef, AsArray, BinaryArray, BooleanArray, FixedSizeBinaryArray, StructArray,
-};
-use arrow::buffer::{NullBuffer, ScalarBuffer};
-use arrow::datatypes::{DataType as Arrow, TimeUnit};
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, BinaryArray, BooleanArray, FixedSizeBinaryArray, StructArray};
+use arrow_buffer::{NullBuffer, ScalarBuffer};
+use arrow_schema::{DataType as Arrow, TimeUnit};
 
 use super::build::{self, Member};
 use super::{METADATA, TYPED_VALUE, VALUE, basic, malformed, primitive};
@@ -268,9 +267,9 @@ impl<'a> Builder<'a> {
 
 #[cfg(test)]
 mod tests {
-    use arrow::array::{Decimal128Array, Int64Array, ListArray, StringArray};
-    use arrow::buffer::OffsetBuffer;
-    use arrow::datatypes::Field;
+    use arrow_array::{Decimal128Array, Int64Array, ListArray, StringArray};
+    use arrow_buffer::OffsetBuffer;
+    use arrow_schema::Field;
 
     use super::*;
     use crate::error::ErrorCode;

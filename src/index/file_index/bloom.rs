@@ -1,8 +1,9 @@
 //! The bloom filter: a number of hash functions, then the bits.
 
-use arrow::array::{ArrayRef, AsArray};
-use arrow::compute::cast;
-use arrow::datatypes::DataType as Arrow;
+use arrow_array::ArrayRef;
+use arrow_array::cast::AsArray;
+use arrow_cast::cast;
+use arrow_schema::DataType as Arrow;
 use roaring::RoaringBitmap;
 use twox_hash::XxHash64;
 

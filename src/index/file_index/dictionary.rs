@@ -1,7 +1,8 @@
 //! A column as its distinct keys and a code for each row, from which row-level indexes are built.
 
 use ahash::AHashMap;
-use arrow::array::{ArrayRef, AsArray};
+use arrow_array::ArrayRef;
+use arrow_array::cast::AsArray;
 
 use super::key::{KeyType, column_bits};
 use crate::error::{Error, Result};

@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 
-use arrow::array::{ArrayRef, AsArray, Int64Array};
-use arrow::compute::cast;
-use arrow::datatypes::{
-    DataType as Arrow, Decimal128Type, Float32Type, Float64Type, Int64Type, TimeUnit,
-};
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Decimal128Type, Float32Type, Float64Type, Int64Type};
+use arrow_array::{ArrayRef, Int64Array};
+use arrow_cast::cast;
+use arrow_schema::{DataType as Arrow, TimeUnit};
 
 use super::cursor::{Cursor, put_count};
 use super::{BIT_SLICES, BITMAP, BLOOM_FILTER, RANGE_BITMAP};

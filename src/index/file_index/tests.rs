@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
-use arrow::array::{Int32Array, Int32Builder, MapBuilder, StringBuilder};
+use arrow_array::Int32Array;
+use arrow_array::builder::{Int32Builder, MapBuilder, StringBuilder};
 
 use super::*;
 use crate::error::ErrorCode;

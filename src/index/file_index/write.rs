@@ -1,7 +1,8 @@
 //! Building the indexes of a data file from its columns.
 
-use arrow::array::{Array, ArrayRef, AsArray, UInt32Array};
-use arrow::compute::take;
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, UInt32Array};
+use arrow_select::take::take;
 
 use super::bloom::BloomFilter;
 use super::dictionary::DictionaryBuilder;

@@ -1,6 +1,6 @@
 //! B-trees and bitmaps as types of global index. A file's values are sorted in memory.
 
-use arrow::compute::concat;
+use arrow_select::concat::concat;
 
 use super::{Answers, IndexInput, IndexType};
 use crate::error::Result;

@@ -1,6 +1,6 @@
 //! The types of global index. A new one implements [`IndexType`] and joins [`TYPES`].
 
-use arrow::array::ArrayRef;
+use arrow_array::ArrayRef;
 use serde::{Deserialize, Serialize};
 
 use super::search::{Best, Piece, Search};

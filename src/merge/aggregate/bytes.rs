@@ -5,8 +5,10 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use ahash::AHashSet;
-use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, GenericByteBuilder, StringArray};
-use arrow::datatypes::{BinaryType, ByteArrayType, Utf8Type};
+use arrow_array::builder::GenericByteBuilder;
+use arrow_array::cast::AsArray;
+use arrow_array::types::{BinaryType, ByteArrayType, Utf8Type};
+use arrow_array::{Array, ArrayRef, BinaryArray, StringArray};
 
 use super::reducer::{Fold, Reducer, skipping_nulls};
 use crate::error::{Error, Result};

@@ -1,6 +1,7 @@
 //! `collect`, `merge_map` and `merge_map_with_keytime`.
 
-use arrow::array::{Array, ArrayRef, AsArray, StringArray, StructArray};
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, StringArray, StructArray};
 
 use super::elements::Collections;
 use super::keyed_list::{IsTidy, KeyedList, Nulls, Prepending, Rule};

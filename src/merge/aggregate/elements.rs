@@ -3,10 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, ListArray, MapArray, NullBufferBuilder, UInt32Array};
-use arrow::buffer::OffsetBuffer;
-use arrow::compute::take;
-use arrow::datatypes::DataType as Arrow;
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, ListArray, MapArray, UInt32Array};
+use arrow_buffer::{NullBufferBuilder, OffsetBuffer};
+use arrow_schema::DataType as Arrow;
+use arrow_select::take::take;
 
 use super::keyed_list::{KeyedList, Rule, choose};
 use super::reducer::Fold;

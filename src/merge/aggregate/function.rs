@@ -1,6 +1,6 @@
 //! From the name of an aggregate function to the code that runs it.
 
-use arrow::array::ArrayRef;
+use arrow_array::ArrayRef;
 
 use super::arithmetic::{self, Operation};
 use super::bytes;

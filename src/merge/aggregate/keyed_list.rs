@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use arrow::array::ArrayRef;
+use arrow_array::ArrayRef;
 
 use super::elements::{Chosen, Collections};
 use super::reducer::{Fold, Reducer, cannot_retract};

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, StructArray, UInt32Array};
-use arrow::compute::take;
-use arrow::row::Rows;
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, StructArray, UInt32Array};
+use arrow_row::Rows;
+use arrow_select::take::take;
 
 use super::elements::Collections;
 use super::keyed_list::{IsTidy, KeyedList, Nulls, Prepending, Rule, choose};

@@ -1,10 +1,11 @@
 //! Functions whose result is one of their inputs. They fold row numbers, then move the values.
 
-use arrow::array::{Array, ArrayRef, ArrowNativeTypeOp, AsArray, UInt32Builder};
-use arrow::buffer::NullBuffer;
-use arrow::compute::take;
-use arrow::datatypes::DataType as Arrow;
-use arrow::downcast_primitive_array;
+use arrow_array::builder::UInt32Builder;
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, ArrowNativeTypeOp, downcast_primitive_array};
+use arrow_buffer::NullBuffer;
+use arrow_schema::DataType as Arrow;
+use arrow_select::take::take;
 
 use super::reducer::{Fold, Reducer, cannot_retract, skipping_nulls};
 use crate::error::{Error, Result};

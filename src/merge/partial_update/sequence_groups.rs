@@ -1,9 +1,10 @@
 //! A sequence group: columns that only take versions whose ordering columns are not behind.
 
-use arrow::array::{Array, ArrayRef, UInt32Array, UInt32Builder};
-use arrow::buffer::NullBuffer;
-use arrow::compute::take;
-use arrow::row::Rows;
+use arrow_array::builder::UInt32Builder;
+use arrow_array::{Array, ArrayRef, UInt32Array};
+use arrow_buffer::NullBuffer;
+use arrow_row::Rows;
+use arrow_select::take::take;
 
 use crate::error::Result;
 use crate::merge::comparable::comparable_rows;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use arrow::array::{Array, ArrayRef, new_null_array};
+use arrow_array::{Array, ArrayRef, new_null_array};
 
 use crate::error::{Error, Result};
 use crate::format::{Coded, RowCursor, RowPick};

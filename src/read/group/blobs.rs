@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::ArrayRef;
+use arrow_array::ArrayRef;
 
 use crate::blob::{BlobFile, ClosedBlobFile, DescriptorColumn};
 use crate::error::{Error, Result};

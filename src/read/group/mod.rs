@@ -10,7 +10,7 @@ mod stitched;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use arrow::array::ArrayRef;
+use arrow_array::ArrayRef;
 
 use super::bucket::{lazily, stored_row_bytes};
 use super::file::{FileColumns, FileRole, OpenFile};

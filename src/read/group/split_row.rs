@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, StructArray, new_null_array};
-use arrow::buffer::NullBuffer;
-use arrow::compute::{is_null, nullif};
-use arrow::datatypes::{DataType as Arrow, Fields};
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, StructArray, new_null_array};
+use arrow_buffer::NullBuffer;
+use arrow_schema::{DataType as Arrow, Fields};
+use arrow_select::nullif::nullif;
 
 use crate::error::{Error, Result};
 use crate::format::{RowCursor, RowPick};
 use crate::types::DataField;
+use crate::types::null_rows;
 
 /// A file that is the newest to hold some fields of the ROW.
 #[derive(Clone, PartialEq)]
@@ -72,7 +74,7 @@ impl RowCursor for SplitRow {
             children.push(match holder {
                 Some((part, child)) if part.null_count() == 0 => child.clone(),
                 // What lies under a file's null ROW is no value.
-                Some((part, child)) => nullif(child, &is_null(part)?)?,
+                Some((part, child)) => nullif(child, &null_rows(part))?,
                 None => new_null_array(field.data_type(), pick.len()),
             });
         }

@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, new_empty_array, new_null_array};
-use arrow::compute::concat;
+use arrow_array::{ArrayRef, new_empty_array, new_null_array};
+use arrow_select::concat::concat;
 
 use super::never_written;
 use crate::error::{Error, Result};

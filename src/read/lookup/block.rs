@@ -4,8 +4,8 @@ use std::cmp::Ordering;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, UInt16Array};
-use arrow::compute::take;
+use arrow_array::{Array, ArrayRef, UInt16Array};
+use arrow_select::take::take;
 
 use super::cells::{Body, Cells};
 use super::guide::Guide;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::cmp::Reverse;
 
-use arrow::array::ArrayRef;
+use arrow_array::ArrayRef;
 
 use super::picks::Picks;
 use super::{Call, Hit, Lookup};

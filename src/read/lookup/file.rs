@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use arrow::array::ArrayRef;
+use arrow_array::ArrayRef;
 
 use super::block::{Block, Boundary, Purpose};
 use super::column::Column;

@@ -15,10 +15,11 @@ mod picks;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, RwLock};
 
-use arrow::array::{ArrayRef, BooleanArray, UInt32Array, new_null_array};
-use arrow::buffer::BooleanBuffer;
-use arrow::compute::{concat, take};
-use arrow::datatypes::{DataType as Arrow, SchemaRef};
+use arrow_array::{ArrayRef, BooleanArray, UInt32Array, new_null_array};
+use arrow_buffer::BooleanBuffer;
+use arrow_schema::{DataType as Arrow, SchemaRef};
+use arrow_select::concat::concat;
+use arrow_select::take::take;
 
 use super::bucket::with_sequence_and_kind;
 use super::output::narrow;

@@ -3,9 +3,10 @@
 //! The bytes are a code for each row, if the values come from a dictionary, then a number for each
 //! value, then the bytes of strings. Codes and numbers have 0, 1, 2, 4, 8 or 16 bytes each.
 
-use arrow::array::{Array, ArrayRef, AsArray};
-use arrow::buffer::{Buffer, NullBuffer};
-use arrow::datatypes::{ArrowNativeType, DataType as Arrow};
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef};
+use arrow_buffer::{ArrowNativeType, Buffer, NullBuffer};
+use arrow_schema::DataType as Arrow;
 
 use crate::runtime::vectorized;
 use crate::types::{Datum, nanos_per, native_values};

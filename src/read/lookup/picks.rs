@@ -2,12 +2,10 @@
 
 use std::sync::Arc;
 
-use arrow::array::{
-    ArrayRef, BooleanArray, NullBufferBuilder, PrimitiveArray, downcast_primitive, new_empty_array,
-};
-use arrow::buffer::{BooleanBuffer, Buffer};
-use arrow::compute::concat;
-use arrow::datatypes::DataType as Arrow;
+use arrow_array::{ArrayRef, BooleanArray, PrimitiveArray, downcast_primitive, new_empty_array};
+use arrow_buffer::{BooleanBuffer, Buffer, NullBufferBuilder};
+use arrow_schema::DataType as Arrow;
+use arrow_select::concat::concat;
 
 use super::block::Block;
 use super::cells::Cells;

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use arrow::array::make_comparator;
-use arrow::compute::SortOptions;
+use arrow_ord::ord::make_comparator;
+use arrow_schema::SortOptions;
 
 use super::data::Spread;
 use super::{TableRead, filterable_fields};

@@ -15,7 +15,7 @@ mod tighten;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use arrow::datatypes::SchemaRef;
+use arrow_schema::SchemaRef;
 
 use data::Spread;
 pub(crate) use facts::Facts;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Float32Array, Int32Array, Int64Array};
+use arrow_array::{ArrayRef, Float32Array, Int32Array, Int64Array};
 
 use super::TableRead;
 use crate::error::Result;

@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, ListArray, StringArray, UInt32Array};
-use arrow::buffer::{Buffer, OffsetBuffer};
-use arrow::compute::{concat, take};
-use arrow::datatypes::{Field, Int8Type, SchemaRef};
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int8Type;
+use arrow_array::{ArrayRef, ListArray, StringArray, UInt32Array};
+use arrow_buffer::{Buffer, OffsetBuffer};
+use arrow_schema::{Field, SchemaRef};
+use arrow_select::concat::concat;
+use arrow_select::take::take;
 
 use super::base_scan::{refuse_view, scan_base};
 use super::{SystemTable, SystemView, schema_of};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::SchemaRef;
+use arrow_schema::SchemaRef;
 
 use super::base_scan::refuse_view;
 use super::rows::{Row, Rows, column_of, parse_columns};

@@ -10,7 +10,7 @@ mod tests;
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, StringArray, make_array};
+use arrow_array::{Array, ArrayRef, StringArray, make_array};
 
 use super::{DataField, MAX_LENGTH, TypeKind};
 use crate::error::{Error, Result, ResultExt};

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, BooleanArray, Decimal128Array, Float64Array, Int64Array};
-use arrow::compute::cast;
-use arrow::datatypes::{
-    DataType as Arrow, Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type,
-    Int64Type,
+use arrow_array::cast::AsArray;
+use arrow_array::types::{
+    Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type,
 };
+use arrow_array::{ArrayRef, BooleanArray, Decimal128Array, Float64Array, Int64Array};
+use arrow_cast::cast;
+use arrow_schema::DataType as Arrow;
 
 use super::relabel;
 use crate::error::Result;

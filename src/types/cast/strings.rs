@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, LargeBinaryBuilder, LargeStringBuilder};
-use arrow::compute::cast;
-use arrow::datatypes::DataType as Arrow;
+use arrow_array::builder::{LargeBinaryBuilder, LargeStringBuilder};
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef};
+use arrow_cast::cast;
+use arrow_schema::DataType as Arrow;
 
 use crate::error::{Error, Result};
 use crate::types::text::{cast_text, write_value};

@@ -1,8 +1,10 @@
 //! Casts to and from timestamps, by way of nanoseconds.
 
-use arrow::array::{ArrayRef, AsArray, Int64Array};
-use arrow::compute::cast;
-use arrow::datatypes::{DataType as Arrow, Int64Type};
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int64Type;
+use arrow_array::{ArrayRef, Int64Array};
+use arrow_cast::cast;
+use arrow_schema::DataType as Arrow;
 
 use super::numeric::from_integers;
 use crate::error::Result;

@@ -1,4 +1,4 @@
-use arrow::array::AsArray;
+use arrow_array::cast::AsArray;
 
 use super::*;
 use crate::error::ErrorCode;
@@ -138,6 +138,6 @@ fn a_default_value_may_be_quoted() {
         ..DataField::new(0, "day", TypeKind::Date.nullable())
     };
     let value = default_value(&field("'1970-01-03'")).unwrap().unwrap();
-    assert_eq!(value.as_primitive::<arrow::datatypes::Date32Type>().values(), &[2]);
+    assert_eq!(value.as_primitive::<arrow_array::types::Date32Type>().values(), &[2]);
     assert!(default_value(&field("today")).unwrap_err().to_string().contains("column 'day'"));
 }

@@ -1,7 +1,7 @@
 //! A way into VARIANT values, and the type in which what lies there is wanted.
 
-use arrow::array::{Array, ArrayRef, new_null_array};
-use arrow::compute::cast;
+use arrow_array::{Array, ArrayRef, new_null_array};
+use arrow_cast::cast;
 
 use super::cast::{cast_all, datum_column, map_elements, member_of};
 use super::{Value, Variant, fitted, variant_column};

@@ -1,6 +1,7 @@
 //! Looks into encoded VARIANT values, one level at a time.
 
-use arrow::array::{Array, AsArray};
+use arrow_array::Array;
+use arrow_array::cast::AsArray;
 
 use super::{basic, malformed, primitive};
 use crate::error::{Error, Result};

@@ -3,7 +3,7 @@
 //! On both curves, the positions that share their leading bits fill a box: a *cell*. A file that
 //! holds just one cell has narrow bounds in every column.
 
-use arrow::array::ArrayRef;
+use arrow_array::ArrayRef;
 
 use super::scale::{Sample, Scale};
 use crate::error::Result;

@@ -5,7 +5,7 @@ mod scale;
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Int64Array};
+use arrow_array::{ArrayRef, Int64Array};
 
 use super::{DataFileWriter, Sorter};
 use crate::error::{Error, Result};

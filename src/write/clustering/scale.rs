@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use ahash::RandomState;
-use arrow::array::ArrayRef;
+use arrow_array::ArrayRef;
 
 use crate::error::Result;
 use crate::merge::comparable_rows;

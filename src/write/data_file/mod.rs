@@ -10,9 +10,9 @@ mod vectors;
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, Int8Array, Int64Array};
-use arrow::compute::{max, min};
-use arrow::datatypes::Int64Type;
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int64Type;
+use arrow_array::{ArrayRef, Int8Array, Int64Array};
 use roaring::RoaringBitmap;
 
 use crate::error::Result;
@@ -125,7 +125,10 @@ impl DataFileWriter {
         let stored = stored.map(|numbers| numbers.as_primitive::<Int64Type>());
         self.write_in_steps(batch, |meta, start, rows| {
             let (lowest, highest) = match stored.map(|numbers| numbers.slice(start, rows)) {
-                Some(numbers) => min(&numbers).zip(max(&numbers)).unwrap_or_default(),
+                Some(numbers) => {
+                    let numbers = || numbers.iter().flatten();
+                    numbers().min().zip(numbers().max()).unwrap_or_default()
+                }
                 None => (first + start as i64, first + (start + rows) as i64 - 1),
             };
             meta.min_sequence_number = meta.min_sequence_number.min(lowest);

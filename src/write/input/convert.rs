@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use arrow::array::{
-    Array, ArrayRef, AsArray, BooleanArray, FixedSizeListArray, Int64Array, ListArray, MapArray,
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Decimal128Type, Int64Type, Time32MillisecondType};
+use arrow_array::{
+    Array, ArrayRef, BooleanArray, FixedSizeListArray, Int64Array, ListArray, MapArray,
     StructArray, UInt32Array, make_array, new_null_array,
 };
-use arrow::buffer::{NullBuffer, OffsetBuffer};
-use arrow::compute::{CastOptions, cast_with_options, nullif, take};
-use arrow::datatypes::{
-    DataType as Arrow, Decimal128Type, FieldRef, Fields, Int64Type, Time32MillisecondType, TimeUnit,
-};
-use arrow::error::ArrowError;
+use arrow_buffer::{NullBuffer, OffsetBuffer};
+use arrow_cast::{CastOptions, cast_with_options};
+use arrow_schema::{ArrowError, DataType as Arrow, FieldRef, Fields, TimeUnit};
+use arrow_select::nullif::nullif;
+use arrow_select::take::take;
 
 use crate::error::{Error, Result, ResultExt};
 use crate::types::{DataField, DataType, TypeKind, nanos_per, native_values};

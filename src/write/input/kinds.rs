@@ -1,7 +1,8 @@
 //! Where each row's kind comes from, and which kinds a table ignores or refuses.
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch};
-use arrow::buffer::{BooleanBuffer, ScalarBuffer};
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, BooleanArray, RecordBatch};
+use arrow_buffer::{BooleanBuffer, ScalarBuffer};
 
 use super::{Rows, convert};
 use crate::error::{Error, Result, ResultExt};

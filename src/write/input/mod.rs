@@ -9,18 +9,20 @@ mod tests;
 
 use std::ops::Range;
 
-use arrow::array::{
+use arrow_array::{
     Array, ArrayRef, BooleanArray, RecordBatch, Scalar, UInt32Array, new_null_array,
 };
-use arrow::buffer::ScalarBuffer;
-use arrow::compute::kernels::zip::zip;
-use arrow::compute::{FilterBuilder, is_null, take};
-use arrow::datatypes::DataType as Arrow;
+use arrow_buffer::ScalarBuffer;
+use arrow_schema::DataType as Arrow;
+use arrow_select::filter::FilterBuilder;
+use arrow_select::take::take;
+use arrow_select::zip::zip;
 
 use crate::error::{Error, Result, ResultExt};
 use crate::runtime::{Env, Pace};
 use crate::store::FileStore;
 use crate::types::cast::default_value;
+use crate::types::null_rows;
 use crate::types::system_fields::VALUE_KIND;
 use crate::types::{Batch, DataField};
 pub(crate) use blobs::check_blobs;
@@ -83,7 +85,7 @@ impl InputColumn {
             _ if !self.field.data_type.nullable => {
                 Err(Error::invalid_argument("cannot write null to a NOT NULL column"))
             }
-            Some(default) => Ok(zip(&is_null(&column)?, &Scalar::new(default), &column)?),
+            Some(default) => Ok(zip(&null_rows(&column), &Scalar::new(default), &column)?),
             None => Ok(column),
         }
     }

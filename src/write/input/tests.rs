@@ -1,9 +1,10 @@
 use std::sync::Arc;
 
-use arrow::array::*;
-use arrow::buffer::{NullBuffer, OffsetBuffer};
-use arrow::compute::cast;
-use arrow::datatypes::{DataType as Arrow, Field, Float32Type, Int32Type, Int64Type};
+use arrow_array::types::{Float32Type, Int32Type, Int64Type};
+use arrow_array::*;
+use arrow_buffer::{NullBuffer, OffsetBuffer};
+use arrow_cast::cast;
+use arrow_schema::{DataType as Arrow, Field};
 
 use super::convert::convert;
 use crate::error::{ErrorCode, Result};
@@ -20,8 +21,8 @@ fn to(kind: &str, array: impl Array + 'static) -> Result<ArrayRef> {
 #[track_caller]
 fn gives(kind: &str, array: impl Array + 'static, expected: &[&str]) {
     let converted = to(kind, array).unwrap();
-    let options = arrow::util::display::FormatOptions::new().with_null("null");
-    let formatter = arrow::util::display::ArrayFormatter::try_new(&converted, &options).unwrap();
+    let options = arrow_cast::display::FormatOptions::new().with_null("null");
+    let formatter = arrow_cast::display::ArrayFormatter::try_new(&converted, &options).unwrap();
     let shown: Vec<String> = (0..converted.len()).map(|i| formatter.value(i).to_string()).collect();
     assert_eq!(shown, expected);
 }

@@ -2,7 +2,7 @@
 
 use std::hash::{BuildHasher, RandomState};
 
-use arrow::array::ArrayRef;
+use arrow_array::ArrayRef;
 
 use crate::error::Result;
 use crate::merge::comparable_rows;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use ahash::{AHashMap, AHashSet};
-use arrow::array::ArrayRef;
+use arrow_array::ArrayRef;
 
 use super::spilling_map::{Fixed, SpillingMap};
 use super::{Digest, Digests, Partitions, Router, Routes, Searches};

@@ -11,7 +11,7 @@ mod stored_keys;
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Int32Array, RecordBatch, StringArray};
+use arrow_array::{ArrayRef, Int32Array, RecordBatch, StringArray};
 
 pub(crate) use digests::{Digest, Digests};
 pub(super) use hash_index::HashIndexes;

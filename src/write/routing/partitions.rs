@@ -1,7 +1,7 @@
 //! The partition of each row of a batch.
 
 use ahash::AHashMap;
-use arrow::array::ArrayRef;
+use arrow_array::ArrayRef;
 
 use crate::error::Result;
 use crate::merge::comparable_rows;

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch, StructArray};
-use arrow::datatypes::Fields;
+use arrow_array::{ArrayRef, RecordBatch, StructArray};
+use arrow_schema::Fields;
 use roaring::RoaringBitmap;
 
 use crate::error::{Error, Result};
@@ -108,7 +108,7 @@ impl GroupColumns {
 impl Input {
     fn new(column: &DataField, names: &[String]) -> Result<Self> {
         match column.data_type.to_arrow() {
-            arrow::datatypes::DataType::Struct(fields) if !names.contains(&column.name) => {
+            arrow_schema::DataType::Struct(fields) if !names.contains(&column.name) => {
                 let input = |part: &DataField| {
                     let name = format!("{}.{}", column.name, part.name);
                     InputColumn::new(&DataField { name, ..part.clone() })

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use arrow::array::ArrayRef;
+use arrow_array::ArrayRef;
 
 use super::Seeds;
 use crate::format::create_writer;

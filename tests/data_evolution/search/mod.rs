@@ -8,8 +8,8 @@ mod vectors;
 
 use std::sync::Arc;
 
-use arrow::array::AsArray;
-use arrow::datatypes::{Float32Type, Int32Type};
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float32Type, Int32Type};
 
 use super::*;
 use crate::compact::Purpose;

@@ -3,10 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, BooleanArray, Int64Array, new_null_array};
-use arrow::buffer::NullBuffer;
-use arrow::compute::take;
-use arrow::datatypes::{DataType as Arrow, Fields, TimeUnit};
+use arrow_array::{Array, ArrayRef, BooleanArray, Int64Array, new_null_array};
+use arrow_buffer::NullBuffer;
+use arrow_schema::{DataType as Arrow, Fields, TimeUnit};
+use arrow_select::take::take;
 
 use super::runs::{Bits, Encoding, Integers};
 use super::stream::Stream;

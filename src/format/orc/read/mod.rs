@@ -11,7 +11,7 @@ use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::datatypes::Fields;
+use arrow_schema::Fields;
 use prost::Message;
 
 use super::blocks::Blocks;

@@ -1,7 +1,6 @@
 //! Decoders of ORC's run-length encodings.
 
-use arrow::array::BooleanBufferBuilder;
-use arrow::buffer::BooleanBuffer;
+use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 
 use super::stream::Stream;
 use crate::error::{Error, Result};

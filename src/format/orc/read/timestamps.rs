@@ -1,6 +1,6 @@
 //! Decodes ORC's timestamps as Java Paimon does.
 
-use arrow::datatypes::TimeUnit;
+use arrow_schema::TimeUnit;
 
 use super::runs::Integers;
 use crate::error::{Error, Result};

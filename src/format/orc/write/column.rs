@@ -1,8 +1,11 @@
 //! Encodes one ORC column, with those inside it.
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, UInt32Array};
-use arrow::compute::{cast, filter, take};
-use arrow::datatypes::{DataType as Arrow, TimeUnit};
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, BooleanArray, UInt32Array};
+use arrow_cast::cast;
+use arrow_schema::{DataType as Arrow, TimeUnit};
+use arrow_select::filter::filter;
+use arrow_select::take::take;
 
 use super::sink::{Content, Sink};
 use crate::error::{Error, Result};

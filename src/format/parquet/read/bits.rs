@@ -1,6 +1,6 @@
 //! Parquet's hybrid of repeated and bit-packed runs.
 
-use arrow::array::BooleanBufferBuilder;
+use arrow_buffer::BooleanBufferBuilder;
 
 use super::thrift::Input;
 use crate::error::{Error, Result};

@@ -1,7 +1,7 @@
 //! [`Values`] for strings, binaries and the other types that are stored as bytes.
 
-use arrow::array::ArrayRef;
-use arrow::buffer::NullBuffer;
+use arrow_array::ArrayRef;
+use arrow_buffer::NullBuffer;
 
 use super::data_page::PageValues;
 use super::values::{Choice, Values, check_indices, spread, too_few_values};

@@ -34,7 +34,7 @@ mod zones;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, new_null_array};
+use arrow_array::{ArrayRef, new_null_array};
 
 use crate::error::{Error, Result, ResultExt};
 use crate::format::stored_type::stored_type;
@@ -195,7 +195,7 @@ enum Column {
     Nested(SequentialCursor, Option<Arc<Part>>),
     /// With its [`PathLeaves::encoded_rows`].
     Path(PathLeaves, RowRanges),
-    Missing(arrow::datatypes::DataType),
+    Missing(arrow_schema::DataType),
 }
 
 struct Cursor {

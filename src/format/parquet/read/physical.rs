@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, PrimitiveArray};
-use arrow::compute::cast;
-use arrow::datatypes::{
-    ArrowPrimitiveType, DataType as Arrow, Decimal128Type, Float16Type, Int8Type, Int16Type,
-    Int32Type, Int64Type, TimeUnit,
-};
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Decimal128Type, Float16Type, Int8Type, Int16Type, Int32Type, Int64Type};
+use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, BinaryArray, PrimitiveArray};
+use arrow_cast::cast;
+use arrow_schema::{DataType as Arrow, TimeUnit};
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit as StoredUnit, Type as Physical};
 use parquet::schema::types::{ColumnDescriptor, Type};
 

@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, BinaryArray, BooleanArray, Int32Array, Int64Array};
+use arrow_array::{ArrayRef, BinaryArray, BooleanArray, Int32Array, Int64Array};
 use parquet::basic::{ConvertedType, SortOrder, Type as Physical};
 use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 use parquet::schema::types::ColumnDescriptor;

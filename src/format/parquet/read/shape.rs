@@ -5,12 +5,13 @@
 
 use std::sync::Arc;
 
-use arrow::array::{
-    Array, ArrayRef, AsArray, FixedSizeListArray, ListArray, MapArray, StructArray, UInt32Array,
+use arrow_array::cast::AsArray;
+use arrow_array::{
+    Array, ArrayRef, FixedSizeListArray, ListArray, MapArray, StructArray, UInt32Array,
     new_null_array,
 };
-use arrow::buffer::NullBuffer;
-use arrow::datatypes::DataType as Arrow;
+use arrow_buffer::NullBuffer;
+use arrow_schema::DataType as Arrow;
 use parquet::basic::{ConvertedType, Type as Physical};
 use parquet::schema::types::{Type, TypePtr};
 
@@ -226,7 +227,7 @@ fn into_list(
                 places.extend((0..length).map(|at| is_valid.then_some((offsets[row] + at) as u32)));
             }
             let items = match nulls {
-                Some(_) => arrow::compute::take(&items, &UInt32Array::from(places), None)?,
+                Some(_) => arrow_select::take::take(&items, &UInt32Array::from(places), None)?,
                 None => items,
             };
             Arc::new(FixedSizeListArray::try_new(field, length, items, nulls)?)

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, ListArray, StructArray};
-use arrow::datatypes::{DataType as Arrow, Field};
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, ListArray, StructArray};
+use arrow_schema::{DataType as Arrow, Field};
 use parquet::basic::{ConvertedType, Type as Physical};
 use parquet::schema::types::{Type, TypePtr};
 

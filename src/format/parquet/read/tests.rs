@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, ListArray, RecordBatch, UInt32Array};
-use arrow::buffer::OffsetBuffer;
-use arrow::compute::take;
-use arrow::datatypes::DataType as Arrow;
+use arrow_array::{ArrayRef, ListArray, RecordBatch, UInt32Array};
+use arrow_buffer::OffsetBuffer;
+use arrow_schema::DataType as Arrow;
+use arrow_select::take::take;
 use parquet::arrow::ArrowWriter;
 use parquet::basic::{Compression, Encoding};
 use parquet::file::properties::{WriterProperties, WriterVersion};
@@ -182,7 +182,7 @@ fn a_repeated_field_without_a_list_around_it_is_an_array() {
             .read(RowPick::Span { start: 0, rows: 2 })
     };
     let lists = read("ARRAY<BIGINT>").unwrap().remove(0);
-    let shown = [0, 1].map(|row| arrow::util::display::array_value_to_string(&lists, row).unwrap());
+    let shown = [0, 1].map(|row| arrow_cast::display::array_value_to_string(&lists, row).unwrap());
     assert_eq!(shown, ["[7, 8]", "[]"]);
     assert_eq!(read("INT").unwrap_err().code(), ErrorCode::Corrupt);
 }

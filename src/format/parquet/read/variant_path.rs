@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, StructArray, new_null_array};
-use arrow::buffer::NullBuffer;
-use arrow::compute::{is_not_null, or};
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, BinaryArray, StructArray, new_null_array};
+use arrow_buffer::NullBuffer;
 
 use super::ParquetFile;
 use super::flat::FlatColumn;
@@ -16,6 +16,7 @@ use crate::error::{Error, Result};
 use crate::format::variant::{METADATA, TYPED_VALUE, VALUE, rebuild};
 use crate::format::{Allowance, Charge, RowPick, RowRanges};
 use crate::predicate::ColumnStats;
+use crate::types::null_rows;
 use crate::types::variant::{Conversion, NO_NAMES, Segment, Variant, VariantPath, primitive};
 use crate::types::{Datum, TypeKind, array_of, bytes_of, datum_at};
 
@@ -173,14 +174,14 @@ fn get(
     value: Option<ArrayRef>,
     typed: Option<ArrayRef>,
 ) -> Result<ArrayRef> {
-    let mut present = value.iter().chain(&typed).map(|part| is_not_null(part));
-    let first = present.next().ok_or_else(|| Error::internal("a path has no leaf"))?;
-    let present = present.try_fold(first?, |any, other| or(&any, &other?))?;
+    let present = value.iter().chain(&typed).map(|part| !null_rows(part).values());
+    let present = present.reduce(|any, other| &any | &other);
+    let present = present.ok_or_else(|| Error::internal("a path has no leaf"))?;
     let no_names = || Arc::new(BinaryArray::new_repeated(NO_NAMES, present.len())) as ArrayRef;
     let parts =
         [(METADATA, metadata.or_else(|| Some(no_names()))), (VALUE, value), (TYPED_VALUE, typed)];
     let parts = parts.into_iter().filter_map(|(name, part)| Some((name, part?)));
     let (fields, parts, _) = StructArray::try_from(parts.collect::<Vec<_>>())?.into_parts();
-    let nulls = NullBuffer::new(present.values().clone());
+    let nulls = NullBuffer::new(present);
     path.get(&rebuild(&StructArray::try_new(fields, parts, Some(nulls))?)?)
 }

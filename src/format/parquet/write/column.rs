@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use arrow::array::{Array, ArrayRef};
-use arrow::compute::concat;
+use arrow_array::{Array, ArrayRef};
+use arrow_select::concat::concat;
 
 use super::chunk::{self, Chunk};
 use super::page::{ChunkState, DataPage, Leaf, Scratch};

@@ -1,6 +1,6 @@
 //! Parquet's mix of runs and bit-packing, for levels and dictionary ids.
 
-use arrow::buffer::NullBuffer;
+use arrow_buffer::NullBuffer;
 
 use crate::types::put_varint;
 

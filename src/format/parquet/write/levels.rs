@@ -1,8 +1,10 @@
 //! Takes a column apart into one leaf's repetition levels, definition levels and values.
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, UInt32Array};
-use arrow::buffer::NullBuffer;
-use arrow::compute::{filter, take};
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, BooleanArray, UInt32Array};
+use arrow_buffer::NullBuffer;
+use arrow_select::filter::filter;
+use arrow_select::take::take;
 
 use super::hybrid;
 use super::schema::Step;

@@ -1,8 +1,9 @@
 //! Encodes and compresses the pages of one leaf.
 
-use arrow::array::{Array, ArrayRef, UInt32Array};
-use arrow::compute::{cast, take};
-use arrow::datatypes::DataType as Arrow;
+use arrow_array::{Array, ArrayRef, UInt32Array};
+use arrow_cast::cast;
+use arrow_schema::DataType as Arrow;
+use arrow_select::take::take;
 use bytes::Bytes;
 use parquet::basic::{CompressionCodec, Encoding, Type as Physical};
 use parquet::bloom_filter::Sbbf;

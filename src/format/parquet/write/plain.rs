@@ -1,7 +1,9 @@
 //! Parquet's PLAIN encoding.
 
-use arrow::array::{Array, AsArray};
-use arrow::datatypes::{ArrowNativeType, DataType as Arrow, TimeUnit};
+use arrow_array::Array;
+use arrow_array::cast::AsArray;
+use arrow_buffer::ArrowNativeType;
+use arrow_schema::{DataType as Arrow, TimeUnit};
 
 use super::schema::decimal_width;
 use crate::error::{Error, Result};

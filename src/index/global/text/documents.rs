@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use arrow::array::AsArray;
+use arrow_array::cast::AsArray;
 use paimon_ftindex_core::FullTextIndexConfig;
 use tantivy::directory::RamDirectory;
 use tantivy::query::{Bm25StatisticsProvider, EnableScoring, Query};

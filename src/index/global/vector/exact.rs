@@ -3,8 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray};
-use arrow::datatypes::Float32Type;
+use arrow_array::cast::AsArray;
+use arrow_array::types::Float32Type;
+use arrow_array::{Array, ArrayRef};
 use roaring::RoaringBitmap;
 
 use super::{comparable, distance, make_comparable, offer};
@@ -38,7 +39,7 @@ impl Flaw {
 /// The rows of an ARRAY or VECTOR of floats.
 pub(super) struct Vectors<'a> {
     column: &'a ArrayRef,
-    floats: &'a arrow::array::Float32Array,
+    floats: &'a arrow_array::Float32Array,
 }
 
 impl<'a> Vectors<'a> {

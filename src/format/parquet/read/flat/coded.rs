@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, DictionaryArray, Int32Array, NullBufferBuilder};
-use arrow::buffer::{BooleanBuffer, NullBuffer};
+use arrow_array::{ArrayRef, DictionaryArray, Int32Array};
+use arrow_buffer::{BooleanBuffer, NullBuffer, NullBufferBuilder};
 
 use super::super::data_page::PageValues;
 use super::super::physical::to_logical;

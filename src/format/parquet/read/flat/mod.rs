@@ -5,8 +5,8 @@ mod coded;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, NullBufferBuilder, new_null_array};
-use arrow::buffer::{BooleanBuffer, NullBuffer};
+use arrow_array::{ArrayRef, new_null_array};
+use arrow_buffer::{BooleanBuffer, NullBuffer, NullBufferBuilder};
 use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
 
 use super::ParquetFile;
@@ -20,8 +20,8 @@ use crate::format::Charge;
 use crate::format::conversion::relabel;
 use crate::format::{RowPick, RowRanges};
 use crate::types::{Encodings, TypeKind, expanded};
-use arrow::compute::concat;
-use arrow::datatypes::DataType as Arrow;
+use arrow_schema::DataType as Arrow;
+use arrow_select::concat::concat;
 use parquet::basic::{ConvertedType, Type as Physical};
 
 /// Such a dictionary stays after a page that does without it.
