@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use paimon_vindex_core::autotune::infer_ivf_nprobe;
 
+use super::coarse::Coarse;
 use super::layout::{LIST_HEAD_BYTES, Layout, long_at};
 use super::{Job, distance, offer};
 use crate::error::{Error, Result};
@@ -23,9 +24,11 @@ pub(super) struct Lists {
     decoded: Vec<Arc<Slot<Decoded>>>,
 }
 
+#[derive(Default)]
 struct Decoded {
     positions: Vec<u32>,
     values: Vec<f32>,
+    coarse: Option<Coarse>,
 }
 
 impl Lists {
@@ -65,16 +68,22 @@ impl Lists {
             let list = self.decoded(job, list)?;
             let mut least = f32::INFINITY;
             fruitless += 1;
-            for (position, stored) in
-                list.positions.iter().zip(list.values.chunks_exact(vector.len()))
-            {
-                if takes_all || piece.candidates.contains(*position) {
-                    let distance = distance(metric, vector, stored);
-                    least = least.min(distance);
-                    if offer(&mut best, distance, piece.row_ids.start + u64::from(*position))? {
+            let mut places = Vec::from_iter(0..list.positions.len());
+            if !takes_all {
+                places.retain(|place| piece.candidates.contains(list.positions[*place]));
+            }
+            let floors = list.coarse.as_ref().map(|coarse| coarse.floors(vector, &places));
+            for (turn, place) in places.into_iter().enumerate() {
+                let mut nearest = floors.as_ref().map_or(f32::NEG_INFINITY, |all| all[turn]);
+                if nearest <= best.bound() {
+                    let stored = &list.values[place * vector.len()..][..vector.len()];
+                    let row_id = piece.row_ids.start + u64::from(list.positions[place]);
+                    nearest = distance(metric, vector, stored);
+                    if offer(&mut best, nearest, row_id)? {
                         fruitless = 0;
                     }
                 }
+                least = least.min(nearest);
             }
             // Inner products have no zero from which to measure how far they are.
             if least.is_finite() && metric != DistanceMetric::InnerProduct {
@@ -106,13 +115,13 @@ impl Lists {
     fn decoded(&self, job: &Job<'_>, number: usize) -> Result<Arc<Decoded>> {
         let (file, piece, list) = (job.file, job.piece, &job.index.layout.lists[number]);
         let decode = || {
-            let mut decoded = Decoded { positions: Vec::new(), values: Vec::new() };
+            let mut decoded = Decoded::default();
             if list.vectors == 0 {
                 return Ok((decoded, 0));
             }
             let input = piece.io.open(&file.path, Some(file.size))?;
             let bytes = job.index.blocks.read(&input, list.bytes.clone())?;
-            let _memory = piece.env().reserve(2 * bytes.len())?;
+            let _memory = piece.env().reserve(bytes.len() / 4 * 9)?;
             let (mut ids, values) = bytes[LIST_HEAD_BYTES as usize..].split_at(list.id_bytes);
             let mut position = long_at(&bytes, 0);
             for _ in 0..list.vectors {
@@ -123,7 +132,10 @@ impl Lists {
                 decoded.positions.push(position as u32);
             }
             decoded.values = finite_floats(values)?;
-            Ok((decoded, values.len() + list.vectors * 2 * size_of::<u32>()))
+            let Layout { metric, dimension, .. } = job.index.layout;
+            decoded.coarse = Coarse::new(metric, dimension, &decoded.values);
+            let coarse = decoded.coarse.as_ref().map_or(0, Coarse::byte_size);
+            Ok((decoded, values.len() + coarse + list.vectors * 2 * size_of::<u32>()))
         };
         kept_in(piece.env(), &self.decoded[number], || reading(file, decode))
     }

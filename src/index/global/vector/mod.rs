@@ -3,6 +3,7 @@
 
 mod blocks;
 mod build;
+mod coarse;
 pub(super) mod exact;
 mod flat;
 mod layout;
