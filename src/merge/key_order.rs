@@ -30,7 +30,16 @@ pub(crate) fn group_by_key(keys: &[ArrayRef], arrangement: Arrangement) -> Resul
     if keys.first().is_none_or(|column| column.is_empty()) {
         return Ok(Versions::default());
     }
-    if let Some((words, most)) = packed_integers(keys) {
+    group(keys, packed_integers(keys), arrangement)
+}
+
+/// `packed` is what [`packed_integers`] makes of the keys.
+fn group(
+    keys: &[ArrayRef],
+    packed: Option<(Vec<u64>, u64)>,
+    arrangement: Arrangement,
+) -> Result<Versions> {
+    if let Some((words, most)) = packed {
         let (versions, is_exact) = group_by_word(&words, (0, most), arrangement);
         return Ok(if is_exact {
             versions
@@ -47,15 +56,14 @@ pub(crate) fn group_by_key(keys: &[ArrayRef], arrangement: Arrangement) -> Resul
 /// For each row, how many distinct keys are lower than its own, and how many there are. The rows
 /// are sorted runs, and there is one.
 pub(super) fn key_ranks(keys: &[ArrayRef]) -> Result<(Vec<u32>, usize)> {
-    if let Some((words, most)) =
-        packed_integers(keys).filter(|(words, most)| are_close(words, *most))
-    {
-        let (mut ranks, mut count) = (vec![0_u32; most as usize + 1], 0);
+    let packed = packed_integers(keys);
+    if let Some((words, most)) = packed.as_ref().filter(|(words, most)| are_close(words, *most)) {
+        let (mut ranks, mut count) = (vec![0_u32; *most as usize + 1], 0);
         words.iter().for_each(|word| ranks[*word as usize] = 1);
         ranks.iter_mut().for_each(|rank| count += std::mem::replace(rank, count));
         return Ok((words.iter().map(|word| ranks[*word as usize]).collect(), count as usize));
     }
-    let versions = group_by_key(keys, Arrangement::SortedRuns)?;
+    let versions = group(keys, packed, Arrangement::SortedRuns)?;
     let mut ranks = vec![0; versions.rows.len()];
     for (rank, rows) in (0..).zip(versions.groups()) {
         rows.iter().for_each(|row| ranks[*row as usize] = rank);
@@ -126,7 +134,7 @@ fn append_bits<T: Copy + Ord>(
 }
 
 /// There must be a value.
-pub(super) fn bounds<T: Copy + Ord>(values: &[T]) -> (T, T) {
+pub(crate) fn bounds<T: Copy + Ord>(values: &[T]) -> (T, T) {
     let widen = |(least, most): (T, T), value: &T| (least.min(*value), most.max(*value));
     vectorized(
         #[inline(always)]

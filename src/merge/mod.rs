@@ -23,7 +23,7 @@ pub(crate) use align::Aligned;
 pub(crate) use cascade::Cascade;
 pub(crate) use comparable::comparable_rows;
 pub(crate) use engine::{LoneVersion, MergeEngine, Versions};
-pub(crate) use key_order::{Arrangement, group_by_key};
+pub(crate) use key_order::{Arrangement, bounds, group_by_key};
 pub(crate) use key_value::KeyValueBatch;
 pub(crate) use merger::Merger;
 pub(crate) use roles::ColumnRoles;

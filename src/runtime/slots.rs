@@ -27,6 +27,13 @@ impl<T> Slot<T> {
         self.value.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
+    /// Shows the value briefly, which does not count as a use.
+    pub(crate) fn peek(&self, look: impl FnOnce(&T)) {
+        if let Ok(value) = self.value.try_read() {
+            value.as_deref().map(look);
+        }
+    }
+
     /// A hint, which does not count as a use.
     pub(crate) fn is_filled(&self) -> bool {
         self.is_filled.load(Relaxed)

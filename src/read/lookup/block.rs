@@ -107,6 +107,13 @@ impl Block {
         Some(Self::Packed { packing: *packing, body, guide: guide.clone() })
     }
 
+    /// Asks for the memory that reading the row will start with.
+    pub(super) fn expect(&self, row: usize) {
+        if let Self::Packed { packing, body, .. } = self {
+            Cells::new(packing, body, 0).expect(std::iter::once(row));
+        }
+    }
+
     /// The first of the rows that compares to `wanted` as `least` or higher. Their values ascend.
     pub(super) fn search(
         &self,

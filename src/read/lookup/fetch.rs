@@ -49,6 +49,9 @@ impl Lookup {
         Visits { hits, .. }: &Visits<'_, '_>,
         places: &[usize],
     ) -> Result<Vec<ArrayRef>> {
+        if let [hit] = &hits[..] {
+            self.expect(call, hit, places);
+        }
         // One more, for the flags that the caller adds.
         let (mut columns, mut missing) = (Vec::with_capacity(places.len() + 1), Vec::new());
         for (at, place) in places.iter().enumerate() {
@@ -69,6 +72,16 @@ impl Lookup {
         decoded.sort_unstable_by_key(|(at, _)| *at);
         decoded.into_iter().for_each(|(at, column)| drop(columns.splice(at..at, column)));
         Ok(columns)
+    }
+
+    /// Each column of a row lies apart, so the waits for their memory are made to overlap.
+    fn expect(&self, call: &Call<'_>, hit: &Hit<'_>, places: &[usize]) {
+        let reader = self.reader(call, hit.bucket, hit.file);
+        for column in places.iter().filter_map(|place| reader.known_column(*place)) {
+            let index = column.block_with(hit.row);
+            let row = (hit.row - column.rows(index).start) as usize;
+            column.blocks[index].memory.peek(|block| block.expect(row));
+        }
     }
 
     /// Holds one block at a time. `None` if one is not cached and decoding is refused.

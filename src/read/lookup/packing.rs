@@ -8,7 +8,7 @@ use arrow_array::{Array, ArrayRef};
 use arrow_buffer::{ArrowNativeType, Buffer, NullBuffer};
 use arrow_schema::DataType as Arrow;
 
-use crate::runtime::vectorized;
+use crate::merge::bounds;
 use crate::types::{Datum, nanos_per, native_values};
 
 /// The widest number.
@@ -131,12 +131,7 @@ fn distances<T>(values: &[T], nulls: Option<&NullBuffer>) -> (i128, usize, Buffe
 where
     T: ArrowNativeType + Ord + Into<i128>,
 {
-    let first = values.first().copied().unwrap_or_default();
-    let widen = |(least, most): (T, T), value: &T| (least.min(*value), most.max(*value));
-    let (least, most) = vectorized(
-        #[inline(always)]
-        || values.iter().fold((first, first), widen),
-    );
+    let (least, most) = if values.is_empty() { Default::default() } else { bounds(values) };
     // No decimal is the lowest 128-bit number, so only what lies under a null can be.
     let base = least.into().saturating_sub(nulls.is_some().into());
     let distance = |value: T| value.into().wrapping_sub(base) as u128;
