@@ -16,9 +16,12 @@ else()
 endif()
 set(PAIMON_TARGET Paimon::paimon CACHE STRING "Paimon::paimon or Paimon::paimon_static")
 
-foreach(source quickstart.cpp search.cpp show_table.cpp write_audit_publish.cpp
+foreach(source connector.cpp quickstart.cpp search.cpp show_table.cpp write_audit_publish.cpp
     java_planner/worker.cpp)
   cmake_path(GET source STEM example)
   add_executable(${example} ${source})
   target_link_libraries(${example} PRIVATE ${PAIMON_TARGET})
 endforeach()
+
+find_package(Threads REQUIRED)
+target_link_libraries(connector PRIVATE Threads::Threads)

@@ -1,12 +1,46 @@
-"""The guide for engines quotes programs that run."""
+"""The README, the tutorial and the guides quote programs that run."""
 
 import re
+import shutil
+import sys
 from pathlib import Path
 
 import pytest
 
-from consumer import ROOT, run
+from consumer import ROOT, cmake_build, run
 from peers import Java
+
+
+def listings_in(page: str, language: str) -> list[str]:
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.S | re.M)
+
+
+def test_the_tutorial_quotes_its_program() -> None:
+    program = (ROOT / "examples" / "connector.cpp").read_text()
+    listings = listings_in("docs/tutorial.md", "cpp")
+    assert listings and [code for code in listings if code not in program] == []
+
+
+def test_the_tutorials_project_prints_what_the_page_shows(prefix: Path, tmp_path: Path) -> None:
+    (project,) = listings_in("docs/tutorial.md", "cmake")
+    (shown,) = listings_in("docs/tutorial.md", "text")
+    (tmp_path / "CMakeLists.txt").write_text(project)
+    for source in [ROOT / "examples" / "connector.cpp", *(ROOT / "examples").glob("*.hpp")]:
+        shutil.copy(source, tmp_path)
+    build = cmake_build(tmp_path, f"CMAKE_PREFIX_PATH={prefix}")
+    assert run(build / "connector", tmp_path / "lake") == shown
+
+
+def test_the_readmes_session_gives_what_it_shows(
+    examples: Path, extension: Path, tmp_path: Path
+) -> None:
+    (session,) = listings_in("README.md", "console")
+    typed = re.compile(r"^paimon> (.*)\n", re.M)
+    script = " ".join(typed.findall(session))
+    run(examples / "quickstart", tmp_path)
+    prompt = ROOT / "integrations" / "duckdb" / "sql.py"
+    printed = run(sys.executable, prompt, extension, tmp_path / "shop.db" / "orders", script)
+    assert printed.partition(script)[2].split() == typed.sub("", session).split()
 
 
 @pytest.mark.parametrize(
