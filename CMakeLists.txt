@@ -113,11 +113,6 @@ if(NOT PAIMON_INSTALL)
   return()
 endif()
 
-install(DIRECTORY include/paimon TYPE INCLUDE MESSAGE_NEVER)
-install(PROGRAMS "${built}/libpaimon.so" DESTINATION ${CMAKE_INSTALL_LIBDIR} RENAME ${soname})
-file(CREATE_LINK ${soname} "${PROJECT_BINARY_DIR}/libpaimon.so" SYMBOLIC)
-install(FILES "${PROJECT_BINARY_DIR}/libpaimon.so" ${sealed} DESTINATION ${CMAKE_INSTALL_LIBDIR})
-
 set(notices "${PROJECT_BINARY_DIR}/THIRD-PARTY-NOTICES")
 add_custom_command(OUTPUT "${notices}"
   COMMAND "${CMAKE_COMMAND}" "-Dcargo_build=${cargo_build}" "-Doutput=${notices}"
@@ -127,6 +122,19 @@ add_custom_command(OUTPUT "${notices}"
   VERBATIM)
 add_custom_target(paimon_notices ALL DEPENDS "${notices}")
 add_dependencies(paimon_notices paimon_cargo)
+
+# pip builds the wheel through scikit-build-core, which adds the Python files and LICENSE. It also
+# sets SKBUILD while it builds a project that takes this one in.
+if(SKBUILD AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  install(PROGRAMS "${built}/libpaimon.so" DESTINATION libpaimon)
+  install(FILES "${notices}" DESTINATION "${SKBUILD_METADATA_DIR}/licenses")
+  return()
+endif()
+
+install(DIRECTORY include/paimon TYPE INCLUDE MESSAGE_NEVER)
+install(PROGRAMS "${built}/libpaimon.so" DESTINATION ${CMAKE_INSTALL_LIBDIR} RENAME ${soname})
+file(CREATE_LINK ${soname} "${PROJECT_BINARY_DIR}/libpaimon.so" SYMBOLIC)
+install(FILES "${PROJECT_BINARY_DIR}/libpaimon.so" ${sealed} DESTINATION ${CMAKE_INSTALL_LIBDIR})
 install(FILES LICENSE "${notices}" DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/paimon)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/Paimon)

@@ -2,6 +2,7 @@
 # make sql [WAREHOUSE=dir] build a DuckDB extension, and open a prompt on the demo's tables or yours
 # make test                the Rust, C, C++ and interop tests
 # make install PREFIX=dir  headers, both libraries, the CMake package and paimon.pc
+# make wheel               the Python package, with the library inside
 # docs/engine/building.md lists the other targets and the variables.
 
 PROFILE ?= release
@@ -21,13 +22,12 @@ VENV := $(PAIMON_TOOLS)/venv
 CBINDGEN := $(PAIMON_TOOLS)/bin/cbindgen
 CARGO_FUZZ := $(PAIMON_TOOLS)/bin/cargo-fuzz
 CMAKE := $(VENV)/bin/cmake
+WHEEL_BACKEND := $(VENV)/bin/scikit-build-core
 SEAWEEDFS := $(if $(shell command -v micromamba),$(PAIMON_TOOLS)/seaweedfs/bin/weed)
 REST_SERVER := $(PAIMON_TOOLS)/rest-server/installed
 WITH_S3 := $(PYTHON) scripts/with_s3.py
 REQUIREMENTS := capi-tests/python/requirements.txt
 PYTHON_TOOLS := $(VENV)/installed-$(firstword $(shell cksum $(REQUIREMENTS)))
-SPARK_REQUIREMENTS := examples/spark/requirements.txt
-SPARK := $(VENV)/installed-$(firstword $(shell cksum $(SPARK_REQUIREMENTS)))
 ENGINE_REQUIREMENTS := capi-tests/python/engines/requirements.txt
 ENGINE_TOOLS := $(VENV)/installed-$(firstword $(shell cksum $(ENGINE_REQUIREMENTS)))
 HDFS := $(PAIMON_TOOLS)/hdfs/installed
@@ -45,7 +45,7 @@ export PAIMON_TOOLS PAIMON_FULL
 export PAIMON_PROFILE := $(PROFILE)
 export PAIMON_LIBRARY := $(LIBRARY_DIR)/libpaimon.so
 
-.PHONY: library install package demo duckdb sql test test-rust test-native test-python \
+.PHONY: library install package wheel demo duckdb sql test test-rust test-native test-python \
 	test-engines tools header check-header check-abi check-frozen freeze-abi conformance bench \
 	bench-search bench-tpch soak fuzz lint clean
 .DELETE_ON_ERROR:
@@ -64,6 +64,11 @@ package:
 	$(MAKE) install PREFIX=$(BUILD)/$(PACKAGE) DESTDIR=
 	tar -czf $(BUILD)/$(PACKAGE).tar.gz -C $(BUILD) --owner=0 --group=0 --sort=name $(PACKAGE)
 	@echo $(BUILD)/$(PACKAGE).tar.gz
+
+wheel: $(WHEEL_BACKEND)
+	rm -rf $(BUILD)/wheel
+	$(VENV)/bin/pip wheel --verbose --no-build-isolation --no-deps --no-index -w $(BUILD)/wheel .
+	@echo $(BUILD)/wheel/*.whl
 
 demo:
 	$(MAKE) install PREFIX=$(BUILD)/prefix
@@ -163,12 +168,12 @@ test-python: library tools
 	$(WITH_S3) $(VENV)/bin/python -m pytest -q -k "$(ONLY)"
 
 # The slow tests in capi-tests/python/engines, and those of `test-python` that build on the package.
-test-engines: library $(SPARK) $(ENGINE_TOOLS) $(HDFS)
+test-engines: library $(ENGINE_TOOLS) $(HDFS)
 	scripts/install-system-packages.sh clang default-jdk-headless libzstd-dev pkg-config \
 		krb5-admin-server krb5-kdc krb5-user libpostgresql-jdbc-java libxerial-sqlite-jdbc-java \
 		openssl postgresql
 	$(MAKE) tools
-	$(if $(ONLY),,PYTHONPATH=capi-tests/python $(VENV)/bin/python -m stores.hdfs \
+	$(if $(ONLY),,PYTHONPATH=python:capi-tests/python $(VENV)/bin/python -m stores.hdfs \
 		$(CARGO_TEST) -- --ignored hdfs_)
 	PAIMON_REQUIRE_TOOLS=1 $(VENV)/bin/python -m pytest -q -k "$(ONLY)" \
 		$(patsubst %,capi-tests/python/tests/test_%.py,packaging duckdb* acero guides) \
@@ -262,15 +267,14 @@ $(VENV)/bin/pip:
 $(CMAKE): | $(VENV)/bin/pip
 	$(VENV)/bin/pip install --quiet 'cmake>=3.20'
 
-$(PYTHON_TOOLS): | $(CMAKE)
+$(WHEEL_BACKEND): | $(CMAKE)
+	$(VENV)/bin/pip install --quiet 'scikit-build-core>=1.2,<2'
+
+$(PYTHON_TOOLS): | $(WHEEL_BACKEND)
 	$(VENV)/bin/pip install --quiet -r $(REQUIREMENTS)
 	touch $@
 
-$(SPARK): | $(PYTHON_TOOLS)
-	$(VENV)/bin/pip install --quiet -r $(SPARK_REQUIREMENTS)
-	touch $@
-
-$(ENGINE_TOOLS): | $(SPARK)
+$(ENGINE_TOOLS): | $(PYTHON_TOOLS)
 	$(VENV)/bin/pip install --quiet -r $(ENGINE_REQUIREMENTS)
 	touch $@
 

@@ -15,17 +15,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from libpaimon import (
-    Blob,
-    BlobDescriptor,
-    Catalog,
-    Read,
-    Runtime,
-    Scan,
-    Table,
-    TableDefinition,
-    write_and_commit,
-)
+from libpaimon import Blob, BlobDescriptor, Catalog, Read, Runtime, Scan, Table, TableDefinition
 
 MIB = 1 << 20
 SCHEMA = pa.schema([("k", pa.int32()), ("v", pa.large_binary())])
@@ -78,7 +68,7 @@ def main() -> None:
         print(f"before: peak {peak_mebibytes()} MiB")
         for kind, options in KINDS.items():
             table, start = create(warehouse, options), time.perf_counter()
-            write_and_commit(table, [batch])
+            table.write([batch])
             written = time.perf_counter()
             if stored_checksum(table) != expected:
                 sys.exit(f"{kind}: the BLOB came back changed")

@@ -16,6 +16,7 @@ import pyarrow as pa
 import adapter
 import libpaimon
 import tables
+from libpaimon.edit import prepare_delete
 
 Record = dict[str, Any]
 
@@ -49,7 +50,7 @@ class _Template:
             table = libpaimon.Table.open(libpaimon.Runtime(), str(path))
             latest = libpaimon.Scan(table).next_plan().snapshot_id()
             one_row = libpaimon.Predicate.parse(["=", "id", 1])
-            libpaimon.Commit(table).apply(libpaimon.prepare_delete(table, latest, one_row)[0])
+            libpaimon.Commit(table).apply(prepare_delete(table, latest, one_row)[0])
         self.folder, self.is_keyed = path / "manifest", bool(keys)
         self.file = max(path.glob("snapshot/snapshot-*"))
         self.snapshot = json.loads(self.file.read_text())

@@ -13,7 +13,7 @@ from typing import Any
 
 import duckdb
 
-from libpaimon import Catalog, Compaction, Runtime, TableDefinition, write_and_commit
+from libpaimon import Catalog, Compaction, Runtime, TableDefinition
 from sql import connect, quoted
 
 Database = duckdb.DuckDBPyConnection
@@ -70,7 +70,7 @@ def generate(directory: Path, scale: float) -> None:
             table = catalog.load_table(layout, name)
             history = None if layout == "append" else HISTORIES.get(name)
             for rows in history or ["FROM final"]:
-                write_and_commit(table, database.sql(rows).to_arrow_reader(65536))
+                table.write(database.sql(rows).to_arrow_reader(65536))
             if layout == "compacted":
                 Compaction(table, True).apply()
         generated.unlink()

@@ -12,17 +12,7 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from libpaimon import (
-    Catalog,
-    ColumnPath,
-    Plan,
-    Read,
-    Runtime,
-    Scan,
-    Table,
-    TableDefinition,
-    write_and_commit,
-)
+from libpaimon import Catalog, ColumnPath, Plan, Read, Runtime, Scan, Table, TableDefinition
 
 FIELDS = 50
 BATCH_ROWS = 50_000
@@ -84,7 +74,7 @@ def _build(warehouse: str, rows: int) -> Table:
     definition = {"fields": fields, "options": {"variant.inferShreddingSchema": "true"}}
     catalog.create_table("db", "t", TableDefinition.from_json(definition))
     table = catalog.load_table("db", "t")
-    write_and_commit(table, _batches(rows))
+    table.write(_batches(rows))
     return table
 
 

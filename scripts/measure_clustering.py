@@ -22,8 +22,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "capi-tests" / "python"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "python"))
 
-from libpaimon import Compaction, Predicate, Read, Scan, Scope, Table, write_and_commit
+from libpaimon import Compaction, Predicate, Read, Scan, Scope, Table
 from peers import Ours
 
 COLUMNS = {"id": "BIGINT", "customer": "INT", "price": "DOUBLE", "payload": "BYTES"}
@@ -54,7 +55,7 @@ def batches(count: int) -> Iterator[pa.RecordBatch]:
 
 
 def fill(path: Path, count: int) -> None:
-    write_and_commit(Ours().table(path), batches(count))
+    Ours().table(path).write(batches(count))
 
 
 def read(table: Table, column: str, where: Predicate | None = None) -> tuple[int, int, int]:

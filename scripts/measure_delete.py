@@ -19,8 +19,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "capi-tests" / "python"))
-import libpaimon
+sys.path.insert(0, str(Path(__file__).parents[1] / "python"))
 from libpaimon import Commit, Edit, Predicate, Read, Scan, Table
+from libpaimon.edit import address_columns, prepare_delete
 from peers import Ours
 
 RUNS = 5
@@ -44,7 +45,7 @@ def read_whole(table: Table, _: Predicate) -> int:
 
 def delete_by_filter(table: Table, filter: Predicate) -> int:
     snapshot = Scan(table).next_plan().snapshot_id()
-    messages, rows = libpaimon.prepare_delete(table, snapshot, filter)
+    messages, rows = prepare_delete(table, snapshot, filter)
     Commit(table).apply(messages)
     return rows
 
@@ -52,7 +53,7 @@ def delete_by_filter(table: Table, filter: Predicate) -> int:
 def delete_by_address(table: Table, filter: Predicate) -> int:
     plan = Scan(table, filter).next_plan()
     edit = Edit(table, plan.snapshot_id())
-    rows = sum(map(edit.delete, Read(table, libpaimon.address_columns(table), filter).plan(plan)))
+    rows = sum(map(edit.delete, Read(table, address_columns(table), filter).plan(plan)))
     Commit(table).apply(edit.prepare_commit())
     return rows
 
@@ -77,7 +78,7 @@ def main() -> None:
         ours, path = Ours(), Path(warehouse, "db.db", "t")
         ours.create(path, COLUMNS, options={"deletion-vectors.enabled": "true"})
         table = ours.table(path)
-        libpaimon.write_and_commit(table, batches(total))
+        table.write(batches(total))
         read, _ = measure(read_whole, table, 0)
         by_filter, first = measure(delete_by_filter, table, 0)
         by_address, second = measure(delete_by_address, table, RUNS)

@@ -23,6 +23,7 @@ import numpy
 import pyarrow as pa
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "capi-tests" / "python"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "python"))
 
 import libpaimon
 from peers import Ours

@@ -20,6 +20,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "capi-tests" / "python"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "python"))
 
 import libpaimon
 from peers import Ours

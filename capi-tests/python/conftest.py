@@ -20,6 +20,14 @@ from stores.lake import Lake, s3_options
 from stores.server import Server, proxy_to
 
 
+@pytest.fixture(scope="session", autouse=True)
+def modules_of_child_processes() -> Iterator[None]:
+    directories = (consumer.ROOT / part for part in ("python", "capi-tests/python", "scripts"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", os.pathsep.join(map(str, directories)))
+        yield
+
+
 @pytest.fixture(scope="session")
 def java(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Java]:
     class_path = os.environ.get("PAIMON_JAVA_CLASS_PATH")

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from libpaimon import Commit, Compaction, Read, Scan, Scope, Table, Write, write_and_commit
+from libpaimon import Commit, Compaction, Read, Scan, Scope, Table, Write
 from stores.lake import Lake, batch, read, s3_options
 from stores.server import Fault, Server, proxy_to
 
@@ -71,7 +71,7 @@ def main() -> None:
         lake.create_fragmented(FILES)
         latency(proxy, lake)
         cancellation(proxy, lake, "scan", read)
-        cancellation(proxy, lake, "write", lambda table: write_and_commit(table, [batch([0])]))
+        cancellation(proxy, lake, "write", lambda table: table.write([batch([0])]))
         cancellation(proxy, lake, "compaction", lambda table: Compaction(table, True).apply())
 
 

@@ -1,42 +1,72 @@
-"""A small ctypes binding of paimon.h, for the tests and the adapter. One module per feature."""
+"""Apache Paimon tables as Arrow data: a thin layer over the C interface of libpaimon.
 
-from .alter import Position as Position
-from .alter import SchemaChanges as SchemaChanges
-from .blob import Blob as Blob
-from .blob import BlobDescriptor as BlobDescriptor
-from .branches import Branches as Branches
-from .catalog import Catalog as Catalog
-from .catalog import TableDefinition as TableDefinition
-from .catalog import split_table_path as split_table_path
-from .commit import BATCH_COMMIT as BATCH_COMMIT
-from .commit import Commit as Commit
-from .commit import CommitMessages as CommitMessages
-from .compact import Compaction as Compaction
-from .compact import CompactTask as CompactTask
-from .compact import Goal as Goal
-from .edit import Edit as Edit
-from .edit import address_columns as address_columns
-from .edit import prepare_delete as prepare_delete
-from .lookup import Lookup as Lookup
-from .maintenance import Maintenance as Maintenance
-from .native import Code as Code
-from .native import PaimonError as PaimonError
-from .predicate import ColumnPath as ColumnPath
-from .predicate import Predicate as Predicate
-from .read import Read as Read
-from .realtime import Realtime as Realtime
-from .runtime import Runtime as Runtime
-from .scan import Plan as Plan
-from .scan import Scan as Scan
-from .scan import Split as Split
-from .search import QUERY as QUERY
-from .search import SCORE as SCORE
-from .search import Search as Search
-from .storage import FileSystem as FileSystem
-from .storage import Scope as Scope
-from .stream import StreamScan as StreamScan
-from .table import Table as Table
-from .update import Update as Update
-from .write import Write as Write
-from .write import route as route
-from .write import write_and_commit as write_and_commit
+    table = libpaimon.open_table("lake/shop.db/orders")
+    cheap = table.read(["id", "item"], filter=("<", "price", 20)).to_arrow()
+
+docs/integrations/python.md is the manual, and later releases keep what it shows.
+"""
+
+from .alter import Position, SchemaChanges
+from .blob import Blob, BlobDescriptor
+from .branches import Branches
+from .catalog import Catalog, TableDefinition
+from .commit import Commit, CommitMessages
+from .compact import Compaction, CompactTask, Goal
+from .edit import Edit
+from .lookup import Lookup
+from .maintenance import Maintenance
+from .native import Code, PaimonError
+from .opening import create_table, open_catalog, open_table
+from .predicate import ColumnPath, Predicate
+from .read import Read
+from .rows import Rows
+from .runtime import Runtime
+from .scan import Plan, Scan, Split
+from .scope import Scope
+from .search import Search
+from .stream import StreamScan
+from .table import Table
+from .update import Update
+from .write import Write
+
+# What the manual shows.
+__all__ = [
+    "Catalog",
+    "Code",
+    "PaimonError",
+    "Rows",
+    "Runtime",
+    "Scope",
+    "Table",
+    "TableDefinition",
+    "create_table",
+    "open_catalog",
+    "open_table",
+]
+
+# The rest of the C interface, step by step. These may still change.
+__all__ += [
+    "Blob",
+    "BlobDescriptor",
+    "Branches",
+    "ColumnPath",
+    "Commit",
+    "CommitMessages",
+    "CompactTask",
+    "Compaction",
+    "Edit",
+    "Goal",
+    "Lookup",
+    "Maintenance",
+    "Plan",
+    "Position",
+    "Predicate",
+    "Read",
+    "Scan",
+    "SchemaChanges",
+    "Search",
+    "Split",
+    "StreamScan",
+    "Update",
+    "Write",
+]

@@ -9,7 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from libpaimon import Catalog, Read, Runtime, Scan, Table, TableDefinition, write_and_commit
+from libpaimon import Catalog, Read, Runtime, Scan, Table, TableDefinition
 from stores.server import Fault, Reply, Request, Server
 
 from .mock import MockCatalog, route
@@ -23,7 +23,7 @@ def batch(keys: Iterable[int], partition: str = "a") -> pa.RecordBatch:
 
 
 def insert(table: Table, *keys: int, partition: str = "a") -> int:
-    return write_and_commit(table, [batch(keys, partition)])
+    return table.write([batch(keys, partition)])
 
 
 def column(table: Table, name: str = "k") -> list[Any]:

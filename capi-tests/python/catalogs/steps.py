@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from libpaimon import Catalog, Read, Scan, Table, TableDefinition, write_and_commit
+from libpaimon import Catalog, Read, Scan, Table, TableDefinition
 from peers import Row
 from peers.values import batch_of, rows_of
 
@@ -24,7 +24,7 @@ def create(
 
 
 def write(table: Table, rows: Sequence[Row]) -> None:
-    write_and_commit(table, [batch_of(table.schema(), rows, None)])
+    table.write([batch_of(table.schema(), rows, None)])
 
 
 def read(table: Table) -> list[Row]:

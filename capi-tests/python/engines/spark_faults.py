@@ -1,4 +1,4 @@
-"""The example's data source, with a writing task that fails."""
+"""The Spark data source, with a writing task that fails."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,7 +7,7 @@ import pyarrow as pa
 from pyspark import TaskContext
 from pyspark.sql.types import StructType
 
-from paimon_spark import PaimonDataSource, PaimonWriter, Prepared
+from libpaimon.spark import PaimonDataSource, PaimonWriter, Prepared
 
 
 class FailingWriter(PaimonWriter):

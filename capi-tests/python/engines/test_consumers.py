@@ -16,6 +16,7 @@ from consumer import (
     make,
     run,
 )
+from installed_package import install_and_check
 from libpaimon.native import library_path
 from peers import Ours
 
@@ -89,6 +90,11 @@ def test_fetch_content(
 ) -> None:
     setting = f"PAIMON_REPOSITORY={repository.as_uri()}"
     build_and_run_demo(tmp_path, compiler, target, setting, *built_already)
+
+
+def test_pip_installs_a_git_url(repository: Path, built_already: list[str], tmp_path: Path) -> None:
+    settings = shlex.join(f"-D{setting}" for setting in built_already)
+    install_and_check(f"git+{repository.as_uri()}", tmp_path, CMAKE_ARGS=settings)
 
 
 def test_add_subdirectory_in_a_c_project(built_already: list[str], tmp_path: Path) -> None:

@@ -23,7 +23,6 @@ from libpaimon import (
     SchemaChanges,
     Scope,
     Table,
-    write_and_commit,
 )
 from stores.hdfs import Cluster
 from stores.lake import KEYED, Lake, batch, code_of, keys, value_of
@@ -40,8 +39,8 @@ def test_a_tables_whole_life(cluster: Cluster, lake: Lake, format: str) -> None:
 
     table = lake.create(KEYED | {"file.format": format, "partition": "p", "primary-key": "k,p"})
     # The file has several blocks, and is too large to wait in memory.
-    write_and_commit(table, [batch(range(600), "größe: 1/2", value_size=10_000)])
-    write_and_commit(table, [batch(range(590, 610), "größe: 1/2"), batch([610], "other")])
+    table.write([batch(range(600), "größe: 1/2", value_size=10_000)])
+    table.write([batch(range(590, 610), "größe: 1/2"), batch([610], "other")])
     Maintenance(table).create_tag("first")
     Branches(table).create("dev", "first")
     lake.catalog.alter_table("db", "t", SchemaChanges().set_option("note", "x"))
@@ -67,7 +66,7 @@ def test_racing_committers_lose_nothing(lake: Lake) -> None:
     def commit(racer: int) -> None:
         table = lake.cold({"threads": str(racer % 2)})
         for key in range(racer, 40, 4):
-            write_and_commit(table, [batch([key])])
+            table.write([batch([key])])
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(commit, range(4)))
@@ -88,7 +87,7 @@ def test_commits_and_a_scan_go_on_across_failovers(tmp_path: Path) -> None:
                 failover, is_over = pool.submit(cluster.ask, command), False
                 while not is_over:
                     is_over = failover.done()
-                    write_and_commit(table, [batch([key])])
+                    table.write([batch([key])])
                     key += 1
                 failover.result()
         assert sorted(scanned + stream.read_all()["k"].to_pylist()) == [0, 1, 2]
@@ -100,7 +99,7 @@ def test_commits_and_a_scan_go_on_across_failovers(tmp_path: Path) -> None:
 def test_where_the_settings_come_from(
     cluster: Cluster, lake: Lake, monkeypatch: pytest.MonkeyPatch
 ) -> None:
-    write_and_commit(lake.create(), [batch([1])])
+    lake.create().write([batch([1])])
     path = lake.location.removeprefix("hdfs://lake")
     by_options = {
         "hadoop.fs.defaultFS": "hdfs://${service}/",
@@ -121,7 +120,7 @@ def test_where_the_settings_come_from(
 
 def test_a_schema_cannot_change_them(cluster: Cluster, lake: Lake) -> None:
     stored = {"hadoop.security.authentication": "x", "hadoop.hadoop.security.authentication": "x"}
-    write_and_commit(lake.create(stored | {"hadoop-conf-dir": "/no/such/directory"}), [batch([1])])
+    lake.create(stored | {"hadoop-conf-dir": "/no/such/directory"}).write([batch([1])])
     assert keys(lake.cold()) == [1]
 
 
@@ -129,7 +128,7 @@ def test_users_share_neither_files_nor_the_cache(
     cluster: Cluster, lake: Lake, monkeypatch: pytest.MonkeyPatch, tmp_path: Path
 ) -> None:
     monkeypatch.setenv("HADOOP_USER_NAME", "alice")
-    write_and_commit(lake.create(), [batch([1])])
+    lake.create().write([batch([1])])
     assert cluster.ask("owner", lake.location) == ["alice"]
     cluster.ask("mode", f"{lake.location}/bucket-0", "700")
     runtime = Runtime({"local-cache.enabled": "true", "local-cache.dir": str(tmp_path)})
@@ -183,7 +182,7 @@ def test_a_commit_whose_reply_is_lost_counts_once(cutter: Cutter) -> None:
     lake = Lake({}, f"hdfs://127.0.0.1:{cutter.listener.getsockname()[1]}")
     table = lake.create()
     cutter.is_armed = True
-    write_and_commit(table, [batch([1])])
+    table.write([batch([1])])
     assert not cutter.is_armed and keys(table) == [1]
 
 
@@ -213,7 +212,7 @@ def test_a_child_leaves_the_parents_connections_alone(lake: Lake, threads: str) 
             assert code_of(lambda: keys(table)) == Code.INVALID_STATE
             stream.close()
             table.close()
-            write_and_commit(lake.cold(), [batch([3])])
+            lake.cold().write([batch([3])])
             status = 0
         finally:
             os._exit(status)

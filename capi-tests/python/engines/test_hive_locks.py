@@ -12,8 +12,7 @@ from catalogs.hive import Metastore, Relay
 from catalogs.races import LOCKED, lost_in_a_race
 from catalogs.steps import create, read, write
 from consumer import ROOT
-from libpaimon import Branches, Catalog, PaimonError, Runtime
-from libpaimon.storage import Scope
+from libpaimon import Branches, Catalog, PaimonError, Runtime, Scope
 from peers import Java
 from stores.mock import MockStore
 from stores.server import Server

@@ -8,7 +8,7 @@ import pytest
 
 from catalogs.hive import Metastore
 from catalogs.steps import create, read, write
-from libpaimon import Catalog, Code, PaimonError, Runtime, Table, write_and_commit
+from libpaimon import Catalog, Code, PaimonError, Runtime, Table
 from stores.hdfs import Cluster
 from stores.kdc import REALM, Kdc
 from stores.lake import Lake, batch, code_of, keys
@@ -105,7 +105,7 @@ def test_hdfs_knows_each_caller(
     kdc: Kdc, secure_cluster: Cluster, site: Options, tmp_path: Path
 ) -> None:
     lake = Lake(site | kdc.login_options("alice"), "hdfs://lake")
-    write_and_commit(lake.create(), [batch(range(300), value_size=10_000)])
+    lake.create().write([batch(range(300), value_size=10_000)])
     assert secure_cluster.ask("owner", lake.location) == ["alice"]
     secure_cluster.ask("mode", f"{lake.location}/bucket-0", "700")
 
@@ -132,7 +132,7 @@ def test_a_delegation_token_stands_in_for_tickets(
     secure_cluster.ask("token", tmp_path / "tokens")
     monkeypatch.setenv("HADOOP_TOKEN_FILE_LOCATION", str(tmp_path / "tokens"))
     lake = Lake(site, "hdfs://lake")
-    write_and_commit(lake.create(), [batch([1])])
+    lake.create().write([batch([1])])
     assert keys(lake.cold()) == [1] and secure_cluster.ask("owner", lake.location) == ["hdfs"]
 
 
@@ -145,7 +145,7 @@ def test_tickets_go_to_no_name_node_that_only_a_table_names(kdc: Kdc, site: Opti
         stored["warehouse"] = f"hdfs://{elsewhere}/"
         table = Lake(site | kdc.login_options("alice"), "hdfs://lake").create(stored)
         with pytest.raises(PaimonError, match=r"PERMISSION_DENIED.*tickets go only"):
-            write_and_commit(table, [batch([1])])
+            table.write([batch([1])])
         other.setblocking(False)
         with pytest.raises(BlockingIOError):
             other.accept()

@@ -1,7 +1,6 @@
-"""The data source in examples/spark, on a cluster of two executor processes."""
+"""The data source in `libpaimon.spark`, on a cluster of two executor processes."""
 
 import datetime
-import os
 import sys
 from collections.abc import Iterator
 from decimal import Decimal
@@ -10,9 +9,10 @@ from pathlib import Path
 import pytest
 from pyspark.sql import SparkSession
 
-import paimon_spark
-from consumer import ROOT
-from libpaimon import Maintenance, Scan, split
+import libpaimon.spark
+from bindings import split
+from libpaimon import Maintenance, Scan
+from listings import python_listings, run_listings
 from peers import Java, Ours, Row, ordered, stored
 
 from .spark_faults import FailingDataSource
@@ -31,14 +31,12 @@ def spark(tmp_path_factory: pytest.TempPathFactory) -> Iterator[SparkSession]:
         "spark.local.dir": str(tmp_path_factory.mktemp("spark")),
         "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("spark")),
     }
-    modules = [str(ROOT / "capi-tests" / "python"), str(ROOT / "examples" / "spark")]
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
         patch.setenv("PYSPARK_PYTHON", sys.executable)
-        patch.setenv("PYTHONPATH", os.pathsep.join(modules))
         builder = SparkSession.builder.master("local-cluster[2,1,1024]").config(map=settings)
         with builder.getOrCreate() as session:
-            session.dataSource.register(paimon_spark.PaimonDataSource)
+            session.dataSource.register(libpaimon.spark.PaimonDataSource)
             session.dataSource.register(FailingDataSource)
             yield session
 
@@ -54,12 +52,12 @@ def test_a_cluster_writes_compacts_and_reads_each_row_once(
     options = {"merge-engine": "aggregation", "fields.n.aggregate-function": "sum", "bucket": "4"}
     java.create(path, {"k": "BIGINT", "n": "BIGINT"}, ["k"], options=options)
     ones = spark.range(1000, numPartitions=2).selectExpr("id AS k", "1L AS n")
-    paimon_spark.write(ones, str(path), writers=2)
+    libpaimon.spark.write(ones, path, writers=2)
 
     attempts = tmp_path / "attempts"
     attempts.mkdir()
     tens = ones.selectExpr("k + 500 AS k", "10L AS n")
-    shuffled = paimon_spark.routed(tens, paimon_spark.ShippedTable.load(str(path), {}), 2)
+    shuffled = libpaimon.spark.routed(tens, libpaimon.spark.ShippedTable.load(str(path), {}), 2)
     failing = shuffled.write.format("failing_paimon").option("test.attempts", str(attempts))
     failing.save(str(path), mode="append", writers=2)
     executors = {file.name: file.read_text() for file in attempts.iterdir()}
@@ -73,14 +71,14 @@ def test_a_cluster_writes_compacts_and_reads_each_row_once(
     orphans = stored.present_files(path) - stored.reachable_files(path)
     assert len(orphans) == 2, "the failed attempt leaves a file in each of its buckets"
 
-    assert paimon_spark.compact(spark, str(path)) == 3
+    assert libpaimon.spark.compact(spark, str(path)) == 3
     assert stored.snapshot(path)["commitKind"] == "COMPACT"
     splits = Scan(ours.table(path)).next_plan().splits()
     assert [len(split.raw_files(one)) for one in splits] == [1] * 4
     assert read(spark, path) == java.read(path) == expected
-    assert paimon_spark.compact(spark, str(path)) == 0
+    assert libpaimon.spark.compact(spark, str(path)) == 0
 
-    with pytest.raises(Exception, match=r"use paimon_spark\.write"):
+    with pytest.raises(Exception, match=r"use libpaimon\.spark\.write"):
         ones.write.format("paimon").save(str(path), mode="append")
     assert stored.snapshot_ids(path) == [1, 2, 3]
 
@@ -101,3 +99,11 @@ def test_an_append_table_is_overwritten_and_read_at_a_tag(
     assert read(spark, path, **{"scan.tag-name": "old"}) == old
     narrow = spark.read.format("paimon").schema("l ARRAY<INT>, p STRING").load(str(path))
     assert list(map(tuple, narrow.collect())) == [([1, None], "湖")]
+
+
+def test_the_manuals_listing_runs(
+    spark: SparkSession, java: Java, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.chdir(tmp_path)
+    run_listings([python_listings()[0], *python_listings(with_spark=True)], spark=spark)
+    assert len(java.read(tmp_path / "lake/shop.db/orders")) == 4

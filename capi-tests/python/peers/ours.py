@@ -6,6 +6,7 @@ from typing import Any
 
 import libpaimon
 from libpaimon import Catalog, ColumnPath, Predicate, Read, Runtime, Scan, Table, TableDefinition
+from libpaimon.catalog import split_table_path
 
 from .values import Row, batch_of, rows_of
 
@@ -27,7 +28,7 @@ class Ours:
         partition_keys: Sequence[str] = (),
         options: Options = None,
     ) -> None:
-        warehouse, database, name = libpaimon.split_table_path(path)
+        warehouse, database, name = split_table_path(path)
         definition = {
             "fields": [{"name": column, "type": sql} for column, sql in columns.items()],
             "primaryKeys": primary_keys,
@@ -46,7 +47,7 @@ class Ours:
         options: Options = None,
     ) -> None:
         table = self.table(path, options)
-        libpaimon.write_and_commit(table, [batch_of(table.schema(), rows, kinds)])
+        table.write([batch_of(table.schema(), rows, kinds)])
 
     def prepare(
         self, path: Path, rows: Sequence[Row], overwrite: bool = False, options: Options = None

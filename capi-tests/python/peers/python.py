@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from libpaimon import split_table_path
+from libpaimon.catalog import split_table_path
 
 from .values import Row, batch_of, rows_of
 

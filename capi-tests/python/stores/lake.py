@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 import pyarrow as pa
 import pytest
 
-from libpaimon import Catalog, Code, Read, Runtime, Scan, Table, TableDefinition, write_and_commit
+from libpaimon import Catalog, Code, Read, Runtime, Scan, Table, TableDefinition
 
 SCHEMA = pa.schema([("k", pa.int64()), ("p", pa.string()), ("v", pa.binary())])
 KEYED = {"primary-key": "k", "bucket": "1"}
@@ -65,7 +65,7 @@ class Lake:
         """Each key has a data file and a manifest of its own."""
         table = self.create({"manifest.merge-min-count": "1000", "write-only": "true"})
         for key in range(commits):
-            write_and_commit(table, [batch([key])])
+            table.write([batch([key])])
         return table
 
 

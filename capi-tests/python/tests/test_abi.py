@@ -14,8 +14,7 @@ EXPORTS = (INCLUDE / "exports.txt").read_text().split()
 
 def sweep(check: str, directory: Path) -> int:
     """Gives the number of calls."""
-    search = f"{Path(__file__).parents[1]}:{INCLUDE.parent}/scripts"
-    variables = {"PAIMON_LIBRARY": str(library_path()), "PYTHONPATH": search}
+    variables = {"PAIMON_LIBRARY": str(library_path())}
     command = [sys.executable, "-m", "sweep", check]
     done = subprocess.run(
         command, cwd=directory, env=os.environ | variables, capture_output=True, text=True

@@ -11,7 +11,7 @@ import pyarrow.orc as orc
 import pyarrow.parquet as pq
 import pytest
 
-from libpaimon import Compaction, PaimonError, write_and_commit
+from libpaimon import Compaction, PaimonError
 from peers import Java, Ours, PaimonRust, PyPaimon
 from peers.values import rows_of
 from stores.lake import Lake, batch, keys
@@ -173,7 +173,7 @@ def test_a_store_copies_by_itself_and_takes_local_files_as_uploads(
     lake: Lake, proxy: Server, tmp_path: Path
 ) -> None:
     table = lake.create()
-    write_and_commit(table, [batch([1])])
+    table.write([batch([1])])
     lake.catalog.rename_table(("db", "t"), ("db", "old"))
     pq.write_table(pa.table(batch([2])), tmp_path / "local")
     table, earlier = lake.create(), len(proxy.requests)

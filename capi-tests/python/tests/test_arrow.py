@@ -66,7 +66,7 @@ def test_the_time_zone_of_the_process_changes_no_value(ours: Ours, path: Path) -
 table = adapter.read(sys.argv[1], {}, None, None, None).read_all()
 adapter.write(sys.argv[1], table.to_batches())
 print(*table.schema.types, *(column[0].value for column in table.columns))"""
-    environment = os.environ | {"TZ": "EST5EDT", "PYTHONPATH": str(Path(adapter.__file__).parent)}
+    environment = os.environ | {"TZ": "EST5EDT"}
     types = subprocess.check_output([sys.executable, "-c", script, path], env=environment)
     assert types == b"timestamp[ms] timestamp[ms, tz=UTC] 1710037800000 1710037800000\n"
     assert ours.read(path) == [(wall, wall.replace(tzinfo=datetime.UTC))] * 2

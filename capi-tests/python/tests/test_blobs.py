@@ -19,12 +19,11 @@ from libpaimon import (
     Read,
     Scan,
     SchemaChanges,
+    Scope,
     Table,
     TableDefinition,
     Update,
-    write_and_commit,
 )
-from libpaimon.storage import Scope
 from peers import Ours, PaimonRust, PyPaimon
 from peers.values import Row, batch_of, rows_of
 from stores.lake import Lake
@@ -106,7 +105,7 @@ def test_we_read_what_peers_write(
 def test_system_tables_show_payloads(ours: Ours, tmp_path: Path) -> None:
     catalog = Catalog(ours.runtime, {"warehouse": str(tmp_path)})
     table = create_in(catalog, "t", SCALAR, KEYED)
-    write_and_commit(table, [batch_of(table.schema(), [(1, b"one")])])
+    table.write([batch_of(table.schema(), [(1, b"one")])])
     assert read(catalog.load_table("db", "t$audit_log")) == [("+I", 1, b"one")]
     assert read(catalog.load_table("db", "t$binlog")) == [("+I", [1], [b"one"])]
 
@@ -151,7 +150,7 @@ def test_neighbouring_payloads_share_their_requests(options: dict[str, str]) -> 
     with Server(MockStore("oss")) as server:
         lake = Lake(oss_options(server, "own"), "oss://lake")
         table = create_in(lake.catalog, "t", SCALAR | {"a": "ARRAY<BLOB>"}, options)
-        write_and_commit(table, [batch_of(table.schema(), rows)])
+        table.write([batch_of(table.schema(), rows)])
         server.take()
         assert len(read(table, ["k"])) == 600 and blob_requests() == 0
         assert read(table) == rows and blob_requests() <= 8
@@ -162,7 +161,7 @@ def test_neighbouring_payloads_share_their_requests(options: dict[str, str]) -> 
         assert Blob(table, described[7][1]).read_at(9_000, 2_000) == rows[7][1][9_000:]
         server.take()
         copies = [(600 + k, v, None) for k, v, _ in described]
-        write_and_commit(by_descriptor, [batch_of(table.schema(), copies)])
+        by_descriptor.write([batch_of(table.schema(), copies)])
         assert blob_requests() < 25
         assert read(table, ["k", "v"])[600:] == [(600 + k, v) for k, v, _ in rows]
 
@@ -180,7 +179,7 @@ def test_the_sources_credentials_read_the_sources_and_nothing_else(from_table: b
         copying = table.copy(options | {"blob-as-descriptor": "true"})
         server.take()
         row = (1, BlobDescriptor("oss://lake/outside").encode())
-        write_and_commit(copying, [batch_of(table.schema(), [row])])
+        copying.write([batch_of(table.schema(), [row])])
         assert read(table) == [(1, b"payload")]
         for request in (each for each in server.take() if "source" not in each.target):
             key = "other" if request.target.endswith("outside") else "own"
@@ -197,13 +196,13 @@ def test_a_source_table_of_a_rest_catalog_gets_our_headers_and_lends_its_token()
         rest.mock.token_of = lambda table: (oss_options(store, table), 7200)
         catalog = rest.open()
         source = create_in(catalog, "source", SCALAR, KEYED | {"blob-as-descriptor": "true"})
-        write_and_commit(source, [batch_of(source.schema(), [(1, b"payload")])])
+        source.write([batch_of(source.schema(), [(1, b"payload")])])
         described = read(source)
         create_in(catalog, "t", SCALAR, KEYED | {"blob-descriptor.source-table": "db.source"})
         options = {"blob-as-descriptor": "true", "header.X-Job": "7"}
         table = rest.open().load_table("db", "t", options=options)
         rest.take(), store.take()
-        write_and_commit(table, [batch_of(table.schema(), described)])
+        table.write([batch_of(table.schema(), described)])
 
         about_source = [request for request in rest.take() if "source" in route(request)]
         assert about_source and all(request.headers["x-job"] == "7" for request in about_source)
@@ -219,7 +218,7 @@ def test_alters_and_renames_that_would_lose_payloads_are_refused(
 ) -> None:
     catalog = Catalog(ours.runtime, {"warehouse": str(tmp_path)})
     table = create_in(catalog, "t", EVERY_SHAPE | {"b": "BYTES"}, KEYED)
-    write_and_commit(table, [batch_of(table.schema(), [(*ROWS[0], None)])])
+    table.write([batch_of(table.schema(), [(*ROWS[0], None)])])
     for changes, named in [
         (SchemaChanges().rename_column("v", "w"), "v"),
         (SchemaChanges().rename_column("a", "w"), "a"),

@@ -5,7 +5,8 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 
-from libpaimon import Branches, Commit, Maintenance, PaimonError, Realtime, Table
+from bindings.realtime import Realtime
+from libpaimon import Branches, Commit, Maintenance, PaimonError, Table
 from peers import Java, Ours, stored
 from peers.values import batch_of, rows_of
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from libpaimon import BATCH_COMMIT, Code, Commit, CommitMessages, PaimonError
+from libpaimon import Code, Commit, CommitMessages, PaimonError
+from libpaimon.commit import BATCH_COMMIT
 from peers import Java, Ours, stored
 from peers.values import Row
 

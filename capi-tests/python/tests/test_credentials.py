@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl
 
 import pytest
 
-from libpaimon import Code, PaimonError, Runtime, Table, write_and_commit
+from libpaimon import Code, PaimonError, Runtime, Table
 from stores.lake import Lake, batch, code_of, keys
 from stores.machine import isolate
 from stores.mock import MockStore, refusal
@@ -230,7 +230,7 @@ def test_the_disk_cache_notices_that_a_source_stands_for_somebody_else(
         monkeypatch.setenv("AWS_ROLE_ARN", ARN + "r")
     become("alice")
     lake = lake_on(store, options)
-    write_and_commit(lake.create(), [batch([1])])
+    lake.create().write([batch([1])])
     runtime = Runtime({"local-cache.enabled": "true", "local-cache.dir": str(tmp_path / "cache")})
 
     def scan() -> list[int]:

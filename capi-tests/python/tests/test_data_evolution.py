@@ -7,17 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from libpaimon import (
-    Catalog,
-    Commit,
-    PaimonError,
-    Read,
-    Scan,
-    SchemaChanges,
-    Update,
-    Write,
-    write_and_commit,
-)
+from libpaimon import Catalog, Commit, PaimonError, Read, Scan, SchemaChanges, Update, Write
 from peers import Java, Ours, PaimonRust, PyPaimon
 from peers.values import rows_of
 from stores import lake
@@ -199,7 +189,7 @@ def test_a_store_is_asked_only_for_the_files_of_the_wanted_column() -> None:
         )
         table = remote.create(OPTIONS)
         for key in range(3):
-            write_and_commit(table, [lake.batch([key])])
+            table.write([lake.batch([key])])
         update = Update(table)
         update.batch(batch(_ROW_ID=[0, 1, 2], k=[5, 6, 7]))
         Commit(table).apply(update.prepare_commit())

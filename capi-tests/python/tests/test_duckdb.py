@@ -13,9 +13,10 @@ import duckdb
 import pytest
 
 import tpch
+from bindings import split
 from consumer import ROOT, run
 from duck import Database, emitted, rows, scan
-from libpaimon import Scan, split
+from libpaimon import Scan
 from peers import Java, Ours
 from sql import quoted
 from stores import lake, mock, server

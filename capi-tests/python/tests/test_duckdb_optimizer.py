@@ -9,7 +9,6 @@ import pyarrow.parquet
 import pytest
 
 from duck import Database, emitted, rows, scan
-from libpaimon import write_and_commit
 from peers import Ours
 
 COLUMNS = {
@@ -91,7 +90,7 @@ QUERIES = [
 
 
 def write(database: Database, ours: Ours, path: Path, query: str) -> None:
-    write_and_commit(ours.table(path), database.sql(query).to_arrow_reader())
+    ours.table(path).write(database.sql(query).to_arrow_reader())
 
 
 def fill(database: Database, ours: Ours, path: Path, count: int) -> None:

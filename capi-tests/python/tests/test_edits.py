@@ -8,18 +8,8 @@ import pyarrow as pa
 import pytest
 
 from consumer import run
-from libpaimon import (
-    Commit,
-    CommitMessages,
-    Edit,
-    PaimonError,
-    Predicate,
-    Read,
-    Scan,
-    Write,
-    address_columns,
-    prepare_delete,
-)
+from libpaimon import Commit, CommitMessages, Edit, PaimonError, Predicate, Read, Scan, Write
+from libpaimon.edit import address_columns, prepare_delete
 from peers import Java, Ours, PaimonRust, PyPaimon, Row, ordered
 
 COLUMNS = {"p": "INT", "k": "INT", "v": "STRING"}

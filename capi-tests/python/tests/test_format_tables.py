@@ -16,6 +16,7 @@ from pypaimon.common.identifier import Identifier
 from pypaimon.schema.table_schema import TableSchema
 from pypaimon.table.format.format_table import Format, FormatTable
 
+from bindings import split
 from libpaimon import (
     Branches,
     Catalog,
@@ -26,13 +27,13 @@ from libpaimon import (
     Predicate,
     Read,
     Scan,
+    Split,
     StreamScan,
     Table,
     Write,
-    split,
 )
-from libpaimon.native import Options
 from peers import Ours
+from peers.ours import Options
 from peers.values import batch_of, rows_of
 
 FORMAT = {"type": "format-table"}
@@ -150,7 +151,7 @@ def test_only_visible_files_in_partition_directories_count(ours: Ours, path: Pat
     assert ours.read(path) == [(1, date, "a"), (2, date, "a"), (3, date, "x/y 5%"), (4, None, "a")]
 
     (only,) = Scan(table, Predicate.parse(["is_null", "day"])).next_plan().splits()
-    shipped = split.deserialize(split.serialize(only))
+    shipped = Split.deserialize(only.serialize())
     assert rows_of(Read(table).split(shipped)) == [(4, None, "a")]
     assert split.partition_values(shipped, table).to_pylist() == [{"day": None, "p": "a"}]
     catalog = Catalog(ours.runtime, {"warehouse": str(path.parents[1])})

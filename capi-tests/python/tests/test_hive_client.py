@@ -7,8 +7,7 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from libpaimon import Catalog, PaimonError, Runtime
-from libpaimon.storage import Scope
+from libpaimon import Catalog, PaimonError, Runtime, Scope
 
 NAME = b"\0\0\0\x11get_all_databases\0\0\0\0"
 REPLY = b"\x80\x01\0\x02" + NAME

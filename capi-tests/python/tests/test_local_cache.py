@@ -11,9 +11,10 @@ from pathlib import Path
 
 import pytest
 
+from bindings.file_system import FileSystem
 from catalogs.mock import MockCatalog
 from catalogs.rest import Rest, column, insert
-from libpaimon import Catalog, Code, FileSystem, Read, Runtime, Scan, Scope, Table, write_and_commit
+from libpaimon import Catalog, Code, Read, Runtime, Scan, Scope, Table
 from stores.lake import KEYED, Lake, batch, code_of, keys
 from stores.mock import MockStore, refusal
 from stores.server import Reply, Request, Server
@@ -40,7 +41,7 @@ def requests_for_data(server: Server) -> list[str]:
 def fill(lake: Lake) -> None:
     table = lake.create()
     for start in ROWS[::100]:
-        write_and_commit(table, [batch(range(start, start + 100), value_size=1000)])
+        table.write([batch(range(start, start + 100), value_size=1000)])
 
 
 @pytest.mark.parametrize("format", ["parquet", "orc", "avro"])
@@ -48,8 +49,8 @@ def test_a_second_scan_makes_no_request_for_data(
     proxy: Server, lake: Lake, tmp_path: Path, format: str
 ) -> None:
     table = lake.create({**KEYED, "file.format": format, "deletion-vectors.enabled": "true"})
-    write_and_commit(table, [batch(range(600), value_size=10_000)])
-    write_and_commit(table, [batch(range(590, 610))])
+    table.write([batch(range(600), value_size=10_000)])
+    table.write([batch(range(590, 610))])
     proxy.take()
     assert keys(lake.cold(caching(tmp_path))) == list(range(610))
     assert len(requests_for_data(proxy)) > 5
@@ -68,7 +69,7 @@ def test_a_second_scan_makes_no_request_for_data(
 
 def test_a_table_that_is_made_again_is_read_anew(lake: Lake, tmp_path: Path) -> None:
     for key in (1, 2):
-        write_and_commit(lake.create(), [batch([key])])
+        lake.create().write([batch([key])])
         assert keys(lake.cold(caching(tmp_path))) == [key]
         lake.catalog.drop_table("db", "t")
 
@@ -123,7 +124,7 @@ def test_a_callbacks_keys_start_cold_unless_their_principal_is_named(
 
 
 def test_a_reply_to_other_keys_is_not_kept(proxy: Server, lake: Lake, tmp_path: Path) -> None:
-    write_and_commit(lake.create(), [batch([1])])
+    lake.create().write([batch([1])])
     client = FileSystem(lake.options)
     table = client.under(lake.cold(caching(tmp_path)))
 

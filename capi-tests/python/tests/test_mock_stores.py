@@ -11,7 +11,7 @@ from typing import Any
 
 import pytest
 
-from libpaimon import Code, PaimonError, Runtime, Scan, Table, write_and_commit
+from libpaimon import Code, PaimonError, Runtime, Scan, Table
 from libpaimon.native import Context, call
 from stores.lake import Lake, batch, keys, s3_options
 from stores.mock import CREATE_IF_ABSENT, MockStore, refusal
@@ -53,15 +53,15 @@ def test_a_table_lives_and_loses_a_race(dialect: str) -> None:
     with Server(store) as server:
         lake = lake_on(server, dialect)
         table = lake.create({"partition": "p"})
-        write_and_commit(table, [batch(range(6), "a/b", value_size=1 << 20)])
+        table.write([batch(range(6), "a/b", value_size=1 << 20)])
 
         def let_a_rival_in(request: Request) -> None:
             if request.method == "PUT" and "snapshot%2D" in request.target.replace("-", "%2D"):
                 server.rule = lambda _: None
-                assert write_and_commit(lake.cold(), [batch([6])]) == 2
+                assert lake.cold().write([batch([6])]) == 2
 
         server.rule = let_a_rival_in
-        assert write_and_commit(table, [batch([7])]) == 3
+        assert table.write([batch([7])]) == 3
         assert keys(lake.cold()) == list(range(8))
         assert any("/p=a%2Fb/bucket-0/" in key for key in store.objects)
         for name in "edcba":

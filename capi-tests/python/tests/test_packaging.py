@@ -1,15 +1,19 @@
 """The package works after it has been moved, and keeps to itself."""
 
+import platform
 import re
 import shlex
 import shutil
 import sys
+import zipfile
 from pathlib import Path
 
 import pyarrow as pa
 import pytest
 
-from consumer import CMAKE, ROOT, STRICT, attempt, check_demo, run
+from consumer import CMAKE, ROOT, STRICT, attempt, check_demo, make, run
+from installed_package import install_and_check
+from peers import PyPaimon
 
 EXPORTS = set((ROOT / "include" / "exports.txt").read_text().split())
 
@@ -107,3 +111,13 @@ runtime = ctypes.c_void_p()
 assert not ctypes.CDLL(sys.argv[1]).paimon_runtime_new(None, ctypes.byref(runtime))
 print(len(os.listdir("/proc/self/task")))"""
     assert run(sys.executable, "-c", script, alone) == "1\n"
+
+
+def test_the_wheel_writes_and_reads_a_table(pypaimon: PyPaimon, tmp_path: Path) -> None:
+    wheel = ROOT / make("wheel").splitlines()[-1]
+    assert wheel.name.endswith(f"-py3-none-linux_{platform.machine()}.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        tops = {name.partition("/")[0] for name in archive.namelist()}
+    assert {top for top in tops if not top.endswith(".dist-info")} == {"libpaimon"}
+    table = install_and_check(wheel, tmp_path)
+    assert pypaimon.read(table) == [(1, "kettle", 39.5), (2, "mug", 8.0), (3, "lamp", 24.0)]

@@ -11,8 +11,7 @@ from typing import Any
 import pytest
 
 from consumer import run
-from libpaimon import Predicate, Read, Scan
-from libpaimon.split import deserialize
+from libpaimon import Predicate, Read, Scan, Split
 from peers import Java, Ours, PyPaimon, Row, ordered
 from peers.values import rows_of
 
@@ -136,6 +135,8 @@ def test_java_finds_elements_in_our_index_and_we_read_its_splits(
     program = Path(__file__).parents[1] / "peers" / "newer" / "IndexedSplits.java"
     flags = ["-XX:TieredStopAtLevel=1", "-cp", newer_java.class_path]
     lines = run("java", *flags, program, path, "tags", "11").splitlines()
-    splits = [deserialize(bytes.fromhex(line[6:])) for line in lines if line.startswith("split ")]
+    splits = [
+        Split.deserialize(bytes.fromhex(line[6:])) for line in lines if line.startswith("split ")
+    ]
     expected = filter_rows(rows, lambda row: 11 in (row[5] or []))
     assert rows_of(Read(ours.table(path)).splits(splits)) == ordered(expected)

@@ -6,18 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from libpaimon import (
-    Code,
-    Commit,
-    Compaction,
-    Maintenance,
-    Runtime,
-    Scan,
-    Scope,
-    Table,
-    Write,
-    write_and_commit,
-)
+from libpaimon import Code, Commit, Compaction, Maintenance, Runtime, Scan, Scope, Table, Write
 from stores.lake import KEYED, Lake, batch, code_of, keys, read, s3_options
 from stores.mock import refusal
 from stores.server import Fault, Reply, Request, Rule, Server
@@ -49,8 +38,8 @@ def test_passing_faults_lose_and_double_nothing(proxy: Server, seed: int) -> Non
     lake, scope = Lake(s3_options(proxy.url) | patient), Scope()
     table = scope.over(lake.create({"compaction.min.file-num": "2"}))
     for key in range(4):
-        assert write_and_commit(table, [batch([key])]) == key + 1
-    write_and_commit(table, [batch(range(4, 16), value_size=1 << 20)])
+        assert table.write([batch([key])]) == key + 1
+    table.write([batch(range(4, 16), value_size=1 << 20)])
     assert Compaction(table, full=True).apply() == 6
     retain_one = {"snapshot.num-retained.min": "1", "snapshot.num-retained.max": "1"}
     assert Maintenance(table.copy(retain_one)).expire_snapshots() == 5
@@ -65,7 +54,7 @@ def test_a_lost_reply_to_a_commit_is_settled_by_reading_back(
     proxy.rule = on("PUT", "/schema-0", fault)
     table = lake.create()
     proxy.rule = on("PUT", "/snapshot-", fault)
-    assert write_and_commit(table, [batch([1])]) == 1
+    assert table.write([batch([1])]) == 1
     assert sum(r.method == "PUT" and "/snapshot-" in r.target for r in proxy.take()) == 1
     assert keys(lake.cold()) == [1]
 
@@ -112,18 +101,18 @@ def test_lasting_failures_keep_their_class_in_mid_stream(proxy: Server, lake: La
 def test_a_failed_upload_is_aborted_and_a_lost_completion_is_not(proxy: Server, lake: Lake) -> None:
     table, rows = lake.create(), batch(range(12), value_size=1 << 20)
     proxy.rule = on("PUT", "partNumber=2", Reply(503))
-    assert code_of(lambda: write_and_commit(table, [rows])) == Code.UNAVAILABLE
+    assert code_of(lambda: table.write([rows])) == Code.UNAVAILABLE
     assert sum(r.method == "DELETE" and "uploadId" in r.target for r in proxy.take()) == 1
     proxy.rule = on("POST", "uploadId", Fault.DROP_REPLY, times=1)
-    write_and_commit(table, [rows])
+    table.write([rows])
     assert keys(table) == list(range(12))
 
 
 WORK: dict[str, tuple[str, Callable[[Table], object]]] = {
     "plan": ("/manifest/", lambda table: Scan(table).next_plan()),
     "read": (".parquet", read),
-    "write": (".parquet", lambda table: write_and_commit(table, [batch([9])])),
-    "upload": ("partNumber", lambda t: write_and_commit(t, [batch(range(12), "p", 1 << 20)])),
+    "write": (".parquet", lambda table: table.write([batch([9])])),
+    "upload": ("partNumber", lambda t: t.write([batch(range(12), "p", 1 << 20)])),
     "commit": ("/manifest/", lambda table: Commit(table).truncate()),
     "compact": (".parquet", lambda table: Compaction(table, full=True).apply()),
 }
@@ -137,7 +126,7 @@ def test_work_on_a_stalled_store_can_be_cancelled(
     (fragment, work), scope = WORK[name], Scope()
     keyed = lake.create(KEYED)
     for key in range(2):
-        write_and_commit(keyed, [batch([key])])
+        keyed.write([batch([key])])
     table = lake.cold({"threads": threads})
     # From then on nothing answers, so cleaning up must not wait either.
     proxy.rule = lambda r: Fault.STALL if proxy.stalled.is_set() or fragment in r.target else None

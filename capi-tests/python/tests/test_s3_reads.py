@@ -4,14 +4,7 @@ import threading
 
 import pytest
 
-from libpaimon import (
-    Code,
-    Predicate,
-    Read,
-    Scan,
-    Scope,
-    write_and_commit,
-)
+from libpaimon import Code, Predicate, Read, Scan, Scope
 from stores.lake import Lake, batch, code_of, keys, read
 from stores.server import Request, Server
 
@@ -35,7 +28,7 @@ class Gate:
 def test_small_files_cost_one_request_each_and_go_together(proxy: Server, lake: Lake) -> None:
     table = lake.create_fragmented(40)
     proxy.take()
-    write_and_commit(table, [batch([40])])
+    table.write([batch([40])])
     assert len(proxy.take()) <= 22
 
     cold = lake.cold()
@@ -54,7 +47,7 @@ def test_a_large_file_is_read_in_few_parallel_ranges(
     proxy: Server, lake: Lake, format: str
 ) -> None:
     table = lake.create({"file.format": format, "parquet.page.size": "65536"})
-    write_and_commit(table, [batch(range(20_000), value_size=1000)])
+    table.write([batch(range(20_000), value_size=1000)])
 
     def fetched(columns: list[str], filter: Predicate | None = None) -> tuple[int, int]:
         scope, plan = Scope(), Scan(table).next_plan()
@@ -85,7 +78,7 @@ def test_a_large_file_is_read_in_few_parallel_ranges(
 def test_readers_slow_down_under_a_memory_limit(lake: Lake) -> None:
     table = lake.create({"read.batch-size": "4096"})
     for start in range(0, 120_000, 30_000):
-        write_and_commit(table, [batch(range(start, start + 30_000), value_size=200)])
+        table.write([batch(range(start, start + 30_000), value_size=200)])
     free, tight = Scope(), Scope(memory_limit=2 << 20)
     for scope in (free, tight):
         assert read(scope.over(table))["k"].to_pylist() == list(range(120_000))

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
+from bindings.file_system import FileSystem
 from libpaimon import (
     Branches,
     Code,
     Commit,
     Compaction,
-    FileSystem,
     Maintenance,
     PaimonError,
     Read,
@@ -19,7 +19,6 @@ from libpaimon import (
     Scan,
     Table,
     Write,
-    write_and_commit,
 )
 from libpaimon.catalog import identifier
 from libpaimon.native import call
@@ -30,7 +29,7 @@ from stores.server import Reply, Server, proxy_to
 
 def test_a_branch_is_renamed_published_and_deleted(lake: Lake) -> None:
     main = lake.create(KEYED)
-    write_and_commit(main, [batch([1])])
+    main.write([batch([1])])
     Maintenance(main).create_tag("base")
     branches = Branches(main)
     branches.create("d", "base")
@@ -38,7 +37,7 @@ def test_a_branch_is_renamed_published_and_deleted(lake: Lake) -> None:
     branches.rename("d", "dev")
     assert branches.names() == ["dev", "dév 2"]
     dev = lake.catalog.load_table("db", "t$branch_dev")
-    write_and_commit(dev, [batch([2])])
+    dev.write([batch([2])])
     assert (keys(main), keys(dev)) == ([1], [1, 2])
     branches.fast_forward("dev")
     branches.delete("dev")
@@ -54,7 +53,7 @@ def test_pypaimon_reads_escaped_partitions_after_compaction_and_expiry(address: 
     table = lake.create({"primary-key": "p,k", "partition": "p", "bucket": "1"})
     partitions = ["a/b", "100%", "x=y:z", "a b+c", "é?#", "%2F"]
     for ids in ([1, 2], [2, 3]):
-        write_and_commit(table, [batch(ids, partition) for partition in partitions])
+        table.write([batch(ids, partition) for partition in partitions])
     Compaction(table, full=True).apply()
     retain_one = {"snapshot.num-retained.min": "1", "snapshot.num-retained.max": "1"}
     assert Maintenance(table.copy(retain_one)).expire_snapshots() == 2
@@ -102,7 +101,7 @@ def test_racing_committers_each_land_once(address: str) -> None:
 @pytest.mark.parametrize("format", ["parquet", "csv"])
 def test_a_format_table_is_written_and_overwritten(lake: Lake, format: str) -> None:
     table = lake.create({"type": "format-table", "file.format": format, "partition": "p"})
-    write_and_commit(table, [batch([1], "a/b"), batch([2], "c")])
+    table.write([batch([1], "a/b"), batch([2], "c")])
     writer = Write(table)
     writer.batch(batch([3, 4], "c", value_size=1_200_000))
     messages = writer.prepare_commit()
@@ -183,9 +182,9 @@ def test_the_schemas_endpoint_and_keys_serve_unless_a_file_system_is_given(
 ) -> None:
     lake = Lake(s3_options(f"http://{address}"))
     table = lake.create(s3_options(proxy.url))
-    write_and_commit(table, [batch([1])])
+    table.write([batch([1])])
     assert any(".parquet" in request.target for request in proxy.take())
     assert (keys(FileSystem(lake.options).under(table)), proxy.take()) == ([1], [])
     local = Lake({}, str(tmp_path)).create(s3_options(proxy.url))
-    write_and_commit(local, [batch([2])])
+    local.write([batch([2])])
     assert (keys(local), proxy.take()) == ([2], [])

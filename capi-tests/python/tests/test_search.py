@@ -10,7 +10,8 @@ import pytest
 
 import libpaimon
 from consumer import run
-from libpaimon import SCORE, Read, Scan, Search
+from libpaimon import Read, Scan, Search
+from libpaimon.search import SCORE
 from peers import Java, Ours, PyPaimon
 
 EVOLVING = {"row-tracking.enabled": "true", "data-evolution.enabled": "true"}

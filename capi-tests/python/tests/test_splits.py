@@ -8,7 +8,8 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
-from libpaimon import Code, PaimonError, Read, Scan, Table, split
+from bindings import split
+from libpaimon import Code, PaimonError, Read, Scan, Split, Table
 from peers import Java, Ours, Row, ordered, rows_of
 
 COLUMNS = {"day": "DATE", "k": "INT", "v": "STRING"}
@@ -34,9 +35,9 @@ def test_a_worker_reads_java_splits_with_only_the_schema_that_was_planned_with(
         shutil.rmtree(path / metadata)
 
     worker = Table.open(ours.runtime, path, schema_json=schema_json)
-    splits = [split.deserialize(bytes.fromhex(data)) for data in planned]
+    splits = [Split.deserialize(bytes.fromhex(data)) for data in planned]
     assert rows_of(Read(worker).splits(splits)) == expected
-    shipped = [split.deserialize(split.serialize(one, 8, framed=True)) for one in splits]
+    shipped = [Split.deserialize(one.serialize(8, framed=True)) for one in splits]
     assert rows_of(Read(worker).splits(shipped)) == expected
 
 

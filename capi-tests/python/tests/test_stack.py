@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from libpaimon import PaimonError, Read, Runtime, Scan, write_and_commit
+from libpaimon import PaimonError, Read, Runtime, Scan
 from peers import Ours
 
 Wrap = Callable[[Any], Any]
@@ -37,7 +37,7 @@ def deep_column(start: str, file_format: str, ours: Ours, path: Path) -> None:
     table = ours.table(path)
     rows = pa.Table.from_pylist([{"k": 1, "v": nest(SHAPES[start], depth, 7)}], table.schema())
     for _ in range(2):
-        write_and_commit(table, rows.to_batches())
+        table.write(rows.to_batches())
     ours.compact(path)
     assert Read(table).plan(Scan(table).next_plan()).read_all().num_rows == 1
 
@@ -74,8 +74,7 @@ CASES: dict[str, Callable[[Ours, Path], None]] = {
 
 @pytest.mark.skipif(os.environ.get("PAIMON_PROFILE") == "dev", reason="frames are unoptimized")
 def test_the_deepest_input_fits_a_small_stack(tmp_path: Path) -> None:
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
-    subprocess.run([sys.executable, __file__, tmp_path], env=environment, check=True)
+    subprocess.run([sys.executable, __file__, tmp_path], check=True)
 
 
 def run_cases(warehouse: Path) -> None:

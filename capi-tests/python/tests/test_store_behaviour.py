@@ -17,7 +17,6 @@ from libpaimon import (
     Scan,
     Table,
     TableDefinition,
-    write_and_commit,
 )
 from stores.lake import Lake, batch, code_of, keys, s3_options
 from stores.mock import STAMP, HierarchicalStore, MockStore, refusal
@@ -69,7 +68,7 @@ def test_nothing_is_committed_where_conditions_do_not_hold(
         server.rule = lambda r: Reply(501) if "if-none-match" in r.headers else None
     table = lake.cold()
     with pytest.raises(PaimonError, match=r"UNSUPPORTED.*conditional creates"):
-        write_and_commit(table, [batch([1])])
+        table.write([batch([1])])
     assert code_of(lambda: Maintenance(table).create_tag("first")) == Code.UNSUPPORTED
     assert keys(table) == [0]
 
@@ -87,10 +86,10 @@ def test_a_schema_cannot_send_the_hosts_keys_elsewhere(
         }
         table = lake.create({"s3.endpoint": other.url, **external})
         with pytest.raises(PaimonError, match=r"PERMISSION_DENIED.*'s3.endpoint'"):
-            write_and_commit(table, [batch([1])])
+            table.write([batch([1])])
         assert other.take() == []
         named = table.copy({"s3.endpoint": other.url})
-        write_and_commit(named, [batch([1])])
+        named.write([batch([1])])
         assert keys(named) == [1]
         assert all("=testkey/" in request.headers["authorization"] for request in other.take())
 
@@ -116,10 +115,10 @@ def test_a_schema_cannot_redirect_the_reading_of_blob_descriptors(
     descriptor = BlobDescriptor("s3://lake/picture", 0, 1).encode()
     rows = pa.record_batch({"k": [1], "v": pa.array([descriptor], pa.large_binary())})
     with pytest.raises(PaimonError, match=r"PERMISSION_DENIED.*s3.endpoint"):
-        write_and_commit(catalog.load_table("db", "t"), [rows])
+        catalog.load_table("db", "t").write([rows])
     assert server.take() == []
     with pytest.raises(PaimonError, match="404"):
-        write_and_commit(catalog.load_table("db", "t", options=route), [rows])
+        catalog.load_table("db", "t", options=route).write([rows])
 
 
 def test_system_tables_hide_secrets_and_nothing_else(tmp_path: Path) -> None:

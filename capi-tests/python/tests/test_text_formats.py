@@ -17,8 +17,8 @@ import pyarrow as pa
 import pytest
 
 from libpaimon import PaimonError
-from libpaimon.native import Options
 from peers import Ours
+from peers.ours import Options
 from peers.values import Row, ordered
 
 PAIR = {"k": "INT", "v": "STRING"}

@@ -8,6 +8,7 @@ from typing import Any
 import pytest
 
 import libpaimon
+from libpaimon.write import route
 from peers import Java, Ours, PaimonRust, Row, ordered
 from peers.values import batch_of
 
@@ -162,7 +163,7 @@ def test_java_reads_what_routed_writers_share_out(
     table = ours.table(path)
     for count in (3, 2, 4):
         batch = batch_of(table.schema(), *model.change(150))
-        writers = libpaimon.route(table, batch, count)["writer"].to_pylist()
+        writers = route(table, batch, count)["writer"].to_pylist()
         assert len(set(writers)) > 1
         messages = []
         for index in range(count):

@@ -1,4 +1,4 @@
-"""Paimon tables in PySpark, through the ctypes binding. See docs/integrations/spark.md.
+"""Paimon tables in PySpark. See docs/integrations/python.md.
 
 The driver plans and commits. Executors get only bytes: splits, compaction tasks and the schema.
 """
@@ -21,8 +21,17 @@ from pyspark.sql.datasource import (
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 from pyspark.sql.types import IntegerType, StructField, StructType
 
-import libpaimon
-from libpaimon import Code, Commit, CommitMessages, PaimonError, Table, split
+from .commit import Commit, CommitMessages
+from .compact import Compaction, CompactTask
+from .native import Location, Options, spelled
+from .opening import open_table
+from .read import Read
+from .runtime import Runtime
+from .scan import Scan, Split
+from .table import Table
+from .write import Write, route
+
+__all__ = ["PaimonDataSource", "compact", "write"]
 
 WRITER_COLUMN = "_PAIMON_WRITER"
 
@@ -36,15 +45,15 @@ class ShippedTable:
     schema_json: str
 
     @staticmethod
-    def load(path: str, options: Mapping[str, str]) -> "ShippedTable":
+    def load(path: Location, options: Options) -> "ShippedTable":
         # Spark has no finer timestamps.
-        options = {"read.timestamp-unit": "micros", **options}
-        table = Table.open(libpaimon.Runtime(), path, options)
-        return ShippedTable(path, options, json.dumps(table.schema_json()))
+        texts = {"read.timestamp-unit": "micros", **dict(spelled(options))}
+        table = open_table(path, texts)
+        return ShippedTable(table.location(), texts, json.dumps(table.schema_json()))
 
     def open(self) -> Table:
         # Spark gives a task one core.
-        runtime = libpaimon.Runtime({"threads": "0", "io-threads": "8"})
+        runtime = Runtime({"threads": "0", "io-threads": "8"})
         return Table.open(runtime, self.path, self.options, self.schema_json)
 
 
@@ -52,29 +61,19 @@ def gather(parts: Iterable[bytes]) -> CommitMessages:
     return CommitMessages(*map(CommitMessages.deserialize, parts))
 
 
-def commit_once(commit: Commit, messages: CommitMessages) -> int:
-    try:
-        return commit.apply(messages)
-    except PaimonError as error:
-        if error.code == Code.COMMIT_UNKNOWN:
-            return commit.filter_and_apply(messages)
-        commit.abort(messages)
-        raise
-
-
 class PaimonReader(DataSourceReader):
     def __init__(self, table: ShippedTable, schema: StructType) -> None:
         self.table, self.schema = table, to_arrow_schema(schema)
 
     def partitions(self) -> list[InputPartition]:
-        plan = libpaimon.Scan(self.table.open()).next_plan()
-        return [InputPartition(split.serialize(one)) for one in plan.splits()]
+        plan = Scan(self.table.open()).next_plan()
+        return [InputPartition(split.serialize()) for split in plan.splits()]
 
     def read(self, partition: InputPartition | None) -> Iterator[pa.RecordBatch]:
         # Spark runs one task even if there are no splits.
         if partition is not None:
-            read = libpaimon.Read(self.table.open(), self.schema.names)
-            for batch in read.split(split.deserialize(partition.value)):
+            read = Read(self.table.open(), self.schema.names)
+            for batch in read.split(Split.deserialize(partition.value)):
                 yield batch.cast(self.schema)
 
 
@@ -93,7 +92,7 @@ class PaimonWriter(DataSourceArrowWriter):
     def write(self, iterator: Iterator[pa.RecordBatch]) -> Prepared:
         table, writer = self.table.open(), None
         for batch in iterator:
-            writer = writer or libpaimon.Write(
+            writer = writer or Write(
                 table, self.user, overwrite=self.overwrite, slot=self._slot(table)
             )
             writer.batch(batch)
@@ -104,13 +103,13 @@ class PaimonWriter(DataSourceArrowWriter):
             return 0, 1
         task = TaskContext.get()
         if task is None or task.partitionId() >= self.writers:
-            raise ValueError("the rows of a bucket must reach one task: use paimon_spark.write")
+            raise ValueError("the rows of a bucket must reach one task: use libpaimon.spark.write")
         return task.partitionId(), self.writers
 
     def commit(self, messages: list[WriterCommitMessage | None]) -> None:
         overwrite: dict[str, str] | None = {} if self.overwrite else None
         commit = Commit(self.table.open(), self.user, overwrite=overwrite)
-        commit_once(commit, self._gather(messages))
+        commit.apply_or_abort(self._gather(messages))
 
     def abort(self, messages: list[WriterCommitMessage | None]) -> None:
         # If no message is missing, it was the commit that failed, and it may have been published.
@@ -157,7 +156,7 @@ def routed(frame: DataFrame, table: ShippedTable, writers: int) -> DataFrame:
     def add_writer(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         opened = table.open()
         for batch in batches:
-            routes = libpaimon.route(opened, batch, writers)
+            routes = route(opened, batch, writers)
             yield batch.append_column(WRITER_COLUMN, routes["writer"])
 
     if takes_any_writer(table.open()):
@@ -168,26 +167,21 @@ def routed(frame: DataFrame, table: ShippedTable, writers: int) -> DataFrame:
 
 
 def write(
-    frame: DataFrame,
-    path: str,
-    writers: int,
-    mode: str = "append",
-    options: Mapping[str, str] | None = None,
+    frame: DataFrame, path: Location, writers: int, mode: str = "append", options: Options = None
 ) -> None:
     """Writes in one commit. A Python data source cannot ask Spark for the shuffle that it needs."""
-    shuffled = routed(frame, ShippedTable.load(path, options or {}), writers)
-    shuffled.write.format("paimon").mode(mode).options(**options or {}, writers=writers).save(path)
+    table = ShippedTable.load(path, options)
+    output = routed(frame, table, writers).write.format("paimon").mode(mode)
+    output.options(**table.options, writers=writers).save(table.path)
 
 
-def compact(
-    spark: SparkSession, path: str, full: bool = True, options: Mapping[str, str] | None = None
-) -> int:
+def compact(spark: SparkSession, path: Location, full: bool = True, options: Options = None) -> int:
     """Runs the tasks on the executors. Gives the id of the new snapshot, or 0."""
-    table = ShippedTable.load(path, options or {})
-    tasks = [task.serialize() for task in libpaimon.Compaction(table.open(), full).plan()]
+    table = ShippedTable.load(path, options)
+    tasks = [task.serialize() for task in Compaction(table.open(), full).plan()]
 
     def run(task: bytes) -> bytes:
-        return libpaimon.CompactTask.deserialize(task).run(table.open()).serialize()
+        return CompactTask.deserialize(task).run(table.open()).serialize()
 
     parts = spark.sparkContext.parallelize(tasks, max(len(tasks), 1)).map(run).collect()
-    return commit_once(Commit(table.open()), gather(parts))
+    return Commit(table.open()).apply_or_abort(gather(parts))
