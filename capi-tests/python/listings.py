@@ -1,4 +1,4 @@
-"""The Python listings of the manual, in which a comment line shows what was printed."""
+"""The manual's listings. In those of Python, a comment line shows what was printed."""
 
 import contextlib
 import io
@@ -7,9 +7,12 @@ import re
 from consumer import ROOT
 
 
+def listings_in(page: str, language: str) -> list[str]:
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.S | re.M)
+
+
 def python_listings(with_spark: bool = False) -> list[str]:
-    page = (ROOT / "docs/integrations/python.md").read_text()
-    listings = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    listings = listings_in("docs/integrations/python.md", "python")
     chosen = [code for code in listings if ("spark" in code) == with_spark]
     assert chosen
     return chosen

@@ -8,11 +8,8 @@ from pathlib import Path
 import pytest
 
 from consumer import ROOT, cmake_build, run
+from listings import listings_in
 from peers import Java
-
-
-def listings_in(page: str, language: str) -> list[str]:
-    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.S | re.M)
 
 
 def test_the_tutorial_quotes_its_program() -> None:

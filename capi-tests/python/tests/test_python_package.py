@@ -19,7 +19,7 @@ from catalogs.mock import reply, route
 from catalogs.rest import Rest, batch, column
 from consumer import ROOT, attempt, run
 from libpaimon import Code, PaimonError, Rows, Runtime, Scope, Table, create_table, open_table
-from listings import python_listings, run_listings
+from listings import listings_in, python_listings, run_listings
 from peers import PyPaimon, stored
 from stores.server import Fault, Reply, Request
 
@@ -54,7 +54,9 @@ def table(path: Path) -> Table:
 
 def test_the_manuals_listings_run(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.chdir(tmp_path)
-    run_listings(python_listings())
+    (readme,) = listings_in("README.md", "python")
+    check = "assert costly.num_rows == 3"
+    run_listings([*python_listings(), readme.replace('"/lake', '"lake') + check])
 
 
 @pytest.mark.parametrize("consumer", CONSUMERS)
