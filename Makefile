@@ -268,7 +268,7 @@ $(CMAKE): | $(VENV)/bin/pip
 	$(VENV)/bin/pip install --quiet 'cmake>=3.20'
 
 $(WHEEL_BACKEND): | $(CMAKE)
-	$(VENV)/bin/pip install --quiet 'scikit-build-core>=1.2,<2'
+	$(VENV)/bin/pip install --quiet "$$(grep -o 'scikit-build-core>=[^"]*' pyproject.toml)"
 
 $(PYTHON_TOOLS): | $(WHEEL_BACKEND)
 	$(VENV)/bin/pip install --quiet -r $(REQUIREMENTS)
