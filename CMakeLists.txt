@@ -11,6 +11,7 @@ set(PAIMON_CARGO_PROFILE release CACHE STRING "Cargo's profile: release or dev")
 set(PAIMON_CARGO_FLAGS "" CACHE STRING "More arguments for Cargo, such as --offline")
 option(PAIMON_INSTALL "Add the rules that install the library" ON)
 option(PAIMON_STATIC "Also build and install libpaimon.a" ON)
+option(PAIMON_STRIP "Install the shared library without the names of its inner functions" ON)
 option(PAIMON_ORC "Read and write ORC files" ON)
 option(PAIMON_S3 "The built-in client of S3" ON)
 option(PAIMON_OSS "The built-in client of Alibaba Cloud OSS" ON)
@@ -123,16 +124,27 @@ add_custom_command(OUTPUT "${notices}"
 add_custom_target(paimon_notices ALL DEPENDS "${notices}")
 add_dependencies(paimon_notices paimon_cargo)
 
+set(shared "${built}/libpaimon.so")
+if(PAIMON_STRIP)
+  set(shared "${PROJECT_BINARY_DIR}/libpaimon-stripped.so")
+  add_custom_command(OUTPUT "${shared}"
+    COMMAND "${CMAKE_STRIP}" --strip-unneeded -o "${shared}" "${built}/libpaimon.so"
+    DEPENDS "${built}/libpaimon.so"
+    VERBATIM)
+  add_custom_target(paimon_strip ALL DEPENDS "${shared}")
+  add_dependencies(paimon_strip paimon_cargo)
+endif()
+
 # pip builds the wheel through scikit-build-core, which adds the Python files and LICENSE. It also
 # sets SKBUILD while it builds a project that takes this one in.
 if(SKBUILD AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
-  install(PROGRAMS "${built}/libpaimon.so" DESTINATION libpaimon)
+  install(PROGRAMS "${shared}" DESTINATION libpaimon RENAME libpaimon.so)
   install(FILES "${notices}" DESTINATION "${SKBUILD_METADATA_DIR}/licenses")
   return()
 endif()
 
 install(DIRECTORY include/paimon TYPE INCLUDE MESSAGE_NEVER)
-install(PROGRAMS "${built}/libpaimon.so" DESTINATION ${CMAKE_INSTALL_LIBDIR} RENAME ${soname})
+install(PROGRAMS "${shared}" DESTINATION ${CMAKE_INSTALL_LIBDIR} RENAME ${soname})
 file(CREATE_LINK ${soname} "${PROJECT_BINARY_DIR}/libpaimon.so" SYMBOLIC)
 install(FILES "${PROJECT_BINARY_DIR}/libpaimon.so" ${sealed} DESTINATION ${CMAKE_INSTALL_LIBDIR})
 install(FILES LICENSE "${notices}" DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/paimon)
