@@ -131,7 +131,7 @@ $(BUILD)/%: %.cpp $(HEADERS) | library
 	@mkdir -p $(@D)
 	$(CXX) -std=c++17 $(CXXFLAGS) $(TEST_FLAGS)
 
-NATIVE_BENCHMARKS := $(addprefix $(BUILD)/,$(basename $(wildcard benchmarks/*.cpp)))
+NATIVE_BENCHMARKS := $(addprefix $(BUILD)/,$(basename $(wildcard benchmarks/native/*.cpp)))
 
 test-native: library $(NATIVE_TESTS) $(NATIVE_BENCHMARKS) $(if $(ONLY),,check-abi)
 	@scripts/run-native-tests.sh $(NATIVE_TESTS)
@@ -185,42 +185,29 @@ conformance: library $(PYTHON_TOOLS)
 	PAIMON_CONFORMANCE="$(CORPUS)" $(CARGO_TEST) -- --ignored corpus_
 	scripts/check-conformance.sh $(VENV)/bin/python "$(CORPUS)"
 
-BENCH := PYTHONPATH=capi-tests/python $(VENV)/bin/python benchmarks/scans.py build/bench
-SEARCH_BENCH := PYTHONPATH=capi-tests/python $(VENV)/bin/python benchmarks/search.py build/bench \
-	--native $(BUILD)/benchmarks/vector_queries
-VECTOR_INDEX_TYPES := ivf-flat,ivf-pq,ivf-sq,ivf-rq,diskann
+RUNS ?= 3
+SCALE ?= 1
+BENCH_PROGRAMS := $(BUILD)/benchmarks/native
+ROCKSDB_BENCHMARK := $(BENCH_PROGRAMS)/rocksdb/lookups
+BENCH = @$(VENV)/bin/python -m benchmarks --runs "$(RUNS)" --scale "$(SCALE)" \
+	--programs $(BENCH_PROGRAMS) --extension $(EXTENSION)
 
-ROCKSDB_BENCHMARK := $(BUILD)/benchmarks/rocksdb/lookups
+bench: library duckdb $(PYTHON_TOOLS) $(NATIVE_BENCHMARKS) $(ROCKSDB_BENCHMARK)
+	$(BENCH) "$(ONLY)"
 
-bench: library $(PYTHON_TOOLS) $(NATIVE_BENCHMARKS) $(ROCKSDB_BENCHMARK)
-	$(BENCH) --only "$(ONLY)"
-	@$(BENCH) --only 'rows-x*' >/dev/null
-	@rm -rf build/bench/scratch
-	$(BUILD)/benchmarks/lookups build/bench/bench.db/rows-x1 build/bench/bench.db/rows-x10
-	$(ROCKSDB_BENCHMARK) build/bench/scratch/rocksdb
-	PYTHONPATH=capi-tests/python $(VENV)/bin/python benchmarks/plans.py build/bench
-	@rm -rf build/bench/scratch
-	$(BUILD)/benchmarks/slow_storage build/bench/scratch
-	@rm -rf build/bench/stream
-	$(BUILD)/benchmarks/streaming build/bench/stream
-	@rm -rf build/bench/stream
-	PYTHONPATH=capi-tests/python $(VENV)/bin/python benchmarks/variant_paths.py
-	$(SEARCH_BENCH)
+bench-search: library $(PYTHON_TOOLS) $(BENCH_PROGRAMS)/vector_queries
+	$(BENCH) "$(or $(ONLY),ivf-* diskann)"
 
-bench-search: library $(PYTHON_TOOLS) $(BUILD)/benchmarks/vector_queries
-	$(SEARCH_BENCH) --types $(or $(ONLY),$(VECTOR_INDEX_TYPES))
+bench-tpch: library duckdb $(PYTHON_TOOLS)
+	$(BENCH) tpch
 
-$(ROCKSDB_BENCHMARK): benchmarks/rocksdb/lookups.cpp benchmarks/lookup_timing.hpp
+$(ROCKSDB_BENCHMARK): benchmarks/native/rocksdb/lookups.cpp
 	scripts/install-system-packages.sh librocksdb-dev
 	@mkdir -p $(@D)
-	$(CXX) -std=c++17 -O2 $(CXXFLAGS) -Wall -Wextra -Wpedantic -Werror -pthread $< -o $@ -lrocksdb
+	$(CXX) -std=c++17 $(CXXFLAGS) -Wall -Wextra -Wpedantic -Werror -pthread $< -o $@ -lrocksdb
 
-$(BUILD)/benchmarks/lookups: benchmarks/lookup_timing.hpp
-$(NATIVE_BENCHMARKS): private CXXFLAGS += -O2
-
-bench-tpch: duckdb $(PYTHON_TOOLS)
-	PYTHONPATH=capi-tests/python:integrations/duckdb $(VENV)/bin/python benchmarks/tpch.py \
-		$(EXTENSION) build/tpch
+$(NATIVE_BENCHMARKS) $(ROCKSDB_BENCHMARK): $(wildcard benchmarks/native/*.hpp)
+$(NATIVE_BENCHMARKS) $(ROCKSDB_BENCHMARK): private CXXFLAGS += -O2
 
 FUZZ := build/fuzz
 FUZZ_SECONDS ?= 300

@@ -12,7 +12,8 @@ from urllib.parse import unquote
 import duckdb
 import pytest
 
-import tpch
+from benchmarks.data.dataset import Dataset
+from benchmarks.parts.queries import LAYOUTS, PARQUET, TPCH, answer
 from bindings import split
 from consumer import ROOT, run
 from duck import Database, emitted, rows, scan
@@ -25,17 +26,18 @@ from stores import lake, mock, server
 def test_tpch_has_duckdbs_answers_on_every_layout(
     extension: Path, ours: Ours, tmp_path: Path
 ) -> None:
-    tpch.generate(tmp_path, scale=0.02)
+    data = Dataset(tmp_path, scale=0.02)
+    TPCH.build(data)
     splits = Scan(ours.table(tmp_path / "updated.db" / "lineitem")).next_plan().splits()
     assert [split.is_raw(one) for one in splits] == [False] * 4
-    parquet = tpch.open_layout(extension, tmp_path, "parquet")
-    layouts = {layout: tpch.open_layout(extension, tmp_path, layout) for layout in tpch.LAYOUTS}
-    assert len(tpch.QUERIES) == 22
-    for name, query in tpch.QUERIES.items():
-        expected = tpch.answer(parquet, query)
+    parquet = TPCH.open(extension, data, PARQUET)
+    layouts = {layout: TPCH.open(extension, data, layout) for layout in LAYOUTS}
+    assert len(TPCH.queries()) == 22
+    for name, query in TPCH.queries().items():
+        expected = answer(parquet, query)
         assert expected[0][0] is not None, name
         for layout, database in layouts.items():
-            assert tpch.answer(database, query) == expected, (name, layout)
+            assert answer(database, query) == expected, (name, layout)
 
 
 def test_a_copy_of_the_file_loads_in_a_new_process(

@@ -1,0 +1,1 @@
+"""Who is timed: implementations of Paimon, and plain Parquet engines."""

@@ -1,0 +1,1 @@
+"""Inputs: how they are generated, kept and recognized."""
