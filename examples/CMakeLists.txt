@@ -12,7 +12,7 @@ if(PAIMON_REPOSITORY)
   FetchContent_Declare(Paimon GIT_REPOSITORY "${PAIMON_REPOSITORY}" GIT_TAG main)
   FetchContent_MakeAvailable(Paimon)
 else()
-  find_package(Paimon 1.0 REQUIRED)
+  find_package(Paimon 1.1 REQUIRED)
 endif()
 set(PAIMON_TARGET Paimon::paimon CACHE STRING "Paimon::paimon or Paimon::paimon_static")
 

@@ -10,7 +10,7 @@ set(DUCKDB_VERSION v2.0.1 CACHE STRING "The version of the headers, which alone 
 string(REPLACE x86_64 amd64 processor ${CMAKE_SYSTEM_PROCESSOR})
 string(REPLACE aarch64 arm64 processor ${processor})
 
-find_package(Paimon 1.0 REQUIRED)
+find_package(Paimon 1.1 REQUIRED)
 find_path(DUCKDB_INCLUDE_DIR duckdb.hpp REQUIRED)
 
 # The extension proper. It takes DuckDB's symbols from the process that loads it.
