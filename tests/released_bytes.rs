@@ -2,6 +2,7 @@
 //!
 //! The files in `tests/data/released` are never edited or written anew: users hold such bytes. If a
 //! test here fails, mend the code. A new layout gets a new version, and new files beside these.
+//! What can be used with a whole table is in the archives there, which `test_released.py` opens.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -10,14 +11,15 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::support::sources::root;
+use super::support::sources::{files_below, root};
 use super::support::synthetic::{file, int_row};
 use super::support::table::TestTable;
 use super::support::vectors::{hex, unhex};
 use crate::commit::message_bytes::decode_committable;
 use crate::compact::{CompactTask, Work};
 use crate::meta::{
-    CommitMessage, DeletionVectorMeta, IndexFileMeta, OffsetRange, POSTPONE_BUCKET, PreparedRange,
+    CommitMessage, DeletionJournal, DeletionVectorMeta, IndexFileMeta, OffsetRange, Offsets,
+    POSTPONE_BUCKET, Position, PreparedRange, SnapshotMark, Stamp, TagSummary, serial_of,
 };
 use crate::scan::{BranchSplit, FormatSplit, ListingSplit, PlainFile, Split};
 use crate::table::committed_offset;
@@ -146,4 +148,54 @@ fn a_format_table_commits_the_files_that_a_release_staged() {
     assert_eq!(table.rows(), json!([]));
     table.commit(&committable.messages).unwrap();
     assert_eq!(table.rows(), json!([[4, "a"], [5, "a"]]));
+}
+
+/// It was made on top of [`mark`].
+const STAMPED_FILE: &str = "data-00000007-abcd-80ef-8001-020304fedc00-3.parquet";
+
+fn mark() -> SnapshotMark {
+    SnapshotMark::new(7, 0xab_cdef)
+}
+
+#[test]
+fn file_names_checkpoints_and_summaries_of_tags_keep_their_marks() {
+    let stamp = Stamp::of(STAMPED_FILE).unwrap();
+    assert_eq!((stamp.basis, stamp.columns), (mark(), 0xfedc));
+
+    let checkpoint = released("v2/checkpoint.json");
+    assert_eq!(Position::from_json(checkpoint.as_bytes()).unwrap(), Position::after(mark()));
+    assert_eq!(Position::after(mark()).to_json().unwrap(), checkpoint);
+
+    let summary = released("v2/tags.summary");
+    let [tag]: [TagSummary; 1] = serde_json::from_str(&summary).unwrap();
+    assert_eq!((&*tag.name, tag.snapshot), ("2024-01-02", mark()));
+    assert_eq!(tag.expires_at, Some(1_700_000_000_000));
+    assert_eq!(serde_json::to_string(&[tag]).unwrap(), summary);
+}
+
+#[test]
+fn a_hint_of_offsets_is_read_and_written() {
+    let table = TestTable::new("k INT", &[]);
+    let (io, paths) = (table.store().io(), table.store().paths());
+    let hint = released("v2/offsets.hint");
+    put(paths.root(), "metadata/offsets.hint", &hint);
+    assert!(Offsets::read_hint(io, paths, 6).unwrap().0.is_empty());
+    let offsets = Offsets::read_hint(io, paths, 7).unwrap();
+    assert_eq!(offsets.0, [((partition("19724", "Zürich/Nord"), 1), 5_000_000_000)].into());
+
+    offsets.write_hint(io, paths, 7).unwrap();
+    let written = fs::read_to_string(Path::new(paths.root()).join("metadata/offsets.hint"));
+    assert_eq!(written.unwrap(), hint);
+}
+
+#[test]
+fn a_note_of_files_that_were_being_deleted_is_read_and_written() {
+    let table = TestTable::new("k INT", &[]);
+    let journal = DeletionJournal::new(table.store().io().clone(), table.table.location());
+    let (names, note) = ([STAMPED_FILE, "data-of-java.orc"], released("v2/deleting.json"));
+    let read_note = || Ok(fs::read_to_string(&files_below(journal.directory().into())[0])?);
+    assert_eq!(journal.while_noted(names.into_iter(), read_note).unwrap(), note);
+
+    put(journal.directory(), "3f0c9a52-6d1e-4b7a-9c55-0e8f2d4b6a17", &note);
+    assert_eq!(journal.serials().unwrap(), names.map(|name| serial_of(name).to_owned()).into());
 }
