@@ -110,10 +110,10 @@ def multiply_files(path: Path, manifests: int) -> None:
 
 def measure_plan(path: Path, manifests: int) -> None:
     def first(table: libpaimon.Table) -> None:
-        assert libpaimon.Scan(table, max_splits=100).next_plan().row_count() > 0
+        assert libpaimon.Scan(table, splits_per_plan=100).next_plan().row_count() > 0
 
     def whole(table: libpaimon.Table) -> None:
-        scan, rows = libpaimon.Scan(table, max_splits=100), 0
+        scan, rows = libpaimon.Scan(table, splits_per_plan=100), 0
         while count := scan.next_plan().row_count():
             rows += count
         assert rows == manifests * FILES_PER_MANIFEST

@@ -104,15 +104,20 @@ TEST(the_same_code_serves_every_kind_of_table) {
     const Predicate where = KeyIs(3);
     uint64_t deleted = 0;
     Must(Run(table, [&](const Plan& plan) {
-      return WriteContextBuilder(table).PrepareDelete(plan.snapshot_id(), &where, &deleted);
+      return WriteContextBuilder(table).PrepareDelete(plan.snapshot_id(), where, &deleted);
     }));
     CHECK(deleted == 1);
     Same(ReadAll(table), {"2 | 1", "7 | 2"});
 
     const Predicate empty;
-    Refused(WriteContextBuilder(table).PrepareDelete(1, &empty), PAIMON_INVALID_ARGUMENT, "filter");
+    Refused(WriteContextBuilder(table).PrepareDelete(1, empty), PAIMON_INVALID_ARGUMENT, "filter");
     Refused(WriteContextBuilder(table).SetOverwrite().FinishEdit(1), PAIMON_INVALID_ARGUMENT,
             "overwrite");
+
+    Must(Run(table, [&](const Plan& plan) {
+      return WriteContextBuilder(table).PrepareDeleteAll(plan.snapshot_id(), &deleted);
+    }));
+    CHECK(deleted == 2 && ReadAll(table).empty());
   }
 }
 

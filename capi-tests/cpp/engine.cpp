@@ -77,11 +77,11 @@ TEST(rows_are_fetched_by_the_addresses_that_a_read_gave) {
   BatchStream found = Must(Must(finder.Finish()).ReadPlan(plan));
   const UniqueSchema schema = Must(found.GetSchema());
   const Read read = Must(ReadContextBuilder(table).Finish());
-  Same(Sorted(read.Fetch(plan, *schema, Must(found.Next()))), {"7 | new"});
+  Same(Sorted(read.Fetch(plan.splits(), *schema, Must(found.Next()))), {"7 | new"});
 
   Batch stray =
       MakeBatch({Strings("__paimon_file_path", {"/x"}), Int32s("__paimon_row_index", {0})});
-  Refused(read.Fetch(plan, *stray.schema, std::move(stray.array)), PAIMON_INVALID_ARGUMENT,
+  Refused(read.Fetch(plan.splits(), *stray.schema, std::move(stray.array)), PAIMON_INVALID_ARGUMENT,
           "no file /x");
 }
 
@@ -118,11 +118,11 @@ TEST(metadata_tells_bounds_counts_and_order) {
   const Plan plan = PlanOf(table);
   const SplitView split = plan.splits().at(0);
   const Read read = Must(ReadContextBuilder(table).Finish());
-  CHECK(Member(read.GetStatistics(plan), {"rows"}) == "4001");
-  CHECK(Member(read.GetStatistics(plan), {"rows_exact"}) == "false");
-  CHECK(Member(read.GetStatistics(split), {"columns", "k", "max"}) == "3999");
-  CHECK(Member(read.GetStatistics(plan), {"columns", "v", "distinct"}) == "2");
-  CHECK(split.bucket_count() == 1 && Must(read.GetSortOrder(split)) == Lines{"k"});
+  CHECK(Member(read.GetStatistics(plan.splits()), {"rows"}) == "4001");
+  CHECK(Member(read.GetStatistics(plan.splits()), {"rows_exact"}) == "false");
+  CHECK(Member(read.GetStatistics({split}), {"columns", "k", "max"}) == "3999");
+  CHECK(Member(read.GetStatistics(plan.splits()), {"columns", "v", "distinct"}) == "2");
+  CHECK(split.bucket_count() == 1 && Must(read.ListSortColumns(split)) == Lines{"k"});
   Refused(Analyze(table, {"x"}), PAIMON_INVALID_ARGUMENT, "no column 'x'");
 }
 

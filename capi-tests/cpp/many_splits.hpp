@@ -21,7 +21,7 @@ inline int64_t CountWithoutBlocking(const Read& read, const Plan& plan) {
   std::vector<size_t> woken;
   std::vector<Prefetch> running;
   for (const SplitView split : plan.splits()) {
-    running.push_back(Must(read.StartSplit(split, [&, index = running.size()] {
+    running.push_back(Must(read.PrefetchSplit(split, [&, index = running.size()] {
       const std::lock_guard lock(mutex);
       woken.push_back(index);
       changed.notify_one();

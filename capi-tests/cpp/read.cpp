@@ -76,16 +76,16 @@ TEST(a_batch_scan_has_one_plan_and_a_limit_shortens_it) {
 
 TEST(a_batch_scan_can_give_its_splits_a_few_at_a_time) {
   const Table table = warehouse.CreateKeyValue({{"partition", "v"}});
-  Scan empty = Must(ScanContextBuilder(table).SetMaxSplits(2).Finish());
+  Scan empty = Must(ScanContextBuilder(table).SetSplitsPerPlan(2).Finish());
   CHECK(Must(empty.NextPlan()).row_count() == 0 && !Must(empty.NextPlan()));
 
   Insert(table, {Int32s("k", {1, 2, 3}), Strings("v", {"a", "b", "c"})});
-  Scan scan = Must(ScanContextBuilder(table).SetMaxSplits(2).Finish());
+  Scan scan = Must(ScanContextBuilder(table).SetSplitsPerPlan(2).Finish());
   CHECK(Must(scan.NextPlan()).row_count() == 2);
   Insert(table, {Int32s("k", {4}), Strings("v", {"d"})});
   CHECK(Must(scan.NextPlan()).row_count() == 1);
   CHECK(!Must(scan.NextPlan()));
-  Refused(ScanContextBuilder(table).SetMaxSplits(2).SetStreaming(true).Finish(),
+  Refused(ScanContextBuilder(table).SetSplitsPerPlan(2).SetStreaming(true).Finish(),
           PAIMON_INVALID_ARGUMENT, "checkpoints");
 }
 

@@ -301,31 +301,55 @@ struct ArrowArrayStream {
 #define PAIMON_OP_NOT 103
 
 /**
- * A VARIANT value of another type than the wanted one is cast. If that fails, it is null.
+ * The identifier of a batch job's one commit. A streaming job counts its own upwards.
+ */
+#define PAIMON_BATCH_COMMIT 9223372036854775807
+
+/**
+ * String and binary columns are dictionary arrays with int32 indices, which are in range under
+ * nulls too. Batches that share a stored dictionary share its buffers. Where a file has none, the
+ * dictionary has an entry for each row, in their order.
+ */
+#define PAIMON_ENCODING_DICTIONARY 1
+
+/**
+ * Strings and binaries have Arrow's view types, also as the values of a dictionary.
+ */
+#define PAIMON_ENCODING_STRING_VIEW 2
+
+/**
+ * Partition columns and `__paimon_file_path` are run-end encoded, with int32 ends.
+ */
+#define PAIMON_ENCODING_RUN_END 4
+
+/**
+ * Decimals have 32 bits up to precision 9, and 64 bits up to precision 18.
+ */
+#define PAIMON_ENCODING_NARROW_DECIMAL 8
+
+/**
+ * A `conversion`, which says what becomes of a VARIANT value that does not have the wanted type.
+ * With this one it is cast, and is null if the cast fails.
  */
 #define PAIMON_VARIANT_TRY_CAST 0
 
 /**
- * Likewise, but a cast that fails makes the stream fail with INVALID_ARGUMENT. Not for filters.
+ * A VARIANT value of another type is cast, and the stream fails with INVALID_ARGUMENT if the cast
+ * does. Filters do not take it.
  */
 #define PAIMON_VARIANT_CAST 1
 
 /**
- * A VARIANT value of another type is null. An integer or decimal is of every such type that holds
- * it without rounding. For scalar types only.
+ * A VARIANT value of another type is null. An integer or decimal matches each integer or decimal
+ * type that holds it without rounding. The wanted type must not be nested.
  */
 #define PAIMON_VARIANT_MATCHING 2
 
 /**
- * Gives as VARIANT just the values that `PAIMON_VARIANT_MATCHING` leaves out, so that an engine
- * can cast them by its own rules.
+ * Gives a VARIANT column of just the values that `PAIMON_VARIANT_MATCHING` turns into null.
+ * Project both to get matching values quickly, and to cast the others by your engine's own rules.
  */
 #define PAIMON_VARIANT_OTHERS 3
-
-/**
- * The identifier of a batch job's one commit. A streaming job counts its own upwards.
- */
-#define PAIMON_BATCH_COMMIT 9223372036854775807
 
 /**
  * Last, or with `add-column-before-partition` before the partition columns. Only for adding.
@@ -353,44 +377,23 @@ struct ArrowArrayStream {
 #define PAIMON_POSITION_AFTER 4
 
 /**
- * The default goal of a job: fewer and larger files, or incremental clustering if the table has
- * `clustering.incremental`.
+ * The default goal of a compaction job: fewer and larger files, or incremental clustering if the
+ * table has `clustering.incremental`.
  */
 #define PAIMON_COMPACT_FILES 0
 
 /**
- * Rewrites just the files that have deletion vectors, without their deleted rows. With data
- * evolution the other rows of those files get new ids, and their partition loses its global indexes.
+ * The goal of rewriting just the files that have deletion vectors, without their deleted rows.
+ * With data evolution the other rows of those files get new ids, and their partition loses its
+ * global indexes.
  */
 #define PAIMON_COMPACT_DELETIONS 1
 
 /**
- * Merges the manifests that are short or delete files. No row changes, and the job's one task
- * commits by itself.
+ * The goal of merging the manifests that are short or delete files. No row changes. The job's one
+ * task commits by itself, and gives no messages.
  */
 #define PAIMON_COMPACT_MANIFESTS 2
-
-/**
- * Strings and binaries are dictionaries with int32 indices, which are in range under nulls too.
- * Batches that share a stored dictionary share its buffers. Where a file has none, the dictionary
- * has an entry for each row, in their order.
- */
-#define PAIMON_ENCODING_DICTIONARY 1
-
-/**
- * Strings and binaries are views, also in a dictionary.
- */
-#define PAIMON_ENCODING_STRING_VIEW 2
-
-/**
- * Partition columns and `__paimon_file_path` are run-end encoded, with int32 ends.
- */
-#define PAIMON_ENCODING_RUN_END 4
-
-/**
- * Decimals have 32 bits up to precision 9, and 64 up to 18.
- */
-#define PAIMON_ENCODING_NARROW_DECIMAL 8
 
 /**
  * One BLOB, open for reading by range. Shared between threads.
@@ -438,8 +441,8 @@ typedef struct paimon_compact_plan paimon_compact_plan;
 typedef struct paimon_compact_task paimon_compact_task;
 
 /**
- * One statement's deletes, updates and inserts, on one snapshot and for one commit. Shared between
- * threads, until one of them prepares the commit.
+ * The deletes, updates and inserts of one statement, for any table with snapshots. Many threads
+ * may add to it at once, but none while `paimon_edit_prepare_commit` runs.
  */
 typedef struct paimon_edit paimon_edit;
 
@@ -480,7 +483,7 @@ typedef struct paimon_plan paimon_plan;
 typedef struct paimon_predicate paimon_predicate;
 
 /**
- * A split that is being read ahead. One thread at a time.
+ * A split that is being read ahead, so that its consumer need not wait. One thread at a time.
  */
 typedef struct paimon_prefetch paimon_prefetch;
 
@@ -741,29 +744,32 @@ typedef struct paimon_file_system_callbacks {
       const char *from,
       const char *to);
   /**
-   * Names the store and whoever reads from it, such as `alice@hdfs-prod`. File systems with the
-   * same name share their files in the local cache, across processes too, so they must have the
-   * same access. Without this slot, or if the name is NULL or blank, nothing is shared with
-   * another file system or runtime. `paimon_file_system_new` calls it once and copies the name.
+   * Optional, and only for the local cache. Names the store and the user who reads it, such as
+   * `alice@hdfs-prod`. File systems with the same name share their cached files, across
+   * processes too, so they must be allowed to read the same files. Without this slot, or if the
+   * name is NULL or blank, nothing is shared with another file system or runtime.
+   * `paimon_file_system_new` calls it once, and copies the name.
    */
   const char *(*principal)(void *user_data);
 } paimon_file_system_callbacks;
 
 /**
- * The host's source of credentials that expire.
+ * The host's source of credentials that expire. Give it to
+ * `paimon_file_system_new_with_credentials`.
  */
 typedef struct paimon_credentials_provider {
   size_t struct_size;
   void *user_data;
   void (*destroy)(void *user_data);
   /**
-   * Gives options such as `s3.access-key`, which must stay valid until the next call or
-   * `destroy`, and their expiry in milliseconds since 1970. On entry that is INT64_MAX.
+   * Required. Points `*options` at `*option_count` credentials, such as `s3.access-key`. They
+   * remain yours, and must stay valid until the next `fetch` or `destroy`. If they expire, set
+   * `*expiry_millis` to that time, counted from 1970. Return NULL, or an error from
+   * `paimon_error_new`. After UNAVAILABLE or IO, the last credentials serve until they expire.
    *
-   * It is called before the first request, once half their life is over and at most an hour is
-   * left, and when a store refuses them. It runs on any thread but never twice at once, may
-   * block, and must not throw or use this file system. It returns NULL or a `paimon_error_new`.
-   * After UNAVAILABLE or IO, the last credentials serve until they expire.
+   * It is called before the first request, when a store refuses the credentials, and when half
+   * their life is over and at most an hour is left. It is never called twice at once. It may
+   * block, and must not use this file system. `scope` is never NULL, and is lent for the call.
    */
   paimon_error *(*fetch)(
       void *user_data,
@@ -774,51 +780,51 @@ typedef struct paimon_credentials_provider {
 } paimon_credentials_provider;
 
 /**
- * Runs a task that the library has submitted, and frees it.
+ * The host's exclusive locks, one for each table. Every other writer of those tables must take
+ * them too. Give it to `paimon_runtime_with_lock`. `acquire` and `confirm` may block, and return
+ * NULL or an error from `paimon_error_new`. `scope` is never NULL. It and the strings are lent for
+ * the call.
  */
-typedef void (*paimon_run_task)(void *task);
-
-/**
- * The host's thread pool. Any thread may call it, several at once.
- */
-typedef struct paimon_executor {
+typedef struct paimon_lock {
   size_t struct_size;
   void *user_data;
   void (*destroy)(void *user_data);
   /**
-   * Arranges for one call of `run(task)`, on any thread and at any time. Whoever needs the result
-   * first does the work, and `run` then only frees the task. So a full queue cannot deadlock, and
-   * calling `run` at once declines the task.
+   * Required. Waits until it has the lock, or until `paimon_scope_check` fails. It may store any
+   * pointer in `*lease`, which the other callbacks then get. A change of branch `b` locks the
+   * table `t`, and then also `t$branch_b`.
    */
-  void (*submit)(void *user_data, paimon_run_task run, void *task);
-} paimon_executor;
-
-/**
- * Tells the host that polling is worth its while.
- */
-typedef struct paimon_waker {
-  size_t struct_size;
-  void *user_data;
-  void (*destroy)(void *user_data);
+  paimon_error *(*acquire)(
+      void *user_data,
+      const paimon_scope *scope,
+      const char *database,
+      const char *table,
+      void **lease);
   /**
-   * Called on any thread. It should only schedule work, and must not poll or destroy the prefetch.
+   * Required. Releases the lock. It is called once for each `acquire` that succeeded.
    */
-  void (*wake)(void *user_data);
-} paimon_waker;
+  void (*unlock)(void *user_data, void *lease);
+  /**
+   * Optional, for locks that can expire. It is called just before the change is published.
+   * Return an error if the lock is no longer held, and nothing is published under it.
+   */
+  paimon_error *(*confirm)(void *user_data, const paimon_scope *scope, void *lease);
+} paimon_lock;
 
 /**
- * The host's own test of a column, such as a Bloom filter or an expression. Any thread may call
- * it, several at once.
+ * The host's own test of a column, such as a Bloom filter or an expression. Give it to
+ * `paimon_read_add_late_test`.
  */
 typedef struct paimon_column_test {
   size_t struct_size;
   void *user_data;
   void (*destroy)(void *user_data);
   /**
-   * Sets bit `i % 8` of `passing[i / 8]` if value `i` passes. `passing` is zeroed and has whole
-   * 64-bit words. The values are those of some rows, or the entries of a dictionary, so the
-   * answer must depend on the value alone. They are only lent. No null passes. An error, from
-   * `paimon_error_new`, fails the stream.
+   * Required. Sets bit `i % 8` of `passing[i / 8]` if value `i` passes. `passing` is zeroed, and
+   * has room for whole 64-bit words. A null never passes, whatever its bit. The values are those
+   * of some rows, or the entries of a dictionary, so the answer must depend on the value alone.
+   * `schema` and `values` are lent for the call: do not release them. Return NULL, or an error
+   * from `paimon_error_new`, which fails the stream.
    */
   paimon_error *(*test)(
       void *user_data,
@@ -828,33 +834,39 @@ typedef struct paimon_column_test {
 } paimon_column_test;
 
 /**
- * Exclusive locks by table, which every other writer of those tables must take too. Callbacks
- * block, run on any thread, also at the same time, and must not throw. They return NULL or a
- * `paimon_error_new`. `scope` is never NULL, and it and the strings last for the call.
+ * The library's function that runs a submitted task and frees it. Call it exactly once for each
+ * task, even if the runtime is gone by then.
  */
-typedef struct paimon_lock {
+typedef void (*paimon_run_task)(void *task);
+
+/**
+ * The host's thread pool. Give it to `paimon_runtime_context_set_executor`.
+ */
+typedef struct paimon_executor {
   size_t struct_size;
   void *user_data;
   void (*destroy)(void *user_data);
   /**
-   * Required. Waits for the lock, or until `scope` stops, and may set `*lease` for the other
-   * callbacks. A change of branch `b` locks the table `t` and then also `t$branch_b`.
+   * Required. Arranges for one call of `run(task)`, on any thread and at any time, even before
+   * `submit` returns. If the library needs the result before that call, it does the work itself,
+   * and `run` only frees the task. So a busy pool cannot deadlock it.
    */
-  paimon_error *(*acquire)(
-      void *user_data,
-      const paimon_scope *scope,
-      const char *database,
-      const char *table,
-      void **lease);
+  void (*submit)(void *user_data, paimon_run_task run, void *task);
+} paimon_executor;
+
+/**
+ * Tells the host when to poll a prefetch. Give it to `paimon_prefetch_new`.
+ */
+typedef struct paimon_waker {
+  size_t struct_size;
+  void *user_data;
+  void (*destroy)(void *user_data);
   /**
-   * Required. Called once for each `acquire` that succeeded.
+   * Required. It is called on any thread, perhaps before `paimon_prefetch_new` has returned. It
+   * should only schedule work, and must not poll or destroy the prefetch.
    */
-  void (*unlock)(void *user_data, void *lease);
-  /**
-   * For locks that can expire. Called just before a file is created, which an error prevents.
-   */
-  paimon_error *(*confirm)(void *user_data, const paimon_scope *scope, void *lease);
-} paimon_lock;
+  void (*wake)(void *user_data);
+} paimon_waker;
 
 /**
  * Hears how far a compaction is: once its tasks are known, as long ones advance, and after each.
@@ -1409,12 +1421,12 @@ paimon_error *paimon_scan_context_set_case_sensitive(
 paimon_error *paimon_scan_context_set_limit(paimon_scan_context *context, uint64_t rows);
 
 /**
- * Makes a batch scan give plans of at most this many splits, all of one snapshot, until it has
- * given every split once. It reads manifests only as splits are asked for, and may be destroyed
- * at any time. 0, the default, gives one whole plan. With streaming, `paimon_scan_new` is
- * INVALID_ARGUMENT.
+ * Makes a batch scan give its splits in several plans of at most this many, all of one snapshot.
+ * Call `paimon_scan_next_plan` until it gives NULL, or you will miss rows. Manifests are read only
+ * as plans are asked for, so a large table needs little memory. 0, the default, gives one whole
+ * plan. With any other number and streaming, `paimon_scan_new` is INVALID_ARGUMENT.
  */
-paimon_error *paimon_scan_context_set_max_splits(paimon_scan_context *context, size_t splits);
+paimon_error *paimon_scan_context_set_splits_per_plan(paimon_scan_context *context, size_t splits);
 
 /**
  * Sets an option that only tunes this scan. Options are never merged again: `paimon_scan_new`
@@ -1443,9 +1455,9 @@ void paimon_scan_context_destroy(paimon_scan_context *context);
 paimon_error *paimon_scan_new(const paimon_scan_context *context, paimon_scan **out);
 
 /**
- * Plans the next part of the scan. A batch scan has one plan, unless its context has a maximum of
- * splits. An empty table's plan has no splits. Once the scan has ended, the call succeeds and `out`
- * is NULL.
+ * Plans the next part of the scan. A batch scan has one plan, unless
+ * `paimon_scan_context_set_splits_per_plan` asks for several. An empty table's plan has no splits.
+ * Once the scan has ended, the call succeeds and `out` is NULL.
  */
 paimon_error *paimon_scan_next_plan(paimon_scan *scan, paimon_plan **out);
 
@@ -1455,52 +1467,15 @@ paimon_error *paimon_scan_next_plan(paimon_scan *scan, paimon_plan **out);
 void paimon_scan_destroy(paimon_scan *scan);
 
 /**
- * Adds a column called `name` to the projection, which starts empty. It has what `path` finds in
- * each value of `column`, and null where the path leads nowhere. Such columns follow the table's
- * own, in the order in which they were added.
- *
- * A path is `$` and then any of these steps: `.name` or `['name']` to a field of a ROW or of a
- * VARIANT object, or to a map's value; `[0]` to an element; `[*]` to all elements, of which the
- * result is an array. In a map, `[*].key` and `[*].value` lead to all keys or values. Between
- * quotes, a quote is doubled.
- *
- * If the path reaches a VARIANT, `data_type` is the SQL type in which its values are wanted, such
- * as "BIGINT", and `conversion` is a `PAIMON_VARIANT` constant. A NULL `data_type` gives any
- * values in the type that they have. A malformed path or type is INVALID_ARGUMENT here, and one
- * that does not fit the column is so in `paimon_read_new`.
- */
-paimon_error *paimon_read_context_add_projected_path(
-    paimon_read_context *context,
-    const char *name,
-    const char *column,
-    const char *path,
-    const char *data_type,
-    int32_t conversion);
-
-/**
- * Like `paimon_predicate_new_leaf`, for the values that `paimon_read_context_add_projected_path`
- * would give. With `[*]` in the path, it is true if the test is true for any of them, unknown if
- * the array or map is null, and otherwise false. `data_type` and `literals` may be NULL, as there.
- */
-paimon_error *paimon_predicate_new_path_leaf(
-    int32_t op,
-    const char *column,
-    const char *path,
-    const char *data_type,
-    int32_t conversion,
-    const paimon_literals *literals,
-    paimon_predicate **out);
-
-/**
  * The snapshot that was planned, or 0 if there was none.
  */
 int64_t paimon_plan_snapshot_id(const paimon_plan *plan);
 
 /**
- * Stores the id of the schema that the planned snapshot has, and returns true, unless the plan is
- * of no snapshot or of a system table that lists metadata. If it is higher than the table handle's,
- * the table has been altered since it was loaded. Reading a column that has outgrown the handle's
- * type is then INVALID_STATE.
+ * Stores the id of the planned snapshot's schema, and returns true. It returns false if no
+ * snapshot was planned, and for a system table that lists metadata. An id above that of the table
+ * handle's schema means that the table was altered after you loaded it. Load it again: to read a
+ * column that has been widened or made nullable since is INVALID_STATE.
  */
 bool paimon_plan_schema_id(const paimon_plan *plan, int64_t *out);
 
@@ -1556,7 +1531,13 @@ void paimon_split_destroy(paimon_split *split);
 paimon_error *paimon_read_context_new(const paimon_table *table, paimon_read_context **out);
 
 /**
- * Reads only these columns, in this order. With none, batches have just a row count.
+ * Reads only these columns, in this order. With none, batches have just a row count. It replaces
+ * the whole projection, with any fields and paths that were added.
+ *
+ * Two more names tell where each row is stored: `__paimon_file_path` (STRING) and
+ * `__paimon_row_index` (BIGINT, from 0). They are UNSUPPORTED where a row may come from several
+ * files, as with partial update, aggregation and data evolution, and also with fallback branches,
+ * real-time rows and incremental reads.
  */
 paimon_error *paimon_read_context_set_projection(
     paimon_read_context *context,
@@ -1601,8 +1582,9 @@ paimon_error *paimon_read_context_set_case_sensitive(
 paimon_error *paimon_read_context_set_row_kinds(paimon_read_context *context, bool row_kinds);
 
 /**
- * With false, `paimon_read_split` may give the merged rows of a split in any order, which is often
- * much faster. The default is true. Changes always come in their order.
+ * With true, the default, `paimon_read_split` gives the merged rows of a primary-key table in the
+ * order of their keys. With false it may give them in any order, which is often much faster. The
+ * changes of a streaming scan always keep their order.
  */
 paimon_error *paimon_read_context_set_ordered(paimon_read_context *context, bool ordered);
 
@@ -1676,10 +1658,11 @@ paimon_error *paimon_read_plan(
     struct ArrowArrayStream *out);
 
 /**
- * Divides a split into pieces of about `rows` stored rows, by row groups or ranges of keys. They
- * are the splits of `out`, and can be read and serialized on their own. It may read the footers
- * of large files, and leaves out what the read's filters rule out. A split that cannot be divided
- * comes back as it is. Zero rows is INVALID_ARGUMENT.
+ * Cuts a split into pieces of about `rows` stored rows, so that several threads or machines can
+ * share it. `out` gets a new plan, whose splits are the pieces: read or serialize each like any
+ * other. A split that cannot be cut is its own only piece. The call may read the footers of large
+ * files, and leaves out what this read's filters rule out, so the plan may be empty. A `rows` of 0
+ * is INVALID_ARGUMENT.
  */
 paimon_error *paimon_read_divide(
     const paimon_read *read,
@@ -1688,13 +1671,15 @@ paimon_error *paimon_read_divide(
     paimon_plan **out);
 
 /**
- * Streams the rows at some addresses, in their order, whatever the read's filters say. `array` is
- * a batch with the columns `__paimon_file_path` and `__paimon_row_index`, as a read of this plan
- * projects them, and is moved, on failure too. An address outside the plan is INVALID_ARGUMENT.
+ * Streams single rows of these splits, whatever the read's filters say. `array` is a struct array
+ * with the columns `__paimon_file_path` and `__paimon_row_index`, as an earlier read of the splits
+ * gave them, and is moved. The stream has one row for each of its rows, in the same order. A row
+ * that lies in none of the splits is INVALID_ARGUMENT.
  */
 paimon_error *paimon_read_fetch(
     const paimon_read *read,
-    const paimon_plan *plan,
+    const paimon_split *const *splits,
+    size_t split_count,
     const struct ArrowSchema *schema,
     struct ArrowArray *array,
     struct ArrowArrayStream *out);
@@ -1830,10 +1815,13 @@ paimon_error *paimon_commit_context_set_overwrite(
     size_t partition_count);
 
 /**
- * Names the snapshot that the statement read, or 0 if the table had none. Its commit, truncation or
- * drop of partitions is then CONFLICT if a later commit, other than a compaction, added or removed
- * rows that may match `filter`, or changed a partition that it replaces. A NULL filter matches all
- * rows. Such a committer is for one statement.
+ * Guards a statement whose result depends on rows that it read, such as an overwrite with the
+ * table's own rows. `snapshot_id` is the snapshot that it read, as `paimon_plan_snapshot_id` gives
+ * it: 0 means that the table had none. `filter` tells which rows it read, or is NULL for all.
+ *
+ * A commit, truncation or drop of partitions is then CONFLICT if a later commit added or removed
+ * rows that may match `filter`, or changed a partition that the statement replaces. Compactions do
+ * not count. Use such a committer for one statement only.
  */
 paimon_error *paimon_commit_context_set_read_snapshot(
     paimon_commit_context *context,
@@ -2004,6 +1992,89 @@ paimon_error *paimon_commit_messages_deserialize_committable(
 void paimon_commit_messages_destroy(paimon_commit_messages *messages);
 
 /**
+ * The columns by which an edit names a row, which are its address. Project them in the read that
+ * finds the rows. They are the primary key if the table has one, `_ROW_ID` with data evolution,
+ * and otherwise `__paimon_file_path` and `__paimon_row_index`.
+ */
+paimon_error *paimon_table_list_address_columns(const paimon_table *table, paimon_strings **out);
+
+/**
+ * Starts an edit. `snapshot_id` is the snapshot that the statement reads, as
+ * `paimon_plan_snapshot_id` gives it: 0 means that the table had none, and not the latest. The
+ * edit's commit is CONFLICT if a later commit has changed one of the same rows. Other new rows and
+ * compactions do not fail it. A context that overwrites, or has columns, a first row id or a read
+ * snapshot, is INVALID_ARGUMENT.
+ */
+paimon_error *paimon_edit_new(
+    const paimon_write_context *context,
+    int64_t snapshot_id,
+    paimon_edit **out);
+
+/**
+ * Deletes rows. `array` is a struct array with the columns of `paimon_table_list_address_columns`,
+ * and is moved. Its other columns are ignored. `out` gets the number of rows that were deleted.
+ * That leaves out keys which the table lacks, and rows that this edit has already deleted or
+ * updated: only a row's first change counts.
+ *
+ * A change that the table's merge engine would not carry out is UNSUPPORTED. If a call fails after
+ * it has taken some of its rows, every later call on the edit fails too.
+ */
+paimon_error *paimon_edit_delete(
+    const paimon_edit *edit,
+    const struct ArrowSchema *schema,
+    struct ArrowArray *array,
+    uint64_t *out);
+
+/**
+ * Gives rows new values. `addresses` names the rows, and `out` counts them, as in
+ * `paimon_edit_delete`. `array` is a struct array with a row for each address. It has just the
+ * columns to set, which may be those of keys and partitions too. The other columns keep their
+ * values. Both arrays are moved.
+ */
+paimon_error *paimon_edit_update(
+    const paimon_edit *edit,
+    const struct ArrowSchema *address_schema,
+    struct ArrowArray *addresses,
+    const struct ArrowSchema *schema,
+    struct ArrowArray *array,
+    uint64_t *out);
+
+/**
+ * Adds rows, which it takes as `paimon_write_batch` does. They count as coming after all deletes
+ * and updates of the edit, whenever you call it. `array` is moved.
+ */
+paimon_error *paimon_edit_insert(
+    const paimon_edit *edit,
+    const struct ArrowSchema *schema,
+    struct ArrowArray *array);
+
+/**
+ * Writes the files and hands them over, for `paimon_commit_apply`. Afterwards the edit can only be
+ * destroyed. ALREADY_EXISTS if its updates would leave two rows with one primary key.
+ */
+paimon_error *paimon_edit_prepare_commit(paimon_edit *edit, paimon_commit_messages **out);
+
+/**
+ * Frees an edit and deletes the files that it has not handed over. It never commits.
+ */
+void paimon_edit_destroy(paimon_edit *edit);
+
+/**
+ * Does a whole DELETE in one call: it makes an edit as `paimon_edit_new` does, deletes the rows
+ * for which `filter` is true, and gives the messages for `paimon_commit_apply`. A NULL `filter`
+ * deletes ALL rows. Partitions and files whose rows all match go without being read.
+ *
+ * `row_count` gets the number of deleted rows. It may be NULL, which can spare a primary-key table
+ * a read of its keys.
+ */
+paimon_error *paimon_write_context_prepare_delete(
+    const paimon_write_context *context,
+    int64_t snapshot_id,
+    const paimon_predicate *filter,
+    uint64_t *row_count,
+    paimon_commit_messages **out);
+
+/**
  * Makes a context for scopes without a deadline or memory limit.
  */
 paimon_error *paimon_scope_context_new(paimon_scope_context **out);
@@ -2077,43 +2148,6 @@ paimon_error *paimon_scope_get_metric(const paimon_scope *scope, const char *nam
 void paimon_scope_destroy(paimon_scope *scope);
 
 /**
- * Makes a batch scan give, for each query vector, the `rows` rows whose `column` is nearest to it.
- * `vectors` holds `vector_count` times `dimension` finite values, and is copied. The table needs
- * `data-evolution.enabled`, and the column is an ARRAY or VECTOR of FLOAT. The scan's filter applies
- * before the search. Rows that no index covers are searched exactly. This replaces any earlier search.
- *
- * A read of the plan may project two more columns: `__paimon_search_score` (FLOAT, higher is better)
- * and `__paimon_search_query` (INT, the vector's place, from 0). A row comes once for each query that
- * found it, and rows are not ordered by score.
- */
-paimon_error *paimon_scan_context_set_vector_search(
-    paimon_scan_context *context,
-    const char *column,
-    const float *vectors,
-    size_t vector_count,
-    size_t dimension,
-    uint64_t rows);
-
-/**
- * Like `paimon_scan_context_set_vector_search`, for the `rows` rows whose text in `column` best
- * matches `query`, by BM25. A query that starts with `{` is Paimon's JSON, such as
- * `{"match_phrase":{"query":"lake format"}}`. Any other is words, of which a row must have one.
- */
-paimon_error *paimon_scan_context_set_text_search(
-    paimon_scan_context *context,
-    const char *column,
-    const char *query,
-    uint64_t rows);
-
-/**
- * With true, the scan leaves its search to the reads, which may run anywhere. The plan has a split
- * for each piece of the table, and reading one gives the best rows of that piece that pass the read's
- * filter. Scores compare between splits: keep the highest for each query. With false, the default,
- * `paimon_scan_next_plan` searches, and its splits hold just the result.
- */
-paimon_error *paimon_scan_context_set_deferred_search(paimon_scan_context *context, bool deferred);
-
-/**
  * Adds an entry. `name` is the last component of its path, and `modified_millis` counts from 1970.
  */
 paimon_error *paimon_listing_add(
@@ -2132,8 +2166,9 @@ paimon_error *paimon_file_system_new(
 
 /**
  * Makes the built-in clients and the local disk a file system. It is configured by these options
- * alone, such as `s3.endpoint`, which are checked when a store is first used. The option
- * `local-cache.principal` is what `principal` is to `paimon_file_system_callbacks`.
+ * alone, such as `s3.endpoint`, which are checked when a store is first used. File systems with
+ * the same `local-cache.principal` share their files in the local cache, so they must be allowed
+ * to read the same files.
  */
 paimon_error *paimon_file_system_new_built_in(
     const paimon_option *options,
@@ -2141,8 +2176,9 @@ paimon_error *paimon_file_system_new_built_in(
     paimon_file_system **out);
 
 /**
- * Like `paimon_file_system_new_built_in`, with the provider's credentials laid over the options.
- * Its `destroy` runs when the handle and all that use it are gone.
+ * Like `paimon_file_system_new_built_in`, but asks `provider` for credentials, which take the
+ * place of those in `options`. The provider's `destroy` runs when the file system and all that use
+ * it are gone.
  */
 paimon_error *paimon_file_system_new_with_credentials(
     const paimon_option *options,
@@ -2164,6 +2200,17 @@ paimon_error *paimon_file_system_renew_credentials(
  * Frees the handle. What uses the file system keeps it alive.
  */
 void paimon_file_system_destroy(paimon_file_system *file_system);
+
+/**
+ * Makes another handle of the same threads and caches. Catalogs and tables that are opened with it
+ * hold `lock` while they create a snapshot, schema, tag or branch. They do not if their catalog
+ * takes a lock of its own, or if `lock.enabled` is false. The lock's `destroy` runs when the new
+ * handle and all that was made from it are gone.
+ */
+paimon_error *paimon_runtime_with_lock(
+    const paimon_runtime *runtime,
+    const paimon_lock *lock,
+    paimon_runtime **out);
 
 /**
  * Serves the paths of a scheme, such as "hdfs", by `file_system`, in place of any built-in client.
@@ -2247,41 +2294,6 @@ paimon_error *paimon_read_with_scope(
     const paimon_read *read,
     const paimon_scope *scope,
     paimon_read **out);
-
-/**
- * Gives the work of the compute pool to the host, so that the runtime starts no threads for it.
- * The option `threads` then says how many tasks one call may have at a time.
- */
-paimon_error *paimon_runtime_context_set_executor(
-    paimon_runtime_context *context,
-    const paimon_executor *executor);
-
-/**
- * Like `paimon_read_split`, but begins at once, on the runtime's `io-threads`, and stays up to two
- * batches ahead. `waker` is called whenever a batch, the end or a failure becomes ready where
- * nothing was.
- */
-paimon_error *paimon_read_prefetch(
-    const paimon_read *read,
-    const paimon_split *split,
-    const paimon_waker *waker,
-    paimon_prefetch **out);
-
-/**
- * Never waits, unless `io-threads` is 0. If `out_ready` gets false, poll again after a wake. If it
- * gets true, `out` is the next batch, in the read's schema, or is released at the end. Every call
- * after a failure repeats it.
- */
-paimon_error *paimon_prefetch_poll(
-    paimon_prefetch *prefetch,
-    bool *out_ready,
-    struct ArrowArray *out);
-
-/**
- * Stops reading, and frees it. It waits for the batch that is being read, so cancel the scope first
- * if that must be quick. Afterwards the waker is not called.
- */
-void paimon_prefetch_destroy(paimon_prefetch *prefetch);
 
 /**
  * Stores the number of rows in the plan that match the scan's filter, and returns true, if
@@ -2386,68 +2398,6 @@ paimon_error *paimon_table_export_schema_json_by_id(
     paimon_buffer **out);
 
 /**
- * What metadata tells of the rows that the read gives for the plan, as a stream of one row:
- *
- * - `rows` (int64) and `rows_exact` (boolean).
- * - `columns`, a struct with a member for each column of the read. Each is a struct of `min`,
- *   `min_exact`, `max`, `max_exact`, `nulls`, `nulls_exact` and `distinct`.
- *
- * `min` and `max` have the column's type, without encodings. What is not exact is a bound, from
- * above for the counts, or null if none is known. An exact `min` or `max` is null if there is no
- * value. `distinct` is an estimate from the last ANALYZE, or null.
- */
-paimon_error *paimon_read_plan_statistics(
-    const paimon_read *read,
-    const paimon_plan *plan,
-    struct ArrowArrayStream *out);
-
-/**
- * `paimon_read_plan_statistics` for one split.
- */
-paimon_error *paimon_read_split_statistics(
-    const paimon_read *read,
-    const paimon_split *split,
-    struct ArrowArrayStream *out);
-
-/**
- * The names of the columns by which `paimon_read_split` gives this split's rows in ascending order.
- * There are none if the rows may come in any order.
- */
-paimon_error *paimon_read_sort_order(
-    const paimon_read *read,
-    const paimon_split *split,
-    paimon_strings **out);
-
-/**
- * Stores the number of buckets that the split's partition has, and returns true, if it is fixed.
- */
-bool paimon_split_bucket_count(const paimon_split *split, int32_t *out);
-
-/**
- * Says that only the first `rows` rows in the order of `column` are wanted, with those that tie
- * with them. A batch plan then has its most promising splits first and, unless a filter must be
- * tested on rows, leaves out files that hold none of them. You still sort and cut. A scan with a
- * limit too is INVALID_ARGUMENT.
- */
-paimon_error *paimon_scan_context_set_top_n(
-    paimon_scan_context *context,
-    const char *column,
-    bool descending,
-    bool nulls_first,
-    uint64_t rows);
-
-/**
- * Reads the table, and commits the numbers of its rows, distinct values and nulls as Java's ANALYZE
- * does. `names` are the columns, or NULL for all that are not nested or BLOBs. `out` gets the new
- * snapshot's id. A table without a snapshot is INVALID_STATE.
- */
-paimon_error *paimon_table_analyze(
-    const paimon_table *table,
-    const char *const *names,
-    size_t name_count,
-    int64_t *out);
-
-/**
  * Makes the scan follow the table from where `scan.mode` or `consumer-id` says. Each call of
  * `paimon_scan_next_plan` then plans the next commit with changes. It never waits: with nothing
  * new, the plan has snapshot id 0 and no splits. A next snapshot that has expired is
@@ -2467,20 +2417,22 @@ paimon_error *paimon_scan_checkpoint(paimon_scan *scan, int64_t *out);
 
 /**
  * Goes on from a checkpoint, of this scan or an earlier one. 0 starts afresh. INVALID_STATE for a
- * batch scan. Ids are used again after a rollback, which a new scan can only notice with
- * `paimon_scan_restore_serialized`.
+ * batch scan. After a rollback the same id can name another snapshot, which a new scan cannot tell
+ * from the id. To keep a position across restarts, prefer `paimon_scan_serialize_checkpoint`.
  */
 paimon_error *paimon_scan_restore(paimon_scan *scan, int64_t checkpoint);
 
 /**
- * The position after the plans returned so far, as bytes that also say which history it is in.
- * INVALID_STATE for a batch scan.
+ * The position of `paimon_scan_checkpoint`, as bytes for `paimon_scan_restore_serialized`. Unlike
+ * the id, they let a new scan notice that a rollback, a fast-forward or a new table has replaced
+ * what was read. INVALID_STATE for a batch scan.
  */
 paimon_error *paimon_scan_serialize_checkpoint(paimon_scan *scan, paimon_buffer **out);
 
 /**
- * Goes on from the bytes of `paimon_scan_serialize_checkpoint`. If their history has been replaced,
- * the next plan is INVALID_STATE. Damaged bytes are CORRUPT.
+ * Like `paimon_scan_restore`, from the bytes of `paimon_scan_serialize_checkpoint`. If the last
+ * snapshot that was read has been replaced since, `paimon_scan_next_plan` is INVALID_STATE.
+ * Damaged bytes are CORRUPT.
  */
 paimon_error *paimon_scan_restore_serialized(paimon_scan *scan, const uint8_t *data, size_t size);
 
@@ -2563,16 +2515,29 @@ paimon_error *paimon_read_context_set_read_view(
     const paimon_snapshot_read_view *view);
 
 /**
- * Lets the read's streams, running ones too, skip the rows for which the filter is not true, with
- * their files and pages. Such rows may still be returned, so test them again. It replaces the
- * late filter before it, and rows that that one has skipped stay skipped. It may be called from
- * any thread, and holds for the copies that `paimon_read_with_scope` makes.
+ * Chooses other Arrow types for top-level columns, in the read's schema and in every batch.
+ * `flags` is `PAIMON_ENCODING_*` constants joined with `|`. The default is 0, for the usual types.
+ */
+paimon_error *paimon_read_context_set_encodings(paimon_read_context *context, uint32_t flags);
+
+/**
+ * Gives a read a filter that is known only while the query runs, such as the keys of a join. Any
+ * thread may call it at any time. The read's streams, running ones too, may then skip files, pages
+ * and rows for which the filter is not true. They may also return such rows, so test the rows
+ * yourself.
+ *
+ * It replaces the late filter before it, but rows that were skipped do not come back. `filter`
+ * cannot be NULL. A read and its copies from `paimon_read_with_scope` share their late filter and
+ * tests, so make a new read for each query that sets one.
  */
 paimon_error *paimon_read_set_late_filter(const paimon_read *read, const paimon_predicate *filter);
 
 /**
- * Like `paimon_read_set_late_filter`, for a test of your own on a projected column. Tests add up.
- * Of the `PAIMON_ENCODING` flags, those for views and decimals say how it gets the values.
+ * Like `paimon_read_set_late_filter`, for a test of your own on a projected column. It holds
+ * beside all earlier tests, and cannot be removed. `encodings` chooses the type in which it gets
+ * the values: 0, or `PAIMON_ENCODING_STRING_VIEW` and `PAIMON_ENCODING_NARROW_DECIMAL`. The other
+ * flags have no effect. The test's `destroy` runs at the latest when the read, its copies and its
+ * streams are gone.
  */
 paimon_error *paimon_read_add_late_test(
     const paimon_read *read,
@@ -2581,14 +2546,145 @@ paimon_error *paimon_read_add_late_test(
     const paimon_column_test *test);
 
 /**
- * Makes a handle of the same threads and caches. Catalogs and tables that are opened with it hold
- * `lock` while they create a snapshot, schema, tag or branch, unless their catalog takes a lock of
- * its own or `lock.enabled` is false. Its `destroy` runs when all of them are gone.
+ * Adds a column called `name` to the projection, which starts empty. For each row it has what
+ * `path` finds inside `column`, or null if it finds nothing. Such columns follow the table's own,
+ * in the order in which they were added.
+ *
+ * A path is `$` and then any of these steps:
+ *
+ * - `.name` or `['name']`: a field of a ROW or of a VARIANT object, or a map's value for that key.
+ *   Between quotes, a quote is doubled.
+ * - `[0]`: one element of an array.
+ * - `[*]`: all elements, which makes the result an array. In a map, `[*].key` and `[*].value` give
+ *   all keys or values.
+ *
+ * If the path reaches a VARIANT, `data_type` is the SQL type in which you want its values, such as
+ * "BIGINT", and `conversion` is a `PAIMON_VARIANT_*` constant. Otherwise, or to get values in the
+ * type that they have, pass NULL and `PAIMON_VARIANT_TRY_CAST`. A malformed path or type is
+ * INVALID_ARGUMENT at once. One that does not fit the column makes `paimon_read_new`
+ * INVALID_ARGUMENT.
  */
-paimon_error *paimon_runtime_with_lock(
-    const paimon_runtime *runtime,
-    const paimon_lock *lock,
-    paimon_runtime **out);
+paimon_error *paimon_read_context_add_projected_path(
+    paimon_read_context *context,
+    const char *name,
+    const char *column,
+    const char *path,
+    const char *data_type,
+    int32_t conversion);
+
+/**
+ * Like `paimon_predicate_new_leaf`, but tests what `path` finds inside `column`.
+ * `paimon_read_context_add_projected_path` explains `path`, `data_type` and `conversion`. With
+ * `[*]` in the path, the predicate is true if the test is true for any element, unknown if the
+ * array or map is null, and otherwise false. `data_type` may be NULL, and so may `literals` for an
+ * operator that takes none.
+ */
+paimon_error *paimon_predicate_new_path_leaf(
+    int32_t op,
+    const char *column,
+    const char *path,
+    const char *data_type,
+    int32_t conversion,
+    const paimon_literals *literals,
+    paimon_predicate **out);
+
+/**
+ * Makes the runtime submit its computing to the host's pool, and start no compute threads. The
+ * option `threads` then says how many tasks one call may have at a time. `io-threads` still start
+ * when they are needed. The executor's `destroy` runs when the context, its runtimes and all that
+ * was made from them are gone.
+ */
+paimon_error *paimon_runtime_context_set_executor(
+    paimon_runtime_context *context,
+    const paimon_executor *executor);
+
+/**
+ * Begins to read a split as `paimon_read_split` would, but on the runtime's `io-threads`, and
+ * stays up to two batches ahead. `waker` is called when a batch, the end or a failure becomes
+ * ready and nothing was ready before. So after each wake, poll until nothing is ready. The waker's
+ * `destroy` runs when the prefetch is gone.
+ */
+paimon_error *paimon_prefetch_new(
+    const paimon_read *read,
+    const paimon_split *split,
+    const paimon_waker *waker,
+    paimon_prefetch **out);
+
+/**
+ * Takes the next batch if it is ready. If `out_ready` gets false, poll again after a wake. If it
+ * gets true, `out` is the batch, in the schema of `paimon_read_export_schema`, or has `release ==
+ * NULL` at the end of the split. A prefetch that has failed keeps failing. The call never waits,
+ * except that with `io-threads=0` it does the reading itself.
+ */
+paimon_error *paimon_prefetch_poll(
+    paimon_prefetch *prefetch,
+    bool *out_ready,
+    struct ArrowArray *out);
+
+/**
+ * Stops reading, and frees the prefetch. It waits for the batch that is being read, so cancel the
+ * scope first if it must return quickly. Afterwards the waker is not called.
+ */
+void paimon_prefetch_destroy(paimon_prefetch *prefetch);
+
+/**
+ * Tells from metadata alone what the read would give for these splits together. The stream has one
+ * row:
+ *
+ * - `rows` (int64) and `rows_exact` (boolean).
+ * - `columns`, a struct with a member for each column of the read. Each is a struct of `min`,
+ *   `min_exact`, `max`, `max_exact`, `nulls`, `nulls_exact` and `distinct`.
+ *
+ * `min` and `max` have the column's type, without encodings. A value that is not exact is a bound,
+ * or null if none is known: `min` is a lower bound, and the others are upper bounds. An exact
+ * `min` or `max` is null if the column has no value. `distinct` is an estimate from the last
+ * `paimon_table_analyze`, or null.
+ */
+paimon_error *paimon_read_get_statistics(
+    const paimon_read *read,
+    const paimon_split *const *splits,
+    size_t split_count,
+    struct ArrowArrayStream *out);
+
+/**
+ * The names of the columns by which `paimon_read_split` gives this split's rows in ascending
+ * order, the most significant first. The list is empty if the rows may come in any order.
+ */
+paimon_error *paimon_read_list_sort_columns(
+    const paimon_read *read,
+    const paimon_split *split,
+    paimon_strings **out);
+
+/**
+ * Stores the number of buckets in the split's partition, and returns true, if that number is
+ * fixed.
+ */
+bool paimon_split_bucket_count(const paimon_split *split, int32_t *out);
+
+/**
+ * For `ORDER BY column LIMIT rows`. A batch plan then has its most promising splits first. Unless
+ * a filter must be tested on rows, it also leaves out the files that hold none of the first `rows`
+ * rows and no row that ties with them. Reads still give more rows, in no order, so you must sort
+ * them and apply the limit. If the context also has a limit, `paimon_scan_new` is
+ * INVALID_ARGUMENT.
+ */
+paimon_error *paimon_scan_context_set_top_n(
+    paimon_scan_context *context,
+    const char *column,
+    bool descending,
+    bool nulls_first,
+    uint64_t rows);
+
+/**
+ * Reads the table, and commits its numbers of rows, distinct values and nulls, as Java's ANALYZE
+ * does. `names` are the columns to count, or NULL for all that are neither nested nor BLOBs. `out`
+ * gets the new snapshot's id. A table without a snapshot is INVALID_STATE.
+ */
+paimon_error *paimon_table_analyze(
+    const paimon_table *table,
+    const char *const *names,
+    size_t name_count,
+    int64_t *out);
 
 /**
  * Makes a lookup in the view's snapshot or, if `view` is NULL, in the one that a scan of the
@@ -2867,16 +2963,18 @@ paimon_error *paimon_compact_context_new(
 paimon_error *paimon_compact_context_set_full(paimon_compact_context *context, bool full);
 
 /**
- * Chooses one of the `PAIMON_COMPACT_*` goals. A job has one goal, so this and the next four
- * functions each replace what the others have set.
+ * Chooses what the job does, by a `PAIMON_COMPACT_*` constant. Goals with arguments have setters
+ * of their own: `_set_clustering`, `_set_rescaling`, `_set_adoption` and `_set_global_index`. A
+ * job has one goal, so the last of these calls counts.
  */
 paimon_error *paimon_compact_context_set_goal(paimon_compact_context *context, int32_t goal);
 
 /**
  * Makes the job sort all rows of each partition of an append table, so that filters on these
- * columns skip most files. Without columns it takes `clustering.columns`. `strategy` is `order`,
- * `zorder`, `hilbert` or `auto`; NULL takes `clustering.strategy`. Rows that do not fit in memory
- * go through the local disk. Rows that are appended meanwhile stay as they are.
+ * columns skip most files. With no columns it takes the option `clustering.columns`. `strategy` is
+ * `order`, `zorder`, `hilbert` or `auto`, or NULL for the option `clustering.strategy`. Rows that
+ * do not fit in memory go through the local disk. Rows that others append during the job are kept,
+ * unsorted.
  */
 paimon_error *paimon_compact_context_set_clustering(
     paimon_compact_context *context,
@@ -2885,19 +2983,21 @@ paimon_error *paimon_compact_context_set_clustering(
     const char *strategy);
 
 /**
- * Makes the job rewrite each partition that has another number of buckets. With fixed buckets,
- * alter the table's `bucket` first, and give that number or 0. With `bucket=-2`, give any positive
- * number. The commit is CONFLICT, and loses nothing, if another has changed one of the partitions.
+ * Makes the job move the rows of each partition into this many buckets, unless it has that many.
+ * For a table with fixed buckets, first alter its option `bucket` and load it again; then give
+ * that number, or 0 to mean it. With `bucket=-2`, give any positive number. If another commit
+ * changes one of the partitions meanwhile, the job's commit is CONFLICT and nothing is lost.
  */
 paimon_error *paimon_compact_context_set_rescaling(
     paimon_compact_context *context,
     int32_t buckets);
 
 /**
- * Makes the job add Parquet or ORC files to an append table without buckets. Each path is a file,
- * or a directory with files at any depth. Partition values come from directories named `key=value`,
- * from `partition`, or else from the file's own columns. The table gets copies of the bytes, and the
- * originals are only ever read. A file that does not fit the table is INVALID_ARGUMENT.
+ * Makes the job add the rows of existing Parquet or ORC files to an append table without buckets.
+ * The table gets copies of the files, and the originals are only read. Each path is a file, or a
+ * directory with files at any depth. Partition values come from directories named `key=value`,
+ * from `partition`, which may be empty, or else from the file's own columns. A file that does not
+ * fit the table makes the job INVALID_ARGUMENT. Running the job twice adds the rows twice.
  */
 paimon_error *paimon_compact_context_set_adoption(
     paimon_compact_context *context,
@@ -2907,8 +3007,9 @@ paimon_error *paimon_compact_context_set_adoption(
     size_t partition_count);
 
 /**
- * Makes the job build or refresh a global index as `paimon_table_build_global_index` does, with a
- * task for each range of rows. The index's options are those of the table and of this context.
+ * Makes the job do the work of `paimon_table_build_global_index`, so that it can report progress
+ * or run as tasks on other machines. Each task takes a range of rows. The index's options are
+ * those of the table and of this context.
  */
 paimon_error *paimon_compact_context_set_global_index(
     paimon_compact_context *context,
@@ -2947,9 +3048,10 @@ void paimon_compact_context_destroy(paimon_compact_context *context);
 
 /**
  * Plans on the latest snapshot, runs the tasks on the runtime's threads, and commits. `out` gets
- * the id of the newest snapshot made, or 0 if there was nothing to do. `progress` may be NULL,
- * and is not called after this returns. `user_data` is only passed on to it, and may be NULL.
- * CONFLICT means that another job compacted the same files first; the table is unharmed.
+ * the id of the newest snapshot made, or 0 if there was nothing to do. `progress` may be NULL, and
+ * is not called after this returns. `user_data` is only passed on to it, and may be NULL. A bucket
+ * whose files another job compacted first is left out. If that leaves none, the call is CONFLICT,
+ * and the table is unharmed.
  */
 paimon_error *paimon_compact_apply(
     const paimon_compact_context *context,
@@ -2990,8 +3092,9 @@ uint64_t paimon_compact_task_byte_size(const paimon_compact_task *task);
 paimon_error *paimon_compact_task_clone(const paimon_compact_task *task, paimon_compact_task **out);
 
 /**
- * Turns a task into bytes for another process. The format is this library's own. `version` is 2,
- * or 0 for the newest. Version 1 holds only plain compaction.
+ * Turns a task into bytes for another process. The format is this library's own. `version` is 1 or
+ * 2, or 0 for the newest. Version 1 holds only tasks that merge files, and is UNSUPPORTED for
+ * others.
  */
 paimon_error *paimon_compact_task_serialize(
     const paimon_compact_task *task,
@@ -3092,86 +3195,6 @@ paimon_error *paimon_table_delete_consumer(const paimon_table *table, const char
  * Forgets the consumers that have not moved for `consumer.expiration-time`. `out` gets their ids.
  */
 paimon_error *paimon_table_expire_consumers(const paimon_table *table, paimon_strings **out);
-
-/**
- * The columns that make up a row's address, which a read can project: the primary key, `_ROW_ID`
- * with data evolution, and otherwise `__paimon_file_path` and `__paimon_row_index`.
- */
-paimon_error *paimon_table_list_address_columns(const paimon_table *table, paimon_strings **out);
-
-/**
- * Starts an edit of the snapshot that the statement reads, or of 0 if the table has none. Its commit
- * is CONFLICT if a later one has changed one of the same rows. Appends and compactions do not fail it.
- */
-paimon_error *paimon_edit_new(
-    const paimon_write_context *context,
-    int64_t snapshot_id,
-    paimon_edit **out);
-
-/**
- * Deletes rows. The struct array has the columns of `paimon_table_list_address_columns`, and any
- * others are ignored. `array` is moved. `out` gets the number of rows that were deleted: a row takes
- * only its first change, and a key that the table lacks is passed over.
- *
- * What the table's merge engine would not carry out is UNSUPPORTED. After a failure that came when
- * some rows had been taken, the edit only fails.
- */
-paimon_error *paimon_edit_delete(
-    const paimon_edit *edit,
-    const struct ArrowSchema *schema,
-    struct ArrowArray *array,
-    uint64_t *out);
-
-/**
- * Like `paimon_edit_delete`, but gives the rows new values. `array` has a row for each address,
- * and any of the table's columns, also those of its keys. The other columns keep their values. Both
- * arrays are moved.
- */
-paimon_error *paimon_edit_update(
-    const paimon_edit *edit,
-    const struct ArrowSchema *address_schema,
-    struct ArrowArray *addresses,
-    const struct ArrowSchema *schema,
-    struct ArrowArray *array,
-    uint64_t *out);
-
-/**
- * Writes rows as `paimon_write_batch` does. They come after all deletes and updates of the edit.
- * `array` is moved.
- */
-paimon_error *paimon_edit_insert(
-    const paimon_edit *edit,
-    const struct ArrowSchema *schema,
-    struct ArrowArray *array);
-
-/**
- * Writes the files and hands them over, for `paimon_commit_apply`. This ends the edit. If updates
- * would leave two rows with one primary key, it is ALREADY_EXISTS.
- */
-paimon_error *paimon_edit_prepare_commit(paimon_edit *edit, paimon_commit_messages **out);
-
-/**
- * Frees an edit and deletes the files that it has not handed over. It never commits.
- */
-void paimon_edit_destroy(paimon_edit *edit);
-
-/**
- * Prepares a whole edit that deletes the rows of a snapshot which match the filter, or all if that
- * is NULL. Partitions and files in which all rows must match go without being read. Unless it is
- * NULL, `row_count` gets the number of rows, which for a primary-key table may take a read of the keys.
- */
-paimon_error *paimon_write_context_prepare_delete(
-    const paimon_write_context *context,
-    int64_t snapshot_id,
-    const paimon_predicate *filter,
-    uint64_t *row_count,
-    paimon_commit_messages **out);
-
-/**
- * Gives top-level columns the Arrow types that these `PAIMON_ENCODING` flags describe, in the
- * schema and in every batch. The default is 0, for none.
- */
-paimon_error *paimon_read_context_set_encodings(paimon_read_context *context, uint32_t flags);
 
 /**
  * Plans only these rows of a table with data evolution; reading its splits gives no others.
@@ -3277,6 +3300,46 @@ paimon_error *paimon_table_drop_global_index(
     const char *index_type,
     const paimon_predicate *partitions,
     int64_t *out);
+
+/**
+ * Makes a batch scan give, for each query vector, the `rows` rows whose `column` is nearest to it.
+ * `vectors` holds `vector_count` vectors of `dimension` finite values, one after another. The
+ * table needs `data-evolution.enabled`, and the column is an ARRAY or VECTOR of FLOAT. The scan's
+ * filter applies before the search. An index makes the result approximate, and rows that no index
+ * covers are searched exactly. The call replaces any earlier search of this context.
+ *
+ * A read of the plan may project two more columns: `__paimon_search_score` (FLOAT, higher is
+ * better) and `__paimon_search_query` (INT, the vector's place, from 0). A row comes once for each
+ * query that found it. Rows are not ordered by score.
+ */
+paimon_error *paimon_scan_context_set_vector_search(
+    paimon_scan_context *context,
+    const char *column,
+    const float *vectors,
+    size_t vector_count,
+    size_t dimension,
+    uint64_t rows);
+
+/**
+ * Like `paimon_scan_context_set_vector_search`, for the `rows` rows whose text in `column` best
+ * matches `query`, by BM25. A query that starts with `{` is Paimon's JSON, such as
+ * `{"match_phrase":{"query":"lake format"}}`. Any other is a list of words, of which a row must
+ * have at least one. In a build without the feature `full-text`, the search is UNSUPPORTED.
+ */
+paimon_error *paimon_scan_context_set_text_search(
+    paimon_scan_context *context,
+    const char *column,
+    const char *query,
+    uint64_t rows);
+
+/**
+ * Chooses who searches. With false, the default, `paimon_scan_next_plan` does, and its splits hold
+ * just the result. With true the reads do, which may run on other machines. The plan then has a
+ * split for each piece of the table, and reading one gives that piece's best `rows` rows. Give the
+ * read the scan's filter. Scores compare between splits, so you must keep the `rows` highest for
+ * each query.
+ */
+paimon_error *paimon_scan_context_set_deferred_search(paimon_scan_context *context, bool deferred);
 
 /**
  * Makes the descriptor of `length` bytes of a file, from `offset` on. A length of -1 reaches to

@@ -94,7 +94,7 @@ paimon::BatchStream RowIds::Fetch(ClientContext& context, const paimon::Read& re
   ClientProperties format = context.GetClientProperties();
   ArrowConverter::ToArrowSchema(schema.get(), types, {kFilePath.name, kRowIndex.name}, format);
   ArrowConverter::ToArrowArray(addresses, array.get(), format, {});
-  return Take(read.Fetch(plan, *schema, std::move(array)));
+  return Take(read.Fetch(plan.splits(), *schema, std::move(array)));
 }
 
 }  // namespace duckdb::lake

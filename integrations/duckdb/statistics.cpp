@@ -37,7 +37,7 @@ Part TopLevel(const paimon::UniqueSchema& schema, const paimon::UniqueArray& row
 
 Statistics::Statistics(ClientContext& context, const paimon::Read& read, const paimon::Plan& plan)
     : context_(context) {
-  auto facts = Take(read.GetStatistics(plan));
+  auto facts = Take(read.GetStatistics(plan.splits()));
   schema_ = Take(facts.GetSchema());
   row_ = Take(facts.Next());
   const Value count = TopLevel(schema_, row_, "rows").Get(context);

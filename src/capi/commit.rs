@@ -78,10 +78,13 @@ pub unsafe extern "C" fn paimon_commit_context_set_overwrite(
     })
 }
 
-/// Names the snapshot that the statement read, or 0 if the table had none. Its commit, truncation or
-/// drop of partitions is then CONFLICT if a later commit, other than a compaction, added or removed
-/// rows that may match `filter`, or changed a partition that it replaces. A NULL filter matches all
-/// rows. Such a committer is for one statement.
+/// Guards a statement whose result depends on rows that it read, such as an overwrite with the
+/// table's own rows. `snapshot_id` is the snapshot that it read, as `paimon_plan_snapshot_id` gives
+/// it: 0 means that the table had none. `filter` tells which rows it read, or is NULL for all.
+///
+/// A commit, truncation or drop of partitions is then CONFLICT if a later commit added or removed
+/// rows that may match `filter`, or changed a partition that the statement replaces. Compactions do
+/// not count. Use such a committer for one statement only.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_commit_context_set_read_snapshot(
     context: Option<&mut paimon_commit_context>,

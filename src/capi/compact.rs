@@ -18,14 +18,15 @@ use crate::error::Error;
 use crate::options::SortStrategy;
 use crate::table::CompactContext;
 
-/// The default goal of a job: fewer and larger files, or incremental clustering if the table has
-/// `clustering.incremental`.
+/// The default goal of a compaction job: fewer and larger files, or incremental clustering if the
+/// table has `clustering.incremental`.
 pub const PAIMON_COMPACT_FILES: i32 = 0;
-/// Rewrites just the files that have deletion vectors, without their deleted rows. With data
-/// evolution the other rows of those files get new ids, and their partition loses its global indexes.
+/// The goal of rewriting just the files that have deletion vectors, without their deleted rows.
+/// With data evolution the other rows of those files get new ids, and their partition loses its
+/// global indexes.
 pub const PAIMON_COMPACT_DELETIONS: i32 = 1;
-/// Merges the manifests that are short or delete files. No row changes, and the job's one task
-/// commits by itself.
+/// The goal of merging the manifests that are short or delete files. No row changes. The job's one
+/// task commits by itself, and gives no messages.
 pub const PAIMON_COMPACT_MANIFESTS: i32 = 2;
 
 /// The settings of compaction jobs, reusable. One thread at a time.
@@ -79,8 +80,9 @@ pub extern "C" fn paimon_compact_context_set_full(
     assign(inner(context), |settings| settings.full = full)
 }
 
-/// Chooses one of the `PAIMON_COMPACT_*` goals. A job has one goal, so this and the next four
-/// functions each replace what the others have set.
+/// Chooses what the job does, by a `PAIMON_COMPACT_*` constant. Goals with arguments have setters
+/// of their own: `_set_clustering`, `_set_rescaling`, `_set_adoption` and `_set_global_index`. A
+/// job has one goal, so the last of these calls counts.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_compact_context_set_goal(
     context: Option<&mut paimon_compact_context>,
@@ -98,9 +100,10 @@ pub extern "C" fn paimon_compact_context_set_goal(
 }
 
 /// Makes the job sort all rows of each partition of an append table, so that filters on these
-/// columns skip most files. Without columns it takes `clustering.columns`. `strategy` is `order`,
-/// `zorder`, `hilbert` or `auto`; NULL takes `clustering.strategy`. Rows that do not fit in memory
-/// go through the local disk. Rows that are appended meanwhile stay as they are.
+/// columns skip most files. With no columns it takes the option `clustering.columns`. `strategy` is
+/// `order`, `zorder`, `hilbert` or `auto`, or NULL for the option `clustering.strategy`. Rows that
+/// do not fit in memory go through the local disk. Rows that others append during the job are kept,
+/// unsorted.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn paimon_compact_context_set_clustering(
     context: Option<&mut paimon_compact_context>,
@@ -118,9 +121,10 @@ pub unsafe extern "C" fn paimon_compact_context_set_clustering(
     })
 }
 
-/// Makes the job rewrite each partition that has another number of buckets. With fixed buckets,
-/// alter the table's `bucket` first, and give that number or 0. With `bucket=-2`, give any positive
-/// number. The commit is CONFLICT, and loses nothing, if another has changed one of the partitions.
+/// Makes the job move the rows of each partition into this many buckets, unless it has that many.
+/// For a table with fixed buckets, first alter its option `bucket` and load it again; then give
+/// that number, or 0 to mean it. With `bucket=-2`, give any positive number. If another commit
+/// changes one of the partitions meanwhile, the job's commit is CONFLICT and nothing is lost.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_compact_context_set_rescaling(
     context: Option<&mut paimon_compact_context>,
@@ -135,10 +139,11 @@ pub extern "C" fn paimon_compact_context_set_rescaling(
     })
 }
 
-/// Makes the job add Parquet or ORC files to an append table without buckets. Each path is a file,
-/// or a directory with files at any depth. Partition values come from directories named `key=value`,
-/// from `partition`, or else from the file's own columns. The table gets copies of the bytes, and the
-/// originals are only ever read. A file that does not fit the table is INVALID_ARGUMENT.
+/// Makes the job add the rows of existing Parquet or ORC files to an append table without buckets.
+/// The table gets copies of the files, and the originals are only read. Each path is a file, or a
+/// directory with files at any depth. Partition values come from directories named `key=value`,
+/// from `partition`, which may be empty, or else from the file's own columns. A file that does not
+/// fit the table makes the job INVALID_ARGUMENT. Running the job twice adds the rows twice.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn paimon_compact_context_set_adoption(
     context: Option<&mut paimon_compact_context>,
@@ -157,8 +162,9 @@ pub unsafe extern "C" fn paimon_compact_context_set_adoption(
     })
 }
 
-/// Makes the job build or refresh a global index as `paimon_table_build_global_index` does, with a
-/// task for each range of rows. The index's options are those of the table and of this context.
+/// Makes the job do the work of `paimon_table_build_global_index`, so that it can report progress
+/// or run as tasks on other machines. Each task takes a range of rows. The index's options are
+/// those of the table and of this context.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_compact_context_set_global_index(
     context: Option<&mut paimon_compact_context>,
@@ -211,9 +217,10 @@ pub extern "C" fn paimon_compact_context_destroy(context: Option<Box<paimon_comp
 }
 
 /// Plans on the latest snapshot, runs the tasks on the runtime's threads, and commits. `out` gets
-/// the id of the newest snapshot made, or 0 if there was nothing to do. `progress` may be NULL,
-/// and is not called after this returns. `user_data` is only passed on to it, and may be NULL.
-/// CONFLICT means that another job compacted the same files first; the table is unharmed.
+/// the id of the newest snapshot made, or 0 if there was nothing to do. `progress` may be NULL, and
+/// is not called after this returns. `user_data` is only passed on to it, and may be NULL. A bucket
+/// whose files another job compacted first is left out. If that leaves none, the call is CONFLICT,
+/// and the table is unharmed.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_compact_apply(
     context: Option<&paimon_compact_context>,
@@ -282,8 +289,9 @@ pub extern "C" fn paimon_compact_task_clone(
     produce_handle(out, || Ok(paimon_compact_task(required(task, "task")?.0.clone())))
 }
 
-/// Turns a task into bytes for another process. The format is this library's own. `version` is 2,
-/// or 0 for the newest. Version 1 holds only plain compaction.
+/// Turns a task into bytes for another process. The format is this library's own. `version` is 1 or
+/// 2, or 0 for the newest. Version 1 holds only tasks that merge files, and is UNSUPPORTED for
+/// others.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_compact_task_serialize(
     task: Option<&paimon_compact_task>,

@@ -11,19 +11,21 @@ use crate::error::{Error, ErrorCode, Result};
 use crate::options::{CredentialSource, RawOptions, check_renewal};
 use crate::runtime::{Env, Renewed, fingerprint};
 
-/// The host's source of credentials that expire.
+/// The host's source of credentials that expire. Give it to
+/// `paimon_file_system_new_with_credentials`.
 #[repr(C)]
 pub struct paimon_credentials_provider {
     pub struct_size: usize,
     pub user_data: *mut c_void,
     pub destroy: Option<unsafe extern "C" fn(user_data: *mut c_void)>,
-    /// Gives options such as `s3.access-key`, which must stay valid until the next call or
-    /// `destroy`, and their expiry in milliseconds since 1970. On entry that is INT64_MAX.
+    /// Required. Points `*options` at `*option_count` credentials, such as `s3.access-key`. They
+    /// remain yours, and must stay valid until the next `fetch` or `destroy`. If they expire, set
+    /// `*expiry_millis` to that time, counted from 1970. Return NULL, or an error from
+    /// `paimon_error_new`. After UNAVAILABLE or IO, the last credentials serve until they expire.
     ///
-    /// It is called before the first request, once half their life is over and at most an hour is
-    /// left, and when a store refuses them. It runs on any thread but never twice at once, may
-    /// block, and must not throw or use this file system. It returns NULL or a `paimon_error_new`.
-    /// After UNAVAILABLE or IO, the last credentials serve until they expire.
+    /// It is called before the first request, when a store refuses the credentials, and when half
+    /// their life is over and at most an hour is left. It is never called twice at once. It may
+    /// block, and must not use this file system. `scope` is never NULL, and is lent for the call.
     pub fetch: Option<
         unsafe extern "C" fn(
             user_data: *mut c_void,

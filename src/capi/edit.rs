@@ -12,8 +12,8 @@ use super::write::paimon_write_context;
 use crate::edit::{Edit, address_fields};
 use crate::error::ResultExt;
 
-/// One statement's deletes, updates and inserts, on one snapshot and for one commit. Shared between
-/// threads, until one of them prepares the commit.
+/// The deletes, updates and inserts of one statement, for any table with snapshots. Many threads
+/// may add to it at once, but none while `paimon_edit_prepare_commit` runs.
 pub struct paimon_edit {
     edit: Edit,
     check_input: bool,
@@ -21,8 +21,9 @@ pub struct paimon_edit {
 
 const _: fn(&paimon_edit) -> &(dyn Send + Sync) = |edit| edit;
 
-/// The columns that make up a row's address, which a read can project: the primary key, `_ROW_ID`
-/// with data evolution, and otherwise `__paimon_file_path` and `__paimon_row_index`.
+/// The columns by which an edit names a row, which are its address. Project them in the read that
+/// finds the rows. They are the primary key if the table has one, `_ROW_ID` with data evolution,
+/// and otherwise `__paimon_file_path` and `__paimon_row_index`.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_table_list_address_columns(
     table: Option<&paimon_table>,
@@ -34,8 +35,11 @@ pub extern "C" fn paimon_table_list_address_columns(
     })
 }
 
-/// Starts an edit of the snapshot that the statement reads, or of 0 if the table has none. Its commit
-/// is CONFLICT if a later one has changed one of the same rows. Appends and compactions do not fail it.
+/// Starts an edit. `snapshot_id` is the snapshot that the statement reads, as
+/// `paimon_plan_snapshot_id` gives it: 0 means that the table had none, and not the latest. The
+/// edit's commit is CONFLICT if a later commit has changed one of the same rows. Other new rows and
+/// compactions do not fail it. A context that overwrites, or has columns, a first row id or a read
+/// snapshot, is INVALID_ARGUMENT.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_edit_new(
     context: Option<&paimon_write_context>,
@@ -51,12 +55,13 @@ pub extern "C" fn paimon_edit_new(
     })
 }
 
-/// Deletes rows. The struct array has the columns of `paimon_table_list_address_columns`, and any
-/// others are ignored. `array` is moved. `out` gets the number of rows that were deleted: a row takes
-/// only its first change, and a key that the table lacks is passed over.
+/// Deletes rows. `array` is a struct array with the columns of `paimon_table_list_address_columns`,
+/// and is moved. Its other columns are ignored. `out` gets the number of rows that were deleted.
+/// That leaves out keys which the table lacks, and rows that this edit has already deleted or
+/// updated: only a row's first change counts.
 ///
-/// What the table's merge engine would not carry out is UNSUPPORTED. After a failure that came when
-/// some rows had been taken, the edit only fails.
+/// A change that the table's merge engine would not carry out is UNSUPPORTED. If a call fails after
+/// it has taken some of its rows, every later call on the edit fails too.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_edit_delete(
     edit: Option<&paimon_edit>,
@@ -71,9 +76,10 @@ pub extern "C" fn paimon_edit_delete(
     })
 }
 
-/// Like `paimon_edit_delete`, but gives the rows new values. `array` has a row for each address,
-/// and any of the table's columns, also those of its keys. The other columns keep their values. Both
-/// arrays are moved.
+/// Gives rows new values. `addresses` names the rows, and `out` counts them, as in
+/// `paimon_edit_delete`. `array` is a struct array with a row for each address. It has just the
+/// columns to set, which may be those of keys and partitions too. The other columns keep their
+/// values. Both arrays are moved.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_edit_update(
     edit: Option<&paimon_edit>,
@@ -94,8 +100,8 @@ pub extern "C" fn paimon_edit_update(
     })
 }
 
-/// Writes rows as `paimon_write_batch` does. They come after all deletes and updates of the edit.
-/// `array` is moved.
+/// Adds rows, which it takes as `paimon_write_batch` does. They count as coming after all deletes
+/// and updates of the edit, whenever you call it. `array` is moved.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_edit_insert(
     edit: Option<&paimon_edit>,
@@ -109,8 +115,8 @@ pub extern "C" fn paimon_edit_insert(
     })
 }
 
-/// Writes the files and hands them over, for `paimon_commit_apply`. This ends the edit. If updates
-/// would leave two rows with one primary key, it is ALREADY_EXISTS.
+/// Writes the files and hands them over, for `paimon_commit_apply`. Afterwards the edit can only be
+/// destroyed. ALREADY_EXISTS if its updates would leave two rows with one primary key.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_edit_prepare_commit(
     edit: Option<&mut paimon_edit>,
@@ -127,9 +133,12 @@ pub extern "C" fn paimon_edit_destroy(edit: Option<Box<paimon_edit>>) {
     destroy(edit);
 }
 
-/// Prepares a whole edit that deletes the rows of a snapshot which match the filter, or all if that
-/// is NULL. Partitions and files in which all rows must match go without being read. Unless it is
-/// NULL, `row_count` gets the number of rows, which for a primary-key table may take a read of the keys.
+/// Does a whole DELETE in one call: it makes an edit as `paimon_edit_new` does, deletes the rows
+/// for which `filter` is true, and gives the messages for `paimon_commit_apply`. A NULL `filter`
+/// deletes ALL rows. Partitions and files whose rows all match go without being read.
+///
+/// `row_count` gets the number of deleted rows. It may be NULL, which can spare a primary-key table
+/// a read of its keys.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_write_context_prepare_delete(
     context: Option<&paimon_write_context>,

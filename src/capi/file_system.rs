@@ -146,10 +146,11 @@ pub struct paimon_file_system_callbacks {
             to: *const c_char,
         ) -> *mut paimon_error,
     >,
-    /// Names the store and whoever reads from it, such as `alice@hdfs-prod`. File systems with the
-    /// same name share their files in the local cache, across processes too, so they must have the
-    /// same access. Without this slot, or if the name is NULL or blank, nothing is shared with
-    /// another file system or runtime. `paimon_file_system_new` calls it once and copies the name.
+    /// Optional, and only for the local cache. Names the store and the user who reads it, such as
+    /// `alice@hdfs-prod`. File systems with the same name share their cached files, across
+    /// processes too, so they must be allowed to read the same files. Without this slot, or if the
+    /// name is NULL or blank, nothing is shared with another file system or runtime.
+    /// `paimon_file_system_new` calls it once, and copies the name.
     pub principal: Option<unsafe extern "C" fn(user_data: *mut c_void) -> *const c_char>,
 }
 
@@ -199,8 +200,9 @@ pub unsafe extern "C" fn paimon_file_system_new(
 }
 
 /// Makes the built-in clients and the local disk a file system. It is configured by these options
-/// alone, such as `s3.endpoint`, which are checked when a store is first used. The option
-/// `local-cache.principal` is what `principal` is to `paimon_file_system_callbacks`.
+/// alone, such as `s3.endpoint`, which are checked when a store is first used. File systems with
+/// the same `local-cache.principal` share their files in the local cache, so they must be allowed
+/// to read the same files.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn paimon_file_system_new_built_in(
     options: *const paimon_option,
@@ -217,8 +219,9 @@ pub unsafe extern "C" fn paimon_file_system_new_built_in(
     })
 }
 
-/// Like `paimon_file_system_new_built_in`, with the provider's credentials laid over the options.
-/// Its `destroy` runs when the handle and all that use it are gone.
+/// Like `paimon_file_system_new_built_in`, but asks `provider` for credentials, which take the
+/// place of those in `options`. The provider's `destroy` runs when the file system and all that use
+/// it are gone.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn paimon_file_system_new_with_credentials(
     options: *const paimon_option,

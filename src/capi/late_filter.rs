@@ -18,17 +18,18 @@ use crate::error::Result;
 use crate::read::ColumnTest;
 use crate::types::{Encodings, as_values, plain};
 
-/// The host's own test of a column, such as a Bloom filter or an expression. Any thread may call
-/// it, several at once.
+/// The host's own test of a column, such as a Bloom filter or an expression. Give it to
+/// `paimon_read_add_late_test`.
 #[repr(C)]
 pub struct paimon_column_test {
     pub struct_size: usize,
     pub user_data: *mut c_void,
     pub destroy: Option<unsafe extern "C" fn(user_data: *mut c_void)>,
-    /// Sets bit `i % 8` of `passing[i / 8]` if value `i` passes. `passing` is zeroed and has whole
-    /// 64-bit words. The values are those of some rows, or the entries of a dictionary, so the
-    /// answer must depend on the value alone. They are only lent. No null passes. An error, from
-    /// `paimon_error_new`, fails the stream.
+    /// Required. Sets bit `i % 8` of `passing[i / 8]` if value `i` passes. `passing` is zeroed, and
+    /// has room for whole 64-bit words. A null never passes, whatever its bit. The values are those
+    /// of some rows, or the entries of a dictionary, so the answer must depend on the value alone.
+    /// `schema` and `values` are lent for the call: do not release them. Return NULL, or an error
+    /// from `paimon_error_new`, which fails the stream.
     pub test: Option<
         unsafe extern "C" fn(
             user_data: *mut c_void,
@@ -71,10 +72,14 @@ impl ColumnTest for HostTest {
     }
 }
 
-/// Lets the read's streams, running ones too, skip the rows for which the filter is not true, with
-/// their files and pages. Such rows may still be returned, so test them again. It replaces the
-/// late filter before it, and rows that that one has skipped stay skipped. It may be called from
-/// any thread, and holds for the copies that `paimon_read_with_scope` makes.
+/// Gives a read a filter that is known only while the query runs, such as the keys of a join. Any
+/// thread may call it at any time. The read's streams, running ones too, may then skip files, pages
+/// and rows for which the filter is not true. They may also return such rows, so test the rows
+/// yourself.
+///
+/// It replaces the late filter before it, but rows that were skipped do not come back. `filter`
+/// cannot be NULL. A read and its copies from `paimon_read_with_scope` share their late filter and
+/// tests, so make a new read for each query that sets one.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_read_set_late_filter(
     read: Option<&paimon_read>,
@@ -83,8 +88,11 @@ pub extern "C" fn paimon_read_set_late_filter(
     guard(|| required(read, "read")?.0.set_late_filter(&required(filter, "filter")?.0))
 }
 
-/// Like `paimon_read_set_late_filter`, for a test of your own on a projected column. Tests add up.
-/// Of the `PAIMON_ENCODING` flags, those for views and decimals say how it gets the values.
+/// Like `paimon_read_set_late_filter`, for a test of your own on a projected column. It holds
+/// beside all earlier tests, and cannot be removed. `encodings` chooses the type in which it gets
+/// the values: 0, or `PAIMON_ENCODING_STRING_VIEW` and `PAIMON_ENCODING_NARROW_DECIMAL`. The other
+/// flags have no effect. The test's `destroy` runs at the latest when the read, its copies and its
+/// streams are gone.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn paimon_read_add_late_test(
     read: Option<&paimon_read>,

@@ -13,16 +13,18 @@ use crate::io::{Lease, Locks};
 use crate::runtime::Env;
 use crate::table::Storage;
 
-/// Exclusive locks by table, which every other writer of those tables must take too. Callbacks
-/// block, run on any thread, also at the same time, and must not throw. They return NULL or a
-/// `paimon_error_new`. `scope` is never NULL, and it and the strings last for the call.
+/// The host's exclusive locks, one for each table. Every other writer of those tables must take
+/// them too. Give it to `paimon_runtime_with_lock`. `acquire` and `confirm` may block, and return
+/// NULL or an error from `paimon_error_new`. `scope` is never NULL. It and the strings are lent for
+/// the call.
 #[repr(C)]
 pub struct paimon_lock {
     pub struct_size: usize,
     pub user_data: *mut c_void,
     pub destroy: Option<unsafe extern "C" fn(user_data: *mut c_void)>,
-    /// Required. Waits for the lock, or until `scope` stops, and may set `*lease` for the other
-    /// callbacks. A change of branch `b` locks the table `t` and then also `t$branch_b`.
+    /// Required. Waits until it has the lock, or until `paimon_scope_check` fails. It may store any
+    /// pointer in `*lease`, which the other callbacks then get. A change of branch `b` locks the
+    /// table `t`, and then also `t$branch_b`.
     pub acquire: Option<
         unsafe extern "C" fn(
             user_data: *mut c_void,
@@ -32,9 +34,10 @@ pub struct paimon_lock {
             lease: *mut *mut c_void,
         ) -> *mut paimon_error,
     >,
-    /// Required. Called once for each `acquire` that succeeded.
+    /// Required. Releases the lock. It is called once for each `acquire` that succeeded.
     pub unlock: Option<unsafe extern "C" fn(user_data: *mut c_void, lease: *mut c_void)>,
-    /// For locks that can expire. Called just before a file is created, which an error prevents.
+    /// Optional, for locks that can expire. It is called just before the change is published.
+    /// Return an error if the lock is no longer held, and nothing is published under it.
     pub confirm: Option<
         unsafe extern "C" fn(
             user_data: *mut c_void,
@@ -92,9 +95,10 @@ impl Drop for HostLease {
     }
 }
 
-/// Makes a handle of the same threads and caches. Catalogs and tables that are opened with it hold
-/// `lock` while they create a snapshot, schema, tag or branch, unless their catalog takes a lock of
-/// its own or `lock.enabled` is false. Its `destroy` runs when all of them are gone.
+/// Makes another handle of the same threads and caches. Catalogs and tables that are opened with it
+/// hold `lock` while they create a snapshot, schema, tag or branch. They do not if their catalog
+/// takes a lock of its own, or if `lock.enabled` is false. The lock's `destroy` runs when the new
+/// handle and all that was made from it are gone.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn paimon_runtime_with_lock(
     runtime: Option<&paimon_runtime>,

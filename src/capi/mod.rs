@@ -19,7 +19,6 @@ mod vtable;
 
 mod version;
 
-mod credentials;
 pub(crate) mod error;
 mod options;
 mod owned;
@@ -32,27 +31,30 @@ mod table;
 mod predicate;
 mod scan;
 
-mod path;
 mod plan;
 mod read;
 mod write;
 
 mod commit;
 mod commit_messages;
+mod edit;
 mod scope;
-mod search;
 
+mod credentials;
 pub(crate) mod file_system;
+mod lock;
 mod rebind;
-mod scheduling;
 mod split;
-mod statistics;
 mod stream;
 
 mod read_view;
 
+mod encodings;
 mod late_filter;
-mod lock;
+mod path;
+mod scheduling;
+mod statistics;
+
 mod lookup;
 mod route;
 
@@ -63,10 +65,9 @@ mod tags;
 mod compact;
 mod maintenance;
 
-mod edit;
-mod encodings;
 mod evolution;
 mod global_index;
+mod search;
 
 mod blob;
 mod realtime;

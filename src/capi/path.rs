@@ -8,15 +8,17 @@ use crate::error::{Error, Result};
 use crate::predicate::{ColumnPath, Filter};
 use crate::types::variant::Conversion;
 
-/// A VARIANT value of another type than the wanted one is cast. If that fails, it is null.
+/// A `conversion`, which says what becomes of a VARIANT value that does not have the wanted type.
+/// With this one it is cast, and is null if the cast fails.
 pub const PAIMON_VARIANT_TRY_CAST: i32 = 0;
-/// Likewise, but a cast that fails makes the stream fail with INVALID_ARGUMENT. Not for filters.
+/// A VARIANT value of another type is cast, and the stream fails with INVALID_ARGUMENT if the cast
+/// does. Filters do not take it.
 pub const PAIMON_VARIANT_CAST: i32 = 1;
-/// A VARIANT value of another type is null. An integer or decimal is of every such type that holds
-/// it without rounding. For scalar types only.
+/// A VARIANT value of another type is null. An integer or decimal matches each integer or decimal
+/// type that holds it without rounding. The wanted type must not be nested.
 pub const PAIMON_VARIANT_MATCHING: i32 = 2;
-/// Gives as VARIANT just the values that `PAIMON_VARIANT_MATCHING` leaves out, so that an engine
-/// can cast them by its own rules.
+/// Gives a VARIANT column of just the values that `PAIMON_VARIANT_MATCHING` turns into null.
+/// Project both to get matching values quickly, and to cast the others by your engine's own rules.
 pub const PAIMON_VARIANT_OTHERS: i32 = 3;
 
 fn column_path(column: Text, path: Text, data_type: Text, conversion: i32) -> Result<ColumnPath> {
@@ -31,19 +33,23 @@ fn column_path(column: Text, path: Text, data_type: Text, conversion: i32) -> Re
     ColumnPath::new(column.get("column")?, path.get("path")?, data_type, conversion)
 }
 
-/// Adds a column called `name` to the projection, which starts empty. It has what `path` finds in
-/// each value of `column`, and null where the path leads nowhere. Such columns follow the table's
-/// own, in the order in which they were added.
+/// Adds a column called `name` to the projection, which starts empty. For each row it has what
+/// `path` finds inside `column`, or null if it finds nothing. Such columns follow the table's own,
+/// in the order in which they were added.
 ///
-/// A path is `$` and then any of these steps: `.name` or `['name']` to a field of a ROW or of a
-/// VARIANT object, or to a map's value; `[0]` to an element; `[*]` to all elements, of which the
-/// result is an array. In a map, `[*].key` and `[*].value` lead to all keys or values. Between
-/// quotes, a quote is doubled.
+/// A path is `$` and then any of these steps:
 ///
-/// If the path reaches a VARIANT, `data_type` is the SQL type in which its values are wanted, such
-/// as "BIGINT", and `conversion` is a `PAIMON_VARIANT` constant. A NULL `data_type` gives any
-/// values in the type that they have. A malformed path or type is INVALID_ARGUMENT here, and one
-/// that does not fit the column is so in `paimon_read_new`.
+/// - `.name` or `['name']`: a field of a ROW or of a VARIANT object, or a map's value for that key.
+///   Between quotes, a quote is doubled.
+/// - `[0]`: one element of an array.
+/// - `[*]`: all elements, which makes the result an array. In a map, `[*].key` and `[*].value` give
+///   all keys or values.
+///
+/// If the path reaches a VARIANT, `data_type` is the SQL type in which you want its values, such as
+/// "BIGINT", and `conversion` is a `PAIMON_VARIANT_*` constant. Otherwise, or to get values in the
+/// type that they have, pass NULL and `PAIMON_VARIANT_TRY_CAST`. A malformed path or type is
+/// INVALID_ARGUMENT at once. One that does not fit the column makes `paimon_read_new`
+/// INVALID_ARGUMENT.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_read_context_add_projected_path(
     context: Option<&mut paimon_read_context>,
@@ -61,9 +67,11 @@ pub extern "C" fn paimon_read_context_add_projected_path(
     })
 }
 
-/// Like `paimon_predicate_new_leaf`, for the values that `paimon_read_context_add_projected_path`
-/// would give. With `[*]` in the path, it is true if the test is true for any of them, unknown if
-/// the array or map is null, and otherwise false. `data_type` and `literals` may be NULL, as there.
+/// Like `paimon_predicate_new_leaf`, but tests what `path` finds inside `column`.
+/// `paimon_read_context_add_projected_path` explains `path`, `data_type` and `conversion`. With
+/// `[*]` in the path, the predicate is true if the test is true for any element, unknown if the
+/// array or map is null, and otherwise false. `data_type` may be NULL, and so may `literals` for an
+/// operator that takes none.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_predicate_new_path_leaf(
     op: i32,

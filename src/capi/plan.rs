@@ -1,8 +1,9 @@
 //! Plans and splits.
 
-use super::boundary::{Status, access, destroy, produce_handle, required};
+use super::boundary::{Status, access, destroy, items, produce_handle, required};
 use super::read_view::paimon_snapshot_read_view;
 use super::split::if_known;
+use crate::error::Result;
 use crate::scan::{Plan, Split};
 
 /// The splits of one snapshot. Shared between threads.
@@ -22,16 +23,27 @@ impl paimon_plan {
     }
 }
 
+/// # Safety
+/// As for [`items`].
+pub(super) unsafe fn splits_of(
+    first: *const Option<&paimon_split>,
+    count: usize,
+) -> Result<Vec<Split>> {
+    // SAFETY: the caller's promise.
+    let splits = unsafe { items(first, count, "splits") }?.iter();
+    splits.map(|split| Ok(required(*split, "splits")?.0.clone())).collect()
+}
+
 /// The snapshot that was planned, or 0 if there was none.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_plan_snapshot_id(plan: Option<&paimon_plan>) -> i64 {
     access(plan, |plan| plan.plan.snapshot_id.unwrap_or(0))
 }
 
-/// Stores the id of the schema that the planned snapshot has, and returns true, unless the plan is
-/// of no snapshot or of a system table that lists metadata. If it is higher than the table handle's,
-/// the table has been altered since it was loaded. Reading a column that has outgrown the handle's
-/// type is then INVALID_STATE.
+/// Stores the id of the planned snapshot's schema, and returns true. It returns false if no
+/// snapshot was planned, and for a system table that lists metadata. An id above that of the table
+/// handle's schema means that the table was altered after you loaded it. Load it again: to read a
+/// column that has been widened or made nullable since is INVALID_STATE.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_plan_schema_id(plan: Option<&paimon_plan>, out: Option<&mut i64>) -> bool {
     if_known(plan, out, |plan| plan.plan.schema_id)

@@ -4,12 +4,12 @@ use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
 
 use super::arrow_export::{ArrowArrayStream, produce_schema, produce_stream};
 use super::arrow_import::{import_batch, take_array};
-use super::boundary::{Status, Text, destroy, items, produce_handle, required, texts};
+use super::boundary::{Status, Text, destroy, produce_handle, required, texts};
 use super::context::{assign, set, set_branch, set_option};
-use super::plan::{paimon_plan, paimon_split};
+use super::plan::{paimon_plan, paimon_split, splits_of};
 use super::predicate::paimon_predicate;
 use super::table::{paimon_table, table_of};
-use crate::error::{Error, Result};
+use crate::error::Error;
 use crate::scan::Plan;
 use crate::table::{Read, ReadContext};
 
@@ -32,7 +32,13 @@ pub extern "C" fn paimon_read_context_new(
     produce_handle(out, || Ok(paimon_read_context(ReadContext::new(table_of(table)?.clone()))))
 }
 
-/// Reads only these columns, in this order. With none, batches have just a row count.
+/// Reads only these columns, in this order. With none, batches have just a row count. It replaces
+/// the whole projection, with any fields and paths that were added.
+///
+/// Two more names tell where each row is stored: `__paimon_file_path` (STRING) and
+/// `__paimon_row_index` (BIGINT, from 0). They are UNSUPPORTED where a row may come from several
+/// files, as with partial update, aggregation and data evolution, and also with fallback branches,
+/// real-time rows and incremental reads.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn paimon_read_context_set_projection(
     context: Option<&mut paimon_read_context>,
@@ -104,8 +110,9 @@ pub extern "C" fn paimon_read_context_set_row_kinds(
     assign(inner(context), |settings| settings.row_kinds = row_kinds)
 }
 
-/// With false, `paimon_read_split` may give the merged rows of a split in any order, which is often
-/// much faster. The default is true. Changes always come in their order.
+/// With true, the default, `paimon_read_split` gives the merged rows of a primary-key table in the
+/// order of their keys. With false it may give them in any order, which is often much faster. The
+/// changes of a streaming scan always keep their order.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_read_context_set_ordered(
     context: Option<&mut paimon_read_context>,
@@ -211,9 +218,8 @@ pub unsafe extern "C" fn paimon_read_splits(
     produce_stream(out, || {
         let read = &required(read, "read")?.0;
         // SAFETY: the caller passes that many handles.
-        let splits = unsafe { items(splits, split_count, "splits") }?.iter();
-        let splits = splits.map(|split| Ok(required(*split, "splits")?.0.clone()));
-        Ok((read.arrow_schema(), read.read_splits(splits.collect::<Result<_>>()?)?))
+        let splits = unsafe { splits_of(splits, split_count) }?;
+        Ok((read.arrow_schema(), read.read_splits(splits)?))
     })
 }
 
@@ -230,10 +236,11 @@ pub extern "C" fn paimon_read_plan(
     })
 }
 
-/// Divides a split into pieces of about `rows` stored rows, by row groups or ranges of keys. They
-/// are the splits of `out`, and can be read and serialized on their own. It may read the footers
-/// of large files, and leaves out what the read's filters rule out. A split that cannot be divided
-/// comes back as it is. Zero rows is INVALID_ARGUMENT.
+/// Cuts a split into pieces of about `rows` stored rows, so that several threads or machines can
+/// share it. `out` gets a new plan, whose splits are the pieces: read or serialize each like any
+/// other. A split that cannot be cut is its own only piece. The call may read the footers of large
+/// files, and leaves out what this read's filters rule out, so the plan may be empty. A `rows` of 0
+/// is INVALID_ARGUMENT.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_read_divide(
     read: Option<&paimon_read>,
@@ -256,13 +263,15 @@ pub extern "C" fn paimon_read_divide(
     })
 }
 
-/// Streams the rows at some addresses, in their order, whatever the read's filters say. `array` is
-/// a batch with the columns `__paimon_file_path` and `__paimon_row_index`, as a read of this plan
-/// projects them, and is moved, on failure too. An address outside the plan is INVALID_ARGUMENT.
+/// Streams single rows of these splits, whatever the read's filters say. `array` is a struct array
+/// with the columns `__paimon_file_path` and `__paimon_row_index`, as an earlier read of the splits
+/// gave them, and is moved. The stream has one row for each of its rows, in the same order. A row
+/// that lies in none of the splits is INVALID_ARGUMENT.
 #[unsafe(no_mangle)]
-pub extern "C" fn paimon_read_fetch(
+pub unsafe extern "C" fn paimon_read_fetch(
     read: Option<&paimon_read>,
-    plan: Option<&paimon_plan>,
+    splits: *const Option<&paimon_split>,
+    split_count: usize,
     schema: Option<&FFI_ArrowSchema>,
     array: Option<&mut FFI_ArrowArray>,
     out: Option<&mut ArrowArrayStream>,
@@ -270,8 +279,10 @@ pub extern "C" fn paimon_read_fetch(
     let addresses = take_array(array);
     produce_stream(out, || {
         let addresses = import_batch(schema, addresses?, true)?;
-        let (read, plan) = (&required(read, "read")?.0, required(plan, "plan")?);
-        Ok((read.arrow_schema(), read.fetch(&plan.plan.splits, &addresses)?))
+        let read = &required(read, "read")?.0;
+        // SAFETY: the caller passes that many handles.
+        let splits = unsafe { splits_of(splits, split_count) }?;
+        Ok((read.arrow_schema(), read.fetch(&splits, &addresses)?))
     })
 }
 

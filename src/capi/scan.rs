@@ -55,12 +55,12 @@ pub extern "C" fn paimon_scan_context_set_limit(
     assign(inner(context), |settings| settings.limit = Some(rows))
 }
 
-/// Makes a batch scan give plans of at most this many splits, all of one snapshot, until it has
-/// given every split once. It reads manifests only as splits are asked for, and may be destroyed
-/// at any time. 0, the default, gives one whole plan. With streaming, `paimon_scan_new` is
-/// INVALID_ARGUMENT.
+/// Makes a batch scan give its splits in several plans of at most this many, all of one snapshot.
+/// Call `paimon_scan_next_plan` until it gives NULL, or you will miss rows. Manifests are read only
+/// as plans are asked for, so a large table needs little memory. 0, the default, gives one whole
+/// plan. With any other number and streaming, `paimon_scan_new` is INVALID_ARGUMENT.
 #[unsafe(no_mangle)]
-pub extern "C" fn paimon_scan_context_set_max_splits(
+pub extern "C" fn paimon_scan_context_set_splits_per_plan(
     context: Option<&mut paimon_scan_context>,
     splits: usize,
 ) -> Status {
@@ -104,9 +104,9 @@ pub extern "C" fn paimon_scan_new(
     produce_handle(out, || required(context, "context")?.0.new_scan().map(paimon_scan))
 }
 
-/// Plans the next part of the scan. A batch scan has one plan, unless its context has a maximum of
-/// splits. An empty table's plan has no splits. Once the scan has ended, the call succeeds and `out`
-/// is NULL.
+/// Plans the next part of the scan. A batch scan has one plan, unless
+/// `paimon_scan_context_set_splits_per_plan` asks for several. An empty table's plan has no splits.
+/// Once the scan has ended, the call succeeds and `out` is NULL.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_scan_next_plan(
     scan: Option<&mut paimon_scan>,

@@ -15,18 +15,19 @@ use super::vtable::Vtable;
 use crate::read::Prefetch;
 use crate::runtime::Executor;
 
-/// Runs a task that the library has submitted, and frees it.
+/// The library's function that runs a submitted task and frees it. Call it exactly once for each
+/// task, even if the runtime is gone by then.
 pub type paimon_run_task = Option<unsafe extern "C" fn(task: *mut c_void)>;
 
-/// The host's thread pool. Any thread may call it, several at once.
+/// The host's thread pool. Give it to `paimon_runtime_context_set_executor`.
 #[repr(C)]
 pub struct paimon_executor {
     pub struct_size: usize,
     pub user_data: *mut c_void,
     pub destroy: Option<unsafe extern "C" fn(user_data: *mut c_void)>,
-    /// Arranges for one call of `run(task)`, on any thread and at any time. Whoever needs the result
-    /// first does the work, and `run` then only frees the task. So a full queue cannot deadlock, and
-    /// calling `run` at once declines the task.
+    /// Required. Arranges for one call of `run(task)`, on any thread and at any time, even before
+    /// `submit` returns. If the library needs the result before that call, it does the work itself,
+    /// and `run` only frees the task. So a busy pool cannot deadlock it.
     pub submit: Option<
         unsafe extern "C" fn(user_data: *mut c_void, run: paimon_run_task, task: *mut c_void),
     >,
@@ -48,8 +49,10 @@ impl Executor for Vtable<paimon_executor> {
     }
 }
 
-/// Gives the work of the compute pool to the host, so that the runtime starts no threads for it.
-/// The option `threads` then says how many tasks one call may have at a time.
+/// Makes the runtime submit its computing to the host's pool, and start no compute threads. The
+/// option `threads` then says how many tasks one call may have at a time. `io-threads` still start
+/// when they are needed. The executor's `destroy` runs when the context, its runtimes and all that
+/// was made from them are gone.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn paimon_runtime_context_set_executor(
     context: Option<&mut paimon_runtime_context>,
@@ -64,27 +67,29 @@ pub unsafe extern "C" fn paimon_runtime_context_set_executor(
     })
 }
 
-/// Tells the host that polling is worth its while.
+/// Tells the host when to poll a prefetch. Give it to `paimon_prefetch_new`.
 #[repr(C)]
 pub struct paimon_waker {
     pub struct_size: usize,
     pub user_data: *mut c_void,
     pub destroy: Option<unsafe extern "C" fn(user_data: *mut c_void)>,
-    /// Called on any thread. It should only schedule work, and must not poll or destroy the prefetch.
+    /// Required. It is called on any thread, perhaps before `paimon_prefetch_new` has returned. It
+    /// should only schedule work, and must not poll or destroy the prefetch.
     pub wake: Option<unsafe extern "C" fn(user_data: *mut c_void)>,
 }
 
-/// A split that is being read ahead. One thread at a time.
+/// A split that is being read ahead, so that its consumer need not wait. One thread at a time.
 pub struct paimon_prefetch {
     batches: Prefetch,
     schema: SchemaRef,
 }
 
-/// Like `paimon_read_split`, but begins at once, on the runtime's `io-threads`, and stays up to two
-/// batches ahead. `waker` is called whenever a batch, the end or a failure becomes ready where
-/// nothing was.
+/// Begins to read a split as `paimon_read_split` would, but on the runtime's `io-threads`, and
+/// stays up to two batches ahead. `waker` is called when a batch, the end or a failure becomes
+/// ready and nothing was ready before. So after each wake, poll until nothing is ready. The waker's
+/// `destroy` runs when the prefetch is gone.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn paimon_read_prefetch(
+pub unsafe extern "C" fn paimon_prefetch_new(
     read: Option<&paimon_read>,
     split: Option<&paimon_split>,
     waker: *const paimon_waker,
@@ -103,9 +108,10 @@ pub unsafe extern "C" fn paimon_read_prefetch(
     })
 }
 
-/// Never waits, unless `io-threads` is 0. If `out_ready` gets false, poll again after a wake. If it
-/// gets true, `out` is the next batch, in the read's schema, or is released at the end. Every call
-/// after a failure repeats it.
+/// Takes the next batch if it is ready. If `out_ready` gets false, poll again after a wake. If it
+/// gets true, `out` is the batch, in the schema of `paimon_read_export_schema`, or has `release ==
+/// NULL` at the end of the split. A prefetch that has failed keeps failing. The call never waits,
+/// except that with `io-threads=0` it does the reading itself.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_prefetch_poll(
     prefetch: Option<&mut paimon_prefetch>,
@@ -129,8 +135,8 @@ pub extern "C" fn paimon_prefetch_poll(
     })
 }
 
-/// Stops reading, and frees it. It waits for the batch that is being read, so cancel the scope first
-/// if that must be quick. Afterwards the waker is not called.
+/// Stops reading, and frees the prefetch. It waits for the batch that is being read, so cancel the
+/// scope first if it must return quickly. Afterwards the waker is not called.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_prefetch_destroy(prefetch: Option<Box<paimon_prefetch>>) {
     destroy(prefetch);

@@ -16,13 +16,14 @@ fn search_of(column: Text, query: Query, rows: u64) -> Result<Option<SearchSetti
 }
 
 /// Makes a batch scan give, for each query vector, the `rows` rows whose `column` is nearest to it.
-/// `vectors` holds `vector_count` times `dimension` finite values, and is copied. The table needs
-/// `data-evolution.enabled`, and the column is an ARRAY or VECTOR of FLOAT. The scan's filter applies
-/// before the search. Rows that no index covers are searched exactly. This replaces any earlier search.
+/// `vectors` holds `vector_count` vectors of `dimension` finite values, one after another. The
+/// table needs `data-evolution.enabled`, and the column is an ARRAY or VECTOR of FLOAT. The scan's
+/// filter applies before the search. An index makes the result approximate, and rows that no index
+/// covers are searched exactly. The call replaces any earlier search of this context.
 ///
-/// A read of the plan may project two more columns: `__paimon_search_score` (FLOAT, higher is better)
-/// and `__paimon_search_query` (INT, the vector's place, from 0). A row comes once for each query that
-/// found it, and rows are not ordered by score.
+/// A read of the plan may project two more columns: `__paimon_search_score` (FLOAT, higher is
+/// better) and `__paimon_search_query` (INT, the vector's place, from 0). A row comes once for each
+/// query that found it. Rows are not ordered by score.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn paimon_scan_context_set_vector_search(
     context: Option<&mut paimon_scan_context>,
@@ -42,7 +43,8 @@ pub unsafe extern "C" fn paimon_scan_context_set_vector_search(
 
 /// Like `paimon_scan_context_set_vector_search`, for the `rows` rows whose text in `column` best
 /// matches `query`, by BM25. A query that starts with `{` is Paimon's JSON, such as
-/// `{"match_phrase":{"query":"lake format"}}`. Any other is words, of which a row must have one.
+/// `{"match_phrase":{"query":"lake format"}}`. Any other is a list of words, of which a row must
+/// have at least one. In a build without the feature `full-text`, the search is UNSUPPORTED.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_scan_context_set_text_search(
     context: Option<&mut paimon_scan_context>,
@@ -56,10 +58,11 @@ pub extern "C" fn paimon_scan_context_set_text_search(
     })
 }
 
-/// With true, the scan leaves its search to the reads, which may run anywhere. The plan has a split
-/// for each piece of the table, and reading one gives the best rows of that piece that pass the read's
-/// filter. Scores compare between splits: keep the highest for each query. With false, the default,
-/// `paimon_scan_next_plan` searches, and its splits hold just the result.
+/// Chooses who searches. With false, the default, `paimon_scan_next_plan` does, and its splits hold
+/// just the result. With true the reads do, which may run on other machines. The plan then has a
+/// split for each piece of the table, and reading one gives that piece's best `rows` rows. Give the
+/// read the scan's filter. Scores compare between splits, so you must keep the `rows` highest for
+/// each query.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_scan_context_set_deferred_search(
     context: Option<&mut paimon_scan_context>,

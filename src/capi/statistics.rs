@@ -4,7 +4,7 @@ use super::arrow_export::{ArrowArrayStream, produce_stream};
 use super::boundary::{Status, Text, produce, produce_handle, required, texts};
 use super::context::set;
 use super::owned::paimon_strings;
-use super::plan::{paimon_plan, paimon_split};
+use super::plan::{paimon_split, splits_of};
 use super::read::paimon_read;
 use super::scan::paimon_scan_context;
 use super::split::{if_known, single};
@@ -12,43 +12,36 @@ use super::table::{paimon_table, table_of};
 use crate::scan::{Split, TopN};
 use crate::table::{analyze, statistics};
 
-/// What metadata tells of the rows that the read gives for the plan, as a stream of one row:
+/// Tells from metadata alone what the read would give for these splits together. The stream has one
+/// row:
 ///
 /// - `rows` (int64) and `rows_exact` (boolean).
 /// - `columns`, a struct with a member for each column of the read. Each is a struct of `min`,
 ///   `min_exact`, `max`, `max_exact`, `nulls`, `nulls_exact` and `distinct`.
 ///
-/// `min` and `max` have the column's type, without encodings. What is not exact is a bound, from
-/// above for the counts, or null if none is known. An exact `min` or `max` is null if there is no
-/// value. `distinct` is an estimate from the last ANALYZE, or null.
+/// `min` and `max` have the column's type, without encodings. A value that is not exact is a bound,
+/// or null if none is known: `min` is a lower bound, and the others are upper bounds. An exact
+/// `min` or `max` is null if the column has no value. `distinct` is an estimate from the last
+/// `paimon_table_analyze`, or null.
 #[unsafe(no_mangle)]
-pub extern "C" fn paimon_read_plan_statistics(
+pub unsafe extern "C" fn paimon_read_get_statistics(
     read: Option<&paimon_read>,
-    plan: Option<&paimon_plan>,
+    splits: *const Option<&paimon_split>,
+    split_count: usize,
     out: Option<&mut ArrowArrayStream>,
 ) -> Status {
     produce_stream(out, || {
-        statistics(&*required(read, "read")?.0, &required(plan, "plan")?.plan.splits).map(single)
+        let read = &required(read, "read")?.0;
+        // SAFETY: the caller passes that many handles.
+        let splits = unsafe { splits_of(splits, split_count) }?;
+        statistics(&**read, &splits).map(single)
     })
 }
 
-/// `paimon_read_plan_statistics` for one split.
+/// The names of the columns by which `paimon_read_split` gives this split's rows in ascending
+/// order, the most significant first. The list is empty if the rows may come in any order.
 #[unsafe(no_mangle)]
-pub extern "C" fn paimon_read_split_statistics(
-    read: Option<&paimon_read>,
-    split: Option<&paimon_split>,
-    out: Option<&mut ArrowArrayStream>,
-) -> Status {
-    produce_stream(out, || {
-        statistics(&*required(read, "read")?.0, std::slice::from_ref(&required(split, "split")?.0))
-            .map(single)
-    })
-}
-
-/// The names of the columns by which `paimon_read_split` gives this split's rows in ascending order.
-/// There are none if the rows may come in any order.
-#[unsafe(no_mangle)]
-pub extern "C" fn paimon_read_sort_order(
+pub extern "C" fn paimon_read_list_sort_columns(
     read: Option<&paimon_read>,
     split: Option<&paimon_split>,
     out: Option<&mut *mut paimon_strings>,
@@ -58,7 +51,8 @@ pub extern "C" fn paimon_read_sort_order(
     })
 }
 
-/// Stores the number of buckets that the split's partition has, and returns true, if it is fixed.
+/// Stores the number of buckets in the split's partition, and returns true, if that number is
+/// fixed.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_split_bucket_count(
     split: Option<&paimon_split>,
@@ -74,10 +68,11 @@ pub extern "C" fn paimon_split_bucket_count(
     })
 }
 
-/// Says that only the first `rows` rows in the order of `column` are wanted, with those that tie
-/// with them. A batch plan then has its most promising splits first and, unless a filter must be
-/// tested on rows, leaves out files that hold none of them. You still sort and cut. A scan with a
-/// limit too is INVALID_ARGUMENT.
+/// For `ORDER BY column LIMIT rows`. A batch plan then has its most promising splits first. Unless
+/// a filter must be tested on rows, it also leaves out the files that hold none of the first `rows`
+/// rows and no row that ties with them. Reads still give more rows, in no order, so you must sort
+/// them and apply the limit. If the context also has a limit, `paimon_scan_new` is
+/// INVALID_ARGUMENT.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_scan_context_set_top_n(
     context: Option<&mut paimon_scan_context>,
@@ -97,9 +92,9 @@ pub extern "C" fn paimon_scan_context_set_top_n(
     })
 }
 
-/// Reads the table, and commits the numbers of its rows, distinct values and nulls as Java's ANALYZE
-/// does. `names` are the columns, or NULL for all that are not nested or BLOBs. `out` gets the new
-/// snapshot's id. A table without a snapshot is INVALID_STATE.
+/// Reads the table, and commits its numbers of rows, distinct values and nulls, as Java's ANALYZE
+/// does. `names` are the columns to count, or NULL for all that are neither nested nor BLOBs. `out`
+/// gets the new snapshot's id. A table without a snapshot is INVALID_STATE.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn paimon_table_analyze(
     table: Option<&paimon_table>,

@@ -45,15 +45,16 @@ pub extern "C" fn paimon_scan_checkpoint(
 }
 
 /// Goes on from a checkpoint, of this scan or an earlier one. 0 starts afresh. INVALID_STATE for a
-/// batch scan. Ids are used again after a rollback, which a new scan can only notice with
-/// `paimon_scan_restore_serialized`.
+/// batch scan. After a rollback the same id can name another snapshot, which a new scan cannot tell
+/// from the id. To keep a position across restarts, prefer `paimon_scan_serialize_checkpoint`.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_scan_restore(scan: Option<&mut paimon_scan>, checkpoint: i64) -> Status {
     guard(|| stream_of(scan)?.restore(position(checkpoint)))
 }
 
-/// The position after the plans returned so far, as bytes that also say which history it is in.
-/// INVALID_STATE for a batch scan.
+/// The position of `paimon_scan_checkpoint`, as bytes for `paimon_scan_restore_serialized`. Unlike
+/// the id, they let a new scan notice that a rollback, a fast-forward or a new table has replaced
+/// what was read. INVALID_STATE for a batch scan.
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_scan_serialize_checkpoint(
     scan: Option<&mut paimon_scan>,
@@ -64,8 +65,9 @@ pub extern "C" fn paimon_scan_serialize_checkpoint(
     })
 }
 
-/// Goes on from the bytes of `paimon_scan_serialize_checkpoint`. If their history has been replaced,
-/// the next plan is INVALID_STATE. Damaged bytes are CORRUPT.
+/// Like `paimon_scan_restore`, from the bytes of `paimon_scan_serialize_checkpoint`. If the last
+/// snapshot that was read has been replaced since, `paimon_scan_next_plan` is INVALID_STATE.
+/// Damaged bytes are CORRUPT.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn paimon_scan_restore_serialized(
     scan: Option<&mut paimon_scan>,

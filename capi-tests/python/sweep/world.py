@@ -135,7 +135,7 @@ class World:
                 # Requests are then made by the poll, and not at some time before it.
                 call("runtime_context_set_option", self["runtime_context"], b"io-threads", b"0")
                 waker = callbacks_of("waker", {"wake": lambda _: None})
-                return make("read_prefetch", self["read"], self["split"], waker)
+                return make("prefetch_new", self["read"], self["split"], waker)
             case "edit":
                 return make("edit_new", self["write_context"], 1)
             case "lookup":

@@ -55,10 +55,11 @@ class CommitContextBuilder : public detail::Builder<CommitContextBuilder, paimon
     return Apply(paimon_commit_context_set_overwrite, pairs.data(), pairs.size());
   }
 
-  // The commit is CONFLICT if a later one changed rows that may match the filter, or that it replaces.
-  CommitContextBuilder& SetReadSnapshot(int64_t snapshot_id, const Predicate* filter = nullptr) {
-    return Apply(paimon_commit_context_set_read_snapshot, snapshot_id,
-                 filter ? filter->get() : nullptr);
+  // Names what the statement read: the rows of that snapshot which match the filter, or all. The
+  // commit is CONFLICT if a later one has changed them, or a partition that it replaces.
+  CommitContextBuilder& SetReadSnapshot(int64_t snapshot_id,
+                                        const Predicate& filter = Predicate()) {
+    return Apply(paimon_commit_context_set_read_snapshot, snapshot_id, filter.get());
   }
 
   // The builder can be changed and finished again.

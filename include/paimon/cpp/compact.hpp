@@ -59,7 +59,7 @@ class CompactContextBuilder : public detail::Builder<CompactContextBuilder, paim
     return Apply(paimon_compact_context_set_partition_filter, filter.get());
   }
 
-  // A job has one goal, so each of these five replaces what the others have set.
+  // A job has one goal, so the last call of these five counts.
   CompactContextBuilder& SetGoal(int32_t goal) {
     return Apply(paimon_compact_context_set_goal, goal);
   }

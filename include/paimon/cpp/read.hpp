@@ -6,7 +6,17 @@
 namespace paimon {
 inline namespace native_v1 {
 
-// A split that is being read ahead.
+namespace detail {
+
+inline std::vector<const paimon_split*> CSplits(const std::vector<SplitView>& splits) {
+  std::vector<const paimon_split*> handles;
+  for (SplitView split : splits) handles.push_back(split.get());
+  return handles;
+}
+
+}  // namespace detail
+
+// A split that is being read ahead. Read::PrefetchSplit makes one.
 class Prefetch : public Handle<paimon_prefetch, paimon_prefetch_destroy> {
  public:
   using Handle::Handle;
@@ -34,8 +44,7 @@ class Read : public Handle<paimon_read, paimon_read_destroy> {
 
   // In parallel, with batches in any order.
   Result<BatchStream> ReadSplits(const std::vector<SplitView>& splits) const {
-    std::vector<const paimon_split*> handles;
-    for (SplitView split : splits) handles.push_back(split.get());
+    const auto handles = detail::CSplits(splits);
     return detail::Fill<BatchStream>(paimon_read_splits, get(), handles.data(), handles.size());
   }
 
@@ -46,24 +55,24 @@ class Read : public Handle<paimon_read, paimon_read_destroy> {
   // Begins at once. `wake()` is called on any thread when there is something to poll. It must not
   // throw, and should only schedule work.
   template <class Wake>
-  Result<Prefetch> StartSplit(SplitView split, Wake wake) const {
+  Result<Prefetch> PrefetchSplit(SplitView split, Wake wake) const {
     const paimon_waker waker{sizeof(paimon_waker), new Wake(std::move(wake)),
                              [](void* self) { delete static_cast<Wake*>(self); },
                              [](void* self) noexcept { (*static_cast<Wake*>(self))(); }};
-    return detail::Make<Prefetch>(paimon_read_prefetch, get(), split.get(), &waker);
+    return detail::Make<Prefetch>(paimon_prefetch_new, get(), split.get(), &waker);
   }
 
-  // One row: see `paimon_read_plan_statistics`.
-  Result<BatchStream> GetStatistics(const Plan& plan) const {
-    return detail::Fill<BatchStream>(paimon_read_plan_statistics, get(), plan.get());
-  }
-  Result<BatchStream> GetStatistics(SplitView split) const {
-    return detail::Fill<BatchStream>(paimon_read_split_statistics, get(), split.get());
+  // What metadata tells of the rows that this read would give. `paimon_read_get_statistics`
+  // describes the stream's one row.
+  Result<BatchStream> GetStatistics(const std::vector<SplitView>& splits) const {
+    const auto handles = detail::CSplits(splits);
+    return detail::Fill<BatchStream>(paimon_read_get_statistics, get(), handles.data(),
+                                     handles.size());
   }
 
   // The columns by which `ReadSplit` gives the rows in ascending order, if any.
-  Result<std::vector<std::string>> GetSortOrder(SplitView split) const {
-    return detail::GetStrings(paimon_read_sort_order, get(), split.get());
+  Result<std::vector<std::string>> ListSortColumns(SplitView split) const {
+    return detail::GetStrings(paimon_read_list_sort_columns, get(), split.get());
   }
 
   // Pieces of about so many stored rows, which can be read and serialized on their own.
@@ -71,20 +80,27 @@ class Read : public Handle<paimon_read, paimon_read_destroy> {
     return detail::Make<Plan>(paimon_read_divide, get(), split.get(), rows);
   }
 
-  // The rows at some addresses, in their order. Moves the contents out of `addresses`.
-  Result<BatchStream> Fetch(const Plan& plan, const ArrowSchema& schema,
+  // The rows of `splits` that `addresses` names by `__paimon_file_path` and `__paimon_row_index`,
+  // in that order. Moves the contents out of `addresses`, also on failure.
+  Result<BatchStream> Fetch(const std::vector<SplitView>& splits, const ArrowSchema& schema,
+                            ArrowArray* addresses) const {
+    const auto handles = detail::CSplits(splits);
+    return detail::Fill<BatchStream>(paimon_read_fetch, get(), handles.data(), handles.size(),
+                                     &schema, addresses);
+  }
+  Result<BatchStream> Fetch(const std::vector<SplitView>& splits, const ArrowSchema& schema,
                             UniqueArray addresses) const {
-    return detail::Fill<BatchStream>(paimon_read_fetch, get(), plan.get(), &schema,
-                                     addresses.get());
+    return Fetch(splits, schema, addresses.get());
   }
 
-  // Running and later streams may skip the rows that fail it. It replaces the one before.
+  // Running and later streams may skip the rows that fail it, so you must still test them. It
+  // replaces the one before.
   Status SetLateFilter(const Predicate& filter) const {
     return Status(paimon_read_set_late_filter(get(), filter.get()));
   }
 
-  // `test` is called as `Status(const ArrowSchema&, const ArrowArray&, uint8_t* passing)`, by any
-  // thread. See `paimon_column_test`.
+  // `test` is called as `Status(const ArrowSchema&, const ArrowArray&, uint8_t* passing)`, by
+  // several threads at once. See `paimon_column_test`.
   template <class Test>
   Status AddLateTest(const std::string& column, Test test, uint32_t encodings = 0) const {
     const paimon_column_test callbacks{

@@ -122,6 +122,7 @@ class Scan : public Handle<paimon_scan, paimon_scan_destroy> {
   // These are for streaming scans.
   Result<int64_t> Checkpoint() { return detail::Get<int64_t>(paimon_scan_checkpoint, get()); }
   Status Restore(int64_t checkpoint) { return Status(paimon_scan_restore(get(), checkpoint)); }
+  // Unlike the id, these bytes let a new scan notice a rollback.
   Result<std::string> SerializeCheckpoint() {
     return detail::GetBytes(paimon_scan_serialize_checkpoint, get());
   }
@@ -171,6 +172,7 @@ class ScanContextBuilder
     for (const RowRange& range : ranges) bounds.insert(bounds.end(), {range.first, range.last});
     return Apply(paimon_scan_context_set_row_ranges, bounds.data(), ranges.size());
   }
+  // Only prunes and orders the splits. You still sort the rows and apply the limit.
   ScanContextBuilder& SetTopN(const std::string& column, bool descending, bool nulls_first,
                               uint64_t rows) {
     return Apply(paimon_scan_context_set_top_n, detail::CText(column), descending, nulls_first,
@@ -198,9 +200,9 @@ class ScanContextBuilder
     return Apply(paimon_scan_context_set_deferred_search, deferred);
   }
   ScanContextBuilder& SetLimit(uint64_t rows) { return Apply(paimon_scan_context_set_limit, rows); }
-  // NextPlan then gives a batch scan's splits a few at a time.
-  ScanContextBuilder& SetMaxSplits(size_t splits) {
-    return Apply(paimon_scan_context_set_max_splits, splits);
+  // A batch scan then has several plans: call NextPlan until the plan converts to false.
+  ScanContextBuilder& SetSplitsPerPlan(size_t splits) {
+    return Apply(paimon_scan_context_set_splits_per_plan, splits);
   }
   ScanContextBuilder& SetStreaming(bool streaming) {
     return Apply(paimon_scan_context_set_streaming, streaming);

@@ -76,20 +76,26 @@ class WriteContextBuilder : public detail::Builder<WriteContextBuilder, paimon_w
   // The builder can be changed and finished again.
   Result<Write> Finish() const { return Build<Write>(paimon_write_new); }
   Result<Update> FinishUpdate() const { return Build<Update>(paimon_update_new); }
-  // For a statement that reads this snapshot, which is 0 if the table has none.
+  // `snapshot_id` is that of the plan that the statement reads.
   Result<Edit> FinishEdit(int64_t snapshot_id) const {
     PAIMON_TRY(status());
     return detail::Make<Edit>(paimon_edit_new, get(), snapshot_id);
   }
 
-  // A whole edit that deletes the matching rows, or all without a filter.
-  Result<CommitMessages> PrepareDelete(int64_t snapshot_id, const Predicate* filter,
+  // Each does a whole DELETE. `row_count`, unless null, gets the number of deleted rows.
+  Result<CommitMessages> PrepareDelete(int64_t snapshot_id, const Predicate& filter,
                                        uint64_t* row_count = nullptr) const {
     PAIMON_TRY(status());
-    // To C, a predicate that was moved from would mean all rows.
-    if (filter && !*filter) return Status(PAIMON_INVALID_ARGUMENT, "'filter' holds no predicate");
+    // To C, a predicate that is empty or was moved from would mean all rows.
+    if (!filter) return Status(PAIMON_INVALID_ARGUMENT, "'filter' holds no predicate");
     return detail::Make<CommitMessages>(paimon_write_context_prepare_delete, get(), snapshot_id,
-                                        filter ? filter->get() : nullptr, row_count);
+                                        filter.get(), row_count);
+  }
+  Result<CommitMessages> PrepareDeleteAll(int64_t snapshot_id,
+                                          uint64_t* row_count = nullptr) const {
+    PAIMON_TRY(status());
+    return detail::Make<CommitMessages>(paimon_write_context_prepare_delete, get(), snapshot_id,
+                                        nullptr, row_count);
   }
 };
 

@@ -113,7 +113,7 @@ std::optional<int64_t> TableEntry::Snapshot(ClientContext& context) {
   if (!pin.snapshot_id()) {
     const Job job(context, warehouse().database());
     paimon::ScanContextBuilder scan(Take(table_.WithScope(job.scope())));
-    pin.Plan(scan.SetMaxSplits(1));
+    pin.Plan(scan.SetSplitsPerPlan(1));
   }
   return pin.snapshot_id();
 }

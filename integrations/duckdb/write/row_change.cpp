@@ -35,7 +35,7 @@ paimon::Status RowChange::Undo() {
   // Another writer may have used the table meanwhile.
   PAIMON_TRY_ASSIGN(const auto catalog, catalog_.WithScope(scope));
   PAIMON_TRY_ASSIGN(const auto table, catalog.LoadTable(subject));
-  PAIMON_TRY_ASSIGN(auto scan, paimon::ScanContextBuilder(table).SetMaxSplits(1).Finish());
+  PAIMON_TRY_ASSIGN(auto scan, paimon::ScanContextBuilder(table).SetSplitsPerPlan(1).Finish());
   PAIMON_TRY_ASSIGN(const auto plan, scan.NextPlan());
   const bool unused = plan.snapshot_id() == 0 && plan.splits().empty();
   return unused ? catalog.DropTable(subject) : paimon::Status();
@@ -107,7 +107,9 @@ uint64_t RowChange::DeleteWhere(ClientContext& context, TableEntry& table,
   Load(table);
   uint64_t rows = 0;
   const int64_t snapshot = RequireSnapshot(context, table);
-  messages_ = Take(paimon::WriteContextBuilder(table_).PrepareDelete(snapshot, filter, &rows));
+  const paimon::WriteContextBuilder builder(table_);
+  messages_ = Take(filter ? builder.PrepareDelete(snapshot, *filter, &rows)
+                          : builder.PrepareDeleteAll(snapshot, &rows));
   changed_ = true;
   return rows;
 }
