@@ -1,7 +1,8 @@
 """frozen_abi.py freeze LIBRARY DIRECTORY, or check LIBRARY DIRECTORY...
 
-`freeze` copies today's interface into a directory. `check` fails unless all that such directories
-hold is still offered, by today's headers, CMake files, page of options and library.
+`freeze` copies today's interface into a directory, unless that holds another release's. `check`
+fails unless all that such directories hold is still offered, by today's headers, CMake files, page
+of options and library.
 """
 
 import ctypes
@@ -18,7 +19,7 @@ import cpp_header
 ROOT = Path(__file__).resolve().parents[1]
 INCLUDE = ROOT / "include" / "paimon"
 VERSION = "PAIMON_ABI_VERSION"
-BANNER = "/* As released, less the comments. Written by `make freeze-abi`; do not edit. */\n"
+BANNER = "/* Release {}, less the comments. Written by `make freeze-abi`; do not edit. */\n"
 
 # paimon-rust's C binding has our prefix. A process with both would call one in place of the other.
 OF_PAIMON_RUST = re.compile(
@@ -31,7 +32,13 @@ OF_PAIMON_RUST = re.compile(
 )
 
 # By the section of docs/reference/options.md. The other sections are about tables.
-OPTION_OWNERS = {"Runtime": "runtime", "Catalogs": "catalog", "Storage": "storage"}
+OPTION_OWNERS = {
+    "Runtime": "runtime",
+    "Local cache": "runtime",
+    "Catalogs": "catalog",
+    "Hadoop": "storage",
+    "Storage": "storage",
+}
 
 
 def option_names(page: str) -> Iterator[str]:
@@ -115,10 +122,16 @@ def breaks(library: Path, frozen: Path) -> Iterator[str]:
 
 
 def freeze(library: Path, frozen: Path) -> None:
+    release = ctypes.CDLL(str(library)).paimon_release_version
+    release.restype = ctypes.c_char_p
+    banner = BANNER.format(release().decode())
+    header = frozen / "paimon" / "paimon.h"
+    if header.exists() and not header.read_text().startswith(banner):
+        sys.exit(f"{frozen} is another release's. If this one adds anything, raise {VERSION}.")
     (frozen / "paimon").mkdir(parents=True, exist_ok=True)
     files = {
-        "paimon/paimon.h": BANNER + c_header.without_comments((INCLUDE / "paimon.h").read_text()),
-        "paimon/paimon.hpp": f"{BANNER}#pragma once\n"
+        "paimon/paimon.h": banner + c_header.without_comments((INCLUDE / "paimon.h").read_text()),
+        "paimon/paimon.hpp": f"{banner}#pragma once\n"
         + cpp_header.in_one_file(INCLUDE / "paimon.hpp"),
         "names.txt": "".join(f"{name}\n" for name in sorted(other_names(library))),
     }
