@@ -70,12 +70,12 @@ def _upsert(table: Table, keys: int) -> None:
 
 
 def _plan_first_splits(table: Table, _: int) -> None:
-    plan = Scan(table, max_splits=_SPLITS_AT_A_TIME).next_plan()
+    plan = Scan(table, splits_per_plan=_SPLITS_AT_A_TIME).next_plan()
     expect("the plan has rows", plan.row_count() > 0, True)
 
 
 def _plan_all_splits(table: Table, rows: int) -> None:
-    scan = Scan(table, max_splits=_SPLITS_AT_A_TIME)
+    scan = Scan(table, splits_per_plan=_SPLITS_AT_A_TIME)
     expect("rows planned", sum(iter(lambda: scan.next_plan().row_count(), 0)), rows)
 
 
