@@ -46,14 +46,18 @@ fn integers_that_overflow_are_errors() {
 }
 
 #[test]
-fn decimals_round_half_up_and_overflow_to_null() {
+fn decimals_round_half_up_and_never_overflow() {
     let product = |values| fold("DECIMAL(4, 2)", "product", &[], values);
     assert_eq!(product(json!(["-0.05", "0.50"])).unwrap(), "-0.03");
     assert_eq!(product(json!(["1.00", ["-U", "8.00"]])).unwrap(), "0.13");
-    assert_eq!(product(json!(["10.00", "10.00"])).unwrap(), Value::Null);
+    assert_refused(product(json!(["10.00", "10.00"])), ErrorCode::InvalidArgument, "overflows");
     assert_refused(product(json!(["1.00", ["-U", "3.00"]])), ErrorCode::InvalidArgument, "endless");
-    let nines = "9".repeat(38);
-    assert_eq!(fold("DECIMAL(38, 0)", "sum", &[], json!([nines, nines])).unwrap(), Value::Null);
+    for digits in [4, 9, 18, 20, 38] {
+        let nines = "9".repeat(digits);
+        let sum = |values| fold(&format!("DECIMAL({digits}, 0)"), "sum", &[], values);
+        assert_refused(sum(json!([nines, "1"])), ErrorCode::InvalidArgument, "overflows");
+        assert_eq!(sum(json!([nines, "1", "-1"])).unwrap(), nines);
+    }
 }
 
 #[test]

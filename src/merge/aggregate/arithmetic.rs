@@ -1,4 +1,4 @@
-//! `sum` and `product`. As in Java, an integer that overflows is an error and a decimal is null.
+//! `sum` and `product`. An integer or decimal that overflows is an error.
 
 use std::fmt::Debug;
 use std::marker::PhantomData;
@@ -31,7 +31,16 @@ pub(super) fn reduce(column: &ArrayRef, operation: Operation, fold: Fold<'_>) ->
         Arrow::Float32 => run::<Float32Type>(column, operation, Floats, fold),
         Arrow::Float64 => run::<Float64Type>(column, operation, Floats, fold),
         Arrow::Decimal128(precision, scale) => {
-            run::<Decimal128Type>(column, operation, Decimals::new(precision, scale as u32), fold)
+            let results = run::<Decimal128Type>(
+                column,
+                operation,
+                Decimals::new(precision, scale as u32),
+                fold,
+            )?;
+            // A file would wrap such a value around, or become unreadable.
+            let decimals = results.as_primitive::<Decimal128Type>();
+            decimals.validate_decimal_precision(precision).map_err(|_| decimal_overflow())?;
+            Ok(results)
         }
         ref other => Err(Error::internal(format_args!("{other} is not a number"))),
     }
@@ -163,42 +172,45 @@ impl<V: ArrowNativeTypeOp> Numbers<V> for Floats {
     }
 }
 
-/// Unscaled values.
+fn decimal_overflow() -> Error {
+    Error::invalid_argument("the result overflows the column's type; give it more digits")
+}
+
+/// Unscaled values. A sum may leave the column's range for a while.
 struct Decimals {
     largest: u128,
-    /// Java checks sums of up to 18 digits only against the range of a `long`.
-    largest_sum: u128,
     one: i256,
 }
 
 impl Decimals {
     fn new(precision: u8, scale: u32) -> Self {
         let largest = 10u128.pow(precision.into()) - 1;
-        let largest_sum = if precision <= 18 { i64::MAX as u128 } else { largest };
-        Self { largest, largest_sum, one: i256::from_i128(10i128.pow(scale)) }
+
+        Self { largest, one: i256::from_i128(10i128.pow(scale)) }
     }
 
     /// Rounds halves away from zero.
-    fn quotient(&self, dividend: i256, divisor: i256) -> Option<i128> {
+    fn quotient(&self, dividend: i256, divisor: i256) -> Result<Option<i128>> {
         let (top, bottom) = (dividend.wrapping_abs(), divisor.wrapping_abs());
         let size: i256 = (top + (bottom >> 1u8)) / bottom;
-        let size = size.to_i128().filter(|size| size.unsigned_abs() <= self.largest)?;
-        Some(if dividend.is_negative() == divisor.is_negative() { size } else { -size })
+        let size = size.to_i128().filter(|size| size.unsigned_abs() <= self.largest);
+        let size = size.ok_or_else(decimal_overflow)?;
+        Ok(Some(if dividend.is_negative() == divisor.is_negative() { size } else { -size }))
     }
 }
 
 impl Numbers<i128> for Decimals {
     #[inline]
     fn add(&self, a: i128, b: i128) -> Result<Option<i128>> {
-        Ok(a.checked_add(b).filter(|sum| sum.unsigned_abs() <= self.largest_sum))
+        a.checked_add(b).map(Some).ok_or_else(decimal_overflow)
     }
 
     fn subtract(&self, a: i128, b: i128) -> Result<Option<i128>> {
-        Ok(a.checked_sub(b).filter(|rest| rest.unsigned_abs() <= self.largest_sum))
+        a.checked_sub(b).map(Some).ok_or_else(decimal_overflow)
     }
 
     fn multiply(&self, a: i128, b: i128) -> Result<Option<i128>> {
-        Ok(self.quotient(i256::from_i128(a) * i256::from_i128(b), self.one))
+        self.quotient(i256::from_i128(a) * i256::from_i128(b), self.one)
     }
 
     fn divide(&self, a: i128, b: i128) -> Result<Option<i128>> {
@@ -213,10 +225,10 @@ impl Numbers<i128> for Decimals {
         if !a.unsigned_abs().is_multiple_of(rest) {
             return Err(Error::invalid_argument("taking back a factor gives endless decimals"));
         }
-        Ok(self.quotient(i256::from_i128(a) * self.one, i256::from_i128(b)))
+        self.quotient(i256::from_i128(a) * self.one, i256::from_i128(b))
     }
 
     fn negate(&self, a: i128) -> Result<Option<i128>> {
-        Ok(a.checked_neg().filter(|_| a.unsigned_abs() <= self.largest))
+        self.subtract(0, a)
     }
 }

@@ -105,7 +105,7 @@ impl Column {
         }
         let kind = &self.data_type.kind;
         if let TypeKind::Char(length) | TypeKind::VarChar(length) = *kind {
-            values = text::fit(values, length as usize, matches!(kind, TypeKind::Char(_)));
+            values = text::fit_whole(values, length as usize, matches!(kind, TypeKind::Char(_)))?;
         }
         self.in_group.include(&Tally {
             summary: ColumnSummary {
