@@ -29,6 +29,13 @@ pub(crate) fn host_and_port(authority: &str, default_port: u16) -> Option<(&str,
     (!host.is_empty() && !host.contains(['/', '@', '?', '#', '\\'])).then_some((host, port))
 }
 
+/// Whether a host's name or address, with or without brackets, can only mean this machine.
+#[cfg(any(feature = "rest", feature = "jdbc"))]
+pub(crate) fn is_loopback(host: &str) -> bool {
+    let address = host.trim_matches(['[', ']']).parse::<std::net::IpAddr>();
+    host.eq_ignore_ascii_case("localhost") || address.is_ok_and(|it| it.is_loopback())
+}
+
 /// One spelling for each location: local paths are absolute and have no `file:`, schemes are in
 /// lower case, and there are no empty, `.` or `..` components and no trailing slash.
 pub(crate) fn normalize(path: &str) -> Result<String> {

@@ -6,6 +6,7 @@ use crate::io::{Login, path};
 
 /// Hadoop's own limit on the variables in one value.
 const MOST_SUBSTITUTIONS: usize = 20;
+const MOST_INCLUDE_LEVELS: usize = 8;
 
 /// A blank one counts as none.
 pub(crate) fn variable(name: &str) -> Option<String> {
@@ -89,13 +90,7 @@ impl RawOptions {
 
 /// The names and values of its `<property>` elements. A blank value counts as none.
 pub(crate) fn site_file(file: &str) -> Result<RawOptions> {
-    let xml = std::fs::read(file).map_err(Error::invalid_argument);
-    let xml = xml.context(|| path::printable(file))?;
-    let xml = String::from_utf8_lossy(&xml);
-    let mut pieces = xml.split("<!--");
-    let start = pieces.next().unwrap_or_default();
-    let after_comments = pieces.filter_map(|piece| Some(piece.split_once("-->")?.1));
-    let xml: String = [start].into_iter().chain(after_comments).collect();
+    let xml = with_includes(file, MOST_INCLUDE_LEVELS)?;
     let content = |property: &str, tag: &str| {
         let (_, rest) = property.split_once(&format!("<{tag}>"))?;
         let text = rest.split_once(&format!("</{tag}>"))?.0.trim();
@@ -110,7 +105,75 @@ pub(crate) fn site_file(file: &str) -> Result<RawOptions> {
     Ok(pairs.filter(|(_, value)| !value.is_empty()).collect())
 }
 
+/// The text of a site file without its comments, and with that of each file that it includes.
+fn with_includes(file: &str, levels: usize) -> Result<String> {
+    let xml = std::fs::read(file).map_err(Error::invalid_argument);
+    let xml = xml.context(|| path::printable(file))?;
+    let xml = String::from_utf8_lossy(&xml);
+    let mut pieces = xml.split("<!--");
+    let start = pieces.next().unwrap_or_default();
+    let after_comments = pieces.filter_map(|piece| Some(piece.split_once("-->")?.1));
+    let xml: String = [start].into_iter().chain(after_comments).collect();
+
+    let (mut whole, mut rest) = (String::new(), &*xml);
+    while let Some((before, include)) = rest.split_once("<xi:include") {
+        let (attributes, after) = include.split_once('>').unwrap_or((include, ""));
+        let (inner, after) = match attributes.ends_with('/') {
+            true => ("", after),
+            false => after.split_once("</xi:include>").unwrap_or((after, "")),
+        };
+        let href = attributes.split_once("href").and_then(|(_, it)| it.split(['"', '\'']).nth(1));
+        let Some(href) = href.filter(|_| levels > 0) else {
+            return Err(Error::invalid_argument(format_args!(
+                "{}: an include has no href, or they go on for over {MOST_INCLUDE_LEVELS} levels",
+                path::printable(file)
+            )));
+        };
+        let included = match href.starts_with('/') || path::scheme(href).is_some() {
+            true => path::normalize(href)?,
+            false => path::join(path::parent(file), href),
+        };
+        whole.push_str(before);
+        if inner.contains("<xi:fallback") && !std::path::Path::new(&included).exists() {
+            whole.push_str(inner);
+        } else {
+            whole.push_str(&with_includes(&included, levels - 1)?);
+        }
+        rest = after;
+    }
+    Ok(whole + rest)
+}
+
 /// As Hadoop chooses it without Kerberos.
 pub(crate) fn hadoop_user() -> String {
     variable("HADOOP_USER_NAME").unwrap_or_else(crate::runtime::process_user)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn included_settings_count_in_their_place() {
+        let directory = tempfile::TempDir::new().unwrap();
+        let write = |name: &str, xml: &str| {
+            let file = path::join(directory.path().to_str().unwrap(), name);
+            std::fs::write(&file, xml).unwrap();
+            file
+        };
+        let set =
+            |name, value| format!("<property><name>{name}</name><value>{value}</value></property>");
+        write("more.xml", &(set("a", 2) + &set("b", 2)));
+        let optional = format!(
+            "<xi:include href='none.xml'><xi:fallback>{}</xi:fallback></xi:include>",
+            set("c", 4)
+        );
+        let site =
+            [&set("a", 1), r#"<xi:include href="more.xml"/>"#, &set("b", 3), &optional].concat();
+        let expected: RawOptions = [("a", "2"), ("b", "3"), ("c", "4")].into_iter().collect();
+        assert_eq!(*site_file(&write("site.xml", &site)).unwrap(), *expected);
+        for href in ["none.xml", "bad.xml"] {
+            assert!(site_file(&write("bad.xml", &format!("<xi:include href='{href}'/>"))).is_err());
+        }
+    }
 }

@@ -1,7 +1,7 @@
 //! From the host's options to the cluster that a path names.
 
 use super::hadoop::{hadoop_user, variable};
-use super::storage::is_hadoop_key;
+use super::storage::{is_hadoop_key, variables_starting};
 use super::{Author, Layer, RawOptions};
 use crate::error::{Error, Result, ResultExt};
 use crate::io::{Caller, Cluster, Hdfs, Login, path};
@@ -17,7 +17,8 @@ pub(super) fn hdfs(layers: &[Layer<'_>]) -> Hdfs {
     let mut options: RawOptions =
         pairs.filter(|(key, _)| is_hadoop_key(key) || *key == "warehouse").collect();
     let warehouse = options.remove("warehouse").unwrap_or_default();
-    Hdfs::new(fingerprint(&*options), move |authority| cluster(&options, &warehouse, authority))
+    let identity = fingerprint((&*options, variables_starting(&["HADOOP_", "KRB5"])));
+    Hdfs::new(identity, move |authority| cluster(&options, &warehouse, authority))
 }
 
 fn cluster(options: &RawOptions, warehouse: &str, authority: &str) -> Result<Cluster> {

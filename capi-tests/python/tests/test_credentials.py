@@ -104,6 +104,20 @@ def test_the_default_chain_has_amazons_order(
     assert services.take() == []
 
 
+def test_other_keys_in_the_environment_start_with_cold_caches(
+    store: Server, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "first")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "s")
+    lake = lake_on(store, {})
+    lake.create().write([batch([1])])
+    for key, is_cold in (("second", True), ("second", False), ("third", True)):
+        monkeypatch.setenv("AWS_ACCESS_KEY_ID", key)
+        store.take()
+        assert keys(lake.catalog.load_table("db", "t")) == [1]
+        assert any("/manifest/" in request.target for request in store.take()) == is_cold
+
+
 def test_metadata_goes_past_the_proxy(store: Server, services: Server) -> None:
     with Server(lambda _: refusal(403, "ByProxy")) as proxy:
         with pytest.raises(PaimonError, match="store answered 403"):

@@ -82,7 +82,7 @@ pub(super) struct Client {
 
 impl Client {
     pub(super) fn new(options: &RawOptions) -> Result<Self> {
-        let uri = http::base_url(options, "uri")?;
+        let uri = http::server_url(options)?;
         let server = Server {
             http: http::settings(options, &uri)?,
             auth: Auth::new(options, &uri)?,

@@ -6,7 +6,8 @@ use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 
 use crate::error::{Error, Result};
-use crate::options::RawOptions;
+use crate::io::path;
+use crate::options::{RawOptions, redacted};
 use crate::runtime::HttpSettings;
 
 /// An option's URL without its last slash. As in Java, the scheme may be left out.
@@ -23,6 +24,21 @@ pub(super) fn base_url(options: &RawOptions, key: &str) -> Result<String> {
             "option '{key}' must be an HTTP or HTTPS URL without user, query or fragment"
         ))
     })
+}
+
+/// Refuses to choose plain HTTP by itself for secrets that leave this machine.
+pub(super) fn server_url(options: &RawOptions) -> Result<String> {
+    let url = base_url(options, "uri")?;
+    let has_scheme = options.text("uri").is_some_and(|text| text.contains("://"));
+    let is_local = Url::parse(&url).is_ok_and(|url| url.host_str().is_some_and(path::is_loopback));
+    let has_secrets = ["token", "token.provider"].iter().any(|key| options.filled(key).is_some())
+        || options.keys().any(|key| key.starts_with("header.") && !redacted(key, "").is_empty());
+    if has_secrets && !has_scheme && !is_local {
+        return Err(Error::invalid_argument(
+            "option 'uri' must start with https://, or with http:// to send credentials unencrypted",
+        ));
+    }
+    Ok(url)
 }
 
 pub(super) fn settings(options: &RawOptions, url: &str) -> Result<HttpSettings> {
@@ -49,4 +65,21 @@ pub(super) fn set_header(headers: &mut HeaderMap, name: &str, value: &str) -> Re
     };
     headers.insert(name, value);
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Only parses: no request is made.
+    #[test]
+    fn secrets_go_unencrypted_to_another_machine_only_on_request() {
+        let url = |uri, key| server_url(&[("uri", uri), (key, "x")].into_iter().collect()).ok();
+        for secret in ["token", "token.provider", "header.Authorization"] {
+            assert_eq!(url("catalog.invalid:80", secret), None);
+            assert_eq!(url("http://catalog.invalid", secret).unwrap(), "http://catalog.invalid");
+            assert_eq!(url("[::1]:81", secret).unwrap(), "http://[::1]:81");
+        }
+        assert_eq!(url("catalog.invalid", "header.Team").unwrap(), "http://catalog.invalid");
+    }
 }

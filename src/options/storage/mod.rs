@@ -64,6 +64,15 @@ pub(crate) fn built_in_clients(
     SchemeRouter::new(object_stores(layers, credentials), hdfs)
 }
 
+/// The process's variables whose names start in one of these ways, as they are now. They can choose
+/// who a client is, so its cached files must not outlast them.
+#[cfg(any(feature = "object-stores", feature = "hdfs"))]
+pub(super) fn variables_starting(starts: &[&str]) -> std::collections::BTreeMap<String, String> {
+    let texts = std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    texts.filter(|(name, _)| starts.iter().any(|start| name.starts_with(start))).collect()
+}
+
 /// Whether an option is one of a built-in client's, which trusts a schema less than the host.
 pub(crate) fn is_storage_key(key: &str) -> bool {
     #[cfg(feature = "object-stores")]

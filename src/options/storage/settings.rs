@@ -1,18 +1,22 @@
 //! From layers of options to the configuration of each bucket.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::keys::{Keys, is_storage_key};
 use super::stored::parse_layers;
-use super::{Author, CredentialSource, Layer, azure, gcs, s3};
+use super::{Author, CredentialSource, Layer, azure, gcs, s3, variables_starting};
 use crate::error::{Error, Result};
 use crate::io::object::{Service, StoreConfig, StoreKind, StoreSettings};
 use crate::options::{ByteSize, RawOptions};
 use crate::runtime::{Env, HttpSettings, RetryPolicy, fingerprint, lock};
 
+/// How the names of all the variables start that a store's configuration looks up.
+const VARIABLES: [&str; 6] = ["AWS_", "AZURE_", "CLOUDSDK_", "GCE_", "GOOGLE_", "HOME"];
+
 pub(super) struct StorageOptions {
+    variables: BTreeMap<String, String>,
     layers: Vec<(Author, RawOptions)>,
     credentials: Option<Arc<dyn CredentialSource>>,
     parsed: Mutex<HashMap<(StoreKind, String), Parsed>>,
@@ -33,7 +37,12 @@ impl StorageOptions {
             (!own.is_empty()).then_some((*author, own))
         };
         let layers = layers.iter().filter_map(relevant);
-        Self { layers: layers.collect(), credentials, parsed: Mutex::default() }
+        Self {
+            variables: variables_starting(&VARIABLES),
+            layers: layers.collect(),
+            credentials,
+            parsed: Mutex::default(),
+        }
     }
 }
 
@@ -52,7 +61,7 @@ impl StoreSettings for StorageOptions {
                 let renewed = credentials.as_deref().map(|options| (Author::Host, options));
                 let layers: Vec<_> = layers.chain(renewed).collect();
                 let config = Arc::new(parse_layers(kind, authority, &layers, &|name| {
-                    std::env::var(name).ok()
+                    self.variables.get(name).cloned()
                 })?);
                 parsed.insert(key, Parsed { credentials, config: config.clone() });
                 Ok(config)
@@ -72,7 +81,11 @@ impl StoreSettings for StorageOptions {
     fn identity(&self) -> u64 {
         let layers: Vec<_> =
             self.layers.iter().map(|(author, options)| (author, &**options)).collect();
-        fingerprint((layers, self.credentials.as_ref().map(|source| source.identity())))
+        fingerprint((
+            layers,
+            &self.variables,
+            self.credentials.as_ref().map(|source| source.identity()),
+        ))
     }
 }
 

@@ -1,6 +1,5 @@
 //! The URL and properties of PostgreSQL's JDBC driver.
 
-use std::net::IpAddr;
 use std::time::Duration;
 
 use tokio_postgres::Config;
@@ -60,8 +59,7 @@ impl Settings {
                 )
             })?;
             let host = host.trim_matches(['[', ']']);
-            is_local &= host.eq_ignore_ascii_case("localhost")
-                || host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
+            is_local &= path::is_loopback(host);
             config.host(host).port(port);
             hosts += 1;
         }
