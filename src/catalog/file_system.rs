@@ -1,6 +1,7 @@
 //! The registry that is only a directory: `<warehouse>/<database>.db/<table>`.
 
 use super::registry::{Entry, Registry, missing, taken};
+use super::strangers;
 use super::warehouse::has_schema;
 use crate::error::{Error, Result};
 use crate::io::{FileIo, path};
@@ -81,8 +82,13 @@ impl Registry for Directories {
         self.existing_database(&self.io(storage), name).and(Err(no_properties()))
     }
 
-    fn remove_database(&self, storage: &Storage, name: &str, _: bool) -> Result<()> {
-        self.io(storage).remove_tree(&self.database_path(name))
+    fn remove_database(&self, storage: &Storage, name: &str, cascade: bool) -> Result<()> {
+        let io = self.io(storage);
+        let location = self.database_path(name);
+        if !cascade {
+            strangers::check_has_none(&io, &location, None)?;
+        }
+        io.remove_tree(&location)
     }
 
     fn list_tables(&self, storage: &Storage, database: &str) -> Result<Vec<String>> {

@@ -16,6 +16,7 @@ mod recording;
 mod registry;
 #[cfg(feature = "rest")]
 mod rest;
+mod strangers;
 mod system_database;
 mod warehouse;
 

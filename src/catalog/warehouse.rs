@@ -6,10 +6,10 @@ use super::alter::next_schema;
 use super::external_files::ExternalFiles;
 use super::names::{check_database, check_name, check_not_system, check_whole_table};
 use super::registry::{Entry, Registry, missing, taken};
-use super::system_database;
 use super::{
     Catalog, SchemaChange, TableDefinition, home_in, identifier_for_load, not_empty, table_defaults,
 };
+use super::{strangers, system_database};
 use crate::blob::has_packs;
 use crate::error::{Error, ErrorCode, Result, ResultExt};
 use crate::io::{FileIo, path};
@@ -69,7 +69,7 @@ fn publish(schemas: &SchemaManager, new: &TableSchema) -> Result<bool> {
 impl WarehouseCatalog {
     pub(super) fn new(storage: Storage, registry: impl Registry + 'static) -> Result<Self> {
         let table_defaults = table_defaults(&storage.options);
-        let require_empty = storage.options.value_or("table-directory.require-empty", false)?;
+        let require_empty = storage.options.value_or("table-directory.require-empty", true)?;
         Ok(Self { storage, registry: Arc::new(registry), table_defaults, require_empty })
     }
 
@@ -101,17 +101,12 @@ impl WarehouseCatalog {
 
     /// Dropping the table would delete whatever its directory holds now.
     fn check_empty(&self, io: &FileIo, identifier: &Identifier, location: &str) -> Result<()> {
-        let children = io.list(location)?;
-        let Some(child) = children.iter().find(|child| !(child.is_dir && child.name == "schema"))
-        else {
+        let Err(error) = strangers::check_has_none(io, location, Some(SCHEMA_DIRECTORY)) else {
             return Ok(());
         };
         // It may be that of a table which has just been made.
         self.registry.vacancy(&self.storage, identifier, &RawOptions::default())?;
-        Err(Error::invalid_state(format_args!(
-            "the directory '{location}' is not empty: move '{}' and the rest away first",
-            child.name
-        )))
+        Err(error)
     }
 
     /// Records a table whose first schema this call has written, or takes that schema back.

@@ -35,8 +35,6 @@ unique_ptr<Catalog> Attach(optional_ptr<StorageExtensionInfo> type, ClientContex
   if (!info.path.empty()) {
     options["warehouse"] = FileSystem::GetFileSystem(context).ExpandPath(info.path);
   }
-  // A rollback of CREATE TABLE deletes the directory.
-  options.emplace("table-directory.require-empty", "true");
   const TableFunction& scan = static_cast<CatalogTypeInfo&>(*type).scan;
   auto warehouse = make_uniq<Warehouse>(attached, scan, std::move(options), std::move(secret));
   // A wrong address or key is to show now.
