@@ -36,6 +36,7 @@ mod message_bytes;
 mod nested_evolution;
 mod option_scope;
 mod orphans;
+mod overlooked_rules;
 mod partition_names;
 mod planning;
 mod pruning;

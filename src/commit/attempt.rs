@@ -18,7 +18,7 @@ use super::publish::{Outcome, Publication, publish};
 use super::stored_files::check_files_exist;
 use super::{
     Committable, history, next_snapshot, offsets, once, order, outdated_indexes, row_ranges,
-    schemas, strict,
+    schemas, strict, writers,
 };
 use crate::error::{Error, ErrorCode, Result};
 use crate::io::Staging;
@@ -140,6 +140,8 @@ impl Attempts<'_> {
             partitions.check_keys_stay_unique(store, base, job.changes)?;
             partitions.remove_contents(store, base, changes.to_mut())?;
         }
+        writers::check_overwriting(store, past, &changes, job.replaced.is_some())?;
+        writers::check_order(store, past, &changes)?;
         if let Some(isolation) = job.isolation {
             isolation.check(store, past, job.replaced, &changes)?;
         }

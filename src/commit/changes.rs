@@ -100,6 +100,10 @@ impl Changes {
                 if !is_vouched_for {
                     lower(&mut self.bases, stamp.basis.id);
                 }
+                // Messages before version 14 have no room for it.
+                if stamp.author.has_read_basis && message.check_from_snapshot.is_none() {
+                    lower(&mut self.read_at, stamp.basis.id);
+                }
                 self.stamps.insert((stamp, schema_id));
             }
         }

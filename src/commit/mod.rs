@@ -29,6 +29,7 @@ mod schemas;
 mod stored_files;
 mod strict;
 mod through_catalog;
+mod writers;
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
@@ -305,6 +306,7 @@ impl TableCommit {
         if !is_done {
             check_files_exist(&store, &[&data, &compaction])
                 .or_else(|error| store.check_not_replaced().and(Err(error)))?;
+            writers::check_keys_have_one_home(&store, &data)?;
         }
         let job = Job {
             call,

@@ -193,10 +193,10 @@ pub(super) fn prepare(
         upgrade(store, &mut data.files)?;
     }
     let written: HashSet<_> = data.files.iter().map(|entry| entry.partition.clone()).collect();
+    requested.check_covers(store, &written)?;
     if store.options().commit.dynamic_overwrite && !store.partition_fields().is_empty() {
         return Ok((!written.is_empty()).then_some(Partitions::Exactly(written)));
     }
-    requested.check_covers(store, &written)?;
     Ok(Some(requested.clone()))
 }
 

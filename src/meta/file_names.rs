@@ -14,6 +14,8 @@ use crate::runtime::Env;
 
 const UUID_LENGTH: usize = 36;
 const CUSTOM_VERSION: usize = 8;
+/// The bits of the last byte that are not left to chance.
+const AUTHOR_FLAGS: u8 = 0b111;
 /// An underscore and eight hexadecimal digits.
 const COPY_MARK_LENGTH: usize = 9;
 
@@ -28,13 +30,45 @@ pub(crate) struct Stamp {
 }
 
 /// Shared by the files of one writer, each of which knows the ones before it. Unlike a commit
-/// user, it is never chosen by anyone.
+/// user, it is never chosen by anyone. Its flags let a commit check how the writer was set up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Author(u32);
+pub(crate) struct Author {
+    id: u32,
+    /// It took the table for empty.
+    pub(crate) overwrites: bool,
+    /// It is one of several that each refuse the keys of the others.
+    pub(crate) has_slot: bool,
+    /// Its values may follow from those of the basis, so later ones must not be undone.
+    pub(crate) has_read_basis: bool,
+}
 
 impl Author {
     pub(crate) fn new(env: &Env) -> Self {
-        Self(env.random())
+        Self::with_flags(env.random(), 0)
+    }
+
+    /// Another writer that is set up in the same way.
+    pub(crate) fn successor(self, env: &Env) -> Self {
+        Self { id: env.random(), ..self }
+    }
+
+    pub(crate) fn having_read_basis(self, has_read_basis: bool) -> Self {
+        Self { has_read_basis, ..self }
+    }
+
+    pub(crate) fn of_writer(env: &Env, overwrites: bool, has_slot: bool) -> Self {
+        Self { overwrites, has_slot, ..Self::new(env) }
+    }
+
+    fn with_flags(id: u32, flags: u8) -> Self {
+        let [overwrites, has_slot, has_read_basis] = [1, 2, 4].map(|bit| flags & bit != 0);
+        Self { id, overwrites, has_slot, has_read_basis }
+    }
+
+    fn flags(self) -> u8 {
+        u8::from(self.overwrites)
+            | u8::from(self.has_slot) << 1
+            | u8::from(self.has_read_basis) << 2
     }
 
     pub(crate) fn of(file_name: &str) -> Option<Self> {
@@ -50,7 +84,10 @@ impl Stamp {
         let digest = u32::from_be_bytes([0, bytes[4], bytes[5], bytes[7]]);
         Some(Self {
             basis: SnapshotMark::new(id.into(), digest),
-            author: Author(u32::from_be_bytes([bytes[9], bytes[10], bytes[11], bytes[12]])),
+            author: Author::with_flags(
+                u32::from_be_bytes([bytes[9], bytes[10], bytes[11], bytes[12]]),
+                bytes[15],
+            ),
             columns: u16::from_be_bytes([bytes[13], bytes[14]]),
         })
     }
@@ -60,8 +97,9 @@ impl Stamp {
         let mut bytes = random.into_bytes();
         bytes[..4].copy_from_slice(&u32::try_from(self.basis.id).ok()?.to_be_bytes());
         [_, bytes[4], bytes[5], bytes[7]] = self.basis.digest().to_be_bytes();
-        bytes[9..13].copy_from_slice(&self.author.0.to_be_bytes());
+        bytes[9..13].copy_from_slice(&self.author.id.to_be_bytes());
         bytes[13..15].copy_from_slice(&self.columns.to_be_bytes());
+        bytes[15] = bytes[15] & !AUTHOR_FLAGS | self.author.flags();
         Some(Builder::from_custom_bytes(bytes).into_uuid())
     }
 }
@@ -79,6 +117,11 @@ fn find_serial(name: &str) -> Option<(Uuid, Range<usize>)> {
 /// What a file has in common with its [copies](FileNames::of_copy), and with no other file.
 pub(crate) fn serial_of(name: &str) -> &str {
     find_serial(name).map_or(name, |(_, place)| &name[place])
+}
+
+/// The number in a stamped name. It rises from each file of an author to the next.
+pub(crate) fn ordinal_of(name: &str) -> Option<u64> {
+    name[find_serial(name)?.1].rsplit('-').next()?.parse().ok()
 }
 
 /// `None` unless the name or path is that of a copy.
@@ -139,7 +182,7 @@ mod tests {
         let env = env();
         let stamp = Stamp {
             basis: SnapshotMark::new(4_000_000_000, 0xab_cdef),
-            author: Author::new(&env),
+            author: Author::of_writer(&env, true, false).having_read_basis(true),
             columns: 0xfedc,
         };
         let other = Naming::default()

@@ -34,7 +34,7 @@ pub(crate) use consumer::{ConsumerManager, Position};
 pub(crate) use data_file::{DataFileMeta, FileKind, FileSource, ManifestEntry};
 pub(crate) use deletion_journal::DeletionJournal;
 pub(crate) use field_group::FieldGroup;
-pub(crate) use file_names::{Author, FileNames, Naming, Stamp, original_of, serial_of};
+pub(crate) use file_names::{Author, FileNames, Naming, Stamp, ordinal_of, original_of, serial_of};
 pub(crate) use index_file::{
     DeletionFile, DeletionVectorMeta, GlobalIndexMeta, IndexFileMeta, IndexManifestEntry,
 };

@@ -116,6 +116,13 @@ impl OtherBranch<'_> {
         options.remove("bucket");
         let loaded = self.table.plain_branch(self.name).optional();
         let Some(plain) = loaded.context(|| format!("option '{}'", self.option))? else {
+            // An alter checks a stored name, but the caller's may be misspelled.
+            if options.contains_key(self.option) {
+                return Err(Error::not_found(format_args!(
+                    "option '{}': branch '{}' does not exist",
+                    self.option, self.name
+                )));
+            }
             return Ok(None);
         };
         let named = match own.pinned_snapshot() {

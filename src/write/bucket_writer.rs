@@ -57,6 +57,8 @@ pub(super) struct BucketWriter {
     pub(super) packs: Packs,
     /// The newest hash index of a dynamic bucket.
     pub(super) hash_index: Option<IndexFileMeta>,
+    /// Whether that index has keys which the one before it lacks.
+    pub(super) has_new_keys: bool,
     pub(super) standing: Standing,
     /// What its new files are made on top of, once that is known.
     basis: Option<(SnapshotMark, Author)>,
@@ -82,6 +84,7 @@ impl BucketWriter {
             open_file: None,
             packs: Packs::new(store.io()),
             hash_index: None,
+            has_new_keys: false,
             standing: Standing::default(),
             basis: None,
         }
@@ -247,6 +250,12 @@ impl BucketWriter {
         Ok(())
     }
 
+    /// Whether its new rows may have keys that only an uncommitted hash index lists. Replacing that
+    /// index makes their commit fail if it was given up.
+    pub(super) fn relies_on_awaited_keys(&self) -> bool {
+        !self.message.data.new_files.is_empty() && self.standing.awaits_keys()
+    }
+
     pub(super) fn replace_hash_index(&mut self, hashes: &HashList) -> Result<()> {
         let (partition, bucket) = self.address();
         let file = hashes.write(&self.store, partition, bucket)?;
@@ -261,7 +270,7 @@ impl BucketWriter {
             return None;
         }
         if is_followed {
-            self.standing.hand_over(&self.message);
+            self.standing.hand_over(&self.message, self.has_new_keys);
         }
         self.packs.hand_over();
         let data = std::mem::take(&mut self.message.data);

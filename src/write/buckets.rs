@@ -8,10 +8,10 @@ use super::bucket_writer::BucketWriter;
 use super::following::Following;
 use super::input::Rows;
 use super::restore::{Restorer, numbers_follow_table};
-use super::routing::{HashIndexes, HashList, KeyIndex, Router, Routes};
+use super::routing::{HashIndexes, HashList, KeyIndex, Router, Routes, WriterSlot};
 use super::{CompactorFactory, WriteSpec};
 use crate::error::{Error, Result};
-use crate::meta::{Address, CommitMessage};
+use crate::meta::{Address, Author, CommitMessage};
 use crate::options::BucketMode;
 use crate::runtime::Reservation;
 use crate::store::FileStore;
@@ -70,11 +70,14 @@ impl Buckets {
         let compacts = !store.options().layout.write_only
             && router.only_bucket().is_none()
             && (store.has_primary_key() || !store.options().clustering.incremental);
+        let author =
+            Author::of_writer(store.env(), spec.overwrite, spec.slot != WriterSlot::default())
+                .having_read_basis(spec.partial.read_snapshot.is_some());
         Ok(Self {
             store: store.clone(),
             router: router.clone(),
             assigner,
-            following: Following::new(store, fixed),
+            following: Following::new(author, fixed),
             has_placed_rows: false,
             overwrite: spec.overwrite,
             compactors: spec.compactors.clone().filter(|_| compacts),
@@ -152,12 +155,13 @@ impl Buckets {
             Assigner::Hashes(indexes) => indexes.take_changes(),
             _ => AHashMap::new(),
         };
-        let mut hashes_of =
-            |(partition, bucket): (&BinaryRow, i32)| changes.remove(&(partition.clone(), bucket));
         let mut paired = Vec::with_capacity(self.writers.len());
         for writer in &mut self.writers {
-            let hashes = hashes_of(writer.address());
-            paired.push((writer, hashes));
+            let (partition, bucket) = writer.address();
+            let list = changes.remove(&(partition.clone(), bucket));
+            writer.has_new_keys = list.is_some_and(|(_, has_new_keys)| has_new_keys);
+            let is_due = writer.has_new_keys || writer.relies_on_awaited_keys();
+            paired.push((writer, list.map(|(hashes, _)| hashes).filter(|_| is_due)));
         }
         paired
     }

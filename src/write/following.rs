@@ -8,7 +8,7 @@ use super::bucket_writer::BucketWriter;
 use super::buckets::{Assigner, Buckets};
 
 use super::routing::KeyIndex;
-use crate::error::{Result, ResultExt};
+use crate::error::{Error, Result, ResultExt};
 use crate::meta::{Author, CommitKind, IndexFileMeta, Lineage, SnapshotMark};
 use crate::store::FileStore;
 use crate::types::BinaryRow;
@@ -31,12 +31,12 @@ pub(super) struct Following {
 }
 
 impl Following {
-    pub(super) fn new(store: &FileStore, fixed: Option<Version>) -> Self {
+    pub(super) fn new(author: Author, fixed: Option<Version>) -> Self {
         Self {
             is_fixed: fixed.is_some(),
             assigned: fixed.clone(),
             version: fixed,
-            author: Author::new(store.env()),
+            author,
             outdated: AHashSet::new(),
         }
     }
@@ -99,6 +99,34 @@ impl Buckets {
         Ok(())
     }
 
+    /// Where keys move between partitions, later rows go to where earlier ones have put their keys,
+    /// and nothing in the table would tell a commit that those were aborted.
+    pub(super) fn check_none_aborted(&self) -> Result<()> {
+        if !matches!(self.assigner, Assigner::Keys(_)) {
+            return Ok(());
+        }
+        let mut paths = Vec::new();
+        for writer in &self.writers {
+            let (partition, bucket) = writer.address();
+            for file in writer.standing.awaited_files() {
+                paths.push(file.path(&self.store.paths().bucket_path(partition, bucket)?));
+            }
+        }
+        let io = self.store.io();
+        let exist = io.env().map_io(&paths, |path| io.is_file(path))?;
+        // A commit may also have put a copy in a file's place, or have come and expired.
+        let has_moved_on = || -> Result<bool> {
+            let seen = self.following.version.as_ref().map(Version::mark);
+            Ok(seen != Some(Version::latest(&self.store)?.mark()))
+        };
+        if exist.contains(&false) && !has_moved_on()? {
+            return Err(Error::invalid_state(
+                "earlier messages of this writer were aborted; write again with a new one",
+            ));
+        }
+        Ok(())
+    }
+
     fn stamp(&mut self) {
         let (Some(basis), author) = (self.following.basis(), self.following.author) else { return };
         self.writers.iter_mut().for_each(|writer| writer.stamp(basis, author));
@@ -128,7 +156,7 @@ impl Buckets {
                 .extend(known.into_iter().filter(|_| !matches!(self.assigner, Assigner::None)));
             // What it has handed over may yet be committed, and is then news to it.
             if awaits {
-                self.following.author = Author::new(self.store.env());
+                self.following.author = self.following.author.successor(self.store.env());
             }
             return Ok(());
         }

@@ -34,7 +34,7 @@ pub(crate) use partial::{PartialWrite, check_knows_schema, check_schema_is_curre
 pub(crate) use realtime::RealtimeWrite;
 pub(crate) use routing::{
     Digest, Digests, Partitions, Retractions, SpillingMap, WriterSlot, bucket_sharing_a_key,
-    index_has_all_keys, is_in_key_index, route,
+    index_has_all_keys, is_in_key_index, repeat_a_key, route,
 };
 pub(crate) use sorter::Sorter;
 pub(crate) use table_write::{TableWrite, WriteSpec};

@@ -11,6 +11,8 @@ struct Handover {
     /// The entries that no snapshot has shown yet.
     unseen: HashSet<(FileKind, String, i32)>,
     has_begun: bool,
+    /// Whether it adds to the bucket's hash index.
+    has_new_keys: bool,
 }
 
 impl Handover {
@@ -36,7 +38,7 @@ fn key(kind: FileKind, file: &File) -> (FileKind, String, i32) {
 }
 
 impl Standing {
-    pub(super) fn hand_over(&mut self, message: &CommitMessage) {
+    pub(super) fn hand_over(&mut self, message: &CommitMessage, has_new_keys: bool) {
         let CommitMessage { data, compact, .. } = message;
         let added =
             data.new_files.iter().chain(&compact.new_files).map(|file| key(FileKind::Add, file));
@@ -47,6 +49,7 @@ impl Standing {
             new_files: data.new_files.clone(),
             unseen,
             has_begun: false,
+            has_new_keys,
         });
     }
 
@@ -79,6 +82,10 @@ impl Standing {
 
     pub(super) fn awaits_anything(&self) -> bool {
         !self.handovers.is_empty()
+    }
+
+    pub(super) fn awaits_keys(&self) -> bool {
+        self.handovers.iter().any(|handover| handover.has_new_keys && handover.awaits_data())
     }
 
     /// The new files that are handed over and not committed yet.

@@ -410,6 +410,7 @@ impl Pipeline {
             self.store.env().map_io(&mut self.buckets.writers, |writer| writer.packs.seal())?;
         }
         self.write_out()?;
+        self.buckets.check_none_aborted()?;
         let is_repeated = std::mem::replace(&mut self.has_handed_over, true);
         self.store.env().map(self.buckets.with_index_changes(), |(writer, hashes)| {
             hashes.map_or(Ok(()), |hashes| writer.replace_hash_index(hashes))?;

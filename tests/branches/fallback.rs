@@ -108,7 +108,17 @@ fn a_failed_fallback_read_is_an_error() {
     let (main, _) = two_branches();
     std::fs::remove_dir_all(format!("{}/p=b", main.table.location())).unwrap();
     assert_eq!(main.with(&FALLBACK).select(None).unwrap_err().code(), ErrorCode::NotFound);
-    assert_eq!(main.with(&[("scan.fallback-branch", "missing")]).rows(), main.rows());
+}
+
+#[test]
+fn only_a_stored_option_may_name_a_branch_that_does_not_exist() {
+    let (main, _) = two_branches();
+    let error = main.with(&[("scan.fallback-branch", "missing")]).select(None).unwrap_err();
+    assert_eq!(error.code(), ErrorCode::NotFound);
+    let stored = main.altered(|schema| {
+        schema.options.insert("scan.fallback-branch".into(), "missing".into());
+    });
+    assert_eq!(stored.rows(), main.rows());
 }
 
 #[test]

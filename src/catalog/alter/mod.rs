@@ -16,6 +16,7 @@ use crate::blob::holds_blobs;
 use crate::error::{Error, Result, ResultExt};
 use crate::meta::TableSchema;
 use crate::options::{RawOptions, is_immutable};
+use crate::predicate::cast_keeps_values;
 use crate::table::validate_new_schema;
 use crate::types::cast::default_value;
 use crate::types::{DataField, DataType};
@@ -210,10 +211,16 @@ impl Draft {
         // Another type has another hash. Once old rows are compacted, filters would miss them.
         let is_hashed = self.has_snapshots && is_among(path, &self.options.raw.list("bucket-key"));
         refuse_if(is_hashed, "it is in 'bucket-key'")?;
+        let is_ordering = self.has_snapshots && is_among(path, &self.ordering_columns());
         let allows_explicit = !self.old_options.value_or("disable-explicit-type-casting", false)?;
         let old = type_at(&mut self.columns, path)?;
         refuse_if(holds_blobs(&old.kind) || holds_blobs(&new.kind), "BLOB types are fixed")?;
         fields::check_cast(&old.kind, &new.kind, allows_explicit)?;
+        let keeps_order = old.kind == new.kind || cast_keeps_values(&old.kind, &new.kind);
+        refuse_if(
+            is_ordering && !keeps_order,
+            "it orders the versions of a key, and other ones could come last",
+        )?;
         let forbids_nulls = old.nullable && !new.nullable && !keeps_nullability;
         refuse_if(forbids_nulls && !allows_explicit, "NOT NULL takes an explicit cast")?;
         old.kind = new.kind.clone();
@@ -252,6 +259,15 @@ impl Draft {
         }
         let field = self.columns.remove(field_name)?;
         self.columns.insert(field, to)
+    }
+
+    fn ordering_columns(&self) -> Vec<String> {
+        let options = &self.options.raw;
+        let groups = options
+            .keys()
+            .filter_map(|key| key.strip_prefix("fields.")?.strip_suffix(".sequence-group"));
+        let of_groups = groups.flat_map(|names| names.split(',')).map(|name| name.trim().into());
+        of_groups.chain(options.list("sequence.field")).collect()
     }
 
     fn check_not_key(&self, path: &[String]) -> Result<()> {

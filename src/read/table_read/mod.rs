@@ -10,6 +10,7 @@ mod parts;
 mod payloads;
 mod ranked;
 mod realtime;
+mod retractions;
 mod tighten;
 
 use std::collections::BTreeSet;
@@ -211,14 +212,16 @@ impl TableRead {
         if !matches!(split, Split::Branch(_)) {
             self.check_fits(split)?;
         }
-        match split {
+        let check = self.check_for_retractions(split);
+        let pieces = match split {
             Split::Data(split) => self.data_pieces(split, spread),
             Split::Diff(split) => self.diff_pieces(split),
             Split::Realtime(split) => self.realtime_pieces(split),
             Split::Listing(_) | Split::Format(_) | Split::Branch(_) => {
                 Err(Split::of_another_table())
             }
-        }
+        };
+        Ok(check.into_iter().chain(pieces?).collect())
     }
 
     /// Opening the files would tell too, but perhaps only after some rows.

@@ -159,14 +159,13 @@ impl HashIndexes {
         self.restores && partitions.iter().any(|partition| !self.partitions.contains_key(partition))
     }
 
-    /// The whole list of each bucket that has gained keys since the last call.
-    pub(in crate::write) fn take_changes(&mut self) -> AHashMap<Address, &HashList> {
+    /// The whole list of each bucket, and whether it has gained keys since the last call.
+    pub(in crate::write) fn take_changes(&mut self) -> AHashMap<Address, (&HashList, bool)> {
         let mut changes = AHashMap::new();
         for (partition, index) in &mut self.partitions {
             for (number, bucket) in (0..).zip(&mut index.buckets) {
-                if std::mem::take(&mut bucket.has_new_keys) {
-                    changes.insert((partition.clone(), number), &bucket.hashes);
-                }
+                let has_new_keys = std::mem::take(&mut bucket.has_new_keys);
+                changes.insert((partition.clone(), number), (&bucket.hashes, has_new_keys));
             }
         }
         changes

@@ -20,7 +20,7 @@ pub(super) use key_index::KeyIndex;
 pub(crate) use key_index::is_in_key_index;
 pub(crate) use partitions::Partitions;
 pub(crate) use spilling_map::SpillingMap;
-pub(crate) use stored_keys::{Retractions, bucket_sharing_a_key, index_has_all_keys};
+pub(crate) use stored_keys::{Retractions, bucket_sharing_a_key, index_has_all_keys, repeat_a_key};
 
 use super::input::InputColumn;
 use crate::error::{Error, Result};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ahash::AHashSet;
 
-use super::{Partitions, Router, Routes};
+use super::{Digest, Digests, Partitions, Router, Routes, SpillingMap};
 use crate::error::{Result, ResultExt};
 use crate::index::read_hash_index;
 use crate::merge::{KeyValueBatch, Merger, comparable_rows};
@@ -82,6 +82,22 @@ pub(crate) fn index_has_all_keys(
         }
     }
     Ok(true)
+}
+
+/// Whether some key has a row in two of the buckets.
+pub(crate) fn repeat_a_key(store: &Arc<FileStore>, buckets: &[Bucket]) -> Result<bool> {
+    let (router, digests) = (Router::new(store, WriterSlot::default())?, Digests::default());
+    let mut seen = SpillingMap::<Digest, u16>::new(store.env(), router.spill_directory())?;
+    for bucket in buckets {
+        for batch in router.keys_of(bucket, Retractions::Hide)? {
+            let keys = digests.of(&batch?.columns[..router.key_fields.len()])?;
+            let table = seen.with_keys(keys.iter().copied())?;
+            if keys.into_iter().any(|key| table.insert(key, 0).is_some()) {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
 }
 
 /// One of the `stored` buckets that holds one of the keys of the `new` ones, in any partition.

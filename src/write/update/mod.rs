@@ -51,8 +51,8 @@ impl TableUpdate {
         let snapshot = spec
             .read_snapshot
             .map_or_else(|| store.latest_snapshot(), |id| snapshots.get(id).map(Some))?;
-        let store = store
-            .with(Change::Stamp(SnapshotMark::of(snapshot.as_ref()), Author::new(store.env())));
+        let author = Author::new(store.env()).having_read_basis(true);
+        let store = store.with(Change::Stamp(SnapshotMark::of(snapshot.as_ref()), author));
         let mut groups = Vec::new();
         for bucket in Version::at(&store, &snapshot).buckets(&EntryFilter::default()) {
             let Bucket { partition, files, .. } = bucket?;
