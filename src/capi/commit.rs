@@ -64,7 +64,8 @@ pub extern "C" fn paimon_commit_context_set_branch(
 /// Makes each commit replace rows instead of adding to them. A partitioned table loses the
 /// partitions that the messages write to. With `dynamic-partition-overwrite=false` it loses those
 /// that match `partition`, which may name some of the columns or none. Any other table loses all
-/// its rows. The writers must be set to overwrite as well.
+/// its rows. Rows outside `partition` are INVALID_ARGUMENT. The writers must be set to overwrite as
+/// well.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn paimon_commit_context_set_overwrite(
     context: Option<&mut paimon_commit_context>,

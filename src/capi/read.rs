@@ -207,7 +207,7 @@ pub extern "C" fn paimon_read_split(
 }
 
 /// Streams several splits, which the runtime's threads read in parallel. Batches come in any
-/// order, so read the splits of a change stream one by one.
+/// order, except that the splits of a change stream keep theirs.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn paimon_read_splits(
     read: Option<&paimon_read>,
