@@ -60,4 +60,10 @@ impl Increment {
     pub(crate) fn is_empty(&self) -> bool {
         *self == Self::default()
     }
+
+    /// The files that were made for it, index files too, with the schema id of those that have one.
+    pub(crate) fn written_names(&self) -> impl Iterator<Item = (&str, Option<i64>)> {
+        let indexes = self.new_index_files.iter().map(|file| (&*file.file_name, None));
+        self.written_files().map(|file| (&*file.file_name, Some(file.schema_id))).chain(indexes)
+    }
 }

@@ -199,3 +199,7 @@ impl ManifestEntry {
         FileIdentity::new(&self.partition, self.bucket, &self.file)
     }
 }
+
+pub(crate) fn total_rows<'a>(files: impl IntoIterator<Item = &'a Arc<DataFileMeta>>) -> u64 {
+    files.into_iter().map(|file| file.row_count).fold(0, u64::saturating_add)
+}

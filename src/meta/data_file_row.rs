@@ -3,7 +3,6 @@
 
 use bytes::Bytes;
 
-use super::java_stream::stored_row;
 use super::{DataFileMeta, FileSource, SimpleStats};
 use crate::error::{Error, Result};
 use crate::types::{BinaryRow, BinaryView, BinaryWriter, Datum, TypeKind};
@@ -163,4 +162,19 @@ pub(super) fn array<'a>(
     let mut array = BinaryWriter::array(items.len(), kind);
     items.enumerate().for_each(|(index, item)| array.set(index, kind, &item));
     Datum::bytes(array.bytes()).into_owned()
+}
+
+/// Writers differ on the bytes of a row without fields, and rows are compared by bytes.
+#[inline]
+pub(super) fn stored_row(stored: &[u8], own: impl FnOnce(&[u8]) -> Bytes) -> Result<BinaryRow> {
+    if has_no_fields(stored) {
+        Ok(BinaryRow::EMPTY)
+    } else {
+        BinaryRow::from_serialized(own(stored))
+    }
+}
+
+#[inline]
+pub(super) fn has_no_fields(stored_row: &[u8]) -> bool {
+    matches!(stored_row, [] | [0, 0, 0, 0, ..])
 }

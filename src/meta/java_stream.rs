@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::data_file_row::FileEncoder;
+use super::data_file_row::{FileEncoder, stored_row};
 use super::{DataFileMeta, data_file_row};
 use crate::error::{Error, Result};
 use crate::types::BinaryRow;
@@ -115,21 +115,6 @@ impl<'a> JavaReader<'a> {
     pub(crate) fn data_files(&mut self, field_count: usize) -> Result<Vec<Arc<DataFileMeta>>> {
         self.list(|input| data_file_row::decode(input.sized()?, field_count).map(Arc::new))
     }
-}
-
-/// Writers differ on the bytes of a row without fields, and rows are compared by bytes.
-#[inline]
-pub(super) fn stored_row(stored: &[u8], own: impl FnOnce(&[u8]) -> Bytes) -> Result<BinaryRow> {
-    if has_no_fields(stored) {
-        Ok(BinaryRow::EMPTY)
-    } else {
-        BinaryRow::from_serialized(own(stored))
-    }
-}
-
-#[inline]
-pub(super) fn has_no_fields(stored_row: &[u8]) -> bool {
-    matches!(stored_row, [] | [0, 0, 0, 0, ..])
 }
 
 /// The counterpart of [`JavaReader`].

@@ -14,6 +14,7 @@ mod indexed_level;
 mod java_stream;
 mod json;
 mod manifest;
+mod mark;
 mod offsets;
 mod partition;
 mod partition_registry;
@@ -31,7 +32,7 @@ mod written_fields;
 pub(crate) use analysis::Analysis;
 pub(crate) use commit_message::{Address, CommitMessage, Increment};
 pub(crate) use consumer::{ConsumerManager, Position};
-pub(crate) use data_file::{DataFileMeta, FileKind, FileSource, ManifestEntry};
+pub(crate) use data_file::{DataFileMeta, FileKind, FileSource, ManifestEntry, total_rows};
 pub(crate) use deletion_journal::DeletionJournal;
 pub(crate) use field_group::FieldGroup;
 pub(crate) use file_names::{Author, FileNames, Naming, Stamp, ordinal_of, original_of, serial_of};
@@ -44,13 +45,14 @@ pub(crate) use manifest::{
     EncodedFile, EntryView, FileView, Manifest, ManifestFileMeta, Manifests, NewerFields,
     StoredIdentity,
 };
+pub(crate) use mark::SnapshotMark;
 pub(crate) use offsets::{BucketName, OffsetRange, Offsets, PreparedRange};
 pub(crate) use partition::PartitionNames;
 pub(crate) use partition_registry::{PartitionRegistry, RegisteredPartition};
 pub(crate) use paths::{MAIN_BRANCH, POSTPONE_BUCKET, TablePaths, branch_root, resolve_branch};
 pub(crate) use schema::TableSchema;
 pub(crate) use schema_manager::{SCHEMA_DIRECTORY, SchemaManager};
-pub(crate) use snapshot::{CommitKind, Snapshot, SnapshotMark};
+pub(crate) use snapshot::{CommitKind, Snapshot};
 pub(crate) use snapshot_manager::{Lineage, SnapshotManager};
 pub(crate) use stats::{SimpleStats, StatsView};
 pub(crate) use tag::{Tag, TagManager};

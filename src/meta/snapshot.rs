@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::mark::SnapshotMark;
 use super::{Stamp, json};
 use crate::error::{Error, Result};
 
@@ -66,29 +67,9 @@ pub(crate) struct Snapshot {
     pub(crate) unknown: serde_json::Map<String, serde_json::Value>,
 }
 
-/// Tells a snapshot from the others that have had, or will have, its id: rollbacks, fast-forwards,
-/// branches and new tables at the same path all reuse ids. Copies of a snapshot share its mark.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct SnapshotMark {
-    pub(crate) id: i64,
-    /// 24 bits, which is what a file's name has room for.
-    digest: u32,
-}
-
 impl SnapshotMark {
-    /// Of a table before its first commit, which every history starts from.
-    pub(crate) const EMPTY: Self = Self { id: 0, digest: 0 };
-
-    pub(crate) fn new(id: i64, digest: u32) -> Self {
-        Self { id, digest: digest & 0x00ff_ffff }
-    }
-
     pub(crate) fn of(snapshot: Option<&Snapshot>) -> Self {
         snapshot.map_or(Self::EMPTY, Snapshot::mark)
-    }
-
-    pub(crate) fn digest(self) -> u32 {
-        self.digest
     }
 }
 

@@ -9,7 +9,7 @@ use super::records::{self, Records, check_version, optional_count, text, texts, 
 use crate::error::{Error, Result, ResultExt};
 use crate::format::avro::{Decoder, Encode};
 use crate::meta::data_file::admits_retractions;
-use crate::meta::java_stream::{has_no_fields, stored_row};
+use crate::meta::data_file_row::{has_no_fields, stored_row};
 use crate::meta::stats::{NO_COLUMNS, serialized_row};
 use crate::meta::{DataFileMeta, FileKind, FileSource, ManifestEntry, SimpleStats, StatsView};
 use crate::types::{BinaryRow, BinaryView};

@@ -5,7 +5,7 @@ use bytes::Bytes;
 use super::records::{check_version, file_kind, optional_count, text, unsigned};
 use crate::error::{Error, Result};
 use crate::format::avro::{Decoder, Encode};
-use crate::meta::java_stream::stored_row;
+use crate::meta::data_file_row::stored_row;
 use crate::meta::{DeletionVectorMeta, GlobalIndexMeta, IndexFileMeta, IndexManifestEntry};
 
 const VERSION: i32 = 1;
