@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 
-use super::input_file::Source;
+use super::source::Source;
 use crate::error::Result;
 use crate::runtime::{Env, Evictable, Reservation, Task, lock};
 

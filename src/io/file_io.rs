@@ -8,8 +8,10 @@ use bytes::Bytes;
 use super::cache::{CacheableFile, LocalCache};
 use super::input_file::SMALL_FILE_BYTES;
 use super::lock::{Locking, TableLock};
+use super::output_file::OutputFile;
+use super::source::request;
 use super::upcoming::Upcoming;
-use super::{FileStatus, FileSystem, InputFile, PutMode, Staging, WritableFile, path};
+use super::{FileStatus, FileSystem, InputFile, PutMode, Staging, path};
 use crate::error::{Error, ErrorCode, Result, ResultExt};
 use crate::runtime::{Env, LogLevel, Metric, Scope};
 
@@ -21,17 +23,6 @@ pub(crate) struct FileIo {
     upcoming: Option<Arc<Upcoming>>,
     local_cache: Option<Arc<LocalCache>>,
     locking: Locking,
-}
-
-pub(super) fn request<T>(
-    env: &Env,
-    kind: Metric,
-    path: &str,
-    call: impl FnOnce() -> Result<T>,
-) -> Result<T> {
-    env.check()?;
-    env.count(kind, 1);
-    call().context(|| path::printable(path))
 }
 
 impl FileIo {
@@ -157,7 +148,7 @@ impl FileIo {
     pub(crate) fn create(&self, path: &str) -> Result<OutputFile> {
         let create = || self.file_system.create(&self.env, path);
         let file = request(&self.env, Metric::WriteRequests, path, create)?;
-        Ok(OutputFile { file: Some(file), path: path.into(), size: 0, env: self.env.clone() })
+        Ok(OutputFile::new(file, path, &self.env))
     }
 
     pub(crate) fn put(&self, path: &str, content: impl Into<Bytes>, mode: PutMode) -> Result<()> {
@@ -279,64 +270,5 @@ impl FileIo {
 
     fn other<T>(&self, path: &str, call: impl FnOnce() -> Result<T>) -> Result<T> {
         request(&self.env, Metric::OtherRequests, path, call)
-    }
-}
-
-/// Unbuffered. Dropping it unfinished discards the file.
-pub(crate) struct OutputFile {
-    /// Taken by finishing or dropping.
-    file: Option<Box<dyn WritableFile>>,
-    path: String,
-    size: u64,
-    env: Env,
-}
-
-impl OutputFile {
-    pub(crate) fn append(&mut self, bytes: &[u8]) -> Result<()> {
-        self.env.check()?;
-        let file = self.file.as_mut().ok_or_else(already_finished)?;
-        file.write(&self.env, bytes).context(|| path::printable(&self.path))?;
-        self.size += bytes.len() as u64;
-        self.env.count(Metric::BytesWritten, bytes.len() as u64);
-        Ok(())
-    }
-
-    pub(crate) fn size(&self) -> u64 {
-        self.size
-    }
-
-    pub(crate) fn env(&self) -> &Env {
-        &self.env
-    }
-
-    /// Makes the file durable and returns its size.
-    pub(crate) fn finish(mut self) -> Result<u64> {
-        self.env.check()?;
-        let file = self.file.take().ok_or_else(already_finished)?;
-        file.finish(&self.env).context(|| path::printable(&self.path))?;
-        Ok(self.size)
-    }
-}
-
-fn already_finished() -> Error {
-    Error::internal("the file is already finished")
-}
-
-impl Drop for OutputFile {
-    fn drop(&mut self) {
-        if self.file.is_some() && self.env.is_inherited() {
-            std::mem::forget(self.file.take());
-        }
-    }
-}
-
-impl std::io::Write for OutputFile {
-    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        self.append(bytes)?;
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> std::io::Result<()> {
-        Ok(())
     }
 }

@@ -6,42 +6,16 @@ use std::sync::{Arc, OnceLock};
 use bytes::Bytes;
 
 use super::fetch::{Fetch, Need};
-use super::file_io::request;
 use super::read_ahead::ReadAhead;
+use super::source::Source;
 use super::{ReadableFile, Stretch, path, scatter, span_of, try_zeroed};
-use crate::error::{Error, Result, ResultExt};
-use crate::runtime::{Env, Metric};
+use crate::error::{Error, Result};
+use crate::runtime::Env;
 
 /// Up to this size, one request for a whole remote file beats several for its parts.
 pub(super) const SMALL_FILE_BYTES: u64 = 2 << 20;
 /// The end of a larger one, where formats keep their footers and indexes.
 const TAIL_BYTES: u64 = 512 << 10;
-
-/// Each read of it is one request.
-#[derive(Clone)]
-pub(super) struct Source {
-    file: Arc<dyn ReadableFile>,
-    path: Arc<str>,
-}
-
-impl Source {
-    pub(super) fn read(&self, env: &Env, range: Range<u64>) -> Result<Bytes> {
-        self.request(env, range.end - range.start, || self.file.read(env, range))
-    }
-
-    fn read_at(&self, env: &Env, offset: u64, buffer: &mut [u8]) -> Result<()> {
-        self.request(env, buffer.len() as u64, || self.file.read_at(env, offset, buffer))
-    }
-
-    fn request<T>(&self, env: &Env, bytes: u64, read: impl FnOnce() -> Result<T>) -> Result<T> {
-        if self.file.is_cached() {
-            env.check()?;
-            return read().context(|| path::printable(&self.path));
-        }
-        env.count(Metric::BytesRead, bytes);
-        request(env, Metric::ReadRequests, &self.path, read)
-    }
-}
 
 #[derive(Clone)]
 pub(crate) struct InputFile {

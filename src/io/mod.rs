@@ -12,10 +12,12 @@ mod local;
 mod lock;
 #[cfg(feature = "object-stores")]
 pub(crate) mod object;
+mod output_file;
 pub(crate) mod path;
 mod range_reader;
 mod read_ahead;
 mod router;
+mod source;
 mod spill;
 mod staging;
 mod upcoming;
@@ -26,7 +28,7 @@ use std::ops::Range;
 use bytes::Bytes;
 
 pub(crate) use cache::{CacheConfig, FileClass, LocalCache, Principal};
-pub(crate) use file_io::{FileIo, OutputFile};
+pub(crate) use file_io::FileIo;
 #[cfg(feature = "hdfs")]
 pub(crate) use hdfs::{Caller, Cluster, Hdfs};
 pub(crate) use input_file::InputFile;
@@ -36,6 +38,7 @@ pub(crate) use kerberos::Login;
 pub(crate) use kerberos::SecurityContext;
 pub(crate) use local::LocalFileSystem;
 pub(crate) use lock::{Lease, Locks, TableLock};
+pub(crate) use output_file::OutputFile;
 pub(crate) use range_reader::RangeReader;
 pub(crate) use read_ahead::Stretch;
 pub(crate) use router::SchemeRouter;

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use bytes::Bytes;
 
 use super::fetch::{Fetch, Need};
-use super::input_file::Source;
+use super::source::Source;
 use crate::error::Result;
 use crate::runtime::{Env, lock};
 

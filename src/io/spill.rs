@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
 
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_buffer::Buffer;
@@ -14,6 +14,7 @@ use arrow_ipc::reader::read_record_batch;
 use arrow_ipc::writer::{DictionaryTracker, IpcDataGenerator, IpcWriteOptions};
 use arrow_ipc::{MetadataVersion, root_as_message};
 use arrow_schema::{Field, Schema, SchemaRef};
+use once_cell::sync::OnceCell;
 
 use super::try_zeroed;
 use crate::error::{Error, Result, ResultExt};
@@ -28,7 +29,7 @@ const ALIGNMENT: usize = 16;
 pub(crate) struct SpillFile {
     env: Env,
     directory: PathBuf,
-    file: OnceLock<Result<Arc<File>>>,
+    file: OnceCell<Arc<File>>,
     end: AtomicU64,
 }
 
@@ -36,7 +37,7 @@ impl SpillFile {
     /// Without a directory, the system's temporary one is used.
     pub(crate) fn new(env: &Env, directory: Option<&str>) -> Self {
         let directory = directory.map_or_else(std::env::temp_dir, PathBuf::from);
-        Self { env: env.clone(), directory, file: OnceLock::new(), end: AtomicU64::new(0) }
+        Self { env: env.clone(), directory, file: OnceCell::new(), end: AtomicU64::new(0) }
     }
 
     /// How much has been written.
@@ -68,7 +69,7 @@ impl SpillFile {
         self.env.check()?;
         // Spilling is the answer to a refusal, so it goes on after another.
         let _encoded = self.env.reserve(batch.memory_size()).ok();
-        let file = self.file.get_or_init(|| self.create()).clone()?;
+        let file = self.file()?;
         let (file, schema) = run.place.get_or_insert_with(|| {
             let field = |column: &ArrayRef| Field::new("", column.data_type().clone(), true);
             (file, Arc::new(Schema::new(batch.columns.iter().map(field).collect::<Vec<_>>())))
@@ -93,7 +94,7 @@ impl SpillFile {
 
     /// Room for bytes that are no batch.
     pub(crate) fn region(&self, bytes: u64) -> Result<SpilledBytes> {
-        let file = self.file.get_or_init(|| self.create()).clone()?;
+        let file = self.file()?;
         self.env.count(Metric::BytesSpilled, bytes);
         Ok(SpilledBytes { file, offset: self.end.fetch_add(bytes, Relaxed) })
     }
@@ -101,13 +102,12 @@ impl SpillFile {
     /// Another file in the same place, which comes and goes on its own.
     pub(crate) fn sibling(&self) -> Self {
         let (env, directory) = (self.env.clone(), self.directory.clone());
-        Self { env, directory, file: OnceLock::new(), end: AtomicU64::new(0) }
+        Self { env, directory, file: OnceCell::new(), end: AtomicU64::new(0) }
     }
 
-    fn create(&self) -> Result<Arc<File>> {
-        unnamed_file(&self.directory)
-            .map(Arc::new)
-            .context(|| format!("cannot spill to {}", self.directory.display()))
+    fn file(&self) -> Result<Arc<File>> {
+        let file = self.file.get_or_try_init(|| unnamed_file(&self.directory).map(Arc::new));
+        file.cloned().context(|| format!("cannot spill to {}", self.directory.display()))
     }
 }
 

@@ -15,7 +15,8 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 
-use super::{Metric, lock};
+use super::Metric;
+use super::sync::lock;
 use crate::error::{Error, Result};
 
 /// However little a host grants, work is not sized for less.

@@ -3,8 +3,12 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, Weak};
 
-use super::lock;
-use super::pool::Job;
+use super::sync::lock;
+
+pub(super) trait Job: Send + Sync {
+    /// Does nothing if another thread got there first.
+    fn run(&self);
+}
 
 /// It is itself a job of the pool, which runs what is waiting, or ends at once if enough threads
 /// are doing so. So no thread waits for its turn.

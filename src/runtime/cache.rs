@@ -4,7 +4,7 @@ use std::any::{Any, TypeId};
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 
-use super::lock;
+use super::sync::lock;
 use crate::error::Result;
 
 /// Charged on top of each value, so that many tiny ones are bounded too.

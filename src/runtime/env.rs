@@ -1,17 +1,19 @@
 //! The runtime and scope that an operation works under.
 
 use std::fmt::Arguments;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
 use chrono::{DateTime, Local, NaiveDateTime};
 
 use super::pool::Pool;
+use super::scope::CHECK_INTERVAL;
+#[cfg(feature = "network")]
+use super::sync::lock;
 use super::{
-    CHECK_INTERVAL, CacheSpace, Evictable, LogLevel, Metric, Reservation, Runtime, Scope,
-    ScopeConfig, Task, lock,
+    CacheSpace, Evictable, LogLevel, Metric, Reservation, Runtime, Scope, ScopeConfig, Task,
 };
-use crate::error::{Result, catch_panic};
+use crate::error::Result;
 
 /// Large enough to amortize a step, and small enough for the processor's cache.
 const MOST_STEP_BYTES: u64 = 16 << 20;
@@ -296,31 +298,5 @@ impl Env {
     ) -> Result<Vec<T>> {
         let pool = if self.is_remote { &self.runtime.io_pool } else { self.compute_pool() };
         pool.map(at_once.min(pool.size() + 1), items, work)
-    }
-}
-
-impl Pool {
-    fn map<I: Send, T: Send>(
-        &self,
-        threads: usize,
-        items: impl IntoIterator<Item = I>,
-        work: impl Fn(I) -> Result<T> + Sync,
-    ) -> Result<Vec<T>> {
-        let items: Vec<I> = items.into_iter().collect();
-        let helpers = threads.min(items.len()).saturating_sub(1);
-        if helpers == 0 {
-            return items.into_iter().map(work).collect();
-        }
-        let results = Mutex::new(items.iter().map(|_| None).collect::<Vec<Option<T>>>());
-        let pending = Mutex::new(items.into_iter().enumerate());
-        self.run_together(helpers, &|| {
-            loop {
-                let Some((index, item)) = lock(&pending).next() else { return Ok(()) };
-                let result = catch_panic(|| work(item));
-                let value = result.inspect_err(|_| lock(&pending).by_ref().for_each(drop))?;
-                lock(&results)[index] = Some(value);
-            }
-        })?;
-        Ok(lock(&results).drain(..).flatten().collect())
     }
 }

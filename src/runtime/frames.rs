@@ -6,6 +6,8 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
+use super::sync::lock;
+
 const FRAME_BYTES: usize = 4096;
 const MOST_SPARE_BYTES: usize = 8 << 20;
 
@@ -33,7 +35,7 @@ impl FramePool {
     pub(crate) fn copy(self: &Arc<Self>, parts: &[&[u8]]) -> Framed {
         let length: usize = parts.iter().map(|part| part.len()).sum();
         let mut spare = {
-            let mut spare = super::lock(&self.spare);
+            let mut spare = lock(&self.spare);
             let kept = spare.len().saturating_sub(length / FRAME_BYTES);
             spare.split_off(kept)
         };

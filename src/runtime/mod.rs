@@ -12,6 +12,7 @@ mod cache;
 mod env;
 #[cfg(feature = "network")]
 mod exchange;
+mod fingerprint;
 mod frames;
 mod log;
 mod lookup_cache;
@@ -30,6 +31,7 @@ mod shelf;
 mod simd;
 mod slots;
 mod stack;
+mod sync;
 #[cfg(feature = "network")]
 mod trust;
 mod unnamed;
@@ -38,15 +40,16 @@ mod user;
 
 use std::any::Any;
 use std::collections::HashMap;
-use std::hash::{BuildHasher, Hash, RandomState};
-use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, PoisonError, RwLock};
-use std::time::Duration;
+#[cfg(feature = "network")]
+use std::sync::Mutex;
+use std::sync::{Arc, RwLock};
 
 pub(crate) use account::{Evictable, MemoryAccountant, Reservation};
 pub(crate) use ambient::Ambient;
 pub(crate) use env::Env;
 #[cfg(feature = "network")]
 pub(crate) use exchange::{Reply, Unanswered, exchange};
+pub(crate) use fingerprint::fingerprint;
 pub(crate) use frames::{FramePool, Framed};
 pub(crate) use log::{LogLevel, Logger};
 pub(crate) use lookup_cache::{LookupCache, LookupCacheConfig};
@@ -65,6 +68,7 @@ pub(crate) use shelf::Shelved;
 pub(crate) use simd::{prefetch, vectorized};
 pub(crate) use slots::Slot;
 pub(crate) use stack::with_stack_for;
+pub(crate) use sync::{lock, wait};
 #[cfg(feature = "jdbc")]
 pub(crate) use trust::{Checks, tls_config};
 pub(crate) use unnamed::unnamed_file;
@@ -77,8 +81,6 @@ use cache::{Cache, CacheSpace};
 use pool::Pool;
 
 const DEFAULT_IO_THREADS: usize = 32;
-/// How often a waiting thread looks whether its scope has stopped.
-const CHECK_INTERVAL: Duration = Duration::from_millis(5);
 
 #[derive(Clone)]
 pub(crate) struct RuntimeConfig {
@@ -168,19 +170,4 @@ impl Runtime {
         }
         Ok(())
     }
-}
-
-/// Panics become errors at every boundary, so poisoning would only hide the first one.
-pub(crate) fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-pub(crate) fn wait<'a, T>(signal: &Condvar, guard: MutexGuard<'a, T>) -> MutexGuard<'a, T> {
-    signal.wait(guard).unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Equal for equal values, within this process. Nobody can aim at a collision.
-pub(crate) fn fingerprint(value: impl Hash) -> u64 {
-    static KEYS: LazyLock<RandomState> = LazyLock::new(RandomState::new);
-    KEYS.hash_one(value)
 }

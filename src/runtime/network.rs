@@ -7,8 +7,11 @@ use std::time::Duration;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
+use super::fingerprint::fingerprint;
+use super::scope::CHECK_INTERVAL;
+use super::sync::lock;
 use super::trust::{Checks, tls_config};
-use super::{CHECK_INTERVAL, Cache, Env, lock};
+use super::{Cache, Env};
 use crate::error::{Error, Result};
 
 const MAX_EVENT_THREADS: usize = 8;
@@ -126,7 +129,7 @@ impl Network {
         key: impl std::hash::Hash,
         make: impl FnOnce() -> Result<T>,
     ) -> Result<Arc<T>> {
-        let clients = self.clients.space(super::fingerprint(key));
+        let clients = self.clients.space(fingerprint(key));
         clients.get_or_load("", || Ok((make()?, CLIENT_WEIGHT)))
     }
 

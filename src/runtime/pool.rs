@@ -6,8 +6,8 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex};
 use std::thread::JoinHandle;
 
-use super::backlog::Backlog;
-use super::{lock, wait};
+use super::backlog::{Backlog, Job};
+use super::sync::{lock, wait};
 use crate::error::{Error, Result, catch_panic};
 
 const WORKER_STACK_BYTES: usize = 4 << 20;
@@ -180,11 +180,6 @@ impl Drop for Pool {
 
 type Work<'a, T> = Box<dyn FnOnce() -> Result<T> + Send + 'a>;
 
-pub(super) trait Job: Send + Sync {
-    /// Does nothing if another thread got there first.
-    fn run(&self);
-}
-
 enum Stage<T> {
     Waiting(Work<'static, T>),
     Running,
@@ -261,5 +256,31 @@ impl<T> Task<T> {
 impl<T> Drop for Task<T> {
     fn drop(&mut self) {
         self.withdraw();
+    }
+}
+
+impl Pool {
+    pub(super) fn map<I: Send, T: Send>(
+        &self,
+        threads: usize,
+        items: impl IntoIterator<Item = I>,
+        work: impl Fn(I) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let items: Vec<I> = items.into_iter().collect();
+        let helpers = threads.min(items.len()).saturating_sub(1);
+        if helpers == 0 {
+            return items.into_iter().map(work).collect();
+        }
+        let results = Mutex::new(items.iter().map(|_| None).collect::<Vec<Option<T>>>());
+        let pending = Mutex::new(items.into_iter().enumerate());
+        self.run_together(helpers, &|| {
+            loop {
+                let Some((index, item)) = lock(&pending).next() else { return Ok(()) };
+                let result = catch_panic(|| work(item));
+                let value = result.inspect_err(|_| lock(&pending).by_ref().for_each(drop))?;
+                lock(&results)[index] = Some(value);
+            }
+        })?;
+        Ok(lock(&results).drain(..).flatten().collect())
     }
 }

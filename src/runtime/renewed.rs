@@ -3,7 +3,8 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use super::{Env, lock};
+use super::Env;
+use super::sync::lock;
 use crate::error::{ErrorCode, Result};
 
 const LONGEST_MARGIN_MILLIS: i64 = 3_600_000;

@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::account::Account;
 use super::{MemoryAccountant, Metric, Reservation};
 use crate::error::{Error, Result};
+
+/// How often a waiting thread looks whether its scope has stopped.
+pub(super) const CHECK_INTERVAL: Duration = Duration::from_millis(5);
 
 #[derive(Clone, Default)]
 pub(crate) struct ScopeConfig {

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError, RwLock, Weak};
 
-use super::lock;
+use super::sync::lock;
 
 pub(crate) struct Slot<T> {
     value: RwLock<Option<Arc<T>>>,

@@ -10,8 +10,7 @@ use object_store::{ObjectStore, ObjectStoreExt, PutMode, RetryConfig};
 
 use super::config::{Service, StoreConfig};
 use super::issuers;
-use super::request::Outcome;
-use super::transport::Transport;
+use super::transport::{Outcome, Transport};
 use crate::error::{Error, Result};
 use crate::runtime::{Env, fingerprint};
 

@@ -1,9 +1,8 @@
 //! Whether a store really refuses to create an object whose key is taken. One that ignores the
 //! condition lets racing commits overwrite each other, and says nothing.
 
-use std::sync::OnceLock;
-
 use bytes::Bytes;
+use once_cell::race::OnceBool;
 
 use super::config::StoreKind;
 use super::request::Object;
@@ -18,15 +17,9 @@ impl Object {
             return Ok(());
         }
         let store = ("conditions", self.config(env)?.address());
-        let known = env.network()?.shared(store, || Ok(OnceLock::<bool>::new()))?;
-        let honours = match known.get() {
-            Some(honours) => *honours,
-            None => {
-                let found = self.probe(env)?;
-                *known.get_or_init(|| found)
-            }
-        };
-        if honours {
+        let known = env.network()?.shared(store, || Ok(OnceBool::new()))?;
+        // Racing callers each ask, since none may wait for another scope's request.
+        if known.get_or_try_init(|| self.probe(env))? {
             return Ok(());
         }
         Err(Error::unsupported(

@@ -12,13 +12,11 @@ use super::bucket::Bucket;
 use super::config::{StoreConfig, StoreKind, StoreSettings};
 use super::issuers;
 use super::replies::ObjectFacts;
-use super::transport::Failure;
+use super::transport::{Failure, Outcome};
 use crate::error::{Error, ErrorCode, Result, ResultExt};
 use crate::io::router::unserved;
 use crate::io::{path, try_zeroed};
 use crate::runtime::{Env, LogLevel, Metric, Tries};
-
-pub(super) type Outcome<T> = Result<T, Failure>;
 
 #[derive(Clone)]
 pub(super) struct Object {

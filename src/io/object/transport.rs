@@ -197,3 +197,5 @@ impl From<object_store::Error> for Failure {
         })
     }
 }
+
+pub(super) type Outcome<T> = Result<T, Failure>;

@@ -4,7 +4,7 @@ use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Method, Url};
 use serde_json::Value;
 
-use super::{ask, ask_metadata, for_header, malformed, read_token, renewed};
+use super::asking::{ask, ask_metadata, for_header, malformed, read_token, renewed};
 use crate::error::{Error, Result, ResultExt};
 use crate::io::object::config::{Role, S3Credentials};
 use crate::io::object::replies::element;
