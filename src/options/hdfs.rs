@@ -1,7 +1,7 @@
 //! From the host's options to the cluster that a path names.
 
 use super::hadoop::{hadoop_user, variable};
-use super::storage::{is_hadoop_key, variables_starting};
+use super::layers::{is_hadoop_key, variables_starting};
 use super::{Author, Layer, RawOptions};
 use crate::error::{Error, Result, ResultExt};
 use crate::io::{Caller, Cluster, Hdfs, Login, path};

@@ -16,6 +16,7 @@ mod global_index;
 mod hadoop;
 #[cfg(feature = "hdfs")]
 mod hdfs;
+mod layers;
 mod layout;
 mod local_cache;
 mod merge;
@@ -52,6 +53,7 @@ pub(crate) use format_table::{STAGED_PREFIX, is_hidden};
 pub(crate) use global_index::{BlockCodec, GlobalIndexKind, GlobalIndexOptions};
 #[cfg(feature = "hive")]
 pub(crate) use hadoop::{hadoop_user, site_file, variable};
+pub(crate) use layers::{Author, Layer};
 pub(crate) use layout::{BucketMode, ChangelogProducer, LayoutOptions, MergeEngineKind};
 pub(crate) use local_cache::{LocalCacheChoice, data_file_prefixes};
 pub(crate) use merge::{FieldMergeOptions, MergeOptions, NullKeyStrategy, SequenceGroup};
@@ -69,8 +71,7 @@ pub(crate) use search::VectorBuildOptions;
 pub(crate) use search::{DistanceMetric, SearchEffort, VECTOR_INDEX_TYPES};
 pub(crate) use shredding::{ColumnPlacement, MapShredding, ShreddingOptions, VariantInference};
 pub(crate) use storage::{
-    Author, CredentialSource, Layer, RenewableCredentials, built_in_clients, check_renewal,
-    is_storage_key,
+    CredentialSource, RenewableCredentials, built_in_clients, check_renewal, is_storage_key,
 };
 pub(crate) use text::{CsvOptions, OnMalformed, TextOptions, TextSyntax};
 pub(crate) use tuning::Tuning;
@@ -78,7 +79,9 @@ pub(crate) use units::ByteSize;
 pub(crate) use write::{DynamicBucketOptions, ExternalPaths, StatsMode, WriteOptions};
 
 use crate::error::Result;
+use crate::types::TypeKind;
 use faults::{Fault, Faults};
+use operations::Tables;
 
 #[derive(Clone, Debug)]
 pub(crate) struct TableOptions {
@@ -186,5 +189,34 @@ impl TableOptions {
             .iter()
             .find(|fault| !is_known(fault))
             .map_or(Ok(()), |new| Err(new.error.clone()))
+    }
+}
+
+impl Tables {
+    pub(super) fn include(self, table: TableShape<'_>, options: &TableOptions, key: &str) -> bool {
+        let layout = &options.layout;
+        let has_type = |wanted: TypeKind| {
+            table.columns.iter().any(|column| column.kind().contains(&|kind| *kind == wanted))
+        };
+        match self {
+            Self::All => true,
+            Self::Append => !table.has_primary_key,
+            Self::Keyed => table.has_primary_key,
+            Self::CompactedByLookup => table.has_primary_key && layout.needs_lookup(),
+            Self::WithDelayedRows => {
+                layout.row_tracking
+                    || table.has_primary_key && (layout.deletion_vectors || layout.bucket == -2)
+            }
+            Self::Partitioned => table.is_partitioned,
+            Self::HashedToBuckets => layout.bucket != -1,
+            Self::Postponed => layout.bucket == -2,
+            Self::Evolving => layout.data_evolution,
+            Self::FollowingDescriptors => options.blob.as_descriptor && has_type(TypeKind::Blob),
+            Self::TaggedByCommits => options.retention.tags.automatic.is_some(),
+            Self::WithNamedColumn => {
+                let listed = options.raw.list(key);
+                table.columns.iter().any(|column| listed.contains(&column.name))
+            }
+        }
     }
 }

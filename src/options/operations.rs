@@ -1,7 +1,6 @@
 //! What an option can stand in the way of: an operation, on the tables where it has a meaning.
 
-use super::TableOptions;
-use crate::types::{DataField, TypeKind};
+use crate::types::DataField;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Operation {
@@ -77,35 +76,6 @@ pub(super) enum Tables {
     TaggedByCommits,
     /// With a column that the option's value names.
     WithNamedColumn,
-}
-
-impl Tables {
-    pub(super) fn include(self, table: TableShape<'_>, options: &TableOptions, key: &str) -> bool {
-        let layout = &options.layout;
-        let has_type = |wanted: TypeKind| {
-            table.columns.iter().any(|column| column.kind().contains(&|kind| *kind == wanted))
-        };
-        match self {
-            Self::All => true,
-            Self::Append => !table.has_primary_key,
-            Self::Keyed => table.has_primary_key,
-            Self::CompactedByLookup => table.has_primary_key && layout.needs_lookup(),
-            Self::WithDelayedRows => {
-                layout.row_tracking
-                    || table.has_primary_key && (layout.deletion_vectors || layout.bucket == -2)
-            }
-            Self::Partitioned => table.is_partitioned,
-            Self::HashedToBuckets => layout.bucket != -1,
-            Self::Postponed => layout.bucket == -2,
-            Self::Evolving => layout.data_evolution,
-            Self::FollowingDescriptors => options.blob.as_descriptor && has_type(TypeKind::Blob),
-            Self::TaggedByCommits => options.retention.tags.automatic.is_some(),
-            Self::WithNamedColumn => {
-                let listed = options.raw.list(key);
-                table.columns.iter().any(|column| listed.contains(&column.name))
-            }
-        }
-    }
 }
 
 /// Whether a key is the pattern, in which one `*` stands for any text.

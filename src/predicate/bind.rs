@@ -5,36 +5,11 @@ use std::sync::Arc;
 use super::filter::{Node, Subject};
 use super::leaf::ValueSet;
 use super::literal::Position;
+use super::names::find_field;
 use super::pattern::Pattern;
 use super::{Filter, Leaf, Literal, Operator, Predicate, Test};
 use crate::error::{Error, Result, ResultExt};
 use crate::types::{DataField, Part, PartStep, TypeKind};
-
-/// Resolves one name of a filter or a projection.
-pub(crate) fn find_field<'a>(
-    fields: &'a [DataField],
-    name: &str,
-    case_sensitive: bool,
-) -> Result<&'a DataField> {
-    let lower = name.to_lowercase();
-    let mut found = fields.iter().filter(|field| {
-        field.name == name || (!case_sensitive && field.name.to_lowercase() == lower)
-    });
-    match (found.next(), found.next()) {
-        (Some(field), None) => Ok(field),
-        (Some(one), Some(other)) => Err(Error::invalid_argument(format_args!(
-            "column name '{name}' is ambiguous: it matches '{}' and '{}'",
-            one.name, other.name
-        ))),
-        (None, _) => {
-            let names: Vec<&str> = fields.iter().map(|field| field.name.as_str()).collect();
-            Err(Error::invalid_argument(format_args!(
-                "there is no column '{name}' among: {}",
-                names.join(", ")
-            )))
-        }
-    }
-}
 
 impl Filter {
     pub(crate) fn bind(&self, fields: &[DataField], case_sensitive: bool) -> Result<Predicate> {

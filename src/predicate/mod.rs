@@ -9,6 +9,7 @@ mod evolve;
 mod filter;
 mod leaf;
 mod literal;
+mod names;
 mod path;
 mod pattern;
 mod prune;
@@ -17,12 +18,12 @@ mod tests;
 
 use std::sync::Arc;
 
-pub(crate) use bind::find_field;
 pub(crate) use evaluate::pack;
 pub(crate) use evolve::cast_keeps_values;
 pub(crate) use filter::{Filter, Operator};
 pub(crate) use leaf::{Leaf, Test, ValueSet};
 pub(crate) use literal::Literal;
+pub(crate) use names::find_field;
 pub(crate) use path::ColumnPath;
 pub(crate) use prune::ColumnStats;
 

@@ -1,6 +1,6 @@
 //! Writing Java's binary rows and arrays, byte for byte: hashes and equality depend on it.
 
-use super::binary_row::{Layout, value_width};
+use super::binary_layout::{Layout, value_width};
 use super::{DataField, Datum, NANOS_PER_MILLI, TypeKind, decimal_to_bytes};
 
 /// Values must be set once each, in order.

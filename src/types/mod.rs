@@ -2,6 +2,7 @@
 
 mod arrow_type;
 mod batch;
+mod binary_layout;
 mod binary_row;
 mod binary_writer;
 mod bounds;
@@ -12,6 +13,7 @@ mod data_type;
 mod datum;
 mod datum_arrow;
 mod encoding;
+mod extract;
 mod gather;
 mod json;
 mod list_items;
@@ -48,10 +50,11 @@ pub(crate) use datum_arrow::{array_of, datum_at};
 pub(crate) use encoding::{
     ColumnEncoder, Encodings, as_values, expanded, is_encoded, one_run, plain,
 };
+pub(crate) use extract::field_at;
 pub(crate) use gather::{Place, gather, gather_under};
 pub(crate) use list_items::ListItems;
 pub(crate) use nulls::null_rows;
-pub(crate) use part::{Part, PartStep, field_at};
+pub(crate) use part::{Part, PartStep};
 pub(crate) use row_hash::{hash_rows, native_values};
 pub(crate) use time_zone::java_zone;
 #[cfg(feature = "orc")]

@@ -9,7 +9,8 @@ use arrow_array::{Array, ArrayRef};
 use arrow_buffer::{ArrowNativeType, ScalarBuffer};
 use arrow_schema::DataType as Arrow;
 
-use super::binary_row::{HASH_SEED, Layout, finish_hash, mix_word};
+use super::binary_layout::Layout;
+use super::binary_row::{HASH_SEED, finish_hash, mix_word};
 use super::{DataField, TypeKind, decimal_to_bytes, nanos_per, timestamp_unit};
 use crate::error::{Error, Result};
 

@@ -1,7 +1,6 @@
 //! The options of Azure Blob Storage and Data Lake Storage.
 
-use super::keys::Keys;
-use super::settings::{Variables, name, no_credentials};
+use super::keys::{Keys, Variables, name, no_credentials};
 use crate::error::{Error, Result};
 use crate::io::object::{AzureCredentials, Service};
 

@@ -1,7 +1,6 @@
 //! The options of Google Cloud Storage.
 
-use super::keys::Keys;
-use super::settings::{Variables, no_credentials};
+use super::keys::{Keys, Variables, no_credentials};
 use crate::error::Result;
 use crate::io::object::{GcsCredentials, Service};
 

@@ -185,3 +185,21 @@ impl Keys {
             .with_code(crate::error::ErrorCode::Unsupported)
     }
 }
+
+/// Looks up a variable of the process's environment.
+pub(super) type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+/// It becomes part of a host name or URL, so it must not be able to lead elsewhere.
+pub(super) fn name(text: &str) -> Result<&str> {
+    let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "-._$".contains(c));
+    if !is_plain || !text.contains(|c: char| c.is_ascii_alphanumeric()) {
+        return Err(Error::invalid_argument(
+            "the location names no bucket; credentials and endpoints belong in options",
+        ));
+    }
+    Ok(text)
+}
+
+pub(super) fn no_credentials(advice: &str) -> Error {
+    Error::permission_denied(format_args!("no credentials are configured; {advice}"))
+}

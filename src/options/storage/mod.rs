@@ -1,7 +1,11 @@
 //! The options of the built-in object-store clients, with the keys of Java's Hadoop connectors.
 
 #[cfg(feature = "object-stores")]
+mod amazon;
+#[cfg(feature = "object-stores")]
 mod azure;
+#[cfg(feature = "object-stores")]
+mod config;
 #[cfg(feature = "object-stores")]
 mod gcs;
 #[cfg(feature = "object-stores")]
@@ -21,35 +25,10 @@ mod tests;
 
 use std::sync::Arc;
 
-pub(crate) use renewable::{RenewableCredentials, check_renewal};
+pub(crate) use renewable::{CredentialSource, RenewableCredentials, check_renewal};
 
-use super::RawOptions;
-use crate::error::Result;
+use super::layers::{Layer, is_hadoop_key};
 use crate::io::{FileSystem, SchemeRouter};
-use crate::runtime::Env;
-
-/// Who wrote a layer of options. The host vouches for its catalog's server.
-#[derive(Clone, Copy, Hash, PartialEq, Eq)]
-pub(crate) enum Author {
-    Host,
-    Schema,
-}
-
-pub(crate) type Layer<'a> = (Author, &'a RawOptions);
-
-/// Credentials that change while tables are open, such as a catalog's data tokens.
-#[cfg_attr(not(feature = "object-stores"), allow(dead_code, reason = "no client asks"))]
-pub(crate) trait CredentialSource: Send + Sync {
-    /// Options to lay over all others. Asked before each request, on any thread: give the same
-    /// `Arc` until they change, and renew them in here when they are about to expire.
-    fn current(&self, env: &Env) -> Result<Arc<RawOptions>>;
-
-    /// A store has refused these, which `current` gave.
-    fn expire(&self, _refused: &Arc<RawOptions>) {}
-
-    /// Equal only for sources that grant access to the same files.
-    fn identity(&self) -> u64;
-}
 
 /// The local disk and the built-in clients. Later layers of options win. Nothing is parsed before
 /// a store is first used.
@@ -64,15 +43,6 @@ pub(crate) fn built_in_clients(
     SchemeRouter::new(object_stores(layers, credentials), hdfs)
 }
 
-/// The process's variables whose names start in one of these ways, as they are now. They can choose
-/// who a client is, so its cached files must not outlast them.
-#[cfg(any(feature = "object-stores", feature = "hdfs"))]
-pub(super) fn variables_starting(starts: &[&str]) -> std::collections::BTreeMap<String, String> {
-    let texts = std::env::vars_os()
-        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-    texts.filter(|(name, _)| starts.iter().any(|start| name.starts_with(start))).collect()
-}
-
 /// Whether an option is one of a built-in client's, which trusts a schema less than the host.
 pub(crate) fn is_storage_key(key: &str) -> bool {
     #[cfg(feature = "object-stores")]
@@ -81,13 +51,6 @@ pub(crate) fn is_storage_key(key: &str) -> bool {
     }
     // The warehouse names a NameNode that may get the host's tickets.
     is_hadoop_key(key) || key == "warehouse"
-}
-
-/// These choose files and identities of this machine.
-pub(super) fn is_hadoop_key(key: &str) -> bool {
-    key.starts_with("hadoop.")
-        || key.starts_with("security.")
-        || matches!(key, "hadoop-conf-dir" | "hadoop-conf-loader")
 }
 
 #[cfg(feature = "object-stores")]

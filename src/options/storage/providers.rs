@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use reqwest::Url;
 
-use super::keys::Keys;
-use super::s3::{amazon_region, host_of, is_region, region, static_keys};
-use super::settings::{Variables, no_credentials};
+use super::amazon::{amazon_region, host_of, is_region, region, static_keys};
+use super::keys::{Keys, Variables, no_credentials};
 use crate::error::{Error, Result, ResultExt};
 use crate::io::object::{Profile, ProfileFiles, Role, S3Credentials, amazon_endpoint};
 

@@ -2,10 +2,23 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::CredentialSource;
 use crate::error::{Error, Result};
 use crate::options::RawOptions;
 use crate::runtime::{Env, fingerprint, lock};
+
+/// Credentials that change while tables are open, such as a catalog's data tokens.
+#[cfg_attr(not(feature = "object-stores"), allow(dead_code, reason = "no client asks"))]
+pub(crate) trait CredentialSource: Send + Sync {
+    /// Options to lay over all others. Asked before each request, on any thread: give the same
+    /// `Arc` until they change, and renew them in here when they are about to expire.
+    fn current(&self, env: &Env) -> Result<Arc<RawOptions>>;
+
+    /// A store has refused these, which `current` gave.
+    fn expire(&self, _refused: &Arc<RawOptions>) {}
+
+    /// Equal only for sources that grant access to the same files.
+    fn identity(&self) -> u64;
+}
 
 pub(crate) struct RenewableCredentials {
     identity: u64,

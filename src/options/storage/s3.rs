@@ -1,10 +1,10 @@
 //! The options of S3 and of OSS.
 
-use super::keys::Keys;
+use super::amazon::{amazon_region, host_of, is_region, region, static_keys};
+use super::keys::{Keys, Variables, no_credentials};
 use super::providers;
-use super::settings::{Variables, name, no_credentials};
 use crate::error::{Error, Result};
-use crate::io::object::{S3Config, S3Credentials, S3Encryption};
+use crate::io::object::{S3Config, S3Encryption};
 
 pub(super) fn s3(keys: &Keys, bucket: &str, variables: Variables) -> Result<S3Config> {
     let endpoint = keys.endpoint()?;
@@ -71,42 +71,8 @@ pub(super) fn oss(keys: &Keys) -> Result<S3Config> {
     })
 }
 
-pub(super) fn region(keys: &Keys, key: &str) -> Result<Option<String>> {
-    match keys.text(key) {
-        Some(text) if !is_region(text) => Err(keys.refuse(key, "the name of a region")),
-        text => Ok(text.map(Into::into)),
-    }
-}
-
-/// It may become one label of a host name.
-pub(super) fn is_region(text: &str) -> bool {
-    name(text).is_ok() && !text.contains('.')
-}
-
-pub(super) fn host_of(url: &str) -> &str {
-    crate::io::path::split(url).1
-}
-
 /// Such a host has no subdomain for each bucket.
 fn is_address(authority: &str) -> bool {
     let host = authority.split(':').next().unwrap_or_default();
     host.starts_with('[') || host == "localhost" || host.parse::<std::net::Ipv4Addr>().is_ok()
-}
-
-/// As in `s3.eu-west-1.amazonaws.com` or `s3-eu-west-1.amazonaws.com`.
-pub(super) fn amazon_region(host: &str) -> Option<&str> {
-    let labels = host.split_once(".amazonaws.com")?.0.trim_end_matches(".vpce");
-    let last = labels.rsplit('.').next()?.trim_start_matches("s3-");
-    (last.matches('-').count() >= 2).then_some(last)
-}
-
-pub(super) fn static_keys(keys: &Keys) -> Result<Option<S3Credentials>> {
-    match (keys.token("access.key")?, keys.text("secret.key")) {
-        (Some(id), Some(secret)) => {
-            let token = keys.token("session.token")?;
-            Ok(Some(S3Credentials::Keys { id, secret: secret.into(), token }))
-        }
-        (None, None) => Ok(None),
-        _ => Err(Error::invalid_argument("an access key and its secret must be given together")),
-    }
 }

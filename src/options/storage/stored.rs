@@ -1,11 +1,12 @@
 //! Whoever can write a schema must not be able to choose where the host's credentials go, or
 //! which of the machine's identities is used.
 
-use super::keys::Keys;
-use super::settings::{Variables, parse};
-use super::{Author, Layer, azure};
+use super::azure;
+use super::config::parse;
+use super::keys::{Keys, Variables};
 use crate::error::{Error, ErrorCode, Result};
 use crate::io::object::{StoreConfig, StoreKind};
+use crate::options::layers::{Author, Layer};
 
 /// Parses the layers, of which later ones win.
 pub(super) fn parse_layers(

@@ -1,6 +1,5 @@
 //! Only parses: no client is made here.
 
-use super::Author;
 use super::stored::parse_layers;
 use crate::error::{ErrorCode, Result};
 use crate::io::object::StoreKind::{self, Azure, Gcs, Oss, S3};
@@ -8,6 +7,7 @@ use crate::io::object::{
     AzureCredentials, GcsCredentials, S3Config, S3Credentials, Service, StoreConfig,
 };
 use crate::options::RawOptions;
+use crate::options::layers::Author;
 
 const CONTAINER: &str = "lake@acme.dfs.core.windows.net";
 const KEYS: &str = "s3.access-key=id s3.secret-key=hush";

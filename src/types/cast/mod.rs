@@ -10,7 +10,7 @@ mod tests;
 
 use std::sync::Arc;
 
-use arrow_array::{Array, ArrayRef, StringArray, make_array};
+use arrow_array::{ArrayRef, StringArray};
 
 use super::{DataField, MAX_LENGTH, TypeKind};
 use crate::error::{Error, Result, ResultExt};
@@ -82,9 +82,4 @@ fn kernel(from: &TypeKind, to: &TypeKind) -> Option<Kernel> {
         }
         _ => return None,
     })
-}
-
-/// The same buffers under the Arrow type of `kind`.
-fn relabel(column: &dyn Array, kind: &TypeKind) -> Result<ArrayRef> {
-    Ok(make_array(column.to_data().into_builder().data_type(kind.to_arrow()).build()?))
 }

@@ -6,11 +6,12 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{
     Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type,
 };
-use arrow_array::{ArrayRef, BooleanArray, Decimal128Array, Float64Array, Int64Array};
+use arrow_array::{
+    Array, ArrayRef, BooleanArray, Decimal128Array, Float64Array, Int64Array, make_array,
+};
 use arrow_cast::cast;
 use arrow_schema::DataType as Arrow;
 
-use super::relabel;
 use crate::error::Result;
 use crate::types::TypeKind;
 use crate::types::text::number::{parse_decimal, write_decimal};
@@ -93,4 +94,9 @@ fn from_decimals(
         }
         _ => from_integers(&values.unary(|x| (x / one) as i64), to),
     }
+}
+
+/// The same buffers under the Arrow type of `kind`.
+fn relabel(column: &dyn Array, kind: &TypeKind) -> Result<ArrayRef> {
+    Ok(make_array(column.to_data().into_builder().data_type(kind.to_arrow()).build()?))
 }

@@ -4,14 +4,15 @@ pub(super) mod number;
 pub(super) mod temporal;
 
 mod float;
-
-use std::fmt::Write;
+mod pieces;
 
 pub(crate) use float::{format_double, format_float};
+pub(crate) use pieces::trim;
 pub(crate) use temporal::{from_local, to_local};
 
 use super::{Datum, TypeKind};
 use crate::error::{Error, Result};
+use pieces::append;
 
 /// `Character.isWhitespace`, which leaves out no-break spaces and takes in four separators.
 pub(crate) fn is_java_whitespace(c: char) -> bool {
@@ -66,11 +67,6 @@ pub(crate) fn write_value(out: &mut String, value: &Datum<'_>, kind: &TypeKind) 
         _ => return Err(Error::unsupported(format_args!("a value of type {kind} as text"))),
     }
     Ok(())
-}
-
-fn append(out: &mut String, text: std::fmt::Arguments<'_>) {
-    // Writing to a string cannot fail.
-    let _ = out.write_fmt(text);
 }
 
 /// A value of a partition spec. Unlike a cast, it never cuts or pads the text.
@@ -132,9 +128,4 @@ fn parse_boolean(text: &str) -> Option<bool> {
     let among = |names: [&str; 5]| names.iter().any(|name| name.eq_ignore_ascii_case(text));
     let truth = among(["t", "true", "y", "yes", "1"]);
     (truth || among(["f", "false", "n", "no", "0"])).then_some(truth)
-}
-
-/// Java's `String.trim`.
-pub(super) fn trim(text: &str) -> &str {
-    text.trim_matches(|c| c <= ' ')
 }

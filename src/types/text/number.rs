@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use super::{append, trim};
+use super::pieces::{append, trim};
 
 fn all_digits(text: &str) -> bool {
     text.bytes().all(|byte| byte.is_ascii_digit())

@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Datelike, Local, NaiveDate, NaiveDateTime, NaiveTime, TimeZone, Timelike};
 
-use super::{append, trim};
+use super::pieces::{append, trim};
 use crate::error::{Error, Result};
 
 pub(in crate::types) const SECOND: i128 = 1_000_000_000;

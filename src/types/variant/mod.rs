@@ -1,6 +1,7 @@
 //! VARIANT values: looking into their encoding, and taking typed values out of them.
 
 mod cast;
+mod get;
 mod json;
 mod path;
 mod view;
