@@ -6,8 +6,8 @@ use parquet::file::metadata::ColumnIndexBuilder;
 use parquet::file::page_index::column_index::ColumnIndexMetaData;
 use parquet::file::statistics::{Statistics, ValueStatistics};
 
+use super::error::parquet_error;
 use super::page::{DataPage, Leaf};
-use super::parquet_error;
 use super::schema::decimal_width;
 use crate::error::Result;
 use crate::format::ColumnSummary;

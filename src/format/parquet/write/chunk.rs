@@ -8,9 +8,10 @@ use parquet::basic::Encoding;
 use parquet::column::writer::ColumnCloseResult;
 use parquet::file::metadata::{ColumnChunkMetaData, OffsetIndexBuilder, PageEncodingStats};
 
+use super::bounds;
+use super::error::parquet_error;
 use super::page::{ChunkState, DataPage, Leaf, Scratch};
 use super::page_header::StoredPage;
-use super::{bounds, parquet_error};
 use crate::error::Result;
 use crate::format::ColumnSummary;
 use crate::options::ParquetOptions;

@@ -10,7 +10,7 @@ use super::hybrid;
 use super::schema::Step;
 use crate::error::{Error, Result};
 use crate::format::arrays::ListItems;
-use crate::format::writer::unexpected_null;
+use crate::format::unexpected_null;
 
 /// One page of a leaf.
 pub(super) struct Shredded {

@@ -9,6 +9,7 @@ mod chunk;
 
 mod column;
 mod dictionary;
+mod error;
 mod hybrid;
 mod levels;
 mod page;
@@ -20,7 +21,6 @@ use std::cmp::Reverse;
 use std::io::Write;
 use std::sync::{Arc, Mutex};
 
-use parquet::errors::ParquetError;
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
@@ -34,6 +34,7 @@ use crate::runtime::{Env, lock};
 use crate::types::spanned_bytes;
 use crate::types::{Batch, DataField, system_fields};
 use column::Column;
+use error::parquet_error;
 use page::{Leaf, Scratch};
 use parquet::column::writer::ColumnCloseResult;
 
@@ -346,16 +347,5 @@ impl Write for Output {
             self.buffer.clear();
         }
         Ok(())
-    }
-}
-
-/// Storage errors keep their code on the way through the parquet crate.
-fn parquet_error(error: ParquetError) -> Error {
-    match error {
-        ParquetError::External(cause) => match cause.downcast::<std::io::Error>() {
-            Ok(io_error) => (*io_error).into(),
-            Err(other) => Error::internal(other),
-        },
-        other => Error::internal(other),
     }
 }

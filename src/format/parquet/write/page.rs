@@ -11,10 +11,11 @@ use parquet::column::page::Page;
 use parquet::schema::types::ColumnDescPtr;
 
 use super::dictionary::{Dictionary, Values};
+use super::error::parquet_error;
 use super::levels::{Shredded, shred};
 use super::page_header::StoredPage;
 use super::schema::LeafPath;
-use super::{hybrid, parquet_error, plain};
+use super::{hybrid, plain};
 use crate::error::{Error, Result};
 use crate::format::arrays::ByteValues;
 use crate::format::codec::strided::Numbers;

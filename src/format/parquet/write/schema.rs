@@ -5,7 +5,7 @@ use std::sync::Arc;
 use parquet::basic::{LogicalType, Repetition, TimeUnit, Type as Physical};
 use parquet::schema::types::{Type, TypePtr};
 
-use super::parquet_error;
+use super::error::parquet_error;
 use crate::error::Result;
 use crate::format::field_ids::Place;
 use crate::types::{DataField, DataType, TypeKind};
