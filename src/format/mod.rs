@@ -184,3 +184,8 @@ pub(crate) struct ColumnSummary {
     pub(crate) max: Datum<'static>,
     pub(crate) null_count: u64,
 }
+
+#[cold]
+pub(super) fn unexpected_null() -> Error {
+    Error::invalid_argument("a null where the type is NOT NULL")
+}

@@ -83,8 +83,3 @@ pub(crate) fn create_writer(
         Layout::new(stored, encoding, &options)?.start(file)
     }))
 }
-
-#[cold]
-pub(super) fn unexpected_null() -> Error {
-    Error::invalid_argument("a null where the type is NOT NULL")
-}

@@ -1,7 +1,7 @@
 //! LZO1X. ORC C++ misreads the matches of two and three bytes that other encoders use, so this one
 //! writes only literals and longer matches within 16 KiB.
 
-use super::damaged;
+use super::damage::damaged;
 use crate::error::Result;
 use crate::format::guard::foreign;
 

@@ -1,5 +1,7 @@
 //! The compression algorithms. Each format has its own names for them, and its own framing.
 
+mod compressor;
+mod damage;
 pub(super) mod hadoop;
 #[cfg(feature = "orc")]
 mod lzo;
@@ -7,13 +9,13 @@ mod stream;
 pub(super) mod strided;
 mod zstd;
 
-use std::fmt::Display;
 use std::io::{Read, Write};
-
-pub(super) use stream::Compressor;
 
 use crate::error::{Error, Result};
 use crate::io::try_resize;
+use damage::{damaged, too_long};
+
+pub(super) use compressor::Compressor;
 
 /// Neither Snappy nor LZ4 shrinks anything by more than this factor.
 const MAX_BLOCK_RATIO: usize = 256;
@@ -178,14 +180,6 @@ impl Codec {
         }
         if output.len() > limit { Err(too_long()) } else { Ok(()) }
     }
-}
-
-fn damaged(cause: impl Display) -> Error {
-    Error::corrupt(format_args!("a block does not decompress: {cause}"))
-}
-
-fn too_long() -> Error {
-    damaged("it expands beyond its size")
 }
 
 #[cfg(test)]

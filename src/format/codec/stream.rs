@@ -1,23 +1,16 @@
 //! Compressing and decompressing data that arrives in pieces. Snappy and LZ4, which know only whole
 //! blocks, get Hadoop's framing.
 
-use std::io::{self, BufRead, Read, Write};
+use std::io::{self, BufRead, Read};
 
 use flate2::{bufread, write};
 
+use super::compressor::Compressor;
 use super::{Codec, hadoop};
 use crate::error::{Error, Result};
 
 const BROTLI_BUFFER_BYTES: usize = 32 << 10;
 const XZ_LEVEL: u32 = 6;
-
-/// Compresses into memory.
-pub(in crate::format) trait Compressor: Write + Send {
-    /// What is ready to be stored. The caller empties it.
-    fn output(&mut self) -> &mut Vec<u8>;
-
-    fn rest(self: Box<Self>) -> io::Result<Vec<u8>>;
-}
 
 impl Codec {
     pub(in crate::format) fn decompressor<'a>(
@@ -56,16 +49,6 @@ impl Codec {
             }
             _ => Box::new(hadoop::Writer::new(self)),
         })
-    }
-}
-
-impl Compressor for Vec<u8> {
-    fn output(&mut self) -> &mut Vec<u8> {
-        self
-    }
-
-    fn rest(self: Box<Self>) -> io::Result<Vec<u8>> {
-        Ok(*self)
     }
 }
 

@@ -5,7 +5,7 @@ use std::io::Cursor;
 
 use zstd::zstd_safe::{self, CCtx, CParameter, DCtx, WriteBuf};
 
-use super::damaged;
+use super::damage::damaged;
 use crate::error::{Error, Result};
 
 const OUTPUT_TOO_SMALL: usize = 70_usize.wrapping_neg();

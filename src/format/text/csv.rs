@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::column::ColumnBuilder;
-use super::read::{Decoded, Decoder};
+use super::decoder::{Decoded, Decoder};
 use super::records::{BYTE_ORDER_MARK, LineEnd, Records, as_utf8};
 use crate::error::{Error, Result};
 use crate::options::{CsvOptions, OnMalformed};

@@ -6,8 +6,8 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef};
 
 use super::column::ColumnBuilder;
+use super::decoder::{Decoded, Decoder};
 use super::json_syntax::{Members, Node, parse_object};
-use super::read::{Decoded, Decoder};
 use super::records::{Records, as_utf8};
 use super::scalar;
 use crate::error::{Error, Result, ResultExt};

@@ -3,6 +3,7 @@
 mod column;
 mod compression;
 mod csv;
+mod decoder;
 mod json;
 mod json_syntax;
 mod read;

@@ -2,6 +2,7 @@
 
 use super::column::ColumnBuilder;
 use super::csv::CsvDecoder;
+use super::decoder::{Decoded, Decoder};
 use super::json::JsonDecoder;
 use super::records::{Records, as_utf8};
 use crate::error::{Error, ErrorCode, Result};
@@ -12,18 +13,6 @@ use crate::types::{Batch, BatchStream, DataField};
 
 /// A batch ends once it has taken this much text, or one step of its scope.
 const BATCH_TEXT_BYTES: u64 = 8 << 20;
-
-/// What became of a record.
-pub(super) enum Decoded {
-    Row,
-    Skipped,
-    EndOfFile,
-}
-
-pub(super) trait Decoder: Send {
-    /// There is a column for each wanted field.
-    fn decode(&mut self, records: &mut Records, columns: &mut [ColumnBuilder]) -> Result<Decoded>;
-}
 
 struct LineDecoder;
 

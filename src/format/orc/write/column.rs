@@ -9,7 +9,6 @@ use arrow_select::take::take;
 
 use super::sink::{Content, Sink};
 use crate::error::{Error, Result};
-use crate::format::ColumnSummary;
 use crate::format::arrays::{ByteValues, ListItems, widened_integers};
 use crate::format::orc::blocks::Blocks;
 use crate::format::orc::proto::StreamKind::{Data, Length, Present, Secondary};
@@ -17,7 +16,7 @@ use crate::format::orc::proto::{ColumnStatistics, RowIndex, RowIndexEntry, Strea
 use crate::format::orc::statistics::Tally;
 use crate::format::orc::zone::{Clock, Zone};
 use crate::format::orc::{EPOCH_SECONDS, text};
-use crate::format::writer::unexpected_null;
+use crate::format::{ColumnSummary, unexpected_null};
 use crate::types::{DataType, TypeKind, nanos_per, native_values, put_wide_varint};
 
 pub(super) struct Column {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::ParquetFile;
+use super::file::ParquetFile;
 use super::locate::Location;
 use super::page_index::page_locations;
 use super::pages::{USUAL_HEADER_BYTES, byte_range};

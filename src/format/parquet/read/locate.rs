@@ -3,7 +3,7 @@
 use parquet::basic::{ConvertedType, LogicalType, Type as Physical};
 use parquet::schema::types::TypePtr;
 
-use super::ParquetFile;
+use super::file::ParquetFile;
 use super::footer::{StoredColumn, is_repeated};
 use super::shape::{Shape, leaf_count, regroup, wraps_element};
 use super::stored_type::scalar;

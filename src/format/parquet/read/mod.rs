@@ -8,6 +8,8 @@ mod byte_values;
 mod data_page;
 
 mod expected;
+mod file;
+mod fixed_values;
 mod flat;
 mod footer;
 mod footer_limits;
@@ -39,35 +41,19 @@ use arrow_array::{ArrayRef, new_null_array};
 use crate::error::{Error, Result, ResultExt};
 use crate::format::stored_type::stored_type;
 use crate::format::{
-    Allowance, Charge, Coded, DataFile, NameMatch, RowCursor, RowPick, RowRanges, SequentialCursor,
-    Zone,
+    Allowance, Charge, Coded, DataFile, RowCursor, RowPick, RowRanges, SequentialCursor, Zone,
 };
-use crate::io::InputFile;
 use crate::predicate::Predicate;
-use crate::runtime::Reservation;
 use crate::types::{DataField, Encodings, Part, TypeKind, bytes_of};
 
 use flat::FlatColumn;
-use footer::Footer;
 use locate::{Groups, Location, PathLeaves, locate};
 use nested::NestedColumn;
 use variant_path::SharedLeaves;
 
-#[derive(Clone)]
-pub(crate) struct ParquetFile {
-    input: InputFile,
-    footer: Arc<Footer>,
-    /// The cache may let go of the footer while the file is open.
-    _footer_memory: Arc<Reservation>,
-    names: NameMatch,
-}
+pub(crate) use file::ParquetFile;
 
 impl ParquetFile {
-    pub(crate) fn open(input: InputFile, names: NameMatch) -> Result<Self> {
-        let footer = Footer::load(&input)?;
-        Ok(Self { _footer_memory: input.env().reserve(footer.bytes)?.into(), footer, input, names })
-    }
-
     fn column(
         &self,
         field: &DataField,

@@ -15,7 +15,7 @@ use parquet::errors::ParquetError;
 use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
 use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor, Type};
 
-use super::ParquetFile;
+use super::file::ParquetFile;
 use super::nested_size::BatchSize;
 use super::page_header::{PageHeader, PageKind};
 use super::pages::{Pages, StoredPage};

@@ -5,7 +5,7 @@ use std::ops::Range;
 use parquet::basic::Compression;
 use parquet::file::metadata::ColumnChunkMetaData;
 
-use super::ParquetFile;
+use super::file::ParquetFile;
 use super::page_header::{PageHeader, PageKind};
 use super::page_index::{PageLocation, page_locations};
 use super::thrift::Input;

@@ -10,7 +10,7 @@ use parquet::basic::{ConvertedType, SortOrder, Type as Physical};
 use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 use parquet::schema::types::ColumnDescriptor;
 
-use super::ParquetFile;
+use super::file::ParquetFile;
 use super::locate::{Location, PathLeaves, locate};
 use super::page_index::{page_bounds, page_locations};
 use super::physical::{to_logical, value_width};

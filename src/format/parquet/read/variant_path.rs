@@ -8,7 +8,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, BinaryArray, StructArray, new_null_array};
 use arrow_buffer::NullBuffer;
 
-use super::ParquetFile;
+use super::file::ParquetFile;
 use super::flat::FlatColumn;
 use super::locate::PathLeaves;
 use super::prune::chunk_stats;

@@ -1,6 +1,6 @@
 //! Divides a column into the stretches that can be decoded on their own.
 
-use super::ParquetFile;
+use super::file::ParquetFile;
 use super::page_header::PageKind;
 use super::pages::Pages;
 use super::prune::page_stats;

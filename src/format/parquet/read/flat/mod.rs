@@ -9,12 +9,13 @@ use arrow_array::{ArrayRef, new_null_array};
 use arrow_buffer::{BooleanBuffer, NullBuffer, NullBufferBuilder};
 use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
 
-use super::ParquetFile;
 use super::data_page::{DataPage, PageValues};
+use super::file::ParquetFile;
+use super::fixed_values::{unscaled_values, values_for};
 use super::page_header::PageKind;
 use super::pages::{Pages, StoredPage};
 use super::physical::to_logical;
-use super::values::{Choice, Values, unscaled_values, values_for};
+use super::values::{Choice, Values};
 use crate::error::{Error, Result};
 use crate::format::Charge;
 use crate::format::conversion::relabel;
