@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crc32fast::Hasher;
 
-use super::file_writer::{RECORD_MAGIC, RECORD_TRAILER_BYTES};
+use super::record::{RECORD_MAGIC, record_of_only};
 use super::{BlobFile, PACK_SUFFIX};
 use crate::error::{Error, ErrorCode, Result};
 use crate::io::{InputFile, path, try_zeroed};
@@ -16,11 +16,6 @@ const CHUNK_BYTES: u64 = 4 << 20;
 /// Whether the name is that of a blob file or pack. A user's own file may have it too.
 pub(super) fn may_have_records(uri: &str) -> bool {
     uri.ends_with(".blob")
-}
-
-/// Where the record lies that holds nothing but this payload.
-pub(super) fn record_of_only(payload: &Range<u64>) -> Range<u64> {
-    payload.start.saturating_sub(RECORD_MAGIC.len() as u64)..payload.end + RECORD_TRAILER_BYTES
 }
 
 /// `whole` has been given all the bytes of the record that ends at `end`.

@@ -7,10 +7,9 @@ use arrow_array::ArrayRef;
 use arrow_array::builder::{ArrayBuilder, LargeBinaryBuilder};
 use arrow_buffer::{NullBufferBuilder, OffsetBuffer};
 
-use super::checksum::record_of_only;
 use super::column::nest;
-use super::file_writer::{RECORD_MAGIC, RECORD_TRAILER_BYTES, VERSION};
 use super::lengths::{self, NULL, PLACEHOLDER};
+use super::record::{RECORD_MAGIC, RECORD_TRAILER_BYTES, VERSION, record_of_only};
 use super::{Descriptor, map_key, nested};
 use crate::error::{Error, Result, ResultExt};
 use crate::io::{InputFile, path};

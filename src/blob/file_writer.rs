@@ -1,15 +1,11 @@
 //! Writes a `.blob` file or a pack: a record for each row, then an index of their lengths.
 
 use super::lengths::{self, NULL, PLACEHOLDER};
+use super::record::{RECORD_MAGIC, RECORD_TRAILER_BYTES, VERSION};
 use super::{BlobColumn, Descriptor, PayloadSource, map_keys_of, nested};
 use crate::error::Result;
 use crate::io::{FileIo, OutputFile};
 use crate::types::TypeKind;
-
-pub(super) const VERSION: u8 = 1;
-pub(super) const RECORD_MAGIC: [u8; 4] = 1_481_511_375_u32.to_le_bytes();
-/// The record's length and checksum.
-pub(super) const RECORD_TRAILER_BYTES: u64 = 12;
 /// Smaller writes are gathered up to this size.
 const PENDING_BYTES: usize = 64 << 10;
 

@@ -13,6 +13,7 @@ mod file_writer;
 mod lengths;
 mod map_key;
 mod nested;
+mod record;
 mod requests;
 mod sidecar;
 mod source;

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use crc32fast::Hasher;
 
-use super::checksum::{check_record, may_have_records, record_of_only};
+use super::checksum::{check_record, may_have_records};
+use super::record::record_of_only;
 use super::source::{MAX_OPEN_FILES, OpenFiles};
 use super::{BlobRange, Descriptor, PACK_SUFFIX};
 use crate::error::{Error, Result, ResultExt};

@@ -8,7 +8,8 @@ use std::sync::Mutex;
 use bytes::Bytes;
 
 use super::Descriptor;
-use super::checksum::{PayloadSum, Records, may_have_records, record_of_only, trailer_after};
+use super::checksum::{PayloadSum, Records, may_have_records, trailer_after};
+use super::record::record_of_only;
 use crate::error::{Error, ErrorCode, Result};
 use crate::io::{FileIo, InputFile, path, try_zeroed};
 use crate::options::BlobOptions;
