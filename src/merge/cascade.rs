@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use super::streams::Keyed;
 use super::{KeyValueBatch, Merger, Run, run_of};
 use crate::error::Result;
 use crate::io::{SpillFile, SpilledRun};
@@ -38,9 +39,6 @@ pub(crate) struct Cascade<'a> {
 
 /// A run, and whether it is the result of a pass, and so as cheap to hold as a run can be.
 type Input = (Run, bool);
-
-/// Rows in key order and, if keys repeat, where the versions of each end.
-pub(super) type Keyed = (KeyValueBatch, Option<Vec<u32>>);
 
 impl<'a> Cascade<'a> {
     pub(crate) fn new(env: &'a Env, options: &'a ReadOptions, merger: &'a Arc<Merger>) -> Self {

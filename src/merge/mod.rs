@@ -5,6 +5,7 @@ mod align;
 mod cascade;
 mod choice;
 mod comparable;
+mod contest;
 mod engine;
 mod key_order;
 mod key_value;
@@ -17,6 +18,7 @@ mod rounds;
 mod run;
 pub(crate) mod sketch;
 mod steps;
+mod streams;
 mod validate;
 
 pub(crate) use align::Aligned;

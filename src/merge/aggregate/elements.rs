@@ -4,13 +4,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, ListArray, MapArray, UInt32Array};
+use arrow_array::{Array, ArrayRef, ListArray, MapArray};
 use arrow_buffer::{NullBufferBuilder, OffsetBuffer};
 use arrow_schema::DataType as Arrow;
-use arrow_select::take::take;
 
-use super::keyed_list::{KeyedList, Rule, choose};
-use super::reducer::Fold;
 use crate::error::{Error, Result};
 
 /// A column of arrays or maps. Elements are numbered from the first one that its rows use.
@@ -36,19 +33,6 @@ impl<'a> Collections<'a> {
         let offset = |row: usize| (self.offsets[row] - self.offsets[0]) as u32;
         let row = row as usize;
         self.column.is_valid(row).then(|| offset(row)..offset(row + 1))
-    }
-
-    /// A column like this one, of the stored elements that the rule chooses.
-    pub(super) fn reduce(
-        &self,
-        list: KeyedList,
-        mut rule: impl Rule,
-        fold: Fold<'_>,
-    ) -> Result<ArrayRef> {
-        let mut chosen = choose(self, list, &mut rule, fold)?;
-        let elements =
-            take(&self.elements, &UInt32Array::from(std::mem::take(&mut chosen.elements)), None)?;
-        self.rebuild(chosen, elements)
     }
 
     pub(super) fn rebuild(&self, chosen: Chosen, elements: ArrayRef) -> Result<ArrayRef> {

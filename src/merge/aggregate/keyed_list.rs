@@ -4,7 +4,8 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use arrow_array::ArrayRef;
+use arrow_array::{ArrayRef, UInt32Array};
+use arrow_select::take::take;
 
 use super::elements::{Chosen, Collections};
 use super::reducer::{Fold, Reducer, cannot_retract};
@@ -255,5 +256,20 @@ impl<R: Rule> Reducer for Listing<'_, R> {
             &self.sides[0],
             &self.sides[1],
         )?)))
+    }
+}
+
+impl<'a> Collections<'a> {
+    /// A column like this one, of the stored elements that the rule chooses.
+    pub(super) fn reduce(
+        &self,
+        list: KeyedList,
+        mut rule: impl Rule,
+        fold: Fold<'_>,
+    ) -> Result<ArrayRef> {
+        let mut chosen = choose(self, list, &mut rule, fold)?;
+        let elements =
+            take(&self.elements, &UInt32Array::from(std::mem::take(&mut chosen.elements)), None)?;
+        self.rebuild(chosen, elements)
     }
 }

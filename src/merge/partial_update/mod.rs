@@ -6,12 +6,12 @@ mod sequence_groups;
 pub(super) use rules::{dependencies, validate};
 
 use self::sequence_groups::{Group, GroupState};
-use super::aggregate::Aggregator;
 use super::steps::{Action, Outcomes, Steps};
 use super::{KeyValueBatch, LoneVersion, MergeEngine, Versions};
 use crate::error::{Error, Result};
 use crate::options::TableOptions;
 use crate::types::{DataField, RowKind};
+use rules::{Column, OnRetraction};
 
 /// `key_ids` is the whole primary key, with any partition columns.
 pub(super) fn new(
@@ -22,23 +22,6 @@ pub(super) fn new(
     let on_retraction = rules::on_retraction(options)?;
     let (groups, columns) = rules::bind(fields, key_ids, &options.merge)?;
     Ok(Box::new(PartialUpdate { fields: fields.to_vec(), columns, groups, on_retraction }))
-}
-
-enum Column {
-    Key,
-    /// In no sequence group: the last value that is not null wins.
-    Free,
-    /// An ordering column of the sequence group with this index.
-    Ordering(usize),
-    Member(usize, Aggregator),
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum OnRetraction {
-    Fail,
-    Ignore,
-    RemoveRowIfDelete,
-    AskSequenceGroups,
 }
 
 struct PartialUpdate {

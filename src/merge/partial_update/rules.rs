@@ -1,7 +1,6 @@
 //! From a table's options to the rule of each column.
 
 use super::sequence_groups::Group;
-use super::{Column, OnRetraction};
 use crate::error::{Error, Result};
 use crate::merge::aggregate::{Aggregator, LAST_NON_NULL_VALUE};
 use crate::options::{MergeOptions, SequenceGroup, TableOptions};
@@ -9,6 +8,23 @@ use crate::types::DataField;
 
 const REMOVE_ON_DELETE: &str = "partial-update.remove-record-on-delete";
 const REMOVE_ON_GROUP: &str = "partial-update.remove-record-on-sequence-group";
+
+pub(super) enum Column {
+    Key,
+    /// In no sequence group: the last value that is not null wins.
+    Free,
+    /// An ordering column of the sequence group with this index.
+    Ordering(usize),
+    Member(usize, Aggregator),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum OnRetraction {
+    Fail,
+    Ignore,
+    RemoveRowIfDelete,
+    AskSequenceGroups,
+}
 
 /// The ids of the columns that merging the wanted ones has to read as well.
 pub(in crate::merge) fn dependencies(

@@ -1,103 +1,41 @@
 //! Apache DataSketches' HyperLogLog sketches. A small one keeps coupons, and a large one registers.
 
-use super::Union;
 use super::hll_coupons::Coupons;
+use super::hll_header::{COMPACT_FLAG, Header, LIST_MODE, REGISTER_MODE, SET_MODE, SLOT_BITS};
 use super::hll_registers::Registers;
+use super::serialized::{Bounded, Serialized};
 use super::{Input, malformed};
 use crate::error::Result;
-
-const VERSION: u8 = 1;
-const FAMILY: u8 = 7;
-
-pub(super) const EMPTY_FLAG: u8 = 4;
-pub(super) const COMPACT_FLAG: u8 = 8;
-pub(super) const OUT_OF_ORDER_FLAG: u8 = 16;
-
-pub(super) const LIST_MODE: u8 = 0;
-pub(super) const SET_MODE: u8 = 1;
-pub(super) const REGISTER_MODE: u8 = 2;
-
-/// A coupon has a slot in its low bits, and above them the register's value.
-pub(super) const SLOT_BITS: u32 = 26;
-
-/// The first eight bytes of a sketch.
-pub(super) struct Header {
-    /// Of the number of registers.
-    pub(super) log_size: u8,
-    /// Of the size of the hash table: for coupons, or for the registers that overflow four bits.
-    pub(super) log_table: u8,
-    pub(super) flags: u8,
-    /// The length of a list, or the smallest register.
-    pub(super) count_or_minimum: u8,
-    /// Above two bits of mode, two bits say how wide registers are.
-    pub(super) mode: u8,
-}
-
-impl Header {
-    fn read(input: &mut Input<'_>) -> Result<Self> {
-        let [_, version, family, log_size, log_table, flags, count_or_minimum, mode] =
-            input.array()?;
-        if version != VERSION || family != FAMILY || !(4..=21).contains(&log_size) {
-            return Err(malformed("it is not an HLL sketch"));
-        }
-        Ok(Self { log_size, log_table, flags, count_or_minimum, mode })
-    }
-
-    pub(super) fn serialize(&self) -> Vec<u8> {
-        let header_ints = [2, 3, 10][usize::from(self.mode)];
-        let Self { log_size, log_table, flags, count_or_minimum, mode } = *self;
-        vec![header_ints, VERSION, FAMILY, log_size, log_table, flags, count_or_minimum, mode]
-    }
-
-    /// The entries of a stored hash table or of its compact form.
-    pub(super) fn read_entries(&self, input: &mut Input<'_>, count: usize) -> Result<Vec<u32>> {
-        let compact = self.flags & COMPACT_FLAG != 0;
-        let stored = if compact { count } else { 1 << self.log_table.min(31) };
-        Ok(input.arrays(stored)?.iter().copied().map(u32::from_le_bytes).collect())
-    }
-}
 
 enum Sketch {
     Small(Coupons),
     Large(Registers),
 }
 
-/// Stays serialized, since its size is bounded.
-pub(crate) struct Hll(Vec<u8>);
+pub(crate) type Hll = Serialized<HllFormat>;
 
-impl Union for Hll {
-    fn read(bytes: &[u8]) -> Result<Self> {
-        Ok(Self(bytes.to_vec()))
+pub(crate) struct HllFormat;
+
+impl Bounded for HllFormat {
+    /// Java starts from the input, and adds the result so far to it.
+    fn unite(so_far: &[u8], input: &[u8]) -> Result<Vec<u8>> {
+        let union = match (Sketch::read(Input(input))?, Sketch::read(Input(so_far))?) {
+            (Sketch::Small(target), Sketch::Small(source))
+                if target.is_empty() && target.log_size() == source.log_size() =>
+            {
+                Sketch::Small(source)
+            }
+            (target, Sketch::Small(source)) => target.with(source.iter()),
+            (Sketch::Small(target), Sketch::Large(source)) => {
+                Sketch::Large(source.no_larger_than(target.log_size())).with(target.iter())
+            }
+            (Sketch::Large(target), Sketch::Large(source)) => Sketch::Large(target.united(&source)),
+        };
+        Ok(match union {
+            Sketch::Small(coupons) => coupons.serialize(),
+            Sketch::Large(registers) => registers.serialize(),
+        })
     }
-
-    fn add(&mut self, input: &[u8]) -> Result<()> {
-        self.0 = unite(&self.0, input)?;
-        Ok(())
-    }
-
-    fn serialize(self) -> Vec<u8> {
-        self.0
-    }
-}
-
-/// Java starts from the input, and adds the result so far to it.
-fn unite(so_far: &[u8], input: &[u8]) -> Result<Vec<u8>> {
-    let union = match (Sketch::read(Input(input))?, Sketch::read(Input(so_far))?) {
-        (Sketch::Small(target), Sketch::Small(source))
-            if target.is_empty() && target.log_size() == source.log_size() =>
-        {
-            Sketch::Small(source)
-        }
-        (target, Sketch::Small(source)) => target.with(source.iter()),
-        (Sketch::Small(target), Sketch::Large(source)) => {
-            Sketch::Large(source.no_larger_than(target.log_size())).with(target.iter())
-        }
-        (Sketch::Large(target), Sketch::Large(source)) => Sketch::Large(target.united(&source)),
-    };
-    Ok(match union {
-        Sketch::Small(coupons) => coupons.serialize(),
-        Sketch::Large(registers) => registers.serialize(),
-    })
 }
 
 impl Sketch {

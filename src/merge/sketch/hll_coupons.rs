@@ -1,6 +1,6 @@
 //! The coupons of a small HyperLogLog sketch. Their stored order is that of Java's hash table.
 
-use super::hll::{COMPACT_FLAG, EMPTY_FLAG, Header, LIST_MODE, SET_MODE, SLOT_BITS};
+use super::hll_header::{COMPACT_FLAG, EMPTY_FLAG, Header, LIST_MODE, SET_MODE, SLOT_BITS};
 use super::malformed;
 use crate::error::Result;
 

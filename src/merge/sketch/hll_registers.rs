@@ -1,7 +1,7 @@
 //! The registers of a large HyperLogLog sketch.
 
-use super::hll::{COMPACT_FLAG, Header, OUT_OF_ORDER_FLAG, REGISTER_MODE, SLOT_BITS};
 use super::hll_coupons::{CouponTable, Coupons};
+use super::hll_header::{COMPACT_FLAG, Header, OUT_OF_ORDER_FLAG, REGISTER_MODE, SLOT_BITS};
 use super::{Input, malformed};
 use crate::error::Result;
 

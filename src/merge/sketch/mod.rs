@@ -3,9 +3,11 @@
 mod chunk;
 mod hll;
 mod hll_coupons;
+mod hll_header;
 mod hll_registers;
 mod roaring32;
 mod roaring64;
+mod serialized;
 mod theta;
 
 pub(crate) use hll::Hll;

@@ -1,6 +1,6 @@
 //! Apache DataSketches' theta sketches: the hashes below a threshold.
 
-use super::Union;
+use super::serialized::{Bounded, Serialized};
 use super::{Input, malformed};
 use crate::error::{Error, Result};
 
@@ -21,34 +21,22 @@ struct Sketch {
     hashes: Vec<u64>,
 }
 
-/// Stays serialized, since its size is bounded.
-pub(crate) struct Theta(Vec<u8>);
+pub(crate) type Theta = Serialized<ThetaFormat>;
 
-impl Union for Theta {
-    fn read(bytes: &[u8]) -> Result<Self> {
-        Ok(Self(bytes.to_vec()))
+pub(crate) struct ThetaFormat;
+
+impl Bounded for ThetaFormat {
+    fn unite(so_far: &[u8], input: &[u8]) -> Result<Vec<u8>> {
+        let (mut union, input) = (Sketch::read(so_far)?, Sketch::read(input)?);
+        let theta = union.theta.min(input.theta);
+        union.hashes.extend(input.hashes);
+        union.hashes.retain(|hash| (1..theta).contains(hash));
+        union.hashes.sort();
+        union.hashes.dedup();
+        union.theta = union.hashes.get(MOST_HASHES).copied().unwrap_or(theta);
+        union.hashes.truncate(MOST_HASHES);
+        Ok(union.serialize())
     }
-
-    fn add(&mut self, input: &[u8]) -> Result<()> {
-        self.0 = unite(&self.0, input)?;
-        Ok(())
-    }
-
-    fn serialize(self) -> Vec<u8> {
-        self.0
-    }
-}
-
-fn unite(so_far: &[u8], input: &[u8]) -> Result<Vec<u8>> {
-    let (mut union, input) = (Sketch::read(so_far)?, Sketch::read(input)?);
-    let theta = union.theta.min(input.theta);
-    union.hashes.extend(input.hashes);
-    union.hashes.retain(|hash| (1..theta).contains(hash));
-    union.hashes.sort();
-    union.hashes.dedup();
-    union.theta = union.hashes.get(MOST_HASHES).copied().unwrap_or(theta);
-    union.hashes.truncate(MOST_HASHES);
-    Ok(union.serialize())
 }
 
 impl Sketch {
