@@ -78,7 +78,7 @@ fn squared_distance(a: &[u8], b: &[u8]) -> u32 {
 
 #[cfg(test)]
 mod tests {
-    use super::super::{distance, make_comparable};
+    use super::super::distance::{distance, make_comparable};
     use super::*;
 
     #[test]

@@ -8,7 +8,7 @@ use arrow_array::types::Float32Type;
 use arrow_array::{Array, ArrayRef};
 use roaring::RoaringBitmap;
 
-use super::{comparable, distance, make_comparable, offer};
+use super::distance::{comparable, distance, make_comparable, offer};
 use crate::error::{Error, Result};
 use crate::format::RowRanges;
 use crate::index::global::search::{Best, Piece, VectorQuery};

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use paimon_vindex_core::autotune::infer_ivf_nprobe;
 
 use super::coarse::Coarse;
+use super::distance::{distance, offer};
+use super::job::Job;
 use super::layout::{LIST_HEAD_BYTES, Layout, long_at};
-use super::{Job, distance, offer};
 use crate::error::{Error, Result};
 use crate::index::global::search::{Best, kept_in, reading};
 use crate::options::DistanceMetric;
@@ -38,7 +39,7 @@ impl Lists {
     }
 
     pub(super) fn best(&self, job: &Job<'_>) -> Result<Vec<Best>> {
-        let (layout, matching) = (&job.index.layout, job.piece.candidates.len() as usize);
+        let (layout, matching) = (job.layout, job.piece.candidates.len() as usize);
         let usual_probes = infer_ivf_nprobe(
             layout.lists.len(),
             (layout.vectors as usize).max(1),
@@ -99,7 +100,7 @@ impl Lists {
 
     /// The lists that have vectors, the most promising first.
     fn in_order(&self, job: &Job<'_>, vector: &[f32]) -> Vec<usize> {
-        let (lists, probes) = (&job.index.layout.lists, job.query.effort.probes);
+        let (lists, probes) = (&job.layout.lists, job.query.effort.probes);
         // A given number of probes means the lists that Java and pypaimon would take.
         let metric = match job.query.metric {
             DistanceMetric::InnerProduct if probes.is_none() => DistanceMetric::InnerProduct,
@@ -113,14 +114,14 @@ impl Lists {
     }
 
     fn decoded(&self, job: &Job<'_>, number: usize) -> Result<Arc<Decoded>> {
-        let (file, piece, list) = (job.file, job.piece, &job.index.layout.lists[number]);
+        let (file, piece, list) = (job.file, job.piece, &job.layout.lists[number]);
         let decode = || {
             let mut decoded = Decoded::default();
             if list.vectors == 0 {
                 return Ok((decoded, 0));
             }
             let input = piece.io.open(&file.path, Some(file.size))?;
-            let bytes = job.index.blocks.read(&input, list.bytes.clone())?;
+            let bytes = job.blocks.read(&input, list.bytes.clone())?;
             let _memory = piece.env().reserve(bytes.len() / 4 * 9)?;
             let (mut ids, values) = bytes[LIST_HEAD_BYTES as usize..].split_at(list.id_bytes);
             let mut position = long_at(&bytes, 0);
@@ -132,7 +133,7 @@ impl Lists {
                 decoded.positions.push(position as u32);
             }
             decoded.values = finite_floats(values)?;
-            let Layout { metric, dimension, .. } = job.index.layout;
+            let Layout { metric, dimension, .. } = *job.layout;
             decoded.coarse = Coarse::new(metric, dimension, &decoded.values);
             let coarse = decoded.coarse.as_ref().map_or(0, Coarse::byte_size);
             Ok((decoded, values.len() + coarse + list.vectors * 2 * size_of::<u32>()))

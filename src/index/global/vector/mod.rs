@@ -4,23 +4,25 @@
 mod blocks;
 mod build;
 mod coarse;
+mod distance;
 pub(super) mod exact;
 mod flat;
+mod job;
 mod layout;
 mod quantized;
 mod threads;
 
 use std::sync::Arc;
 
-use paimon_vindex_core::distance::{fvec_inner_product, fvec_l2sqr, fvec_normalize};
-
 use super::search::{Best, Piece, Query, Search, VectorQuery, kept_as, reading};
 use super::{Answers, IndexFile, IndexInput, IndexType};
 use crate::error::{Error, Result};
 use crate::io::{FileIo, OutputFile, path};
-use crate::options::{DistanceMetric, RawOptions, TableOptions, VECTOR_INDEX_TYPES};
+use crate::options::{RawOptions, TableOptions, VECTOR_INDEX_TYPES};
 use crate::types::{DataField, TypeKind};
 use blocks::Blocks;
+use distance::comparable;
+use job::Job;
 use layout::Layout;
 
 pub(super) const TYPES: [&dyn IndexType; 5] =
@@ -87,8 +89,9 @@ impl IndexType for VectorIndex {
         let share = search.query.count().div_ceil(piece.env().workers().max(1));
         let shares = vectors.chunks(share.max(LEAST_QUERIES_PER_THREAD) * query.dimension);
         let found = piece.env().map(shares, |vectors| {
-            let job = Job { file, index: &index, piece, query, vectors, limit: search.limit };
-            match &index.body {
+            let Opened { layout, blocks, body } = &*index;
+            let job = Job { file, layout, blocks, piece, query, vectors, limit: search.limit };
+            match body {
                 Body::Flat(lists) => lists.best(&job),
                 Body::Quantized(readers) => readers.best(&job),
             }
@@ -126,17 +129,6 @@ impl Opened {
     }
 }
 
-/// Some of a search's vectors, to look up in one file.
-struct Job<'a> {
-    file: &'a IndexFile,
-    index: &'a Opened,
-    piece: &'a Piece<'a>,
-    query: &'a VectorQuery,
-    /// From [`comparable`].
-    vectors: &'a [f32],
-    limit: usize,
-}
-
 /// Chooses the metric: the column's own, that of its index, or the one that a build would take.
 pub(super) fn prepare(
     query: &mut VectorQuery,
@@ -166,45 +158,4 @@ fn other_dimension(query: &VectorQuery, holder: std::fmt::Arguments<'_>, theirs:
         "the query has dimension {}, but {holder} has dimension {theirs}",
         query.dimension
     ))
-}
-
-/// The query's vectors, as [`distance`] takes them.
-fn comparable(query: &VectorQuery) -> Vec<f32> {
-    let mut values = query.values.clone();
-    for vector in values.chunks_exact_mut(query.dimension) {
-        make_comparable(query.metric, vector);
-    }
-    values
-}
-
-fn make_comparable(metric: DistanceMetric, vector: &mut [f32]) {
-    if metric == DistanceMetric::Cosine {
-        fvec_normalize(vector);
-    }
-}
-
-/// Lower is nearer. It is NaN only if the sum overflows.
-#[inline]
-fn distance(metric: DistanceMetric, a: &[f32], b: &[f32]) -> f32 {
-    match metric {
-        DistanceMetric::L2 => fvec_l2sqr(a, b),
-        DistanceMetric::Cosine => 1.0 - fvec_inner_product(a, b),
-        DistanceMetric::InnerProduct => -fvec_inner_product(a, b),
-    }
-}
-
-/// Returns whether the row is kept.
-#[inline]
-fn offer(best: &mut Best, distance: f32, row_id: u64) -> Result<bool> {
-    if !distance.is_finite() {
-        return Err(Error::invalid_argument(format_args!(
-            "the distance to the vector of row id {row_id} is too large for a FLOAT"
-        )));
-    }
-    Ok(distance <= best.bound() && best.offer(distance, row_id))
-}
-
-/// The crate reports damage under several kinds of error. Ours pass through it.
-fn damage(error: std::io::Error) -> Error {
-    error.downcast::<Error>().unwrap_or_else(Error::corrupt)
 }

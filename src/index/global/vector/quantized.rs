@@ -9,8 +9,8 @@ use roaring::{RoaringBitmap, RoaringTreemap};
 
 use super::blocks::Blocks;
 use super::exact::Stored;
+use super::job::Job;
 use super::threads::with_rayon;
-use super::{Job, damage};
 use crate::error::{Error, Result};
 use crate::index::global::search::{Best, reading};
 use crate::io::{FileIo, InputFile};
@@ -94,7 +94,7 @@ impl Readers {
 
 impl Reader {
     fn open(job: &Job<'_>) -> Result<Self> {
-        let (layout, env) = (&job.index.layout, job.piece.env());
+        let (layout, env) = (job.layout, job.piece.env());
         let resident = 2 * layout.resident_bytes;
         let _memory = env.reserve(resident)?;
         // Lists come from our cache of blocks. A graph's pages are checked as they are read, so the
@@ -108,7 +108,7 @@ impl Reader {
             path: job.file.path.clone(),
             size: job.file.size,
             is_remote: env.is_remote(),
-            blocks: job.index.blocks.clone(),
+            blocks: job.blocks.clone(),
             access: access.clone(),
         };
         let native =
@@ -167,7 +167,7 @@ impl Reader {
         count: usize,
         filter: &[u8],
     ) -> Result<Vec<u32>> {
-        let (effort, layout) = (job.query.effort, &job.index.layout);
+        let (effort, layout) = (job.query.effort, job.layout);
         let params = match (layout.lists.is_empty(), effort.probes, effort.graph_width) {
             (false, Some(probes), _) => VectorSearchParams::new(count, probes),
             (true, _, Some(width)) => {
@@ -207,4 +207,9 @@ impl SeekRead for Source {
         let latency = if self.is_remote { 20_000_000 } else { 1_000 };
         SeekReadCapabilities { estimated_random_read_latency_nanos: latency, ..Default::default() }
     }
+}
+
+/// The crate reports damage under several kinds of error. Ours pass through it.
+fn damage(error: std::io::Error) -> Error {
+    error.downcast::<Error>().unwrap_or_else(Error::corrupt)
 }
