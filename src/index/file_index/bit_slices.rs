@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use roaring::RoaringBitmap;
 
+use super::candidates::{Candidates, matching};
 use super::cursor::{Cursor, put_count};
 use super::dictionary::Dictionary;
 use super::key::KeyType;
-use super::{Candidates, matching};
 use crate::error::{Error, Result};
 use crate::index::append_bitmap;
 use crate::predicate::{Leaf, Test};

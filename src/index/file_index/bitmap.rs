@@ -5,10 +5,10 @@
 
 use roaring::RoaringBitmap;
 
+use super::candidates::{Candidates, all_rows, matching};
 use super::cursor::{Cursor, put_count};
 use super::dictionary::Dictionary;
 use super::key::KeyType;
-use super::{Candidates, all_rows, matching};
 use crate::error::Result;
 use crate::index::append_bitmap;
 use crate::predicate::{ColumnStats, Leaf, Test};

@@ -7,7 +7,7 @@ use arrow_schema::DataType as Arrow;
 use roaring::RoaringBitmap;
 use twox_hash::XxHash64;
 
-use super::Candidates;
+use super::candidates::Candidates;
 use super::cursor::Cursor;
 use super::key::{KeyType, column_bits};
 use crate::error::{Error, Result};

@@ -9,10 +9,14 @@ use arrow_cast::cast;
 use arrow_schema::{DataType as Arrow, TimeUnit};
 
 use super::cursor::{Cursor, put_count};
-use super::{BIT_SLICES, BITMAP, BLOOM_FILTER, RANGE_BITMAP};
 use crate::error::{Error, Result};
 use crate::predicate::{Leaf, Test, ValueSet};
 use crate::types::{Datum, TypeKind};
+
+pub(super) const BLOOM_FILTER: &str = "bloom-filter";
+pub(super) const BITMAP: &str = "bitmap";
+pub(super) const BIT_SLICES: &str = "bsi";
+pub(super) const RANGE_BITMAP: &str = "range-bitmap";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum KeyType {

@@ -3,6 +3,7 @@
 mod bit_slices;
 mod bitmap;
 mod bloom;
+mod candidates;
 mod container;
 mod cursor;
 mod dictionary;
@@ -24,16 +25,10 @@ use self::cursor::Cursor;
 use self::key::KeyType;
 use crate::error::{Result, ResultExt};
 use crate::io::{InputFile, path};
-use crate::predicate::{Leaf, Predicate, Test};
+use crate::predicate::{Leaf, Predicate};
 use crate::types::{DataField, Datum, PartStep, TypeKind};
-
-const BLOOM_FILTER: &str = "bloom-filter";
-const BITMAP: &str = "bitmap";
-const BIT_SLICES: &str = "bsi";
-const RANGE_BITMAP: &str = "range-bitmap";
-
-/// The rows that may match; `None` if any may.
-type Candidates = Option<RoaringBitmap>;
+use candidates::Candidates;
+use key::{BIT_SLICES, BITMAP, BLOOM_FILTER, RANGE_BITMAP};
 
 /// The indexes of one data file. Only the parts that a predicate needs are read.
 pub(crate) struct FileIndex {
@@ -150,25 +145,5 @@ impl Search<'_> {
     fn find(&self, column: &str, index: &str) -> Option<Range<u64>> {
         let found = self.sections.iter().find(|at| at.column == column && at.index == index);
         found.map(|section| section.range.clone())
-    }
-}
-
-fn all_rows(count: u32) -> RoaringBitmap {
-    let mut rows = RoaringBitmap::new();
-    rows.insert_range(0..count);
-    rows
-}
-
-/// Applies a leaf's negation and null rule to the rows whose values pass its test.
-fn matching(
-    leaf: &Leaf,
-    passing: RoaringBitmap,
-    not_null: RoaringBitmap,
-    rows: u32,
-) -> RoaringBitmap {
-    match (&leaf.test, leaf.negated) {
-        (Test::Null, false) => all_rows(rows) - not_null,
-        (_, true) => not_null - passing,
-        (_, false) => passing,
     }
 }

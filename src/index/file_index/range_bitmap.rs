@@ -8,10 +8,10 @@ use std::ops::Range;
 use roaring::RoaringBitmap;
 
 use super::bit_slices::{Slices, passing_ranges};
+use super::candidates::{Candidates, matching};
 use super::cursor::{Cursor, put_count};
 use super::dictionary::Dictionary;
 use super::key::KeyType;
-use super::{Candidates, matching};
 use crate::error::Result;
 use crate::index::append_bitmap;
 use crate::predicate::{Leaf, Test};

@@ -3,6 +3,7 @@ use std::sync::Arc;
 use arrow_array::Int32Array;
 use arrow_array::builder::{Int32Builder, MapBuilder, StringBuilder};
 
+use super::candidates::all_rows;
 use super::*;
 use crate::error::ErrorCode;
 use crate::options::TableOptions;

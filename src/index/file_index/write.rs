@@ -6,8 +6,7 @@ use arrow_select::take::take;
 
 use super::bloom::BloomFilter;
 use super::dictionary::DictionaryBuilder;
-use super::key::KeyType;
-use super::{BIT_SLICES, BITMAP, BLOOM_FILTER, RANGE_BITMAP};
+use super::key::{BIT_SLICES, BITMAP, BLOOM_FILTER, KeyType, RANGE_BITMAP};
 use super::{bit_slices, bitmap, container, range_bitmap};
 use crate::error::{Error, Result, ResultExt};
 use crate::options::{IndexKind, IndexSpec, TableOptions};

@@ -154,3 +154,10 @@ impl Sink {
         self.file.finish()
     }
 }
+
+pub(super) trait KeyWriter {
+    /// Returns the size of the open block.
+    fn add(&mut self, sink: &mut Sink, key: &[u8], rows: &[u64]) -> Result<usize>;
+    fn end_block(&mut self, sink: &mut Sink) -> Result<()>;
+    fn finish(&mut self, sink: &mut Sink, null_rows: RoaringTreemap) -> Result<()>;
+}

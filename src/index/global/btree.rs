@@ -5,10 +5,11 @@ use std::ops::Range;
 use roaring::RoaringTreemap;
 
 use super::blocks::{
-    Input, Sink, cut_short, decode_rows, encode_rows, put_extent, put_sized, read_block, read_tail,
+    Input, KeyWriter, Sink, cut_short, decode_rows, encode_rows, put_extent, put_sized, read_block,
+    read_tail,
 };
 use super::keys::decode;
-use super::{KeyWriter, Probe};
+use super::probe::Probe;
 use crate::error::{Error, Result};
 use crate::io::InputFile;
 use crate::types::put_varint;

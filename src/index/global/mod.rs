@@ -1,9 +1,13 @@
 //! Global indexes: from a column's values to row ids, counted from the start of a file's range.
 
+mod answers;
 mod bitmap;
 mod blocks;
 mod btree;
+mod file;
 mod keys;
+mod probe;
+mod registry;
 mod search;
 mod sorted;
 #[cfg(feature = "full-text")]
@@ -12,20 +16,22 @@ mod types;
 #[cfg(feature = "vector")]
 mod vector;
 
-use std::ops::Range;
-
 use roaring::RoaringTreemap;
 
+pub(crate) use answers::Answers;
+pub(crate) use file::IndexFile;
 pub(crate) use keys::is_indexable;
-pub(crate) use search::{Best, Hit, Piece, Query, Search, StoredColumn};
-pub(crate) use types::{Answers, IndexFile, IndexInput, IndexType, Values, index_type};
+pub(crate) use probe::Probe;
+pub(crate) use registry::index_type;
+pub(crate) use search::{Best, Hit, Piece, Query, Search, StoredColumn, Values};
+pub(crate) use types::{IndexInput, IndexType};
 
 use crate::error::{Result, ResultExt};
 use crate::io::{InputFile, OutputFile, path};
 use crate::options::{GlobalIndexKind, GlobalIndexOptions};
-use crate::predicate::{ColumnStats, Leaf};
+use crate::predicate::Leaf;
 use crate::types::{Datum, TypeKind, text_bounds};
-use blocks::Sink;
+use blocks::{KeyWriter, Sink};
 
 /// Every scan and commit holds the summaries of all files, so they do not grow with the values.
 const SUMMARY_CHARACTERS: usize = 1024;
@@ -35,30 +41,7 @@ pub(crate) fn may_match(summary: &[u8], leaf: &Leaf) -> Result<bool> {
     Ok(leaf.may_match(keys::decode_summary(summary, &leaf.kind)?))
 }
 
-/// Tests of one column, all of which a row must pass.
-pub(crate) struct Probe<'a> {
-    /// It is alone if it is a test for null.
-    pub(crate) leaf: &'a Leaf,
-    pub(crate) others: &'a [&'a Leaf],
-    /// Is told how many more bytes the search is about to read, and may call it off.
-    pub(crate) admits: &'a dyn Fn(u64) -> bool,
-}
-
 impl Probe<'_> {
-    fn matches(&self, key: &Datum<'_>) -> bool {
-        self.leaf.matches(key) && self.others.iter().all(|leaf| leaf.matches(key))
-    }
-
-    fn may_match_between(&self, min: Option<Datum<'_>>, max: Option<Datum<'_>>) -> bool {
-        let stats = ColumnStats { min, max, null_count: Some(0), row_count: 1 };
-        self.others.iter().all(|leaf| leaf.may_match(stats.clone())) && self.leaf.may_match(stats)
-    }
-
-    fn may_read<'e>(&self, extents: impl IntoIterator<Item = &'e Range<u64>>) -> bool {
-        let sizes = extents.into_iter().map(|extent| extent.end - extent.start);
-        (self.admits)(sizes.fold(0, u64::saturating_add))
-    }
-
     /// Exactly the rows whose indexed value matches, or `None` if it was called off.
     pub(crate) fn run(
         &self,
@@ -80,13 +63,6 @@ pub(crate) fn search(
     leaf: &Leaf,
 ) -> Result<RoaringTreemap> {
     Ok(Probe { leaf, others: &[], admits: &|_| true }.run(kind, file)?.unwrap_or_default())
-}
-
-trait KeyWriter {
-    /// Returns the size of the open block.
-    fn add(&mut self, sink: &mut Sink, key: &[u8], rows: &[u64]) -> Result<usize>;
-    fn end_block(&mut self, sink: &mut Sink) -> Result<()>;
-    fn finish(&mut self, sink: &mut Sink, null_rows: RoaringTreemap) -> Result<()>;
 }
 
 /// Writes ascending keys with their ascending rows. Returns the file's size and summary.

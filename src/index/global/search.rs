@@ -1,23 +1,24 @@
 //! What vector and full-text searches share: the question, a piece of the table, and its best rows.
-#![cfg_attr(
-    not(all(feature = "vector", feature = "full-text")),
-    allow(dead_code, unused_variables)
-)]
+#![cfg_attr(not(all(feature = "vector", feature = "full-text")), allow(dead_code))]
 
 use std::collections::{BTreeMap, BinaryHeap};
 use std::ops::Range;
 use std::sync::Arc;
 
+use arrow_array::ArrayRef;
 use roaring::RoaringBitmap;
 use serde::{Deserialize, Serialize};
 
-use super::{Answers, IndexFile, Values, index_type};
+use super::{Answers, IndexFile};
 use crate::error::{Error, ErrorCode, Result, catch_panic};
 use crate::format::RowRanges;
 use crate::io::{FileIo, path};
-use crate::options::{DistanceMetric, RawOptions, SearchEffort};
+use crate::options::{DistanceMetric, SearchEffort};
 use crate::runtime::{Env, Slot};
-use crate::types::DataField;
+use crate::types::BatchStream;
+
+/// Values of a column, with their ascending positions in a range of row ids.
+pub(crate) type Values = BatchStream<(Vec<u32>, ArrayRef)>;
 
 /// Its JSON, and that of its parts, is part of serialized splits.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -156,41 +157,6 @@ impl Query {
 }
 
 impl Search {
-    /// Settles all that the pieces must agree on. `leading` is the file of the column's indexes that
-    /// says how it is searched. The pieces' candidates do not matter.
-    pub(crate) fn prepare(
-        &mut self,
-        io: &FileIo,
-        options: &RawOptions,
-        column: &DataField,
-        leading: Option<&IndexFile>,
-        pieces: &[Piece<'_>],
-    ) -> Result<()> {
-        match &mut self.query {
-            #[cfg(feature = "vector")]
-            Query::Vectors(query) => super::vector::prepare(query, io, options, column, leading),
-            #[cfg(feature = "full-text")]
-            Query::Text(query) => super::text::prepare(query, io, options, column, leading, pieces),
-            #[allow(unreachable_patterns, reason = "only with both features")]
-            query => Err(query.needs().not_built_in()),
-        }
-    }
-
-    /// For each query, the piece's best rows.
-    pub(crate) fn run(&self, piece: &Piece<'_>) -> Result<Vec<Best>> {
-        piece.env().check()?;
-        match (piece.index, &self.query) {
-            _ if piece.candidates.is_empty() => Ok(Vec::new()),
-            (Some(file), _) => index_type(&file.index_type)?.best(file, piece, self),
-            #[cfg(feature = "vector")]
-            (None, Query::Vectors(query)) => super::vector::exact::best(piece, query, self.limit),
-            #[cfg(feature = "full-text")]
-            (None, Query::Text(query)) => super::text::best(piece, query, self.limit),
-            #[allow(unreachable_patterns, reason = "only with both features")]
-            (None, query) => Err(query.needs().not_built_in()),
-        }
-    }
-
     /// What the best of so many rows take for all queries, as they are kept and then read.
     pub(crate) fn memory_for(&self, rows: u64) -> usize {
         let kept = self.limit.min(usize::try_from(rows).unwrap_or(usize::MAX));

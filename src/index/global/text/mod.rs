@@ -14,8 +14,8 @@ use std::sync::Arc;
 use paimon_ftindex_core::FullTextIndexConfig;
 use serde::Deserialize;
 
+use super::answers::FULL_TEXT;
 use super::search::{Best, Corpus, Piece, Query, Search, TextQuery, kept_as, reading};
-use super::types::FULL_TEXT;
 use super::{Answers, IndexFile, IndexInput, IndexType};
 use crate::error::{Error, Result, ResultExt};
 use crate::format::RowRanges;
