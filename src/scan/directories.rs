@@ -1,6 +1,6 @@
 //! Plans a format table by listing its directories.
 
-use super::splitter::pack;
+use super::packing::pack;
 use super::{FormatSplit, PlainFile, Plan, Split};
 use crate::error::{Result, ResultExt};
 use crate::io::{FileStatus, path};

@@ -4,18 +4,11 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::planner::Planner;
+use super::split::BranchSplit;
 use super::{Plan, Split, TableScan, batch};
 use crate::error::Result;
 use crate::options::ScanStart;
 use crate::store::Change;
-
-/// A split of a table with a fallback or primary branch. Java's bytes say no more than this.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct BranchSplit {
-    pub(crate) split: Split,
-    /// Whether it is of the less preferred branch.
-    pub(crate) is_fallback: bool,
-}
 
 /// The plans of the preferred branch and of the other one, which share no partition.
 pub(crate) fn plan_both(scans: [&TableScan; 2], limit: Option<u64>) -> Result<[Plan; 2]> {

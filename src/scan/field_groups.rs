@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ahash::HashMap;
 
-use super::splitter::{Group, pack};
+use super::packing::{Group, pack};
 use crate::error::{Result, ResultExt};
 use crate::format::RowRanges;
 use crate::index::{FileIndex, if_usable};

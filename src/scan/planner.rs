@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use super::diff::{Side, check_same_bucket_totals, pair_up};
 use super::field_groups::split_field_groups;
-use super::split::deletions_of;
+use super::file_set::deletions_of;
+use super::packing::Group;
 use super::split_files::SplitFiles;
-use super::splitter::{Group, in_plan_order, split_for_batch, split_in_order, split_whole_files};
+use super::splitter::{in_plan_order, split_for_batch, split_in_order, split_whole_files};
 use super::{DataSplit, FileSet, Plan, RowSelection, Split};
 use crate::error::Result;
 use crate::format::RowRanges;

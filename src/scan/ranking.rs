@@ -1,15 +1,37 @@
 //! What a search adds to a split: the rows that it found, or the work of finding them.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use super::PieceExtent;
+use serde::{Deserialize, Serialize};
+
 use crate::error::{Error, Result};
 use crate::format::RowRanges;
-use crate::index::global::{Hit, Search};
+use crate::index::global::{Hit, IndexFile, Search};
 use crate::meta::{JavaReader, JavaWriter};
 
 const FOUND: i32 = 1;
 const DUE: i32 = 2;
+
+/// Where a piece lies. Its JSON is part of serialized splits.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct PieceExtent {
+    pub(crate) row_ids: Range<u64>,
+    /// It has exactly those row ids.
+    pub(crate) index: Option<IndexFile>,
+}
+
+impl PieceExtent {
+    /// For one that was deserialized.
+    pub(super) fn check(&self) -> Result<()> {
+        let Range { start, end } = self.row_ids;
+        let is_whole = self.index.as_ref().is_none_or(|file| file.row_ids == self.row_ids);
+        if is_whole && start < end && end - start <= u32::MAX.into() && end <= 1 << 63 {
+            return Ok(());
+        }
+        Err(Error::corrupt("a piece of a search has no valid row ids"))
+    }
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Ranking {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::planner::Planner;
+use super::split::RealtimeSplit;
 use super::{FileSet, Plan, ScanSpec, Split, batch};
 use crate::error::{Error, Result};
 use crate::merge::Merger;
@@ -11,24 +12,7 @@ use crate::options::ScanStart;
 use crate::options::Tuning;
 use crate::store::Change;
 use crate::store::FileStore;
-use crate::store::realtime::{RealtimeContext, Ticket, Uncommitted};
-use crate::types::BinaryRow;
-
-/// A bucket's rows in memory, with the files that they merge with.
-#[derive(Debug, PartialEq)]
-pub(crate) struct RealtimeSplit {
-    /// 0 if the table was empty.
-    pub(crate) snapshot_id: i64,
-    pub(crate) partition: BinaryRow,
-    pub(crate) bucket: i32,
-    /// Empty in an append table, whose files have splits of their own.
-    pub(crate) data: FileSet,
-    pub(crate) ticket: Arc<Ticket>,
-    /// The ticket's rows before it are in the snapshot.
-    pub(crate) first_offset: i64,
-    pub(crate) rows_in_memory: u64,
-    pub(crate) bytes_in_memory: u64,
-}
+use crate::store::realtime::{RealtimeContext, Uncommitted};
 
 pub(super) fn check(context: &RealtimeContext, store: &FileStore, spec: &ScanSpec) -> Result<()> {
     context.check_serves(store)?;

@@ -4,12 +4,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::batch::BatchPlan;
 use super::planner::Planner;
+use super::ranking::PieceExtent;
 use super::{DataSplit, FileSet, Plan, ReadView, RowSelection, Split};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::format::RowRanges;
 use crate::index::global::{Answers, IndexFile};
 use crate::meta::{DeletionFile, FieldGroup, IndexManifestEntry, Snapshot};
@@ -21,14 +20,6 @@ use crate::version::{Bucket, Version};
 
 /// The metadata of a data file, with its statistics.
 const BYTES_PER_FILE: usize = 1 << 10;
-
-/// Where a piece lies. Its JSON is part of serialized splits.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct PieceExtent {
-    pub(crate) row_ids: Range<u64>,
-    /// It has exactly those row ids.
-    pub(crate) index: Option<IndexFile>,
-}
 
 pub(crate) struct SearchPiece {
     /// It selects the rows of the extent that no other piece has.
@@ -213,17 +204,5 @@ impl<'a> Cutter<'a> {
         let mut split = self.without_files.with_files(FileSet::new(files.collect(), deletions));
         split.selection = Some(RowSelection { row_ids: rows, ranking: None, stray_scores: None });
         SearchPiece { split, extent: PieceExtent { row_ids, index } }
-    }
-}
-
-impl PieceExtent {
-    /// For one that was deserialized.
-    pub(super) fn check(&self) -> Result<()> {
-        let Range { start, end } = self.row_ids;
-        let is_whole = self.index.as_ref().is_none_or(|file| file.row_ids == self.row_ids);
-        if is_whole && start < end && end - start <= u32::MAX.into() && end <= 1 << 63 {
-            return Ok(());
-        }
-        Err(Error::corrupt("a piece of a search has no valid row ids"))
     }
 }

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use super::file_set::FileSet;
 use super::split_files::SplitFiles;
-use super::{BranchSplit, FormatSplit, ListingSplit, RealtimeSplit};
+use super::{FormatSplit, ListingSplit};
 use super::{Part, Ranking};
 use crate::error::Error;
 use crate::meta::{DataFileMeta, DeletionFile, FieldGroup};
+use crate::store::realtime::Ticket;
 use crate::types::BinaryRow;
 use crate::version::Listed;
 
@@ -43,14 +45,6 @@ pub(crate) enum Split {
     Realtime(Arc<RealtimeSplit>),
 }
 
-/// Files of one bucket, with their deletion vectors.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct FileSet {
-    pub(crate) files: Vec<Arc<DataFileMeta>>,
-    /// If present, one for each file.
-    pub(crate) deletion_files: Option<Vec<Option<DeletionFile>>>,
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct DataSplit {
     pub(crate) snapshot_id: i64,
@@ -82,33 +76,6 @@ pub(crate) struct DiffSplit {
     /// An overwrite in a stream: all merged rows of `before` are retracted, then those of `after`
     /// are inserted. Otherwise only the rows that differ are returned.
     pub(crate) is_streaming: bool,
-}
-
-impl FileSet {
-    /// `vectors` is `None` in a table without deletion vectors.
-    pub(super) fn new(
-        files: Vec<Arc<DataFileMeta>>,
-        vectors: Option<&ahash::HashMap<&str, DeletionFile>>,
-    ) -> Self {
-        Self { deletion_files: deletions_of(&files, vectors), files }
-    }
-
-    /// Some of the files, by their places.
-    pub(crate) fn pick(&self, places: &[usize]) -> Self {
-        let vectors = self
-            .deletion_files
-            .as_ref()
-            .map(|all| places.iter().map(|place| all.get(*place).cloned().flatten()).collect());
-        Self {
-            files: places.iter().map(|place| self.files[*place].clone()).collect(),
-            deletion_files: vectors,
-        }
-    }
-
-    pub(crate) fn iter(&self) -> impl Iterator<Item = (&Arc<DataFileMeta>, Option<&DeletionFile>)> {
-        let deletions = self.deletion_files.iter().flatten().map(Option::as_ref);
-        self.files.iter().zip(deletions.chain(std::iter::repeat(None)))
-    }
 }
 
 impl DataSplit {
@@ -160,18 +127,6 @@ impl DataSplit {
         let selected = groups.into_iter().flat_map(|group| selection.row_ids.within(group.row_ids));
         deleted.next().is_none().then(|| selected.map(|ids| ids.end - ids.start).sum())
     }
-}
-
-/// See [`FileSet::new`].
-pub(super) fn deletions_of(
-    files: &[impl Listed],
-    vectors: Option<&ahash::HashMap<&str, DeletionFile>>,
-) -> Option<Vec<Option<DeletionFile>>> {
-    let all = vectors?;
-    Some(match all.is_empty() {
-        true => vec![None; files.len()],
-        false => files.iter().map(|file| all.get(file.name()).cloned()).collect(),
-    })
 }
 
 /// The rows that a deletion vector leaves of a file, if that is recorded.
@@ -302,4 +257,28 @@ impl Split {
         let in_memory = if let Self::Realtime(split) = self { split.bytes_in_memory } else { 0 };
         self.files().fold(in_memory, |sum, file| sum.saturating_add(file.file_size))
     }
+}
+
+/// A split of a table with a fallback or primary branch. Java's bytes say no more than this.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct BranchSplit {
+    pub(crate) split: Split,
+    /// Whether it is of the less preferred branch.
+    pub(crate) is_fallback: bool,
+}
+
+/// A bucket's rows in memory, with the files that they merge with.
+#[derive(Debug, PartialEq)]
+pub(crate) struct RealtimeSplit {
+    /// 0 if the table was empty.
+    pub(crate) snapshot_id: i64,
+    pub(crate) partition: BinaryRow,
+    pub(crate) bucket: i32,
+    /// Empty in an append table, whose files have splits of their own.
+    pub(crate) data: FileSet,
+    pub(crate) ticket: Arc<Ticket>,
+    /// The ticket's rows before it are in the snapshot.
+    pub(crate) first_offset: i64,
+    pub(crate) rows_in_memory: u64,
+    pub(crate) bytes_in_memory: u64,
 }

@@ -5,20 +5,16 @@ use std::sync::Arc;
 use ahash::HashMap;
 
 use super::field_groups::split_field_groups;
+use super::packing::{Group, pack};
 use crate::error::Result;
 use crate::meta::DataFileMeta;
 use crate::options::MergeEngineKind;
 use crate::store::FileStore;
 use crate::version::{
-    Bucket, File, KeyOrder, Listed, Section, check_key_order, is_clustered, sorted_sections,
+    Bucket, KeyOrder, Listed, Section, check_key_order, is_clustered, sorted_sections,
 };
 
 type Files = Vec<Arc<DataFileMeta>>;
-
-pub(super) struct Group<F = File> {
-    pub(super) files: Vec<F>,
-    pub(super) raw_convertible: bool,
-}
 
 /// Groups that can be read independently, each near `source.split.target-size`.
 pub(super) fn split_for_batch(store: &FileStore, files: Files) -> Result<Vec<Group>> {
@@ -80,25 +76,6 @@ fn pack_unmerged<F: Listed>(store: &FileStore, mut files: Vec<F>) -> Vec<Vec<F>>
         files.sort_by_key(F::min_sequence_number);
     }
     pack(store, files, F::file_size)
-}
-
-/// Fills bins in order.
-pub(super) fn pack<T>(store: &FileStore, items: Vec<T>, size: impl Fn(&T) -> u64) -> Vec<Vec<T>> {
-    let options = &store.options().scan;
-    let (mut counts, mut weight) = (Vec::<usize>::new(), 0_u64);
-    for item in &items {
-        let added = size(item).max(options.open_file_cost);
-        weight = weight.saturating_add(added);
-        match counts.last_mut() {
-            Some(count) if weight <= options.split_target_size => *count += 1,
-            _ => {
-                counts.push(1);
-                weight = added;
-            }
-        }
-    }
-    let mut items = items.into_iter();
-    counts.into_iter().map(|count| items.by_ref().take(count).collect()).collect()
 }
 
 /// Sorts by partition if the options ask for that.

@@ -7,39 +7,18 @@ use super::TopN;
 use super::history::History;
 use super::planner::Planner;
 use super::position::{next_at, store_consumer};
+use super::spec::ScanSpec;
 use super::stream::Stream;
 use super::{Plan, ReadView, SearchPlan, batch, realtime, search};
 use crate::error::{Error, ErrorCode, Result};
-use crate::format::RowRanges;
 use crate::index::global::Answers;
 use crate::meta::{Position, Snapshot};
 use crate::options::{BucketMode, ChangelogProducer, Operation, ScanStart};
-use crate::predicate::Predicate;
 use crate::runtime::Metric;
 use crate::store::FileStore;
 use crate::store::realtime::RealtimeContext;
 use crate::types::DataField;
 use crate::version::{Bucket, EntryFilter, Version};
-
-#[derive(Clone, Debug, Default)]
-pub(crate) struct ScanSpec {
-    /// Bound to the store's schema.
-    pub(crate) filter: Option<Predicate>,
-    /// A batch plan may leave out rows beyond this many. Streams ignore it.
-    pub(crate) limit: Option<u64>,
-    /// Like the limit, for the first rows in some order.
-    pub(crate) top_n: Option<TopN>,
-    /// Only these rows, of a table with data evolution.
-    pub(crate) row_ids: Option<RowRanges>,
-    pub(crate) streaming: bool,
-    /// A batch scan may give several plans, each from a few manifests.
-    pub(crate) in_stages: bool,
-    /// Of a primary-key table, only the files that a full compaction has left.
-    pub(crate) top_level_only: bool,
-    /// It must have been applied to the store.
-    pub(crate) view: Option<Arc<ReadView>>,
-    pub(crate) realtime: Option<Arc<RealtimeContext>>,
-}
 
 /// A host that never completes its checkpoints must not make the scan grow.
 const CHECKPOINTS_KEPT: usize = 4096;

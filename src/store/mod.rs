@@ -1,6 +1,7 @@
 //! One table's parsed options, schema, file system and branch.
 
 mod definition;
+mod known_schemas;
 mod partition_time;
 pub(crate) mod realtime;
 mod schemas;
@@ -8,8 +9,8 @@ mod time_format;
 
 use std::sync::{Arc, Mutex};
 
+pub(crate) use known_schemas::SchemaOrigin;
 pub(crate) use partition_time::{PartitionTime, check_partition_times};
-pub(crate) use schemas::SchemaOrigin;
 
 use crate::blob::is_managed;
 use crate::error::Result;
@@ -24,7 +25,7 @@ use crate::options::{BucketMode, Operation, RawOptions, TableOptions, Tuning};
 use crate::runtime::Env;
 use crate::types::DataField;
 use definition::Definition;
-use schemas::KnownSchemas;
+use known_schemas::KnownSchemas;
 
 /// Never changes. A copy differs in what its [`Change`] names, and in nothing else.
 #[derive(Clone)]

@@ -1,31 +1,12 @@
 //! The schemas that a table's files name by id, and whether a handle's own still is one of them.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::FileStore;
+use super::known_schemas::SchemaOrigin;
 use crate::error::{Error, Result, ResultExt};
-use crate::meta::{MAIN_BRANCH, Snapshot, SnapshotMark, TableSchema};
+use crate::meta::{MAIN_BRANCH, Snapshot, TableSchema};
 use crate::runtime::lock;
-
-/// Where a handle got its schema from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum SchemaOrigin {
-    Files,
-    /// A catalog's server, which may keep no schema file.
-    #[cfg_attr(not(feature = "rest"), allow(dead_code))]
-    Catalog,
-    /// Scans and reads take such a schema on trust.
-    Caller,
-}
-
-/// Not in the runtime's cache, because another table at the same path has the same ids.
-#[derive(Default)]
-pub(super) struct KnownSchemas {
-    by_id: HashMap<i64, Arc<TableSchema>>,
-    /// The snapshot that was the latest when the handle's schema was last found in storage.
-    confirmed_at: Option<SnapshotMark>,
-}
 
 impl FileStore {
     pub(crate) fn schema_by_id(&self, id: i64) -> Result<Arc<TableSchema>> {

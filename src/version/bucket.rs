@@ -5,17 +5,16 @@ use std::sync::Arc;
 
 use ahash::{HashMap, HashSet};
 
+use super::listed::File;
 use super::{EntryFilter, Listed, check_key_order, sorted_sections};
 use crate::error::Result;
 use crate::merge::Merger;
 use crate::meta::{
-    Address, DataFileMeta, DeletionFile, FileKind, IndexFileMeta, IndexManifestEntry, ManifestEntry,
+    Address, DeletionFile, FileKind, IndexFileMeta, IndexManifestEntry, ManifestEntry,
 };
 use crate::runtime::Reservation;
 use crate::store::FileStore;
 use crate::types::BinaryRow;
-
-pub(crate) type File = Arc<DataFileMeta>;
 
 #[derive(Clone)]
 pub(crate) struct Bucket<F = File> {

@@ -7,6 +7,8 @@ use crate::meta::{DataFileMeta, EncodedFile, EntryView, FileView};
 use crate::store::FileStore;
 use crate::types::BinaryView;
 
+pub(crate) type File = Arc<DataFileMeta>;
+
 pub(crate) trait Listed: Clone + Send {
     /// Its memory beside the encoded entry, with its place in a list that may have room to spare.
     const BYTES: usize;

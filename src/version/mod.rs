@@ -29,11 +29,11 @@ use crate::meta::{
 use crate::store::FileStore;
 
 pub(crate) use age::{age_rank, files_rank_their_rows, runs_oldest_first};
-pub(crate) use bucket::{Bucket, File};
+pub(crate) use bucket::Bucket;
 pub(crate) use commits::{Commits, PastCommit};
 pub(crate) use entries::EntryReader;
 pub(crate) use entry_filter::EntryFilter;
-pub(crate) use listed::Listed;
+pub(crate) use listed::{File, Listed};
 pub(crate) use pk_index::PkIndex;
 pub(crate) use pruner::{Pruner, ValuePruning, column_stats, file_may_match};
 pub(crate) use roots::{
@@ -112,7 +112,7 @@ impl Version {
             }
             let pruner = &Pruner::none(&self.store).within(row_ids);
             let reader = EntryReader { store: &self.store, filter, pruner };
-            Ok(Some(indexes.attach(stages.next(self, &reader)?)))
+            Ok(Some(indexes.attach(stages.next(|| self.manifests(), &reader)?)))
         };
         let (mut ready, mut has_failed) = (Vec::new().into_iter(), false);
         std::iter::from_fn(move || {
@@ -169,7 +169,8 @@ impl Version {
                 .has_deletion_vectors()
                 .then(|| self.unclaimed_indexes(filter, IndexFileMeta::holds_deletions))
                 .transpose()?;
-            let live = stages.next(self, &EntryReader { store: &self.store, filter, pruner })?;
+            let live = stages
+                .next(|| self.manifests(), &EntryReader { store: &self.store, filter, pruner })?;
             Ok(match vectors {
                 Some(vectors) => vectors.copy_to(live),
                 None => live,
@@ -204,7 +205,7 @@ impl Version {
         let mut stages = Stages::new(Cut::Anywhere);
         while !stages.has_ended() {
             let visited = stages
-                .next(self, &reader)
+                .next(|| self.manifests(), &reader)
                 .and_then(|pieces| pieces.into_iter().try_for_each(&mut visit));
             visited.map_err(|error| self.explain(error))?;
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::pass::Pass;
 use super::share::{Cut, Share};
-use super::{Bucket, EntryReader, Listed, Version};
+use super::{Bucket, EntryReader, Listed};
 use crate::error::{ErrorCode, Result};
 use crate::meta::{FileKind, ManifestFileMeta};
 use crate::store::FileStore;
@@ -54,13 +54,13 @@ impl Stages {
     /// The buckets of the next stage, which may be none.
     pub(super) fn next<F: Listed>(
         &mut self,
-        version: &Version,
+        manifests: impl FnOnce() -> Result<Vec<ManifestFileMeta>>,
         reader: &EntryReader<'_>,
     ) -> Result<Vec<Bucket<F>>> {
         let rest = match &mut self.rest {
             Some(rest) => rest,
             None => {
-                let stages = self.lay_out(reader, version.manifests()?)?;
+                let stages = self.lay_out(reader, manifests()?)?;
                 self.rest.insert(stages)
             }
         };
