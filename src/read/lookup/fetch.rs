@@ -1,45 +1,14 @@
 //! Copies the rows that were found out of their blocks.
 
-use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use arrow_array::ArrayRef;
 
+use super::hits::{Hit, Visits};
 use super::picks::Picks;
-use super::{Call, Hit, Lookup};
+use super::{Call, Lookup};
 use crate::error::Result;
 use crate::runtime::lock;
-
-/// Hits in the order of their files and rows, in which each block is visited once.
-pub(super) struct Visits<'a, 'b> {
-    hits: Cow<'b, [Hit<'a>]>,
-    /// For each of the given hits, its place among these. `None` if they were in order.
-    places: Option<Vec<u32>>,
-}
-
-impl<'a, 'b> Visits<'a, 'b> {
-    pub(super) fn new(hits: &'b [Hit<'a>]) -> Self {
-        let position = |hit: &Hit<'_>| (std::ptr::from_ref(hit.file).addr(), hit.row as u32);
-        if hits.is_sorted_by_key(position) {
-            return Self { hits: hits.into(), places: None };
-        }
-        let word = |(at, hit): (usize, &Hit<'_>)| {
-            let (file, row) = position(hit);
-            (file as u128) << 64 | u128::from(row) << 32 | at as u128
-        };
-        let mut order: Vec<u128> = hits.iter().enumerate().map(word).collect();
-        order.sort_unstable();
-        let mut places = vec![0; hits.len()];
-        (0..).zip(&order).for_each(|(place, word)| places[*word as u32 as usize] = place);
-        let hits = order.iter().map(|word| hits[*word as u32 as usize]).collect();
-        Self { hits, places: Some(places) }
-    }
-
-    /// Of one of the given hits.
-    pub(super) fn place(&self, hit: u32) -> u32 {
-        self.places.as_ref().map_or(hit, |places| places[hit as usize])
-    }
-}
 
 impl Lookup {
     /// The fields at `places` of each visit. Columns that are not cached are decoded in parallel.

@@ -4,9 +4,10 @@ use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 
 use arrow_array::ArrayRef;
+use once_cell::race::OnceBox;
 
 use super::block::{Block, Boundary, Purpose};
 use super::column::Column;
@@ -32,8 +33,9 @@ pub(super) struct LookupFile {
     pub(super) min_key: Vec<Datum<'static>>,
     pub(super) max_key: Vec<Datum<'static>>,
     /// One for each field of the lookup.
-    columns: Vec<OnceLock<Arc<Column>>>,
-    deleted: OnceLock<Option<Arc<DeletionVector>>>,
+    /// Racing callers each load, and a failure is not kept, since each may have another scope.
+    columns: Vec<OnceBox<Arc<Column>>>,
+    deleted: OnceBox<Option<Arc<DeletionVector>>>,
     /// The field and place of each block that proved too large, and for what size of step.
     oversized: Mutex<HashMap<(usize, usize), usize>>,
     decoded_values: AtomicU64,
@@ -78,8 +80,8 @@ impl LookupFile {
             min_key: owned(meta.min_key.values(key_fields)?),
             max_key: owned(meta.max_key.values(key_fields)?),
             meta,
-            columns: (0..field_count).map(|_| OnceLock::new()).collect(),
-            deleted: OnceLock::new(),
+            columns: (0..field_count).map(|_| OnceBox::new()).collect(),
+            deleted: OnceBox::new(),
             oversized: Mutex::default(),
             decoded_values: 0.into(),
             decoded_bytes: 0.into(),
@@ -122,7 +124,7 @@ impl Reader<'_> {
             }
         }
         let deleted = || self.bucket.under(self.store).deletion_vector(&self.file.meta);
-        let deleted = get_or_try(&self.file.deleted, deleted)?.as_ref();
+        let deleted = self.file.deleted.get_or_try_init(|| deleted().map(Box::new))?.as_ref();
         Ok(deleted.is_none_or(|deleted| !deleted.contains(rows.start)).then_some(rows.start))
     }
 
@@ -262,7 +264,7 @@ impl Reader<'_> {
                 Ok((column, bytes))
             })
         };
-        get_or_try(&self.file.columns[place], load).map(|column| &**column)
+        self.file.columns[place].get_or_try_init(|| load().map(Box::new)).map(|column| &**column)
     }
 
     fn env(&self) -> &Env {
@@ -293,13 +295,4 @@ impl Reader<'_> {
 
 fn only(mut columns: Vec<ArrayRef>) -> Result<ArrayRef> {
     columns.pop().ok_or_else(|| Error::internal("a column was not read"))
-}
-
-/// A failure is not kept, since the next caller may have another scope. Racing callers each try.
-#[inline]
-pub(super) fn get_or_try<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
-    match cell.get() {
-        Some(value) => Ok(value),
-        None => make().map(|value| cell.get_or_init(|| value)),
-    }
 }

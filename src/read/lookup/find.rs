@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 use std::sync::{Arc, PoisonError};
 
-use super::file::{LookupFile, get_or_try};
+use super::file::LookupFile;
+use super::hits::{Found, Hit};
 use super::layout::{Bucket, Layout};
-use super::{Call, Hit, Lookup};
+use super::{Call, Lookup};
 use crate::error::Result;
 use crate::merge::{Arrangement, group_by_key};
 use crate::predicate::{Filter, Literal, Operator, Predicate};
@@ -16,14 +17,6 @@ use crate::version::{age_rank, levels_hold_whole_rows};
 /// So many keys are looked for in ascending order, in which neighbours share their blocks.
 const LEAST_SORTED_KEYS: usize = 64;
 const KEYS_PER_CHECK: usize = 4096;
-
-pub(super) struct Found<'a> {
-    pub(super) hits: Vec<Hit<'a>>,
-    /// Where the hits of each key that has any end.
-    pub(super) ends: Vec<u32>,
-    /// For each given key, its place among those.
-    pub(super) places: Vec<Option<u32>>,
-}
 
 /// The key that is being looked for. Its lists are used again for the next.
 #[derive(Default)]
@@ -44,7 +37,8 @@ impl Lookup {
         let fields = self.columns.fields.len();
         let plan = |filter| Layout::plan(call.store, &self.store, filter, fields).map(Arc::new);
         if self.partition_key.is_empty() {
-            return get_or_try(&self.whole_table, || plan(None)).map(|_| Vec::new());
+            self.whole_table.get_or_try_init(|| plan(None).map(Box::new))?;
+            return Ok(Vec::new());
         }
         // Keys can name any number of partitions that do not exist, so only the call keeps those.
         let (mut absent, mut values) = (HashSet::new(), Vec::new());

@@ -8,18 +8,20 @@ mod fetch;
 mod file;
 mod find;
 mod guide;
+mod hits;
 mod layout;
 mod packing;
 mod picks;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock, RwLock};
+use std::sync::{Arc, Mutex, RwLock};
 
 use arrow_array::{ArrayRef, BooleanArray, UInt32Array, new_null_array};
 use arrow_buffer::BooleanBuffer;
 use arrow_schema::{DataType as Arrow, SchemaRef};
 use arrow_select::concat::concat;
 use arrow_select::take::take;
+use once_cell::race::OnceBox;
 
 use super::bucket::with_sequence_and_kind;
 use super::output::narrow;
@@ -31,9 +33,8 @@ use crate::runtime::{Pace, Reservation, lock};
 use crate::store::FileStore;
 use crate::types::{Batch, DataField, Datum, RowKind, bytes_of, native_values, usual_row_bytes};
 use ahead::ReadAhead;
-use fetch::Visits;
 use file::{Columns, LookupFile, OpenFiles, Reader};
-use find::Found;
+use hits::{Found, Hit, Visits};
 use layout::{Bucket, Layout};
 
 pub(crate) struct Lookup {
@@ -51,21 +52,12 @@ pub(crate) struct Lookup {
     stored_key: Vec<usize>,
     bucket_key: Vec<usize>,
     partition_key: Vec<usize>,
-    whole_table: OnceLock<Arc<Layout>>,
+    whole_table: OnceBox<Arc<Layout>>,
     partitions: RwLock<HashMap<Vec<Datum<'static>>, Arc<Layout>>>,
     ahead: ReadAhead,
     /// Whether a key's version with the highest sequence number is its row.
     newest_wins: bool,
     keeps_retractions: bool,
-}
-
-/// A version of a key.
-#[derive(Clone, Copy)]
-struct Hit<'a> {
-    file: &'a LookupFile,
-    bucket: &'a Bucket,
-    layout: &'a Arc<Layout>,
-    row: u64,
 }
 
 /// What one call works under.
@@ -110,7 +102,7 @@ impl Lookup {
             bucket_key: places(store.bucket_key_fields(), &primary_key),
             partition_key: places(store.partition_fields(), &primary_key),
             primary_key,
-            whole_table: OnceLock::new(),
+            whole_table: OnceBox::new(),
             partitions: RwLock::default(),
             ahead: ReadAhead::new(&store),
             keeps_retractions: false,
