@@ -1,22 +1,17 @@
-//! Reading the files of one bucket.
+//! The files of one bucket, with their deletion vectors and the mode of reading them.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::Positions;
-use super::file::{FileRole, OpenFile};
-use super::file_scan::FileScan;
 use super::mode::ReadMode;
-use crate::error::{Result, ResultExt};
+use crate::error::Result;
 use crate::format::RowRanges;
 use crate::index::DeletionVector;
-use crate::merge::KeyValueBatch;
 use crate::meta::{DataFileMeta, DeletionFile, FieldGroup};
-use crate::predicate::Predicate;
 use crate::scan::FileSet;
 use crate::store::FileStore;
-use crate::types::{Batch, BatchStream, BinaryRow, DataField, system_fields};
+use crate::types::{BatchStream, BinaryRow, DataField, system_fields};
 use crate::version::Bucket;
 
 #[derive(Clone)]
@@ -34,7 +29,7 @@ pub(crate) struct BucketFiles {
     deletions: Arc<HashMap<String, Deletions>>,
     /// If set, no other rows of any file are read.
     pub(super) positions: Option<Arc<RowRanges>>,
-    mode: ReadMode,
+    pub(super) mode: ReadMode,
 }
 
 impl BucketFiles {
@@ -139,66 +134,6 @@ impl BucketFiles {
             || Ok((DeletionVector::read(self.store.io(), place)?, 2 * place.length as usize));
         let key = format!("{} {}", place.path, place.offset);
         self.store.env().cache().get_or_load(&key, read).map(Some)
-    }
-
-    /// The rows of a file that are not deleted and match the filter, whose fields are among `fields`.
-    pub(crate) fn rows(
-        &self,
-        file: &Arc<DataFileMeta>,
-        fields: &[DataField],
-        filter: Option<&Predicate>,
-    ) -> BatchStream<(Positions, Batch)> {
-        self.scan(file, fields.to_vec(), filter, FileRole::Rows)
-    }
-
-    /// Like [`Self::rows`], with the sequence numbers and kinds of a primary-key table.
-    pub(crate) fn key_values(
-        &self,
-        file: &Arc<DataFileMeta>,
-        fields: &[DataField],
-        filter: Option<&Predicate>,
-    ) -> BatchStream<(Positions, KeyValueBatch)> {
-        let name = file.file_name.clone();
-        let batches = self.scan(file, with_sequence_and_kind(fields), filter, FileRole::KeyValues);
-        Box::new(batches.map(move |next| {
-            let (positions, batch) = next?;
-            Ok((positions, KeyValueBatch::from_columns(batch.columns).context(|| &name)?))
-        }))
-    }
-
-    /// The keys that match the filter, those of retractions too.
-    pub(super) fn keys(
-        &self,
-        file: &Arc<DataFileMeta>,
-        filter: Option<&Predicate>,
-    ) -> BatchStream<(Positions, Batch)> {
-        let bucket = self.in_mode(ReadMode {
-            prunes_only: false,
-            batch_rows: usize::from(u16::MAX),
-            ..self.mode
-        });
-        bucket.scan(file, self.store.key_fields().to_vec(), filter, FileRole::KeyValues)
-    }
-
-    fn scan(
-        &self,
-        file: &Arc<DataFileMeta>,
-        fields: Vec<DataField>,
-        filter: Option<&Predicate>,
-        role: FileRole,
-    ) -> BatchStream<(Positions, Batch)> {
-        let (bucket, file, filter) = (self.clone(), file.clone(), filter.cloned());
-        lazily(move || {
-            let Some(open) = OpenFile::open(&bucket, &file, filter.as_ref(), role)? else {
-                return Ok(Box::new(std::iter::empty()));
-            };
-            let tested = filter.as_ref().filter(|_| !bucket.mode().prunes_only);
-            let batching = bucket.mode().batching(open.env(), &fields, stored_row_bytes(&file));
-            Ok(bucket
-                .mode()
-                .skipped
-                .until_damage(open.env(), FileScan::batches(&open, &fields, tested, batching)))
-        })
     }
 }
 

@@ -7,13 +7,13 @@ use arrow_array::ArrayRef;
 
 use super::BucketFiles;
 use super::file::OpenFile;
-use super::key_ranges::rows_of;
 use super::key_set::KeySet;
 use super::late::all_of;
 use super::row_test::RowTest;
 use super::unmerged::{FileRead, Standing};
 use crate::error::{ErrorCode, Result};
 use crate::merge::Merger;
+use crate::meta::total_rows;
 use crate::options::MergeEngineKind;
 use crate::predicate::{Leaf, Predicate, Test, ValueSet};
 use crate::runtime::Reservation;
@@ -93,7 +93,7 @@ impl BucketFiles {
         let (store, files) = (&self.store, || section.iter().flatten());
         let layout = &store.options().layout;
         if section.len() > MOST_RUNS
-            || section.iter().all(|run| rows_of(run) < LEAST_ROWS)
+            || section.iter().all(|run| total_rows(run) < LEAST_ROWS)
             || layout.merge_engine != MergeEngineKind::Deduplicate
             || !layout.sequence_fields.is_empty()
             || self.mode().skipped.corrupt
@@ -109,8 +109,8 @@ impl BucketFiles {
         let are_apart = runs.windows(2).all(|pair| {
             pair[0].iter().map(|file| file.max_sequence_number).max() < lowest(&pair[1])
         });
-        let others = runs[1..].iter().map(|run| rows_of(run)).fold(0, u64::saturating_add);
-        Ok((are_apart && runs.len() <= MOST_RUNS && rows_of(&runs[0]) / LEAST_RATIO >= others)
+        let others = runs[1..].iter().map(total_rows).fold(0, u64::saturating_add);
+        Ok((are_apart && runs.len() <= MOST_RUNS && total_rows(&runs[0]) / LEAST_RATIO >= others)
             .then_some(runs))
     }
 

@@ -1,6 +1,7 @@
 //! Splits to batches.
 
 mod bucket;
+mod bucket_rows;
 mod decoder;
 mod evolution;
 mod file;

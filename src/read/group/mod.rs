@@ -26,6 +26,7 @@ use crate::scan::row_ids_of;
 use crate::store::FileStore;
 use crate::types::system_fields::{ROW_ID_ID, SEQUENCE_NUMBER_ID, VALUE_KIND_ID};
 use crate::types::{Batch, BatchStream, DataField};
+use stitched::never_written;
 
 impl BucketFiles {
     /// The rows of a group that are not deleted, have one of `row_ids` and match the filter, whose
@@ -257,13 +258,6 @@ fn among_normal_files(
     }
     let shares = split_row::shares(now, &stored);
     Ok(if shares.len() > 1 { Origin::Split { column, shares } } else { newest })
-}
-
-fn never_written(field: &DataField, row_ids: &std::ops::Range<u64>) -> Error {
-    Error::invalid_state(format_args!(
-        "column '{}' is NOT NULL, but no file holds it for row ids {row_ids:?}",
-        field.name
-    ))
 }
 
 impl RowSource for OpenGroup {

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, new_empty_array, new_null_array};
 use arrow_select::concat::concat;
 
-use super::never_written;
 use crate::error::{Error, Result};
 use crate::format::{RowCursor, RowPick, RowRanges};
 use crate::meta::DataFileMeta;
@@ -107,4 +106,11 @@ impl RowCursor for Stitched {
         };
         self.fields.iter().enumerate().map(column).collect()
     }
+}
+
+pub(super) fn never_written(field: &DataField, row_ids: &std::ops::Range<u64>) -> Error {
+    Error::invalid_state(format_args!(
+        "column '{}' is NOT NULL, but no file holds it for row ids {row_ids:?}",
+        field.name
+    ))
 }

@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::TableRead;
+use super::spread::Spread;
 use crate::error::{Error, Result};
 use crate::format::RowRanges;
 use crate::merge::Merger;
@@ -12,43 +13,11 @@ use crate::read::bucket::lazily;
 use crate::read::file::{FileRole, OpenFile};
 use crate::read::late::all_of;
 use crate::read::unmerged::{Alone, Standing};
-use crate::runtime::Env;
 use crate::scan::{DataSplit, KeyRange, Part, Split};
 use crate::types::BatchStream;
 use crate::version::{File, Section, check_key_order, is_clustered, sorted_sections};
-
-/// Smaller pieces of a file would spend too much on opening it and on its dictionaries.
-const LEAST_PIECE_ROWS: u64 = 1 << 17;
 /// Every range of keys opens every file, and decodes the pages at its two ends in vain.
 const LEAST_ROWS_PER_RANGE_AND_RUN: u64 = 50_000;
-
-/// How freely the rows of some splits may be read.
-#[derive(Clone, Copy)]
-pub(super) struct Spread {
-    pub(super) threads: usize,
-    /// What one merge may take of them.
-    threads_per_split: usize,
-    rows_per_piece: u64,
-    is_unordered: bool,
-}
-
-impl Spread {
-    pub(super) fn on_one_thread(is_unordered: bool) -> Self {
-        Self { threads: 1, threads_per_split: 1, rows_per_piece: u64::MAX, is_unordered }
-    }
-
-    pub(super) fn over(env: &Env, splits: &[Split]) -> Self {
-        let rows = splits.iter().map(Split::row_count).fold(0, u64::saturating_add);
-        let (threads, workers) = (env.threads(), env.workers().max(1) as u64);
-        let rows_per_piece = rows.div_ceil(workers).max(LEAST_PIECE_ROWS);
-        Self {
-            threads,
-            threads_per_split: threads.div_ceil(splits.len().max(1)),
-            rows_per_piece,
-            is_unordered: true,
-        }
-    }
-}
 
 impl TableRead {
     pub(super) fn data_pieces(

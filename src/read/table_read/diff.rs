@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_ord::ord::make_comparator;
 use arrow_schema::SortOptions;
 
-use super::data::Spread;
+use super::spread::Spread;
 use super::{TableRead, filterable_fields};
 use crate::error::{Error, Result};
 use crate::merge::{Aligned, KeyValueBatch, Merger, run_of};

@@ -7,7 +7,7 @@ use super::TableRead;
 use super::data::between;
 use crate::error::Result;
 use crate::format::RowRanges;
-use crate::meta::FieldGroup;
+use crate::meta::{FieldGroup, total_rows};
 use crate::read::BucketFiles;
 use crate::read::file::{FileRole, OpenFile};
 use crate::read::late::all_of;
@@ -150,7 +150,7 @@ impl Pieces<'_> {
     }
 
     fn add_whole(&mut self, files: &[File]) {
-        let rows = files.iter().map(|file| file.row_count).fold(0, u64::saturating_add);
+        let rows = total_rows(files);
         if self.waiting.1.saturating_add(rows) > self.rows_each {
             self.flush();
         }

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::ReadSpec;
 use super::parts::Origin;
+use super::spec::ReadSpec;
 use crate::error::{Error, Result};
 use crate::merge::Merger;
 use crate::predicate::Predicate;

@@ -11,6 +11,8 @@ mod payloads;
 mod ranked;
 mod realtime;
 mod retractions;
+mod spec;
+mod spread;
 mod tighten;
 
 use std::collections::BTreeSet;
@@ -18,11 +20,11 @@ use std::sync::Arc;
 
 use arrow_schema::SchemaRef;
 
-use data::Spread;
 pub(crate) use facts::Facts;
 use fields::{check_addresses, fields_to_read, file_read};
 pub(crate) use fields::{filterable_fields, to_micros};
 use parts::{Origin, plan_parts};
+pub(crate) use spec::ReadSpec;
 
 use super::mode::ReadMode;
 use super::output::Output;
@@ -34,36 +36,13 @@ use crate::error::{Error, Result};
 use crate::io::FileIo;
 use crate::merge::{KeyValueBatch, Merger};
 use crate::meta::{DataFileMeta, FieldGroup};
-use crate::options::SkippedFiles;
 use crate::predicate::Predicate;
 use crate::read::outgrown::check_fits;
 use crate::scan::{DataSplit, FileSet, Split};
 use crate::store::FileStore;
-use crate::store::realtime::RealtimeContext;
 use crate::types::system_fields::{self, SEQUENCE_NUMBER_ID, VALUE_KIND_ID, is_address};
 use crate::types::{BatchStream, DataField, Encodings, arrow_schema};
-
-#[derive(Clone, Default)]
-pub(crate) struct ReadSpec {
-    /// Columns of the table, perhaps without some nested fields, their parts, and system fields.
-    pub(crate) fields: Vec<DataField>,
-    pub(crate) filter: Option<Predicate>,
-    /// Appends `_VALUE_KIND`.
-    pub(crate) row_kinds: bool,
-    pub(crate) batch_rows: Option<usize>,
-    /// Otherwise the filter only prunes, and rows that fail it may be returned.
-    pub(crate) exact: bool,
-    /// Merged keys whose last version is a retraction are returned too.
-    pub(crate) keep_retractions: bool,
-    pub(crate) realtime: Option<Arc<RealtimeContext>>,
-    pub(crate) skipped: SkippedFiles,
-    /// Columns may come in these forms, and are plain in the schema all the same.
-    pub(crate) encodings: Encodings,
-    /// The rows of one split need not come in the order of their keys.
-    pub(crate) unordered: bool,
-    /// In the names of late filters.
-    pub(crate) ignore_case: bool,
-}
+use spread::Spread;
 
 #[derive(Clone)]
 pub(crate) struct TableRead {

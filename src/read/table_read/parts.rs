@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::ReadSpec;
+use super::spec::ReadSpec;
 use crate::error::{Error, Result};
 use crate::merge::Merger;
 use crate::store::FileStore;
