@@ -5,10 +5,10 @@ use std::sync::Arc;
 use ahash::{AHashMap, AHashSet};
 
 use super::bucket_writer::BucketWriter;
-use super::following::Following;
 use super::input::Rows;
 use super::restore::{Restorer, numbers_follow_table};
 use super::routing::{HashIndexes, HashList, KeyIndex, Router, Routes, WriterSlot};
+use super::seen::Following;
 use super::{CompactorFactory, WriteSpec};
 use crate::error::{Error, Result};
 use crate::meta::{Address, Author, CommitMessage};

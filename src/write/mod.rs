@@ -9,6 +9,7 @@ mod compactor;
 mod data_file;
 mod deletions;
 mod drain;
+mod externalizer;
 mod features;
 mod following;
 mod input;
@@ -17,7 +18,9 @@ mod partial;
 mod realtime;
 mod restore;
 mod routing;
+mod seen;
 mod sorter;
+mod spec;
 mod standing;
 mod subset;
 mod table_write;
@@ -37,6 +40,7 @@ pub(crate) use routing::{
     index_has_all_keys, is_in_key_index, repeat_a_key, route,
 };
 pub(crate) use sorter::Sorter;
-pub(crate) use table_write::{TableWrite, WriteSpec};
+pub(crate) use spec::WriteSpec;
+pub(crate) use table_write::TableWrite;
 pub(crate) use update::{GroupColumns, TableUpdate};
 pub(crate) use update_rules::{VectorUpdate, outdated_column, outdates_index};

@@ -7,12 +7,13 @@ use arrow_array::{Int8Array, RecordBatch};
 use super::bucket_writer::{BucketWriter, Drain, RowOrder};
 use super::buckets::Buckets;
 use super::buffer::RowBuffer;
+use super::externalizer::{Externalizer, MAX_OPEN_BLOB_FILES};
 use super::features::check_writable;
 use super::input::{Input, Rows, check_blobs};
-use super::packs::{Externalizer, MAX_OPEN_BLOB_FILES};
-use super::routing::{Router, Routes, WriterSlot};
+use super::routing::{Router, Routes};
+use super::spec::WriteSpec;
 use super::update_rules::Obstacles;
-use super::{CompactorFactory, DataFileWriter, FileRole, PartialWrite, remove_new_files};
+use super::{DataFileWriter, FileRole, PartialWrite, remove_new_files};
 use crate::error::{Error, Result, catch_panic};
 use crate::io::SpillFile;
 use crate::meta::CommitMessage;
@@ -30,18 +31,6 @@ const STEPS_PER_BUCKET: usize = 8;
 const LEAST_BUCKET_BYTES: usize = 4 << 20;
 /// The part that an upload is filling, and the one that it sends.
 const UPLOAD_BYTES: usize = 16 << 20;
-
-#[derive(Clone, Default)]
-pub(crate) struct WriteSpec {
-    pub(crate) commit_user: String,
-    /// The files will replace those of their partitions, so those are not looked at.
-    pub(crate) overwrite: bool,
-    pub(crate) slot: WriterSlot,
-    pub(crate) partial: PartialWrite,
-    /// The rows come from the table's own files, so their BLOBs already lie in packs.
-    pub(crate) keeps_descriptors: bool,
-    pub(crate) compactors: Option<Arc<dyn CompactorFactory>>,
-}
 
 /// Dropping it deletes the files that it has not handed over.
 pub(crate) struct TableWrite {

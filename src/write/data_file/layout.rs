@@ -1,13 +1,13 @@
 //! What the files of one role look like: their columns, format, names and statistics.
 
-use super::{is_in_vector_file, location, stats};
+use super::{location, stats};
 use crate::blob::managed_columns;
 use crate::error::Result;
 use crate::format;
 use crate::meta::FileSource;
 use crate::options::{FileEncoding, StatsMode};
 use crate::store::FileStore;
-use crate::types::{DataField, system_fields};
+use crate::types::{DataField, TypeKind, system_fields};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum FileRole {
@@ -150,4 +150,11 @@ impl FileLayout {
             role,
         })
     }
+}
+
+pub(crate) fn is_in_vector_file(store: &FileStore, field: &DataField) -> bool {
+    let options = store.options();
+    options.layout.data_evolution
+        && options.evolution.vector_format.is_some()
+        && matches!(field.kind(), TypeKind::Vector(..))
 }

@@ -27,9 +27,8 @@ use open_file::{OpenFile, index_writer};
 use vectors::VectorFiles;
 
 pub(crate) use adopted::adopt_file;
-pub(crate) use layout::FileRole;
+pub(crate) use layout::{FileRole, is_in_vector_file};
 pub(super) use location::FileLocation;
-pub(crate) use vectors::is_in_vector_file;
 
 /// A file's size is looked at no more often than this.
 const MIN_ROWS_PER_STEP: usize = 64;

@@ -2,18 +2,12 @@
 
 use std::sync::Arc;
 
+use super::layout::is_in_vector_file;
 use super::{DataFileWriter, FileRole};
 use crate::error::Result;
 use crate::store::Change;
 use crate::store::FileStore;
-use crate::types::{Batch, BinaryRow, DataField, TypeKind};
-
-pub(crate) fn is_in_vector_file(store: &FileStore, field: &DataField) -> bool {
-    let options = store.options();
-    options.layout.data_evolution
-        && options.evolution.vector_format.is_some()
-        && matches!(field.kind(), TypeKind::Vector(..))
-}
+use crate::types::{Batch, BinaryRow, DataField};
 
 /// The vector files that accompany a normal file. They end where it ends, and are listed after it.
 pub(super) struct VectorFiles {

@@ -4,7 +4,8 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, BooleanArray, RecordBatch};
 use arrow_buffer::{BooleanBuffer, ScalarBuffer};
 
-use super::{Rows, convert};
+use super::convert;
+use super::rows::Rows;
 use crate::error::{Error, Result, ResultExt};
 use crate::merge::{KeyValueBatch, Merger, Versions};
 use crate::options::MergeEngineKind;

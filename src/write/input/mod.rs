@@ -4,6 +4,7 @@
 mod blobs;
 mod convert;
 mod kinds;
+mod rows;
 #[cfg(test)]
 mod tests;
 
@@ -12,9 +13,7 @@ use std::ops::Range;
 use arrow_array::{
     Array, ArrayRef, BooleanArray, RecordBatch, Scalar, UInt32Array, new_null_array,
 };
-use arrow_buffer::ScalarBuffer;
 use arrow_schema::DataType as Arrow;
-use arrow_select::filter::FilterBuilder;
 use arrow_select::take::take;
 use arrow_select::zip::zip;
 
@@ -28,17 +27,11 @@ use crate::types::{Batch, DataField};
 pub(crate) use blobs::check_blobs;
 pub(crate) use convert::convert;
 use kinds::RowKinds;
+pub(crate) use rows::Rows;
 
 /// A large batch is taken in parts of about this size, so that the buffer can drain between them
 /// and 32-bit offsets are enough.
 const PART_BYTES: usize = 16 << 20;
-
-/// All columns of the table, in its order.
-#[derive(Clone)]
-pub(crate) struct Rows {
-    pub(crate) batch: Batch,
-    pub(crate) kinds: ScalarBuffer<i8>,
-}
 
 /// One column of the table, as callers supply it.
 pub(crate) struct InputColumn {
@@ -198,25 +191,5 @@ fn is_encoded(given: &Arrow) -> bool {
         }
         Arrow::Struct(fields) => fields.iter().any(|field| is_encoded(field.data_type())),
         other => !other.is_primitive(),
-    }
-}
-
-impl Rows {
-    /// The rows ascend.
-    pub(crate) fn take(&self, rows: &[u32]) -> Result<Self> {
-        if rows.len() == self.batch.rows {
-            return Ok(self.clone());
-        }
-        let kinds = rows.iter().map(|row| self.kinds[*row as usize]).collect();
-        Ok(Self { batch: self.batch.take(rows)?, kinds })
-    }
-
-    fn filter(self, kept: &BooleanArray) -> Result<Self> {
-        let Self { batch, kinds } = self;
-        let kinds = kinds.iter().zip(kept.values()).filter(|(_, keep)| *keep).map(|(k, _)| *k);
-        let filter = FilterBuilder::new(kept).optimize().build();
-        let columns = batch.columns.iter().map(|column| filter.filter(column));
-        let batch = Batch { columns: columns.collect::<Result<_, _>>()?, rows: filter.count() };
-        Ok(Self { batch, kinds: kinds.collect() })
     }
 }

@@ -24,12 +24,11 @@ pub(crate) use stored_keys::{Retractions, bucket_sharing_a_key, index_has_all_ke
 
 use super::input::InputColumn;
 use crate::error::{Error, Result};
+use crate::meta::POSTPONE_BUCKET;
 use crate::options::{BucketMode, Operation};
 use crate::store::FileStore;
 use crate::types::{Batch, BinaryRow, DataField, hash_rows, hash_words};
 use searches::Searches;
-
-const POSTPONE_BUCKET: i32 = -2;
 
 /// One of several writers that share a job's rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
