@@ -1,12 +1,14 @@
 //! Who commits, and what a user's identifiers say about earlier calls.
 
-use super::BATCH_IDENTIFIER;
 use super::changes::Changes;
 use super::past::Past;
 use super::stored_files::check_files_exist;
 use crate::error::{Result, ResultExt};
 use crate::meta::{CommitKind, FileKind, ManifestEntry, Snapshot};
 use crate::store::FileStore;
+
+/// The identifier of every commit that is not part of a stream.
+pub(crate) const BATCH_IDENTIFIER: i64 = i64::MAX;
 
 #[derive(Clone, Copy)]
 pub(super) struct Call<'a> {

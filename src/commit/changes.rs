@@ -95,7 +95,7 @@ impl Changes {
         // seen nothing else happen there. So it answers for a later snapshot than the names tell.
         let is_vouched_for =
             self.kind == CommitKind::Compact && message.check_from_snapshot.is_some();
-        for (name, schema_id) in written_names(increment) {
+        for (name, schema_id) in increment.written_names() {
             if let Some(stamp) = Stamp::of(name) {
                 if !is_vouched_for {
                     lower(&mut self.bases, stamp.basis.id);
@@ -153,10 +153,4 @@ pub(super) fn conflict(
 ) -> Error {
     let place = store.paths().relative_bucket_path(partition, bucket);
     Error::conflict(reason).context(place.unwrap_or_else(|_| format!("bucket {bucket}")))
-}
-
-/// The files that were made for an increment, with the schema id of those that have one.
-pub(super) fn written_names(increment: &Increment) -> impl Iterator<Item = (&str, Option<i64>)> {
-    let indexes = increment.new_index_files.iter().map(|file| (&*file.file_name, None));
-    increment.written_files().map(|file| (&*file.file_name, Some(file.schema_id))).chain(indexes)
 }

@@ -2,8 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::attempt::{Attempts, Job};
+use super::attempt::Attempts;
 use super::changes::Changes;
+use super::job::Job;
 use crate::error::ErrorCode;
 use crate::error::Result;
 use crate::meta::{CommitMessage, Increment};

@@ -3,9 +3,9 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::attempt::Job;
 use super::changes::{Changes, conflict};
 use super::index_state::{IndexState, vector_names};
+use super::job::Job;
 use super::row_ranges;
 use crate::error::ErrorCode;
 use crate::error::{Error, Result};

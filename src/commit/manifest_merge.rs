@@ -4,12 +4,11 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::manifest_order::sorted;
-use super::{BATCH_IDENTIFIER, CommitSpec, TableCommit};
 use crate::error::{ErrorCode, Result};
-use crate::meta::{CommitKind, FileKind, Manifest, ManifestEntry, ManifestFileMeta, NewerFields};
-use crate::options::{BucketMode, Tuning};
+use crate::meta::{FileKind, Manifest, ManifestEntry, ManifestFileMeta, NewerFields};
+use crate::options::BucketMode;
 use crate::runtime::{LogLevel, Reservation};
-use crate::store::{Change, FileStore};
+use crate::store::FileStore;
 
 /// Each write ends in a short manifest, so it should make several.
 const MANIFESTS_PER_WRITE: u64 = 8;
@@ -23,18 +22,6 @@ pub(crate) fn unmerged_manifest_bytes(store: &FileStore) -> Result<Option<u64>> 
     manifests.retain(|it| is_unsettled(it, store.options().metadata.manifest_target_size));
     let is_due = manifests.len() > 1 || manifests.iter().any(|it| it.deleted_files > 0);
     Ok(is_due.then(|| manifests.iter().map(|it| it.file_size).fold(0, u64::saturating_add)))
-}
-
-/// Makes a snapshot with the same files in as few manifests as can be, unless the latest is such.
-pub(crate) fn merge_manifests(store: &FileStore, user: &str) -> Result<Option<i64>> {
-    let store = store.with(Change::Tuning(Tuning::MergeManifests));
-    let mut commit = TableCommit::new(store.clone(), CommitSpec::new(user))?;
-    let publish = |_| {
-        commit.without_messages(BATCH_IDENTIFIER, CommitKind::Compact, |attempts, job| {
-            attempts.run(&job)
-        })
-    };
-    unmerged_manifest_bytes(&store)?.map(publish).transpose()
 }
 
 pub(super) fn merge(

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::Committable;
+use super::committable::Committable;
 use crate::error::{Error, Result};
 use crate::meta::{
     CommitMessage, Increment, IndexFileMeta, JavaReader, JavaWriter, index_file_row,

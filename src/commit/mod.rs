@@ -3,12 +3,14 @@
 mod attempt;
 mod call;
 mod changes;
+mod committable;
 mod compaction;
 mod conflicts;
 mod directories;
 mod history;
 mod index_state;
 mod isolation;
+mod job;
 mod manifest_merge;
 mod manifest_order;
 pub(crate) mod message_bytes;
@@ -21,6 +23,7 @@ mod order;
 mod outdated_indexes;
 mod overwrite;
 mod past;
+mod publication;
 mod publish;
 mod registered;
 mod row_ids;
@@ -31,34 +34,33 @@ mod strict;
 mod through_catalog;
 mod writers;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use crate::error::{Error, ErrorCode, Result};
 use crate::meta::{CommitKind, CommitMessage, Increment, SnapshotMark};
-use crate::options::{ChangelogProducer, Operation};
+use crate::options::{ChangelogProducer, Operation, Tuning};
 use crate::runtime::LogLevel;
-use crate::store::{FileStore, check_partition_times};
+use crate::store::{Change, FileStore, check_partition_times};
 use crate::types::BinaryRow;
-use attempt::Job;
-use attempt::{Attempts, Bond, Footing};
+use attempt::Attempts;
 use call::Call;
 use changes::Changes;
 use isolation::Isolation;
+use job::{Bond, Footing, Job};
 use once::Rest;
 use overwrite::Partitions;
 use past::Past;
 use stored_files::check_files_exist;
 
 pub(crate) use attempt::wait_to_retry;
+pub(crate) use call::BATCH_IDENTIFIER;
+pub(crate) use committable::Committable;
 pub(crate) use directories::DirectoryCommit;
 pub(crate) use isolation::{ReadBasis, is_hidden};
-pub(crate) use manifest_merge::{merge_manifests, unmerged_manifest_bytes};
+pub(crate) use manifest_merge::unmerged_manifest_bytes;
 pub(crate) use overwrite::{PartitionSpec, partition_named};
 pub(crate) use stored_files::{stored_name, stored_paths};
-
-/// The identifier of every commit that is not part of a stream.
-pub(crate) const BATCH_IDENTIFIER: i64 = i64::MAX;
 
 #[derive(Clone)]
 pub(crate) struct CommitSpec {
@@ -71,28 +73,6 @@ pub(crate) struct CommitSpec {
 impl CommitSpec {
     pub(crate) fn new(user: impl Into<String>) -> Self {
         Self { user: user.into(), overwrite: None, read: None }
-    }
-}
-
-/// All that one commit is given, apart from its identifier.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Committable {
-    pub(crate) messages: Vec<CommitMessage>,
-    pub(crate) watermark: Option<i64>,
-    pub(crate) properties: BTreeMap<String, String>,
-}
-
-impl Committable {
-    pub(crate) fn append(&mut self, other: &Self) {
-        self.messages.extend_from_slice(&other.messages);
-        self.watermark = self.watermark.max(other.watermark);
-        self.properties.extend(other.properties.clone());
-    }
-}
-
-impl From<Vec<CommitMessage>> for Committable {
-    fn from(messages: Vec<CommitMessage>) -> Self {
-        Self { messages, ..Self::default() }
     }
 }
 
@@ -414,4 +394,16 @@ fn bond(store: &FileStore, call: Call<'_>, data: &Changes) -> Option<Bond> {
     } else {
         (!call.is_batch() || data.is_empty()).then_some(Bond::Writer)
     }
+}
+
+/// Makes a snapshot with the same files in as few manifests as can be, unless the latest is such.
+pub(crate) fn merge_manifests(store: &FileStore, user: &str) -> Result<Option<i64>> {
+    let store = store.with(Change::Tuning(Tuning::MergeManifests));
+    let mut commit = TableCommit::new(store.clone(), CommitSpec::new(user))?;
+    let publish = |_| {
+        commit.without_messages(BATCH_IDENTIFIER, CommitKind::Compact, |attempts, job| {
+            attempts.run(&job)
+        })
+    };
+    unmerged_manifest_bytes(&store)?.map(publish).transpose()
 }

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::attempt::Job;
 use super::changes::{Changes, count_rows};
+use super::job::Job;
 use super::{manifest_merge, offsets, row_ids};
 use crate::error::{Error, Result};
 use crate::meta::{

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use twox_hash::XxHash64;
 
-use super::Committable;
-use super::attempt::Job;
+use super::committable::Committable;
+use super::job::Job;
 use crate::error::{Error, Result, ResultExt};
 use crate::io::PutMode;
 use crate::meta::{CommitKind, OffsetRange, Offsets, PreparedRange, Snapshot};

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::call::Call;
-use super::changes::{Changes, written_names};
+use super::changes::Changes;
 use super::past::Past;
 use crate::error::{Error, Result, ResultExt};
 use crate::meta::{
@@ -164,7 +164,7 @@ impl Rest {
 /// Only later snapshots can hold the increment.
 fn basis(message: &CommitMessage, increment: &Increment) -> Option<i64> {
     let stamps =
-        written_names(increment).map(|(name, _)| Stamp::of(name).map(|stamp| stamp.basis.id));
+        increment.written_names().map(|(name, _)| Stamp::of(name).map(|stamp| stamp.basis.id));
     stamps.min().flatten().or(message.check_from_snapshot)
 }
 

@@ -3,21 +3,15 @@
 use std::collections::HashSet;
 
 use super::once::named_in;
+use super::publication::{Publication, unknown};
 use super::through_catalog;
 use crate::error::{Error, ErrorCode, Result};
-use crate::meta::{FileKind, ManifestEntry, Matter, Snapshot, SnapshotMark, serial_of};
+use crate::meta::{FileKind, Matter, Snapshot, SnapshotMark, serial_of};
 use crate::runtime::LogLevel;
 use crate::store::FileStore;
 
 /// How often the same snapshot file is sent while storage neither has it nor accepts it.
 const PUT_ATTEMPTS: usize = 3;
-
-pub(crate) struct Publication<'a> {
-    pub(crate) base: Option<&'a Snapshot>,
-    pub(crate) snapshot: &'a Snapshot,
-    /// The snapshot's delta.
-    pub(crate) files: &'a [ManifestEntry],
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Outcome {
@@ -89,10 +83,6 @@ fn remove_stray_successor(store: &FileStore, publication: &Publication<'_>) -> R
         store.io().remove(&snapshots.path(id + 1))?;
     }
     Ok(())
-}
-
-pub(super) fn unknown(id: i64, cause: impl std::fmt::Display) -> Error {
-    Error::commit_unknown(format_args!("snapshot {id} may or may not be published: {cause}"))
 }
 
 /// How many puts it took, or `None` if the id is another snapshot's. A failed put proves nothing,

@@ -1,6 +1,6 @@
 //! Publishing a snapshot through the catalog that keeps the table's history.
 
-use super::publish::{Publication, unknown};
+use super::publication::{Publication, unknown};
 use crate::error::{ErrorCode, Result};
 use crate::meta::{PartitionStatistics, Snapshot, VersionCatalog};
 use crate::store::FileStore;
