@@ -178,10 +178,6 @@ pub(super) fn total_bytes<'a>(files: impl IntoIterator<Item = &'a File>) -> u64 
     files.into_iter().map(|file| file.file_size).fold(0, u64::saturating_add)
 }
 
-pub(super) fn total_rows<'a>(files: impl IntoIterator<Item = &'a File>) -> u64 {
-    files.into_iter().map(|file| file.row_count).fold(0, u64::saturating_add)
-}
-
 /// Whether a file is small enough to be merged with its neighbours.
 pub(super) fn is_small(store: &FileStore, file: &File) -> bool {
     let options = store.options();

@@ -6,13 +6,14 @@
 use std::collections::BTreeMap;
 
 use super::append::{Pack, indivisible_packs, writer_in_place_of};
-use super::bucket::{self, total_bytes, total_rows};
+use super::bucket::{self, total_bytes};
 use super::meter::{Listener, Meter};
-use super::plan::{input_of, is_left_to_expire};
-use super::task::Work;
+use super::spec::is_left_to_expire;
+use super::task::{Work, input_of};
 use super::universal::{Choice, Levels};
 use super::{CompactSpec, CompactTask, File};
 use crate::error::{Error, Result};
+use crate::meta::total_rows;
 use crate::options::{BucketMode, ClusteringOptions, SortStrategy};
 use crate::read::BucketFiles;
 use crate::store::FileStore;

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use super::task::Done;
+use super::run::Done;
 use super::{CompactSpec, CompactTask, Purpose, field_groups, plan};
 use crate::error::{ErrorCode, Result};
 use crate::meta::CommitMessage;

@@ -4,13 +4,12 @@ use std::collections::HashMap;
 use std::slice;
 
 use super::append::{self, Pack, indivisible_packs};
-use super::bucket::{Bucket, total_rows};
+use super::bucket::Bucket;
 use super::meter::{Listener, Meter};
-use super::plan::input_of;
-use super::task::Work;
+use super::task::{Work, input_of};
 use super::{CompactSpec, CompactTask, File};
 use crate::error::Result;
-use crate::meta::FieldGroup;
+use crate::meta::{FieldGroup, total_rows};
 use crate::options::Tuning;
 use crate::read::BucketFiles;
 use crate::store::{Change, FileStore};

@@ -4,76 +4,18 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use super::merge_tree::Goal;
-use super::task::Work;
+use super::spec::{CompactSpec, Purpose};
+use super::task::{Work, input_of};
 use super::{
     CompactTask, File, GlobalIndex, adoption, append, cluster, field_groups, materialize, pk_index,
     postponed, rescale,
 };
-use crate::commit::{PartitionSpec, unmerged_manifest_bytes};
+use crate::commit::unmerged_manifest_bytes;
 use crate::error::{Error, Result};
-use crate::meta::{CommitMessage, IndexFileMeta, POSTPONE_BUCKET};
-use crate::options::{BucketMode, Operation, SortStrategy};
-use crate::predicate::Predicate;
-use crate::store::{FileStore, PartitionTime};
-use crate::types::BinaryRow;
-use crate::version::{Bucket, EntryFilter, Version};
-
-/// What a job is for.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) enum Purpose {
-    /// Fewer and larger files, or incremental clustering where the table has it.
-    #[default]
-    Files,
-    /// What is left out comes from the table's options.
-    Clustering {
-        columns: Vec<String>,
-        strategy: Option<SortStrategy>,
-    },
-    /// Without a number, to the table's.
-    Rescaling(Option<i32>),
-    Deletions,
-    Manifests,
-    Adoption {
-        paths: Vec<String>,
-        partition: PartitionSpec,
-    },
-    Index {
-        column: String,
-        index_type: String,
-    },
-}
-
-#[derive(Clone, Default)]
-pub(crate) struct CompactSpec {
-    pub(crate) purpose: Purpose,
-    pub(crate) commit_user: String,
-    /// Compact as far as possible, rather than only what the table's options find due.
-    pub(crate) full: bool,
-    /// On partition columns.
-    pub(crate) partition_filter: Option<Predicate>,
-}
-
-impl CompactSpec {
-    pub(super) fn entry_filter(&self) -> EntryFilter {
-        EntryFilter { partition_filter: self.partition_filter.clone(), ..EntryFilter::default() }
-    }
-
-    /// Visits the buckets of the job that have files.
-    pub(super) fn for_each_bucket(
-        &self,
-        store: &FileStore,
-        version: &Version,
-        mut visit: impl FnMut(Bucket) -> Result<()>,
-    ) -> Result<()> {
-        for bucket in version.buckets(&self.entry_filter()) {
-            let bucket = bucket?;
-            if !bucket.files.is_empty() && !is_left_to_expire(store, &bucket.partition)? {
-                visit(bucket)?;
-            }
-        }
-        Ok(())
-    }
-}
+use crate::meta::{CommitMessage, POSTPONE_BUCKET};
+use crate::options::{BucketMode, Operation};
+use crate::store::FileStore;
+use crate::version::{Bucket, Version};
 
 pub(super) fn check_supported(store: &FileStore) -> Result<()> {
     let (layout, stored) = (&store.options().layout, &store.schema().options);
@@ -162,18 +104,6 @@ fn compaction_tasks(
     Ok(inputs.into_iter().map(task).collect())
 }
 
-/// Only a time in the partition's values is sure to stay expired.
-pub(super) fn is_left_to_expire(store: &FileStore, partition: &BinaryRow) -> Result<bool> {
-    let retention = &store.options().retention.partitions;
-    let applies = store.options().compaction.skip_expired_partitions
-        && retention.strategy == "values-time"
-        && !store.partition_fields().is_empty();
-    let Some(lifetime) = retention.lifetime.filter(|_| applies) else { return Ok(false) };
-    let time = PartitionTime::new(store)?.of(partition)?;
-    let age = time.and_then(|time| (store.env().wall_clock() - time).to_std().ok());
-    Ok(age.is_some_and(|age| age > lifetime))
-}
-
 fn due_inputs(store: &FileStore, bucket: &Bucket, full: bool) -> Result<Vec<CommitMessage>> {
     let (files, index_files) = (&bucket.files, bucket.dependent_index_files());
     if store.bucket_mode() == BucketMode::Unaware {
@@ -190,14 +120,4 @@ fn due_inputs(store: &FileStore, bucket: &Bucket, full: bool) -> Result<Vec<Comm
         !append::stretches(store, files, full, has_deletions).is_empty()
     };
     Ok(Vec::from_iter(is_due.then(|| input_of(bucket, files.clone(), index_files))))
-}
-
-pub(super) fn input_of(
-    bucket: &Bucket,
-    files: Vec<File>,
-    index_files: Vec<IndexFileMeta>,
-) -> CommitMessage {
-    let mut input = CommitMessage::new(bucket.partition.clone(), bucket.number, Some(bucket.total));
-    (input.data.new_files, input.data.new_index_files) = (files, index_files);
-    input
 }

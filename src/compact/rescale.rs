@@ -11,14 +11,13 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Int32Array};
 
-use super::bucket::{Bucket, total_rows};
+use super::bucket::Bucket;
 use super::meter::{Listener, Meter};
-use super::plan::input_of;
-use super::task::Work;
+use super::task::{Work, input_of};
 use super::{CompactSpec, CompactTask, File};
 use crate::error::{Error, Result};
 use crate::merge::KeyValueBatch;
-use crate::meta::{CommitMessage, POSTPONE_BUCKET};
+use crate::meta::{CommitMessage, POSTPONE_BUCKET, total_rows};
 use crate::options::Operation;
 use crate::store::FileStore;
 use crate::types::{Batch, BinaryRow, DataField, TypeKind, native_values, system_fields};

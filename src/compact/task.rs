@@ -1,20 +1,15 @@
 //! A piece of a compaction job, which any process that has the table can run.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 
-use super::adoption::{self, Original};
-use super::bucket::{Bucket, total_bytes};
-use super::global_index::IndexWork;
-use super::merge_tree::{self, Goal};
-use super::meter::Listener;
-use super::{append, cluster, field_groups, materialize, plan, postponed, rescale};
-use crate::commit::merge_manifests;
-use crate::error::{Error, Result};
-use crate::meta::{Author, CommitMessage, POSTPONE_BUCKET};
-use crate::options::{BucketMode, SortStrategy};
-use crate::store::{Change, FileStore};
+use super::File;
+use super::adoption::Original;
+use super::bucket::total_bytes;
+use super::index_work::IndexWork;
+use crate::meta::{CommitMessage, IndexFileMeta, POSTPONE_BUCKET};
+use crate::options::SortStrategy;
+use crate::store::FileStore;
+use crate::version::Bucket;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct CompactTask {
@@ -46,14 +41,6 @@ pub(crate) enum Work {
     Index(IndexWork),
 }
 
-/// What a task has made.
-#[derive(Default)]
-pub(super) struct Done {
-    pub(super) messages: Vec<CommitMessage>,
-    /// No message can say which manifests were merged, so such a task commits by itself.
-    pub(super) snapshot: Option<i64>,
-}
-
 impl CompactTask {
     pub(super) fn new(store: &FileStore, work: Work, inputs: Vec<CommitMessage>) -> Self {
         Self { work, inputs, table: store.paths().branch_root().to_owned() }
@@ -75,81 +62,14 @@ impl CompactTask {
     pub(super) fn postponed_input(&self) -> Option<&CommitMessage> {
         self.inputs.first().filter(|input| input.bucket == POSTPONE_BUCKET)
     }
-
-    /// Writes new files, and changes no row until its messages are committed. After a failure none
-    /// of the files is left.
-    pub(crate) fn run(&self, store: &Arc<FileStore>) -> Result<Vec<CommitMessage>> {
-        Ok(self.run_with(store, &|_| Ok(()))?.messages)
-    }
-
-    pub(super) fn run_with(&self, store: &Arc<FileStore>, listener: Listener<'_>) -> Result<Done> {
-        if self.table != store.paths().branch_root() {
-            return Err(Error::invalid_argument(format_args!(
-                "the compaction task was planned for {}, not for {}",
-                self.table,
-                store.paths().branch_root()
-            )));
-        }
-        let messages = match (&self.work, &self.inputs[..]) {
-            (Work::Manifests { user, .. }, []) => {
-                return Ok(Done { snapshot: merge_manifests(store, user)?, ..Done::default() });
-            }
-            (Work::Adopt { files }, []) => adoption::run(store, files, listener)?,
-            (Work::Index(work), [input]) => work.run(store, input, listener)?,
-            (Work::Rescale { buckets }, inputs @ [first, ..]) => {
-                rescale::run(&rewriting(store, first)?, inputs, *buckets, listener)?
-            }
-            (Work::Compact { full }, [input]) => compact(&rewriting(store, input)?, input, *full)?,
-            (Work::Cluster { columns, strategy, level }, [input]) => {
-                let mut bucket = Bucket::of_input(&rewriting(store, input)?, input)?;
-                cluster::run(&mut bucket, columns, *strategy, *level, listener)?;
-                messages_of(input, bucket)?
-            }
-            (Work::Materialize, [input]) => {
-                let mut bucket = Bucket::of_input(&rewriting(store, input)?, input)?;
-                materialize::run(&mut bucket, listener)?;
-                messages_of(input, bucket)?
-            }
-            _ => return Err(Error::corrupt("a compaction task has the wrong number of buckets")),
-        };
-        Ok(Done { messages, snapshot: None })
-    }
 }
 
-/// The table as it is for rewriting the input's files.
-fn rewriting(store: &Arc<FileStore>, input: &CommitMessage) -> Result<Arc<FileStore>> {
-    plan::check_supported(store)?;
-    let planned_on = input.check_from_snapshot.map(|id| store.snapshots().try_get(id));
-    Ok(planned_on.transpose()?.flatten().map_or(store.clone(), |snapshot| {
-        store.with(Change::Stamp(snapshot.mark(), Author::new(store.env())))
-    }))
-}
-
-fn compact(
-    store: &Arc<FileStore>,
-    input: &CommitMessage,
-    full: bool,
-) -> Result<Vec<CommitMessage>> {
-    if store.options().layout.data_evolution {
-        return Ok(vec![field_groups::rewrite(store, input)?]);
-    }
-    let (mut bucket, files) = (Bucket::of_input(store, input)?, &input.data.new_files);
-    if input.bucket == POSTPONE_BUCKET {
-        return postponed::place(&bucket, input, full);
-    } else if store.has_primary_key() {
-        let goal = if full { Goal::Full } else { Goal::usual(store, files) };
-        merge_tree::compact(&mut bucket, goal, true)?;
-    } else if store.bucket_mode() == BucketMode::Unaware {
-        append::rewrite(&mut bucket, files)?;
-    } else {
-        append::compact_in_order(&mut bucket, full)?;
-    }
-    messages_of(input, bucket)
-}
-
-fn messages_of(input: &CommitMessage, mut bucket: Bucket) -> Result<Vec<CommitMessage>> {
-    bucket.index_levels()?;
-    let (data, compact) = (Default::default(), bucket.hand_over()?);
-    let message = CommitMessage { data, compact, ..input.clone() };
-    Ok(Vec::from_iter((!message.is_empty()).then_some(message)))
+pub(super) fn input_of(
+    bucket: &Bucket,
+    files: Vec<File>,
+    index_files: Vec<IndexFileMeta>,
+) -> CommitMessage {
+    let mut input = CommitMessage::new(bucket.partition.clone(), bucket.number, Some(bucket.total));
+    (input.data.new_files, input.data.new_index_files) = (files, index_files);
+    input
 }

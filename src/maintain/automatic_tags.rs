@@ -6,7 +6,8 @@ use arrow_array::timezone::Tz;
 use chrono::format::{Parsed, StrftimeItems};
 use chrono::{DateTime, Local};
 
-use super::{millis, tags};
+use super::age::millis;
+use super::tags;
 use crate::error::{Error, ErrorCode, Result, ResultExt};
 use crate::meta::Snapshot;
 use crate::options::AutomaticTags;

@@ -1,6 +1,6 @@
 //! Managing the recorded progress of streaming readers.
 
-use super::millis_ago;
+use super::age::millis_ago;
 use crate::error::{Error, Result};
 use crate::meta::{Position, SnapshotMark};
 use crate::options::Operation;

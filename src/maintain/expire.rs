@@ -3,8 +3,8 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use super::age::millis_ago;
 use super::candidates::Candidates;
-use super::millis_ago;
 use super::reachable::{live_in, sweep_within};
 use super::roots::{Neighbours, Reach};
 use crate::error::{Error, Result, ResultExt};

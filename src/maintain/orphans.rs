@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
+use super::age::millis_ago;
 use super::candidates::Candidates;
 use super::intact::check_intact;
-use super::millis_ago;
 use super::reachable::{remove_empty_directories, unreachable};
 use crate::blob::SIDECAR_SUFFIX;
 use crate::error::{Error, Result};

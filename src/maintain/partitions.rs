@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::wall_clock_millis_ago;
+use super::age::wall_clock_millis_ago;
 use crate::commit::TableCommit;
 use crate::error::{Error, Result};
 use crate::options::Operation;

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
+use super::age::wall_clock_millis_ago;
 use super::candidates::Candidates;
 use super::reachable::sweep;
-use super::wall_clock_millis_ago;
 use crate::error::{Error, ErrorCode, Result, ResultExt};
 use crate::io::{PutMode, path};
 use crate::meta::{MAIN_BRANCH, PartitionRegistry, RegisteredPartition, Snapshot, Tag, TagSummary};
@@ -154,7 +154,7 @@ fn write_success_file(store: &FileStore, name: &str) -> Result<()> {
 /// A snapshot, and the file that it was found in: its own, or a tag's once it has expired.
 pub(super) struct Source {
     pub(super) snapshot: Snapshot,
-    file: String,
+    pub(crate) file: String,
 }
 
 impl Source {

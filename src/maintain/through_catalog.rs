@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use super::forwarded_history::Incoming;
+use super::tag_lookup::{tag_names, tagged_snapshot};
 use super::{branches, rollback, tags};
 use crate::error::Result;
-use crate::meta::{BranchChange, Matter, RollbackTarget, Snapshot, Tag};
+use crate::meta::{BranchChange, Matter, RollbackTarget, Tag};
 use crate::options::Operation;
 use crate::store::FileStore;
 
@@ -29,22 +30,6 @@ pub(crate) fn delete_tag(store: &FileStore, name: &str) -> Result<()> {
         Matter::Optional,
         |catalog, env, branch| catalog.delete_tag(env, branch, name),
         || tags::delete(store, name),
-    )
-}
-
-pub(crate) fn tag_names(store: &FileStore) -> Result<Vec<String>> {
-    store.keeper().decide(
-        Matter::Optional,
-        |catalog, env, branch| catalog.tag_names(env, branch),
-        || store.tags().names(),
-    )
-}
-
-pub(crate) fn tagged_snapshot(store: &FileStore, name: &str) -> Result<Snapshot> {
-    store.keeper().decide(
-        Matter::Optional,
-        |catalog, env, branch| catalog.tagged_snapshot(env, branch, name),
-        || Ok(store.tags().get(name)?.snapshot),
     )
 }
 

@@ -10,8 +10,6 @@ mod search;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::CompactTask;
 use super::meter::{Listener, Meter};
 use super::task::Work;
@@ -25,18 +23,10 @@ use crate::types::BinaryRow;
 use crate::write::{adopt_file, is_in_vector_file, remove_new_files};
 use foreign_file::ForeignFile;
 
+pub(crate) use search::Original;
+
 /// Small files cost mostly requests, so a task takes no more than this.
 const FILES_PER_TASK: usize = 16;
-
-/// A file to adopt. Its JSON is part of a task's bytes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Original {
-    path: String,
-    pub(super) size: u64,
-    /// What its directories and the caller say. A key that is no partition column must be a column
-    /// of the file.
-    partition: PartitionSpec,
-}
 
 pub(super) fn tasks(
     store: &FileStore,

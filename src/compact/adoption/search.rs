@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::Original;
+use serde::{Deserialize, Serialize};
+
 use crate::commit::PartitionSpec;
 use crate::error::{Error, Result, ResultExt};
 use crate::io::path;
@@ -13,6 +14,16 @@ use crate::store::FileStore;
 const HIVE_NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 /// Beside these lie files that their table has replaced or deleted.
 const OTHER_TABLE_LOGS: [&str; 2] = ["_delta_log", ".hoodie"];
+
+/// A file to adopt. Its JSON is part of a task's bytes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Original {
+    pub(super) path: String,
+    pub(in crate::compact) size: u64,
+    /// What its directories and the caller say. A key that is no partition column must be a column
+    /// of the file.
+    pub(super) partition: PartitionSpec,
+}
 
 /// Each file once, in the order of their paths.
 pub(super) fn originals(

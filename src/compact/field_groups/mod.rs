@@ -8,6 +8,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::spec::is_left_to_expire;
 use super::task::Work;
 use super::{CompactSpec, CompactTask, File};
 use crate::error::{Error, Result};
@@ -63,7 +64,7 @@ pub(super) fn rounds(store: &FileStore, spec: &CompactSpec) -> Result<Vec<RowRan
     )?;
     let mut bins = Vec::new();
     for (partition, sketches) in partitions {
-        if !super::plan::is_left_to_expire(store, &partition)? {
+        if !is_left_to_expire(store, &partition)? {
             let (normal, blobs) = sketches.into_bins(store, &limits)?;
             bins.extend(normal.into_iter().map(|bin| (bin.row_ids, bin.files)));
             bins.extend(blobs.into_iter().map(|bin| (bin.group, bin.files.len())));
