@@ -5,9 +5,11 @@ use std::sync::Arc;
 use arrow_array::RecordBatch;
 use roaring::RoaringBitmap;
 
+use super::editor::{Unhanded, address_fields};
 use super::keyed::KeyedEdit;
+use super::partitions::partition_removals;
 use super::positional::{PositionalEdit, Target, Targets};
-use super::{Edit, Unhanded, address_fields, at_snapshot, hand_over};
+use super::{Edit, at_snapshot, hand_over};
 use crate::error::Result;
 use crate::meta::CommitMessage;
 use crate::options::ChangelogProducer;
@@ -50,23 +52,6 @@ pub(crate) fn delete_where(
     };
     if let Some(rows) = rows {
         *rows = count;
-    }
-    Ok(messages)
-}
-
-/// For each bucket, the removal of all its files.
-pub(super) fn partition_removals(
-    version: &Version,
-    partitions: &EntryFilter,
-) -> Result<Vec<CommitMessage>> {
-    let mut messages = Vec::new();
-    for bucket in version.buckets(partitions) {
-        let bucket = bucket?;
-        let mut message = CommitMessage::new(bucket.partition, bucket.number, Some(bucket.total));
-        message.check_from_snapshot = Some(version.id());
-        message.data.deleted_files = bucket.files;
-        message.data.deleted_index_files = bucket.indexes;
-        messages.push(message);
     }
     Ok(messages)
 }

@@ -2,7 +2,9 @@
 
 mod by_filter;
 mod commit;
+mod editor;
 mod keyed;
+mod partitions;
 mod positional;
 mod values;
 
@@ -16,50 +18,21 @@ use crate::error::{Error, Result, catch_panic};
 use crate::meta::{CommitMessage, Lineage};
 use crate::options::{Operation, ScanStart, Tuning};
 use crate::read::to_micros;
-use crate::runtime::{Env, Pace, Reservation};
+use crate::runtime::Pace;
 use crate::store::{Change, FileStore};
-use crate::types::{DataField, system_fields, usual_row_bytes};
+use crate::types::{DataField, usual_row_bytes};
 use crate::version::{EntryFilter, Version};
-use crate::write::{PartialWrite, WriteSpec, check_knows_schema, remove_new_files};
+use crate::write::{PartialWrite, WriteSpec, check_knows_schema};
+use editor::{Editor, Staged, Unhanded};
 use keyed::KeyedEdit;
 use positional::PositionalEdit;
-use values::{Assignment, Values};
+use values::Assignment;
 
 pub(crate) use by_filter::delete_where;
 pub(crate) use commit::commit;
+pub(crate) use editor::address_fields;
 
 const MOST_STEP_ROWS: usize = 8192;
-/// What waits for the end of an edit goes to the disk beyond this, or an eighth of the limit.
-const MOST_HELD_BYTES: usize = 64 << 20;
-
-/// The columns that tell an edit which row is meant.
-pub(crate) fn address_fields(store: &FileStore) -> Result<Vec<DataField>> {
-    let (schema, [row_id, _]) = (store.schema(), system_fields::row_tracking());
-    if store.has_primary_key() {
-        schema.fields_named(&schema.primary_keys)
-    } else if store.options().layout.data_evolution {
-        Ok(vec![row_id])
-    } else {
-        Ok(system_fields::address().into())
-    }
-}
-
-/// How one kind of table takes changes. Many threads may call it at once.
-trait Editor: Send + Sync {
-    /// Checks a few rows, and changes nothing. Without values they are to be deleted.
-    fn stage(&self, addresses: &RecordBatch, values: Option<Values>) -> Result<Staged<'_>>;
-
-    fn stage_inserts<'a>(&'a self, rows: &'a RecordBatch) -> Result<Staged<'a>>;
-
-    fn finish(self: Box<Self>) -> Result<Unhanded>;
-}
-
-/// Changes that have passed their checks.
-struct Staged<'a> {
-    bytes: usize,
-    /// Makes them, and says how many rows that changed.
-    take: Box<dyn FnOnce() -> Result<u64> + 'a>,
-}
 
 /// Changes rows of one snapshot, for one commit. Each row takes only its first change. Dropping it
 /// deletes the files that it has not handed over.
@@ -237,32 +210,4 @@ fn hand_over(read: &Version, written: Unhanded) -> Result<Vec<CommitMessage>> {
     }
     let markers = commit::markers(written.store.env(), &first.partition, read.mark())?;
     Ok(written.hand_over().into_iter().chain(markers).collect())
-}
-
-/// Messages whose files are deleted when this is dropped.
-struct Unhanded {
-    store: Arc<FileStore>,
-    messages: Vec<CommitMessage>,
-}
-
-impl Unhanded {
-    fn new(store: &Arc<FileStore>) -> Self {
-        Self { store: store.clone(), messages: Vec::new() }
-    }
-
-    fn hand_over(mut self) -> Vec<CommitMessage> {
-        std::mem::take(&mut self.messages)
-    }
-}
-
-impl Drop for Unhanded {
-    fn drop(&mut self) {
-        self.messages.iter().for_each(|message| remove_new_files(&self.store, message));
-    }
-}
-
-/// Charges for so many more bytes that wait for the end of an edit, unless they must be spilled.
-fn may_hold(env: &Env, memory: &mut Reservation, bytes: usize) -> bool {
-    let total = memory.bytes().saturating_add(bytes);
-    total <= env.limit_over(8).min(MOST_HELD_BYTES) && memory.resize_or_yield(total).is_ok()
 }

@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use roaring::RoaringBitmap;
 
-use super::Since;
-use super::positions::{Named, RowSets, rows_have_changed};
+use super::named::{Named, RowSets, rows_have_changed};
+use super::since::Since;
 use crate::edit::positional::{PositionalEdit, Target, Targets};
 use crate::error::{ErrorCode, Result};
 use crate::meta::FileKind;

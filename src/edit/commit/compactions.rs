@@ -4,10 +4,10 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use super::partitions_of;
+use super::since::partitions_of;
 use crate::commit::{BATCH_IDENTIFIER, TableCommit, wait_to_retry};
 use crate::compact::in_writer;
-use crate::edit::Unhanded;
+use crate::edit::editor::Unhanded;
 use crate::error::{ErrorCode, Result};
 use crate::meta::{Address, Author, CommitMessage, Increment};
 use crate::runtime::{LogLevel, lock};

@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::{Since, overlapping_edits, partitions_of, rival};
+use super::since::{Since, overlapping_edits, partitions_of, rival};
 use crate::commit::is_hidden;
-use crate::edit::address_fields;
-use crate::edit::by_filter::partition_removals;
+use crate::edit::editor::address_fields;
+use crate::edit::partitions::partition_removals;
 use crate::error::{Error, Result};
 use crate::meta::{Address, CommitKind, CommitMessage, FileKind, ManifestEntry, POSTPONE_BUCKET};
 use crate::options::BucketMode;

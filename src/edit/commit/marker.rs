@@ -69,8 +69,7 @@ pub(super) fn read_mark(messages: &[CommitMessage]) -> Result<Option<SnapshotMar
 }
 
 pub(super) fn written_names(increment: &Increment) -> impl Iterator<Item = &str> {
-    let indexes = increment.new_index_files.iter().map(|file| &*file.file_name);
-    increment.written_files().map(|file| &*file.file_name).chain(indexes)
+    increment.written_names().map(|(name, _)| name)
 }
 
 /// The same for the same messages in any order. Their files would not do: a commit may replace them

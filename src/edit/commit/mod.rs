@@ -8,22 +8,26 @@ mod by_value;
 mod compactions;
 mod keys;
 mod marker;
+mod named;
 mod positions;
+mod since;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use crate::commit::{Committable, Landing, TableCommit, wait_to_retry};
 use crate::error::{Error, ErrorCode, Result};
-use crate::meta::{CommitMessage, Increment, Lineage, ManifestEntry, Snapshot, SnapshotMark};
+use crate::meta::{CommitMessage, Increment, Lineage, Snapshot, SnapshotMark};
 use crate::options::{BucketMode, Tuning};
 use crate::store::{Change, FileStore};
-use crate::version::{Commits, EntryFilter, PastCommit, Version};
+use crate::version::{Commits, EntryFilter, Version};
 use crate::write::remove_new_files;
 use keys::KeyCheck;
 use marker::{PROPERTY, is_marker, name_of, read_mark, written_names};
+use since::{Since, partitions_of};
 
 pub(super) use marker::markers;
+pub(super) use since::is_gone;
 
 /// Commits any messages. `is_retry` says that an earlier call may have published them.
 pub(crate) fn commit(
@@ -94,15 +98,6 @@ struct Statement {
     /// The messages that have taken the place of the caller's at some time.
     made: Vec<CommitMessage>,
     keys: KeyCheck,
-}
-
-/// What has happened to the table since a statement's snapshot.
-struct Since<'a> {
-    store: &'a Arc<FileStore>,
-    read: SnapshotMark,
-    latest: &'a Version,
-    /// As far as the statement's partitions go, unless keys move between those.
-    commits: Vec<&'a PastCommit>,
 }
 
 impl Statement {
@@ -200,91 +195,6 @@ impl Statement {
         self.made.extend_from_slice(&messages);
         self.current.messages = messages;
     }
-}
-
-impl Since<'_> {
-    /// The table, pinned to the snapshot that was read.
-    fn as_read(&self) -> Result<Arc<FileStore>> {
-        let snapshot = match self.read.id {
-            id if id == self.latest.id() => self.latest.snapshot().cloned(),
-            0 => None,
-            id => Some(self.store.snapshots().try_get(id)?.ok_or_else(|| is_gone(id))?),
-        };
-        Ok(self.store.with(Change::Pin(snapshot.map(Arc::new))))
-    }
-
-    /// The rest would be applied to a table that has a part of the statement.
-    fn check_none_committed(&self, messages: &[CommitMessage]) -> Result<()> {
-        let own: HashSet<&str> =
-            messages.iter().flat_map(|message| written_names(&message.data)).collect();
-        for PastCommit { snapshot, files, new_indexes } in &self.commits {
-            let indexes = new_indexes.iter().map(|entry| &entry.file.file_name);
-            if files
-                .iter()
-                .map(|entry| &entry.file.file_name)
-                .chain(indexes)
-                .any(|name| own.contains(&**name))
-            {
-                return Err(Error::invalid_state(format_args!(
-                    "snapshot {} has some of the edit's messages, but not all",
-                    snapshot.id
-                )));
-            }
-        }
-        Ok(())
-    }
-
-    fn check_bucket_totals(&self, messages: &[CommitMessage]) -> Result<()> {
-        let totals = messages.iter().filter_map(|it| Some((&it.partition, it.total_buckets?)));
-        let totals: HashMap<_, _> = totals.filter(|(_, total)| *total > 0).collect();
-        for commit in &self.commits {
-            let is_rescaled = |entry: &ManifestEntry| {
-                entry.total_buckets > 0
-                    && totals.get(&entry.partition).is_some_and(|ours| *ours != entry.total_buckets)
-            };
-            if commit.files.iter().any(is_rescaled) {
-                return Err(rival(commit, "changed the number of buckets"));
-            }
-        }
-        Ok(())
-    }
-
-    /// The files that would tell what has become of the rows may have expired.
-    fn explain(&self, error: Error) -> Error {
-        let has_moved_on = || {
-            self.store
-                .snapshots()
-                .try_get(self.read.id)
-                .is_ok_and(|stored| SnapshotMark::of(stored.as_ref()) != self.read)
-        };
-        match error.code() {
-            ErrorCode::SnapshotExpired => is_gone(self.read.id),
-            ErrorCode::NotFound if has_moved_on() => is_gone(self.read.id),
-            _ => error,
-        }
-    }
-}
-
-fn partitions_of(messages: &[CommitMessage]) -> EntryFilter {
-    EntryFilter::of_partitions(messages.iter().map(|message| message.partition.clone()))
-}
-
-pub(super) fn is_gone(snapshot_id: i64) -> Error {
-    Error::conflict(format_args!(
-        "snapshot {snapshot_id}, which the edit read, has expired or was rolled back"
-    ))
-}
-
-fn rival(commit: &PastCommit, deed: &str) -> Error {
-    let Snapshot { id, commit_user, .. } = &commit.snapshot;
-    Error::conflict(format_args!("snapshot {id} of user '{commit_user}' {deed}"))
-}
-
-fn overlapping_edits(what: &str) -> Error {
-    Error::invalid_argument(format_args!(
-        "two edits or writers of one commit change the same {what}; give each whole splits, or \
-         share one edit among the threads"
-    ))
 }
 
 /// Deletes the files of the increments in `lists` that are in none of the `kept` lists.

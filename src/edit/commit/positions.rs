@@ -1,13 +1,15 @@
 //! Append tables: an edit stands if each row that it changes is still there, unchanged. Where other
 //! commits have replaced its files or their deletion vectors, it is made again on what they left.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use roaring::RoaringBitmap;
 
-use super::{Since, by_value, overlapping_edits, partitions_of, rival};
-use crate::edit::Editor;
+use super::by_value;
+use super::named::{Named, RowSets, rows_have_changed};
+use super::since::{Since, overlapping_edits, partitions_of, rival};
+use crate::edit::editor::Editor;
 use crate::edit::positional::{PositionalEdit, Target, Targets, read_vector};
 use crate::edit::values::Values;
 use crate::error::{Error, ErrorCode, Result};
@@ -15,12 +17,8 @@ use crate::format::RowRanges;
 use crate::meta::{CommitKind, CommitMessage, FieldGroup, FileKind, Increment};
 use crate::read::BucketFiles;
 use crate::store::{Change, FileStore};
-use crate::types::BinaryRow;
 use crate::version::{File, PastCommit};
 use crate::write::WriteSpec;
-
-/// By the number of their target.
-pub(super) type RowSets = BTreeMap<u32, RoaringBitmap>;
 
 /// The messages for the latest snapshot, if they are others.
 pub(super) fn rebase(
@@ -115,37 +113,6 @@ fn is_disturbed(since: &Since<'_>) -> Result<bool> {
     }
     let first_new = since.as_read()?.pinned_snapshot().and_then(|snapshot| snapshot.next_row_id);
     Ok(first_new.is_none() || entries().any(|entry| entry.file.first_row_id < first_new))
-}
-
-pub(super) fn rows_have_changed() -> Error {
-    Error::conflict("another commit has deleted or changed one of the same rows")
-}
-
-/// Targets, by the name of their anchor.
-pub(super) struct Named<'a> {
-    pub(super) targets: &'a Targets,
-    by_name: HashMap<(&'a BinaryRow, i32, &'a str), &'a Target>,
-}
-
-impl<'a> Named<'a> {
-    fn of(targets: &'a Targets) -> Self {
-        let named = |target: &'a Target| {
-            let bucket = targets.bucket_of(target);
-            ((&bucket.partition, bucket.number, &*target.anchor.file_name), target)
-        };
-        Self { targets, by_name: targets.all().iter().map(named).collect() }
-    }
-
-    fn get(&self, partition: &BinaryRow, bucket: i32, name: &str) -> Option<&'a Target> {
-        let by_name: &HashMap<(&BinaryRow, i32, &str), &'a Target> = &self.by_name;
-        by_name.get(&(partition, bucket, name)).copied()
-    }
-
-    /// The one that has the same file as a target of `other`.
-    pub(super) fn same_as(&self, other: &Named<'_>, target: &Target) -> Option<&'a Target> {
-        let bucket = other.targets.bucket_of(target);
-        self.get(&bucket.partition, bucket.number, &target.anchor.file_name)
-    }
 }
 
 struct Rebase<'a> {

@@ -10,8 +10,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow_array::{ArrayRef, RecordBatch, new_null_array};
 
+use super::editor::{Editor, Staged, Unhanded, address_fields};
 use super::values::{Values, with_payloads};
-use super::{Editor, Staged, Unhanded, address_fields};
 use crate::error::{Error, Result, ResultExt};
 use crate::merge::comparable_rows;
 use crate::options::Operation;
@@ -25,7 +25,7 @@ use crate::write::{
 };
 use queue::Queue;
 use rules::Rules;
-use writer::KeyedWriter;
+use writer::{KeyedWriter, columns_at};
 
 /// What an edit has done with a key: it has a row that the edit wrote, or none any more.
 const WRITTEN: u16 = 0;
@@ -176,10 +176,6 @@ fn differences(old: &Batch, new: &Batch, places: &[usize]) -> Result<Vec<bool>> 
     let (old, new) =
         (comparable_rows(&columns_at(old, places))?, comparable_rows(&columns_at(new, places))?);
     Ok(old.iter().zip(&new).map(|(old, new)| old.data() != new.data()).collect())
-}
-
-fn columns_at(rows: &Batch, places: &[usize]) -> Vec<ArrayRef> {
-    places.iter().map(|place| rows.columns[*place].clone()).collect()
 }
 
 impl Finder {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::Int8Array;
 
-use crate::edit::may_hold;
+use crate::edit::editor::may_hold;
 use crate::error::{Error, Result};
 use crate::io::{SpillFile, SpilledRun};
 use crate::runtime::{Env, Reservation};

@@ -4,14 +4,16 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use arrow_array::ArrayRef;
+
 use crate::commit::BATCH_IDENTIFIER;
 use crate::compact::{bucket_count, in_writer};
-use crate::edit::Unhanded;
+use crate::edit::editor::Unhanded;
 use crate::error::Result;
 use crate::meta::POSTPONE_BUCKET;
 use crate::options::{BucketMode, Tuning};
 use crate::store::{Change, FileStore};
-use crate::types::BinaryRow;
+use crate::types::{Batch, BinaryRow};
 use crate::version::{EntryFilter, Version};
 use crate::write::{Partitions, Rows, TableWrite, WriteSpec};
 
@@ -47,7 +49,7 @@ impl KeyedWriter {
             return self.writer(total)?.write_rows(std::iter::once(Ok(rows)));
         }
         let keys = self.store.partition_fields();
-        let columns = super::columns_at(&rows.batch, &self.store.schema().positions_of(keys));
+        let columns = columns_at(&rows.batch, &self.store.schema().positions_of(keys));
         let partitions = Partitions::of(keys, &columns, rows.batch.rows)?;
         let totals = partitions.distinct.iter().map(|partition| self.total_of(partition));
         let totals = totals.collect::<Result<Vec<_>>>()?;
@@ -99,4 +101,8 @@ impl KeyedWriter {
         self.totals.insert(partition.clone(), total);
         Ok(total)
     }
+}
+
+pub(super) fn columns_at(rows: &Batch, places: &[usize]) -> Vec<ArrayRef> {
+    places.iter().map(|place| rows.columns[*place].clone()).collect()
 }

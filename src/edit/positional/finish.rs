@@ -8,12 +8,13 @@ use arrow_array::new_null_array;
 use arrow_schema::DataType as Arrow;
 use roaring::{RoaringBitmap, RoaringTreemap};
 
+use super::marks::{Changes, Marks, needs_vectors};
 use super::new_values::NewValues;
-use super::{Changes, Marks, Target, Targets, needs_vectors};
+use super::{Target, Targets};
 use crate::blob::managed_columns;
 use crate::commit::BATCH_IDENTIFIER;
 use crate::compact::rewrite_without;
-use crate::edit::Unhanded;
+use crate::edit::editor::Unhanded;
 use crate::edit::values::with_payloads;
 use crate::error::Result;
 use crate::meta::{CommitMessage, FieldGroup, Increment, IndexFileMeta};
@@ -72,12 +73,6 @@ pub(super) fn write_changes(
     let mut written = finisher.written.into_inner().unwrap_or_else(PoisonError::into_inner);
     written.messages.extend(moved);
     Ok(written)
-}
-
-impl Marks {
-    fn is_emptied(&self) -> bool {
-        !self.removed.is_empty() && self.removed.len() >= self.shown && self.rewritten.is_empty()
-    }
 }
 
 struct Finisher<'a> {

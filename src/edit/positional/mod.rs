@@ -1,27 +1,28 @@
 //! Edits of append tables. A change only marks its row, and each file is visited once, at the end.
 
 mod finish;
+mod marks;
 mod new_values;
 mod targets;
 
 use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow_array::RecordBatch;
 use roaring::RoaringBitmap;
 
-use super::values::{Places, Values};
-use super::{Editor, Staged, Unhanded};
+use super::editor::{Editor, Staged, Unhanded};
+use super::values::Values;
 use crate::commit::BATCH_IDENTIFIER;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::meta::Author;
 use crate::read::Positions;
-use crate::runtime::{Env, Reservation, lock};
+use crate::runtime::lock;
 use crate::store::{Change, FileStore};
 use crate::types::datum_at;
 use crate::version::{EntryFilter, Version};
 use crate::write::{TableWrite, WriteSpec};
+use marks::{Changes, needs_vectors};
 use new_values::NewValues;
 use targets::RowAddress;
 
@@ -33,65 +34,6 @@ pub(super) struct PositionalEdit {
     targets: Targets,
     changes: Mutex<Changes>,
     inserts: Mutex<TableWrite>,
-}
-
-struct Changes {
-    /// By the target's number.
-    marks: BTreeMap<u32, Marks>,
-    values: NewValues,
-}
-
-/// What becomes of the rows of one target.
-struct Marks {
-    /// The rows that were deleted before, and those that have had their change.
-    settled: RoaringBitmap,
-    /// Those that the snapshot shows and that leave the target.
-    removed: RoaringBitmap,
-    /// Those of `removed` that go to a new file, with new values.
-    moved: RoaringBitmap,
-    /// With data evolution: some columns, and the rows that get new values for them and stay.
-    rewritten: Vec<(Places, RoaringBitmap)>,
-    /// How many rows the snapshot shows.
-    shown: u64,
-    memory: Reservation,
-}
-
-impl Marks {
-    fn rewritten_in(&mut self, places: &Places) -> &mut RoaringBitmap {
-        let known = self.rewritten.iter().position(|(same, _)| same == places);
-        let index = known.unwrap_or_else(|| {
-            self.rewritten.push((places.clone(), RoaringBitmap::new()));
-            self.rewritten.len() - 1
-        });
-        &mut self.rewritten[index].1
-    }
-
-    fn charge(&mut self) -> Result<()> {
-        let rewritten = self.rewritten.iter().map(|(_, rows)| rows);
-        let bitmaps = rewritten.chain([&self.settled, &self.removed, &self.moved]);
-        // Their lists grow by doubling.
-        let bytes: usize = bitmaps.map(|rows| 2 * rows.serialized_size()).sum();
-        self.memory.resize(size_of::<Self>() + bytes)
-    }
-}
-
-impl Changes {
-    fn marks_of(&mut self, env: &Env, targets: &Targets, target: &Target) -> Result<&mut Marks> {
-        Ok(match self.marks.entry(target.number) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => {
-                let settled = targets.deleted(target)?;
-                new.insert(Marks {
-                    shown: target.anchor.row_count.saturating_sub(settled.len()),
-                    settled,
-                    removed: RoaringBitmap::new(),
-                    moved: RoaringBitmap::new(),
-                    rewritten: Vec::new(),
-                    memory: env.reserve(0)?,
-                })
-            }
-        })
-    }
 }
 
 impl PositionalEdit {
@@ -203,14 +145,6 @@ impl PositionalEdit {
         }
         Ok(taken.len() as u64)
     }
-}
-
-/// Rewriting the group instead would give its other rows new ids.
-fn needs_vectors() -> Error {
-    Error::unsupported(
-        "deleting rows, or moving them to another partition, in a table with \
-         'data-evolution.enabled' but without 'deletion-vectors.enabled'",
-    )
 }
 
 impl Editor for PositionalEdit {

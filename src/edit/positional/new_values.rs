@@ -9,7 +9,7 @@ use arrow_array::types::UInt64Type;
 use arrow_array::{Array, UInt64Array};
 
 use super::targets::{RowAddress, Target};
-use crate::edit::may_hold;
+use crate::edit::editor::may_hold;
 use crate::edit::values::{Places, Values};
 use crate::error::Result;
 use crate::io::{SpillFile, SpilledRun};

@@ -9,7 +9,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use roaring::RoaringBitmap;
 
-use crate::edit::address_fields;
+use crate::edit::editor::address_fields;
 use crate::error::{Error, Result};
 use crate::format::RowRanges;
 use crate::index::DeletionVector;
