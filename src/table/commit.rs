@@ -1,8 +1,7 @@
-//! Starting a commit.
+//! A commit's settings and calls, and the commit of a file store.
 
 use std::sync::Arc;
 
-use super::{Context, FileStoreTable};
 use crate::commit::{
     BATCH_IDENTIFIER, CommitSpec, Committable, PartitionSpec, ReadBasis, TableCommit,
 };
@@ -13,8 +12,6 @@ use crate::predicate::Filter;
 use crate::read::filterable_fields;
 use crate::runtime::LogLevel;
 use crate::store::FileStore;
-
-pub(crate) type CommitContext = Context<CommitSettings>;
 
 #[derive(Clone, Default)]
 pub(crate) struct CommitSettings {
@@ -47,17 +44,10 @@ pub(crate) trait Committer: Send {
     }
 }
 
-impl CommitContext {
-    pub(crate) fn new_commit(&self) -> Result<Box<dyn Committer>> {
-        self.resolve("commit")?.new_commit(&self.settings)
-    }
-}
-
 pub(super) fn commit_file_store(
-    table: &FileStoreTable,
+    store: &Arc<FileStore>,
     settings: &CommitSettings,
 ) -> Result<Box<dyn Committer>> {
-    let store = table.store();
     let user = user_or_random(settings.commit_user.as_deref(), store);
     let mut spec = CommitSpec { overwrite: settings.overwrite.clone(), ..CommitSpec::new(user) };
     if let Some((snapshot_id, filter)) = &settings.read {

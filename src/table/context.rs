@@ -1,12 +1,23 @@
-//! What scan, read, write and commit contexts share: they cannot disagree with their table.
+//! The contexts that start scans, reads, writes and commits. They cannot disagree with their table.
 
 use std::sync::Arc;
 
-use super::Table;
+use super::commit::{CommitSettings, Committer};
+use super::delivery::Delivery;
+use super::portions::Portions;
+use super::read::{Read, ReadSettings};
+use super::scan::{Scan, ScanSettings};
+use super::search::SearchScan;
+use super::write::{WriteSettings, committable_store, spec_of_file_store};
+use super::{Table, Writer};
+use crate::edit::{Edit, delete_where};
 use crate::error::{Error, Result};
 use crate::io::FileSystem;
-use crate::meta::{MAIN_BRANCH, resolve_branch};
+use crate::meta::{CommitMessage, MAIN_BRANCH, resolve_branch};
 use crate::options::{RawOptions, only_tunes, redacted};
+use crate::predicate::Filter;
+use crate::store::FileStore;
+use crate::write::{RealtimeWrite, TableUpdate, TableWrite, WriteSpec};
 
 /// A reusable builder of one kind of operation.
 #[derive(Clone)]
@@ -82,4 +93,102 @@ fn tuning_options(context: &RawOptions, table: &RawOptions) -> Result<RawOptions
         }
     }
     Ok(tuning)
+}
+
+pub(crate) type ReadContext = Context<ReadSettings>;
+
+impl ReadContext {
+    pub(crate) fn new_read(&self) -> Result<Box<dyn Read>> {
+        let table = self.resolve("read")?;
+        Ok(Delivery::wrap(table.new_read(&self.settings)?, &*table, &self.settings))
+    }
+}
+
+pub(crate) type ScanContext = Context<ScanSettings>;
+
+impl ScanContext {
+    pub(crate) fn new_scan(&self) -> Result<Box<dyn Scan>> {
+        let table = self.resolve("scan")?;
+        // Other tables give other rows than their files hold.
+        let is_plain = table
+            .as_file_store("scan")
+            .is_ok_and(|it| it.store().options().scan.other_branch_option.is_none());
+        let scan = match &self.settings.search {
+            Some(search) => SearchScan::start(&*table, &self.settings, search)?,
+            None => table.new_scan(&ScanSettings {
+                top_n: self.settings.top_n.clone().filter(|_| is_plain),
+                ..self.settings.clone()
+            })?,
+        };
+        match self.settings.max_splits {
+            None => Ok(scan),
+            Some(_) if self.settings.streaming => Err(Error::invalid_argument(
+                "a streaming scan takes no limit on splits, because its checkpoints lie between whole plans",
+            )),
+            Some(most) => Ok(Box::new(Portions::new(scan, most))),
+        }
+    }
+}
+
+pub(crate) type WriteContext = Context<WriteSettings>;
+
+impl WriteContext {
+    pub(crate) fn new_update(&self) -> Result<TableUpdate> {
+        let WriteSettings { overwrite, partial, .. } = &self.settings;
+        if *overwrite || partial.first_row_id.is_some() {
+            return Err(Error::invalid_argument(
+                "an update neither overwrites nor has a first row id",
+            ));
+        }
+        let table = self.resolve("update")?;
+        TableUpdate::new(committable_store(table.as_file_store("update")?)?, partial)
+    }
+
+    pub(crate) fn new_edit(&self, snapshot_id: i64) -> Result<Edit> {
+        let (store, spec) = self.edit_spec()?;
+        Edit::new(&store, spec, snapshot_id)
+    }
+
+    /// See [`delete_where`].
+    pub(crate) fn prepare_delete(
+        &self,
+        snapshot_id: i64,
+        filter: Option<&Filter>,
+        rows: Option<&mut u64>,
+    ) -> Result<Vec<CommitMessage>> {
+        let (store, spec) = self.edit_spec()?;
+        delete_where(&store, spec, snapshot_id, filter, rows)
+    }
+
+    fn edit_spec(&self) -> Result<(Arc<FileStore>, WriteSpec)> {
+        if self.settings.realtime.is_some() {
+            return Err(Error::unsupported("editing real-time rows"));
+        }
+        spec_of_file_store(self.resolve("edit")?.as_file_store("editing rows")?, &self.settings)
+    }
+
+    pub(crate) fn new_writer(&self) -> Result<Writer> {
+        let Some(context) = self.settings.realtime.clone() else {
+            return Ok(Writer::Ordinary(self.new_write()?.into()));
+        };
+        let (store, spec) = self.spec()?;
+        Ok(Writer::Realtime(RealtimeWrite::new(store, context, spec)?.into()))
+    }
+
+    /// An ordinary writer.
+    pub(crate) fn new_write(&self) -> Result<TableWrite> {
+        self.spec().and_then(|(store, spec)| TableWrite::new(store, spec))
+    }
+
+    fn spec(&self) -> Result<(Arc<FileStore>, WriteSpec)> {
+        self.resolve("write")?.write_spec(&self.settings)
+    }
+}
+
+pub(crate) type CommitContext = Context<CommitSettings>;
+
+impl CommitContext {
+    pub(crate) fn new_commit(&self) -> Result<Box<dyn Committer>> {
+        self.resolve("commit")?.new_commit(&self.settings)
+    }
 }

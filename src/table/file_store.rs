@@ -141,7 +141,9 @@ impl Table for FileStoreTable {
 
     fn switch_to_branch(&self, branch: &str) -> Result<Arc<dyn Table>> {
         let identifier = self.source.identifier.on_branch(branch)?;
-        TableSource { identifier, ..self.source.clone() }.load()
+        let source = TableSource { identifier, ..self.source.clone() };
+        let schema = source.latest_schema()?;
+        source.open(schema, SchemaOrigin::Files)
     }
 
     fn storage(&self) -> &Storage {

@@ -53,14 +53,17 @@ impl Identifier {
 
     /// Takes `$branch_b` and the name of a system table off the end of a normalized path. Any
     /// other `$` is part of the directory's name.
-    pub(crate) fn split_path(location: &str) -> Result<(String, Self)> {
+    pub(super) fn split_path(
+        location: &str,
+        is_system_table: fn(&str) -> bool,
+    ) -> Result<(String, Self)> {
         fn cut(path: &str, is_suffix: fn(&str) -> bool) -> (&str, Option<&str>) {
             match path.rsplit_once('$') {
                 Some((rest, last)) if is_suffix(last) && !last.contains('/') => (rest, Some(last)),
                 _ => (path, None),
             }
         }
-        let (rest, system_table) = cut(location, super::system::exists);
+        let (rest, system_table) = cut(location, is_system_table);
         let (directory, branch) = cut(rest, |last| last.starts_with(BRANCH_PREFIX));
         let named = Self { system_table: system_table.map(From::from), ..Self::of_path(directory) };
         let branch = branch.map(|part| &part[BRANCH_PREFIX.len()..]);

@@ -1,13 +1,13 @@
-//! From a location to a table of the kind that its schema states.
+//! From a location to a table, or to one of its system tables.
 
 use std::sync::Arc;
 
-use super::format::FormatTable;
-use super::{FileStoreTable, Home, Identifier, Storage, Table, system, table_lock};
+use super::source::TableSource;
+use super::{Home, Identifier, Storage, Table, system};
 use crate::error::{Error, ErrorCode, Result};
-use crate::io::{FileIo, path};
-use crate::meta::{MAIN_BRANCH, SchemaManager, TableSchema, branch_root};
-use crate::options::{Operation, RawOptions};
+use crate::io::path;
+use crate::meta::TableSchema;
+use crate::options::RawOptions;
 use crate::store::SchemaOrigin;
 
 /// With a schema, the table has exactly that one, and no stored schema is looked for.
@@ -19,7 +19,8 @@ pub(crate) fn open_by_path(
 ) -> Result<Arc<dyn Table>> {
     let storage = storage.into();
     storage.env.check()?;
-    let (location, identifier) = Identifier::split_path(&path::normalize(location)?)?;
+    let (location, identifier) =
+        Identifier::split_path(&path::normalize(location)?, system::exists)?;
     let schema = schema_json.map(|json| TableSchema::from_json(json.as_bytes())).transpose();
     let schema = schema
         .map_err(|error| error.with_code(ErrorCode::InvalidArgument).context("the schema JSON"))?;
@@ -38,37 +39,10 @@ pub(crate) fn open_by_path(
     }
 }
 
-/// What it takes to load a table, and to load it again on another branch.
-#[derive(Clone)]
-pub(crate) struct TableSource {
-    pub(crate) storage: Storage,
-    pub(crate) identifier: Identifier,
-    pub(crate) location: String,
-    /// The caller's options.
-    pub(crate) overrides: RawOptions,
-    pub(crate) home: Home,
-}
-
 impl TableSource {
-    /// `stored` are the schema's options, once it is known.
-    pub(super) fn io(&self, stored: &RawOptions) -> FileIo {
-        let Self { storage, identifier, location, overrides, home } = self;
-        let io = storage.table_io(location, stored, overrides);
-        if home.versions.is_some() {
-            return io;
-        }
-        io.with_lock(table_lock(storage, home.locks.as_ref(), overrides, identifier, location))
-    }
-
-    pub(super) fn copied_with(&self, options: &RawOptions) -> Self {
-        Self { overrides: self.overrides.overlaid_with(&options.for_copy()), ..self.clone() }
-    }
-
     /// Takes the latest schema of the branch.
     pub(crate) fn load(self) -> Result<Arc<dyn Table>> {
-        let root = branch_root(&self.location, self.identifier.branch());
-        let schema = SchemaManager::new(self.io(&RawOptions::default()), &root).latest()?;
-        let schema = schema.ok_or_else(|| self.missing())?;
+        let schema = self.latest_schema()?;
         self.with_schema(schema, SchemaOrigin::Files)
     }
 
@@ -78,39 +52,9 @@ impl TableSource {
         schema: TableSchema,
         origin: SchemaOrigin,
     ) -> Result<Arc<dyn Table>> {
-        if let Some(name) = self.identifier.system_table.take() {
-            return system::open(&name, self.with_schema(schema, origin)?);
+        match self.identifier.system_table.take() {
+            Some(name) => system::open(&name, self.open(schema, origin)?),
+            None => self.open(schema, origin),
         }
-        check_kind(&schema)?;
-        if schema.options.is_of_format_table() {
-            return FormatTable::open(self, Arc::new(schema));
-        }
-        Ok(Arc::new(FileStoreTable::open(self, schema, origin)?))
     }
-
-    fn missing(&self) -> Error {
-        let location = path::printable(&self.location);
-        let what = match self.identifier.branch() {
-            MAIN_BRANCH => format!("table '{}'", self.identifier),
-            branch => format!("branch '{branch}' of table '{}'", self.identifier.table),
-        };
-        Error::not_found(format_args!("{what} does not exist at {location}"))
-    }
-}
-
-/// A schema of another kind is refused, never reinterpreted.
-pub(super) fn check_kind(schema: &TableSchema) -> Result<()> {
-    let kinds = [
-        ("table", true),
-        ("materialized-table", true),
-        ("format-table", true),
-        ("object-table", false),
-        ("lance-table", false),
-        ("iceberg-table", false),
-    ];
-    if schema.options.choice("type", &kinds)? == Some(false) {
-        let kind = schema.options.text("type").unwrap_or_default();
-        return Err(Error::unsupported(format_args!("tables of type '{kind}'")));
-    }
-    schema.options.check(Operation::Load)
 }

@@ -23,6 +23,7 @@ mod realtime;
 mod scan;
 mod search;
 mod shape;
+mod source;
 pub(crate) mod split;
 mod statistics;
 mod storage;
@@ -36,24 +37,23 @@ pub(crate) use analyze::analyze;
 pub(crate) use branches::Branches;
 #[cfg(test)]
 pub(crate) use commit::Commit;
-pub(crate) use commit::{CommitContext, Committer};
+pub(crate) use commit::Committer;
 pub(crate) use compact::CompactContext;
-pub(crate) use context::Context;
+pub(crate) use context::{CommitContext, Context, ReadContext, ScanContext, WriteContext};
 pub(crate) use file_store::FileStoreTable;
 pub(crate) use global_index::TableIndex;
 pub(crate) use home::{Home, TableLoader};
 pub(crate) use identifier::Identifier;
-pub(crate) use load::{TableSource, open_by_path};
+pub(crate) use load::open_by_path;
 pub(crate) use locking::table_lock;
 pub(crate) use lookup::TableLookup;
-pub(crate) use read::{Read, ReadContext, ReadSettings};
+pub(crate) use read::{Read, ReadSettings};
 pub(crate) use realtime::{Writer, committed_offset, committed_offsets};
-pub(crate) use scan::{Scan, ScanContext, ScanSettings, SinglePlan};
-pub(crate) use search::SearchSettings;
+pub(crate) use scan::{Scan, ScanSettings, SearchSettings, SinglePlan};
+pub(crate) use source::TableSource;
 pub(crate) use statistics::statistics;
 pub(crate) use storage::Storage;
 pub(crate) use validation::validate_new_schema;
-pub(crate) use write::WriteContext;
 
 use crate::error::Result;
 use crate::meta::{FileKind, PartitionStatistics, TableSchema};
@@ -109,7 +109,7 @@ pub(crate) trait Table: Send + Sync {
     }
 
     fn new_commit(&self, settings: &CommitSettings) -> Result<Box<dyn Committer>> {
-        commit::commit_file_store(self.as_file_store("commit")?, settings)
+        commit::commit_file_store(self.as_file_store("commit")?.store(), settings)
     }
 
     /// As the table's files show them now, ordered by spec.

@@ -1,11 +1,9 @@
 //! From paths of names to the fields that a read returns.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
-use super::ReadSettings;
 use crate::error::{Error, Result, ResultExt};
 use crate::predicate::find_field;
-use crate::types::system_fields::{VALUE_KIND, part_id};
 use crate::types::{DataField, DataType, TypeKind};
 
 /// Fields come in the order of their first mention, at every level. A path leads through arrays
@@ -40,25 +38,6 @@ pub(super) fn project(
         Ok(DataField { data_type, ..field.clone() })
     });
     narrowed.collect()
-}
-
-/// Appends a field for each of the read's paths into `columns`.
-pub(super) fn add_paths(
-    wanted: &mut Vec<DataField>,
-    columns: &[DataField],
-    settings: &ReadSettings,
-) -> Result<()> {
-    let mut names: HashSet<String> = wanted.iter().map(|field| field.name.clone()).collect();
-    names.extend(settings.row_kinds.then(|| VALUE_KIND.to_owned()));
-    for (name, path) in &settings.paths {
-        if !names.insert(name.clone()) {
-            return Err(Error::invalid_argument(format_args!("'{name}' is projected twice")));
-        }
-        let part =
-            path.bind(columns, !settings.ignore_case).context(|| format!("column '{name}'"))?;
-        wanted.push(part.into_field(part_id(wanted.len()), name));
-    }
-    Ok(())
 }
 
 fn narrow(data_type: &DataType, paths: &[&[String]], case_sensitive: bool) -> Result<DataType> {

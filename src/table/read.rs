@@ -1,15 +1,14 @@
-//! Starting a read.
+//! A read's settings and calls, and the read of a file store.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 
-use super::Context;
-use super::delivery::Delivery;
-use super::projection::{add_paths, project};
-use crate::error::Error;
+use super::projection::project;
 use crate::error::Result;
+use crate::error::{Error, ResultExt};
 use crate::predicate::{ColumnPath, Filter};
 use crate::read::ColumnTest;
 use crate::read::Facts;
@@ -20,9 +19,8 @@ use crate::scan::{ReadView, Split};
 use crate::store::FileStore;
 use crate::store::realtime::RealtimeContext;
 use crate::types::Encodings;
+use crate::types::system_fields::{VALUE_KIND, part_id};
 use crate::types::{BatchStream, DataField, system_fields};
-
-pub(crate) type ReadContext = Context<ReadSettings>;
 
 #[derive(Clone, Default)]
 pub(crate) struct ReadSettings {
@@ -86,13 +84,6 @@ pub(crate) trait Read: Send + Sync {
 
     fn fetch(&self, _splits: &[Split], _addresses: &RecordBatch) -> Result<BatchStream> {
         Err(Error::unsupported("fetching rows by address from this kind of table"))
-    }
-}
-
-impl ReadContext {
-    pub(crate) fn new_read(&self) -> Result<Box<dyn Read>> {
-        let table = self.resolve("read")?;
-        Ok(Delivery::wrap(table.new_read(&self.settings)?, &*table, &self.settings))
     }
 }
 
@@ -196,4 +187,23 @@ impl Read for TableRead {
     fn fetch(&self, splits: &[Split], addresses: &RecordBatch) -> Result<BatchStream> {
         TableRead::fetch(self, splits, addresses)
     }
+}
+
+/// Appends a field for each of the read's paths into `columns`.
+pub(super) fn add_paths(
+    wanted: &mut Vec<DataField>,
+    columns: &[DataField],
+    settings: &ReadSettings,
+) -> Result<()> {
+    let mut names: HashSet<String> = wanted.iter().map(|field| field.name.clone()).collect();
+    names.extend(settings.row_kinds.then(|| VALUE_KIND.to_owned()));
+    for (name, path) in &settings.paths {
+        if !names.insert(name.clone()) {
+            return Err(Error::invalid_argument(format_args!("'{name}' is projected twice")));
+        }
+        let part =
+            path.bind(columns, !settings.ignore_case).context(|| format!("column '{name}'"))?;
+        wanted.push(part.into_field(part_id(wanted.len()), name));
+    }
+    Ok(())
 }

@@ -1,13 +1,11 @@
-//! Starting a scan.
+//! A scan's settings and calls, and the scan of a file store.
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use super::Context;
-use super::portions::Portions;
-use super::search::{SearchScan, SearchSettings};
 use crate::error::{Error, Result};
 use crate::format::RowRanges;
+use crate::index::global::Query;
 use crate::predicate::Filter;
 use crate::predicate::find_field;
 use crate::read::filterable_fields;
@@ -15,8 +13,6 @@ use crate::scan::TopN;
 use crate::scan::{Plan, ReadView, ScanSpec, TableScan};
 use crate::store::FileStore;
 use crate::store::realtime::RealtimeContext;
-
-pub(crate) type ScanContext = Context<ScanSettings>;
 
 #[derive(Clone, Default)]
 pub(crate) struct ScanSettings {
@@ -43,30 +39,6 @@ pub(crate) trait Scan: Send {
 
     /// The scan that keeps the position, for checkpoints.
     fn as_stream(&mut self) -> Result<&mut TableScan>;
-}
-
-impl ScanContext {
-    pub(crate) fn new_scan(&self) -> Result<Box<dyn Scan>> {
-        let table = self.resolve("scan")?;
-        // Other tables give other rows than their files hold.
-        let is_plain = table
-            .as_file_store("scan")
-            .is_ok_and(|it| it.store().options().scan.other_branch_option.is_none());
-        let scan = match &self.settings.search {
-            Some(search) => SearchScan::start(&*table, &self.settings, search)?,
-            None => table.new_scan(&ScanSettings {
-                top_n: self.settings.top_n.clone().filter(|_| is_plain),
-                ..self.settings.clone()
-            })?,
-        };
-        match self.settings.max_splits {
-            None => Ok(scan),
-            Some(_) if self.settings.streaming => Err(Error::invalid_argument(
-                "a streaming scan takes no limit on splits, because its checkpoints lie between whole plans",
-            )),
-            Some(most) => Ok(Box::new(Portions::new(scan, most))),
-        }
-    }
 }
 
 pub(super) fn table_scan(store: &Arc<FileStore>, settings: &ScanSettings) -> Result<TableScan> {
@@ -149,4 +121,12 @@ impl Scan for SinglePlan {
     fn as_stream(&mut self) -> Result<&mut TableScan> {
         Err(Error::invalid_state("only a streaming scan has checkpoints"))
     }
+}
+
+#[derive(Clone)]
+pub(crate) struct SearchSettings {
+    pub(crate) column: String,
+    pub(crate) query: Query,
+    /// Rows for each query.
+    pub(crate) limit: usize,
 }

@@ -2,23 +2,15 @@
 
 use std::sync::Arc;
 
-use super::scan::table_scan;
+use super::scan::{SearchSettings, table_scan};
 use super::{Scan, ScanSettings, Table};
 use crate::error::{Error, Result};
-use crate::index::global::{Answers, Query, Search};
+use crate::index::global::{Answers, Search};
 use crate::predicate::find_field;
 use crate::read::plan_search;
 use crate::scan::{Plan, TableScan};
 use crate::store::FileStore;
 use crate::types::DataField;
-
-#[derive(Clone)]
-pub(crate) struct SearchSettings {
-    pub(crate) column: String,
-    pub(crate) query: Query,
-    /// Rows for each query.
-    pub(crate) limit: usize,
-}
 
 pub(super) struct SearchScan {
     store: Arc<FileStore>,

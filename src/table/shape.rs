@@ -7,7 +7,8 @@ use arrow_schema::SchemaRef;
 use arrow_select::filter::FilterBuilder;
 
 use super::ReadSettings;
-use super::projection::{add_paths, project};
+use super::projection::project;
+use super::read::add_paths;
 use crate::error::{Error, Result};
 use crate::predicate::Predicate;
 use crate::read::narrow;

@@ -6,22 +6,20 @@ mod read;
 use std::sync::Arc;
 
 use super::file_store::changes;
+use super::validation::schema_of_files;
 use super::{
     CommitSettings, Committer, FileStoreTable, Identifier, Read, ReadSettings, Scan, ScanSettings,
     SinglePlan, Storage, Table, TableKind, TableSource, WriteSettings,
 };
 use crate::commit::DirectoryCommit;
 use crate::error::{Error, Result};
-use crate::format::check_text_columns;
 use crate::meta::{MAIN_BRANCH, PartitionStatistics, TableSchema, resolve_branch};
-use crate::options::{Operation, RawOptions, TableOptions};
+use crate::options::{Operation, RawOptions};
 use crate::read::filterable_fields;
 use crate::scan::{list_directories, plan_directories};
 use crate::store::FileStore;
-use crate::types::TypeKind;
 use crate::write::WriteSpec;
-
-const THESE_TABLES: &str = "format tables";
+use read::THESE_TABLES;
 const UNKNOWN: i32 = -1;
 
 #[derive(Clone)]
@@ -31,28 +29,6 @@ pub(super) struct FormatTable {
     options: RawOptions,
     /// Has only the options that apply to plain files.
     files: Arc<FileStore>,
-}
-
-/// Checks the schema, and gives what its files go by when the table has these options.
-pub(super) fn schema_of_files(schema: &TableSchema, options: &RawOptions) -> Result<TableSchema> {
-    let files = TableSchema { options: options.for_plain_files()?, ..schema.clone() };
-    let stored = schema.unpartitioned_fields();
-    if schema.has_primary_key() {
-        return Err(Error::invalid_argument("a format table cannot have a primary key"));
-    } else if stored.is_empty() {
-        return Err(Error::invalid_argument("a format table needs a column that is no partition"));
-    }
-    options.check(Operation::LoadFormatTable)?;
-    if let Some(blob) = stored.iter().find(|f| f.kind().contains(&|kind| *kind == TypeKind::Blob)) {
-        return Err(Error::unsupported(format_args!(
-            "BLOB column '{}' in a format table",
-            blob.name
-        )));
-    }
-    if let Some(text) = TableOptions::parse_stored(files.options.clone())?.format.text {
-        check_text_columns(&text.syntax, &stored)?;
-    }
-    Ok(files)
 }
 
 impl FormatTable {

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use arrow_schema::SchemaRef;
 
-use super::THESE_TABLES;
 use crate::error::Result;
 use crate::read::Facts;
 use crate::read::{PlainRead, in_order, in_parallel, to_micros};
@@ -15,6 +14,8 @@ use crate::store::FileStore;
 use crate::table::shape::Shape;
 use crate::table::{Read, ReadSettings};
 use crate::types::{Batch, BatchStream};
+
+pub(super) const THESE_TABLES: &str = "format tables";
 
 struct FormatRead {
     files: PlainRead,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::SystemTable;
+use super::view::SystemTable;
 use crate::error::Result;
 use crate::predicate::Filter;
 use crate::scan::{Plan, ReadView, TableScan};

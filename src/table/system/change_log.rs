@@ -11,7 +11,7 @@ use arrow_select::concat::concat;
 use arrow_select::take::take;
 
 use super::base_scan::{refuse_view, scan_base};
-use super::{SystemTable, SystemView, schema_of};
+use super::view::{SystemTable, SystemView, schema_of};
 use crate::error::{Error, Result};
 use crate::meta::TableSchema;
 use crate::predicate::{Filter, find_field};

@@ -6,7 +6,7 @@ use arrow_schema::SchemaRef;
 
 use super::base_scan::refuse_view;
 use super::rows::{Row, Rows, column_of, parse_columns};
-use super::{SystemTable, SystemView, schema_of};
+use super::view::{SystemTable, SystemView, schema_of};
 use crate::error::{Error, Result};
 use crate::meta::{Snapshot, TableSchema};
 use crate::options::RawOptions;

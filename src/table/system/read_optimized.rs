@@ -1,6 +1,6 @@
 //! `$ro`: the rows that the last full compaction left, which need no merge.
 
-use super::{SystemTable, SystemView};
+use super::view::{SystemTable, SystemView};
 use crate::error::{Error, Result};
 use crate::meta::TableSchema;
 use crate::table::{Read, ReadSettings, Scan, ScanSettings, Table};

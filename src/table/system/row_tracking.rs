@@ -1,7 +1,7 @@
 //! `$row_tracking`: a table's rows with their `_ROW_ID` and `_SEQUENCE_NUMBER`.
 
 use super::base_scan::{refuse_view, scan_base};
-use super::{SystemTable, SystemView, schema_of};
+use super::view::{SystemTable, SystemView, schema_of};
 use crate::error::{Error, Result};
 use crate::meta::TableSchema;
 use crate::table::{Read, ReadSettings, Scan, ScanSettings, Table};

@@ -8,14 +8,14 @@ mod layouts;
 
 use std::collections::HashMap;
 
-use super::load::check_kind;
 use crate::blob::has_packs;
 use crate::error::{Error, Result};
+use crate::format::check_text_columns;
 use crate::index::FileIndexWriter;
 use crate::merge::validate_engine;
 use crate::meta::TableSchema;
-use crate::options::{RawOptions, TableOptions};
-use crate::types::DataField;
+use crate::options::{Operation, RawOptions, TableOptions};
+use crate::types::{DataField, TypeKind};
 
 /// For a schema that is about to be stored. It may keep the bad values of the options `before` it.
 pub(crate) fn validate_new_schema(schema: &TableSchema, before: &RawOptions) -> Result<()> {
@@ -25,7 +25,7 @@ pub(crate) fn validate_new_schema(schema: &TableSchema, before: &RawOptions) -> 
     let rules = Rules::new(schema, &options);
     rules.columns()?;
     if schema.options.is_of_format_table() {
-        return super::format::schema_of_files(schema, &schema.options).map(drop);
+        return schema_of_files(schema, &schema.options).map(drop);
     }
     rules.stored_options()?;
     FileIndexWriter::new(&schema.fields, &options)?;
@@ -109,4 +109,43 @@ fn refuse_any<const N: usize>(faults: [(bool, &str); N]) -> Result<()> {
 fn refuse_column<T>(field: &DataField, fault: impl std::fmt::Display) -> Result<T> {
     let DataField { name, data_type, .. } = field;
     Err(Error::invalid_argument(format_args!("column '{name}' of type {data_type} {fault}")))
+}
+
+/// A schema of another kind is refused, never reinterpreted.
+pub(super) fn check_kind(schema: &TableSchema) -> Result<()> {
+    let kinds = [
+        ("table", true),
+        ("materialized-table", true),
+        ("format-table", true),
+        ("object-table", false),
+        ("lance-table", false),
+        ("iceberg-table", false),
+    ];
+    if schema.options.choice("type", &kinds)? == Some(false) {
+        let kind = schema.options.text("type").unwrap_or_default();
+        return Err(Error::unsupported(format_args!("tables of type '{kind}'")));
+    }
+    schema.options.check(Operation::Load)
+}
+
+/// Checks the schema, and gives what its files go by when the table has these options.
+pub(super) fn schema_of_files(schema: &TableSchema, options: &RawOptions) -> Result<TableSchema> {
+    let files = TableSchema { options: options.for_plain_files()?, ..schema.clone() };
+    let stored = schema.unpartitioned_fields();
+    if schema.has_primary_key() {
+        return Err(Error::invalid_argument("a format table cannot have a primary key"));
+    } else if stored.is_empty() {
+        return Err(Error::invalid_argument("a format table needs a column that is no partition"));
+    }
+    options.check(Operation::LoadFormatTable)?;
+    if let Some(blob) = stored.iter().find(|f| f.kind().contains(&|kind| *kind == TypeKind::Blob)) {
+        return Err(Error::unsupported(format_args!(
+            "BLOB column '{}' in a format table",
+            blob.name
+        )));
+    }
+    if let Some(text) = TableOptions::parse_stored(files.options.clone())?.format.text {
+        check_text_columns(&text.syntax, &stored)?;
+    }
+    Ok(files)
 }
