@@ -1,8 +1,7 @@
 //! The registry that is only a directory: `<warehouse>/<database>.db/<table>`.
 
-use super::registry::{Entry, Registry, missing, taken};
+use super::registry::{Entry, Registry, has_schema, missing, taken};
 use super::strangers;
-use super::warehouse::has_schema;
 use crate::error::{Error, Result};
 use crate::io::{FileIo, path};
 use crate::meta::TableSchema;
@@ -21,6 +20,14 @@ fn no_properties() -> Error {
 
 fn directories(io: &FileIo, parent: &str) -> Result<impl Iterator<Item = String> + use<>> {
     Ok(io.list(parent)?.into_iter().filter(|child| child.is_dir).map(|child| child.name))
+}
+
+/// For the catalogs in which a table's name decides where it lies.
+pub(super) fn check_has_no_path(schema: &TableSchema, catalog: &str) -> Result<()> {
+    if schema.options.contains_key("path") {
+        return Err(Error::unsupported(format_args!("the option 'path' in {catalog}")));
+    }
+    Ok(())
 }
 
 impl Directories {
@@ -122,10 +129,7 @@ impl Registry for Directories {
     }
 
     fn check_new(&self, schema: &TableSchema) -> Result<()> {
-        if schema.options.contains_key("path") {
-            return Err(Error::unsupported("the option 'path' in a file-system catalog"));
-        }
-        Ok(())
+        check_has_no_path(schema, "a file-system catalog")
     }
 
     fn rename(

@@ -4,6 +4,8 @@ use crate::error::{Error, Result};
 use crate::meta::MAIN_BRANCH;
 use crate::table::Identifier;
 
+pub(super) const SYSTEM_DATABASE: &str = "sys";
+
 /// A name is one component of a path, so that it cannot lead out of the warehouse.
 pub(super) fn check_name(name: &str, of: &str) -> Result<()> {
     let is_forbidden = |c: char| c == '/' || c == '\\' || c.is_control();
@@ -17,7 +19,7 @@ pub(super) fn check_name(name: &str, of: &str) -> Result<()> {
 
 /// For a database that the catalog stores.
 pub(super) fn check_database(name: &str) -> Result<()> {
-    if name == super::system_database::NAME {
+    if name == SYSTEM_DATABASE {
         return Err(Error::unsupported(
             "the database 'sys' can only have its tables listed and read",
         ));

@@ -50,7 +50,7 @@ pub(super) fn remove_if_empty(storage: &Storage, directory: &str) {
 /// How a writer waits for a table's lock.
 pub(super) struct LockWait {
     pub(super) timeout: Duration,
-    pub(super) longest_pause: Duration,
+    longest_pause: Duration,
 }
 
 impl LockWait {
@@ -59,6 +59,12 @@ impl LockWait {
             timeout: options.value_or("lock-acquire-timeout", Duration::from_secs(480))?,
             longest_pause: options.value_or("lock-check-max-sleep", Duration::from_secs(8))?,
         })
+    }
+
+    /// Each pause between two tries is half as long again as the last, up to `most`.
+    pub(super) fn pause_after(&self, last: Duration, most: Duration) -> Duration {
+        const LEAST: Duration = Duration::from_millis(5);
+        (last.max(LEAST) * 3 / 2).min(self.longest_pause).min(most).max(LEAST)
     }
 
     /// Fails once no time is left.

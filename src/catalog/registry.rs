@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::error::{Error, Result};
-use crate::io::Locks;
-use crate::meta::{PartitionRegistry, TableSchema};
+use crate::io::{FileIo, Locks};
+use crate::meta::{PartitionRegistry, SchemaManager, TableSchema};
 use crate::options::RawOptions;
 use crate::table::{Identifier, Storage};
 
@@ -93,4 +93,8 @@ pub(super) fn taken(what: &str, name: impl std::fmt::Display) -> Error {
 
 pub(super) fn missing(what: &str, name: impl std::fmt::Display) -> Error {
     Error::not_found(format_args!("{what} '{name}' does not exist"))
+}
+
+pub(super) fn has_schema(io: &FileIo, branch_root: &str) -> Result<bool> {
+    Ok(!SchemaManager::new(io.clone(), branch_root).ids()?.is_empty())
 }

@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use serde::Deserialize;
-
-use super::Catalog;
+use super::interface::{Catalog, TableTotals};
+use super::names::SYSTEM_DATABASE;
 use crate::error::{Error, Result, ResultExt};
 use crate::meta::{MAIN_BRANCH, TableSchema};
 use crate::options::{RawOptions, listed, redacted};
@@ -15,18 +14,6 @@ use crate::table::{
     FileStoreTable, Identifier, Read, ReadSettings, Scan, ScanSettings, Storage, Table, TableKind,
 };
 use crate::types::Datum;
-
-pub(super) const NAME: &str = "sys";
-
-/// What a catalog has recorded of a table's latest snapshot.
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct TableTotals {
-    record_count: Option<i64>,
-    file_size_in_bytes: Option<i64>,
-    file_count: Option<i64>,
-    last_file_creation_time: Option<i64>,
-}
 
 struct Definition {
     name: &'static str,
@@ -92,8 +79,9 @@ pub(super) fn load_table(
 ) -> Result<Arc<dyn Table>> {
     let name = identifier.naming_branch(options.text("branch"), "load")?.object_name();
     let definition = offered(catalog)?.into_iter().find(|t| t.name.eq_ignore_ascii_case(&name));
-    let definition = definition
-        .ok_or_else(|| Error::not_found(format_args!("table '{NAME}.{name}' does not exist")))?;
+    let definition = definition.ok_or_else(|| {
+        Error::not_found(format_args!("table '{SYSTEM_DATABASE}.{name}' does not exist"))
+    })?;
     let table = CatalogTable {
         catalog: catalog.with_storage(catalog.storage().clone()),
         identifier: Identifier { table: definition.name.to_owned(), ..identifier.clone() },
@@ -121,7 +109,7 @@ fn for_each_table(
     let (has_database, has_table) =
         (request.test_of("database_name"), request.test_of("table_name"));
     let mut databases = catalog.list_databases()?;
-    databases.retain(|name| name != NAME && has_database(Datum::bytes(name)));
+    databases.retain(|name| name != SYSTEM_DATABASE && has_database(Datum::bytes(name)));
     let tables = env.map_io(databases, |database| {
         let names = catalog.list_tables(&database).optional()?.unwrap_or_default();
         let named = |table| Identifier {

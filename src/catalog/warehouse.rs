@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use super::alter::next_schema;
 use super::external_files::ExternalFiles;
-use super::names::{check_database, check_name, check_not_system, check_whole_table};
-use super::registry::{Entry, Registry, missing, taken};
-use super::{
-    Catalog, SchemaChange, TableDefinition, home_in, identifier_for_load, not_empty, table_defaults,
+use super::interface::{Catalog, home_in, identifier_for_load, not_empty, table_defaults};
+use super::names::{
+    SYSTEM_DATABASE, check_database, check_name, check_not_system, check_whole_table,
 };
-use super::{strangers, system_database};
+use super::registry::{Entry, Registry, has_schema, missing, taken};
+use super::{SchemaChange, TableDefinition, strangers, system_database};
 use crate::blob::has_packs;
 use crate::error::{Error, ErrorCode, Result, ResultExt};
 use crate::io::{FileIo, path};
@@ -29,10 +29,6 @@ pub(super) struct WarehouseCatalog {
     /// From the options `table-default.*`.
     table_defaults: RawOptions,
     require_empty: bool,
-}
-
-pub(super) fn has_schema(io: &FileIo, branch_root: &str) -> Result<bool> {
-    Ok(!SchemaManager::new(io.clone(), branch_root).ids()?.is_empty())
 }
 
 fn check_names(identifier: &Identifier) -> Result<()> {
@@ -235,7 +231,7 @@ impl Catalog for WarehouseCatalog {
     }
 
     fn list_tables(&self, database: &str) -> Result<Vec<String>> {
-        if database == system_database::NAME {
+        if database == SYSTEM_DATABASE {
             return system_database::list_tables(self);
         }
         check_database(database)?;
@@ -272,7 +268,7 @@ impl Catalog for WarehouseCatalog {
     }
 
     fn load_table(&self, identifier: &Identifier, options: RawOptions) -> Result<Arc<dyn Table>> {
-        if identifier.database == system_database::NAME {
+        if identifier.database == SYSTEM_DATABASE {
             return system_database::load_table(self, identifier, &options);
         }
         let identifier = identifier_for_load(identifier, &options)?;

@@ -4,8 +4,9 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
-use super::connection::{Connection, Patience};
+use super::connection::Connection;
 use super::settings::Settings;
+use super::socket::Patience;
 use super::thrift::Struct;
 use crate::error::ErrorCode::{
     self, AlreadyExists, InvalidArgument, InvalidState, Io, NotFound, PermissionDenied,

@@ -1,9 +1,11 @@
 //! The metastore's exclusive lock on a table, which Java's `HiveCatalogLock` takes too.
 
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 use std::time::Duration;
+
+use once_cell::race::OnceBox;
 
 use super::client::{
     CHECK_LOCK, Client, GET_CONFIG_VALUE, HEARTBEAT, LOCK, RETURNED, SHOW_LOCKS, UNLOCK,
@@ -30,7 +32,6 @@ mod shown {
     pub(super) const AGENT: i16 = 13;
 }
 
-const FIRST_PAUSE: Duration = Duration::from_millis(5);
 /// A wait of this long is worth a look at who holds the lock.
 const SUSPICIOUS_WAIT: Duration = Duration::from_secs(1);
 /// Hive's default, which serves for heartbeats if the server does not tell its own.
@@ -39,18 +40,19 @@ const USUAL_LIFETIME: Duration = Duration::from_secs(300);
 pub(super) struct HiveLocks {
     client: Arc<Client>,
     /// How long the server lets a lock live without a heartbeat, once it has been asked.
-    lifetime: OnceLock<Option<Duration>>,
+    lifetime: OnceBox<Option<Duration>>,
 }
 
 impl HiveLocks {
     pub(super) fn new(client: Arc<Client>) -> Self {
-        Self { client, lifetime: OnceLock::new() }
+        Self { client, lifetime: OnceBox::new() }
     }
 
     fn lifetime(&self, env: &Env) -> Result<Option<Duration>> {
-        if let Some(known) = self.lifetime.get() {
-            return Ok(*known);
-        }
+        self.lifetime.get_or_try_init(|| self.ask_lifetime(env).map(Box::new)).copied()
+    }
+
+    fn ask_lifetime(&self, env: &Env) -> Result<Option<Duration>> {
         let mut longest = None;
         for name in ["hive.txn.timeout", "metastore.txn.timeout"] {
             match self.client.call(env, &GET_CONFIG_VALUE, &Struct::of(1, name).with(2, "")) {
@@ -64,7 +66,7 @@ impl HiveLocks {
                 },
             }
         }
-        Ok(*self.lifetime.get_or_init(|| longest))
+        Ok(longest)
     }
 
     /// The locks on a table that are held or waited for.
@@ -132,15 +134,15 @@ impl Locks for HiveLocks {
             lifetime,
             renewed: started.into(),
         });
-        let mut pause = FIRST_PAUSE;
+        let mut pause = Duration::ZERO;
         while response.number(2) == Some(WAITING) {
             let waited = env.uptime().saturating_sub(started);
             let left = settings.lock_wait.left_after(waited)?;
             if waited >= SUSPICIOUS_WAIT {
                 self.release_expired(env, &self.queue(env, database, object)?, id)?;
             }
-            pause = (pause * 3 / 2).min(settings.lock_wait.longest_pause).min(lifetime / 4);
-            env.sleep(pause.max(FIRST_PAUSE).min(left))?;
+            pause = settings.lock_wait.pause_after(pause, lifetime / 4);
+            env.sleep(pause.min(left))?;
             // Asking counts as a heartbeat.
             *lock(&claim.renewed) = env.uptime();
             response = self.client.fetch(env, &CHECK_LOCK, &Struct::of(1, Struct::of(1, id)))?;

@@ -6,6 +6,7 @@ mod lock;
 mod record;
 mod sasl;
 mod settings;
+mod socket;
 mod tables;
 mod thrift;
 
@@ -22,10 +23,9 @@ use tables::HivePartitions;
 use thrift::Struct;
 
 use super::file_system::DATABASE_SUFFIX;
-use super::not_empty;
+use super::interface::not_empty;
 use super::recording::{remove_if_empty, unlisted};
-use super::registry::{Entry, Registry, missing, taken};
-use super::warehouse::has_schema;
+use super::registry::{Entry, Registry, has_schema, missing, taken};
 use crate::error::{Error, Result, ResultExt};
 use crate::io::{Locks, path};
 use crate::meta::{PartitionRegistry, TableSchema};

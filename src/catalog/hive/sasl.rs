@@ -1,6 +1,6 @@
 //! Kerberos on a connection: Thrift's SASL transport, with the mechanism of RFC 4752.
 
-use super::connection::{Patience, Socket};
+use super::socket::{Patience, Socket};
 use crate::error::{Error, Result, ResultExt};
 use crate::io::{Login, SecurityContext, try_zeroed};
 use crate::options::RawOptions;

@@ -11,7 +11,6 @@ use crate::io::{Lease, Locks};
 use crate::options::RawOptions;
 use crate::runtime::Env;
 
-const FIRST_PAUSE: Duration = Duration::from_millis(5);
 /// Java lets a lock live as long as it would wait for one, which may be too short to use it.
 const LEAST_LIFETIME: Duration = Duration::from_secs(60);
 const LONGEST_LIFETIME: Duration = Duration::from_secs(86_400);
@@ -49,7 +48,7 @@ impl Locks for JdbcLocks {
         let id = [&self.catalog_key, database, object].join(".");
         let lifetime = self.wait.timeout.clamp(LEAST_LIFETIME, LONGEST_LIFETIME);
         let mut first_refusal = None;
-        let mut pause = FIRST_PAUSE;
+        let mut pause = Duration::ZERO;
         loop {
             let asked = env.uptime();
             if let Some(lease) = self.driver.try_lock(env, &id, lifetime)? {
@@ -58,8 +57,8 @@ impl Locks for JdbcLocks {
             // Counted so, the last try finds a dead holder's lock expired if it had our timeout.
             let waited = asked.saturating_sub(*first_refusal.get_or_insert_with(|| env.uptime()));
             let left = self.wait.left_after(waited)?;
-            pause = (pause * 3 / 2).min(self.wait.longest_pause);
-            env.sleep(pause.max(FIRST_PAUSE).min(left))?;
+            pause = self.wait.pause_after(pause, Duration::MAX);
+            env.sleep(pause.min(left))?;
         }
     }
 }

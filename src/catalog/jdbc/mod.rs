@@ -5,6 +5,7 @@ mod lock;
 mod postgres;
 mod sql;
 mod sqlite;
+mod url;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -12,17 +13,17 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use lock::JdbcLocks;
 use sql::{Driver, Statement, VIEWS, create_catalog_tables};
 
-use super::file_system::Directories;
-use super::not_empty;
+use super::file_system::{Directories, check_has_no_path};
+use super::interface::not_empty;
 use super::recording::{published_options, remove_if_empty, unlisted};
-use super::registry::{Entry, Registry, missing, taken};
-use super::warehouse::has_schema;
+use super::registry::{Entry, Registry, has_schema, missing, taken};
 use crate::error::{Error, ErrorCode, Result, ResultExt};
 use crate::io::{Locks, path};
 use crate::meta::TableSchema;
 use crate::options::RawOptions;
 use crate::runtime::Env;
 use crate::table::{Identifier, Storage};
+use url::decoded;
 
 /// The property that keeps a database without tables in being.
 const EXISTS: &str = "exists";
@@ -42,13 +43,6 @@ pub(super) struct Jdbc {
     syncs_properties: bool,
     locks: Option<Arc<dyn Locks>>,
     has_tables: AtomicBool,
-}
-
-/// The pairs of a URL's query, with their keys in lower case.
-fn decoded(query: &str) -> RawOptions {
-    let Ok(mut url) = reqwest::Url::parse("jdbc:") else { return RawOptions::default() };
-    url.set_query(Some(query));
-    url.query_pairs().map(|(key, value)| (key.to_lowercase(), value)).collect()
 }
 
 fn driver_for(options: &RawOptions) -> Result<Arc<dyn Driver>> {
@@ -333,10 +327,7 @@ impl Registry for Jdbc {
         if schema.options.is_of_format_table() {
             return Err(Error::unsupported("format tables in a JDBC catalog"));
         }
-        if schema.options.contains_key("path") {
-            return Err(Error::unsupported("the option 'path' in a JDBC catalog"));
-        }
-        Ok(())
+        check_has_no_path(schema, "a JDBC catalog")
     }
 
     fn add(

@@ -1,8 +1,8 @@
 //! How requests prove who sends them.
 
-use super::client::Request;
 use super::dlf_keys::KeySource;
 use super::dlf_signature::Signer;
+use super::request::Request;
 use crate::error::{Error, Result};
 use crate::options::RawOptions;
 use crate::runtime::Env;

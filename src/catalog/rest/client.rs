@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Method;
 use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use serde::de::DeserializeOwned;
@@ -12,37 +11,14 @@ use serde_json::Value;
 
 use super::auth::Auth;
 use super::http::{self, set_header};
+use super::request::{Request, encode};
 use super::secrets::without_secrets;
 use crate::error::{Error, ErrorCode, Result};
 use crate::options::RawOptions;
 use crate::runtime::{
     Env, HttpSettings, Reply, RetryPolicy, Tries, Unanswered, exchange, is_passing,
 };
-
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 const MESSAGE_CHARS: usize = 500;
-
-fn encode(text: &str) -> String {
-    utf8_percent_encode(text, ESCAPED).to_string()
-}
-
-/// What a signature covers.
-pub(super) struct Request<'a> {
-    pub(super) method: Method,
-    /// Encoded.
-    pub(super) path: String,
-    /// No request has two. The value is not encoded.
-    pub(super) parameter: Option<(&'a str, &'a str)>,
-    pub(super) body: Option<String>,
-}
-
-impl Request<'_> {
-    pub(super) fn query(&self) -> Option<String> {
-        // Java's form encoding, which a server applies again to check a signature.
-        let form = |value| encode(value).replace("%20", "+").replace("%2A", "*");
-        self.parameter.map(|(key, value)| format!("{key}={}", form(value)))
-    }
-}
 
 pub(super) struct Failure {
     pub(super) error: Error,
@@ -276,4 +252,9 @@ pub(super) fn member<T: DeserializeOwned>(reply: &Value, key: &str) -> Result<T>
     T::deserialize(&reply[key]).map_err(|_| {
         Error::io(format_args!("'{key}' is missing or malformed in the catalog's reply"))
     })
+}
+
+pub(super) fn sorted(mut names: Vec<String>) -> Vec<String> {
+    names.sort_unstable();
+    names
 }

@@ -7,8 +7,8 @@ use md5::{Digest, Md5};
 use percent_encoding::percent_decode_str;
 use ring::{digest, hmac};
 
-use super::client::Request;
 use super::dlf_keys::Keys;
+use super::request::Request;
 use crate::error::{Error, Result};
 use crate::options::RawOptions;
 

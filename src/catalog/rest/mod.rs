@@ -5,21 +5,23 @@ mod client;
 mod dlf_keys;
 mod dlf_signature;
 mod http;
+mod request;
 mod secrets;
 mod table;
 
 use std::sync::Arc;
 
-use client::{Client, member};
+use client::{Client, member, sorted};
 use reqwest::Method;
 use serde_json::{Value, json};
 use table::{Address, DataToken, RemoteHistory};
 
-use super::names::{check_database, check_not_system, check_whole_table};
-use super::system_database::{self, TableTotals};
-use super::{
-    Catalog, SchemaChange, TableDefinition, home_in, identifier_for_load, not_empty, table_defaults,
+use super::interface::{
+    Catalog, TableTotals, home_in, identifier_for_load, not_empty, table_defaults,
 };
+use super::names::{SYSTEM_DATABASE, check_database, check_not_system, check_whole_table};
+use super::system_database;
+use super::{SchemaChange, TableDefinition};
 use crate::error::{Error, Result, ResultExt};
 use crate::io::path;
 use crate::meta::{MAIN_BRANCH, PartitionStatistics, SchemaManager, TableSchema, if_offered};
@@ -35,11 +37,6 @@ pub(super) struct RestCatalog {
     uses_data_tokens: bool,
     /// Another opening may be another user's, who must not see what this one has cached.
     opening: uuid::Uuid,
-}
-
-fn sorted(mut names: Vec<String>) -> Vec<String> {
-    names.sort_unstable();
-    names
 }
 
 fn options_in(reply: &Value, key: &str) -> Result<RawOptions> {
@@ -160,7 +157,7 @@ impl Catalog for RestCatalog {
     }
 
     fn list_tables(&self, database: &str) -> Result<Vec<String>> {
-        if database == system_database::NAME {
+        if database == SYSTEM_DATABASE {
             return system_database::list_tables(self);
         }
         check_database(database)?;
@@ -187,7 +184,7 @@ impl Catalog for RestCatalog {
     }
 
     fn load_table(&self, identifier: &Identifier, options: RawOptions) -> Result<Arc<dyn Table>> {
-        if identifier.database == system_database::NAME {
+        if identifier.database == SYSTEM_DATABASE {
             return system_database::load_table(self, identifier, &options);
         }
         let identifier = identifier_for_load(identifier, &options)?;

@@ -4,7 +4,7 @@ use reqwest::header::HeaderMap;
 use serde_json::Value;
 
 use super::auth::Auth;
-use super::client::Request;
+use super::request::Request;
 use crate::options::redacted;
 
 /// The server's message, without the secrets that the request had in it.

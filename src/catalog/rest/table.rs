@@ -6,7 +6,7 @@ use std::time::Duration;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::client::{Client, Failure, member};
+use super::client::{Client, Failure, member, sorted};
 use crate::catalog::names::{check_database, check_name};
 use crate::error::{Error, ErrorCode, Result, ResultExt};
 use crate::meta::{BranchChange, PartitionStatistics, RollbackTarget, Snapshot, VersionCatalog};
@@ -132,7 +132,7 @@ impl VersionCatalog for RemoteHistory {
         self.client
             .optional_routes()
             .list(env, &self.on(branch)?.path(&["tags"]), "tags")
-            .map(super::sorted)
+            .map(sorted)
     }
 
     fn tagged_snapshot(&self, env: &Env, branch: &str, name: &str) -> Result<Snapshot> {
@@ -147,7 +147,7 @@ impl VersionCatalog for RemoteHistory {
         self.client
             .optional_routes()
             .list(env, &self.on(branch)?.path(&["branches"]), "branches")
-            .map(super::sorted)
+            .map(sorted)
     }
 
     fn change_branch(

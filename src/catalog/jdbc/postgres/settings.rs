@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio_postgres::Config;
 use tokio_postgres::config::{ChannelBinding, SslMode, TargetSessionAttrs};
 
-use crate::catalog::jdbc::decoded;
+use crate::catalog::jdbc::url::decoded;
 use crate::error::{Error, Result};
 use crate::io::path;
 use crate::options::RawOptions;
