@@ -7,9 +7,8 @@ use tempfile::TempDir;
 
 use super::support::{env, local_io};
 use crate::capi::error::paimon_error_new;
-use crate::capi::file_system::{
-    file_system_of, paimon_file_system_callbacks, paimon_file_system_new, paimon_listing_add,
-};
+use crate::capi::file_system::{file_system_of, paimon_file_system_new, paimon_listing_add};
+use crate::capi::host_file_system::paimon_file_system_callbacks;
 use crate::error::{ErrorCode, Result};
 use crate::io::{FileIo, PutMode};
 use crate::tests::support::now_millis;

@@ -7,9 +7,9 @@ use std::ptr::{null, null_mut};
 use arrow_array::cast::AsArray;
 use arrow_array::ffi::FFI_ArrowArray;
 use arrow_array::{Array, ArrayRef, downcast_primitive_array};
+use arrow_data::ArrayData;
 use arrow_schema::DataType;
 
-use super::arrow_export::export_array;
 use super::boundary::access;
 
 /// Whose memory the pointers of a flat column's struct lead to.
@@ -85,4 +85,29 @@ fn owned_by<T>(mut array: FFI_ArrowArray, owner: *mut T) -> FFI_ArrowArray {
     array.private_data = owner.cast();
     array.release = Some(release::<T>);
     array
+}
+
+/// The interface lets consumers refuse an array whose offset is not 0, and Velox does.
+pub(super) fn export_array(data: ArrayData) -> FFI_ArrowArray {
+    FFI_ArrowArray::new(&if has_offset(&data) { without_offsets(data) } else { data })
+}
+
+fn has_offset(data: &ArrayData) -> bool {
+    data.offset() > 0 || data.child_data().iter().any(has_offset)
+}
+
+/// A slice of any other type that we export has moved the start of its buffers instead.
+fn without_offsets(data: ArrayData) -> ArrayData {
+    let builder = match data.data_type() {
+        DataType::Boolean => {
+            let bits = data.buffers()[0].bit_slice(data.offset(), data.len());
+            data.into_builder().offset(0).buffers(vec![bits])
+        }
+        _ => {
+            let children = data.child_data().iter().cloned().map(without_offsets).collect();
+            data.into_builder().child_data(children)
+        }
+    };
+    // SAFETY: it has the values and nulls of a valid array, and only bits have moved.
+    unsafe { builder.build_unchecked() }
 }

@@ -6,10 +6,9 @@ use std::ptr::{null, null_mut};
 
 use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
 use arrow_array::{Array, ArrayRef, RecordBatch};
-use arrow_data::ArrayData;
-use arrow_schema::{DataType, Schema, SchemaRef};
+use arrow_schema::{Schema, SchemaRef};
 
-use super::arrow_columns::export_columns;
+use super::arrow_columns::{export_array, export_columns};
 use super::boundary::{Status, access, c_string, guard, required};
 use crate::error::{Error, ErrorCode, Result, catch_panic};
 use crate::types::{Batch, BatchStream};
@@ -112,31 +111,6 @@ pub(super) fn produce_stream(
 
 fn export_schema(schema: &Schema) -> Result<FFI_ArrowSchema> {
     Ok(FFI_ArrowSchema::try_from(schema)?)
-}
-
-/// The interface lets consumers refuse an array whose offset is not 0, and Velox does.
-pub(super) fn export_array(data: ArrayData) -> FFI_ArrowArray {
-    FFI_ArrowArray::new(&if has_offset(&data) { without_offsets(data) } else { data })
-}
-
-fn has_offset(data: &ArrayData) -> bool {
-    data.offset() > 0 || data.child_data().iter().any(has_offset)
-}
-
-/// A slice of any other type that we export has moved the start of its buffers instead.
-fn without_offsets(data: ArrayData) -> ArrayData {
-    let builder = match data.data_type() {
-        DataType::Boolean => {
-            let bits = data.buffers()[0].bit_slice(data.offset(), data.len());
-            data.into_builder().offset(0).buffers(vec![bits])
-        }
-        _ => {
-            let children = data.child_data().iter().cloned().map(without_offsets).collect();
-            data.into_builder().child_data(children)
-        }
-    };
-    // SAFETY: it has the values and nulls of a valid array, and only bits have moved.
-    unsafe { builder.build_unchecked() }
 }
 
 struct Producer {

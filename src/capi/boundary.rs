@@ -6,8 +6,7 @@
 use std::ffi::{CStr, CString, c_char};
 use std::marker::PhantomData;
 
-use super::error::paimon_error;
-use crate::error::{Error, Result, catch_panic};
+use crate::error::{Error, ErrorCode, Result, catch_panic};
 
 /// `paimon_error *`, which is NULL on success.
 pub type Status = Option<Box<paimon_error>>;
@@ -104,4 +103,49 @@ pub(super) unsafe fn texts(first: *const Text, count: usize, name: &str) -> Resu
     // SAFETY: the caller's promise.
     let texts = unsafe { items(first, count, name) }?;
     texts.iter().map(|text| text.get(name).map(str::to_owned)).collect()
+}
+
+/// Why a call failed. Shared between threads.
+pub struct paimon_error {
+    pub(super) code: ErrorCode,
+    pub(super) message: CString,
+}
+
+impl paimon_error {
+    pub(super) fn boxed(error: Error) -> Box<Self> {
+        Box::new(Self { code: error.code(), message: c_string(&error.to_string()) })
+    }
+
+    /// Takes over what a callback has returned.
+    ///
+    /// # Safety
+    /// `returned` is NULL, or an error of ours that nobody else will destroy.
+    pub(super) unsafe fn adopt(returned: *mut Self) -> Result<(), Error> {
+        if returned.is_null() {
+            return Ok(());
+        }
+        // SAFETY: the caller's promise.
+        let error = unsafe { Box::from_raw(returned) };
+        Err(Error::new(error.code, error.message.to_string_lossy()))
+    }
+
+    /// For an error that a callback returned.
+    pub(super) fn into_error(self) -> Error {
+        Error::new(self.code, self.message.to_string_lossy())
+    }
+}
+
+pub(super) fn code_of(number: i32) -> Option<ErrorCode> {
+    ErrorCode::ALL.iter().copied().find(|code| *code as i32 == number)
+}
+
+/// The body of an accessor whose value may be unknown. `out` is then zero.
+pub(super) fn if_known<H, T: Default>(
+    handle: Option<H>,
+    out: Option<&mut T>,
+    get: impl FnOnce(H) -> Option<T>,
+) -> bool {
+    access(handle.zip(cleared(out)), |(handle, out)| {
+        get(handle).map(|value| *out = value).is_some()
+    })
 }

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use super::error::paimon_error;
+use super::boundary::paimon_error;
 use super::options::{self, paimon_option};
 use super::scope::paimon_scope;
 use super::vtable::Vtable;

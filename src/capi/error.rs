@@ -1,8 +1,8 @@
 //! Errors as handles, and their codes.
 
-use std::ffi::{CString, c_char};
+use std::ffi::c_char;
 
-use super::boundary::{Text, access, c_string, destroy};
+use super::boundary::{Text, access, code_of, destroy, paimon_error};
 use crate::error::{Error, ErrorCode};
 
 /// What `paimon_error_code` gives for NULL.
@@ -60,40 +60,6 @@ const _: () = {
     assert!(PAIMON_DEADLINE_EXCEEDED == ErrorCode::DeadlineExceeded as i32);
     assert!(PAIMON_INTERNAL == ErrorCode::Internal as i32);
 };
-
-/// Why a call failed. Shared between threads.
-pub struct paimon_error {
-    code: ErrorCode,
-    message: CString,
-}
-
-impl paimon_error {
-    pub(super) fn boxed(error: Error) -> Box<Self> {
-        Box::new(Self { code: error.code(), message: c_string(&error.to_string()) })
-    }
-
-    /// Takes over what a callback has returned.
-    ///
-    /// # Safety
-    /// `returned` is NULL, or an error of ours that nobody else will destroy.
-    pub(super) unsafe fn adopt(returned: *mut Self) -> Result<(), Error> {
-        if returned.is_null() {
-            return Ok(());
-        }
-        // SAFETY: the caller's promise.
-        let error = unsafe { Box::from_raw(returned) };
-        Err(Error::new(error.code, error.message.to_string_lossy()))
-    }
-
-    /// For an error that a callback returned.
-    pub(super) fn into_error(self) -> Error {
-        Error::new(self.code, self.message.to_string_lossy())
-    }
-}
-
-fn code_of(number: i32) -> Option<ErrorCode> {
-    ErrorCode::ALL.iter().copied().find(|code| *code as i32 == number)
-}
 
 /// Makes an error for a callback to return, or for you to destroy. An unknown code becomes
 /// INTERNAL, and a NULL message an empty one. Never returns NULL.

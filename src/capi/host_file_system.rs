@@ -1,18 +1,157 @@
 //! The host's callbacks as a back end.
 
-use std::ffi::{CStr, CString, c_void};
+use std::ffi::{CStr, CString, c_char, c_void};
 use std::hash::Hasher;
 use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::error::paimon_error;
-use super::file_system::{paimon_file_system_callbacks, paimon_listing};
+use super::boundary::paimon_error;
 use super::scope::paimon_scope;
 use super::vtable::Vtable;
 use crate::error::{Error, Result};
 use crate::io::{FileStatus, FileSystem, Principal, PutMode, ReadableFile, WritableFile, path};
 use crate::runtime::{Env, fingerprint};
+
+/// Collects the entries of a directory during the `list` callback. One thread at a time.
+pub struct paimon_listing(pub(super) Vec<FileStatus>);
+
+/// The host's storage. Callbacks block, run on any thread, also at the same time, and must not
+/// throw. They return NULL or a `paimon_error_new`; a missing path is NOT_FOUND in all of them.
+/// A NULL slot makes the operations that need it UNSUPPORTED.
+///
+/// Paths arrive whole and verbatim: `%2F` is part of a name. Local ones have no `file:`. Writing
+/// makes missing parent directories. `scope` is never NULL and lasts for the call.
+#[repr(C)]
+pub struct paimon_file_system_callbacks {
+    pub struct_size: usize,
+    pub user_data: *mut c_void,
+    pub destroy: Option<unsafe extern "C" fn(user_data: *mut c_void)>,
+    /// Whether requests are slow, so that they should be large, parallel and made ahead of need.
+    /// Without this slot, any path with a scheme is remote.
+    pub is_remote:
+        Option<unsafe extern "C" fn(user_data: *mut c_void, path: *const c_char) -> bool>,
+    /// Opens a file for reading and sets `*size`, which on entry is the size that the table
+    /// records, or -1. Trusting that one saves a request.
+    pub open: Option<
+        unsafe extern "C" fn(
+            user_data: *mut c_void,
+            scope: *const paimon_scope,
+            path: *const c_char,
+            size: *mut i64,
+            file: *mut *mut c_void,
+        ) -> *mut paimon_error,
+    >,
+    /// Reads up to `length` bytes and sets `*count`, which is 0 only at the end of the file.
+    /// Several threads may read one file at once.
+    pub read: Option<
+        unsafe extern "C" fn(
+            user_data: *mut c_void,
+            scope: *const paimon_scope,
+            file: *mut c_void,
+            offset: u64,
+            buffer: *mut u8,
+            length: usize,
+            count: *mut usize,
+        ) -> *mut paimon_error,
+    >,
+    /// Follows each successful `open`.
+    pub close: Option<unsafe extern "C" fn(user_data: *mut c_void, file: *mut c_void)>,
+    /// Starts a file whose name is new. It ends with a successful `finish`, or with `discard`.
+    pub create: Option<
+        unsafe extern "C" fn(
+            user_data: *mut c_void,
+            scope: *const paimon_scope,
+            path: *const c_char,
+            file: *mut *mut c_void,
+        ) -> *mut paimon_error,
+    >,
+    /// Appends all of the bytes.
+    pub write: Option<
+        unsafe extern "C" fn(
+            user_data: *mut c_void,
+            scope: *const paimon_scope,
+            file: *mut c_void,
+            bytes: *const u8,
+            length: usize,
+        ) -> *mut paimon_error,
+    >,
+    /// Makes the file durable and visible. After a failure, `discard` follows.
+    pub finish: Option<
+        unsafe extern "C" fn(
+            user_data: *mut c_void,
+            scope: *const paimon_scope,
+            file: *mut c_void,
+        ) -> *mut paimon_error,
+    >,
+    /// Removes the unfinished file.
+    pub discard: Option<unsafe extern "C" fn(user_data: *mut c_void, file: *mut c_void)>,
+    /// Stores a whole file atomically and durably. With `only_if_absent`, exactly one of any
+    /// number of racing callers may succeed, and the others get ALREADY_EXISTS. Commits rest on
+    /// that: if the storage cannot promise it, answer UNSUPPORTED.
+    pub put: Option<
+        unsafe extern "C" fn(
+            user_data: *mut c_void,
+            scope: *const paimon_scope,
+            path: *const c_char,
+            bytes: *const u8,
+            length: usize,
+            only_if_absent: bool,
+        ) -> *mut paimon_error,
+    >,
+    /// Describes a file or directory. The time is in milliseconds since 1970.
+    pub stat: Option<
+        unsafe extern "C" fn(
+            user_data: *mut c_void,
+            scope: *const paimon_scope,
+            path: *const c_char,
+            size: *mut u64,
+            is_directory: *mut bool,
+            modified_millis: *mut i64,
+        ) -> *mut paimon_error,
+    >,
+    /// Calls `paimon_listing_add` for each direct child, in any order.
+    pub list: Option<
+        unsafe extern "C" fn(
+            user_data: *mut c_void,
+            scope: *const paimon_scope,
+            path: *const c_char,
+            listing: *mut paimon_listing,
+        ) -> *mut paimon_error,
+    >,
+    /// Makes a directory and its parents. One that exists is no error.
+    pub make_directory: Option<
+        unsafe extern "C" fn(
+            user_data: *mut c_void,
+            scope: *const paimon_scope,
+            path: *const c_char,
+        ) -> *mut paimon_error,
+    >,
+    /// Removes a file or an empty directory, and only with `recursive` a whole tree.
+    pub remove: Option<
+        unsafe extern "C" fn(
+            user_data: *mut c_void,
+            scope: *const paimon_scope,
+            path: *const c_char,
+            recursive: bool,
+        ) -> *mut paimon_error,
+    >,
+    /// Moves a file or directory, or answers ALREADY_EXISTS if `to` is taken.
+    pub rename: Option<
+        unsafe extern "C" fn(
+            user_data: *mut c_void,
+            scope: *const paimon_scope,
+            from: *const c_char,
+            to: *const c_char,
+        ) -> *mut paimon_error,
+    >,
+    /// Optional, and only for the local cache. Names the store and the user who reads it, such as
+    /// `alice@hdfs-prod`. File systems with the same name share their cached files, across
+    /// processes too, so they must be allowed to read the same files. Without this slot, or if the
+    /// name is NULL or blank, nothing is shared with another file system or runtime.
+    /// `paimon_file_system_new` calls it once, and copies the name.
+    pub principal: Option<unsafe extern "C" fn(user_data: *mut c_void) -> *const c_char>,
+}
 
 type Callbacks = Arc<Vtable<paimon_file_system_callbacks>>;
 

@@ -7,10 +7,9 @@ use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
 use arrow_array::{Array, ArrayRef};
 use arrow_buffer::{BooleanBuffer, Buffer};
 
-use super::arrow_export::export_array;
-use super::boundary::{Status, Text, guard, required};
+use super::arrow_columns::export_array;
+use super::boundary::{Status, Text, guard, paimon_error, required};
 use super::encodings::encodings_of;
-use super::error::paimon_error;
 use super::predicate::paimon_predicate;
 use super::read::paimon_read;
 use super::vtable::Vtable;

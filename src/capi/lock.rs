@@ -3,8 +3,7 @@
 use std::ffi::{c_char, c_void};
 use std::sync::Arc;
 
-use super::boundary::{Status, c_string, produce_handle, required};
-use super::error::paimon_error;
+use super::boundary::{Status, c_string, paimon_error, produce_handle, required};
 use super::runtime::paimon_runtime;
 use super::scope::paimon_scope;
 use super::vtable::Vtable;

@@ -5,7 +5,7 @@ use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
 use super::arrow_export::{export_batch, produce_exported, produce_schema};
 use super::arrow_import::{import_batch, take_array};
 use super::boundary::{Status, Text, destroy, produce_handle, required, texts};
-use super::read_view::paimon_snapshot_read_view;
+use super::plan::paimon_snapshot_read_view;
 use super::scope::paimon_scope;
 use super::table::{paimon_table, table_of};
 use crate::table::TableLookup;

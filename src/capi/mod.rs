@@ -14,7 +14,7 @@ mod arrow_null_slots;
 mod arrow_schema;
 mod boundary;
 mod context;
-mod host_file_system;
+pub(crate) mod host_file_system;
 mod vtable;
 
 mod version;

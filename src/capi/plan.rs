@@ -1,10 +1,13 @@
 //! Plans and splits.
 
-use super::boundary::{Status, access, destroy, items, produce_handle, required};
-use super::read_view::paimon_snapshot_read_view;
-use super::split::if_known;
+use std::ffi::CString;
+use std::sync::Arc;
+
+use super::boundary::{
+    Status, access, c_string, destroy, if_known, items, produce_handle, required,
+};
 use crate::error::Result;
-use crate::scan::{Plan, Split};
+use crate::scan::{Plan, ReadView, Split};
 
 /// The splits of one snapshot. Shared between threads.
 pub struct paimon_plan {
@@ -108,4 +111,20 @@ pub extern "C" fn paimon_split_clone(
 #[unsafe(no_mangle)]
 pub extern "C" fn paimon_split_destroy(split: Option<Box<paimon_split>>) {
     destroy(split);
+}
+
+/// The parsed snapshot and schema that a plan was made from, for one table path and branch. It
+/// never changes or refreshes, and pins no files: once its snapshot has expired, scans, reads and
+/// lookups that miss a file give SNAPSHOT_EXPIRED. Shared between threads.
+#[derive(Clone)]
+pub struct paimon_snapshot_read_view {
+    pub(super) view: Arc<ReadView>,
+    pub(super) location: CString,
+    pub(super) branch: CString,
+}
+
+impl paimon_snapshot_read_view {
+    pub(super) fn new(view: Arc<ReadView>) -> Self {
+        Self { location: c_string(&view.location), branch: c_string(&view.branch), view }
+    }
 }

@@ -1,35 +1,17 @@
 //! Snapshot read views.
 
-use std::ffi::{CString, c_char};
-use std::sync::Arc;
+use std::ffi::c_char;
 
 use arrow_array::ffi::FFI_ArrowSchema;
 
 use super::arrow_export::produce_schema;
-use super::boundary::{Status, access, c_string, destroy, produce_handle, required};
+use super::boundary::{Status, access, destroy, produce_handle, required};
 use super::context::assign;
 use super::owned::paimon_buffer;
-use super::plan::paimon_plan;
+use super::plan::{paimon_plan, paimon_snapshot_read_view};
 use super::read::paimon_read_context;
 use super::scan::paimon_scan_context;
 use super::table::schema_as_read;
-use crate::scan::ReadView;
-
-/// The parsed snapshot and schema that a plan was made from, for one table path and branch. It
-/// never changes or refreshes, and pins no files: once its snapshot has expired, scans, reads and
-/// lookups that miss a file give SNAPSHOT_EXPIRED. Shared between threads.
-#[derive(Clone)]
-pub struct paimon_snapshot_read_view {
-    pub(super) view: Arc<ReadView>,
-    location: CString,
-    branch: CString,
-}
-
-impl paimon_snapshot_read_view {
-    pub(super) fn new(view: Arc<ReadView>) -> Self {
-        Self { location: c_string(&view.location), branch: c_string(&view.branch), view }
-    }
-}
 
 /// The plan's view, which lives as long as the plan. Only batch scans of the latest snapshot have
 /// one; for other plans this is NULL.

@@ -4,7 +4,7 @@ use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
 use arrow_schema::SchemaRef;
 
 use super::arrow_export::{ArrowArrayStream, produce_array, produce_schema, produce_stream};
-use super::boundary::{Status, access, cleared, items, produce_handle, required};
+use super::boundary::{Status, access, if_known, items, produce_handle, required};
 use super::owned::{paimon_buffer, paimon_strings};
 use super::plan::{paimon_plan, paimon_split};
 use super::table::{paimon_table, table_of};
@@ -24,17 +24,6 @@ fn store_of<'a>(table: Option<&'a paimon_table>, operation: &str) -> Result<&'a 
 
 pub(super) fn single((schema, batch): (SchemaRef, Batch)) -> (SchemaRef, BatchStream) {
     (schema, Box::new(std::iter::once(Ok(batch))))
-}
-
-/// The body of an accessor whose value may be unknown. `out` is then zero.
-pub(super) fn if_known<H, T: Default>(
-    handle: Option<H>,
-    out: Option<&mut T>,
-    get: impl FnOnce(H) -> Option<T>,
-) -> bool {
-    access(handle.zip(cleared(out)), |(handle, out)| {
-        get(handle).map(|value| *out = value).is_some()
-    })
 }
 
 /// Stores the number of rows in the plan that match the scan's filter, and returns true, if

@@ -1,13 +1,13 @@
 //! Facts for an engine's optimizer.
 
 use super::arrow_export::{ArrowArrayStream, produce_stream};
-use super::boundary::{Status, Text, produce, produce_handle, required, texts};
+use super::boundary::{Status, Text, if_known, produce, produce_handle, required, texts};
 use super::context::set;
 use super::owned::paimon_strings;
 use super::plan::{paimon_split, splits_of};
 use super::read::paimon_read;
 use super::scan::paimon_scan_context;
-use super::split::{if_known, single};
+use super::split::single;
 use super::table::{paimon_table, table_of};
 use crate::scan::{Split, TopN};
 use crate::table::{analyze, statistics};

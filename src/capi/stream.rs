@@ -1,11 +1,10 @@
 //! Streaming scans.
 
-use super::boundary::{Status, guard, items, produce, produce_handle, required};
+use super::boundary::{Status, guard, if_known, items, produce, produce_handle, required};
 use super::context::assign;
 use super::owned::paimon_buffer;
 use super::plan::paimon_plan;
 use super::scan::{paimon_scan, paimon_scan_context};
-use super::split::if_known;
 use crate::error::Result;
 use crate::meta::Position;
 use crate::scan::TableScan;
