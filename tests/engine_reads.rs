@@ -1,11 +1,9 @@
 //! Dividing, late filters, encodings, fetching and reading without a merge change no result.
 
-use std::cmp::Ordering;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::Int64Type;
 use arrow_array::{Array, ArrayRef, RecordBatch};
 use arrow_buffer::BooleanBuffer;
 use arrow_cast::cast;
@@ -14,20 +12,20 @@ use arrow_select::concat::concat_batches;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::support::table::{TestTable, column_of, row_at, sorted};
+use super::support::table::{TestTable, row_at, sorted};
 use crate::error::{ErrorCode, Result};
 use crate::predicate::{Filter, Literal, Operator};
 use crate::read::ColumnTest;
 use crate::runtime::Metric;
-use crate::scan::{Split, TopN};
-use crate::table::{Read, ReadContext, ReadSettings, ScanContext, analyze, statistics};
-use crate::types::{BatchStream, Encodings, datum_at, plain};
+use crate::scan::Split;
+use crate::table::{Read, ReadContext, ReadSettings, ScanContext};
+use crate::types::{BatchStream, Encodings, plain};
 
-const COLUMNS: [&str; 6] = ["p", "k", "s", "n", "t", "d"];
+pub(super) const COLUMNS: [&str; 6] = ["p", "k", "s", "n", "t", "d"];
 const KEYS: i64 = 1500;
 const BY_NUMBER: (&str, &str) = ("primary-key", "p,k");
 const FIXED: (&str, &str) = ("bucket", "1");
-const KINDS: [&[(&str, &str)]; 12] = [
+pub(super) const KINDS: [&[(&str, &str)]; 12] = [
     &[],
     &[("file.format", "avro")],
     &[("row-tracking.enabled", "true"), ("data-evolution.enabled", "true")],
@@ -49,7 +47,7 @@ const KINDS: [&[(&str, &str)]; 12] = [
 ];
 
 /// A large commit, and some small ones that update, add and delete.
-fn filled(kind: &[(&str, &str)], random: &mut Rng) -> TestTable {
+pub(super) fn filled(kind: &[(&str, &str)], random: &mut Rng) -> TestTable {
     let common = [
         ("partition", "p"),
         ("write-only", "true"),
@@ -86,7 +84,7 @@ fn filled(kind: &[(&str, &str)], random: &mut Rng) -> TestTable {
     table
 }
 
-fn any_filter(random: &mut Rng) -> Filter {
+pub(super) fn any_filter(random: &mut Rng) -> Filter {
     let text = |text: String| Literal::Bytes(text.into_bytes());
     let column = random.usize(..COLUMNS.len());
     let literal = match COLUMNS[column] {
@@ -119,24 +117,24 @@ fn any_filter(random: &mut Rng) -> Filter {
     .unwrap()
 }
 
-fn read_with(table: &TestTable, settings: ReadSettings) -> Result<Box<dyn Read>> {
+pub(super) fn read_with(table: &TestTable, settings: ReadSettings) -> Result<Box<dyn Read>> {
     let mut context = ReadContext::new(table.table.clone());
     context.settings = settings;
     context.new_read()
 }
 
-fn projecting(columns: &[&str]) -> ReadSettings {
+pub(super) fn projecting(columns: &[&str]) -> ReadSettings {
     ReadSettings {
         projection: Some(columns.iter().map(|name| vec![(*name).to_owned()]).collect()),
         ..ReadSettings::default()
     }
 }
 
-fn splits_of(table: &TestTable) -> Vec<Split> {
+pub(super) fn splits_of(table: &TestTable) -> Vec<Split> {
     ScanContext::new(table.table.clone()).new_scan().unwrap().next_plan().unwrap().unwrap().splits
 }
 
-fn rows_of(
+pub(super) fn rows_of(
     table: &TestTable,
     read: &dyn Read,
     batches: impl Iterator<Item = Result<crate::types::Batch>>,
@@ -290,161 +288,6 @@ fn fetching_the_addresses_of_rows_gives_those_rows() {
         assert_eq!(rows, backwards.iter().flat_map(|batch| fetch(&[batch])).collect::<Vec<_>>());
         assert_eq!(sorted(rows), sorted(expected(&table, &COLUMNS, Some(&filter))), "{kind:?}");
     }
-}
-
-fn assert_facts_hold(table: &TestTable, read: &dyn Read, splits: &[Split]) -> usize {
-    let rows = rows_of(table, read, read.read_splits(splits.to_vec()).unwrap());
-    let facts = statistics(read, splits).unwrap().1.columns;
-    let number = |count: &ArrayRef| {
-        count.as_primitive::<Int64Type>().iter().next().flatten().map(|count| count as usize)
-    };
-    let is_set = |flag: &ArrayRef| flag.as_boolean().value(0);
-    let holds = |said: Option<usize>, is_exact, real| {
-        if is_exact { said == Some(real) } else { said.is_none_or(|bound| bound >= real) }
-    };
-    assert!(holds(number(&facts[0]), is_set(&facts[1]), rows.len()));
-    let mut exact = 0;
-    for (place, (field, column)) in
-        table.table.schema().fields.iter().zip(facts[2].as_struct().columns()).enumerate()
-    {
-        let [min, min_exact, max, max_exact, nulls, nulls_exact, _] = column.as_struct().columns()
-        else {
-            panic!("{column:?}")
-        };
-        let values =
-            column_of(field.kind(), &rows.iter().map(|row| &row[place]).collect::<Vec<_>>());
-        assert!(holds(number(nulls), is_set(nulls_exact), values.null_count()), "{}", field.name);
-        let present = || {
-            (0..rows.len())
-                .map(|row| datum_at(&values, row).unwrap())
-                .filter(|value| !value.is_null())
-        };
-        for (said, is_exact, real, beyond) in [
-            (min, min_exact, present().min(), Ordering::Less),
-            (max, max_exact, present().max(), Ordering::Greater),
-        ] {
-            let said = Some(datum_at(said, 0).unwrap()).filter(|bound| !bound.is_null());
-            assert!(!is_set(is_exact) || said == real, "{}: {said:?} for {real:?}", field.name);
-            assert!(
-                said.zip(real).is_none_or(|(said, real)| real.cmp(&said) != beyond),
-                "{}",
-                field.name
-            );
-            exact += usize::from(is_set(is_exact));
-        }
-    }
-    exact
-}
-
-#[test]
-fn bounds_hold_and_what_is_marked_exact_is_exact() {
-    for (seed, kind) in (0..).zip(KINDS) {
-        let random = &mut Rng::with_seed(seed);
-        let table = filled(kind, random);
-        let (read, splits) =
-            (read_with(&table, ReadSettings::default()).unwrap(), splits_of(&table));
-        let exact = assert_facts_hold(&table, &*read, &splits);
-        assert!(!kind.is_empty() || exact == 8, "only {exact} bounds of a plain table are exact");
-        for piece in read.divide(&splits[0], 500).unwrap() {
-            assert_facts_hold(&table, &*read, std::slice::from_ref(&piece));
-            let order = read.sort_order(&piece).unwrap();
-            let keys =
-                rows_of(&table, &*read, read.read_split(&piece).unwrap()).into_iter().map(|row| {
-                    order
-                        .iter()
-                        .map(|name| row[COLUMNS.iter().position(|it| it == name).unwrap()].clone())
-                        .collect::<Value>()
-                });
-            let keys: Vec<_> = keys.collect();
-            assert_eq!(sorted(keys.clone()), Value::from(keys), "{kind:?}");
-        }
-        let filtered = read_with(
-            &table,
-            ReadSettings { filter: Some(any_filter(random)), ..ReadSettings::default() },
-        );
-        assert_facts_hold(&table, &*filtered.unwrap(), &splits);
-    }
-}
-
-#[test]
-fn a_top_n_plan_has_the_first_rows_in_fewer_files() {
-    let (mut random, mut files_left_out) = (Rng::with_seed(1), 0);
-    for kind in [KINDS[0], KINDS[3], KINDS[8], KINDS[10]] {
-        let table =
-            TestTable::new("p INT, k INT, n BIGINT", &[&[("partition", "p")], kind].concat());
-        for _ in 0..8 {
-            let (start, has_nulls) = (random.i64(0..100), random.u8(..4) == 0);
-            table.write(
-                (0..10)
-                    .map(|_| {
-                        json!([
-                            random.u8(..2),
-                            random.u8(..60),
-                            (!has_nulls || random.bool()).then(|| start + random.i64(0..20))
-                        ])
-                    })
-                    .collect(),
-            );
-        }
-        let read = read_with(&table, projecting(&["n"])).unwrap();
-        for _ in 0..20 {
-            let top = TopN {
-                column: "n".to_owned(),
-                is_descending: random.bool(),
-                nulls_first: random.bool(),
-                rows: random.u64(1..30),
-            };
-            let mut scan = ScanContext::new(table.table.clone());
-            scan.settings.top_n = Some(top.clone());
-            let plans =
-                [splits_of(&table), scan.new_scan().unwrap().next_plan().unwrap().unwrap().splits];
-            let [all, some] =
-                plans.each_ref().map(|splits| splits.iter().flat_map(Split::files).count());
-            files_left_out += all - some;
-            let [expected, found] = plans.map(|splits| {
-                let mut values: Vec<_> = rows_of(&table, &*read, read.read_splits(splits).unwrap())
-                    .iter()
-                    .map(|row| row[0].as_i64())
-                    .collect();
-                let rank = |value: &Option<i64>| {
-                    (
-                        value.is_some() == top.nulls_first,
-                        value.map(|n| if top.is_descending { -n } else { n }),
-                    )
-                };
-                values.sort_by_key(rank);
-                let last = rank(&values[values.len().min(top.rows as usize) - 1]);
-                values.retain(|value| rank(value) <= last);
-                values
-            });
-            assert_eq!(found, expected, "{kind:?}, {top:?}");
-        }
-    }
-    assert!(files_left_out > 100, "{files_left_out}");
-}
-
-#[test]
-fn distinct_counts_are_close_and_outlive_commits_but_not_a_new_schema() {
-    let table = TestTable::new("k INT, v STRING", &[]);
-    table.write(
-        (0..60_000).map(|k| json!([k, (k % 8 > 0).then(|| format!("v{}", k % 8))])).collect(),
-    );
-    assert_eq!(analyze(&*table.table, None).unwrap(), 2);
-    table.write(json!([[0, null]]));
-    let distinct = |table: &TestTable| {
-        let facts =
-            read_with(table, ReadSettings::default()).unwrap().facts(&splits_of(table)).unwrap();
-        facts.columns.into_iter().map(|(_, _, distinct)| distinct).collect::<Vec<_>>()
-    };
-    assert!(
-        matches!(distinct(&table)[..], [Some(58_000..=60_000), Some(7)]),
-        "{:?}",
-        distinct(&table)
-    );
-    let altered = table.altered(|schema| schema.fields[1].name = "w".into());
-    assert_eq!(analyze(&*table.table, None).unwrap_err().code(), ErrorCode::Conflict);
-    altered.write(json!([[0, null]]));
-    assert_eq!(distinct(&altered), [None, None]);
 }
 
 /// Passes empty texts, and counts the values that it is shown.

@@ -18,6 +18,7 @@ mod data_files;
 mod deletion_vectors;
 mod diffs;
 mod edits;
+mod engine_facts;
 mod engine_reads;
 mod file_indexes;
 mod file_systems;

@@ -2,132 +2,25 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::Duration;
 
-use arrow_array::RecordBatch;
-use serde_json::{Value, json};
-
-use super::model::{Change, Effect, Possible};
-use super::readers::as_row;
-use super::{catalog, identifier, load};
-use crate::catalog::SchemaChange;
-use crate::commit::{BATCH_IDENTIFIER, Committable, PartitionSpec, message_bytes};
+use super::model::{Change, Effect};
+use super::operation::{Operation, Outcome, Prepared};
+use super::setting::{catalog, identifier, load};
+use super::staging::{USER, new_writer, stage, stage_edit, write};
+use crate::commit::{BATCH_IDENTIFIER, PartitionSpec};
 use crate::compact::Purpose;
-use crate::error::{Error, ErrorCode, Result};
+use crate::error::{ErrorCode, Result};
 use crate::io::PutMode;
 use crate::maintain::{self, tags};
-use crate::meta::{RollbackTarget, SnapshotMark};
+use crate::meta::RollbackTarget;
 use crate::options::RawOptions;
-use crate::predicate::Filter;
-use crate::table::{CommitContext, Committer, CompactContext, Storage, Table, WriteContext};
+use crate::table::{CommitContext, Committer, CompactContext, Storage, Table};
 use crate::tests::support::edits::{equals, find};
 use crate::tests::support::executor::ManualExecutor;
 use crate::tests::support::faults::FaultyFileSystem;
 use crate::tests::support::in_memory::MemoryFileSystem;
 use crate::tests::support::table::{batch_of, options};
-use crate::types::TypeKind;
 use crate::write::TableWrite;
-
-/// Every job goes by this name.
-const USER: &str = "shared";
-
-/// Rows whose files are written.
-#[derive(Clone, Debug)]
-pub(super) struct Prepared {
-    pub(super) effect: Effect,
-    /// No two have the same.
-    pub(super) serial: i64,
-    /// The latest snapshot when a new writer made it. `None` if a kept writer did.
-    pub(super) basis: Option<SnapshotMark>,
-    pub(super) has_messages: bool,
-    identifier: i64,
-    /// As a checkpoint holds the messages.
-    bytes: bytes::Bytes,
-}
-
-#[derive(Clone, Debug)]
-pub(super) enum Operation {
-    /// With the kept writer.
-    Write(Vec<Change>),
-    Checkpoint(i64),
-    /// With a new writer.
-    Stage {
-        serial: i64,
-        changes: Vec<Change>,
-        overwrites: bool,
-    },
-    /// Stages rows as files from outside the table.
-    Adopt {
-        serial: i64,
-        changes: Vec<Change>,
-    },
-    /// Of the oldest that is waiting.
-    Commit {
-        recovers: bool,
-    },
-    Abort,
-    /// Of a batch that was given to a commit before.
-    Replay {
-        batch: Prepared,
-        recovers: bool,
-    },
-    /// Stages and commits at once.
-    Insert {
-        serial: i64,
-        changes: Vec<Change>,
-    },
-    /// Of the rows in which the column has the value.
-    Edit {
-        serial: i64,
-        filter: (&'static str, i64),
-        action: Action,
-        commits_at_once: bool,
-    },
-    /// Overwrites the table with its own rows.
-    Rewrite,
-    Clear(Option<i64>),
-    Compact {
-        full: bool,
-    },
-    PlanCompaction(i64),
-    /// A job that changes no row. With a serial, its messages wait for a later commit.
-    Rearrange(Purpose, Option<i64>),
-    Expire,
-    RemoveOrphans,
-    Tag {
-        name: String,
-        snapshot: i64,
-        lifetime: Option<Duration>,
-    },
-    Untag(String),
-    RollBack {
-        snapshot: i64,
-        to: Possible,
-    },
-    FastForward {
-        source: &'static str,
-        discards: bool,
-        to: Possible,
-    },
-    Alter(SchemaChange),
-    Reload,
-}
-
-#[derive(Clone, Debug)]
-pub(super) enum Action {
-    Delete,
-    DeleteByFilter,
-    /// Gives the column at this place the value, and inserts rows.
-    Update(usize, i64, Vec<Change>),
-}
-
-#[derive(Debug)]
-pub(super) struct Outcome {
-    pub(super) result: Result<()>,
-    pub(super) effect: Effect,
-    /// What it tried to commit.
-    pub(super) batch: Option<Prepared>,
-}
 
 pub(super) struct Actor {
     pub(super) branch: &'static str,
@@ -420,136 +313,4 @@ impl Actor {
         }
         .map(drop)
     }
-}
-
-impl Prepared {
-    fn new(serial: i64, identifier: i64, effect: Effect, changes: Committable) -> Self {
-        let bytes = message_bytes::encode_list(&changes.messages, 0).unwrap().into();
-        Self {
-            effect,
-            serial,
-            basis: None,
-            has_messages: !changes.messages.is_empty(),
-            identifier,
-            bytes,
-        }
-    }
-
-    fn committable(&self) -> Committable {
-        message_bytes::decode_list(&self.bytes, 0).unwrap().into()
-    }
-}
-
-fn new_writer(table: &Arc<dyn Table>, overwrites: bool) -> Result<TableWrite> {
-    let mut context = WriteContext::new(table.clone());
-    (context.settings.commit_user, context.settings.overwrite) = (Some(USER.into()), overwrites);
-    context.new_write()
-}
-
-fn stage(
-    table: &Arc<dyn Table>,
-    serial: i64,
-    changes: &[Change],
-    overwrites: bool,
-) -> Result<Prepared> {
-    let store = table.as_file_store("test")?.store();
-    let (before, mut writer) = (store.snapshots().latest()?, new_writer(table, overwrites)?);
-    let effect = Effect::Commit {
-        identifier: serial,
-        changes: write(&mut writer, table, changes)?,
-        overwrites,
-    };
-    let prepared = Prepared::new(
-        serial,
-        BATCH_IDENTIFIER,
-        effect,
-        writer.prepare_commit(BATCH_IDENTIFIER)?.into(),
-    );
-    let basis = (before == store.snapshots().latest()?).then(|| SnapshotMark::of(before.as_ref()));
-    Ok(Prepared { basis, ..prepared })
-}
-
-/// `None` if it finds no row.
-fn stage_edit(
-    table: &Arc<dyn Table>,
-    serial: i64,
-    filter: Filter,
-    action: &Action,
-) -> Result<Option<Prepared>> {
-    let store = table.as_file_store("test")?.store();
-    let before = store.snapshots().latest()?;
-    let found = find(table, filter.clone())?;
-    // A host must plan again if a rollback may have given the id to another snapshot.
-    let keeps_its_id = || {
-        Ok::<_, Error>(
-            before.as_ref().is_some_and(|it| it.id == found.snapshot_id)
-                && store.snapshots().try_get(found.snapshot_id)? == before,
-        )
-    };
-    let (mut new, mut inserts) = (None, Vec::new());
-    let messages = match action {
-        _ if found.rows.is_empty() => return Ok(None),
-        Action::Delete => found.delete()?,
-        Action::DeleteByFilter => WriteContext::new(table.clone()).prepare_delete(
-            found.snapshot_id,
-            Some(&filter),
-            None,
-        )?,
-        Action::Update(place, value, changes) => {
-            let rows = new.insert(found.rows.clone());
-            rows.iter_mut().for_each(|row| row[place] = json!(value));
-            let mut edit = found.edit()?;
-            edit.update(
-                &found.addresses,
-                &found.values(&[&table.schema().fields[*place].name], rows),
-            )?;
-            let batch;
-            (inserts, batch) = as_batch(table, changes);
-            edit.insert(&batch)?;
-            edit.prepare_commit()?
-        }
-    };
-    if !keeps_its_id()? {
-        return Ok(None);
-    }
-    let outcome = |(place, old)| {
-        (as_row(old), new.as_ref().map(|new: &Vec<Value>| as_row(&new[place as usize])))
-    };
-    let effect = Effect::Edit {
-        identifier: serial,
-        rows: (0_u32..).zip(&found.rows).map(outcome).collect(),
-        inserts,
-    };
-    let prepared = Prepared::new(serial, BATCH_IDENTIFIER, effect, messages.into());
-    Ok(Some(Prepared { basis: Some(SnapshotMark::of(before.as_ref())), ..prepared }))
-}
-
-/// Returns what it wrote.
-fn write(
-    writer: &mut TableWrite,
-    table: &Arc<dyn Table>,
-    changes: &[Change],
-) -> Result<Vec<Change>> {
-    let (changes, batch) = as_batch(table, changes);
-    writer.write(&batch).map(|()| changes)
-}
-
-/// Where `v` has become a BIGINT, it gets values that need one.
-fn as_batch(table: &Arc<dyn Table>, changes: &[Change]) -> (Vec<Change>, RecordBatch) {
-    let (fields, mut changes) = (&table.schema().fields, changes.to_vec());
-    if *fields[2].kind() == TypeKind::BigInt {
-        changes
-            .iter_mut()
-            .flat_map(|change| &mut change.row[2])
-            .for_each(|value| *value += 1 << 40);
-    }
-    let row = |change: &Change| {
-        let values = (0..fields.len()).map(|place| json!(change.row.get(place)));
-        [json!(if change.deletes { "-D" } else { "+I" })]
-            .into_iter()
-            .chain(values)
-            .collect::<Value>()
-    };
-    let batch = batch_of(fields, &changes.iter().map(row).collect());
-    (changes, batch)
 }

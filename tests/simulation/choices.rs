@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
-use super::actor::{Action, Actor, Operation};
+use super::actor::Actor;
 use super::layout::{Buckets, Engine};
 use super::model::Change;
-use super::{BRANCHES, KEYS, PARTITIONS, World};
+use super::operation::{Action, Operation};
+use super::setting::{BRANCHES, KEYS, PARTITIONS};
+use super::world::World;
 use crate::catalog::SchemaChange;
 use crate::compact::Purpose;
 use crate::types::TypeKind;

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::layout::{Buckets, Layout};
 use super::model::{self, Change, Row};
-use super::{KEYS, PARTITIONS};
+use super::setting::{KEYS, PARTITIONS};
 use crate::error::Result;
 use crate::meta::{POSTPONE_BUCKET, Snapshot};
 use crate::predicate::{Filter, Literal, Operator};
