@@ -1,6 +1,5 @@
 """What JDBC catalogs do on every database. A subclass has the fixtures `jdbc` and `sql`."""
 
-import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pytest
 
+from forking import passes_in_child
 from libpaimon import Catalog, PaimonError, Runtime, SchemaChanges, Scope
 from peers.values import rows_of
 
@@ -126,21 +126,17 @@ class JdbcSuite:
         assert read(table) == [(3, "long dead"), (4, "just dead")]
         assert sql("SELECT * FROM paimon_distributed_locks") == []
 
-    @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
     def test_a_child_leaves_the_parents_catalog_alone(self, jdbc: Options) -> None:
         catalog = Catalog(Runtime({"threads": "0"}), jdbc | LOCKED)
         table = create(catalog)
-        if not (child := os.fork()):
-            status = 1
-            try:
-                with pytest.raises(PaimonError, match=r"INVALID_STATE.*fork"):
-                    catalog.list_databases()
-                table.close()
-                catalog.close()
-                write(Catalog(Runtime(), jdbc | LOCKED).load_table("db", "t"), [(1, "child")])
-                status = 0
-            finally:
-                os._exit(status)
-        assert os.waitpid(child, 0)[1] == 0
+
+        def child() -> None:
+            with pytest.raises(PaimonError, match=r"INVALID_STATE.*fork"):
+                catalog.list_databases()
+            table.close()
+            catalog.close()
+            write(Catalog(Runtime(), jdbc | LOCKED).load_table("db", "t"), [(1, "child")])
+
+        assert passes_in_child(child)
         write(table, [(2, "parent")])
         assert read(catalog.load_table("db", "t")) == [(1, "child"), (2, "parent")]

@@ -1,6 +1,5 @@
 """Tables on a real HDFS."""
 
-import os
 import socket
 import threading
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from forking import passes_in_child
 from libpaimon import (
     Branches,
     Catalog,
@@ -199,22 +199,18 @@ def test_a_silent_name_node_and_an_absent_one(threads: str) -> None:
         assert code_of(stopping.list_databases) == Code.DEADLINE_EXCEEDED
 
 
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.mark.parametrize("threads", ["0", "2"])
 def test_a_child_leaves_the_parents_connections_alone(lake: Lake, threads: str) -> None:
     lake.create_fragmented(3)
     table = lake.cold({"threads": threads})
     stream = Read(table).plan(Scan(table).next_plan())
     first = stream.read_next_batch()
-    if not (child := os.fork()):
-        status = 1
-        try:
-            assert code_of(lambda: keys(table)) == Code.INVALID_STATE
-            stream.close()
-            table.close()
-            lake.cold().write([batch([3])])
-            status = 0
-        finally:
-            os._exit(status)
-    assert os.waitpid(child, 0)[1] == 0
+
+    def child() -> None:
+        assert code_of(lambda: keys(table)) == Code.INVALID_STATE
+        stream.close()
+        table.close()
+        lake.cold().write([batch([3])])
+
+    assert passes_in_child(child)
     assert first.num_rows + stream.read_all().num_rows == 3 and keys(table) == [0, 1, 2, 3]

@@ -1,6 +1,5 @@
 """The metastore's locks: races with Java, dead holders, and the host's rules."""
 
-import os
 import subprocess
 import sys
 import threading
@@ -12,6 +11,7 @@ from catalogs.hive import Metastore, Relay
 from catalogs.races import LOCKED, lost_in_a_race
 from catalogs.steps import create, read, write
 from consumer import ROOT
+from forking import passes_in_child
 from libpaimon import Branches, Catalog, PaimonError, Runtime, Scope
 from peers import Java
 from stores.mock import MockStore
@@ -123,20 +123,17 @@ def test_cancelling_leaves_the_queue(metastore: Metastore, relay: Relay, hive: O
     assert read(table) == []
 
 
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_child_leaves_the_parents_connections_alone(relay: Relay, hive: Options) -> None:
     catalog = Catalog(Runtime({"threads": "0"}), hive | LOCKED | {"uri": relay.uri})
     table = create(catalog)
-    if not (child := os.fork()):
-        status = 1
-        try:
-            with pytest.raises(PaimonError, match=r"INVALID_STATE.*fork"):
-                catalog.list_databases()
-            table.close()
-            catalog.close()
-            status = int(Catalog(Runtime(), hive).list_tables("db") != ["t"])
-        finally:
-            os._exit(status)
-    assert os.waitpid(child, 0)[1] == 0
+
+    def child() -> None:
+        with pytest.raises(PaimonError, match=r"INVALID_STATE.*fork"):
+            catalog.list_databases()
+        table.close()
+        catalog.close()
+        assert Catalog(Runtime(), hive).list_tables("db") == ["t"]
+
+    assert passes_in_child(child)
     write(table, [(1, "a")])
     assert relay.calls.count("set_ugi") == 1
