@@ -5,6 +5,7 @@ pub(crate) mod columns;
 pub(crate) mod edits;
 pub(crate) mod executor;
 pub(crate) mod faults;
+pub(crate) mod imports;
 pub(crate) mod in_memory;
 pub(crate) mod merge_model;
 pub(crate) mod random_filters;
