@@ -11,7 +11,7 @@ use super::data_page::length_prefixed;
 use super::page_header::{PageHeader, PageKind};
 use super::physical::value_width;
 use super::thrift::Input;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::{Allowance, Charge, RowRanges};
 use crate::runtime::Reservation;
 
@@ -95,19 +95,28 @@ impl BatchSize {
     }
 }
 
-/// A row begins where the repetition level is 0.
+/// A row begins where the repetition level is 0. The crate would skip for ever in a page that has
+/// fewer such levels than values.
 fn rows_begun(column: &ColumnDescriptor, header: &PageHeader, content: &[u8]) -> Result<usize> {
     let width = (i16::BITS - column.max_rep_level().leading_zeros()) as usize;
-    match header.kind {
-        PageKind::DataV2 => return Ok(header.v2.rows),
+    let mut input = Input { rest: content };
+    let levels = match header.kind {
+        PageKind::DataV2 if width == 0 => return Ok(header.v2.rows),
+        PageKind::DataV2 => input.take(header.v2.repetition_bytes)?,
         _ if width == 0 || header.repetition_encoding != Encoding::RLE => return Ok(header.values),
-        _ => {}
-    }
-    let mut levels = Input { rest: length_prefixed(&mut Input { rest: content })? };
+        _ => length_prefixed(&mut input)?,
+    };
+    let mut levels = Input { rest: levels };
+    let too_few = || Error::corrupt("a page has fewer repetition levels than values");
     let (mut left, mut rows) = (header.values, 0);
-    while left > 0 && !levels.rest.is_empty() {
-        let run = levels.varint()? as usize;
-        let count = if run & 1 == 0 { run >> 1 } else { (run >> 1).saturating_mul(8) }.min(left);
+    while left > 0 {
+        let run = if levels.rest.is_empty() { 0 } else { levels.varint()? as usize };
+        let length = if run & 1 == 0 { run >> 1 } else { (run >> 1).saturating_mul(8) };
+        // The crate takes a zero for the end, and keeps 32 bits of a length.
+        if run == 0 || length > u32::MAX as usize {
+            return Err(too_few());
+        }
+        let count = length.min(left);
         if run & 1 == 0 {
             rows += if levels.take(width.div_ceil(8))?.iter().all(|byte| *byte == 0) {
                 count
@@ -116,6 +125,9 @@ fn rows_begun(column: &ColumnDescriptor, header: &PageHeader, content: &[u8]) ->
             };
         } else {
             let packed = levels.take((count.div_ceil(8) * width).min(levels.rest.len()))?;
+            if packed.len() * 8 < count * width {
+                return Err(too_few());
+            }
             let is_set =
                 |bit: usize| packed.get(bit / 8).is_some_and(|byte| byte >> (bit % 8) & 1 == 1);
             let (whole, rest) = if width == 1 { (count / 8, count / 8 * 8) } else { (0, 0) };
