@@ -69,6 +69,8 @@ libfuzzer_sys::fuzz_target!(
     init: {
         spare_foreign_panics();
         give_signals_a_stack();
+        // Samples are made at their first use, which must not count as the time of an input.
+        paimon::fuzz("jobs", &[]);
     },
     |input: &[u8]| paimon::fuzz(&TARGET, input)
 );

@@ -9,7 +9,7 @@ root=$(dirname "$0")/..
 
 # Keys, keywords and option names, which random changes would take long to spell.
 numbers=$root/fuzz/extremes.dict words=$directory/words.dict
-grep -rohE '"[A-Za-z_][A-Za-z0-9_. -]{2,60}"' "$root"/src/{options,types,meta} |
+grep -rohE '"[A-Za-z_][A-Za-z0-9_. -]{2,60}"' "$root"/src/{options,types,meta,catalog} |
   sort -u | cat "$numbers" - >"$words"
 
 # Instrumented code has larger frames than the 256 KiB of a release build allow for.
@@ -18,10 +18,10 @@ status=0
 for target in "$@"; do
   faults=$directory/faults/$target
   mkdir -p "$faults"
-  flags=(-max_total_time="$seconds" -max_len=10000 -timeout=5 -rss_limit_mb=1024
+  flags=(-max_total_time="$seconds" -max_len=16000 -timeout=5 -rss_limit_mb=1024
     -artifact_prefix="$faults/")
   case $target in
-    schemas | sidecars) flags+=(-dict="$words") ;;
+    schemas | services | sidecars) flags+=(-dict="$words") ;;
     *) flags+=(-dict="$numbers") ;;
   esac
   log=$directory/$target.log

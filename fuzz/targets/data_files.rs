@@ -12,6 +12,10 @@ use crate::format::{
     Allowance, DataFile, RowPick, RowRanges, check_text_columns, open_reader, read_text,
 };
 use crate::options::TableOptions;
+use crate::types::Encodings;
+
+const ALL_ENCODINGS: Encodings =
+    Encodings { dictionaries: true, views: true, run_ends: true, narrow_decimals: true };
 
 pub(crate) const FORMATS: [&str; 5] = ["parquet", "orc", "avro", "csv", "json"];
 
@@ -40,10 +44,13 @@ pub(super) fn run(mut input: &[u8]) -> Result<()> {
     let prune = |filter| file.prune(&column.fields, filter, RowRanges::all(rows)).map(drop);
     let offsets: Vec<u32> = (0..rows as u32 / 4).step_by(3).collect();
     let last_quarter = RowPick::Offsets { base: rows - rows / 4, offsets: &offsets };
+    // Adoption asks for it, and does not take every valid file.
+    drop(each([file.stored_type(&column.fields[0]).map(drop)]));
     let reads = [
         read(&*file, allowance, column, rows, RowPick::Span { start: 0, rows: rows as usize }),
         read(&*file, allowance, column, rows, last_quarter),
         read_coded(&*file, allowance, column, rows),
+        read_encoded(&*file, allowance, column, rows),
         file.zones(&column.fields[0]).map(drop),
     ];
     each(reads.into_iter().chain(column.filters.iter().step_by(2).map(prune)))
@@ -72,6 +79,19 @@ fn read_coded(
     let Some(coded) = coded else { return Ok(()) };
     assert!(coded.codes.iter().all(|code| usize::from(*code) < coded.values.len()));
     Ok(coded.values.to_data().validate_full()?)
+}
+
+fn read_encoded(
+    file: &dyn DataFile,
+    allowance: &Allowance,
+    column: &Column,
+    rows: u64,
+) -> Result<()> {
+    let mut cursor = file.cursor(&column.fields, &RowRanges::all(rows), allowance)?;
+    cursor.allow(ALL_ENCODINGS);
+    let array = cursor.read(RowPick::Span { start: 0, rows: rows as usize })?.remove(0);
+    assert_eq!(array.len() as u64, rows);
+    Ok(array.to_data().validate_full()?)
 }
 
 fn validate(column: &Column, arrays: &[ArrayRef], rows: usize) -> Result<()> {

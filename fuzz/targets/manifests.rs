@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use super::memory::{Memory, io_of};
 use super::samples::{ROOT, choose_table, table_filter};
-use super::{assert_reads_back, byte, each, splits};
+use super::{assert_reads_back, byte, each, splits, take_section};
 use crate::error::{Error, Result};
 use crate::format::avro::{Compression, ContainerReader, ContainerWriter};
 use crate::meta::{
@@ -16,8 +16,7 @@ use crate::store::Change;
 use crate::store::FileStore;
 use crate::types::{BinaryRow, Datum};
 
-/// Between the three files of an input. Each is a whole Avro file, or else a count and records.
-pub(crate) const SEPARATOR: &[u8] = b"\xffNEXT\xff";
+/// The three sections of an input. Each is a whole file, or else a count and Avro records.
 pub(crate) const NAMES: [&str; 3] = ["list", "manifest", "index"];
 const NO_MANIFESTS: &str = "empty";
 
@@ -25,11 +24,9 @@ pub(super) fn run(mut input: &[u8]) -> Result<()> {
     let table = choose_table(&mut input)?;
     let schemas = SCHEMAS.as_ref().map_err(Error::clone)?;
     let place = |name| format!("{ROOT}/manifest/{name}");
-    let mut memory = Memory::default().with(&place(NO_MANIFESTS), &avro_file(&schemas[0], &[])?);
+    let mut memory = Memory::default().with(&place(NO_MANIFESTS), &whole_file(&schemas[0], &[])?);
     for (name, schema) in NAMES.into_iter().zip(schemas) {
-        let end = memchr::memmem::find(input, SEPARATOR).unwrap_or(input.len());
-        memory = memory.with(&place(name), &avro_file(schema, &input[..end])?);
-        input = input.get(end + SEPARATOR.len()..).unwrap_or_default();
+        memory = memory.with(&place(name), &whole_file(schema, take_section(&mut input))?);
     }
     let snapshot = Arc::new(Snapshot {
         id: Snapshot::FIRST_ID,
@@ -63,8 +60,8 @@ pub(crate) static SCHEMAS: LazyLock<Result<Vec<String>>> = LazyLock::new(|| {
         .collect()
 });
 
-fn avro_file(schema: &str, mut part: &[u8]) -> Result<Vec<u8>> {
-    if part.starts_with(b"Obj") {
+fn whole_file(schema: &str, mut part: &[u8]) -> Result<Vec<u8>> {
+    if ["Obj", "ORC", "PAR1"].iter().any(|magic| part.starts_with(magic.as_bytes())) {
         return Ok(part.to_vec());
     }
     let mut writer = ContainerWriter::new(Vec::new(), schema, Compression::NONE)?;

@@ -1,8 +1,9 @@
 //! Files in memory, so that no path in an input reaches the disk.
 
 use std::collections::BTreeMap;
+use std::hash::Hasher;
 use std::ops::Range;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use bytes::Bytes;
 
@@ -12,24 +13,41 @@ use crate::runtime::{Env, Runtime, RuntimeConfig, lock};
 
 pub(super) const PATH: &str = "/file";
 
-#[derive(Default)]
+pub(crate) type Files = BTreeMap<String, Bytes>;
+
+/// All work is on the calling thread.
+pub(super) static CONFIG: LazyLock<RuntimeConfig> =
+    LazyLock::new(|| RuntimeConfig { threads: 0, ..RuntimeConfig::default() });
+
+/// With empty caches.
+pub(crate) fn new_env() -> Env {
+    Env::new(Runtime::new(CONFIG.clone()))
+}
+
+/// Clones share their files.
+#[derive(Clone, Default)]
 pub(super) struct Memory {
-    files: Mutex<BTreeMap<String, Bytes>>,
+    files: Arc<Mutex<Files>>,
     /// Each read that ends before its file does is a block, and gets a valid checksum at its end.
     pub(super) repairs_blocks: bool,
 }
 
 impl Memory {
+    pub(super) fn of(files: Files) -> Self {
+        Self { files: Mutex::new(files).into(), repairs_blocks: false }
+    }
+
+    pub(super) fn files(&self) -> Files {
+        lock(&self.files).clone()
+    }
+
     pub(super) fn with(self, path: &str, content: &[u8]) -> Self {
         lock(&self.files).insert(path.to_owned(), Bytes::copy_from_slice(content));
         self
     }
 
-    /// With an empty cache, and all work on the calling thread.
     pub(super) fn into_io(self) -> FileIo {
-        static CONFIG: std::sync::LazyLock<RuntimeConfig> =
-            std::sync::LazyLock::new(|| RuntimeConfig { threads: 0, ..RuntimeConfig::default() });
-        FileIo::new(Arc::new(self), Env::new(Runtime::new(CONFIG.clone())))
+        FileIo::new(Arc::new(self), new_env())
     }
 
     fn content(&self, path: &str) -> Result<Bytes> {
@@ -47,7 +65,7 @@ pub(super) fn file_of(content: &[u8]) -> Result<InputFile> {
 }
 
 fn status(name: &str, content: &Bytes) -> FileStatus {
-    FileStatus { name: name.into(), size: content.len() as u64, is_dir: false, modified_millis: 0 }
+    FileStatus { name: name.into(), size: content.len() as u64, is_dir: false, modified_millis: 1 }
 }
 
 impl FileSystem for Memory {
@@ -55,8 +73,8 @@ impl FileSystem for Memory {
         Ok(Box::new(File { content: self.content(path)?, repairs_blocks: self.repairs_blocks }))
     }
 
-    fn create(&self, _: &Env, _: &str) -> Result<Box<dyn WritableFile>> {
-        Err(Error::unsupported("writing a file in parts"))
+    fn create(&self, _: &Env, path: &str) -> Result<Box<dyn WritableFile>> {
+        Ok(Box::new(NewFile { memory: self.clone(), path: path.into(), content: Vec::new() }))
     }
 
     fn put(&self, _: &Env, path: &str, content: Bytes, mode: PutMode) -> Result<()> {
@@ -91,8 +109,30 @@ impl FileSystem for Memory {
         Err(Error::unsupported("renaming"))
     }
 
+    /// Everybody is the same reader, so a seed's cache file serves any process.
+    fn hash_principal(&self, _: &Env, _: &str, _: &mut dyn Hasher) -> Result<()> {
+        Ok(())
+    }
+
     fn is_remote(&self, _: &str) -> bool {
         false
+    }
+}
+
+struct NewFile {
+    memory: Memory,
+    path: String,
+    content: Vec<u8>,
+}
+
+impl WritableFile for NewFile {
+    fn write(&mut self, _: &Env, bytes: &[u8]) -> Result<()> {
+        self.content.extend_from_slice(bytes);
+        Ok(())
+    }
+
+    fn finish(self: Box<Self>, env: &Env) -> Result<()> {
+        self.memory.put(env, &self.path, self.content.into(), PutMode::Fresh)
     }
 }
 

@@ -1,29 +1,40 @@
 //! What the fuzzer runs. Each target parses its input, uses the result, and writes it again.
 //!
 //! An input starts with a byte for each choice that its target makes. A target may return any error
-//! but INTERNAL, and all its files are in memory.
+//! but INTERNAL. It reaches no network, and no path in an input reaches the disk.
+//!
+//! The files in `inside` are children of the modules whose private parsers they call.
 
 pub(crate) mod blobs;
 pub(crate) mod data_files;
 mod deletion_vectors;
 pub(crate) mod indexes;
+pub(crate) mod jobs;
 pub(crate) mod manifests;
-mod memory;
+pub(crate) mod memory;
 pub(crate) mod messages;
 mod rows;
 pub(crate) mod samples;
 mod schemas;
+mod scratch;
 pub(crate) mod searches;
+pub(crate) mod services;
+pub(crate) mod shredded_maps;
 mod sidecars;
 mod sketches;
 mod splits;
+pub(crate) mod stored;
+pub(crate) mod tables;
 pub(crate) mod variants;
 
 use crate::error::{Error, ErrorCode, Result};
 
 type Target = fn(&[u8]) -> Result<()>;
 
-pub(crate) const TARGETS: [(&str, Target); 12] = [
+/// Between the sections of an input.
+pub(crate) const SEPARATOR: &[u8] = b"\xffNEXT\xff";
+
+pub(crate) const TARGETS: [(&str, Target); 16] = [
     ("manifests", manifests::run),
     ("rows", rows::run),
     ("splits", splits::run),
@@ -36,6 +47,10 @@ pub(crate) const TARGETS: [(&str, Target); 12] = [
     ("data_files", data_files::run),
     ("sketches", sketches::run),
     ("variants", variants::run),
+    ("codecs", crate::format::fuzzed::run),
+    ("tables", tables::run),
+    ("jobs", jobs::run),
+    ("services", services::run),
 ];
 
 /// Returns why the input was refused, if it was, and panics at a fault.
@@ -46,7 +61,7 @@ pub(crate) fn run(name: &str, input: &[u8]) -> Result<()> {
 }
 
 /// The first error, after all steps have run.
-fn each(steps: impl IntoIterator<Item = Result<()>>) -> Result<()> {
+pub(crate) fn each(steps: impl IntoIterator<Item = Result<()>>) -> Result<()> {
     let mut first = Ok(());
     for step in steps {
         if let Err(error) = &step {
@@ -59,24 +74,31 @@ fn each(steps: impl IntoIterator<Item = Result<()>>) -> Result<()> {
     first
 }
 
-fn byte(input: &mut &[u8]) -> u8 {
+pub(crate) fn byte(input: &mut &[u8]) -> u8 {
     input.split_off_first().copied().unwrap_or(0)
 }
 
-fn choose<'a, T>(input: &mut &[u8], choices: &'a [T]) -> &'a T {
+pub(crate) fn choose<'a, T>(input: &mut &[u8], choices: &'a [T]) -> &'a T {
     &choices[usize::from(byte(input)) % choices.len()]
 }
 
-fn flag(input: &mut &[u8]) -> bool {
+pub(crate) fn flag(input: &mut &[u8]) -> bool {
     byte(input) % 2 == 1
 }
 
-fn text(input: &[u8]) -> Result<&str> {
+fn take_section<'a>(input: &mut &'a [u8]) -> &'a [u8] {
+    let end = memchr::memmem::find(input, SEPARATOR).unwrap_or(input.len());
+    let section = &input[..end];
+    *input = input.get(end + SEPARATOR.len()..).unwrap_or_default();
+    section
+}
+
+pub(crate) fn text(input: &[u8]) -> Result<&str> {
     str::from_utf8(input).map_err(Error::invalid_argument)
 }
 
 /// What we wrote must read back as it was.
 #[track_caller]
-fn assert_reads_back<T: PartialEq + std::fmt::Debug>(read: Result<T>, written: &T) {
+pub(crate) fn assert_reads_back<T: PartialEq + std::fmt::Debug>(read: Result<T>, written: &T) {
     assert_eq!(read.as_ref().map_err(Error::to_string), Ok(written));
 }

@@ -66,7 +66,7 @@ pub(super) fn choose_column(input: &mut &[u8]) -> Result<&'static Column> {
     Ok(super::choose(input, COLUMNS.as_ref().map_err(Error::clone)?))
 }
 
-pub(super) fn fields_of(columns: &str) -> Result<Vec<DataField>> {
+pub(crate) fn fields_of(columns: &str) -> Result<Vec<DataField>> {
     match format!("ROW<{columns}>").parse::<DataType>()?.kind {
         TypeKind::Row(fields) => Ok(fields),
         other => Err(Error::internal(format_args!("{other} is no row"))),

@@ -1,4 +1,5 @@
-//! Types as text, schemas as JSON and options as lines, taken as far as opening a table.
+//! Types as text, schemas as JSON and options as lines, taken as far as opening a table. Also the
+//! names of files and of time zones.
 
 use std::hint::black_box;
 
@@ -8,15 +9,15 @@ use super::{assert_reads_back, choose, each, text};
 use crate::catalog::TableDefinition;
 use crate::error::Result;
 use crate::format::check_writable;
-use crate::meta::TableSchema;
+use crate::meta::{Stamp, TableSchema, original_of, serial_of};
 use crate::options::RawOptions;
 use crate::store::FileStore;
 use crate::table::validate_new_schema;
 use crate::types::text::{format_value, parse_value};
-use crate::types::{DataField, DataType, MAX_TYPE_DEPTH, arrow_schema};
+use crate::types::{DataField, DataType, MAX_TYPE_DEPTH, arrow_schema, java_zone};
 
 pub(super) fn run(mut input: &[u8]) -> Result<()> {
-    let forms: [super::Target; 4] = [data_type, schema, options, value];
+    let forms: [super::Target; 5] = [data_type, schema, options, value, name];
     choose(&mut input, &forms)(input)
 }
 
@@ -53,6 +54,13 @@ fn options(mut input: &[u8]) -> Result<()> {
 fn value(mut input: &[u8]) -> Result<()> {
     let kind = choose_column(&mut input)?.fields[0].kind();
     format_value(&parse_value(text(input)?, kind)?, kind).map(drop)
+}
+
+fn name(name: &[u8]) -> Result<()> {
+    let name = text(name)?;
+    assert_eq!(Stamp::of(serial_of(name)), Stamp::of(name));
+    black_box((original_of(name), java_zone(name)));
+    Ok(())
 }
 
 fn open(schema: TableSchema) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Two serialized bitmaps or sketches, united in both orders.
 
-use super::manifests::SEPARATOR;
+use super::SEPARATOR;
 use super::{choose, each};
 use crate::error::Result;
 use crate::merge::sketch::{Hll, Roaring32, Roaring64, Theta, united};

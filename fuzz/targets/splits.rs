@@ -12,13 +12,17 @@ use crate::table::split::{partition_spec, partition_values, raw_files};
 
 pub(super) fn run(mut input: &[u8]) -> Result<()> {
     let store = choose_table(&mut input)?(io_of(&[]));
-    let split = Split::deserialize(input)?;
+    describe(&store, &round_trip(input)?)
+}
+
+pub(super) fn round_trip(bytes: &[u8]) -> Result<Split> {
+    let split = Split::deserialize(bytes)?;
     for framed in [false, true] {
         assert_reads_back(Split::deserialize(&split.serialize(0, framed)?), &split);
     }
     let older = Split::deserialize(&split.serialize(8, false)?);
     assert_reads_back(older.map(|older| older.row_count()), &split.row_count());
-    describe(&store, &split)
+    Ok(split)
 }
 
 pub(super) fn describe(store: &FileStore, split: &Split) -> Result<()> {

@@ -1,4 +1,5 @@
 //! A path, and then a VARIANT's metadata and value or a Parquet file that has a column of them.
+//! Or else the notes of a shredded map.
 
 use std::sync::Arc;
 
@@ -6,9 +7,8 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, BinaryArray, StructArray};
 
 use super::data_files::OPTIONS;
-use super::manifests::SEPARATOR;
 use super::memory::file_of;
-use super::{choose, each, flag, text};
+use super::{choose, each, shredded_maps, take_section, text};
 use crate::error::{Error, Result};
 use crate::format::variant::{infer_schema, rebuild, shred, shredded_kind};
 use crate::format::{Allowance, RowPick, RowRanges, open_cursor, open_reader};
@@ -30,19 +30,23 @@ pub(crate) const TYPES: [&str; 10] = [
     "MAP<STRING, ARRAY<ROW<a BIGINT>>>",
 ];
 
+#[derive(Clone, Copy)]
+pub(crate) enum Form {
+    Value,
+    File,
+    MapNotes,
+}
+
 pub(super) fn run(mut input: &[u8]) -> Result<()> {
-    let is_file = flag(&mut input);
+    let is_file = match choose(&mut input, &[Form::Value, Form::File, Form::MapNotes]) {
+        Form::Value => false,
+        Form::File => true,
+        Form::MapNotes => return shredded_maps::run(input),
+    };
     let kind = *choose(&mut input, &TYPES);
     let conversion = *choose(&mut input, &[TryCast, Cast, Matching, Others]);
     let path = ColumnPath::new("v", text(take_section(&mut input))?, Some(kind), conversion)?;
     if is_file { in_file(path, input) } else { in_value(&path, take_section(&mut input), input) }
-}
-
-fn take_section<'a>(input: &mut &'a [u8]) -> &'a [u8] {
-    let end = memchr::memmem::find(input, SEPARATOR).unwrap_or(input.len());
-    let section = &input[..end];
-    *input = input.get(end + SEPARATOR.len()..).unwrap_or_default();
-    section
 }
 
 fn column() -> [DataField; 1] {

@@ -24,6 +24,8 @@ use std::sync::Arc;
 pub(crate) use alter::{Move, Position, SchemaChange};
 pub(crate) use definition::TableDefinition;
 use file_system::Directories;
+#[cfg(all(feature = "hive", any(test, fuzzing)))]
+pub(crate) use hive::fuzzed;
 pub(crate) use partitions::partitions_as_batch;
 
 use crate::error::{Error, Result};

@@ -7,6 +7,9 @@ pub(crate) mod avro;
 mod codec;
 mod conversion;
 mod field_ids;
+#[cfg(any(test, fuzzing))]
+#[path = "../../fuzz/targets/inside/codecs.rs"]
+pub(crate) mod fuzzed;
 mod guard;
 mod left_out;
 mod names;

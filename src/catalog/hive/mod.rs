@@ -2,6 +2,9 @@
 
 mod client;
 mod connection;
+#[cfg(any(test, fuzzing))]
+#[path = "../../../fuzz/targets/inside/hive.rs"]
+pub(crate) mod fuzzed;
 mod lock;
 mod record;
 mod sasl;

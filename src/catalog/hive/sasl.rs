@@ -1,16 +1,17 @@
 //! Kerberos on a connection: Thrift's SASL transport, with the mechanism of RFC 4752.
 
 use super::connection::{Patience, Socket};
+use super::thrift::Fill;
 use crate::error::{Error, Result, ResultExt};
 use crate::io::{Login, SecurityContext, try_zeroed};
 use crate::options::RawOptions;
-use crate::runtime::Reservation;
+use crate::runtime::{Env, Reservation};
 
 const START: u8 = 1;
-const OK: u8 = 2;
+pub(super) const OK: u8 = 2;
 const COMPLETE: u8 = 5;
 const LONGEST_GREETING: u32 = 1 << 20;
-const LONGEST_FRAME: u32 = 256 << 20;
+pub(super) const LONGEST_FRAME: u32 = 256 << 20;
 
 const AUTHENTICATION: u8 = 1;
 const INTEGRITY: u8 = 2;
@@ -113,12 +114,17 @@ fn send(socket: &mut Socket, head: &[u8], payload: &[u8], patience: &Patience<'_
 }
 
 fn receive(socket: &mut Socket, expected: u8, patience: &Patience<'_>) -> Result<Vec<u8>> {
+    decode_greeting(patience.env, expected, &mut |buffer| socket.receive(buffer, patience))
+}
+
+/// The payload of a message that has the expected status.
+pub(super) fn decode_greeting(env: &Env, expected: u8, fill: Fill<'_>) -> Result<Vec<u8>> {
     let mut status = [0];
-    socket.receive(&mut status, patience).context(|| "the metastore may not use Kerberos")?;
+    fill(&mut status).context(|| "the metastore may not use Kerberos")?;
     if !(START..=COMPLETE).contains(&status[0]) {
         return Err(Error::permission_denied("the metastore does not use Kerberos"));
     }
-    let (payload, _memory) = receive_payload(socket, LONGEST_GREETING, patience)?;
+    let (payload, _memory) = decode_frame(env, LONGEST_GREETING, fill)?;
     if status != [expected] {
         let reason = String::from_utf8_lossy(&payload);
         return Err(Error::permission_denied(format_args!("the metastore refused: {reason}")));
@@ -126,21 +132,21 @@ fn receive(socket: &mut Socket, expected: u8, patience: &Patience<'_>) -> Result
     Ok(payload)
 }
 
-fn receive_payload(
-    socket: &mut Socket,
+pub(super) fn decode_frame(
+    env: &Env,
     longest: u32,
-    patience: &Patience<'_>,
+    fill: Fill<'_>,
 ) -> Result<(Vec<u8>, Reservation)> {
     let mut length = [0; 4];
-    socket.receive(&mut length, patience)?;
+    fill(&mut length)?;
     let length = u32::from_be_bytes(length);
     if length > longest {
         return Err(Error::corrupt(format_args!("a frame has a length of {length}")));
     }
     // Unwrapping copies it twice.
-    let memory = patience.env.reserve(3 * length as usize)?;
+    let memory = env.reserve(3 * length as usize)?;
     let mut payload = try_zeroed(length.into())?;
-    socket.receive(&mut payload, patience)?;
+    fill(&mut payload)?;
     Ok((payload, memory))
 }
 
@@ -168,7 +174,8 @@ impl Frames {
         socket: &mut Socket,
         patience: &Patience<'_>,
     ) -> Result<(Vec<u8>, Reservation)> {
-        let (payload, memory) = receive_payload(socket, LONGEST_FRAME, patience)?;
+        let fill = &mut |buffer: &mut [u8]| socket.receive(buffer, patience);
+        let (payload, memory) = decode_frame(patience.env, LONGEST_FRAME, fill)?;
         if self.protection == AUTHENTICATION {
             return Ok((payload, memory));
         }

@@ -226,12 +226,11 @@ pub(super) fn encode_call(method: &str, arguments: &Struct) -> Vec<u8> {
     out
 }
 
-/// The result of `method`. `fill` fills a buffer with the next bytes.
-pub(super) fn decode_reply(
-    env: &Env,
-    method: &str,
-    fill: &mut dyn FnMut(&mut [u8]) -> Result<()>,
-) -> Result<Struct> {
+/// Fills a buffer with the next bytes.
+pub(super) type Fill<'a> = &'a mut dyn FnMut(&mut [u8]) -> Result<()>;
+
+/// The result of `method`.
+pub(super) fn decode_reply(env: &Env, method: &str, fill: Fill<'_>) -> Result<Struct> {
     let mut decoder = Decoder { fill, spent: 0, memory: env.reserve(0)? };
     let head = decoder.bits(4)? as u32;
     if ![REPLY, EXCEPTION].contains(&head) || decoder.value(STRING, 0)?.text() != Some(method) {
@@ -251,7 +250,7 @@ pub(super) fn decode_reply(
 
 /// Believes no length: memory grows only with the bytes that have arrived.
 struct Decoder<'a> {
-    fill: &'a mut dyn FnMut(&mut [u8]) -> Result<()>,
+    fill: Fill<'a>,
     spent: usize,
     memory: Reservation,
 }

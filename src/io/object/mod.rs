@@ -9,6 +9,9 @@ mod bucket;
 mod conditions;
 mod config;
 mod directory;
+#[cfg(any(test, fuzzing))]
+#[path = "../../../fuzz/targets/inside/objects.rs"]
+pub(crate) mod fuzzed;
 mod issuers;
 mod principal;
 mod replies;

@@ -6,9 +6,9 @@ use arrow_array::ArrayRef;
 
 use super::Seeds;
 use crate::format::create_writer;
+use crate::fuzz::SEPARATOR;
 use crate::fuzz::data_files::FORMATS;
 use crate::fuzz::indexes::{FORMS, Form};
-use crate::fuzz::manifests::SEPARATOR;
 use crate::fuzz::samples::{COLUMNS, ROWS, SCALARS};
 use crate::index::{DeletionVector, FileIndex, FileIndexWriter, global};
 use crate::io::FileIo;

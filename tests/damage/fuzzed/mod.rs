@@ -1,7 +1,10 @@
 //! The fuzzer's targets, on their seeds and on the inputs that once brought out a fault.
 
+mod codec_seeds;
 mod data_seeds;
+mod job_seeds;
 mod search_seeds;
+mod service_seeds;
 mod table_seeds;
 mod variant_seeds;
 
@@ -31,6 +34,9 @@ fn each_target_accepts_its_seeds() {
     data_seeds::add_all(&mut seeds);
     variant_seeds::add_all(&mut seeds);
     search_seeds::add_all(&mut seeds);
+    codec_seeds::add_all(&mut seeds);
+    job_seeds::add_all(&mut seeds);
+    service_seeds::add_all(&mut seeds);
     let mut refusals = Vec::new();
     for (number, (target, seed)) in seeds.0.iter().enumerate() {
         if let Some(corpus) = std::env::var_os("PAIMON_FUZZ_CORPUS") {
@@ -39,7 +45,9 @@ fn each_target_accepts_its_seeds() {
             fs::write(directory.join(format!("seed-{number}")), seed).unwrap();
         }
         let refusal = run(target, seed).err();
-        refusals.extend(refusal.map(|error| format!("{target} {:?}: {error}", &seed[..2])));
+        refusals.extend(
+            refusal.map(|error| format!("{target} {:?}: {error}", &seed[..seed.len().min(3)])),
+        );
     }
     assert!(refusals.is_empty(), "{refusals:#?}");
     for (target, _) in TARGETS {

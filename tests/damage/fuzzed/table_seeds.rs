@@ -9,19 +9,24 @@ use super::Seeds;
 use crate::blob::{Descriptor, PackReferences};
 use crate::commit::message_bytes::{encode, encode_committable, encode_list};
 use crate::format::avro::{Compression, ContainerReader, ContainerWriter};
+use crate::format::{Allowance, RowPick, RowRanges, create_writer, open_reader};
+use crate::fuzz::SEPARATOR;
 use crate::fuzz::blobs::BLOB_COLUMNS;
-use crate::fuzz::manifests::{NAMES, SCHEMAS, SEPARATOR};
+use crate::fuzz::manifests::{NAMES, SCHEMAS};
 use crate::fuzz::messages::Form;
-use crate::fuzz::samples::{TABLE_COLUMNS, TABLES, has_key};
+use crate::fuzz::samples::{TABLE_COLUMNS, TABLES, fields_of, has_key};
 use crate::meta::{CommitMessage, ManifestFileMeta, Offsets, Tag};
+use crate::options::FileEncoding;
 use crate::scan::{
     BranchSplit, DiffSplit, FileSet, FormatSplit, PlainFile, ScanSpec, Split, TableScan,
 };
+use crate::store::FileStore;
 use crate::table::TableIndex;
 use crate::tests::damage::trial::compact;
 use crate::tests::support::blobs::files_ending;
 use crate::tests::support::table::TestTable;
 use crate::tests::support::with_options;
+use crate::types::Batch;
 
 const PLAIN: [(&str, &str); 2] = [("partition", "p"), ("manifest.compression", "none")];
 
@@ -46,6 +51,22 @@ pub(super) fn add_all(seeds: &mut Seeds) {
         add_json(seeds, number, &table);
     }
     add_blobs(seeds);
+    add_texts(seeds);
+}
+
+fn add_texts(seeds: &mut Seeds) {
+    let shredded =
+        r#"{"type":"ROW","fields":[{"name":"v","type":{"type":"ARRAY","element":"INT"}}]}"#;
+
+    let stored = TestTable::new("v VARIANT", &[("variant.shreddingSchema", shredded)]);
+
+    seeds.add("schemas", &[1], stored.table.schema().to_json().unwrap());
+    let index = "bucket=1\npk-btree.index.columns=s\nfields.s.pk-btree.index.options={\"block-size\":\"4 kb\"}";
+    seeds.add("schemas", &[2, 2], index);
+    let copy = "data-00000001-abcd-8e12-9f00-0123456789ab-17_0badf00d.parquet";
+    for name in [copy, "GMT+8:30", "PST"] {
+        seeds.add("schemas", &[4], name);
+    }
 }
 
 fn rows(keys: Range<i64>) -> Value {
@@ -60,6 +81,7 @@ fn add_messages(seeds: &mut Seeds, table: usize, messages: &[CommitMessage]) {
     let mut add = |form: Form, version, bytes: Vec<u8>| {
         seeds.add("messages", &[table, form as usize, version], bytes);
     };
+    add(Form::One, 10, encode(&messages[0], 10).unwrap());
     add(Form::One, 11, encode(&messages[0], 11).unwrap());
     add(Form::One, 14, encode(&messages[0], 14).unwrap());
     add(Form::List, 13, encode_list(messages, 13).unwrap());
@@ -84,9 +106,17 @@ fn add_manifests(seeds: &mut Seeds, number: usize, table: &TestTable) {
         manifest.file_name,
         manifests.write_index(index.iter(), None).unwrap(),
     ];
-    let parts =
-        names.map(|name| records_of(&std::fs::read(store.paths().manifest(&name)).unwrap()));
+    let paths = names.map(|name| store.paths().manifest(&name));
+    let parts = paths.each_ref().map(|path| records_of(&std::fs::read(path).unwrap()));
     seeds.add("manifests", &[number], parts.join(SEPARATOR));
+    if let Some(format) = ["parquet", "orc"].get(number).filter(|_| cfg!(feature = "orc")) {
+        let manifest = in_columns(store, &paths[1], entries.len(), format);
+        seeds.add(
+            "manifests",
+            &[number],
+            [&parts[0], &manifest, &parts[2]].map(Vec::as_slice).join(SEPARATOR),
+        );
+    }
 
     // One of the three as a whole file, whose writer knew a field that we do not.
     let (whole, mut parts) = (number % 3, parts);
@@ -98,6 +128,28 @@ fn add_manifests(seeds: &mut Seeds, number: usize, table: &TestTable) {
     file.write_block(parts[whole][0].into(), &parts[whole][1..]).unwrap();
     parts[whole] = file.into_output();
     seeds.add("manifests", &[number], parts.join(SEPARATOR));
+}
+
+/// The oldest fields of a manifest, in another format.
+fn in_columns(store: &FileStore, path: &str, rows: usize, format: &str) -> Vec<u8> {
+    let stats = "ROW<_MIN_VALUES BYTES, _MAX_VALUES BYTES, _NULL_COUNTS ARRAY<BIGINT>>";
+    let fields = fields_of(&format!(
+        "_VERSION INT, _KIND INT, _PARTITION BYTES, _BUCKET INT, _TOTAL_BUCKETS INT, _FILE ROW<\
+         _FILE_NAME STRING, _FILE_SIZE BIGINT, _ROW_COUNT BIGINT, _MIN_KEY BYTES, _MAX_KEY BYTES, \
+         _KEY_STATS {stats}, _VALUE_STATS {stats}, _MIN_SEQUENCE_NUMBER BIGINT, \
+         _MAX_SEQUENCE_NUMBER BIGINT, _SCHEMA_ID BIGINT, _LEVEL INT, _EXTRA_FILES ARRAY<STRING>>"
+    ))
+    .unwrap();
+    let (io, options) = (store.io(), &store.options().format);
+    let avro = open_reader(io.open(path, None).unwrap(), "avro", options).unwrap();
+    let allowance = Allowance::new(io.env()).unwrap();
+    let mut cursor = avro.cursor(&fields, &RowRanges::all(rows as u64), &allowance).unwrap();
+    let columns = cursor.read(RowPick::Span { start: 0, rows }).unwrap();
+    let (copy, encoding) = (format!("{path}.copy"), FileEncoding { format, compression: "none" });
+    let mut writer = create_writer(io, &copy, &fields, encoding, options).unwrap();
+    writer.write(&Batch { columns, rows }).unwrap();
+    writer.finish().unwrap();
+    std::fs::read(copy).unwrap()
 }
 
 /// Their number, then their bytes.

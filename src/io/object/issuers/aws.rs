@@ -72,9 +72,13 @@ fn of_instance(env: &Env, url: &str, http: &HttpSettings) -> Result<Issued> {
     from_metadata(&get(get("")?.trim())?)
 }
 
-fn from_metadata(json: &str) -> Result<Issued> {
+pub(in crate::io::object) fn from_metadata(json: &str) -> Result<Issued> {
     let json: Value = serde_json::from_str(json).map_err(|_| malformed())?;
     issued(|name| json[name].as_str(), "Token")
+}
+
+pub(in crate::io::object) fn from_sts(xml: &str) -> Result<Issued> {
+    issued(|name| element(xml, name), "SessionToken")
 }
 
 fn assume(
@@ -96,7 +100,7 @@ fn assume(
     let headers = HeaderMap::from_iter([(CONTENT_TYPE, content_type)]);
     let headers = signed(headers, &url, form, caller, &role.sts_region)?;
     ask(env, http, Method::POST, url.as_str(), headers, Some(form.into()))
-        .and_then(|xml| issued(|name| element(&xml, name), "SessionToken"))
+        .and_then(|xml| from_sts(&xml))
         .context(|| format!("assuming the role {}", role.arn))
 }
 

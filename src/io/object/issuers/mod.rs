@@ -1,7 +1,7 @@
 //! Credentials that something issues for a while. They are fetched before a client is made, so
 //! clients see only fixed keys, and all buckets of a runtime share them.
 
-mod aws;
+pub(super) mod aws;
 mod profiles;
 
 use std::hash::Hash;
@@ -73,14 +73,23 @@ pub(super) fn expire(env: &Env, config: &StoreConfig, issued: &StoreConfig) -> R
 }
 
 fn google_token(env: &Env, url: &str, http: &HttpSettings) -> Result<(GcsCredentials, i64)> {
+    let url = format!("{url}/computeMetadata/v1/instance/service-accounts/default/token");
+    parse_google_token(&ask_metadata(
+        env,
+        http,
+        Method::GET,
+        &url,
+        &[("metadata-flavor", "Google")],
+    )?)
+}
+
+pub(super) fn parse_google_token(json: &str) -> Result<(GcsCredentials, i64)> {
     #[derive(serde::Deserialize)]
     struct Token {
         access_token: String,
         expires_in: u32,
     }
-    let url = format!("{url}/computeMetadata/v1/instance/service-accounts/default/token");
-    let json = ask_metadata(env, http, Method::GET, &url, &[("metadata-flavor", "Google")])?;
-    let token: Token = serde_json::from_str(&json).map_err(|_| malformed())?;
+    let token: Token = serde_json::from_str(json).map_err(|_| malformed())?;
     let expiry = chrono::Utc::now().timestamp_millis() + i64::from(token.expires_in) * 1000;
     Ok((GcsCredentials::AccessToken(for_header(&token.access_token)?), expiry))
 }
