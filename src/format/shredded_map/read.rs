@@ -70,7 +70,10 @@ fn shredded_among(
         }
         for (place, DataField { name, data_type, part, .. }) in fields.iter().enumerate() {
             if part.is_none() && noted.name() == Some(name) {
-                let map = ShreddedMap::new(data_type, &notes, only_keys(place));
+                let map = match maps.iter().any(|(earlier, _)| *earlier == place) {
+                    true => Err(malformed()),
+                    false => ShreddedMap::new(data_type, &notes, only_keys(place)),
+                };
                 maps.push((place, map.context(|| format!("column '{name}'"))?));
             }
         }
@@ -100,7 +103,10 @@ impl ShreddedMap {
             let number = note(name).and_then(|text| text.parse::<usize>().ok());
             number.filter(|number| *number <= most).ok_or_else(malformed)
         };
-        let TypeKind::Map(_, value_type) = &map.kind else { return Err(malformed()) };
+        let value_type = match &map.kind {
+            TypeKind::Map(key, value) if key.kind.is_text() => value,
+            _ => return Err(malformed()),
+        };
         if let version @ (0 | 2..) = number("version", usize::MAX)? {
             return Err(Error::unsupported(format_args!("shredded maps of version {version}")));
         }
