@@ -246,9 +246,10 @@ impl Builder<'_> {
         listener: Listener<'_>,
     ) -> Result<()> {
         let mut most_rows = u64::from(u32::MAX);
+        let held_end = self.groups.last().map_or(0, |last| last.row_ids.end);
         for (done, range) in ranges.iter().enumerate() {
             let mut start = range.start;
-            while start < range.end {
+            while start < range.end.min(held_end) {
                 let end = range.end.min(start.saturating_add(most_rows));
                 match self.write_file(start..end) {
                     Err(error) if error.code() == ErrorCode::MemoryLimit && end - start > 1 => {

@@ -9,6 +9,7 @@ use crate::index::global::{Query, index_type};
 use crate::options::SortStrategy;
 use crate::scan::{DataSplit, KeyRange, Part, Split};
 use crate::table::{CompactContext, ScanSettings, SearchSettings};
+use crate::tests::damage::{confined, run_case};
 use crate::types::Datum;
 
 pub(super) fn add_all(seeds: &mut Seeds) {
@@ -114,4 +115,18 @@ fn tasks_of(sample: Sample) -> Vec<CompactTask> {
         tasks.push(CompactTask { work: Work::Rescale { buckets: 1 }, ..tasks[0].clone() });
     }
     tasks
+}
+
+#[test]
+fn an_index_task_ends_with_the_rows_of_its_table() {
+    confined("fuzzed::job_seeds::an_index_task_ends_with_the_rows_of_its_table", || {
+        let mut task = tasks_of(Sample::Searched).remove(0);
+        let mut work = serde_json::to_value(&task.work).unwrap();
+        work["index"]["row_ids"][0]["end"] = i64::MAX.into();
+        task.work = serde_json::from_value(work).unwrap();
+        let table = stored::open(Sample::Searched.files().unwrap()).unwrap();
+        let messages = run_case("endless", || task.run(stored::store_of(&table)?)).unwrap();
+        let files = &messages[0].data.new_index_files;
+        assert_eq!(Vec::from_iter(files.iter().map(|file| file.row_count)), [60]);
+    });
 }
