@@ -1641,7 +1641,7 @@ paimon_error *paimon_read_split(
 
 /**
  * Streams several splits, which the runtime's threads read in parallel. Batches come in any
- * order, so read the splits of a change stream one by one.
+ * order, except that the splits of a change stream keep theirs.
  */
 paimon_error *paimon_read_splits(
     const paimon_read *read,
@@ -1807,7 +1807,8 @@ paimon_error *paimon_commit_context_set_branch(paimon_commit_context *context, c
  * Makes each commit replace rows instead of adding to them. A partitioned table loses the
  * partitions that the messages write to. With `dynamic-partition-overwrite=false` it loses those
  * that match `partition`, which may name some of the columns or none. Any other table loses all
- * its rows. The writers must be set to overwrite as well.
+ * its rows. Rows outside `partition` are INVALID_ARGUMENT. The writers must be set to overwrite as
+ * well.
  */
 paimon_error *paimon_commit_context_set_overwrite(
     paimon_commit_context *context,

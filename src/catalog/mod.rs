@@ -26,6 +26,8 @@ use std::sync::Arc;
 pub(crate) use alter::{Move, Position, SchemaChange};
 pub(crate) use definition::TableDefinition;
 use file_system::Directories;
+#[cfg(all(feature = "hive", any(test, fuzzing)))]
+pub(crate) use hive::fuzzed;
 pub(crate) use interface::Catalog;
 pub(crate) use partitions::partitions_as_batch;
 
