@@ -105,7 +105,8 @@ sql: duckdb $(PYTHON_TOOLS) $(if $(TABLE)$(WAREHOUSE),,$(PLAYGROUND))
 test: test-rust test-native test-python
 
 # The tests share the profile's dependencies, while our own code builds quickly and with its checks.
-CHECKED := $(foreach setting,opt-level=0 debug-assertions=true overflow-checks=true, \
+CHECKED := $(foreach setting,opt-level=0 debug-assertions=true overflow-checks=true \
+	codegen-units=16, \
 	--config profile.$(PROFILE).package.libpaimon.$(setting))
 
 CARGO_TEST = cargo test $(CARGO_FLAGS) --quiet --lib $(CHECKED) $(ONLY)
