@@ -198,12 +198,16 @@ impl Chunk {
 
     fn find_page_with(&mut self, row: u64) -> Result<(StoredPage, Range<u64>)> {
         loop {
-            if self.pages.is_at_data() {
+            let is_at_data = self.pages.is_at_data();
+            if is_at_data {
                 self.rows.start = self.pages.jump_to(row).unwrap_or(self.rows.start);
             }
             let page = self.pages.next()?;
             let page = page.ok_or_else(|| Error::corrupt("a column chunk has too few rows"))?;
             if page.header.kind == PageKind::Dictionary {
+                if is_at_data {
+                    return Err(Error::corrupt("the page index points at a dictionary"));
+                }
                 self.dictionary = Some(page);
                 continue;
             }
