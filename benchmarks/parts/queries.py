@@ -53,6 +53,7 @@ class Suite(NamedTuple):
         choices = [f"--scale-factor={data.scale}", f"--tables={','.join(self.tables)}"]
         subprocess.run([*generator, *choices, f"--output-dir={data.folder}"], check=True)
         database, ours = duckdb.connect(), Ours()
+        database.execute("SET enable_progress_bar = false")
         for name in self.tables:
             generated = data.folder / f"{name}.parquet"
             final = database.read_parquet(str(generated))
