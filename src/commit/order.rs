@@ -193,7 +193,11 @@ pub(super) fn check_compaction(
         // What its own writer has added since it began counts as having come after it.
         let is_own =
             |file: &File| Author::of(&file.file_name).is_some_and(|it| authors.contains(&it));
+        // A merge within level 0 keeps its retractions, and so may lie on top of any older file.
+        let stays_in_level_0 = top == 0 && !layout.needs_lookup();
+        let lowest = lowest_number(&inputs.files);
         let left_out: Vec<_> = left_out
+            .filter(|file| !stays_in_level_0 || file.max_sequence_number >= lowest)
             .filter(|file| file.min_sequence_number <= highest || !by_number && !is_own(file))
             .cloned()
             .collect();

@@ -117,6 +117,17 @@ impl Bucket {
         self.add(after);
     }
 
+    /// Takes over the changes of a copy that has only replaced data files.
+    pub(super) fn take_merges_of(&mut self, mut copy: Self) {
+        let Increment { deleted_files, new_files, .. } = std::mem::take(&mut copy.changes);
+        self.replace(&deleted_files, new_files);
+    }
+
+    /// By how many its changes lessen the data files.
+    pub(super) fn files_saved(&self) -> usize {
+        self.changes.deleted_files.len().saturating_sub(self.changes.new_files.len())
+    }
+
     /// Takes over new files.
     pub(super) fn add(&mut self, files: Vec<File>) {
         self.files.extend(files.iter().cloned());

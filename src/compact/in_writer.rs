@@ -49,7 +49,7 @@ impl CompactorFactory for Factory {
     }
 }
 
-/// While it has a job, its bucket has no changes, and only gains files.
+/// While it has a job, its bucket has no changes, and keeps the files that the job began with.
 struct Compactor {
     job: Option<Job>,
     /// The next could be overtaken too, again and again, so the next checkpoint compacts by itself.
@@ -153,6 +153,23 @@ impl Compactor {
         }
     }
 
+    /// For a checkpoint at which the job stays.
+    fn pass_job(&mut self) -> Result<Increment> {
+        let Some(job) = &mut self.job else { return Ok(Increment::default()) };
+        job.take_relief(&mut self.bucket);
+        let changes = self.bucket.hand_over()?;
+        let Bucket { store, files, .. } = &self.bucket;
+        let options = &store.options().compaction.universal;
+        // A compaction with lookups must be the one that takes each file out of level 0.
+        if store.has_primary_key()
+            && !needs_lookup(store)
+            && Levels::new(files, options).runs.len() >= options.stop_runs
+        {
+            job.begin_relief(&self.bucket);
+        }
+        Ok(changes)
+    }
+
     /// For a goal other than [`Goal::Full`].
     fn is_due(&self, goal: Goal) -> Result<bool> {
         let Bucket { store, files, pk_indexes, .. } = &self.bucket;
@@ -173,7 +190,9 @@ impl BucketCompactor for Compactor {
         }
         let most_runs = self.bucket.store.options().compaction.universal.stop_runs;
         // As in Java, the flush that passes the trigger does not wait for a job, but the next does.
-        if self.levels().runs.len() > most_runs + usize::from(self.job.is_some()) {
+        let excess =
+            self.levels().runs.len().saturating_sub(most_runs + usize::from(self.job.is_some()));
+        if excess > 0 && excess > self.job.as_mut().map_or(0, Job::await_relief) {
             self.finish_job();
             if self.levels().runs.len() > most_runs {
                 compact(&mut self.bucket, Goal::Balanced, self.appends)?;
@@ -193,7 +212,7 @@ impl BucketCompactor for Compactor {
     }
 
     fn prepare_commit(&mut self, checkpoint: Checkpoint) -> Result<Increment> {
-        let Some(venue) = self.settle(checkpoint) else { return Ok(Increment::default()) };
+        let Some(venue) = self.settle(checkpoint) else { return self.pass_job() };
         let goal = self.goal(checkpoint.identifier);
         if venue == Venue::Call {
             compact(&mut self.bucket, goal, self.appends)?;

@@ -112,6 +112,23 @@ pub(super) fn compact(bucket: &mut Bucket, goal: Goal, with_changelog: bool) -> 
     }
 }
 
+/// For the newest files of a table without lookups, while older ones are still in level 0.
+pub(super) fn merge_in_level_0(bucket: &mut Bucket) -> Result<()> {
+    bucket.check_can_be_rewritten()?;
+    let files = bucket.files.clone();
+    let mut step = Step {
+        bucket,
+        level: 0,
+        is_top: false,
+        drops_retractions: false,
+        purges_deleted_rows: false,
+        with_changelog: false,
+        expiry: None,
+        moved: Vec::new(),
+    };
+    step.carry(&files, true)
+}
+
 /// Brings some files into one level.
 struct Step<'a> {
     bucket: &'a mut Bucket,

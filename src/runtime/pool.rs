@@ -219,6 +219,10 @@ impl<T> Task<T> {
         self.process_id != std::process::id()
     }
 
+    pub(crate) fn is_running(&self) -> bool {
+        matches!(*lock(&self.slot.stage), Stage::Running)
+    }
+
     pub(crate) fn is_finished(&self) -> bool {
         matches!(*lock(&self.slot.stage), Stage::Finished(_))
     }

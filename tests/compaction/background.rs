@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::channel;
+use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, Mutex};
 
 use fastrand::Rng;
@@ -90,6 +90,29 @@ impl Stream {
         (0..3).map(|value| self.checkpoint(json!([[1, value], [2, value]]))).fold(false, |_, it| it)
     }
 
+    /// Makes the checkpoint that begins a job. That stops at its first file until the result is dropped.
+    fn begin_held_job(&mut self, rows: Value) -> Sender<()> {
+        self.writer.write(&self.table.batch(&rows)).unwrap();
+        let (begin, has_begun) = channel();
+        let (release, is_released) = channel::<()>();
+        let gate = Mutex::new(Some((begin, is_released)));
+        let has_read = AtomicBool::new(false);
+        // The writer reads no data file, so this is the job's output.
+        self.storage.set_rule(move |call| {
+            has_read.fetch_or(call.only_reads() && call.path.contains("/data-"), Ordering::SeqCst);
+            let is_output = call.verb == "finish" && has_read.load(Ordering::SeqCst);
+            let gate = gate.lock().unwrap().take_if(|_| is_output);
+            if let Some((begin, is_released)) = gate {
+                begin.send(()).unwrap();
+                is_released.recv().unwrap_err();
+            }
+            None
+        });
+        assert!(!self.checkpoint(json!([])));
+        has_begun.recv().unwrap();
+        release
+    }
+
     #[track_caller]
     fn assert_ends_without_a_trace(self) {
         drop(self.writer);
@@ -172,24 +195,7 @@ fn checkpoints_pass_a_job_that_holds_a_pool_thread_and_a_writer_can_end_at_any_t
     for (threads, ending) in [(1, "drop"), (2, "drop"), (1, "wait"), (2, "cancel")] {
         let mut stream = Stream::with(&keyed(&[]), Some(threads), ScopeConfig::default());
         (0..2).for_each(|value| assert!(!stream.checkpoint(json!([[1, value]]))));
-        stream.writer.write(&stream.table.batch(&json!([[1, 2]]))).unwrap();
-        let (begin, has_begun) = channel();
-        let (release, is_released) = channel::<()>();
-        let gate = Mutex::new(Some((begin, is_released)));
-        let has_read = AtomicBool::new(false);
-        // The writer reads no data file, so this is the job's output.
-        stream.storage.set_rule(move |call| {
-            has_read.fetch_or(call.only_reads() && call.path.contains("/data-"), Ordering::SeqCst);
-            let is_output = call.verb == "finish" && has_read.load(Ordering::SeqCst);
-            let gate = gate.lock().unwrap().take_if(|_| is_output);
-            if let Some((begin, is_released)) = gate {
-                begin.send(()).unwrap();
-                is_released.recv().unwrap_err();
-            }
-            None
-        });
-        assert!(!stream.checkpoint(json!([])));
-        has_begun.recv().unwrap();
+        let release = stream.begin_held_job(json!([[1, 2]]));
         (3..6).for_each(|value| assert!(!stream.checkpoint(json!([[1, value]]))));
         if ending == "cancel" {
             stream.scope.cancel();
@@ -204,6 +210,54 @@ fn checkpoints_pass_a_job_that_holds_a_pool_thread_and_a_writer_can_end_at_any_t
             None => {}
         }
         assert_eq!(stream.table.rows(), json!([[1, 5]]));
+        stream.assert_ends_without_a_trace();
+    }
+}
+
+/// A twin that never compacts gives the rows.
+#[test]
+fn new_files_are_merged_beside_a_long_job_so_that_no_checkpoint_waits_for_it() {
+    let engines: [Options<'_>; 5] = [
+        &[],
+        &[("sequence.field", "v")],
+        &[("changelog-producer", "input")],
+        &[("merge-engine", "aggregation"), ("fields.v.aggregate-function", "sum")],
+        &[("merge-engine", "partial-update"), ("ignore-delete", "true")],
+    ];
+    let endings = ["wait", "drop", "rival"];
+    for (seed, engine) in (0..15).zip(engines.iter().cycle()) {
+        let (mut random, ending) = (Rng::with_seed(seed), endings[seed as usize % 3]);
+        let table = keyed(&[engine, &[("num-sorted-run.stop-trigger", "6")][..]].concat());
+        let twin = keyed(&[engine, &[("write-only", "true")][..]].concat());
+        let mut stream = Stream::with(&table, Some(1 + seed as usize % 2), ScopeConfig::default());
+        let mut rows = |keys: std::ops::Range<i32>, deletes: bool| {
+            let row = |key| match random.i32(0..100_000_000) {
+                value if deletes && value % 3 == 0 => json!(["-D", key, value]),
+                value => json!([key, value]),
+            };
+            let rows: Value = keys.map(row).collect();
+            twin.write(rows.clone());
+            rows
+        };
+        (0..2).for_each(|_| assert!(!stream.checkpoint(rows(0..4000, false))));
+        let release = stream.begin_held_job(rows(0..4000, false));
+        let mut merges = 0;
+        for step in 0..12 {
+            merges += usize::from(stream.checkpoint(rows(step..step + 5, true)));
+            assert!(table.live_entries().len() <= 7, "seed {seed}");
+        }
+        assert!(merges >= 2, "seed {seed}");
+        let expected = twin.rows();
+        assert_eq!(table.rows(), expected, "seed {seed}");
+        if ending == "rival" {
+            table.compact_here(true).unwrap();
+        }
+        drop(release);
+        if ending != "drop" {
+            let last = stream.writer.prepare_commit(BATCH_IDENTIFIER).unwrap();
+            assert_eq!(stream.commit((BATCH_IDENTIFIER, last)), ending == "wait");
+        }
+        assert_eq!(table.rows(), expected, "seed {seed}");
         stream.assert_ends_without_a_trace();
     }
 }
