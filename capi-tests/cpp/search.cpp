@@ -5,8 +5,10 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <thread>
 
 #include "support.hpp"
+#include "usage.hpp"
 
 static std::atomic<int> threads_started{0};
 
@@ -126,4 +128,28 @@ TEST(what_is_no_search_is_refused) {
   Refused(searching({1, 2}, 0).Finish(), PAIMON_INVALID_ARGUMENT, "'rows'");
   Refused(searching({1, 2}, 1).SetStreaming(true).Finish(), PAIMON_INVALID_ARGUMENT, "streaming");
   Refused(searching({1, 2}, 1).SetLimit(1).Finish(), PAIMON_INVALID_ARGUMENT, "limit");
+}
+
+// Rayon keeps a record of over 2 KiB for each thread that has worked for it.
+TEST(searching_threads_that_end_leave_a_bounded_remainder) {
+  const Table table = Line(warehouse, 80, "80");
+  CHECK(Must(GlobalIndex{"v", "ivf-sq"}.Build(table)) > 0);
+  const auto search_on_new_threads = [&](int waves) {
+    for (int wave = 0; wave < waves; wave++) {
+      pthread_barrier_t all_searched;
+      CHECK(pthread_barrier_init(&all_searched, nullptr, 4) == 0);
+      std::thread threads[4];
+      for (std::thread& thread : threads) {
+        thread = std::thread([&] {
+          Same(Found(table, ScanContextBuilder(table).SetVectorSearch("v", {5, 0}, 2, 1)), {"5"});
+          pthread_barrier_wait(&all_searched);
+        });
+      }
+      for (std::thread& thread : threads) thread.join();
+      pthread_barrier_destroy(&all_searched);
+    }
+    return Usage::Now().heap_kib;
+  };
+  const long settled = search_on_new_threads(10);
+  CHECK(search_on_new_threads(40) < settled + 200);
 }
