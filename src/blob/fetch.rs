@@ -19,7 +19,7 @@ use crate::options::BlobOptions;
 use crate::runtime::lock;
 use crate::types::{Batch, BatchStream, DataField, TypeKind};
 
-const LOCAL_BATCH_BYTES: u64 = 2 << 20;
+const LOCAL_BATCH_BYTES: u64 = 1 << 20;
 const REMOTE_BATCH_BYTES: u64 = 16 << 20;
 
 const MAX_SPARE_BUFFERS: usize = 16;
