@@ -16,6 +16,7 @@ use crate::runtime::Slot;
 
 /// A block stays in the processor's cache while every query passes over it.
 const VALUES_PER_BLOCK: usize = 64 << 10;
+const BYTES_PER_SLOT: usize = 64;
 
 /// Why a row's value cannot be compared with others.
 #[derive(Clone, Copy)]
@@ -109,7 +110,8 @@ impl<'a> Stored<'a> {
         let key = format!("{} {} {:?}", piece.column.identity(), query.dimension, query.metric);
         let slots = piece.env().cache().get_or_load(&key, || {
             let count = piece.rows().div_ceil(rows_per_block) as usize;
-            Ok((Slots((0..count).map(|_| Arc::default()).collect()), count * 64))
+            let memory = piece.env().reserve(count * BYTES_PER_SLOT)?;
+            Ok((Slots((0..count).map(|_| Arc::default()).collect()), memory.bytes()))
         })?;
         Ok(Self { piece, query, rows_per_block, slots })
     }
