@@ -2,6 +2,7 @@
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, IoSliceMut, Read, Write};
+use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileExt, MetadataExt};
 
@@ -16,6 +17,8 @@ const FILES_SYNCED_TOGETHER: usize = 16;
 const TARGETS_READ_TOGETHER: usize = 512;
 /// Between two looks at whether the work should stop.
 const BYTES_COPIED_TOGETHER: u64 = 64 << 20;
+/// The disk gets a growing file in such pieces, so that little is left to wait for at its end.
+const WRITEBACK_BYTES: u64 = 1 << 20;
 
 pub(crate) struct LocalFileSystem;
 
@@ -57,15 +60,15 @@ impl FileSystem for LocalFileSystem {
     }
 
     /// The disk writes them side by side, and their directory is synced once.
-    fn put_fresh(&self, _: &Env, files: &[(String, Bytes)]) -> Result<()> {
+    fn put_fresh(&self, env: &Env, files: &[(String, Bytes)]) -> Result<()> {
         for group in files.chunks(FILES_SYNCED_TOGETHER) {
             let mut outputs = Vec::with_capacity(group.len());
             for (path, content) in group {
                 let mut output = LocalOutput::create(on_disk(path).to_owned())?;
-                output.file.write_all(content)?;
+                output.write(env, content)?;
                 outputs.push(output);
             }
-            outputs.iter().for_each(|output| start_writeback(&output.file));
+            outputs.iter().for_each(|output| start_writeback(&output.file, 0..output.size));
             for output in &mut outputs {
                 output.file.sync_data()?;
                 output.keep = true;
@@ -162,12 +165,12 @@ fn publish_if_absent(staged: &str, target: &str) -> Result<()> {
 }
 
 /// Only a head start for the sync that follows, which reports any failure.
-fn start_writeback(_file: &File) {
+fn start_writeback(_file: &File, _bytes: Range<u64>) {
     #[cfg(target_os = "linux")]
     // SAFETY: the descriptor is open, and the call touches no memory of ours.
     unsafe {
-        let descriptor = std::os::fd::AsRawFd::as_raw_fd(_file);
-        libc::sync_file_range(descriptor, 0, 0, libc::SYNC_FILE_RANGE_WRITE);
+        let (start, length) = (_bytes.start as _, (_bytes.end - _bytes.start) as _);
+        libc::sync_file_range(_file.as_raw_fd(), start, length, libc::SYNC_FILE_RANGE_WRITE);
     }
 }
 
@@ -226,7 +229,7 @@ impl ReadableFile for LocalInput {
 /// The slices are as long as the range in all.
 fn read_exact_vectored(
     file: &File,
-    mut range: std::ops::Range<u64>,
+    mut range: Range<u64>,
     mut slices: &mut [IoSliceMut<'_>],
 ) -> io::Result<()> {
     while !range.is_empty() {
@@ -249,6 +252,7 @@ fn read_exact_vectored(
 struct LocalOutput {
     file: File,
     path: String,
+    size: u64,
     keep: bool,
 }
 
@@ -262,7 +266,7 @@ impl LocalOutput {
                     make_durable_dirs(path::parent(&path)).optional()?;
                     tries_left -= 1;
                 }
-                outcome => return Ok(Self { file: outcome?, path, keep: false }),
+                outcome => return Ok(Self { file: outcome?, path, size: 0, keep: false }),
             }
         }
     }
@@ -270,7 +274,14 @@ impl LocalOutput {
 
 impl WritableFile for LocalOutput {
     fn write(&mut self, _: &Env, bytes: &[u8]) -> Result<()> {
-        Ok(self.file.write_all(bytes)?)
+        self.file.write_all(bytes)?;
+        let whole_pieces = |size: u64| size - size % WRITEBACK_BYTES;
+        let completed = whole_pieces(self.size)..whole_pieces(self.size + bytes.len() as u64);
+        self.size += bytes.len() as u64;
+        if !completed.is_empty() {
+            start_writeback(&self.file, completed);
+        }
+        Ok(())
     }
 
     fn finish(mut self: Box<Self>, _: &Env) -> Result<()> {

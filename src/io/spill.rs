@@ -105,6 +105,11 @@ impl SpillFile {
         Self { env, directory, file: OnceCell::new(), end: AtomicU64::new(0) }
     }
 
+    /// Only the runs so far keep their file open from here on. A later one begins a new file.
+    pub(crate) fn leave_to_runs(&mut self) {
+        self.file.take();
+    }
+
     fn file(&self) -> Result<Arc<File>> {
         let file = self.file.get_or_try_init(|| unnamed_file(&self.directory).map(Arc::new));
         file.cloned().context(|| format!("cannot spill to {}", self.directory.display()))

@@ -30,10 +30,10 @@ pub(super) enum RowOrder {
     Sorted(Arc<Merger>),
 }
 
-/// What the buckets share while the buffer is emptied.
+/// What a bucket is given while the buffer is emptied.
 pub(super) struct Drain<'a> {
     pub(super) order: &'a RowOrder,
-    pub(super) buffer: Arc<RowBuffer>,
+    pub(super) buffer: &'a Arc<RowBuffer>,
     pub(super) spill: &'a SpillFile,
     pub(super) spill_part_bytes: usize,
 }

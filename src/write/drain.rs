@@ -11,7 +11,7 @@ use crate::store::FileStore;
 use crate::types::{Batch, BatchStream, Place, RowKind, native_values};
 
 /// Values leave the buffer in batches of about this size.
-const BATCH_BYTES: usize = 4 << 20;
+const BATCH_BYTES: usize = 8 << 20;
 
 /// In a primary-key table, the buffer's batches end in a column of row kinds.
 #[derive(Clone)]

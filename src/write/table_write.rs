@@ -31,6 +31,10 @@ const STEPS_PER_BUCKET: usize = 8;
 const LEAST_BUCKET_BYTES: usize = 4 << 20;
 /// The part that an upload is filling, and the one that it sends.
 const UPLOAD_BYTES: usize = 16 << 20;
+/// With so many waiting rows a bucket keeps a core busy, and hardly waits for the local disk.
+const LARGE_BUCKET_BYTES: u64 = 8 << 20;
+/// A file takes one thread's writes at a time, and gives its space back only as a whole.
+const SPILL_FILES: usize = 4;
 
 /// Dropping it deletes the files that it has not handed over.
 pub(crate) struct TableWrite {
@@ -60,7 +64,7 @@ impl TableWrite {
             order,
             buffer: RowBuffer::default(),
             memory: store.env().reserve(0)?,
-            spill: spill_file(&store),
+            spills: spill_files(&store),
             spill_count: 0,
             is_short_of_memory: false,
             has_handed_over: false,
@@ -179,8 +183,8 @@ struct Pipeline {
     externalizer: Option<Externalizer>,
     buffer: RowBuffer,
     memory: Reservation,
-    spill: SpillFile,
-    /// How often the buffer has gone into `spill`, and so the most runs that a bucket has.
+    spills: [SpillFile; SPILL_FILES],
+    /// How often the buffer has gone into `spills`, and so the most runs that a bucket has.
     spill_count: usize,
     /// Whether the scope has ever refused us memory.
     is_short_of_memory: bool,
@@ -261,11 +265,15 @@ impl Pipeline {
         self.buffer.rows().min(self.fullest_bucket * threads) + more
     }
 
-    /// How many buckets can be written to storage at a time in so much memory.
-    fn buckets_within(&self, bytes: usize) -> usize {
+    /// How many buckets to drain at a time.
+    fn buckets_at_once(&self) -> usize {
         let env = self.store.env();
+        let free = env.limit_over(1).saturating_sub(env.memory_in_use());
         let each = (STEPS_PER_BUCKET * env.step_bytes()).max(LEAST_BUCKET_BYTES);
-        (bytes / (each + usize::from(env.is_remote()) * UPLOAD_BYTES)).max(1)
+        let fitting = free / (each + usize::from(env.is_remote()) * UPLOAD_BYTES);
+        let waiting = self.buckets.writers.iter().filter(|writer| writer.has_waiting_rows());
+        let are_large = self.waiting_bytes() >= waiting.count() as u64 * LARGE_BUCKET_BYTES;
+        if are_large && !env.is_remote() { fitting.min(env.workers()) } else { fitting }.max(1)
     }
 
     /// The caller may delete the files that its descriptors name as soon as we return.
@@ -317,7 +325,11 @@ impl Pipeline {
         let options = &self.store.options().write.buffer;
         options.spillable
             && self.spill_count + 1 < options.max_merged_runs
-            && self.spill.bytes() + self.buffer.bytes() as u64 <= options.max_spilled_bytes
+            && self.waiting_bytes() <= options.max_spilled_bytes
+    }
+
+    fn waiting_bytes(&self) -> u64 {
+        self.spills.iter().map(SpillFile::bytes).sum::<u64>() + self.buffer.bytes() as u64
     }
 
     fn make_room(&mut self) -> Result<()> {
@@ -349,8 +361,10 @@ impl Pipeline {
         if is_short && !self.buffer.is_empty() && self.can_spill() {
             self.drain(BucketWriter::spill)?;
         }
+        // Each file then goes with its last run, and not after all buckets.
+        self.spills.iter_mut().for_each(SpillFile::leave_to_runs);
         self.drain(BucketWriter::write_out)?;
-        (self.spill, self.spill_count) = (spill_file(&self.store), 0);
+        (self.spills, self.spill_count) = (spill_files(&self.store), 0);
         Ok(())
     }
 
@@ -361,17 +375,15 @@ impl Pipeline {
         let (env, options) = (self.store.env(), &self.store.options().write.buffer);
         // All threads together, each merging the most runs, read back no more than the buffer holds.
         let readers = options.max_merged_runs.saturating_mul(env.threads().max(1));
-        let at_once = self.buckets_within(env.limit_over(1).saturating_sub(env.memory_in_use()));
+        let spill_part_bytes = (options.size / readers).max(32 << 10).min(env.step_bytes());
+        let at_once = self.buckets_at_once();
         self.fullest_bucket = 0;
-        let drain = Drain {
-            order: &self.order,
-            spill: &self.spill,
-            spill_part_bytes: (options.size / readers).max(32 << 10).min(env.step_bytes()),
-            buffer: Arc::new(std::mem::take(&mut self.buffer)),
-        };
+        let (order, buffer) = (&self.order, Arc::new(std::mem::take(&mut self.buffer)));
         let waiting = self.buckets.writers.iter_mut().filter(|writer| writer.has_waiting_rows());
-        env.map_io_within(at_once, waiting, |writer| step(writer, &drain))?;
-        drop(drain);
+        env.map_io_within(at_once, waiting.zip(self.spills.iter().cycle()), |(writer, spill)| {
+            step(writer, &Drain { order, buffer: &buffer, spill, spill_part_bytes })
+        })?;
+        drop(buffer);
         self.memory.resize(0)?;
         self.shrink_open_files(options.size / 4 * 3)
     }
@@ -409,6 +421,7 @@ impl Pipeline {
     }
 }
 
-fn spill_file(store: &FileStore) -> SpillFile {
-    SpillFile::new(store.env(), store.options().read.spill_directory.as_deref())
+fn spill_files(store: &FileStore) -> [SpillFile; SPILL_FILES] {
+    let directory = store.options().read.spill_directory.as_deref();
+    std::array::from_fn(|_| SpillFile::new(store.env(), directory))
 }

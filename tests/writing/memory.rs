@@ -1,5 +1,6 @@
 //! The write buffer is bounded over all partitions, and gives way to the scope's limit.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use arrow_array::{ArrayRef, Int32Array, RecordBatch, StringArray};
@@ -79,6 +80,26 @@ fn many_partitions_share_one_buffer_and_get_one_file_each() {
             assert_eq!(table.rows().as_array().unwrap().len() as i32, BATCHES * BATCH_ROWS);
         }
     }
+}
+
+#[test]
+fn any_number_of_buckets_spill_to_four_files_that_close_with_their_last_runs() {
+    let folder = tempfile::tempdir().unwrap();
+    let spills = folder.path().canonicalize().unwrap();
+    let directory = ("spill.directory", spills.to_str().unwrap());
+    let table = keyed(COLUMNS, &[("bucket", "12"), ("write-buffer-size", "256 kb"), directory]);
+    let (storage, open) = (FaultyFileSystem::default(), Arc::new(Mutex::new(Vec::new())));
+    let (watched, seen) = (spills.clone(), open.clone());
+    storage.set_rule(move |call| {
+        seen.lock().unwrap().extend((call.verb == "finish").then(|| open_files_below(&watched)));
+        None
+    });
+    let mut writer = writer_on(&table.store().with_io(storage.io()));
+    batches(1).for_each(|batch| writer.write(&batch).unwrap());
+    assert_eq!(open_files_below(&spills), 4);
+    table.commit(&finish(writer)).unwrap();
+    assert_eq!(*open.lock().unwrap(), [4, 4, 4, 4, 4, 4, 4, 4, 3, 2, 1, 0]);
+    assert_eq!(table.rows(), newest_rows(1));
 }
 
 #[test]

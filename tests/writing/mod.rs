@@ -49,6 +49,13 @@ fn new_files(messages: &[CommitMessage]) -> Vec<Arc<DataFileMeta>> {
     messages.iter().flat_map(|message| message.data.new_files.clone()).collect()
 }
 
+/// How many of this process's descriptors are of files there, named or not.
+fn open_files_below(directory: impl AsRef<Path>) -> usize {
+    let handles = std::fs::read_dir("/proc/self/fd").unwrap().flatten();
+    let files = handles.filter_map(|handle| std::fs::read_link(handle.path()).ok());
+    files.filter(|file| file.starts_with(&directory)).count()
+}
+
 /// Everything below a directory but schemas.
 fn files_below(directory: impl AsRef<Path>) -> Vec<String> {
     let mut files = Vec::new();

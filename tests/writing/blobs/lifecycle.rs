@@ -97,9 +97,7 @@ fn any_failed_call_leaves_no_stray_file_and_no_open_stream() {
                     added.for_each(|pack| std::fs::remove_file(pack).unwrap());
                 }
                 assert_eq!(files_below(root), before, "{fault:?} at call {n}");
-                let handles = std::fs::read_dir("/proc/self/fd").unwrap().flatten();
-                let mut open = handles.filter_map(|handle| std::fs::read_link(handle.path()).ok());
-                assert!(!open.any(|file| file.starts_with(root)), "{fault:?} at call {n}");
+                assert_eq!(open_files_below(root), 0, "{fault:?} at call {n}");
                 if !has_failed {
                     assert!(n > 10 && outcome.is_ok());
                     break;
