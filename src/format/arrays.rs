@@ -56,7 +56,7 @@ impl<'a> ByteValues<'a> {
     }
 
     /// The first eight bytes of a value, padded with zeros, as a little-endian number.
-    #[inline]
+    #[inline(always)]
     pub(super) fn first_word(&self, row: usize) -> u64 {
         let (start, end) = (self.offsets[row] as usize, self.offsets[row + 1] as usize);
         let Some(word) = self.data[start..].first_chunk() else {

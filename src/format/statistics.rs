@@ -8,6 +8,7 @@ use arrow_schema::DataType as Arrow;
 use super::arrays::ByteValues;
 use super::{ColumnSummary, FileWriter, WrittenFile};
 use crate::error::Result;
+use crate::runtime::vectorized;
 use crate::types::{Batch, DataField, Datum, TypeKind, nanos_per, native_values};
 
 type Bounds = Option<(Datum<'static>, Datum<'static>)>;
@@ -138,7 +139,10 @@ fn extremes<T: ArrowNativeType, K: Copy + Ord>(
     let widen = |(min, max): (K, K), value: &T| (min.min(key(*value)), max.max(key(*value)));
     let Some(nulls) = nulls else {
         let first = key(*values.first()?);
-        return Some(values.iter().fold((first, first), widen));
+        return Some(vectorized(
+            #[inline(always)]
+            || values.iter().fold((first, first), widen),
+        ));
     };
     let first = key(values[nulls.valid_indices().next()?]);
     Some(nulls.valid_indices().map(|row| &values[row]).fold((first, first), widen))

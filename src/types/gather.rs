@@ -17,7 +17,6 @@ use crate::runtime::prefetch;
 
 /// How many values ahead of the present one memory is asked for.
 const LOOKAHEAD: usize = 32;
-const BYTES_LOOKAHEAD: usize = 256;
 
 /// A row of one of several arrays.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -68,6 +67,12 @@ fn is_sparse(parts: &[&dyn Array], places: &[Place]) -> bool {
     parts.iter().map(|part| part.len()).sum::<usize>() > (4 * places.len()).max(1 << 16)
 }
 
+/// Past the end it stays at the last place.
+#[inline(always)]
+fn ahead(places: &[Place], index: usize) -> &Place {
+    &places[index.min(places.len() - 1)]
+}
+
 fn primitives<T: ArrowPrimitiveType>(
     first: &PrimitiveArray<T>,
     parts: &[&dyn Array],
@@ -78,13 +83,12 @@ fn primitives<T: ArrowPrimitiveType>(
         parts.iter().map(|part| &**part.as_primitive::<T>().values()).collect();
     let value = |at: &Place| sources[at.part as usize][at.row as usize];
     let values: Vec<_> = if is_sparse(parts, places) {
-        let ahead = places.iter().skip(LOOKAHEAD).chain(std::iter::repeat(&places[0]));
-        let mut values = vec![T::default_value(); places.len()];
-        for ((slot, at), next) in values.iter_mut().zip(places).zip(ahead) {
+        let fetch = |(index, at)| {
+            let next = ahead(places, index + LOOKAHEAD);
             prefetch(sources[next.part as usize].as_ptr().wrapping_add(next.row as usize));
-            *slot = value(at);
-        }
-        values
+            value(at)
+        };
+        places.iter().enumerate().map(fetch).collect()
     } else {
         places.iter().map(value).collect()
     };
@@ -115,18 +119,16 @@ fn bytes<T: ByteArrayType<Offset = i32>>(
         (&data[bounds[0] as usize..], (bounds[1] - bounds[0]) as usize)
     };
     if is_sparse(parts, places) {
-        // Offsets and then bytes are fetched for many values at once, rather than in turns.
-        let mut found = Vec::with_capacity(BYTES_LOOKAHEAD);
-        for places in places.chunks(BYTES_LOOKAHEAD) {
-            for at in places {
-                prefetch(sources[at.part as usize].0.as_ptr().wrapping_add(at.row as usize));
-            }
-            found.extend(places.iter().map(value).inspect(|(bytes, length)| {
-                prefetch(bytes.as_ptr());
-                prefetch(bytes.as_ptr().wrapping_add((*length).max(31)));
-            }));
-            builder.extend_from(found.drain(..))?;
-        }
+        // A value's offsets are asked for first, and its bytes once those have come.
+        let fetch = |(index, at)| {
+            let far = ahead(places, index + LOOKAHEAD);
+            prefetch(sources[far.part as usize].0.as_ptr().wrapping_add(far.row as usize));
+            let (bytes, length) = value(ahead(places, index + LOOKAHEAD / 2));
+            prefetch(bytes.as_ptr());
+            prefetch(bytes.as_ptr().wrapping_add(length.max(31)));
+            value(at)
+        };
+        builder.extend_from(places.iter().enumerate().map(fetch))?;
     } else {
         builder.extend_from(places.iter().map(value))?;
     }

@@ -13,6 +13,7 @@ use super::binary_layout::Layout;
 use super::binary_row::{HASH_SEED, finish_hash, mix_word};
 use super::{DataField, TypeKind, decimal_to_bytes, nanos_per, timestamp_unit};
 use crate::error::{Error, Result};
+use crate::runtime::vectorized;
 
 /// For each row of the columns, the hash code of the binary row that holds its values.
 pub(crate) fn hash_rows(
@@ -32,7 +33,11 @@ pub(crate) fn hash_rows(
     for (field, column) in fields.iter().zip(columns) {
         mix_overflow(&mut states, field.kind(), column.as_ref());
     }
-    Ok(states.iter().map(|row| finish_hash(row.hash, row.length as usize)).collect())
+    let mut hashes = vec![0; rows];
+    for_each_row(&mut hashes, states.iter(), |hash, row| {
+        *hash = finish_hash(row.hash, row.length as usize);
+    });
+    Ok(hashes)
 }
 
 #[derive(Clone, Copy)]
@@ -74,7 +79,7 @@ fn mix_null_flags(states: &mut [Row], columns: &[ArrayRef], word: usize, first_b
             *flags |= u32::from(!is_valid) << (bit % 32);
         }
     }
-    states.iter_mut().zip(flags).for_each(|(row, flags)| row.hash = mix_word(row.hash, flags));
+    for_each_row(states, flags.iter(), |row, flags| row.hash = mix_word(row.hash, *flags));
 }
 
 /// Visits each row with its value, which is `None` for a null.
@@ -84,12 +89,23 @@ pub(super) fn for_each_value<S, T>(
     values: impl Iterator<Item = T>,
     visit: impl Fn(&mut S, Option<T>),
 ) {
-    let rows = states.iter_mut().zip(values);
     match column.nulls() {
-        None => rows.for_each(|(state, value)| visit(state, Some(value))),
-        Some(nulls) => (rows.zip(nulls))
+        None => for_each_row(states, values, |state, value| visit(state, Some(value))),
+        Some(nulls) => (states.iter_mut().zip(values).zip(nulls))
             .for_each(|((state, value), is_valid)| visit(state, is_valid.then_some(value))),
     }
+}
+
+/// The oldest x86-64 cannot multiply several 32-bit numbers at once.
+fn for_each_row<S, T>(
+    states: &mut [S],
+    values: impl Iterator<Item = T>,
+    visit: impl Fn(&mut S, T),
+) {
+    vectorized(
+        #[inline(always)]
+        || states.iter_mut().zip(values).for_each(|(state, value)| visit(state, value)),
+    );
 }
 
 /// The values of a fixed-width column, as numbers of that width.

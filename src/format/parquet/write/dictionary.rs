@@ -40,6 +40,12 @@ struct Slot {
     id: u32,
 }
 
+/// The free slot where a new key belongs, until the dictionary next changes.
+struct Vacancy {
+    index: usize,
+    key: u64,
+}
+
 impl Dictionary {
     pub(super) fn new(most_bytes: usize) -> Self {
         let hasher = RandomState::new();
@@ -64,15 +70,13 @@ impl Dictionary {
     pub(super) fn encode(&mut self, values: &Values<'_>) -> Option<Vec<u16>> {
         let before = self.len();
         let ids = match values {
-            Values::Four(values) => self.encode_each(values.len(), |this, row| {
-                this.id_of_number(u32::from_le_bytes(values[row]).into(), &values[row])
-            }),
-            Values::Eight(values) => self.encode_each(values.len(), |this, row| {
-                this.id_of_number(u64::from_le_bytes(values[row]), &values[row])
-            }),
-            Values::Bytes(values) => {
-                self.encode_each(values.len(), |this, row| this.id_of_bytes(values, row))
-            }
+            Values::Four(values) => self.encode_numbers(values, |it| u32::from_le_bytes(it).into()),
+            Values::Eight(values) => self.encode_numbers(values, u64::from_le_bytes),
+            Values::Bytes(values) => self.encode_each(
+                values.len(),
+                |this, row| this.find_bytes(values, row),
+                |this, row, free| this.add(free, values.get(row), plain::put_bytes),
+            ),
         };
         // Numbers that come in short runs and never return, as sorted keys do, are smaller as they are.
         let is_numbers = !matches!(values, Values::Bytes(_));
@@ -87,10 +91,23 @@ impl Dictionary {
         ids
     }
 
+    fn encode_numbers<const WIDTH: usize>(
+        &mut self,
+        values: &[[u8; WIDTH]],
+        key: impl Fn([u8; WIDTH]) -> u64,
+    ) -> Option<Vec<u16>> {
+        self.encode_each(
+            values.len(),
+            |this, row| this.find(key(values[row]), |_| true),
+            |this, row, free| this.add(free, &values[row], Vec::extend_from_slice),
+        )
+    }
+
     fn encode_each(
         &mut self,
         count: usize,
-        id_of: impl Fn(&mut Self, usize) -> Option<u16>,
+        find: impl Fn(&Self, usize) -> Result<u16, Vacancy>,
+        add: impl Fn(&mut Self, usize, Vacancy) -> Option<u16>,
     ) -> Option<Vec<u16>> {
         let sampled = if self.ends.is_empty() { count.min(SAMPLE) } else { 0 };
         if (1..FEWEST_VALUES).contains(&sampled) {
@@ -105,31 +122,40 @@ impl Dictionary {
             if rows.start > 0 && self.len() > sampled - sampled / 32 - 1 {
                 return None;
             }
-            for (id, row) in ids[rows.clone()].iter_mut().zip(rows) {
-                *id = id_of(self, row)?;
+            let mut next = rows.start;
+            while let Some((row, free)) = self.find_until_new(&mut ids[..rows.end], next, &find) {
+                ids[row] = add(self, row, free)?;
+                next = row + 1;
             }
         }
         Some(ids)
     }
 
-    #[inline(always)]
-    fn id_of_number(&mut self, key: u64, stored: &[u8]) -> Option<u16> {
-        match self.find(key, |_| true) {
-            Ok(id) => Some(id),
-            Err(free) => self.add(free, key, stored, Vec::extend_from_slice),
+    /// Nothing changes the dictionary in this loop, so its fields stay in registers.
+    #[inline(never)]
+    fn find_until_new(
+        &self,
+        ids: &mut [u16],
+        start: usize,
+        find: impl Fn(&Self, usize) -> Result<u16, Vacancy>,
+    ) -> Option<(usize, Vacancy)> {
+        for (id, row) in ids[start..].iter_mut().zip(start..) {
+            match find(self, row) {
+                Ok(found) => *id = found,
+                Err(free) => return Some((row, free)),
+            }
         }
+        None
     }
 
     #[inline(always)]
-    fn id_of_bytes(&mut self, values: &ByteValues<'_>, row: usize) -> Option<u16> {
+    fn find_bytes(&self, values: &ByteValues<'_>, row: usize) -> Result<u16, Vacancy> {
         let value = values.get(row);
-        let key = match value.len() {
-            length @ ..8 => values.first_word(row) | (length as u64) << 56,
-            _ => self.hasher.hash_one(value) | HASHED,
-        };
-        match self.find(key, |id| key < HASHED || self.entry(id)[4..] == *value) {
-            Ok(id) => Some(id),
-            Err(free) => self.add(free, key, value, plain::put_bytes),
+        match value.len() {
+            length @ ..8 => self.find(values.first_word(row) | (length as u64) << 56, |_| true),
+            _ => {
+                self.find(self.hasher.hash_one(value) | HASHED, |id| self.entry(id)[4..] == *value)
+            }
         }
     }
 
@@ -137,16 +163,15 @@ impl Dictionary {
         &self.entries[id.checked_sub(1).map_or(0, |previous| self.ends[previous])..self.ends[id]]
     }
 
-    /// The id under a key, or else the free slot where it belongs.
     #[inline(always)]
-    fn find(&self, key: u64, is_same: impl Fn(usize) -> bool) -> Result<u16, usize> {
+    fn find(&self, key: u64, is_same: impl Fn(usize) -> bool) -> Result<u16, Vacancy> {
         let product = u128::from(key) * u128::from(self.multiplier);
         let folded = (product as u64 ^ (product >> 64) as u64).wrapping_mul(self.multiplier);
         let mut index = (folded >> 40) as usize;
         loop {
             index &= self.slots.len() - 1;
             match self.slots[index] {
-                Slot { id: FREE, .. } => return Err(index),
+                Slot { id: FREE, .. } => return Err(Vacancy { index, key }),
                 slot if slot.key == key && is_same(slot.id as usize) => return Ok(slot.id as u16),
                 _ => index += 1,
             }
@@ -154,20 +179,14 @@ impl Dictionary {
     }
 
     #[cold]
-    fn add(
-        &mut self,
-        free: usize,
-        key: u64,
-        value: &[u8],
-        put: fn(&mut Vec<u8>, &[u8]),
-    ) -> Option<u16> {
+    fn add(&mut self, free: Vacancy, value: &[u8], put: fn(&mut Vec<u8>, &[u8])) -> Option<u16> {
         let id = self.len();
         if id == MOST_ENTRIES || self.entries.len() + value.len() > self.most_bytes {
             return None;
         }
         put(&mut self.entries, value);
         self.ends.push(self.entries.len());
-        self.slots[free] = Slot { key, id: id as u32 };
+        self.slots[free.index] = Slot { key: free.key, id: id as u32 };
         if self.len() * 4 > self.slots.len() {
             self.grow(self.slots.len() * 4);
         }
@@ -180,7 +199,7 @@ impl Dictionary {
             if slot.id != FREE
                 && let Err(free) = self.find(slot.key, |_| false)
             {
-                self.slots[free] = slot;
+                self.slots[free.index] = slot;
             }
         }
     }

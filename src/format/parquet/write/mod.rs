@@ -42,7 +42,7 @@ use parquet::column::writer::ColumnCloseResult;
 const WAITING_BYTES: usize = 12 << 20;
 /// Buckets with keys are written side by side, so their rows are rather encoded while the
 /// processor's cache has them.
-const WAITING_KEYED_BYTES_PER_THREAD: usize = 2 << 20;
+const WAITING_KEYED_BYTES_PER_THREAD: usize = 4 << 20;
 /// What an array costs beside its values, which matters when batches are tiny.
 const ARRAY_OVERHEAD_BYTES: usize = 256;
 /// With less than this to do, waking another thread takes longer than doing it.
